@@ -1,0 +1,134 @@
+// Everything in a module but its function bodies. It is frozen before any function is compiled.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/attributes.h"
+#include "ir/op.h"
+#include "ir/type.h"
+#include "support/id.h"
+
+namespace tessera {
+
+// Below Module::globals.size(), a global. From there on, a symbol local to the function being compiled.
+using SymbolId = Id<struct SymbolTag>;
+
+struct CompositeType {
+  enum class Kind : u8 { Struct, Array, Function, Opaque };
+  Kind kind = Kind::Opaque;
+  bool packed = false;
+  bool variadic = false;
+  std::vector<Type> members;  // an array's element; a function's result and then its parameters
+  std::vector<u64> offsets;   // of a struct's members
+  u64 count = 0;              // of an array's elements or a struct's members
+  u64 size = 0;
+  u32 align = 1;
+  std::string name;
+
+  Type member(u64 index) const { return members[kind == Kind::Array ? 0 : index]; }
+};
+
+struct DataLayout {
+  bool big_endian = false;
+  unsigned pointer_bits = 64;
+  // (width in bits, ABI alignment in bytes), by rising width
+  std::vector<std::pair<u32, u32>> integer_aligns, float_aligns, vector_aligns;
+};
+
+enum class Linkage : u8 {
+  External,
+  ExternWeak,
+  AvailableExternally,
+  LinkOnce,
+  Weak,
+  Common,
+  Appending,
+  Internal,
+  Private
+};
+enum class Visibility : u8 { Default, Hidden, Protected };
+enum class TlsModel : u8 { None, GeneralDynamic, LocalDynamic, InitialExec, LocalExec };
+
+struct Comdat {
+  enum class Selection : u8 { Any, ExactMatch, Largest, NoDeduplicate, SameSize };
+  std::string name;
+  Selection selection = Selection::Any;
+};
+
+// `bytes` bytes at `offset` hold symbol - minus + addend.
+struct DataReloc {
+  u64 offset = 0;
+  i64 addend = 0;
+  SymbolId symbol;
+  SymbolId minus;  // often none
+  u8 bytes = 0;
+};
+
+// A constant as it lies in memory. Whatever `bytes` does not reach is zero.
+struct Initializer {
+  std::vector<u8> bytes;
+  std::vector<DataReloc> relocs;  // by rising offset
+};
+
+struct Global {
+  enum class Kind : u8 { Function, Variable, Alias, Ifunc, Label };  // a label is a blockaddress outside its function
+
+  std::string name;  // as in the IR; empty for a numbered global
+  Kind kind = Kind::Variable;
+  Linkage linkage = Linkage::External;
+  Visibility visibility = Visibility::Default;
+  TlsModel tls = TlsModel::None;
+  bool defined = false;
+  bool dso_local = false;  // as marked, or implied by linkage or visibility
+  bool constant = false;
+  bool unnamed_addr = false;
+  u32 align = 0;  // in bytes; zero when not given
+  unsigned address_space = 0;
+  Type type;  // of the variable's value, or the function's signature
+  std::string section;
+  std::optional<u32> comdat;
+
+  Initializer initializer;  // of a variable; a function's prefix data
+
+  SymbolId target;  // an alias's aliasee, an ifunc's resolver, a label's function
+  i64 target_offset = 0;
+
+  CallingConv convention = CallingConv::C;
+  const FunctionAttrs* attrs = nullptr;  // never null for a function
+  ParamAttrs result_attrs;
+  std::vector<ParamAttrs> param_attrs;  // one for each parameter
+  SymbolId personality;
+
+  bool is_intrinsic() const { return kind == Kind::Function && name.starts_with("llvm."); }
+};
+
+struct Module {
+  std::string source_name;
+  std::string triple;
+  DataLayout layout;
+  std::string assembly;  // module-level
+  std::vector<CompositeType> types;
+  std::vector<Global> globals;
+  std::vector<Comdat> comdats;
+  std::deque<FunctionAttrs> attribute_sets;
+  std::vector<std::pair<std::string, i64>> flags;  // the module flags whose values are integers
+  std::vector<std::pair<std::string, std::string>> string_flags;
+  std::vector<std::string> idents;
+
+  const Global& operator[](SymbolId id) const { return globals[id.index]; }
+  const CompositeType& composite(Type type) const { return types[type.composite_index()]; }
+  bool is_global(SymbolId id) const { return id.index < globals.size(); }
+  i64 flag(std::string_view name) const;  // zero when absent
+
+  u64 store_size(Type type) const;
+  u64 alloc_size(Type type) const;  // the stride in an array
+  u32 align_of(Type type) const;
+  u64 member_offset(Type aggregate, u64 index) const;
+  std::string type_name(Type type) const;
+};
+
+}  // namespace tessera

@@ -1,0 +1,93 @@
+// What lowering learns about a function, and every later stage needs: its options, frame slots and local symbols.
+#pragma once
+
+#include "ir/graph.h"
+#include "machine/options.h"
+#include "machine/registers.h"
+
+namespace tessera {
+
+struct Target;
+
+struct FrameSlot {
+  enum class Kind : u8 {
+    Local,
+    Spill,
+    Incoming,  // `offset` is given, from the first stack argument
+    Outgoing,  // `offset` is given, from the stack pointer at a call
+  };
+  Kind kind = Kind::Local;
+  u32 align = 1;
+  u64 size = 0;
+  i64 offset = 0;
+};
+
+struct LocalSymbol {
+  enum class Kind : u8 {
+    External,   // a library routine, by `name`; the module may define or declare it too
+    Constant,   // read-only `bytes`
+    Label,      // `block`
+    JumpTable,  // for each of `entries`, the 32-bit distance from the table to that edge of `block`
+  };
+  Kind kind = Kind::External;
+  u32 align = 1;
+  BlockId block;
+  std::string_view name;
+  std::span<const u8> bytes;
+  std::span<const u32> entries;
+};
+
+// The registers of a call, a tail call or a return.
+struct CallSite {
+  std::span<const Reg> uses;  // one for each argument of the node, the callee aside
+  std::span<const Reg> defs;  // one for each result
+  UnitMask clobbers = 0;
+};
+
+struct FunctionInfo {
+  FunctionInfo(Arena& memory, const Module& parent, SymbolId id, const Target& machine, const CodeOptions& chosen)
+      : arena(memory),
+        module(parent),
+        symbol(id),
+        global(parent[id]),
+        target(machine),
+        options(chosen),
+        slots(memory),
+        locals(memory),
+        sites(memory),
+        labels(memory) {}
+
+  SymbolId add_local(const LocalSymbol& local) {
+    locals.push_back(local);
+    return SymbolId(module.globals.size() + locals.size() - 1);
+  }
+  LocalSymbol& local(SymbolId id) { return locals[id.index - module.globals.size()]; }
+  const LocalSymbol& local(SymbolId id) const { return locals[id.index - module.globals.size()]; }
+
+  Arena& arena;
+  const Module& module;
+  SymbolId symbol;
+  const Global& global;
+  const Target& target;
+  const CodeOptions& options;
+
+  Features features = 0;
+  bool optimise = true;  // false at -O0 and for optnone
+  bool opt_size = false;
+  bool min_size = false;
+
+  Table<SlotId, FrameSlot> slots;
+  Vec<LocalSymbol> locals;
+  Vec<CallSite> sites;
+  Vec<BlockLabel> labels;  // module-level labels in this function. Blocks keep their numbers from lowering on.
+
+  UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
+  UnitMask callee_saved = 0;  // by this function's convention
+  u64 outgoing_bytes = 0;
+  bool has_calls = false;
+  bool has_dynamic_stack = false;
+  bool has_frame_pointer = false;
+  bool calls_returns_twice = false;  // no two values may then share a slot
+};
+
+}  // namespace tessera

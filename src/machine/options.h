@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/bits.h"
+
+namespace tessera {
+
+enum class Relocation : u8 { Static, Pie, Pic };
+enum class CodeModel : u8 { Small, Kernel, Medium, Large };
+enum class FramePointer : u8 { None, Reserved, NonLeaf, All };
+
+// The options that decide the code, with the module's defaults already applied.
+struct CodeOptions {
+  unsigned level = 2;
+  Relocation relocation = Relocation::Static;
+  CodeModel code_model = CodeModel::Small;
+  std::optional<FramePointer> frame_pointer;  // for functions with no attribute of their own
+  std::string cpu;
+  std::string features;
+  bool function_sections = false;
+  bool data_sections = false;
+  bool verify = false;
+};
+
+}  // namespace tessera

@@ -1,0 +1,111 @@
+// A target: the tables and functions that are generated from its description, and its few hooks.
+#pragma once
+
+#include "machine/machine.h"
+
+namespace tessera {
+
+class Lowering;
+class Selector;
+class LoweringHooks;
+class FrameHooks;
+class EmitHooks;
+
+// The form of an instruction that has memory in the place of one register operand (or of a def and its tied use).
+struct MemoryForm {
+  u8 operand;  // for a tied pair, the def
+  u8 bytes;
+  u8 align;
+  Opcode opcode;
+};
+
+struct InstInfo {
+  enum Traits : u16 {
+    kReadsFlags = 1,
+    kWritesFlags = 2,
+    kLoads = 4,
+    kStores = 8,
+    kSideEffect = 16,
+    kTerminator = 32,
+    kConditional = 64,    // a terminator that may fall through
+    kLeaves = 128,        // a return or a tail call: the epilogue goes before it
+    kRemat = 256,         // one def, operand 0; may be repeated anywhere if it has no virtual use and is not kLoads,
+                          // or loads from a symbol that never changes (see is_rematerialisable)
+    kMayUntie = 512,      // unless its flags are used, the tied use may be in another register than the def
+    kClearsUpper = 1024,  // operand 0 is a def that leaves zeros in the upper half of its register
+    kOnlyClearsUpper = 2048,  // a copy, but for that
+  };
+
+  UnitMask clobbers;
+  Features features;  // all of these are needed
+  std::string_view name;
+  std::span<const MemoryForm> memory_forms;
+  u16 traits;
+  u8 operand_count;  // a call's registers follow these
+  u8 commutes[2];    // two uses that may change places; equal if there are none
+
+  bool is(unsigned trait) const { return (traits & trait) != 0; }
+};
+
+// One of the target's own operations.
+struct TargetOp {
+  std::string_view name;
+  std::string_view intrinsic;  // the llvm.* function that it stands for, if any
+  u8 traits;                   // OpTraits
+  Type result;
+  std::span<const Type> operands;
+};
+
+// What the allocator and the shared late passes need to have done. All operands but `inst`'s are physical.
+class MachineHooks {
+ public:
+  virtual ~MachineHooks() = default;
+  virtual Inst copy(const MachineFunction& function, VRegInfo value, Reg to, Reg from) const = 0;
+  virtual Inst spill(const MachineFunction& function, VRegInfo value, SlotId to, Reg from) const = 0;
+  virtual Inst reload(const MachineFunction& function, VRegInfo value, Reg to, SlotId from) const = 0;
+  // The operands that stand for a slot in a MemoryForm.
+  virtual std::span<const Operand> slot_address(const MachineFunction& function, SlotId slot) const = 0;
+  // Makes a conditional branch take the opposite way, if it can.
+  virtual bool invert_branch(Inst& inst) const = 0;
+};
+
+struct Target {
+  std::string_view name;
+  Type pointer;
+  bool big_endian;
+  std::span<const RegInfo> registers;
+  std::span<const RegClass> classes;
+  std::span<const InstInfo> insts;                  // by opcode, the generic ones too
+  std::span<const TargetOp> ops;                    // from Op::FirstTarget
+  std::span<const std::string_view> feature_names;  // by bit
+
+  // Where values of a type live; None if the type is illegal.
+  RegClassId (*class_of)(Type type, Features features);
+  // Whether some rule selects every such node. `operand` is the first operand's type, or void.
+  bool (*supports)(Op op, Type result, Type operand, Features features);
+  // The target's own `combine` and `expand` rules; none if no rule applies.
+  NodeId (*combine)(Lowering& lowering, const Node& node);
+  NodeId (*expand)(Lowering& lowering, const Node& node);
+  // Emits the instructions of the first rule that matches.
+  bool (*select)(Selector& selector, NodeId node);
+  // After allocation: replaces an instruction by a cheaper one, and an untied one by its three-address form.
+  void (*rewrite)(MachineFunction& function, Inst& inst, bool flags_live);
+
+  const MachineHooks* machine;
+  const LoweringHooks* lowering;
+  const FrameHooks* frame;
+  const EmitHooks* emit;
+
+  const RegInfo& operator[](Reg reg) const { return registers[index_of(reg)]; }
+  const RegClass& operator[](RegClassId id) const { return classes[index_of(id)]; }
+  const InstInfo& operator[](const Inst& inst) const { return insts[inst.opcode]; }
+};
+
+// Whether `inst` gives the same value wherever it is repeated.
+bool is_rematerialisable(const MachineFunction& function, const Inst& inst);
+
+// `inst` in its memory form: `address` stands in the place of the form's operand, and a use tied to that is gone.
+Inst with_memory_operand(const MachineFunction& function, const Inst& inst, const MemoryForm& form,
+                         std::span<const Operand> address);
+
+}  // namespace tessera

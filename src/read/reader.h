@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "ir/graph.h"
+#include "ir/module.h"
+
+namespace tessera {
+
+// A module whose function bodies are read on demand. Ill-formed input throws InputError.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  virtual const Module& module() const = 0;
+  // Reads and checks one defined function into an empty graph. Many threads may call this at once.
+  virtual void read_function(SymbolId function, Graph& graph) const = 0;
+  // In bytes of input, so that large functions can be started first.
+  virtual size_t function_size(SymbolId function) const = 0;
+};
+
+// Gives the data layout string to use, from the module's triple and its own string; either may be empty.
+using LayoutChooser = std::function<std::string(std::string_view triple, std::string_view layout)>;
+
+// Tells text from bitcode by the content. `input` must outlive the reader; `name` is for messages.
+std::unique_ptr<Reader> open_module(std::string_view input, std::string_view name, const LayoutChooser& choose_layout);
+
+}  // namespace tessera

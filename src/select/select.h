@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lower/lower.h"
+#include "machine/machine.h"
+
+namespace tessera {
+
+// Tiles a placed graph with the target's rules. Blocks keep their numbers.
+void select_instructions(const Graph& graph, const Placement& placement, MachineFunction& function);
+
+// Removes repeated and needless instructions from machine code in SSA form, and marks whose flags are used.
+void simplify_machine_code(MachineFunction& function);
+
+}  // namespace tessera
