@@ -1,0 +1,86 @@
+// What a target supplies so that its instructions become bytes or text.
+#pragma once
+
+#include <string>
+
+#include "machine/target.h"
+#include "object/architecture.h"
+#include "object/fragments.h"
+
+namespace tessera {
+
+class SymbolNames;
+
+// The function and block being emitted. Block number N has label number N.
+class EmitContext {
+ public:
+  EmitContext(const MachineFunction& code, const SymbolNames& names)
+      : function(code), info(code.info), out(code.info.arena, code.blocks.size()), names_(names) {}
+
+  // These take a Symbol or an Edge operand, and leave its `imm` and `variant` to the caller.
+  Referent referent(const Operand& operand) const {
+    if (operand.kind == Operand::Kind::Edge) return Referent::label(label(operand));
+    const SymbolId id(operand.index);
+    if (!info.module.is_global(id) && info.local(id).kind == LocalSymbol::Kind::Label)
+      return Referent::label(Label(info.local(id).block.index));
+    return Referent::symbol(id.index);
+  }
+  // Whether another shared object may supply the definition.
+  bool is_preemptible(const Operand& operand) const;
+  // Appends the name, quoted if the assembler needs that.
+  void print_name(const Operand& operand, std::string& text) const;
+
+  Label label(const Operand& edge) const { return Label(function.blocks[block].edges[edge.index].to.index); }
+  void print_label(Label label, std::string& text) const;
+
+  const MachineFunction& function;
+  const FunctionInfo& info;
+  Fragments out;  // unused when printing
+  BlockId block;
+
+ private:
+  const SymbolNames& names_;
+};
+
+// One `$N` or `${N:modifier}` of an inline assembly statement.
+struct AsmReference {
+  enum class Kind : u8 { Register, Memory, Constant };  // a constant is an Imm, a Symbol or an Edge
+  Kind kind;
+  std::span<const Operand> operands;  // one, or the parts of an address
+  Type type;                          // of the value
+  char modifier;                      // zero for none
+  bool intel_dialect;
+};
+
+class EmitHooks {
+ public:
+  struct Facts {
+    u8 function_align_log2;  // when speed matters more than size
+    u8 least_function_align_log2;
+    std::string_view comment;    // starts one in assembly text
+    std::string_view assembler;  // GNU as for this target, by the name that it has on any host
+  };
+
+  explicit constexpr EmitHooks(const Facts& given) : facts(given) {}
+
+  virtual const Architecture& architecture() const = 0;
+
+  // These two see kJump and the target's own instructions, with physical registers and no Slot operands.
+  virtual void encode(EmitContext& context, const Inst& inst) const = 0;
+  // Appends the instruction with no indentation and no final newline; "\n\t" parts the lines of a sequence.
+  virtual void print(EmitContext& context, const Inst& inst, std::string& text) const = 0;
+
+  // Appends an operand of inline assembly. Returns false if the modifier does not suit it.
+  virtual bool print_asm_operand(EmitContext& context, const AsmReference& reference, std::string& text) const = 0;
+  // The directives that go before and after a statement in the Intel dialect.
+  virtual std::string_view dialect_directive(bool intel) const = 0;
+  // The encoding of an instruction that is only this mnemonic; empty if the assembler must be asked.
+  virtual std::string_view encode_mnemonic(std::string_view mnemonic) const = 0;
+
+  const Facts facts;
+
+ protected:
+  ~EmitHooks() = default;
+};
+
+}  // namespace tessera

@@ -1,0 +1,46 @@
+// What object files need to know about a machine.
+#pragma once
+
+#include "object/fragments.h"
+
+namespace tessera {
+
+// The facts of the unwind tables' common entry.
+struct UnwindBasics {
+  u8 code_align;
+  i8 data_align;
+  u8 return_address;                  // a DWARF register number
+  std::span<const UnwindStep> entry;  // the state at a function's first instruction
+};
+
+class Architecture {
+ public:
+  struct Facts {
+    u16 elf_machine;
+    u32 elf_flags;
+    u32 unwind_section_type;
+    u8 pointer_bytes;
+    bool big_endian;
+    UnwindBasics unwind;
+  };
+
+  explicit constexpr Architecture(const Facts& given) : facts(given) {}
+
+  virtual void fill_with_nops(std::span<u8> bytes) const = 0;
+  // The relocation for data that hold an address or, if `relative`, its distance from themselves; zero if none fits.
+  virtual RelocType data_relocation(unsigned bytes, bool relative) const = 0;
+  // Whether the relocation's value is only the distance from its field to its referent, once that is in the same
+  // section and cannot be preempted. The linker is then not needed.
+  virtual bool is_distance(RelocType type) const = 0;
+  // Fills in the field of such a relocation; `distance` includes the addend.
+  virtual void apply(RelocType type, u8* field, i64 distance) const = 0;
+  // Whether the relocation may name a local symbol by its section and an offset.
+  virtual bool may_use_section(RelocType type) const = 0;
+
+  const Facts facts;
+
+ protected:
+  ~Architecture() = default;
+};
+
+}  // namespace tessera
