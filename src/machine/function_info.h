@@ -7,6 +7,9 @@
 
 namespace tessera {
 
+struct AsmStatement;
+struct CallingState;
+struct Policy;
 struct Target;
 
 struct FrameSlot {
@@ -55,7 +58,8 @@ struct FunctionInfo {
         slots(memory),
         locals(memory),
         sites(memory),
-        labels(memory) {}
+        labels(memory),
+        statements(memory) {}
 
   SymbolId add_local(const LocalSymbol& local) {
     locals.push_back(local);
@@ -71,6 +75,8 @@ struct FunctionInfo {
   const Target& target;
   const CodeOptions& options;
 
+  const Policy* policy = nullptr;
+  CallingState* calling = nullptr;  // what the lowering of calls keeps between its steps
   Features features = 0;
   bool optimise = true;  // false at -O0 and for optnone
   bool opt_size = false;
@@ -80,10 +86,15 @@ struct FunctionInfo {
   Vec<LocalSymbol> locals;
   Vec<CallSite> sites;
   Vec<BlockLabel> labels;  // module-level labels in this function. Blocks keep their numbers from lowering on.
+  Vec<AsmStatement*> statements;
 
   UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
   UnitMask callee_saved = 0;  // by this function's convention
   u64 outgoing_bytes = 0;
+  u32 stack_align = 0;             // if not zero, the prologue realigns the stack pointer to this
+  Reg base_pointer = Reg::None;    // points at the slots of a frame that is both realigned and dynamic
+  bool frame_is_observed = false;  // by its address, or by inline assembly: it stands from entry to exit
+  bool saves_all_registers = false;
   bool has_calls = false;
   bool has_dynamic_stack = false;
   bool has_frame_pointer = false;

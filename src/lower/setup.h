@@ -1,0 +1,30 @@
+// Reads CPU names, feature strings and other attributes once for a module, so that a function pays nothing for them.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "machine/policy.h"
+#include "machine/target.h"
+
+namespace tessera {
+
+class ModuleSetup {
+ public:
+  ModuleSetup(const Module& module, const Target& target, const CodeOptions& options);
+
+  // Unknown CPUs and features, each named once.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  // Fills in a new FunctionInfo before lowering, or fails if the function asks for something that cannot be done.
+  // Any thread may call it.
+  void prepare(FunctionInfo& info) const;
+
+ private:
+  std::deque<Policy> policies_;
+  std::vector<const Policy*> policy_of_;  // by global
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace tessera
