@@ -6,12 +6,12 @@
 namespace tessera {
 
 struct BlockFlow {
-  BlockId dominator;   // the immediate one
-  BlockId loop;        // the header of the innermost loop that holds the block; a header's is itself
-  BlockId outer_loop;  // for a header, the header of the loop around its own
-  u32 position = ~0U;  // in Flow::order
-  u32 loop_depth = 0;
-  float frequency = 0;                    // the entry's is one
+  BlockId dominator;    // the immediate one
+  BlockId loop;         // the header of the innermost natural loop that holds the block; a header's is itself
+  BlockId outer_loop;   // for a header, the header of the loop around its own
+  u32 position = ~0U;   // in Flow::order
+  u32 loop_depth = 0;   // counts loops with several entries too
+  float frequency = 0;  // the entry's is one
   std::span<const BlockId> predecessors;  // reachable ones, once for each edge
 };
 

@@ -118,6 +118,9 @@ struct Block {
   // The block's nodes in Graph::schedule: no phis, and the terminator last. After lowering, placement sets these.
   u32 first = 0;
   u32 count = 0;
+  // Lowering's hints to the estimate of frequencies.
+  bool is_cold = false;
+  bool weights_guessed = false;  // from the condition alone, so loops and cold paths still count
 };
 
 struct InlineAsm {

@@ -14,6 +14,7 @@ struct Placement {
 };
 
 // Drops dead nodes and phis, gives every other node but the floating ones its block, and fills in the schedule.
-Placement place(Graph& lowered, const FunctionInfo& info);
+// Empties the constants and jump tables that nothing uses, and moves the labels of unreachable blocks to the entry.
+Placement place(Graph& lowered, FunctionInfo& info);
 
 }  // namespace tessera
