@@ -175,6 +175,7 @@ class Graph {
         switches(memory),
         masks(memory),
         labels(memory),
+        strings(memory),
         pool_(memory) {}
 
   Node& operator[](NodeId id) { return nodes[id]; }
@@ -216,6 +217,7 @@ class Graph {
   Vec<std::span<const SwitchCase>> switches;
   Vec<std::span<const i32>> masks;  // lanes of the two operands, counted through; -1 for any
   Vec<BlockLabel> labels;
+  Vec<std::string_view> strings;  // a Const of the metadata type indexes these, or is -1 for any other metadata
 
  private:
   Vec<NodeId> pool_;

@@ -11,6 +11,7 @@
 #include "ir/op.h"
 #include "ir/type.h"
 #include "support/id.h"
+#include "support/stable_vector.h"
 
 namespace tessera {
 
@@ -27,6 +28,10 @@ struct CompositeType {
   u64 count = 0;              // of an array's elements or a struct's members
   u64 size = 0;
   u32 align = 1;
+  bool sized = false;
+  u32 depth = 0;     // of nesting
+  u32 leaves = 0;    // scalars, vectors and empty aggregates within; counted no further than past the limit
+  Type unsupported;  // a type within whose values are never compiled, or void
   std::string name;
 
   Type member(u64 index) const { return members[kind == Kind::Array ? 0 : index]; }
@@ -37,6 +42,9 @@ struct DataLayout {
   unsigned pointer_bits = 64;
   // (width in bits, ABI alignment in bytes), by rising width
   std::vector<std::pair<u32, u32>> integer_aligns, float_aligns, vector_aligns;
+  std::vector<u32> odd_address_spaces;  // whose pointers are not pointer_bits wide
+
+  static DataLayout parse(std::string_view text);
 };
 
 enum class Linkage : u8 {
@@ -111,7 +119,7 @@ struct Module {
   std::string triple;
   DataLayout layout;
   std::string assembly;  // module-level
-  std::vector<CompositeType> types;
+  StableVector<CompositeType> types;  // reading a function body may add more, in no fixed order
   std::vector<Global> globals;
   std::vector<Comdat> comdats;
   std::deque<FunctionAttrs> attribute_sets;
