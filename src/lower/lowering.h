@@ -13,6 +13,8 @@
 
 namespace tessera {
 
+struct VectorOrigin;
+
 class Lowering {
  public:
   // Adds the entry block to `out`, and starts in it. `expected_nodes` only sizes the tables.
@@ -97,6 +99,7 @@ class Lowering {
   const Module& module;
   const Target& target;
   Graph& graph;
+  Table<NodeId, VectorOrigin*> vector_origins{arena};  // grown on demand: see lower/vector.h
 
  private:
   // The nodes of an open scope dominate the current block. A closed scope never opens again.

@@ -10,6 +10,7 @@ class Selector;
 class LoweringHooks;
 class FrameHooks;
 class EmitHooks;
+struct ShuffleForm;
 
 // The form of an instruction that has memory in the place of one register operand (or of a def and its tied use).
 struct MemoryForm {
@@ -95,6 +96,8 @@ struct Target {
   const LoweringHooks* lowering;
   const FrameHooks* frame;
   const EmitHooks* emit;
+  const ShuffleForm* shuffles = nullptr;  // in the order to try them
+  u32 shuffle_count = 0;
 
   const RegInfo& operator[](Reg reg) const { return registers[index_of(reg)]; }
   const RegClass& operator[](RegClassId id) const { return classes[index_of(id)]; }
