@@ -4,18 +4,74 @@
 #include <string>
 #include <vector>
 
-#include "lower/lowering.h"
+#include "lower/legalise.h"
 
 namespace tessera {
 
+class ArgumentPlacer;
+struct Convention;
+
+// The registers that a constraint of inline assembly allows.
+struct AsmRegisters {
+  RegClassId reg_class = RegClassId::None;
+  Reg fixed = Reg::None;
+  Type carrier;  // the legal type in which the value sits there
+};
+
 class LoweringHooks {
  public:
+  struct Facts {
+    Reg stack_pointer;
+    Reg frame_pointer;
+    std::span<const Reg> base_pointers;  // callee-saved; the first that inline assembly leaves alone is used
+    u32 stack_align;
+    Op current_address;    // (slot): its address from where the stack pointer now is; an effect
+    Op set_stack_pointer;  // (address)
+    Op push_result;        // (value), onto the register stack of Convention::stacked_type
+    Op pop_result;
+  };
+
+  explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
+
   // For a module that states none, in the IR's syntax.
   virtual std::string_view data_layout() const = 0;
 
   // An empty `cpu` is the baseline and "native" is the host. `features` is a list such as "+bmi,-avx".
   virtual Features resolve_features(std::string_view cpu, std::string_view features,
                                     std::vector<std::string>& warnings) const = 0;
+  // Why a function with these features cannot be compiled; empty if it can.
+  virtual std::string_view refusal(Features features, const CodeOptions& options) const = 0;
+
+  // Null if the target has no such convention.
+  virtual const Convention* convention(CallingConv which) const = 0;
+  // Whether llc would pass `type` in registers that the conventions here do not describe.
+  virtual bool passes_differently(Type type, Features features) const = 0;
+
+  virtual NodeId address(Lowering& lowering, SymbolRef symbol) const = 0;
+  // The first operand of a call to `symbol`.
+  virtual NodeId callee(Lowering& lowering, SymbolId symbol) const = 0;
+  // The plain Address node inside a node that `address` made; otherwise the node itself.
+  virtual NodeId plain_address(const Lowering& lowering, NodeId node) const = 0;
+
+  // Saves what va_start will need of CallingState::forwarded.
+  virtual void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const = 0;
+  virtual NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const = 0;
+  // Those of lower_frame_intrinsic's intrinsics that differ between targets.
+  virtual std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const = 0;
+  // Calls Policy::probe_function for `bytes` below the stack pointer.
+  virtual void call_stack_probe(Lowering& lowering, NodeId bytes) const = 0;
+  virtual NodeId load_stack_guard(Lowering& lowering) const = 0;
+
+  // For a constraint's code (a letter, or a register's name in braces); no class if it cannot hold `type`.
+  virtual AsmRegisters asm_registers(std::string_view code, Type type) const = 0;
+  // Whether a code of the target's own accepts this constant.
+  virtual bool asm_accepts(std::string_view code, i64 value, unsigned bits) const = 0;
+  // For a code that names a condition: text that leaves it, as 0 or 1, in the byte operand `number`. Else empty.
+  virtual std::string asm_condition_text(std::string_view code, unsigned number) const = 0;
+  // For a code that names a place on the register stack: its depth.
+  virtual std::optional<unsigned> asm_stack_depth(std::string_view code) const = 0;
+
+  const Facts facts;
 
  protected:
   ~LoweringHooks() = default;

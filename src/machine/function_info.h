@@ -45,6 +45,7 @@ struct CallSite {
   std::span<const Reg> uses;  // one for each argument of the node, the callee aside
   std::span<const Reg> defs;  // one for each result
   UnitMask clobbers = 0;
+  bool restores_base_pointer = false;  // the frame's code computes it afresh after this call
 };
 
 struct FunctionInfo {
@@ -91,7 +92,8 @@ struct FunctionInfo {
   UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
   UnitMask callee_saved = 0;  // by this function's convention
   u64 outgoing_bytes = 0;
-  u32 stack_align = 0;             // if not zero, the prologue realigns the stack pointer to this
+  u32 stack_align = 0;  // if not zero, the prologue realigns the stack pointer to this
+  SlotId stack_guard;
   Reg base_pointer = Reg::None;    // points at the slots of a frame that is both realigned and dynamic
   bool frame_is_observed = false;  // by its address, or by inline assembly: it stands from entry to exit
   bool saves_all_registers = false;

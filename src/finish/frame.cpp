@@ -1,0 +1,141 @@
+// Gives the slots that are still in use their places, and brackets the function with its prologue and epilogues.
+#include <algorithm>
+
+#include "finish/finish.h"
+#include "finish/frame_hooks.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+constexpr u64 kMaxLocalsBytes = u64{5} << 28;
+
+class FrameBuilder {
+ public:
+  explicit FrameBuilder(MachineFunction& function)
+      : function_(function),
+        info_(function.info),
+        hooks_(*info_.target.frame),
+        references_(info_.arena),
+        counts_(info_.arena, info_.slots.size()) {}
+
+  void build() {
+    if (!info_.slots.empty()) {
+      find_references();
+      place_slots();
+    }
+    if (info_.global.attrs->naked) {
+      if (frame_.locals_size != 0) fail("a naked function cannot have a frame");
+    } else {
+      frame_.saved = info_.saves_all_registers ? info_.callee_saved : function_.written & info_.callee_saved;
+    }
+    hooks_.plan(info_, frame_);
+    for (Operand* operand : references_) hooks_.resolve(info_, frame_, operand);
+    if (info_.global.attrs->naked) return;
+    if (info_.base_pointer != Reg::None) repair_pointers();
+    add_prologue(function_.order[0]);
+    for (const BlockId id : function_.order) add_epilogue(function_.blocks[id].insts);
+  }
+
+ private:
+  void find_references() {
+    for (const BlockId id : function_.order) {
+      for (const Inst& inst : function_.blocks[id].insts) {
+        for (Operand& operand : inst.operands()) {
+          if (operand.kind != Operand::Kind::Slot) continue;
+          references_.push_back(&operand);
+          ++counts_[SlotId(operand.index)];
+        }
+      }
+    }
+  }
+
+  // Slots with the most references for their size go nearest the base, where offsets are short.
+  Vec<SlotId> order_slots() {
+    Vec<SlotId> order(info_.arena);
+    for (SlotId id(0); id.index < info_.slots.size(); ++id.index) {
+      const FrameSlot& slot = info_.slots[id];
+      if (slot.kind == FrameSlot::Kind::Outgoing) frame_.outgoing_align = std::max(frame_.outgoing_align, slot.align);
+      const bool is_placed = slot.kind == FrameSlot::Kind::Incoming || slot.kind == FrameSlot::Kind::Outgoing;
+      if (!is_placed && counts_[id] != 0 && id != info_.stack_guard) order.push_back(id);
+    }
+    if (info_.optimise) {
+      std::ranges::sort(order, [&](SlotId a, SlotId b) {
+        const u64 left = counts_[a] * info_.slots[b].size;
+        const u64 right = counts_[b] * info_.slots[a].size;
+        return left != right ? left > right : a < b;
+      });
+    }
+    if (hooks_.addresses_downwards(info_)) std::ranges::reverse(order);
+    if (info_.stack_guard) {
+      // An overflow must run into the guard, and past no spilled value on its way.
+      std::ranges::stable_partition(order, [&](SlotId id) { return info_.slots[id].kind == FrameSlot::Kind::Spill; });
+      order.push_back(info_.stack_guard);
+    }
+    return order;
+  }
+
+  // The latest gap that alignment has left takes later slots that fit in it.
+  void place_slots() {
+    u64 end = 0;
+    u64 gap = 0;
+    u64 gap_end = 0;
+    for (const SlotId id : order_slots()) {
+      FrameSlot& slot = info_.slots[id];
+      frame_.locals_align = std::max(frame_.locals_align, slot.align);
+      u64 offset = align_up(gap, slot.align);
+      if (offset + slot.size <= gap_end && !info_.stack_guard) {
+        gap = offset + slot.size;
+      } else {
+        offset = align_up(end, slot.align);
+        if (offset != end) {
+          gap = end;
+          gap_end = offset;
+        }
+        end = offset + slot.size;
+      }
+      slot.offset = static_cast<i64>(offset);
+    }
+    if (end > kMaxLocalsBytes) fail("a frame of {} bytes is not supported", end);
+    frame_.locals_size = end;
+  }
+
+  void repair_pointers() {
+    for (const BlockId id : function_.order) {
+      Vec<Inst> repaired(info_.arena);
+      for (const Inst& inst : function_.blocks[id].insts) {
+        repaired.push_back(inst);
+        hooks_.repair(function_, frame_, inst, repaired);
+      }
+      function_.blocks[id].insts = repaired;
+    }
+  }
+
+  void add_prologue(BlockId id) {
+    Vec<Inst> insts(info_.arena);
+    hooks_.prologue(function_, frame_, insts);
+    if (insts.empty()) return;
+    insts.append(function_.blocks[id].insts);
+    function_.blocks[id].insts = insts;
+  }
+
+  void add_epilogue(Vec<Inst>& insts) {
+    if (insts.empty() || !info_.target[insts.back()].is(InstInfo::kLeaves)) return;
+    const Inst exit = insts.pop_back();
+    hooks_.epilogue(function_, frame_, exit, insts);
+    insts.push_back(exit);
+  }
+
+  MachineFunction& function_;
+  FunctionInfo& info_;
+  const FrameHooks& hooks_;
+  Frame frame_;
+  Vec<Operand*> references_;
+  Table<SlotId, u32> counts_;
+};
+
+}  // namespace
+
+void lay_out_frame(MachineFunction& function) { FrameBuilder(function).build(); }
+
+}  // namespace tessera

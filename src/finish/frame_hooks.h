@@ -1,0 +1,42 @@
+// What a target supplies so that a function gets its frame.
+#pragma once
+
+#include "machine/target.h"
+
+namespace tessera {
+
+struct Frame {
+  // Given to the target. A Local or Spill slot's offset counts up from the start of the locals.
+  UnitMask saved = 0;  // the callee-saved units that the function changes
+  u64 locals_size = 0;
+  u32 locals_align = 1;
+  u32 outgoing_align = 1;
+
+  // Decided by the target. These count down from the stack pointer's value before the call, or, in a realigned
+  // frame, from some aligned address below the saved registers.
+  u64 pushed = 0;        // the bytes at the top that pushes fill
+  u64 size = 0;          // down to the stack pointer
+  u64 locals_depth = 0;  // down to the start of the locals
+};
+
+class FrameHooks {
+ public:
+  // Whether the locals are addressed from above, so that the busiest belong at the top.
+  virtual bool addresses_downwards(const FunctionInfo& info) const = 0;
+  virtual void plan(const FunctionInfo& info, Frame& frame) const = 0;
+
+  // `operand`, a Slot, becomes an address.
+  virtual void resolve(const FunctionInfo& info, const Frame& frame, Operand* operand) const = 0;
+
+  // These append their instructions and unwind steps to `out`.
+  virtual void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const = 0;
+  virtual void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit,
+                        Vec<Inst>& out) const = 0;
+  // In a realigned and dynamic frame: whatever must follow `inst` to keep the stack and base pointers right.
+  virtual void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const = 0;
+
+ protected:
+  ~FrameHooks() = default;
+};
+
+}  // namespace tessera

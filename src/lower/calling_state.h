@@ -1,0 +1,50 @@
+// What the lowering of parameters, calls, returns and the stack shares within one function.
+#pragma once
+
+#include "lower/convention.h"
+
+namespace tessera {
+
+struct CallingState {
+  const Convention* convention = nullptr;
+  // Each is one slot, made when first needed, which stands for the whole area.
+  SlotId incoming;
+  SlotId outgoing;
+  SlotId above_outgoing;  // where the newest dynamic allocation starts
+  u32 incoming_bytes = 0;
+  u64 alloca_bytes = 0;   // of the static ones
+  NodeId result_address;  // sret, or the hidden parameter for a result in memory
+  bool result_in_memory = false;
+  bool has_stacked_result = false;
+  bool needs_frame_pointer = false;
+  UnitMask named_by_assembly = 0;
+
+  // In a variadic function.
+  std::span<const Piece> forwarded;  // the argument registers that no parameter takes
+  SlotId register_save_area;
+  unsigned named_integers = 0;
+  unsigned named_floats = 0;
+};
+
+// Addresses from the first stack argument, and from the stack pointer at a call.
+NodeId incoming_address(Lowering& lowering, i32 offset);
+NodeId outgoing_address(Lowering& lowering, i32 offset);
+// The latter moves with the stack pointer, so it may only address a load or a store. This one is a value.
+NodeId stack_pointer(Lowering& lowering);
+void set_stack_pointer(Lowering& lowering, NodeId address);
+
+void store_stack_guard(Lowering& lowering);
+// Before the function leaves. Does nothing if there is no guard.
+void check_stack_guard(Lowering& lowering);
+
+// A lowered call whose pieces have their registers. Gives each result's piece its value.
+void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
+                 UnitMask clobbers);
+SymbolId library_symbol(Lowering& lowering, std::string_view name);
+
+// Whether `name` is the intrinsic `stem`, with or without type suffixes.
+inline bool is_named(std::string_view name, std::string_view stem) {
+  return name.starts_with(stem) && (name.size() == stem.size() || name[stem.size()] == '.');
+}
+
+}  // namespace tessera

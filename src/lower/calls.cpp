@@ -1,0 +1,392 @@
+// Parameters, calls and returns, for any convention.
+#include "lower/calls.h"
+
+#include <algorithm>
+
+#include "lower/calling_state.h"
+#include "lower/hooks.h"
+#include "machine/policy.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+const ParamAttrs kNoAttrs;
+
+const Convention& convention_for(const Lowering& lowering, CallingConv which) {
+  if (const Convention* convention = lowering.target.lowering->convention(which)) return *convention;
+  constexpr std::pair<unsigned, std::string_view> kNames[] = {
+      {10, "ghccc"},       {13, "anyregcc"}, {16, "swiftcc"},          {17, "cxx_fast_tlscc"}, {18, "tailcc"},
+      {20, "swifttailcc"}, {79, "win64cc"},  {80, "x86_vectorcallcc"}, {83, "x86_intrcc"},     {92, "x86_regcallcc"}};
+  const auto number = static_cast<unsigned>(which);
+  for (const auto& [known, name] : kNames)
+    if (known == number) fail("the calling convention {} is not supported", name);
+  fail("the calling convention cc {} is not supported", number);
+}
+
+// Code from another compiler may be on the other side of any call but one to a function of this module alone.
+void check_foreign_signature(const Lowering& lowering, Type type) {
+  if (type.is_composite()) {
+    for (const Type member : lowering.module.composite(type).members) check_foreign_signature(lowering, member);
+  } else if (type.is_vector() &&
+             lowering.target.lowering->passes_differently(lowering.lowered_type(type), lowering.info.features)) {
+    fail("passing {} in a wide vector register is not supported", to_string(type));
+  }
+}
+
+bool is_module_local(const Global& global) {
+  return global.linkage == Linkage::Internal || global.linkage == Linkage::Private;
+}
+
+Access stack_access(const Lowering& lowering, u32 offset) {
+  return Access::aligned(common_align(lowering.target.lowering->facts.stack_align, offset));
+}
+
+// A big-endian target keeps a small argument at the far end of its stack slot.
+i32 stack_offset(const Lowering& lowering, const Convention& convention, const Piece& piece) {
+  const u32 size = piece.type.store_bytes();
+  const bool padded = lowering.target.big_endian && size < convention.slot_bytes;
+  return static_cast<i32>(piece.offset + (padded ? convention.slot_bytes - size : 0));
+}
+
+// Whoever extends a small integer leaves the integer itself in the low bits, and a zero-extended i1 is a legal i1.
+void read_without_extension(Piece& piece, Type type, const ParamAttrs& attrs) {
+  if (piece.reg != Reg::None && (type == kI8 || type == kI16 || (type == kI1 && attrs.zero_ext))) piece.type = type;
+}
+
+// Appends a Call, a TailCall or a Return with those of `pieces` that are in registers.
+NodeId append_transfer(Lowering& lowering, Op op, NodeId callee, std::span<const Piece> pieces, CallSite site) {
+  auto* operands = lowering.arena.uninitialised<NodeId>(pieces.size() + 1);
+  auto* uses = lowering.arena.uninitialised<Reg>(pieces.size());
+  const size_t first = callee ? 1 : 0;
+  size_t count = 0;
+  operands[0] = callee;
+  for (const Piece& piece : pieces) {
+    if (piece.reg == Reg::None) continue;
+    operands[first + count] = piece.value;
+    uses[count++] = piece.reg;
+  }
+  site.uses = {uses, count};
+  lowering.info.sites.push_back(site);
+  return lowering.append(op, kVoid, Nodes(operands, first + count), lowering.info.sites.size() - 1);
+}
+
+// The registers through which a variadic function may have been given more arguments.
+std::span<const Piece> unnamed_registers(Lowering& lowering, const Convention& convention, UnitMask taken) {
+  Vec<Piece> pieces(lowering.arena);
+  const auto add = [&](Reg reg, Type type, u8 kind) {
+    if ((taken & lowering.target[reg].units) == 0 && lowering.is_legal(type))
+      pieces.push_back({type, kind, reg, false, 0, lowering.append(Op::Argument, type, {}, index_of(reg))});
+  };
+  for (const RegisterRule& rule : convention.arguments) {
+    const bool integers = (rule.kinds & kIntegerPiece) != 0;
+    const Type type = integers ? lowering.target.pointer : kI32.with_lanes(convention.vector_bits / 32);
+    for (const Reg reg : rule.registers) add(reg, type, integers ? kIntegerPiece : kVectorPiece);
+  }
+  if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerPiece);
+  return pieces;
+}
+
+void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool variadic) {
+  CallingState& state = *lowering.info.calling;
+  for (Piece& piece : placer.pieces)
+    if (piece.reg != Reg::None) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
+  if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
+  state.incoming_bytes = placer.stack_bytes;
+  if (placer.stack_bytes == 0) return;
+  // A caller that leaves the stack unaligned leaves its arguments so too.
+  const bool aligned = !lowering.info.policy->force_realignment;
+  for (Piece& piece : placer.pieces) {
+    if (piece.reg != Reg::None) continue;
+    if (piece.is_byval) {
+      piece.value = incoming_address(lowering, static_cast<i32>(piece.offset));
+      continue;
+    }
+    const i32 offset = stack_offset(lowering, *state.convention, piece);
+    piece.value = lowering.load(piece.type, incoming_address(lowering, offset),
+                                aligned ? stack_access(lowering, offset) : Access{});
+  }
+}
+
+class CallLowering {
+ public:
+  CallLowering(Lowering& lowering, const CallInfo& call, Type result_type)
+      : lowering_(lowering),
+        state_(*lowering.info.calling),
+        call_(call),
+        convention_(convention_for(lowering, call.convention)),
+        result_type_(result_type),
+        result_(place_result(lowering, convention_, result_type, {}, call.result)),
+        placer_(lowering, convention_) {}
+
+  LoweredCall lower(NodeId callee, Nodes args, bool variadic, bool in_tail_position) {
+    const bool must = call_.tail == CallInfo::Tail::Must;
+    place_arguments(args, variadic, must);
+    if (must || (in_tail_position && call_.tail == CallInfo::Tail::May && may_be_tail_call())) {
+      if (!in_tail_position || !fits_callers_frame()) fail("this musttail call cannot be made a tail call");
+      tail_call(callee);
+      return {.is_tail_call = true};
+    }
+    if (call_.returns_twice) lowering_.info.calls_returns_twice = true;
+    if (placer_.stack_bytes != 0) store_outgoing();
+    if (result_.pieces.size() == 1) read_without_extension(result_.pieces[0], result_type_, call_.result);
+    append_call(lowering_, callee, placer_.pieces, result_.pieces, clobbers());
+    return {read_result()};
+  }
+
+ private:
+  struct Byval {
+    NodeId from;
+    u32 offset;
+    u64 size;
+    Access access;
+  };
+
+  UnitMask clobbers() const {
+    const bool gives_address = result_address_ && convention_.returned_address != Reg::None;
+    return convention_.clobbered | result_.taken |
+           (gives_address ? lowering_.target[convention_.returned_address].units : 0);
+  }
+
+  void place_arguments(Nodes args, bool variadic, bool must) {
+    const Module& module = lowering_.module;
+    placer_.pieces.reserve(args.size() + 1);
+    if (result_.in_memory) {
+      const u32 align = module.align_of(result_type_);
+      result_address_ = must ? state_.result_address : lowering_.temporary(module.alloc_size(result_type_), align);
+      placer_.add(lowering_.target.pointer, result_address_, kNoAttrs);
+    }
+    for (size_t i = 0; i < args.size(); ++i) {
+      const ParamAttrs& attrs = call_.params[i];
+      placer_.add(lowering_.type_of(args[i]), args[i], attrs);
+      if (attrs.sret) result_address_ = args[i];
+      if (attrs.byval)
+        byvals_.push_back({args[i], placer_.pieces.back().offset, module.alloc_size(attrs.pointee),
+                           Access::aligned(attrs.align != 0 ? attrs.align : 1)});
+    }
+    if (variadic && must) {
+      placer_.pieces.append(state_.forwarded);
+    } else if (variadic && convention_.variadic_count != Reg::None) {
+      const NodeId count = lowering_.constant(kI32, placer_.registers_taken(kVectorPiece));
+      placer_.pieces.push_back({.type = kI32, .reg = convention_.variadic_count, .value = count});
+    }
+  }
+
+  bool fits_callers_frame() const {
+    return state_.convention->makes_tail_calls && placer_.stack_bytes <= state_.incoming_bytes &&
+           (clobbers() & lowering_.info.callee_saved) == 0 && (placer_.taken & lowering_.info.callee_saved) == 0;
+  }
+
+  // Whether the callee leaves everything as the caller's caller expects it.
+  bool returns_for_caller() const {
+    const FunctionInfo& info = lowering_.info;
+    if (result_.in_memory || (state_.result_address && state_.result_address != result_address_)) return false;
+    const Type own = info.module.composite(info.global.type).members[0];
+    if (own != result_type_) return result_.stacked == 0 && !state_.has_stacked_result;
+    const ParamAttrs& promised = info.global.result_attrs;
+    return (!promised.zero_ext || call_.result.zero_ext) && (!promised.sign_ext || call_.result.sign_ext);
+  }
+
+  bool may_be_tail_call() const {
+    const FunctionInfo& info = lowering_.info;
+    return info.optimise && info.policy->tail_calls && !info.calls_returns_twice && !call_.returns_twice &&
+           byvals_.empty() && placer_.stack_align <= lowering_.target.lowering->facts.stack_align &&
+           (placer_.stack_bytes == 0 || !info.policy->force_realignment) && fits_callers_frame() &&
+           returns_for_caller();
+  }
+
+  void copy(const Byval& byval, NodeId to, Access access) {
+    const NodeId size = lowering_.constant(lowering_.target.pointer, static_cast<i64>(byval.size));
+    copy_memory(lowering_, to, byval.from, size, access, byval.access);
+  }
+
+  void store_pieces(NodeId (*address)(Lowering&, i32)) {
+    for (const Piece& piece : placer_.pieces) {
+      if (piece.reg != Reg::None || piece.is_byval) continue;
+      const i32 offset = stack_offset(lowering_, convention_, piece);
+      lowering_.store(piece.value, address(lowering_, offset), stack_access(lowering_, offset));
+    }
+  }
+
+  void store_outgoing() {
+    FunctionInfo& info = lowering_.info;
+    info.outgoing_bytes = std::max<u64>(info.outgoing_bytes, placer_.stack_bytes);
+    outgoing_address(lowering_, 0);
+    u32& align = info.slots[state_.outgoing].align;
+    align = std::max(align, placer_.stack_align);
+    for (const Byval& byval : byvals_)
+      copy(byval, lowering_.offset(stack_pointer(lowering_), byval.offset), stack_access(lowering_, byval.offset));
+    store_pieces(outgoing_address);
+  }
+
+  // The new arguments take the place of the old, so those that are still in memory move out of the way first.
+  void tail_call(NodeId callee) {
+    for (Byval& byval : byvals_) {
+      if (byval.from == incoming_address(lowering_, static_cast<i32>(byval.offset))) byval.size = 0;
+      if (byval.size == 0) continue;
+      const NodeId temporary = lowering_.temporary(byval.size, convention_.slot_bytes);
+      copy(byval, temporary, Access::aligned(convention_.slot_bytes));
+      byval.from = temporary;
+      byval.access = Access::aligned(convention_.slot_bytes);
+    }
+    for (const Byval& byval : byvals_)
+      if (byval.size != 0)
+        copy(byval, incoming_address(lowering_, static_cast<i32>(byval.offset)), stack_access(lowering_, byval.offset));
+    store_pieces(incoming_address);
+    check_stack_guard(lowering_);
+    append_transfer(lowering_, Op::TailCall, callee, placer_.pieces, {});
+  }
+
+  NodeId read_result() {
+    if (result_type_.is_void()) return {};
+    if (result_.in_memory)
+      return lowering_.load(lowering_.lowered_type(result_type_), result_address_,
+                            Access::aligned(lowering_.module.align_of(result_type_)));
+    if (result_.stacked != 0) pop_results();
+    std::span<const Piece> pieces = result_.pieces;
+    return Cutter(lowering_, convention_, true).join(result_type_, call_.result, pieces);
+  }
+
+  void pop_results() {
+    for (Piece& piece : result_.pieces)
+      if (piece.reg == Reg::None)
+        piece.value = lowering_.make(lowering_.target.lowering->facts.pop_result, convention_.stacked_type, {});
+    for (Piece& piece : result_.pieces)
+      if (piece.reg == Reg::None) piece.value = lowering_.convert(Op::FpTrunc, piece.type, piece.value);
+  }
+
+  Lowering& lowering_;
+  CallingState& state_;
+  const CallInfo& call_;
+  const Convention& convention_;
+  Type result_type_;
+  ResultPlaces result_;
+  ArgumentPlacer placer_;
+  Vec<Byval> byvals_{lowering_.arena};
+  NodeId result_address_;
+};
+
+void push_results(Lowering& lowering, const Convention& convention, Vec<Piece>& pieces) {
+  for (Piece& piece : pieces)
+    if (piece.reg == Reg::None) piece.value = lowering.convert(Op::FpExt, convention.stacked_type, piece.value);
+  for (u32 i = pieces.size(); i-- > 0;)
+    if (pieces[i].reg == Reg::None)
+      lowering.make(lowering.target.lowering->facts.push_result, kVoid, {pieces[i].value});
+}
+
+}  // namespace
+
+void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
+                 UnitMask clobbers) {
+  auto* defs = lowering.arena.uninitialised<Reg>(results.size());
+  size_t count = 0;
+  for (const Piece& piece : results)
+    if (piece.reg != Reg::None) defs[count++] = piece.reg;
+  lowering.info.has_calls = true;
+  const NodeId call = append_transfer(lowering, Op::Call, callee, arguments, {{}, {defs, count}, clobbers});
+  i64 number = 0;
+  for (Piece& piece : results)
+    if (piece.reg != Reg::None) piece.value = lowering.append(Op::Result, piece.type, {&call, 1}, number++);
+}
+
+Nodes lower_parameters(Lowering& lowering) {
+  FunctionInfo& info = lowering.info;
+  const Global& function = info.global;
+  const CompositeType& signature = info.module.composite(function.type);
+  const Convention& convention = convention_for(lowering, function.convention);
+  CallingState& state = lowering.arena.array<CallingState>(1)[0];
+  info.calling = &state;
+  state.convention = &convention;
+  if (!is_module_local(function)) check_foreign_signature(lowering, function.type);
+
+  const ResultPlaces result = place_result(lowering, convention, signature.members[0], {}, function.result_attrs);
+  state.result_in_memory = result.in_memory;
+  state.has_stacked_result = result.stacked != 0;
+  ArgumentPlacer placer(lowering, convention);
+  if (result.in_memory) placer.add(lowering.target.pointer, {}, kNoAttrs);
+  const std::span<const Type> types = std::span(signature.members).subspan(1);
+  for (size_t i = 0; i < types.size(); ++i) {
+    placer.add(types[i], {}, function.param_attrs[i]);
+    if (types[i].is_integer()) read_without_extension(placer.pieces.back(), types[i], function.param_attrs[i]);
+  }
+  const bool variadic = signature.variadic && !function.attrs->naked;
+  read_parameter_pieces(lowering, placer, variadic);
+
+  std::span<const Piece> pieces = placer.pieces;
+  Cutter cutter(lowering, convention, false);
+  if (result.in_memory) state.result_address = cutter.join(lowering.target.pointer, kNoAttrs, pieces);
+  const std::span<NodeId> values = lowering.arena.array<NodeId>(types.size());
+  for (size_t i = 0; i < types.size(); ++i) {
+    values[i] = cutter.join(types[i], function.param_attrs[i], pieces);
+    if (function.param_attrs[i].sret) state.result_address = values[i];
+  }
+
+  info.callee_saved = convention.callee_saved & ~result.taken;
+  if (state.result_address && convention.returned_address != Reg::None)
+    info.callee_saved &= ~lowering.target[convention.returned_address].units;
+  if (variadic) lowering.target.lowering->enter_variadic(lowering, placer);
+  if (function.attrs->stack_protector && !function.attrs->naked) store_stack_guard(lowering);
+  return values;
+}
+
+LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
+  const CompositeType& signature = lowering.module.composite(call.info.signature);
+  if (!call.direct || !is_module_local(lowering.module[call.direct])) {
+    check_foreign_signature(lowering, call.info.signature);
+    if (signature.variadic)
+      for (const NodeId argument : call.args) check_foreign_signature(lowering, lowering.type_of(argument));
+  }
+  const NodeId callee = call.direct ? lowering.target.lowering->callee(lowering, call.direct) : call.callee;
+  return CallLowering(lowering, call.info, signature.members[0])
+      .lower(callee, call.args, signature.variadic, call.in_tail_position);
+}
+
+void lower_return(Lowering& lowering, NodeId value) {
+  const Global& function = lowering.info.global;
+  const CallingState& state = *lowering.info.calling;
+  const Convention& convention = *state.convention;
+  Type type = value ? lowering.type_of(value) : kVoid;
+  if (state.result_in_memory) {
+    // llc promises no more than the stack's own alignment for the memory that it passes.
+    const u32 align = std::min(lowering.module.align_of(type), lowering.target.lowering->facts.stack_align);
+    lowering.store(value, state.result_address, Access::aligned(align));
+    type = kVoid;
+  }
+  check_stack_guard(lowering);
+  ResultPlaces result = place_result(lowering, convention, type, value, function.result_attrs);
+  if (result.stacked != 0) push_results(lowering, convention, result.pieces);
+  if (state.result_address && type.is_void() && convention.returned_address != Reg::None)
+    result.pieces.push_back({.reg = convention.returned_address, .value = state.result_address});
+  append_transfer(lowering, Op::Return, {}, result.pieces, {});
+}
+
+SymbolId library_symbol(Lowering& lowering, std::string_view name) {
+  // Only the latest are searched: a repeated entry is harmless, and a long search is not.
+  constexpr u32 kSearched = 16;
+  FunctionInfo& info = lowering.info;
+  for (u32 i = info.locals.size(); i-- > 0 && i + kSearched >= info.locals.size();)
+    if (info.locals[i].kind == LocalSymbol::Kind::External && info.locals[i].name == name)
+      return SymbolId(info.module.globals.size() + i);
+  return info.add_local({.kind = LocalSymbol::Kind::External, .name = lowering.arena.copy(name)});
+}
+
+NodeId call_library(Lowering& lowering, std::string_view name, Type result, Nodes args, bool is_signed) {
+  const std::span<ParamAttrs> params = lowering.arena.array<ParamAttrs>(args.size());
+  for (ParamAttrs& attrs : params) {
+    attrs.sign_ext = is_signed;
+    attrs.zero_ext = !is_signed;
+  }
+  const CallInfo call{.params = params};
+  const NodeId callee = lowering.target.lowering->callee(lowering, library_symbol(lowering, name));
+  return CallLowering(lowering, call, result).lower(callee, args, false, false).value;
+}
+
+NodeId lower_va_arg(Lowering& lowering, Type type, NodeId list) {
+  return lowering.target.lowering->next_variadic(lowering, lowering.lowered_type(type), list);
+}
+
+NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
+  return lowering.target.lowering->address(lowering, symbol);
+}
+
+}  // namespace tessera

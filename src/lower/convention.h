@@ -1,0 +1,119 @@
+// A calling convention as data, and the one mechanism that applies it.
+//
+// A value is cut into pieces that each fit a register, as llc cuts it, and whatever the target's legal types are.
+// Each piece takes the first free register of the first rule that accepts its kind, or else a place on the stack.
+#pragma once
+
+#include "lower/lowering.h"
+
+namespace tessera {
+
+enum PieceKind : u8 {
+  kIntegerPiece = 1,
+  kHalfPiece = 2,   // carried in the low bits of a float
+  kFloatPiece = 4,  // float or double
+  kExtendedPiece = 8,
+  kQuadPiece = 16,
+  kVectorPiece = 32,
+};
+
+struct RegisterRule {
+  u8 kinds;  // PieceKind
+  std::span<const Reg> registers;
+};
+
+struct Convention {
+  std::span<const RegisterRule> arguments;
+  std::span<const RegisterRule> results;
+  Reg nest = Reg::None;
+  Reg returned_address = Reg::None;  // gives back the address of a result in memory
+  Reg variadic_count = Reg::None;    // tells a variadic callee how many vector registers hold arguments
+  UnitMask callee_saved = 0;         // but for those that hold results
+  UnitMask clobbered = 0;
+  u8 stacked_kinds = 0;   // results of these kinds that find no register come back on a register stack,
+  u8 stacked_count = 0;   // up to this many,
+  Type stacked_type;      // converted to this type
+  u8 slot_bytes = 8;      // the least size and alignment of a stack argument
+  u8 extended_bits = 32;  // how far zeroext and signext reach
+  u16 vector_bits = 128;
+  bool extends_small_results = true;  // if not, i8 and i16 results stay as they are, and i1 becomes i8
+  bool pairs_stay_whole = false;      // a double-word integer is all in registers, or all on the stack and aligned
+  bool makes_tail_calls = true;       // its epilogue leaves every register that a call needs alone
+};
+
+struct Piece {
+  Type type;  // a legal one
+  u8 kind = kIntegerPiece;
+  Reg reg = Reg::None;  // if none: in memory for an argument, and on the register stack for a result
+  bool is_byval = false;
+  u32 offset = 0;  // among the stack arguments
+  NodeId value;
+};
+
+// Cuts values into pieces, and puts them together again.
+class Cutter {
+ public:
+  Cutter(Lowering& lowering, const Convention& convention, bool for_results)
+      : lowering_(lowering), convention_(convention), for_results_(for_results) {}
+
+  // Appends the pieces of `type`. They hold the parts of `value`, unless that is none.
+  void cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
+  // Takes its share from the front of `pieces`.
+  NodeId join(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces);
+
+ private:
+  struct VectorPlan;
+
+  Type integer_carrier(Type type, const ParamAttrs& attrs) const;
+  VectorPlan plan_vector(Type type) const;
+  NodeId member(NodeId aggregate, Type type, u32 index);
+  void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
+  void cut_float(Type type, NodeId value, Vec<Piece>& out);
+  void cut_vector(Type type, NodeId value, Vec<Piece>& out);
+  NodeId join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces);
+  NodeId join_vector(Type type, std::span<const Piece>& pieces);
+
+  Lowering& lowering_;
+  const Convention& convention_;
+  bool for_results_;
+};
+
+// `count` lanes of a vector from lane `first` on; those past its end are undefined.
+NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned count);
+
+// Gives arguments their places, from left to right.
+class ArgumentPlacer {
+ public:
+  ArgumentPlacer(Lowering& lowering, const Convention& convention)
+      : pieces(lowering.arena), lowering_(lowering), convention_(convention) {}
+
+  // `value` is none for a parameter. A byval argument is one piece: its address.
+  void add(Type type, NodeId value, const ParamAttrs& attrs);
+  // How many registers of the first rule for `kind` are taken.
+  unsigned registers_taken(PieceKind kind) const;
+
+  Vec<Piece> pieces;
+  UnitMask taken = 0;
+  u32 stack_bytes = 0;
+  u32 stack_align = 1;
+
+ private:
+  u32 take_stack(u64 size, u32 align);
+  void place_pair(Piece& low, Piece& high);
+
+  Lowering& lowering_;
+  const Convention& convention_;
+};
+
+struct ResultPlaces {
+  Vec<Piece> pieces;
+  UnitMask taken = 0;
+  unsigned stacked = 0;
+  bool in_memory = false;  // the caller then passes an address before the first argument, and there are no pieces
+};
+ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type type, NodeId value,
+                          const ParamAttrs& attrs);
+
+u32 byval_align(const Module& module, const ParamAttrs& attrs);
+
+}  // namespace tessera

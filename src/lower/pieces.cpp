@@ -1,0 +1,177 @@
+// How a value of any type is cut into register-sized pieces. Where no C ABI says, this follows llc 22.
+#include <algorithm>
+
+#include "lower/convention.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+const ParamAttrs kNoAttrs;
+
+bool is_register_width(unsigned bits) { return bits >= 8 && bits <= 64 && std::has_single_bit(bits); }
+
+NodeId take(std::span<const Piece>& pieces) {
+  const NodeId value = pieces.front().value;
+  pieces = pieces.subspan(1);
+  return value;
+}
+
+// `count` lanes of a and b, counted through, of which the first `defined` are wanted.
+NodeId run_of_lanes(Lowering& lowering, NodeId a, NodeId b, unsigned first, unsigned count, unsigned defined) {
+  const std::span<i32> mask = lowering.arena.array<i32>(count, -1);
+  for (unsigned i = 0; i < std::min(count, defined); ++i) mask[i] = static_cast<i32>(first + i);
+  lowering.graph.masks.push_back(mask);
+  return lowering.make(Op::Shuffle, lowering.type_of(a).with_lanes(count), {a, b}, lowering.graph.masks.size() - 1);
+}
+
+}  // namespace
+
+NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned count) {
+  const Type type = lowering.type_of(vector);
+  if (first == 0 && count == type.lanes()) return vector;
+  return run_of_lanes(lowering, vector, lowering.undef(type), first, count, type.lanes() - first);
+}
+
+// A vector goes as `count` registers of type `carrier`, or lane by lane if that is void.
+struct Cutter::VectorPlan {
+  Type carrier;
+  unsigned count = 0;
+};
+
+Cutter::VectorPlan Cutter::plan_vector(Type type) const {
+  const unsigned lanes = type.lanes();
+  const unsigned width = convention_.vector_bits;
+  if (lanes == 1 || width == 0) return {};
+  if (is_register_width(type.bits())) {
+    const Type carrier = type.with_lanes(width / type.bits());
+    if (lanes <= carrier.lanes()) return {carrier, 1};
+    return std::has_single_bit(lanes) ? VectorPlan{carrier, lanes / carrier.lanes()} : VectorPlan{};
+  }
+  const bool promotes =
+      type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;
+  return promotes ? VectorPlan{Type::integer(width / lanes).with_lanes(lanes), 1} : VectorPlan{};
+}
+
+Type Cutter::integer_carrier(Type type, const ParamAttrs& attrs) const {
+  const unsigned bits = type.bits();
+  const unsigned word = lowering_.target.pointer.bits();
+  if (bits >= word) return Type::integer(align_up(bits, word));
+  const bool stays_small = for_results_ && !convention_.extends_small_results && (bits == 1 || bits == 8 || bits == 16);
+  const bool extends = (attrs.zero_ext || attrs.sign_ext) && !stays_small;
+  return Type::integer(std::max<unsigned>(std::bit_ceil(bits), extends ? convention_.extended_bits : 8));
+}
+
+NodeId Cutter::member(NodeId aggregate, Type type, u32 index) {
+  if (!aggregate) return {};
+  if (lowering_[aggregate].op == Op::Parts) return lowering_.graph.args(aggregate)[index];
+  return lowering_.make(Op::ExtractValue, lowering_.lowered_type(type), {aggregate}, index);
+}
+
+void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+  type = lowering_.lowered_type(type);
+  if (type.is_composite()) {
+    const CompositeType& aggregate = lowering_.module.composite(type);
+    for (u32 i = 0; i < aggregate.count; ++i)
+      cut(aggregate.member(i), member(value, aggregate.member(i), i), kNoAttrs, out);
+  } else if (type.kind() == Type::Kind::Other) {
+    fail("passing a value of type {} is not supported", to_string(type));
+  } else if (type.is_vector()) {
+    cut_vector(type, value, out);
+  } else if (type.is_integer()) {
+    cut_integer(type, value, attrs, out);
+  } else if (type.is_float()) {
+    cut_float(type, value, out);
+  }
+}
+
+void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+  const Type carrier = integer_carrier(type, attrs);
+  const Type word = lowering_.target.pointer;
+  const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext || type == kI1 ? Op::ZExt : Op::AnyExt;
+  if (value) value = lowering_.convert(extension, carrier, value);
+  if (carrier.bits() <= word.bits()) return out.push_back({.type = carrier, .value = value});
+  for (unsigned at = 0; at < carrier.bits(); at += word.bits()) {
+    const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word.bits() - at : at;
+    const NodeId part = value ? lowering_.convert(Op::Trunc, word, lowering_.binary(Op::LShr, value, shift)) : value;
+    out.push_back({.type = word, .value = part});
+  }
+}
+
+void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
+  if (type == kF16) {
+    if (value) {
+      const NodeId bits = lowering_.convert(Op::AnyExt, kI32, lowering_.convert(Op::Bitcast, kI16, value));
+      value = lowering_.convert(Op::Bitcast, kF32, bits);
+    }
+    return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
+  }
+  const PieceKind kind = type == kF80 ? kExtendedPiece : type == kF128 ? kQuadPiece : kFloatPiece;
+  out.push_back({.type = type, .kind = kind, .value = value});
+}
+
+void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
+  const auto [carrier, count] = plan_vector(type);
+  if (count == 0) {
+    for (unsigned i = 0; i < type.lanes(); ++i) {
+      const NodeId lane =
+          value ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)}) : value;
+      cut(type.element(), lane, kNoAttrs, out);
+    }
+    return;
+  }
+  const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
+  if (value && carrier.bits() != type.bits())
+    value = lowering_.convert(Op::SExt, carrier, value);
+  else if (value)
+    value = lowering_.convert(Op::Bitcast, type.with_element(legal.element()), value);
+  for (unsigned i = 0; i < count; ++i) {
+    const NodeId part = value ? slice_lanes(lowering_, value, i * legal.lanes(), legal.lanes()) : value;
+    out.push_back({.type = legal, .kind = kVectorPiece, .value = part});
+  }
+}
+
+NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
+  type = lowering_.lowered_type(type);
+  if (type.is_composite()) {
+    const CompositeType& aggregate = lowering_.module.composite(type);
+    const std::span<NodeId> members = lowering_.arena.array<NodeId>(aggregate.count);
+    for (u32 i = 0; i < members.size(); ++i) members[i] = join(aggregate.member(i), kNoAttrs, pieces);
+    return lowering_.append(Op::Parts, type, members);
+  }
+  if (type.is_vector()) return join_vector(type, pieces);
+  if (type.is_integer()) return join_integer(type, attrs, pieces);
+  if (type != kF16) return take(pieces);
+  const NodeId bits = lowering_.convert(Op::Bitcast, kI32, take(pieces));
+  return lowering_.convert(Op::Bitcast, kF16, lowering_.convert(Op::Trunc, kI16, bits));
+}
+
+NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
+  const unsigned word = lowering_.target.pointer.bits();
+  if (type.bits() <= word) return lowering_.convert(Op::Trunc, type, take(pieces));
+  const Type carrier = integer_carrier(type, attrs);
+  NodeId whole;
+  for (unsigned at = 0; at < carrier.bits(); at += word) {
+    const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word - at : at;
+    const NodeId part = lowering_.binary(Op::Shl, lowering_.convert(Op::ZExt, carrier, take(pieces)), shift);
+    whole = whole ? lowering_.binary(Op::Or, whole, part) : part;
+  }
+  return lowering_.convert(Op::Trunc, type, whole);
+}
+
+NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
+  const auto [carrier, count] = plan_vector(type);
+  const std::span<NodeId> parts = lowering_.arena.array<NodeId>(count == 0 ? type.lanes() : count);
+  if (count == 0) {
+    for (NodeId& lane : parts) lane = join(type.element(), kNoAttrs, pieces);
+    return lowering_.make(Op::BuildVector, type, parts);
+  }
+  for (NodeId& part : parts) part = take(pieces);
+  if (carrier.bits() != type.bits()) return lowering_.convert(Op::Trunc, type, parts[0]);
+  for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)
+    for (size_t i = 0; i < left; ++i)
+      parts[i] = run_of_lanes(lowering_, parts[2 * i], parts[2 * i + 1], 0, lanes, lanes);
+  return lowering_.convert(Op::Bitcast, type, slice_lanes(lowering_, parts[0], 0, type.lanes()));
+}
+
+}  // namespace tessera

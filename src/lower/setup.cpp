@@ -1,0 +1,124 @@
+#include "lower/setup.h"
+
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "lower/hooks.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+// Requests that change the code in ways that Tessera does not implement, unless their value is one of kOff.
+constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
+                                                   "patchable-function-prefix",
+                                                   "patchable-function",
+                                                   "fentry-call",
+                                                   "function-instrument",
+                                                   "xray-instruction-threshold",
+                                                   "split-stack",
+                                                   "zero-call-used-regs",
+                                                   "no_caller_saved_registers",
+                                                   "no_callee_saved_registers",
+                                                   "use-soft-float",
+                                                   "instrument-function-entry-inlined",
+                                                   "instrument-function-exit-inlined"};
+constexpr std::string_view kOff[] = {"0", "false", "skip", "xray-never"};
+constexpr std::string_view kRefusedFlags[] = {"cf-protection-branch", "cf-protection-return", "kcfi",
+                                              "function_return_thunk_extern", "stack-protector-guard-offset"};
+constexpr std::string_view kRefusedFeatures[] = {"+retpoline", "+lvi-", "+seses", "+harden-sls", "+soft-float"};
+
+std::string_view string_flag(const Module& module, std::string_view name) {
+  for (const auto& [key, value] : module.string_flags)
+    if (key == name) return value;
+  return {};
+}
+
+std::string refusal_of(const Module& module, const FunctionAttrs& attrs, std::string_view features) {
+  if (attrs.other_protection) return "safestack, shadowcallstack and speculative_load_hardening are not supported";
+  for (const std::string_view name : kRefusedAttributes)
+    if (const auto value = attrs.find(name); value && std::ranges::find(kOff, *value) == std::end(kOff))
+      return fmt::format("the attribute \"{}\" is not supported", name);
+  for (const std::string_view name : kRefusedFlags)
+    if (module.flag(name) != 0) return fmt::format("the module flag \"{}\" is not supported", name);
+  for (const std::string_view prefix : kRefusedFeatures)
+    if (const size_t at = features.find(prefix); at != std::string_view::npos)
+      return fmt::format("the feature {} is not supported", features.substr(at, features.find(',', at) - at));
+  for (const auto& [key, value] : module.string_flags)
+    if (attrs.stack_protector && key.starts_with("stack-protector-guard") && value != "tls" && value != "fs")
+      return fmt::format("the module flag \"{}\" is not supported", key);
+  return {};
+}
+
+FramePointer frame_pointer_of(const FunctionAttrs& attrs, const CodeOptions& options) {
+  const auto value = attrs.find("frame-pointer");
+  if (!value) return options.frame_pointer.value_or(FramePointer::None);
+  if (*value == "all") return FramePointer::All;
+  if (value->starts_with("non-leaf")) return FramePointer::NonLeaf;
+  return *value == "reserved" ? FramePointer::Reserved : FramePointer::None;
+}
+
+void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_align, Policy& policy) {
+  const std::string_view how = attrs.find("probe-stack").value_or(string_flag(module, "probe-stack"));
+  policy.probe_stack = !how.empty() && !attrs.find("no-stack-arg-probe");
+  if (how != "inline-asm") policy.probe_function = how;
+  if (const auto size = attrs.find("stack-probe-size"))
+    std::from_chars(size->data(), size->data() + size->size(), policy.probe_interval);
+  policy.probe_interval = std::clamp(policy.probe_interval & ~(stack_align - 1), stack_align, u32{1} << 30);
+}
+
+// As in llc, a function's own CPU wins over the command line's, and the command line's features win over its own.
+Policy make_policy(const Module& module, const Target& target, const CodeOptions& options, const FunctionAttrs& attrs,
+                   std::vector<std::string>& warnings) {
+  const LoweringHooks& hooks = *target.lowering;
+  const std::string features = fmt::format("{},{}", attrs.find("target-features").value_or(""), options.features);
+  const i64 assumed_align = module.flag("override-stack-alignment");
+  Policy policy{
+      .features = hooks.resolve_features(attrs.find("target-cpu").value_or(options.cpu), features, warnings),
+      .frame_pointer = frame_pointer_of(attrs, options),
+      .tail_calls = attrs.find("disable-tail-calls") != "true",
+      .library_through_got = module.flag("RtLibUseGOT") != 0,
+      .force_realignment =
+          attrs.find("stackrealign") || (assumed_align != 0 && assumed_align < hooks.facts.stack_align),
+      .refusal = refusal_of(module, attrs, features),
+  };
+  read_probing(module, attrs, hooks.facts.stack_align, policy);
+  if (assumed_align > hooks.facts.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
+  if (policy.refusal.empty()) policy.refusal = hooks.refusal(policy.features, options);
+  return policy;
+}
+
+}  // namespace
+
+ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeOptions& options)
+    : policy_of_(module.globals.size()) {
+  tsl::robin_map<const FunctionAttrs*, const Policy*> known;
+  std::vector<std::string> found;
+  target.lowering->resolve_features(options.cpu, options.features, warnings_);
+  for (size_t i = 0; i < module.globals.size(); ++i) {
+    const Global& global = module.globals[i];
+    if (global.kind != Global::Kind::Function || !global.defined) continue;
+    const Policy*& policy = known[global.attrs];
+    if (policy == nullptr) policy = &policies_.emplace_back(make_policy(module, target, options, *global.attrs, found));
+    policy_of_[i] = policy;
+    for (std::string& warning : found)
+      if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
+    found.clear();
+  }
+}
+
+void ModuleSetup::prepare(FunctionInfo& info) const {
+  const Policy& policy = *policy_of_[info.symbol.index];
+  if (!policy.refusal.empty()) fail("{}", policy.refusal);
+  const FunctionAttrs& attrs = *info.global.attrs;
+  info.policy = &policy;
+  info.features = policy.features;
+  info.optimise = info.options.level != 0 && !attrs.opt_none;
+  info.min_size = attrs.min_size;
+  info.opt_size = attrs.opt_size || attrs.min_size;
+  info.reserved = info.target[info.target.lowering->facts.stack_pointer].units;
+}
+
+}  // namespace tessera

@@ -1,0 +1,196 @@
+// Allocas, the stack pointer, stack protectors and the intrinsics that concern the frame.
+//
+// The area for outgoing arguments always lies at the stack pointer, so dynamic allocations start just above it.
+#include <algorithm>
+
+#include "lower/calling_state.h"
+#include "lower/calls.h"
+#include "lower/hooks.h"
+#include "machine/policy.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+// Allocas past this are dynamic, which keeps every offset in a frame within 32 bits.
+constexpr u64 kMaxStaticBytes = u64{1} << 30;
+constexpr u32 kMaxStaticAlign = u32{1} << 16;
+
+NodeId area_address(Lowering& lowering, SlotId& area, FrameSlot::Kind kind, i32 offset) {
+  if (!area) area = lowering.info.slots.add({.kind = kind, .align = lowering.target.pointer.store_bytes()});
+  return lowering.make(Op::Slot, lowering.target.pointer, {}, SlotRef{area, offset}.imm());
+}
+
+NodeId current_address(Lowering& lowering, NodeId slot) {
+  return lowering.make(lowering.target.lowering->facts.current_address, lowering.target.pointer, {slot});
+}
+
+Access volatile_word(const Lowering& lowering) {
+  Access access = Access::aligned(lowering.target.pointer.store_bytes());
+  access.is_volatile = true;
+  return access;
+}
+
+// Moves the stack pointer down a page at a time. Each probe only reads, since the last may touch live data.
+void descend_with_probes(Lowering& lowering, NodeId top, NodeId bottom) {
+  const Type word = lowering.target.pointer;
+  const i64 interval = lowering.info.policy->probe_interval;
+  const auto step_to = [&](NodeId address) {
+    set_stack_pointer(lowering, address);
+    lowering.load(word, address, volatile_word(lowering));
+  };
+  const BlockId test = lowering.new_block({word});
+  const BlockId step = lowering.new_block();
+  const BlockId done = lowering.new_block();
+  lowering.load(word, top, volatile_word(lowering));
+  lowering.jump({test, {top}});
+  lowering.enter(test);
+  const NodeId reached = lowering.parameter(test, 0);
+  lowering.branch(lowering.compare(Op::Ugt, lowering.binary(Op::Sub, reached, bottom), interval), {step}, {done});
+  lowering.enter(step);
+  const NodeId next = lowering.offset(reached, -interval);
+  step_to(next);
+  lowering.jump({test, {next}});
+  lowering.resume(done);
+  step_to(bottom);
+}
+
+NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
+  const LoweringHooks& hooks = *lowering.target.lowering;
+  const Policy& policy = *lowering.info.policy;
+  const i64 granule = hooks.facts.stack_align;
+  const i64 slack = std::max(align, granule) - granule;
+  const NodeId bytes = lowering.binary(Op::And, lowering.offset(size, slack + granule - 1), -granule);
+  const NodeId top = stack_pointer(lowering);
+  const NodeId bottom = lowering.binary(Op::Sub, top, bytes);
+  if (policy.probe_stack && policy.probe_function.empty()) {
+    descend_with_probes(lowering, top, bottom);
+  } else {
+    if (policy.probe_stack) hooks.call_stack_probe(lowering, bytes);
+    set_stack_pointer(lowering, bottom);
+  }
+  SlotId& area = lowering.info.calling->above_outgoing;
+  const NodeId start = current_address(lowering, area_address(lowering, area, FrameSlot::Kind::Outgoing, 0));
+  return slack == 0 ? start : lowering.binary(Op::And, lowering.offset(start, align - 1), -align);
+}
+
+Reg choose_base_pointer(const FunctionInfo& info) {
+  for (const Reg reg : info.target.lowering->facts.base_pointers) {
+    const UnitMask units = info.target[reg].units;
+    const auto disturbs = [&](const CallSite& site) { return std::ranges::find(site.uses, reg) != site.uses.end(); };
+    if ((units & info.calling->named_by_assembly) == 0 && std::ranges::none_of(info.sites, disturbs) &&
+        (units & info.calling->convention->callee_saved) != 0)
+      return reg;
+  }
+  fail("no register is left to address a frame that is both realigned and dynamic");
+}
+
+}  // namespace
+
+NodeId incoming_address(Lowering& lowering, i32 offset) {
+  return area_address(lowering, lowering.info.calling->incoming, FrameSlot::Kind::Incoming, offset);
+}
+
+NodeId outgoing_address(Lowering& lowering, i32 offset) {
+  return area_address(lowering, lowering.info.calling->outgoing, FrameSlot::Kind::Outgoing, offset);
+}
+
+NodeId stack_pointer(Lowering& lowering) { return current_address(lowering, outgoing_address(lowering, 0)); }
+
+void set_stack_pointer(Lowering& lowering, NodeId address) {
+  lowering.info.has_dynamic_stack = true;
+  lowering.make(lowering.target.lowering->facts.set_stack_pointer, kVoid, {address});
+}
+
+NodeId lower_alloca(Lowering& lowering, const AllocaInfo& alloca, NodeId count, bool in_entry_block) {
+  u64& total = lowering.info.calling->alloca_bytes;
+  if (in_entry_block && lowering[count].op == Op::Const && alloca.align <= kMaxStaticAlign) {
+    const u128 size = u128{lowering[count].unsigned_imm()} * alloca.element_size;
+    if (total + size + alloca.align <= kMaxStaticBytes) {
+      total += size + alloca.align;
+      return lowering.temporary(std::max<u64>(size, 1), alloca.align);
+    }
+  }
+  const NodeId elements = lowering.resize(Op::ZExt, lowering.target.pointer, count);
+  return allocate_dynamically(lowering, lowering.binary(Op::Mul, elements, static_cast<i64>(alloca.element_size)),
+                              alloca.align);
+}
+
+void store_stack_guard(Lowering& lowering) {
+  const u32 bytes = lowering.target.pointer.store_bytes();
+  lowering.info.stack_guard = lowering.info.slots.add({.align = bytes, .size = bytes});
+  lowering.store(lowering.target.lowering->load_stack_guard(lowering), lowering.slot_address(lowering.info.stack_guard),
+                 volatile_word(lowering));
+}
+
+void check_stack_guard(Lowering& lowering) {
+  if (!lowering.info.stack_guard) return;
+  const NodeId expected = lowering.target.lowering->load_stack_guard(lowering);
+  const NodeId found =
+      lowering.load(lowering.target.pointer, lowering.slot_address(lowering.info.stack_guard), volatile_word(lowering));
+  const BlockId smashed = lowering.new_block();
+  const BlockId intact = lowering.new_block();
+  lowering.branch(lowering.compare(Op::Ne, expected, found), {smashed}, {intact}, 1e-6F);
+  lowering.enter(smashed);
+  call_library(lowering, "__stack_chk_fail", kVoid, {});
+  lowering.append(Op::Unreachable, kVoid, {});
+  lowering.resume(intact);
+}
+
+void settle_frame(Lowering& lowering) {
+  FunctionInfo& info = lowering.info;
+  const CallingState& state = *info.calling;
+  const LoweringHooks::Facts& facts = info.target.lowering->facts;
+  if (info.global.attrs->naked) return;
+
+  const u32 outgoing_align = std::max(facts.stack_align, state.outgoing ? info.slots[state.outgoing].align : 1);
+  if (state.above_outgoing) {
+    info.outgoing_bytes = align_up(info.outgoing_bytes, outgoing_align);
+    info.slots[state.above_outgoing].offset = static_cast<i64>(info.outgoing_bytes);
+  }
+  u32 align = std::max(facts.stack_align, info.global.attrs->stack_align);
+  for (const FrameSlot& slot : info.slots) align = std::max(align, slot.align);
+  if (align > facts.stack_align || info.policy->force_realignment || info.global.attrs->stack_align != 0)
+    info.stack_align = align;
+
+  const FramePointer wanted = info.policy->frame_pointer;
+  info.has_frame_pointer = state.needs_frame_pointer || info.has_dynamic_stack || info.stack_align != 0 ||
+                           wanted == FramePointer::All || (wanted == FramePointer::NonLeaf && info.has_calls);
+  if (info.has_frame_pointer || wanted != FramePointer::None) {
+    const UnitMask units = info.target[facts.frame_pointer].units;
+    if ((state.named_by_assembly & units) != 0) fail("inline assembly claims the frame pointer's register");
+    info.reserved |= units;
+  }
+  if (info.stack_align != 0 && info.has_dynamic_stack) {
+    info.base_pointer = choose_base_pointer(info);
+    const UnitMask units = info.target[info.base_pointer].units;
+    if (std::ranges::any_of(info.sites, [&](const CallSite& site) {
+          return (site.clobbers & units) != 0 && !site.restores_base_pointer;
+        }))
+      fail("a call that preserves no register is not supported in a frame that is both realigned and dynamic");
+    info.reserved |= units;
+  }
+}
+
+std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) {
+  const std::string_view name = call.name;
+  if (name.starts_with("llvm.lifetime.") || is_named(name, "llvm.va_end")) return NodeId();
+  if (is_named(name, "llvm.stacksave")) return stack_pointer(lowering);
+  if (is_named(name, "llvm.stackrestore")) {
+    set_stack_pointer(lowering, call.args[0]);
+    return NodeId();
+  }
+  if (is_named(name, "llvm.get.dynamic.area.offset")) {
+    SlotId& area = lowering.info.calling->above_outgoing;
+    const NodeId start = current_address(lowering, area_address(lowering, area, FrameSlot::Kind::Outgoing, 0));
+    return lowering.resize(Op::ZExt, call.type, lowering.binary(Op::Sub, start, stack_pointer(lowering)));
+  }
+  if (name == "llvm.eh.unwind.init") {
+    lowering.info.saves_all_registers = true;
+    return NodeId();
+  }
+  if (is_named(name, "llvm.stackguard")) return lowering.target.lowering->load_stack_guard(lowering);
+  return lowering.target.lowering->frame_intrinsic(lowering, call);
+}
+
+}  // namespace tessera
