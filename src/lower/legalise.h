@@ -14,6 +14,15 @@ NodeId legalise_vector(Lowering& lowering, const Node& node);
 NodeId combine_by_rules(Lowering& lowering, const Node& node);
 NodeId expand_by_rules(Lowering& lowering, const Node& node);
 
+// These two come before `supports` is asked, since they improve on or rule out what a target has.
+// A scalar division or remainder by a constant, through shifts and multiplications; none if it stays as it is.
+NodeId divide_by_constant(Lowering& lowering, const Node& node);
+// Any node of the source whose Access has an ordering, a Load or Store too.
+NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used);
+
+// One member of an aggregate value, which is a Parts or an Undef node.
+NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index);
+
 // A value of any type as the legal values that carry it along an edge. Their types depend on its type alone.
 void leaf_types(Lowering& lowering, Type type, Vec<Type>& out);
 void split_into_leaves(Lowering& lowering, NodeId value, Vec<NodeId>& out);
