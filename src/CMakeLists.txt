@@ -12,6 +12,30 @@ function(tessera_layer folder)
   endif()
 endfunction()
 
+# Adds to a layer the C++ that gen/ makes of the shared rules, or of one target's description.
+function(tessera_generate folder target)
+  string(REPLACE "/" "_" name ${folder})
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  list(TRANSFORM ARGN PREPEND ${out}/ OUTPUT_VARIABLE generated)
+  if(target)
+    file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.tess ../rules/operations.tess ../gen/*.py)
+  else()
+    file(GLOB inputs CONFIGURE_DEPENDS ../rules/*.tess ../gen/*.py)
+  endif()
+  add_custom_command(
+    OUTPUT ${out}/generated.stamp
+    BYPRODUCTS ${generated}
+    COMMAND Python3::Interpreter -B -m gen ${out} --target=${target}
+    COMMAND ${CMAKE_COMMAND} -E touch ${out}/generated.stamp
+    DEPENDS ${inputs} ir/ops.def
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMENT "Compiling the rules for ${folder}"
+    VERBATIM)
+  add_custom_target(tessera_${name}_rules DEPENDS ${out}/generated.stamp)
+  target_sources(tessera_${name} PRIVATE ${generated})
+  add_dependencies(tessera_${name} tessera_${name}_rules)
+endfunction()
+
 tessera_layer(support fmt::fmt tsl::robin_map)
 tessera_layer(object tessera_support)
 tessera_layer(ir tessera_support)
@@ -24,3 +48,7 @@ tessera_layer(regalloc tessera_machine)
 tessera_layer(finish tessera_machine tessera_object)
 tessera_layer(targets/x86 tessera_select tessera_finish)
 tessera_layer(driver tessera_read tessera_regalloc tessera_targets_x86)
+
+tessera_generate(lower "" graph_rules.cpp)
+tessera_generate(targets/x86 x86 description.h tables.cpp encodings.cpp graph_rules.cpp select0.cpp select1.cpp
+                 select2.cpp select3.cpp)

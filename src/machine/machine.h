@@ -69,6 +69,7 @@ struct Inst {
   enum Flags : u8 {
     kFlagsUsed = 1,  // a later instruction reads the flags that this one writes
     kOrdered = 2,    // its memory access is volatile or atomic
+    kInvariant = 4,  // it loads from memory that never changes
   };
 
   Opcode opcode = kNop;
@@ -116,6 +117,9 @@ struct MachineFunction {
   Inst make(Opcode opcode, std::initializer_list<Operand> operands) const {
     return make(opcode, std::span(operands.begin(), operands.size()));
   }
+
+  // As `make`, but gives the operands the roles that the description says.
+  Inst build(Opcode opcode, std::initializer_list<Operand> operands) const;
 
   FunctionInfo& info;
   Table<BlockId, MachineBlock> blocks;

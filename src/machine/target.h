@@ -20,6 +20,14 @@ struct MemoryForm {
   Opcode opcode;
 };
 
+struct OperandInfo {
+  u8 role;
+  RegClassId reg_class;
+  Reg fixed;
+  u8 tied_to;
+  u8 bytes;  // of the register's value, or of the memory that the address stands for
+};
+
 struct InstInfo {
   enum Traits : u16 {
     kReadsFlags = 1,
@@ -33,8 +41,12 @@ struct InstInfo {
     kRemat = 256,         // one def, operand 0; may be repeated anywhere if it has no virtual use and is not kLoads,
                           // or loads from a symbol that never changes (see is_rematerialisable)
     kMayUntie = 512,      // unless its flags are used, the tied use may be in another register than the def
-    kClearsUpper = 1024,  // operand 0 is a def that leaves zeros in the upper half of its register
-    kOnlyClearsUpper = 2048,  // a copy, but for that
+    kClearsUpper = 1024,   // operand 0 is a def that leaves zeros in the rest of its register
+    kZeroExtends = 2048,   // operand 0 is operand 1 (or the memory that starts there), with zeros in the rest
+    kMoves = 4096,         // a plain copy, load or store
+    kSetsZeroFlag = 8192,  // leaves flags that would do for a kTestsZero of operand 0
+    kTestsZero = 16384,
+    kShared = 32768,  // costly enough that a repeat within a block is worth finding
   };
 
   UnitMask clobbers;
@@ -44,6 +56,7 @@ struct InstInfo {
   u16 traits;
   u8 operand_count;  // a call's registers follow these
   u8 commutes[2];    // two uses that may change places; equal if there are none
+  std::span<const OperandInfo> operands = {};
 
   bool is(unsigned trait) const { return (traits & trait) != 0; }
 };
@@ -66,6 +79,8 @@ class MachineHooks {
   virtual Inst reload(const MachineFunction& function, VRegInfo value, Reg to, SlotId from) const = 0;
   // The operands that stand for a slot in a MemoryForm.
   virtual std::span<const Operand> slot_address(const MachineFunction& function, SlotId slot) const = 0;
+  // Before allocation: copies a value of a class that has no registers.
+  virtual void copy_slot(MachineFunction& /*function*/, Vec<Inst>& /*out*/, SlotId /*to*/, SlotId /*from*/) const {}
   // Makes a conditional branch take the opposite way, if it can.
   virtual bool invert_branch(Inst& inst) const = 0;
 };

@@ -1,0 +1,213 @@
+"""A whole description, with each instruction expanded into its forms: one for each type and choice of operands."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .declarations import Declarations, Definition, Parameter, read_files
+from .syntax import Call, DescriptionError, Expr, Name, operands_of, walk
+from .values import VOID, Evaluator, Ref, Type
+
+ROOT = Path(__file__).resolve().parent.parent
+DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
+                   "moves", "sets_zero_flag", "tests_zero", "shared")
+
+
+@dataclass(frozen=True)
+class Operand:
+    name: str
+    role: str
+    sort: str  # reg, imm, sym, edge or record
+    type: Type = VOID  # of a register, or of the memory that a record addresses
+    reg_class: str = ""
+    fixed: str = ""
+    record: str = ""
+    align: int = 1
+    limits: tuple[int, int] = (-1 << 63, (1 << 63) - 1)
+    first: int = 0  # its place among the machine instruction's operands
+
+    @property
+    def is_memory(self) -> bool:
+        return self.sort == "record" and self.type != VOID
+
+    @property
+    def is_input(self) -> bool:
+        return self.role in ("in", "inout") or self.sort != "reg"
+
+    @property
+    def is_result(self) -> bool:
+        return self.sort == "reg" and self.role in ("out", "inout", "early")
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.name, self.sort, self.type, self.record)
+
+
+@dataclass(eq=False)
+class Form:
+    inst: Definition
+    name: str
+    types: dict[str, Expr]
+    operands: list[Operand]
+    meaning: Expr
+    traits: set[str]
+
+    @property
+    def bindings(self) -> dict[str, Expr]:
+        return self.types | {operand.name: operand.ref for operand in self.operands}
+
+    @property
+    def features(self) -> list[str]:
+        return self.inst.words.get("needs", [])
+
+    def operand(self, name: str) -> Operand:
+        for operand in self.operands:
+            if operand.name == name:
+                return operand
+        raise DescriptionError(f"{self.inst.name} has no operand {name}")
+
+
+def generic_operations() -> dict[str, tuple[str, str]]:
+    """The enumerator and the traits of each name in src/ir/ops.def."""
+    rows = re.findall(r"^OP\((\w+), (\w+), (\w+)\)", (ROOT / "src/ir/ops.def").read_text(), re.MULTILINE)
+    return {name: (enumerator, traits) for enumerator, name, traits in rows}
+
+
+class Description(Evaluator):
+    """The shared rules, or one target with the shared definitions."""
+
+    def __init__(self, declarations: Declarations, target: str = "") -> None:
+        super().__init__(declarations.macros)
+        self.target = target
+        self.declared = declarations
+        self.generic_ops = generic_operations()
+        self.target_ops = [name for name in declarations.ops if name not in self.generic_ops]
+        self.forms_of: dict[str, list[Form]] = {}
+        for inst in declarations.insts.values():
+            try:
+                self.forms_of[inst.name] = [form for types in self.type_choices(inst.types)
+                                            for form in self.make_forms(inst, types)]
+            except DescriptionError as error:
+                raise inst.place.located(error) from None
+        self.forms = [form for forms in self.forms_of.values() for form in forms]
+
+    @classmethod
+    def load(cls, target: str = "") -> "Description":
+        if not target:
+            return cls(read_files(sorted((ROOT / "rules").glob("*.tess"))))
+        own = sorted((ROOT / "src/targets" / target).glob("*.tess"))
+        return cls(read_files([ROOT / "rules/operations.tess", *own]), target)
+
+    def op_traits(self, name: str) -> str:
+        if name in self.generic_ops:
+            return self.generic_ops[name][1]
+        words = self.declared.ops[name].words.get("is", ["pure"])
+        return " | ".join(f"k{word.capitalize()}" for word in words)
+
+    def touches_memory(self, name: str) -> bool:
+        return any(trait in self.op_traits(name) for trait in ("kReads", "kEffect"))
+
+    def class_of(self, of: Type) -> str:
+        for each in self.declared.classes.values():
+            if each.holds and of in self.type_set(each.holds, {}):
+                return each.name
+        raise DescriptionError(f"no register class holds {of}")
+
+    def lives_in_slot(self, of: Expr) -> bool:
+        return isinstance(of, Type) and not self.declared.classes[self.class_of(of)].registers
+
+    def width(self, operand: Operand) -> int:
+        """How many of the machine instruction's operands it takes."""
+        if operand.sort == "record":
+            return len(self.declared.records[operand.record].params)
+        return 2 if operand.role == "inout" else 1
+
+    def type_choices(self, parameters: list[Parameter]) -> list[dict[str, Expr]]:
+        choices: list[dict[str, Expr]] = [{}]
+        for parameter in parameters:
+            if not parameter.kind:
+                raise DescriptionError(f"{parameter.name} needs a set of types")
+            choices = [chosen | {parameter.name: each} for chosen in choices
+                       for each in self.type_set(parameter.kind, chosen)]
+        return choices
+
+    def alternatives(self, parameter: Parameter, types: dict[str, Expr]) -> list[dict[str, object]]:
+        if not parameter.kind:
+            raise DescriptionError(f"{parameter.name} needs a kind")
+        return [self.operand_kind(kind) for kind in operands_of("|", self.fold(parameter.kind, types))]
+
+    def operand_kind(self, kind: Expr) -> dict[str, object]:
+        call = kind if isinstance(kind, Call) else Call(str(kind))
+        if call.name == "imm" and call.args:
+            return {"sort": "imm", "limits": tuple(self.number(limit, {}) for limit in call.args)}
+        if call.name in ("imm", "sym", "edge"):
+            return {"sort": call.name}
+        if call.name in self.declared.records:
+            return {"sort": "record", "record": call.name}
+        if not call.types:
+            raise DescriptionError(f"{kind} is no kind of operand")
+        of = self.type(call.types[0], {})
+        if call.name == "at":
+            align = self.number(call.args[1], {}) if call.args[1:] else 1
+            return {"sort": "record", "record": str(call.args[0]), "type": of, "align": align}
+        if call.name in self.declared.classes:
+            return {"sort": "reg", "type": of, "reg_class": call.name}
+        for each in self.declared.classes.values():
+            if call.name in each.registers:
+                return {"sort": "reg", "type": of, "reg_class": each.name, "fixed": call.name}
+        raise DescriptionError(f"{call.name} is no register and no class")
+
+    def make_forms(self, inst: Definition, types: dict[str, Expr]) -> list[Form]:
+        if "means" not in inst.clauses or "asm" not in inst.clauses or not inst.encodings:
+            raise DescriptionError(f"{inst.name} needs asm, bits and means")
+        options = [self.alternatives(parameter, types) for parameter in inst.params]
+        forms = []
+        for kinds in itertools.product(*options):
+            operands: list[Operand] = []
+            for parameter, kind in zip(inst.params, kinds):
+                first = sum(map(self.width, operands))
+                operands.append(Operand(parameter.name, parameter.role, first=first, **kind))  # type: ignore[arg-type]
+            letters = "".join("m" if operand.is_memory else operand.sort[0]
+                              for operand, choices in zip(operands, options) if len(choices) > 1)
+            name = "_".join(filter(None, (inst.name, *map(str, types.values()), letters)))
+            form = Form(inst, name, types, operands, Name("opaque"), set())
+            allowed = "requires" not in inst.clauses or self.number(inst.clauses["requires"], form.bindings)
+            if allowed and letters.count("m") <= 1:
+                form.meaning = self.fold(inst.clauses["means"], form.bindings)
+                form.traits = self.traits_of(form)
+                forms.append(form)
+        return forms
+
+    def traits_of(self, form: Form) -> set[str]:
+        """What the instruction declares, and what follows from its meaning."""
+        traits = set(form.inst.words.get("is", []))
+        if unknown := traits - set(DECLARED_TRAITS):
+            raise DescriptionError(f"unknown trait {unknown.pop()}")
+        parts = list(walk(form.meaning))
+        written = [part.args[0] for part in parts if isinstance(part, Call) and part.name == "="]
+        read = list(parts)
+        for each in written:
+            read.remove(each)
+        calls = {part.name for part in parts if isinstance(part, Call)}
+        flags = {Name(name) for name in (*self.declared.flags, "flags")}
+        states = {Name(name) for name in self.declared.states}
+        memory = {operand.ref for operand in form.operands if operand.is_memory}
+        opaque = Name("opaque") in parts
+        facts = {"reads_flags": bool(flags & set(read)), "writes_flags": opaque or bool(flags & set(written)),
+                 "loads": opaque or "load" in calls or bool(memory & set(read)),
+                 "stores": opaque or "store" in calls or bool(memory & set(written)),
+                 "effect": opaque or bool(states & set(parts)), "terminator": bool({"conditional", "leaves"} & traits)}
+        traits |= {name for name, holds in facts.items() if holds}
+        registers = [operand for operand in form.operands if operand.sort == "reg"]
+        defs = [operand for operand in registers if operand.role != "in"]
+        if defs and defs[0].first == 0:
+            if (len(defs) == 1 and defs[0].role == "out" and not any(operand.fixed for operand in registers)
+                    and not traits & {"reads_flags", "writes_flags", "stores", "effect"}):
+                traits.add("remat")
+            upper = self.fold(Name("clears_upper"), {})
+            if "keeps_upper" not in traits and upper == Call(self.class_of(defs[0].type), (), (defs[0].type,)):
+                traits.add("clears_upper")
+        if any(operand.sort == "record" or 0 < operand.type.size < 32 for operand in form.operands):
+            traits.discard("may_untie")
+        return traits - {"keeps_upper"}

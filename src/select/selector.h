@@ -1,0 +1,124 @@
+// The engine under the generated rules.
+//
+// Blocks and their nodes are visited backwards, so every use comes before its definition. A pure node is selected
+// only if some instruction has asked for its register; one that all its users folded is never reached. A floating
+// node is selected afresh for each use, or once before the loop that needs it.
+#pragma once
+
+#include "lower/lower.h"
+#include "machine/rule_functions.h"
+#include "machine/target.h"
+
+namespace tessera {
+
+class Selector : public rule::Matcher {
+ public:
+  Selector(const Graph& nodes, const Placement& placement, MachineFunction& out);
+  void run();
+
+  // Questions.
+  i64 uses(NodeId id) const { return placement_.uses[id]; }
+  bool one_use(NodeId id) const {
+    return placement_.uses[id] == 1 && (graph[id].block == block_ || graph[id].has(kIsFloating));
+  }
+  bool cheap(NodeId id) const;
+  bool paired(NodeId id, Op other) const;
+  bool may_fold_load(NodeId id, bool sole) const {
+    const Node& load = graph[id];
+    return load.has(kIsFloating) ||
+           (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
+  }
+  bool aligned(NodeId id, u64 bytes) const { return graph[id].access().align() >= bytes; }
+  i64 ordering(NodeId id) const { return static_cast<i64>(graph[id].access().ordering); }
+  NodeId first_operand(NodeId id) const { return graph.args(id)[0]; }
+  NodeId callee(NodeId id) const { return first_operand(id); }
+
+  // Emits an instruction, given its inputs, and returns all its operands.
+  template <class... Inputs>
+  Operand* emit(Opcode opcode, const Inputs&... inputs) {
+    Operand all[kMostInputs];
+    [[maybe_unused]] Operand* next = all;
+    (put(next, inputs), ...);
+    return emit_with(opcode, all);
+  }
+  // The node being selected is what this def of the last instruction gives, or is the same as another register.
+  void define(Operand& def);
+  void alias(const Operand& value);
+
+  Operand scratch(i64 bytes);
+  std::span<const Operand> memory_of(const Operand& slot) const;
+  std::span<const Operand> memory_of(NodeId id) { return memory_of(Operand::slot(slot_of(id))); }
+  std::span<const Operand> result_memory() { return memory_of(root_.node); }
+
+  // For nodes whose operands no rule describes.
+  VReg value(NodeId id, bool may_hoist = true);
+  VReg new_value(RegClassId reg_class, unsigned bytes);
+  VReg result_value(NodeId call, unsigned number);  // none if nothing uses it
+  VReg constrained(VReg value, RegClassId reg_class);
+  void append(const Inst& inst) { sequence_.push_back(inst); }
+
+  MachineFunction& function;
+
+ private:
+  static constexpr size_t kMostInputs = 16;
+
+  struct NodeState {
+    u32 place = ~0U;  // its VReg or SlotId, once some user has asked for it
+    u32 epoch = 0;    // two nodes with the same one have no effect and no block boundary between them
+    u32 address_uses = 0;
+    bool feeds_edge = false;
+    BlockId hoisted_to;  // of a floating node: the block whose end defines `place`
+  };
+  struct Root {
+    NodeId node;
+    VReg value;
+    u8 inst_flags = 0;
+  };
+  struct Hoisted {
+    NodeId node;
+    VReg value;
+    const Hoisted* next;
+  };
+
+  static void put(Operand*& next, NodeId id) { *next++ = rule::node_operand(id); }
+  static void put(Operand*& next, const Operand& operand) { *next++ = operand; }
+  static void put(Operand*& next, std::span<const Operand> parts) {
+    for (const Operand& part : parts) *next++ = part;
+  }
+  Operand* emit_with(Opcode opcode, const Operand* inputs);
+
+  void survey();
+  void select_block(BlockId id);
+  void select_node(NodeId id);
+  void apply_rules(NodeId id, VReg into);
+  void select_call(NodeId id);
+  void select_terminator(NodeId id);
+  void select_edges();
+  void materialise(NodeId id, VReg into);
+  BlockId hoisting_place() const;
+  void select_block_start(BlockId id);
+  void flush();
+
+  RegClassId class_of(NodeId id) const { return target_.class_of(graph[id].type, info.features); }
+  bool lives_in_slot(NodeId id) const { return target_[class_of(id)].registers.empty(); }
+  VReg new_value_for(NodeId id) { return new_value(class_of(id), graph[id].type.store_bytes()); }
+  SlotId new_slot_for(NodeId id);
+  SlotId slot_of(NodeId id);
+  SlotId arrival_slot(NodeId phi);
+
+  const Target& target_;
+  const Placement& placement_;
+  Table<NodeId, NodeState> states_;
+  Table<BlockId, const Hoisted*> hoisted_;
+  Vec<NodeId> results_;  // those of the call that comes next in the backward walk
+  Vec<Inst> sequence_;   // for the node being selected, in order
+  Vec<Inst> reversed_;   // for the rest of the block
+  BlockId block_;
+  u32 position_ = 0;  // of the node being selected, in its block
+  Root root_;
+};
+
+// Selects an Op::InlineAsm node.
+void select_inline_asm(Selector& selector, NodeId id);
+
+}  // namespace tessera

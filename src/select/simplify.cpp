@@ -1,0 +1,212 @@
+// One forward walk over machine code in SSA form, in which definitions come before uses. A needless instruction is
+// deleted, and what it defined is renamed in everything that follows.
+#include <algorithm>
+#include <array>
+
+#include "machine/target.h"
+#include "select/select.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+bool same_inputs(const Inst& a, const Inst& b) {
+  if (a.opcode != b.opcode || a.count != b.count) return false;
+  for (unsigned i = 0; i < a.count; ++i)
+    if (!a[i].is_def() && a[i] != b[i]) return false;
+  return true;
+}
+
+class Simplifier {
+ public:
+  explicit Simplifier(MachineFunction& function)
+      : function_(function), target_(function.info.target), values_(function.info.arena, function.vregs.size()) {}
+
+  void run() {
+    for (const BlockId id : function_.order) simplify_block(function_.blocks[id]);
+    for (const Update& update : updates_) update_in_memory(update);
+  }
+
+ private:
+  struct Value {
+    VReg renamed;
+    u32 uses = 0;
+    u8 significant_bytes = 0;  // if not zero, the rest of the register is zero
+  };
+  // An operation whose flags are used, between a load and a store.
+  struct Update {
+    Inst *load, *operation, *store;
+  };
+  struct Recent {
+    const Inst* inst = nullptr;
+    u32 stretch = 0;
+  };
+  static constexpr unsigned kImpure = InstInfo::kReadsFlags | InstInfo::kLoads | InstInfo::kStores | InstInfo::kSideEffect;
+
+  void use(VReg& value) {
+    if (values_[value].renamed) value = values_[value].renamed;
+    ++values_[value].uses;
+  }
+
+  // Makes `kept` do for `gone` too, if one register can serve both.
+  bool rename(VReg gone, VReg kept) {
+    VRegInfo& held = function_.vregs[kept];
+    const RegClassId common = target_[held.reg_class].overlaps[index_of(function_.vregs[gone].reg_class)];
+    if (common == RegClassId::None) return false;
+    held.reg_class = common;
+    values_[gone].renamed = kept;
+    return true;
+  }
+
+  void widen(VReg kept, VReg gone) {
+    function_.vregs[kept].bytes = std::max(function_.vregs[kept].bytes, function_.vregs[gone].bytes);
+  }
+
+  void merge(Inst& repeat, const Inst& first) {
+    for (unsigned i = 0; i < repeat.count; ++i) {
+      if (!repeat[i].is_def()) continue;
+      TESSERA_CHECK(rename(repeat[i].vreg(), first[i].vreg()));
+      widen(first[i].vreg(), repeat[i].vreg());
+    }
+    remove(repeat);
+  }
+
+  void remove(Inst& inst) {
+    for (const Operand& operand : inst.operands())
+      if (operand.is_virtual() && !operand.is_def()) --values_[operand.vreg()].uses;
+    inst = {};
+  }
+
+  void simplify_block(MachineBlock& block) {
+    mark_used_flags(block);
+    ++stretch_;
+    flags_ = last_load_ = nullptr;
+    for (Inst& inst : block.insts) {
+      for (Operand& operand : inst.operands()) {
+        if (!operand.is_virtual() || operand.is_def()) continue;
+        VReg value = operand.vreg();
+        use(value);
+        operand.index = value.index;
+      }
+      if (!is_needless(inst)) note(inst);
+    }
+    for (const MachineEdge& edge : block.edges)
+      for (VReg& argument : edge.args)
+        if (argument) use(argument);
+  }
+
+  void mark_used_flags(MachineBlock& block) const {
+    bool live = false;
+    for (size_t i = block.insts.size(); i-- > 0;) {
+      const InstInfo& described = target_[block.insts[i]];
+      if (live && described.is(InstInfo::kWritesFlags)) block.insts[i].flags |= Inst::kFlagsUsed;
+      live = described.is(InstInfo::kReadsFlags) || (live && !described.is(InstInfo::kWritesFlags));
+    }
+  }
+
+  // Deletes the instruction if it is.
+  bool is_needless(Inst& inst) {
+    const InstInfo& described = target_[inst];
+    if (inst.opcode == kCopy || (described.is(InstInfo::kZeroExtends) && is_extended(inst, described))) {
+      if (!inst[1].is_virtual() || !rename(inst[0].vreg(), inst[1].vreg())) return false;
+      if (inst.opcode != kCopy) widen(inst[1].vreg(), inst[0].vreg());
+      remove(inst);
+      return true;
+    }
+    if (described.is(kImpure) && (inst.flags & Inst::kInvariant) == 0) return false;
+    if (described.is(InstInfo::kWritesFlags) && flags_ != nullptr && reuse_flags(inst, described)) return true;
+    if (!described.is(InstInfo::kRemat | InstInfo::kShared) || (inst.flags & Inst::kFlagsUsed) != 0) return false;
+    Recent& recent = recent_[hash(inst) % recent_.size()];
+    if (recent.stretch == stretch_ && same_inputs(*recent.inst, inst)) {
+      merge(inst, *recent.inst);
+      return true;
+    }
+    if (!has_physical_input(inst)) recent = {&inst, stretch_};
+    return false;
+  }
+
+  bool is_extended(const Inst& inst, const InstInfo& described) const {
+    if (described.is(InstInfo::kLoads) || !inst[1].is_virtual()) return false;
+    const u8 bytes = values_[inst[1].vreg()].significant_bytes;
+    return bytes != 0 && bytes <= described.operands[1].bytes;
+  }
+
+  bool reuse_flags(Inst& inst, const InstInfo& described) {
+    const InstInfo& setter = target_[*flags_];
+    const u8 used = inst.flags & Inst::kFlagsUsed;
+    if (same_inputs(*flags_, inst) && !has_physical_input(inst)) {
+      merge(inst, *flags_);
+    } else if (described.is(InstInfo::kTestsZero) && setter.is(InstInfo::kSetsZeroFlag) && (*flags_)[0].is_def() &&
+               (*flags_)[0].vreg() == inst[0].vreg() && setter.operands[0].bytes == described.operands[0].bytes) {
+      remove(inst);
+    } else {
+      return false;
+    }
+    flags_->flags |= used;
+    return true;
+  }
+
+  static bool has_physical_input(const Inst& inst) {
+    return std::ranges::any_of(inst.operands(), [](const Operand& each) { return each.kind == Operand::Kind::Physical; });
+  }
+
+  static u64 hash(const Inst& inst) {
+    u64 sum = inst.opcode;
+    for (const Operand& operand : inst.operands())
+      if (!operand.is_def()) sum = sum * 31 + operand.index + operand.imm;
+    return sum * 0x9E3779B97F4A7C15 >> 32;
+  }
+
+  void note(Inst& inst) {
+    const InstInfo& described = target_[inst];
+    if (described.is(InstInfo::kZeroExtends | InstInfo::kClearsUpper))
+      values_[inst[0].vreg()].significant_bytes = described.operands[described.is(InstInfo::kZeroExtends) ? 1 : 0].bytes;
+    if (described.is(InstInfo::kMoves | InstInfo::kZeroExtends) && described.is(InstInfo::kLoads)) last_load_ = &inst;
+    if (described.is(InstInfo::kMoves) && described.is(InstInfo::kStores) && last_load_ != nullptr && flags_ != nullptr)
+      note_update({last_load_, flags_, &inst});
+    if (described.is(InstInfo::kStores | InstInfo::kSideEffect)) last_load_ = nullptr;
+    if (described.is(InstInfo::kWritesFlags)) flags_ = &inst;
+    // Nothing is shared across a call, where it would need a callee-saved register.
+    if (inst.site != 0) ++stretch_;
+  }
+
+  void note_update(const Update& update) {
+    const Inst &load = *update.load, &operation = *update.operation, &store = *update.store;
+    if (operation.count < 2 || !operation[1].is_tied() || operation[1].vreg() != load[0].vreg()) return;
+    if (((load.flags | store.flags) & Inst::kOrdered) != 0 || !store[store.count - 1].is_virtual()) return;
+    if (store[store.count - 1].vreg() == operation[0].vreg() &&
+        std::ranges::equal(load.operands().subspan(1), store.operands().first(store.count - 1)))
+      updates_.push_back(update);
+  }
+
+  // Rules cannot make this form when the new value is also compared, but here its flags have replaced that use.
+  void update_in_memory(const Update& update) {
+    const Inst& operation = *update.operation;
+    if (values_[operation[0].vreg()].uses != 1 || values_[operation[1].vreg()].uses != 1) return;
+    for (const Inst* between = update.operation + 1; between != update.store; ++between)
+      if (target_[*between].is(InstInfo::kLoads)) return;
+    for (const MemoryForm& form : target_[operation].memory_forms) {
+      if (form.operand != 0 || form.align != 1 || form.bytes != target_[*update.store].operands[0].bytes ||
+          form.bytes != target_[*update.load].operands[1].bytes)
+        continue;
+      *update.operation = with_memory_operand(function_, operation, form, update.load->operands().subspan(1));
+      *update.load = *update.store = {};
+      return;
+    }
+  }
+
+  MachineFunction& function_;
+  const Target& target_;
+  Table<VReg, Value> values_;
+  Vec<Update> updates_{function_.info.arena};
+  std::array<Recent, 32> recent_{};
+  u32 stretch_ = 0;       // counts runs of instructions with no call and no block boundary
+  Inst* flags_ = nullptr;  // the last instruction to write them
+  Inst* last_load_ = nullptr;  // unless a store has followed
+};
+
+}  // namespace
+
+void simplify_machine_code(MachineFunction& function) { Simplifier(function).run(); }
+
+}  // namespace tessera

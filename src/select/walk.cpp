@@ -1,0 +1,165 @@
+// The backward walk, and the nodes that rules do not describe in full: calls, terminators and block parameters.
+#include <algorithm>
+
+#include "select/select.h"
+#include "select/selector.h"
+
+namespace tessera {
+
+void select_instructions(const Graph& graph, const Placement& placement, MachineFunction& function) {
+  Selector(graph, placement, function).run();
+}
+
+void Selector::run() {
+  const Flow& flow = placement_.flow;
+  function.blocks.reserve(graph.blocks.size() * 3 / 2);
+  function.blocks.resize(graph.blocks.size(), MachineBlock(info.arena));
+  function.order.append(flow.order);
+  for (const BlockLabel& label : info.labels) function.blocks[label.block].address_taken = true;
+  for (const LocalSymbol& local : info.locals)
+    if (local.kind == LocalSymbol::Kind::Label) function.blocks[local.block].address_taken = true;
+  survey();
+  for (size_t i = flow.order.size(); i-- > 0;) select_block(flow.order[i]);
+}
+
+// Gives phis their places, and notes what the questions about folding need.
+void Selector::survey() {
+  u32 epoch = 0;
+  for (const BlockId id : placement_.flow.order) {
+    Vec<VReg> parameters(info.arena);
+    for (const NodeId phi : graph[id].phis) {
+      if (lives_in_slot(phi)) {
+        states_[phi].place = new_slot_for(phi).index;
+        new_slot_for(phi);
+      } else {
+        parameters.push_back(value(phi));
+      }
+    }
+    function.blocks[id].params = parameters;
+    if (!info.optimise) continue;
+    for (const NodeId each : graph.body(id)) {
+      const Node& node = graph[each];
+      states_[each].epoch = epoch;
+      epoch += node.has(kHasEffect) ? 1 : 0;
+      if (node.op == Op::Load || (node.op == Op::Add && is_constant(node.arg[1]))) ++states_[node.arg[0]].address_uses;
+      if (node.op == Op::Store) ++states_[node.arg[1]].address_uses;
+    }
+    for (const Edge& edge : graph[id].edges)
+      for (const NodeId argument : edge.args) states_[argument].feeds_edge = true;
+  }
+}
+
+void Selector::flush() {
+  while (!sequence_.empty()) reversed_.push_back(sequence_.pop_back());
+}
+
+void Selector::select_block(BlockId id) {
+  block_ = id;
+  const Nodes body = graph.body(id);
+  position_ = body.size() - 1;
+  // Inline assembly with labels must come right before the jump, so the edges' arguments go before it.
+  const bool ends_in_assembly = graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1;
+  if (!ends_in_assembly) select_edges();
+  select_terminator(body.back());
+  flush();
+  for (bool edges_done = !ends_in_assembly; position_-- > 0;) {
+    if (!edges_done && graph[body[position_]].op == Op::InlineAsm) {
+      select_edges();
+      edges_done = true;
+    }
+    select_node(body[position_]);
+    flush();
+  }
+  select_block_start(id);
+  flush();
+
+  MachineBlock& block = function.blocks[id];
+  block.frequency = placement_.flow[id].frequency;
+  block.loop_depth = placement_.flow[id].loop_depth;
+  block.insts.reserve(reversed_.size());
+  while (!reversed_.empty()) block.insts.push_back(reversed_.pop_back());
+}
+
+void Selector::select_node(NodeId id) {
+  const Node& node = graph[id];
+  const bool is_wanted = states_[id].place != ~0U;
+  switch (node.op) {
+    case Op::Argument:
+    case Op::Result:
+      if (is_wanted) results_.push_back(id);
+      return;
+    case Op::Call: return select_call(id);
+    case Op::InlineAsm:
+      select_inline_asm(*this, id);
+      return results_.clear();
+    default:
+      if (is_wanted) return apply_rules(id, lives_in_slot(id) ? VReg() : VReg(states_[id].place));
+      if (node.has(kHasEffect)) apply_rules(id, VReg());
+  }
+}
+
+// Also selects tail calls and returns.
+void Selector::select_call(NodeId id) {
+  const Node& node = graph[id];
+  const CallSite& site = info.sites[node.imm];
+  const Nodes arguments = graph.args(node).last(site.uses.size());
+  const std::span<VReg> values = info.arena.array<VReg>(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) values[i] = value(arguments[i], false);
+  apply_rules(id, VReg());
+
+  Inst& inst = sequence_.back();
+  auto* operands = info.arena.uninitialised<Operand>(inst.count + site.uses.size() + site.defs.size());
+  inst.data = std::copy_n(inst.data, inst.count, operands) - inst.count;
+  inst.site = node.imm + 1;
+  for (size_t i = 0; i < values.size(); ++i) inst[inst.count++] = Operand::use(values[i], site.uses[i]);
+  if (node.op != Op::Call) return;
+  for (size_t i = 0; i < site.defs.size(); ++i)
+    if (const VReg result = result_value(id, i)) inst[inst.count++] = Operand::def(result, site.defs[i]);
+  results_.clear();
+}
+
+void Selector::select_terminator(NodeId id) {
+  const Op op = graph[id].op;
+  if (op == Op::Return || op == Op::TailCall) return select_call(id);
+  if (op == Op::Branch || op == Op::JumpTable || op == Op::IndirectJump) apply_rules(id, VReg());
+  if (op == Op::Branch || op == Op::Jump || op == Op::Continue)
+    append(function.make(kJump, {Operand::edge(op == Op::Branch ? 1 : 0)}));
+}
+
+// What must be ready when the block ends: the constants hoisted to it, and the arguments of its edges.
+void Selector::select_edges() {
+  for (const Hoisted* each = hoisted_[block_]; each != nullptr; each = each->next) materialise(each->node, each->value);
+  const std::span<const Edge> edges = graph[block_].edges;
+  const std::span<MachineEdge> out = function.blocks[block_].edges = info.arena.array<MachineEdge>(edges.size());
+  for (size_t i = 0; i < edges.size(); ++i) {
+    const Edge& edge = edges[i];
+    out[i] = {edge.to, placement_.flow[block_].frequency * edge.weight,
+              info.arena.array<VReg>(function.blocks[edge.to].params.size())};
+    size_t count = 0;
+    for (size_t j = 0; j < edge.args.size(); ++j) {
+      const NodeId argument = edge.args[j];
+      if (lives_in_slot(argument)) {
+        const SlotId from = slot_of(argument);
+        target_.machine->copy_slot(function, sequence_, arrival_slot(graph[edge.to].phis[j]), from);
+      } else {
+        out[i].args[count++] = graph[argument].op == Op::Undef ? VReg() : value(argument, false);
+      }
+    }
+  }
+}
+
+void Selector::select_block_start(BlockId id) {
+  if (id == BlockId(0)) {
+    Vec<Operand> arguments(info.arena);
+    while (!results_.empty()) {
+      const NodeId argument = results_.pop_back();
+      arguments.push_back(Operand::def(value(argument), static_cast<Reg>(graph[argument].imm)));
+    }
+    append(function.make(kEntry, arguments));
+  }
+  if (function.blocks[id].params.size() == graph[id].phis.size()) return;
+  for (const NodeId phi : graph[id].phis)
+    if (lives_in_slot(phi)) target_.machine->copy_slot(function, sequence_, slot_of(phi), arrival_slot(phi));
+}
+
+}  // namespace tessera

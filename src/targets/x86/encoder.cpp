@@ -1,0 +1,177 @@
+#include "targets/x86/encoder.h"
+
+#include <elf.h>
+
+#include <array>
+#include <utility>
+
+#include "support/error.h"
+
+namespace tessera::x86 {
+namespace {
+
+constexpr u8 kRex = 0x40, kRexW = 8, kRexR = 4, kRexX = 2, kRexB = 1;
+constexpr unsigned kLongestInstruction = 16;
+
+constexpr Branch kJumpForms{{{0xEB}, 2, 1, -1, R_X86_64_PC8}, {{0xE9}, 5, 1, -4, R_X86_64_PC32}, -126, 129};
+constexpr auto kConditionalForms = [] {
+  std::array<Branch, 16> forms{};
+  for (u8 code = 0; code < 16; ++code) {
+    forms[code] = {{{static_cast<u8>(0x70 + code)}, 2, 1, -1, R_X86_64_PC8},
+                   {{0x0F, static_cast<u8>(0x80 + code)}, 6, 2, -4, R_X86_64_PC32}, -126, 129};
+  }
+  return forms;
+}();
+
+bool is_present(const Operand& operand) { return operand.kind == Operand::Kind::Physical; }
+
+// Without a REX prefix, numbers 4 to 7 would name ah to bh.
+bool needs_rex_as_byte(Encoder::Field field) { return field.is_register && field.number >= 4; }
+bool needs_rex_as_byte(Encoder::Place place) { return !place.is_memory && needs_rex_as_byte(Encoder::Field(*place.first)); }
+
+u8 extension_bits(Encoder::Field reg, Encoder::Place place) {
+  const auto is_high = [](const Operand& operand) { return is_present(operand) && Encoder::number(operand) >= 8; };
+  return (reg.number >= 8 ? kRexR : 0) | (is_high(*place.first) ? kRexB : 0) |
+         (place.is_memory && is_high(place.first[kIndex]) ? kRexX : 0);
+}
+
+u8* write_segment(u8* next, Encoder::Place place) {
+  if (place.is_memory && place.first[kSegment].imm >= kGsSpace) *next++ = place.first[kSegment].imm == kFsSpace ? 0x64 : 0x65;
+  return next;
+}
+
+u8* write_opcode(u8* next, u32 code) {
+  if (code > 0xFFFF) *next++ = code >> 16;
+  if (code > 0xFF) *next++ = code >> 8;
+  *next++ = code;
+  return next;
+}
+
+RelocType relocation(u8 how, RelocType got_type) {
+  switch (how) {
+    case variant::abs: return R_X86_64_32S;
+    case variant::plt: return R_X86_64_PLT32;
+    case variant::gotpcrel: return got_type;
+    case variant::tpoff: return R_X86_64_TPOFF32;
+    case variant::gottpoff: return R_X86_64_GOTTPOFF;
+    case variant::tlsgd: return R_X86_64_TLSGD;
+    case variant::tlsld: return R_X86_64_TLSLD;
+    case variant::dtpoff: return R_X86_64_DTPOFF32;
+    default: return R_X86_64_PC32;
+  }
+}
+
+}  // namespace
+
+bool is_rip_relative(const Operand* address) {
+  const Operand& displacement = address[kDisplacement];
+  return displacement.kind == Operand::Kind::Symbol && displacement.variant != variant::abs &&
+         displacement.variant != variant::tpoff && displacement.variant != variant::dtpoff;
+}
+
+void encode(EmitContext& context, const Inst& inst) {
+  Encoder encoder(context);
+  if (inst.opcode == kJump) return encoder.jump(inst[0]);
+  encode_described(encoder, inst);
+}
+
+void Encoder::immediate(const Operand& symbol, unsigned bytes) {
+  out_.fixup(bytes == 8 ? R_X86_64_64 : relocation(symbol.variant, R_X86_64_NONE), context_.referent(symbol), symbol.imm);
+  out_.little_endian(0, bytes);
+}
+
+void Encoder::relative(const Operand& target) {
+  out_.fixup(relocation(target.variant, R_X86_64_NONE), context_.referent(target), target.imm - 4);
+  out_.little_endian(0, 4);
+}
+
+void Encoder::jump(i64 condition, const Operand& edge) { out_.branch(kConditionalForms[condition], context_.label(edge)); }
+
+void Encoder::jump(const Operand& edge) { out_.branch(kJumpForms, context_.label(edge)); }
+
+void Encoder::opcode(unsigned size, u32 code) { plus_register(size, code, i64{0}); }
+
+void Encoder::plus_register(unsigned size, u32 code, Field reg) {
+  u8* next = out_.room(kLongestInstruction);
+  if (size == 16) *next++ = 0x66;
+  const u8 rex = (size == 64 ? kRexW : 0) | (reg.number >= 8 ? kRexB : 0);
+  if (rex != 0 || (size == 8 && needs_rex_as_byte(reg))) *next++ = kRex | rex;
+  out_.commit(write_opcode(next, code + reg.number % 8));
+}
+
+void Encoder::modrm(unsigned size, u32 code, Field reg, Place place, i64 value, unsigned bytes) {
+  prefixed(0, size, code, reg, place, value, bytes);
+}
+
+void Encoder::extending(unsigned size, unsigned source_size, u32 code, Field reg, Place place) {
+  legacy(0, size, source_size == 8 && needs_rex_as_byte(place), code, reg, place, 0);
+}
+
+void Encoder::prefixed(u8 prefix, unsigned size, u32 code, Field reg, Place place, i64 value, unsigned bytes) {
+  legacy(prefix, size, size == 8 && (needs_rex_as_byte(reg) || needs_rex_as_byte(place)), code, reg, place, bytes);
+  if (bytes != 0) out_.little_endian(value, bytes);
+}
+
+void Encoder::legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field reg, Place place, unsigned trailing) {
+  u8* next = write_segment(out_.room(kLongestInstruction), place);
+  if (size == 16) *next++ = 0x66;
+  if (prefix != 0) *next++ = prefix;
+  if (std::exchange(locked_, false)) *next++ = 0xF0;
+  const u8 rex = (size == 64 ? kRexW : 0) | extension_bits(reg, place);
+  if (rex != 0 || force_rex) *next++ = kRex | rex;
+  // The linker may turn a move, a call or a jump through the GOT into a direct one.
+  const bool relaxable = code == 0x8B || code == 0xFF;
+  const RelocType got_type = !relaxable ? R_X86_64_GOTPCREL : rex != 0 ? R_X86_64_REX_GOTPCRELX : R_X86_64_GOTPCRELX;
+  operands(write_opcode(next, code), reg.number, place, trailing, got_type);
+}
+
+void Encoder::vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, Place place, std::optional<i64> byte) {
+  u8* next = write_segment(out_.room(kLongestInstruction), place);
+  const u8 extensions = extension_bits(reg, place);
+  const u8 map = code >> 8 == 0x0F38 ? 2 : code >> 8 == 0x0F3A ? 3 : 1;
+  const u8 implied = prefix == 0x66 ? 1 : prefix == 0xF3 ? 2 : prefix == 0xF2 ? 3 : 0;
+  const u8 last = (~second.number & 15) << 3 | (size == 256 ? 4 : 0) | implied;
+  if (map == 1 && size != 64 && (extensions & (kRexX | kRexB)) == 0) {
+    *next++ = 0xC5;
+    *next++ = ((extensions & kRexR) != 0 ? 0 : 0x80) | last;
+  } else {
+    *next++ = 0xC4;
+    *next++ = (~extensions & 7) << 5 | map;
+    *next++ = (size == 64 ? 0x80 : 0) | last;
+  }
+  *next++ = code;
+  operands(next, reg.number, place, byte ? 1 : 0, R_X86_64_GOTPCREL);
+  if (byte) out_.byte(*byte);
+}
+
+// The ModRM byte, and the SIB byte and displacement that it calls for.
+void Encoder::operands(u8* next, unsigned reg, Place place, unsigned trailing, RelocType got_type) {
+  constexpr unsigned kNeedsSib = 4, kNoIndex = 4, kNoBase = 5;
+  const auto pack = [](unsigned top, unsigned middle, unsigned low) { return top << 6 | middle % 8 << 3 | low % 8; };
+  if (!place.is_memory) {
+    *next++ = pack(3, reg, number(*place.first));
+    return out_.commit(next);
+  }
+  const Operand &base = place.first[kBase], &index = place.first[kIndex], &displacement = place.first[kDisplacement];
+  const bool symbolic = displacement.kind == Operand::Kind::Symbol, from_rip = is_rip_relative(place.first);
+  TESSERA_CHECK(base.kind != Operand::Kind::Slot && (symbolic || fits_signed(displacement.imm, 32)));
+  const unsigned base_number = is_present(base) ? number(base) % 8 : kNoBase;
+  unsigned bytes = 4, mode = is_present(base) ? 2 : 0;
+  if (is_present(base) && !symbolic && fits_signed(displacement.imm, 8))
+    bytes = mode = displacement.imm != 0 || base_number == kNoBase ? 1 : 0;
+  if (from_rip || (is_present(base) && !is_present(index) && base_number != kNeedsSib)) {
+    *next++ = pack(mode, reg, base_number);
+  } else {
+    *next++ = pack(mode, reg, kNeedsSib);
+    *next++ = is_present(index) ? pack(std::countr_zero<u64>(place.first[kScale].imm), number(index), base_number)
+                                : pack(0, kNoIndex, base_number);
+  }
+  out_.commit(next);
+  if (symbolic) {
+    out_.fixup(relocation(displacement.variant, got_type), context_.referent(displacement),
+               displacement.imm - (from_rip ? 4 + trailing : 0));
+  }
+  out_.little_endian(symbolic ? 0 : displacement.imm, bytes);
+}
+
+}  // namespace tessera::x86

@@ -1,0 +1,71 @@
+// The pieces that x86 encodings are made of. An instruction's `bits` clause calls these.
+#pragma once
+
+#include "finish/emit_hooks.h"
+#include "targets/x86/description.h"
+
+namespace tessera::x86 {
+
+// The places of an address's parts among its operands.
+enum AddressPart : u8 { kBase, kIndex, kScale, kDisplacement, kSegment, kAddressParts };
+inline constexpr i64 kGsSpace = 256, kFsSpace = 257;
+
+void encode(EmitContext& context, const Inst& inst);
+void print(EmitContext& context, const Inst& inst, std::string& text);
+
+void print_register(Reg reg, unsigned bytes, std::string& text);  // with no %
+void print_address(const EmitContext& context, const Operand* address, std::string& text);
+void print_constant(const EmitContext& context, const Operand& operand, std::string& text);  // an Imm or a Symbol
+// Whether an address counts from the next instruction.
+bool is_rip_relative(const Operand* address);
+
+// `size` is the operand size in bits. An `opcode` includes its escape bytes, as in 0x0F38F0.
+class Encoder {
+ public:
+  // A register, or a number that extends the opcode.
+  struct Field {
+    Field(const Operand& operand) : number(index_of(operand.reg) % 16), is_register(true) {}  // NOLINT(google-explicit-constructor)
+    Field(i64 code) : number(code), is_register(false) {}                                     // NOLINT(google-explicit-constructor)
+    unsigned number;
+    bool is_register;
+  };
+  // A register, or the first operand of an address.
+  struct Place {
+    Place(const Operand& operand) : first(&operand), is_memory(false) {}  // NOLINT(google-explicit-constructor)
+    Place(const Operand* address) : first(address), is_memory(true) {}    // NOLINT(google-explicit-constructor)
+    const Operand* first;
+    bool is_memory;
+  };
+
+  explicit Encoder(EmitContext& context) : context_(context), out_(context.out) {}
+
+  static i64 number(const Operand& operand) { return Field(operand).number; }
+  void field(i64 value, unsigned bits) { out_.little_endian(value, bits / 8); }
+  void immediate(i64 value, unsigned bytes) { out_.little_endian(value, bytes); }
+  void immediate(const Operand& symbol, unsigned bytes);
+  void relative(const Operand& target);  // the 32-bit distance to a symbol or an edge
+  void lock() { locked_ = true; }        // applies to the next instruction
+  void jump(i64 condition, const Operand& edge);
+  void jump(const Operand& edge);
+
+  void opcode(unsigned size, u32 code);
+  void plus_register(unsigned size, u32 code, Field reg);
+  // `value` is an immediate of `bytes` bytes that ends the instruction.
+  void modrm(unsigned size, u32 code, Field reg, Place place, i64 value = 0, unsigned bytes = 0);
+  void extending(unsigned size, unsigned source_size, u32 code, Field reg, Place place);
+  void prefixed(u8 prefix, unsigned size, u32 code, Field reg, Place place, i64 value = 0, unsigned bytes = 0);
+  void sse(u8 prefix, u32 code, Field reg, Place place) { prefixed(prefix, 32, code, reg, place); }
+  void sse(u8 prefix, u32 code, Field reg, Place place, i64 byte) { prefixed(prefix, 32, code, reg, place, byte, 1); }
+  // A size of 64 sets VEX.W, and one of 256 sets VEX.L.
+  void vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, Place place, std::optional<i64> byte = {});
+
+ private:
+  void legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field reg, Place place, unsigned trailing);
+  void operands(u8* next, unsigned reg, Place place, unsigned trailing, RelocType got_type);
+
+  EmitContext& context_;
+  Fragments& out_;
+  bool locked_ = false;
+};
+
+}  // namespace tessera::x86

@@ -1,0 +1,85 @@
+// Instructions as text, in the AT&T syntax of GNU as.
+#include <fmt/core.h>
+
+#include <iterator>
+
+#include "machine/print.h"
+#include "targets/x86/encoder.h"
+
+namespace tessera::x86 {
+namespace {
+
+constexpr std::string_view kConditionNames[] = {"o", "no", "b", "ae", "e", "ne", "be", "a",
+                                                "s", "ns", "p", "np", "l", "ge", "le", "g"};
+
+void print_operand(EmitContext& context, Style style, const Operand* operand, unsigned bytes, std::string& text) {
+  if (style == Style::address) return print_address(context, operand, text);
+  if (style == Style::cc) {
+    text += kConditionNames[operand->imm];
+  } else if (operand->kind == Operand::Kind::Physical) {
+    text += '%';
+    print_register(operand->reg, bytes, text);
+  } else if (operand->kind == Operand::Kind::Edge) {
+    context.print_label(context.label(*operand), text);
+  } else {
+    if (style == Style::value) text += '$';
+    print_constant(context, *operand, text);
+  }
+}
+
+}  // namespace
+
+void print_register(Reg reg, unsigned bytes, std::string& text) {
+  static constexpr std::string_view kStems[] = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
+  const unsigned number = index_of(reg) % 16;
+  const auto out = std::back_inserter(text);
+  if (reg >= reg::xmm0) {
+    fmt::format_to(out, "xmm{}", number);
+  } else if (number >= 8) {
+    fmt::format_to(out, "r{}{}", number, bytes == 1 ? "b" : bytes == 2 ? "w" : bytes == 4 ? "d" : "");
+  } else if (bytes == 1) {
+    text.append(kStems[number].substr(0, number < 4 ? 1 : 2)).push_back('l');
+  } else {
+    text.append(bytes == 2 ? "" : bytes == 4 ? "e" : "r").append(kStems[number]);
+  }
+}
+
+void print_constant(const EmitContext& context, const Operand& operand, std::string& text) {
+  if (operand.kind != Operand::Kind::Symbol) {
+    fmt::format_to(std::back_inserter(text), "{}", operand.imm);
+    return;
+  }
+  context.print_name(operand, text);
+  text += kVariantTexts[operand.variant];
+  if (operand.imm != 0) fmt::format_to(std::back_inserter(text), "{:+}", operand.imm);
+}
+
+void print_address(const EmitContext& context, const Operand* address, std::string& text) {
+  const Operand &base = address[kBase], &index = address[kIndex], &displacement = address[kDisplacement];
+  const bool has_base = base.kind == Operand::Kind::Physical, has_index = index.kind == Operand::Kind::Physical;
+  if (address[kSegment].imm >= kGsSpace) text += address[kSegment].imm == kFsSpace ? "%fs:" : "%gs:";
+  if (displacement.kind == Operand::Kind::Symbol || displacement.imm != 0 || !has_base)
+    print_constant(context, displacement, text);
+  if (is_rip_relative(address)) text += "(%rip)";
+  if (!has_base && !has_index) return;
+  text += has_base ? "(%" : "(";
+  if (has_base) print_register(base.reg, 8, text);
+  if (has_index) {
+    text += ",%";
+    print_register(index.reg, 8, text);
+    fmt::format_to(std::back_inserter(text), ",{}", address[kScale].imm);
+  }
+  text += ')';
+}
+
+void print(EmitContext& context, const Inst& inst, std::string& text) {
+  if (inst.opcode == kJump) {
+    text += "jmp\t";
+    return context.print_label(context.label(inst[0]), text);
+  }
+  expand_text(text_of(inst.opcode), text, [&](unsigned style, unsigned operand, unsigned bytes) {
+    print_operand(context, static_cast<Style>(style), inst.data + operand, bytes, text);
+  });
+}
+
+}  // namespace tessera::x86
