@@ -50,7 +50,8 @@ std::string print_machine(const MachineFunction& function) {
     text += fmt::format("b{}{}:  ; frequency {:.3g}\n", id.index, print_values(block.params), block.frequency);
     for (const Inst& inst : block.insts)
       if (inst.opcode != kNop) text += "  " + print_inst(function, inst) + "\n";
-    for (const MachineEdge& edge : block.edges) text += fmt::format("  -> b{}{}\n", edge.to.index, print_values(edge.args));
+    for (const MachineEdge& edge : block.edges)
+      text += fmt::format("  -> b{}{}\n", edge.to.index, print_values(edge.args));
   }
   return text;
 }

@@ -36,11 +36,11 @@ struct InstInfo {
     kStores = 8,
     kSideEffect = 16,
     kTerminator = 32,
-    kConditional = 64,    // a terminator that may fall through
-    kLeaves = 128,        // a return or a tail call: the epilogue goes before it
-    kRemat = 256,         // one def, operand 0; may be repeated anywhere if it has no virtual use and is not kLoads,
-                          // or loads from a symbol that never changes (see is_rematerialisable)
-    kMayUntie = 512,      // unless its flags are used, the tied use may be in another register than the def
+    kConditional = 64,     // a terminator that may fall through
+    kLeaves = 128,         // a return or a tail call: the epilogue goes before it
+    kRemat = 256,          // one def, operand 0; may be repeated anywhere if it has no virtual use and is not kLoads,
+                           // or loads from a symbol that never changes (see is_rematerialisable)
+    kMayUntie = 512,       // unless its flags are used, the tied use may be in another register than the def
     kClearsUpper = 1024,   // operand 0 is a def that leaves zeros in the rest of its register
     kZeroExtends = 2048,   // operand 0 is operand 1 (or the memory that starts there), with zeros in the rest
     kMoves = 4096,         // a plain copy, load or store

@@ -46,7 +46,8 @@ class Verifier {
       require(inst.count >= described.operand_count, inst, "too few operands");
       for (unsigned i = 0; i < inst.count; ++i) check_operand(block, inst, i);
     }
-    for (const MachineEdge& edge : block.edges) TESSERA_CHECK(edge.args.size() == function_.blocks[edge.to].params.size());
+    for (const MachineEdge& edge : block.edges)
+      TESSERA_CHECK(edge.args.size() == function_.blocks[edge.to].params.size());
   }
 
   void check_operand(const MachineBlock& block, const Inst& inst, unsigned index) const {

@@ -9,9 +9,15 @@ namespace tessera {
 constexpr unsigned kLeastValueBytes = 4;
 
 Selector::Selector(const Graph& nodes, const Placement& placement, MachineFunction& out)
-    : Matcher(nodes, out.info), function(out), target_(info.target), placement_(placement),
-      states_(info.arena, nodes.nodes.size()), hoisted_(info.arena, nodes.blocks.size()), results_(info.arena),
-      sequence_(info.arena), reversed_(info.arena) {
+    : Matcher(nodes, out.info),
+      function(out),
+      target_(info.target),
+      placement_(placement),
+      states_(info.arena, nodes.nodes.size()),
+      hoisted_(info.arena, nodes.blocks.size()),
+      results_(info.arena),
+      sequence_(info.arena),
+      reversed_(info.arena) {
   function.vregs.reserve(nodes.schedule.size() * 2);
 }
 
@@ -80,11 +86,12 @@ void Selector::apply_rules(NodeId id, VReg into) {
   const Node& node = graph[id];
   const bool is_access = node.op >= Op::Load && node.op <= Op::AtomicStore;
   const Root outer = root_;
-  root_ = {id, into, node.has(kIsFloating) ? Inst::kInvariant : u8{0}};
+  root_ = {id, into, node.has(kIsFloating) ? u8{Inst::kInvariant} : u8{0}};
   if (is_access && !node.access().is_simple()) root_.inst_flags = Inst::kOrdered;
   if (!target_.select(*this, id)) {
     const auto number = static_cast<unsigned>(node.op), first = static_cast<unsigned>(Op::FirstTarget);
-    fail("cannot select {} of type {} for this CPU", number < first ? kOpNames[number] : target_.ops[number - first].name,
+    fail("cannot select {} of type {} for this CPU",
+         number < first ? kOpNames[number] : target_.ops[number - first].name,
          to_string(node.type.is_void() && node.count != 0 ? graph[first_operand(id)].type : node.type));
   }
   root_ = outer;

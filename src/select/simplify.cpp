@@ -41,7 +41,8 @@ class Simplifier {
     const Inst* inst = nullptr;
     u32 stretch = 0;
   };
-  static constexpr unsigned kImpure = InstInfo::kReadsFlags | InstInfo::kLoads | InstInfo::kStores | InstInfo::kSideEffect;
+  static constexpr unsigned kImpure =
+      InstInfo::kReadsFlags | InstInfo::kLoads | InstInfo::kStores | InstInfo::kSideEffect;
 
   void use(VReg& value) {
     if (values_[value].renamed) value = values_[value].renamed;
@@ -147,7 +148,8 @@ class Simplifier {
   }
 
   static bool has_physical_input(const Inst& inst) {
-    return std::ranges::any_of(inst.operands(), [](const Operand& each) { return each.kind == Operand::Kind::Physical; });
+    return std::ranges::any_of(inst.operands(),
+                               [](const Operand& each) { return each.kind == Operand::Kind::Physical; });
   }
 
   static u64 hash(const Inst& inst) {
@@ -160,7 +162,8 @@ class Simplifier {
   void note(Inst& inst) {
     const InstInfo& described = target_[inst];
     if (described.is(InstInfo::kZeroExtends | InstInfo::kClearsUpper))
-      values_[inst[0].vreg()].significant_bytes = described.operands[described.is(InstInfo::kZeroExtends) ? 1 : 0].bytes;
+      values_[inst[0].vreg()].significant_bytes =
+          described.operands[described.is(InstInfo::kZeroExtends) ? 1 : 0].bytes;
     if (described.is(InstInfo::kMoves | InstInfo::kZeroExtends) && described.is(InstInfo::kLoads)) last_load_ = &inst;
     if (described.is(InstInfo::kMoves) && described.is(InstInfo::kStores) && last_load_ != nullptr && flags_ != nullptr)
       note_update({last_load_, flags_, &inst});
@@ -200,8 +203,8 @@ class Simplifier {
   Table<VReg, Value> values_;
   Vec<Update> updates_{function_.info.arena};
   std::array<Recent, 32> recent_{};
-  u32 stretch_ = 0;       // counts runs of instructions with no call and no block boundary
-  Inst* flags_ = nullptr;  // the last instruction to write them
+  u32 stretch_ = 0;            // counts runs of instructions with no call and no block boundary
+  Inst* flags_ = nullptr;      // the last instruction to write them
   Inst* last_load_ = nullptr;  // unless a store has followed
 };
 

@@ -89,9 +89,7 @@ void Selector::select_node(NodeId id) {
       if (is_wanted) results_.push_back(id);
       return;
     case Op::Call: return select_call(id);
-    case Op::InlineAsm:
-      select_inline_asm(*this, id);
-      return results_.clear();
+    case Op::InlineAsm: select_inline_asm(*this, id); return results_.clear();
     default:
       if (is_wanted) return apply_rules(id, lives_in_slot(id) ? VReg() : VReg(states_[id].place));
       if (node.has(kHasEffect)) apply_rules(id, VReg());

@@ -18,7 +18,9 @@ constexpr auto kConditionalForms = [] {
   std::array<Branch, 16> forms{};
   for (u8 code = 0; code < 16; ++code) {
     forms[code] = {{{static_cast<u8>(0x70 + code)}, 2, 1, -1, R_X86_64_PC8},
-                   {{0x0F, static_cast<u8>(0x80 + code)}, 6, 2, -4, R_X86_64_PC32}, -126, 129};
+                   {{0x0F, static_cast<u8>(0x80 + code)}, 6, 2, -4, R_X86_64_PC32},
+                   -126,
+                   129};
   }
   return forms;
 }();
@@ -27,7 +29,9 @@ bool is_present(const Operand& operand) { return operand.kind == Operand::Kind::
 
 // Without a REX prefix, numbers 4 to 7 would name ah to bh.
 bool needs_rex_as_byte(Encoder::Field field) { return field.is_register && field.number >= 4; }
-bool needs_rex_as_byte(Encoder::Place place) { return !place.is_memory && needs_rex_as_byte(Encoder::Field(*place.first)); }
+bool needs_rex_as_byte(Encoder::Place place) {
+  return !place.is_memory && needs_rex_as_byte(Encoder::Field(*place.first));
+}
 
 u8 extension_bits(Encoder::Field reg, Encoder::Place place) {
   const auto is_high = [](const Operand& operand) { return is_present(operand) && Encoder::number(operand) >= 8; };
@@ -36,7 +40,8 @@ u8 extension_bits(Encoder::Field reg, Encoder::Place place) {
 }
 
 u8* write_segment(u8* next, Encoder::Place place) {
-  if (place.is_memory && place.first[kSegment].imm >= kGsSpace) *next++ = place.first[kSegment].imm == kFsSpace ? 0x64 : 0x65;
+  if (place.is_memory && place.first[kSegment].imm >= kGsSpace)
+    *next++ = place.first[kSegment].imm == kFsSpace ? 0x64 : 0x65;
   return next;
 }
 
@@ -76,7 +81,8 @@ void encode(EmitContext& context, const Inst& inst) {
 }
 
 void Encoder::immediate(const Operand& symbol, unsigned bytes) {
-  out_.fixup(bytes == 8 ? R_X86_64_64 : relocation(symbol.variant, R_X86_64_NONE), context_.referent(symbol), symbol.imm);
+  out_.fixup(bytes == 8 ? R_X86_64_64 : relocation(symbol.variant, R_X86_64_NONE), context_.referent(symbol),
+             symbol.imm);
   out_.little_endian(0, bytes);
 }
 
@@ -85,7 +91,9 @@ void Encoder::relative(const Operand& target) {
   out_.little_endian(0, 4);
 }
 
-void Encoder::jump(i64 condition, const Operand& edge) { out_.branch(kConditionalForms[condition], context_.label(edge)); }
+void Encoder::jump(i64 condition, const Operand& edge) {
+  out_.branch(kConditionalForms[condition], context_.label(edge));
+}
 
 void Encoder::jump(const Operand& edge) { out_.branch(kJumpForms, context_.label(edge)); }
 

@@ -24,8 +24,9 @@ class Encoder {
  public:
   // A register, or a number that extends the opcode.
   struct Field {
-    Field(const Operand& operand) : number(index_of(operand.reg) % 16), is_register(true) {}  // NOLINT(google-explicit-constructor)
-    Field(i64 code) : number(code), is_register(false) {}                                     // NOLINT(google-explicit-constructor)
+    Field(const Operand& operand)
+        : number(index_of(operand.reg) % 16), is_register(true) {}  // NOLINT(google-explicit-constructor)
+    Field(i64 code) : number(code), is_register(false) {}           // NOLINT(google-explicit-constructor)
     unsigned number;
     bool is_register;
   };

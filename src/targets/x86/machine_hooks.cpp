@@ -10,7 +10,8 @@ struct Moves {
 };
 
 Moves moves_for(u8 bytes, Reg reg) {
-  if (reg < reg::xmm0) return bytes > 4 ? Moves{MOV_i64_rr, MOV_i64_rm, MOV_i64_mr} : Moves{MOV_i32_rr, MOV_i32_rm, MOV_i32_mr};
+  if (reg < reg::xmm0)
+    return bytes > 4 ? Moves{MOV_i64_rr, MOV_i64_rm, MOV_i64_mr} : Moves{MOV_i32_rr, MOV_i32_rm, MOV_i32_mr};
   if (bytes > 8) return {MOVAPS_rr, LOADUPS, STOREUPS};
   return bytes > 4 ? Moves{MOVAPS_rr, LOADSD, STORESD} : Moves{MOVAPS_rr, LOADSS, STORESS};
 }
@@ -20,11 +21,13 @@ constexpr Operand kZero{.kind = Operand::Kind::Imm}, kOne{.kind = Operand::Kind:
 class Hooks final : public MachineHooks {
  public:
   Inst copy(const MachineFunction& function, VRegInfo value, Reg to, Reg from) const override {
-    return function.make(moves_for(value.bytes, to).copy, {Operand::physical(to, Operand::kDef), Operand::physical(from)});
+    return function.make(moves_for(value.bytes, to).copy,
+                         {Operand::physical(to, Operand::kDef), Operand::physical(from)});
   }
 
   Inst spill(const MachineFunction& function, VRegInfo value, SlotId to, Reg from) const override {
-    return function.make(moves_for(value.bytes, from).store, {Operand::slot(to), {}, kOne, kZero, kZero, Operand::physical(from)});
+    return function.make(moves_for(value.bytes, from).store,
+                         {Operand::slot(to), {}, kOne, kZero, kZero, Operand::physical(from)});
   }
 
   Inst reload(const MachineFunction& function, VRegInfo value, Reg to, SlotId from) const override {
