@@ -69,7 +69,11 @@ class FrameBuilder {
     if (hooks_.addresses_downwards(info_)) std::ranges::reverse(order);
     if (info_.stack_guard) {
       // An overflow must run into the guard, and past no spilled value on its way.
-      std::ranges::stable_partition(order, [&](SlotId id) { return info_.slots[id].kind == FrameSlot::Kind::Spill; });
+      Vec<SlotId> parted(info_.arena);
+      for (const FrameSlot::Kind kind : {FrameSlot::Kind::Spill, FrameSlot::Kind::Local})
+        for (const SlotId id : order)
+          if (info_.slots[id].kind == kind) parted.push_back(id);
+      order = parted;
       order.push_back(info_.stack_guard);
     }
     return order;

@@ -68,8 +68,10 @@ class LoweringHooks {
   virtual bool asm_accepts(std::string_view code, i64 value, unsigned bits) const = 0;
   // For a code that names a condition: text that leaves it, as 0 or 1, in the byte operand `number`. Else empty.
   virtual std::string asm_condition_text(std::string_view code, unsigned number) const = 0;
-  // For a code that names a place on the register stack: its depth.
+  // For a code that names a place on the register stack: its depth, or kAnyDepth.
+  static constexpr unsigned kAnyDepth = 255;
   virtual std::optional<unsigned> asm_stack_depth(std::string_view code) const = 0;
+  virtual std::string asm_stack_name(unsigned depth, bool intel_dialect) const = 0;
 
   const Facts facts;
 

@@ -2,7 +2,7 @@
 //
 // The lowered Op::InlineAsm node has the statement's number in FunctionInfo::statements as its imm. Its arguments
 // and its Result nodes are named by AsmOperand::argument and AsmOperand::result. The kInlineAsm instruction has the
-// same number as operand 0, and then each AsmOperand's machine operands, in order. Its `site` holds the clobbers.
+// same number as operand 0, and then each AsmOperand's machine operands, in order.
 // It counts as reading and writing memory and as writing the flags. With labels it is a terminator, and kJump follows.
 #pragma once
 
@@ -19,7 +19,7 @@ struct AsmOperand {
     Constant,  // an Imm or a Symbol
     Label,     // an Edge
   };
-  static constexpr u8 kUntied = 255;
+  static constexpr u8 kUntied = 255, kNoResult = 255;
 
   Kind kind = Kind::Input;
   Type type;  // of the value, which decides the name under which a register is printed
@@ -28,7 +28,7 @@ struct AsmOperand {
   bool early_clobber = false;
   u8 tied_to = kUntied;  // of an Input: the AsmOperand that is its Output
   u8 argument = 0;       // of an Input or Memory
-  u8 result = 0;         // of an Output
+  u8 result = 0;         // of an Output; kNoResult for a clobbered register
   Operand constant;      // of a Constant or a Label
 
   // Where it is among the instruction's operands. Selection sets these.
@@ -40,7 +40,6 @@ struct AsmStatement {
   std::string_view text;
   bool intel_dialect = false;
   bool has_labels = false;
-  u32 site = 0;                    // as Inst::site
   std::span<AsmOperand> operands;  // by N; those that the text cannot name come last
 };
 
