@@ -4,9 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from .cpp_encoding import encoder
 from .cpp_graph import graph_rules
-from .cpp_machine import encoder, header, tables
 from .cpp_select import Selection
+from .cpp_tables import header, tables
 from .description import Description
 from .syntax import DescriptionError
 

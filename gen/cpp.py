@@ -1,5 +1,8 @@
 """What the C++ generators share: expressions, and the tests that match a pattern."""
 
+import itertools
+import re
+
 from .description import Description
 from .instances import Instance
 from .patterns import Pattern
@@ -13,12 +16,19 @@ OPERATOR_FUNCTIONS = {"+": "plus", "-": "minus", "*": "times", "/": "quotient", 
 # Questions about a node, which the matcher `m` answers.
 NODE_QUESTIONS = ("zeros", "ones", "sign_bits", "one_use", "uses", "aligned", "nuw", "nsw", "nnan", "nsz", "cheap",
                   "is_constant", "ordering")
+GENERIC_INSTS = (("nop", ""), ("entry", "kSideEffect"), ("copy", ""), ("undefined", ""), ("jump", "kTerminator"),
+                 ("inline_asm", "kSideEffect | InstInfo::kWritesFlags | InstInfo::kLoads | InstInfo::kStores"),
+                 ("unwind", "kSideEffect"))
 CPP_KEYWORDS = ("and", "or", "xor", "not", "return", "switch", "const", "continue")
 
 
 def in_namespace(name: str, includes: list[str], body: list[str]) -> str:
     lines = [BANNER, *(f'#include "{each}"' for each in includes), "", f"namespace {name} {{", "", *body]
     return "\n".join([*lines, "", f"}}  // namespace {name}", ""])
+
+
+def array(of: str, name: str, items: list[str]) -> list[str]:
+    return [f"constexpr std::array<{of}, {len(items)}> {name}{{{{", *(f"  {item}," for item in items), "}};"]
 
 
 def identifier(name: str) -> str:
@@ -34,6 +44,23 @@ def switch(subject: str, cases: dict[str, list[str]]) -> list[str]:
     for shared, names in labels.items():
         lines += [" ".join(f"case {name}:" for name in names) + " {", *shared, "break; }"]
     return [*lines, "default: break;", "}"]
+
+
+def in_turn(attempts: list[list[str]]) -> list[str]:
+    """Tries each list of statements, which leaves by `break` or returns. Neighbours share their first statements."""
+    lines = []
+    for _, neighbours in itertools.groupby(attempts, key=lambda attempt: attempt[0]):
+        group = list(neighbours)
+        shared = [row[0] for row in itertools.takewhile(lambda row: len(set(row)) == 1, zip(*group))]
+        rests = [attempt[len(shared):] for attempt in group]
+        lines += ["do {", *shared, *(in_turn(rests) if all(rests) else []), "} while (false);"]
+    return lines
+
+
+def positional_names(node: Pattern, name: str) -> dict[str, str]:
+    """Names nodes by where they ended up after commuting, so that more rules begin alike."""
+    below = (positional_names(arg, f"{name}{index}").items() for index, arg in enumerate(node.args))
+    return {node.name: name, **dict(itertools.chain(*below))}
 
 
 class Expressions:
@@ -184,4 +211,7 @@ class PatternTests(Expressions):
             self.write()
         except DescriptionError as error:
             raise self.instance.rule.place.located(error) from None
-        return [f"do {{  // {self.instance.rule.source}", *self.lines, "} while (false);"]
+        place = self.instance.rule.place
+        names = positional_names(self.instance.pattern, "n")
+        *lines, last = (re.sub(r"\bn\d+", lambda match: names[match[0]], line) for line in self.lines)
+        return [*lines, f"{last}  // {place.file.rpartition('/')[2]}:{place.line}"]

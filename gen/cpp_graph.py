@@ -1,6 +1,6 @@
 """C++ for `combine` and `expand` rules. Their types stay variables, so one copy serves every width."""
 
-from .cpp import Expressions, PatternTests, in_namespace, switch
+from .cpp import Expressions, PatternTests, in_namespace, in_turn, switch
 from .description import Description
 from .instances import by_priority, instances_at
 from .syntax import Call, DescriptionError, Expr, Name
@@ -33,13 +33,13 @@ def graph_function(description: Description, kind: str, name: str) -> list[str]:
     for rule in (rule for rule in description.declared.rules if rule.kind == kind):
         types: dict[str, Expr] = {each.name: Name(each.name) for each in rule.types}
         instances += instances_at(description, rule, types)
-    bodies: dict[str, list[str]] = {}
+    bodies: dict[str, list[list[str]]] = {}
     for instance in by_priority(instances):
-        bodies.setdefault(instance.pattern.op, []).extend(GraphRule(description, instance).block())
+        bodies.setdefault(instance.pattern.op, []).append(GraphRule(description, instance).block())
     lines = []
     for op, body in bodies.items():
         lines += [f"[[gnu::noinline]] static NodeId {kind}_{op}(Lowering& lowering, const Node& root) {{",
-                  "[[maybe_unused]] GraphMatcher m(lowering);", *body, "return {};", "}"]
+                  "[[maybe_unused]] GraphMatcher m(lowering);", *in_turn(body), "return {};", "}"]
     cases = {Expressions(description).op(op): [f"return {kind}_{op}(lowering, root);"] for op in bodies}
     numbered = {f"static_cast<unsigned>({label})": body for label, body in cases.items()}
     return [*lines, f"NodeId {name}([[maybe_unused]] Lowering& lowering, const Node& root) {{",

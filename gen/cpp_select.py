@@ -1,6 +1,6 @@
 """C++ for selection rules, with the patterns and steps that they use, and for the table of what is supported."""
 
-from .cpp import Expressions, PatternTests, in_namespace, switch
+from .cpp import Expressions, PatternTests, in_namespace, in_turn, switch
 from .declarations import Definition
 from .description import Description
 from .instances import Instance, by_priority, typed_instances
@@ -184,12 +184,13 @@ class Selection:
         """The instances of one operation. Those keyed on its result come apart from those keyed on an operand."""
         lines = []
         for subject, on_root in (("m[m.first_operand(n)].type", False), ("m[n].type", True)):
-            cases: dict[str, list[str]] = {}
+            attempts: dict[str, list[list[str]]] = {}
             for instance in instances:
                 key = key_pattern(instance.pattern)
                 if (key is instance.pattern) == on_root and isinstance(key.type, Type):
                     block = SelectionRule(self.description, instance, matcher).block()
-                    cases.setdefault(str(key.type.raw), []).extend(block)
+                    attempts.setdefault(str(key.type.raw), []).append(block)
+            cases = {raw: in_turn(blocks) for raw, blocks in attempts.items()}
             lines += switch(f"{subject}.raw()", cases) if cases else []
         return lines
 
@@ -209,7 +210,7 @@ class Selection:
         if not any(each.guard == Int(1) for each in others):
             raise DescriptionError(f"{matcher.place}: {matcher.name} needs a case that matches anything")
         cases = {self.label(op): self.by_type(group, matcher) for op, group in groups.items()}
-        last = [line for each in others for line in SelectionRule(self.description, each, matcher).block()]
+        last = in_turn([SelectionRule(self.description, each, matcher).block() for each in others])
         return [self.signature(matcher) + " {", *switch("static_cast<unsigned>(m[n].op)", cases), *last,
                 "__builtin_unreachable();", "}"]
 

@@ -4,6 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .declarations import Declarations, Definition, Parameter, read_files
 from .syntax import Call, DescriptionError, Expr, Name, operands_of, walk
@@ -132,12 +133,12 @@ class Description(Evaluator):
                        for each in self.type_set(parameter.kind, chosen)]
         return choices
 
-    def alternatives(self, parameter: Parameter, types: dict[str, Expr]) -> list[dict[str, object]]:
+    def alternatives(self, parameter: Parameter, types: dict[str, Expr]) -> list[dict[str, Any]]:
         if not parameter.kind:
             raise DescriptionError(f"{parameter.name} needs a kind")
         return [self.operand_kind(kind) for kind in operands_of("|", self.fold(parameter.kind, types))]
 
-    def operand_kind(self, kind: Expr) -> dict[str, object]:
+    def operand_kind(self, kind: Expr) -> dict[str, Any]:
         call = kind if isinstance(kind, Call) else Call(str(kind))
         if call.name == "imm" and call.args:
             return {"sort": "imm", "limits": tuple(self.number(limit, {}) for limit in call.args)}
@@ -167,7 +168,7 @@ class Description(Evaluator):
             operands: list[Operand] = []
             for parameter, kind in zip(inst.params, kinds):
                 first = sum(map(self.width, operands))
-                operands.append(Operand(parameter.name, parameter.role, first=first, **kind))  # type: ignore[arg-type]
+                operands.append(Operand(parameter.name, parameter.role, first=first, **kind))
             letters = "".join("m" if operand.is_memory else operand.sort[0]
                               for operand, choices in zip(operands, options) if len(choices) > 1)
             name = "_".join(filter(None, (inst.name, *map(str, types.values()), letters)))

@@ -5,6 +5,7 @@ everything that is known only at run time is a Ref.
 """
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .declarations import Definition, Rule
 from .description import Description, Form, Operand
@@ -58,9 +59,9 @@ class Elaborator:
         self.description, self.instance = description, instance
         self.declared = description.declared
 
-    def add(self, callee: str, inputs: list[Expr], **more: object) -> str:
+    def add(self, callee: str, inputs: list[Expr], **more: Any) -> str:
         name = f"r{len(self.instance.actions)}"
-        self.instance.actions.append(Action(name, callee, tuple(inputs), **more))  # type: ignore[arg-type]
+        self.instance.actions.append(Action(name, callee, tuple(inputs), **more))
         return name
 
     def run(self, expr: Expr, expected: Expr | None) -> Expr | None:

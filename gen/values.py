@@ -3,7 +3,7 @@
 import operator
 import re
 from dataclasses import dataclass, replace
-from typing import Callable, Mapping
+from typing import Any, Callable, Mapping
 
 from .declarations import Definition
 from .syntax import Call, DescriptionError, Expr, Field, Int, Name, Str, operands_of
@@ -76,7 +76,7 @@ def trailing_zeros(value: int) -> int:
 
 
 # All on 64-bit two's-complement numbers. src/machine/rule_functions.h has the same for run time.
-INTEGER_FUNCTIONS: dict[str, Callable[..., int]] = {
+INTEGER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "|": operator.or_,
     "^": operator.xor, "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt,
     ">=": operator.ge, "neg": operator.neg, "~": operator.invert, "!": operator.not_, "min": min, "max": max,
