@@ -1,0 +1,90 @@
+"""The description language: forms, instances, errors, and registers of the kinds that ARM and s390x have."""
+
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from gen.cpp_encoding import FormOperands  # noqa: E402
+from gen.cpp_tables import Tables  # noqa: E402
+from gen.declarations import read_files  # noqa: E402
+from gen.description import ROOT, Description  # noqa: E402
+from gen.instances import by_priority, typed_instances  # noqa: E402
+from gen.syntax import DescriptionError  # noqa: E402
+
+MACHINE = """
+def ptr = i32
+registers r0 r1 r2 r3  encoding 0  dwarf 0
+registers s0 s1 s2 s3  encoding 0  dwarf 64
+register d0 = s0 s1  encoding 0  dwarf 256
+register d1 = s2 s3  encoding 1  dwarf 257
+register q0 = d0 d1  encoding 0  dwarf 256
+class gpr = r0 r1 r2 r3  holds i32
+class base = r1 r2 r3
+class single = s0 s1 s2 s3  holds f32
+flag cc: i2
+operand shifted(r: gpr<i32>, by: imm)  means shl(r, by)
+inst ADD(d: out gpr<i32>, a: gpr<i32>, b: shifted | imm(0, 255))
+  asm "add {d}, {a}, {b}"  bits 0b1110:4 a:4 d:4 0:20  means d = a + b
+inst CMP(a: gpr<i32>, b: gpr<i32>)  asm "cmp {a}, {b}"  bits 0x19 a:4 b:4  means cc = ucmp<i2>(a, b)
+"""
+
+
+def describe(text):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "mock.tess"
+        path.write_text(MACHINE + text)
+        return Description(read_files([ROOT / "rules/operations.tess", path]), "mock")
+
+
+class DescriptionTest(unittest.TestCase):
+    def test_an_instruction_has_a_form_for_each_alternative(self):
+        self.assertEqual([form.name for form in describe("").forms_of["ADD"]], ["ADD_r", "ADD_i"])
+
+    def test_traits_follow_from_the_meaning(self):
+        forms = describe("").forms_of
+        self.assertEqual(forms["CMP"][0].traits, {"writes_flags"})
+        self.assertEqual(forms["ADD"][1].traits, {"remat"})
+
+    def test_overlapping_registers_share_units(self):
+        units = Tables(describe("")).units
+        self.assertEqual(units["q0"], units["s0"] | units["s1"] | units["d1"])
+        self.assertEqual(units["d0"] & units["d1"], 0)
+
+    def test_classes_overlap_in_the_smaller(self):
+        tables = Tables(describe(""))
+        self.assertEqual(tables.overlap("gpr", "base"), "reg_class::base")
+        self.assertEqual(tables.overlap("gpr", "single"), "RegClassId::None")
+
+    def test_fields_encode_in_order(self):
+        description = describe("")
+        (code,) = FormOperands(description, description.forms_of["CMP"][0]).encoding()
+        self.assertEqual(code.split("; ")[:3],
+                         ["e.field(i64{25}, 8)", "e.field(e.number(o[0]), i64{4})", "e.field(e.number(o[1]), i64{4})"])
+
+    def test_commutative_patterns_match_both_ways_and_heavier_ones_first(self):
+        instances = by_priority(typed_instances(describe("""
+            rule add<i32>(a, b) => ADD(a, shifted(b, 0))
+            rule add<i32>(a, shl(b, const n)) if n < 32 => ADD(a, shifted(b, n))"""), "rule"))
+        self.assertEqual([[arg.kind for arg in each.pattern.args] for each in instances],
+                         [["any", "op"], ["op", "any"], ["any", "any"]])
+        self.assertEqual([each.is_total for each in instances], [False, False, True])
+
+    def test_a_guard_that_is_false_for_a_type_drops_that_instance(self):
+        instances = typed_instances(describe("rule<T: i16|i32> add(a, const c) if T.bits > 16 => ADD(a, c)"), "rule")
+        self.assertEqual([str(each.pattern.type) for each in instances], ["i32"])
+
+    def test_errors_name_the_line(self):
+        line = MACHINE.count("\n") + 1
+        for text, message in (("rule add<i32>(a, b) => ADD(a, b)", "ADD<> has no form for (reg, reg)"),
+                              ("rule add<i32>(a) => a", "no operation add of 1 operands"),
+                              ("rule add<i32>(a, b) ADD(a, 1)", "expected '=>'")):
+            with self.subTest(text), self.assertRaises(DescriptionError) as caught:
+                typed_instances(describe(text), "rule")
+            self.assertIn(f"mock.tess:{line}: {message}", str(caught.exception))
+
+
+if __name__ == "__main__":
+    unittest.main()
