@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Compiles random programs with Tessera and with llc, runs both, and shrinks each difference to one function."""
+
+import argparse
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import random_ir
+
+TRIPLE = "x86_64-linux-gnu"
+LLC = "llc-22"
+ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left out
+OUR_SECONDS = 20
+CPUS = ("x86-64", "x86-64", "x86-64-v2", "x86-64-v3")
+FRONT_END_LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O2", "-O0", "-Oz")
+
+
+class Failed(Exception):
+    """A command did not succeed."""
+
+
+def run(*command: str | Path, seconds: float = 600, folder: Path | None = None) -> bytes:
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=seconds, cwd=folder, stdin=subprocess.DEVNULL)
+    except subprocess.TimeoutExpired:
+        raise Failed(f"{command[0]} did not end in {seconds} s") from None
+    if done.returncode:
+        raise Failed(f"{command[0]} exits {done.returncode}: {done.stderr.decode(errors='replace')[:300].strip()}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: str
+    seed: int
+    work: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.work / f"{self.kind}-{self.seed}"
+
+    @property
+    def module(self) -> Path:
+        return self.folder / "module.bc"
+
+    def write_module(self) -> None:
+        if self.kind == "csmith":
+            run("csmith", "--seed", str(self.seed), "-o", "source.c", folder=self.folder)
+            run("clang-22", FRONT_END_LEVELS[self.seed % len(FRONT_END_LEVELS)], "-w", "-I/usr/include/csmith", "-fPIE",
+                "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)
+        else:
+            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, TRIPLE))
+            run("opt-22", f"-mtriple={TRIPLE}", f"-mcpu={CPUS[self.seed % len(CPUS)]}", "source.ll", "-o", self.module,
+                folder=self.folder)
+
+    def compile(self, command: list[str], module: Path) -> Path:
+        code = module.with_suffix(".o")
+        run(*command, "-relocation-model=pic", "-filetype=obj", module, "-o", code)
+        return code
+
+    def output(self, objects: list[Path], seconds: int) -> bytes:
+        program = self.folder / "program"
+        run("gcc", *objects, "-o", program, "-lm", "-latomic")
+        return run("prlimit", f"--cpu={seconds}", "--core=0", program)
+
+    def expected(self) -> bytes | None:
+        """What llc's build prints, kept for later runs; None if it fails or is slow."""
+        answer, left_out = self.folder / "expected", self.folder / "left-out"
+        if not answer.exists() and not left_out.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                self.write_module()
+                answer.write_bytes(self.output([self.compile([LLC, "-O0"], self.module)], ORACLE_SECONDS))
+            except Failed as failure:
+                left_out.write_text(str(failure))
+        return answer.read_bytes() if answer.exists() else None
+
+    def fault(self, command: list[str], module: Path, rest: list[Path]) -> str:
+        try:
+            printed = self.output([self.compile(command, module), *rest], OUR_SECONDS)
+        except Failed as failure:
+            return str(failure)
+        return "" if printed == self.expected() else "prints something else"
+
+    def fails_with(self, command: list[str], functions: list[str]) -> bool:
+        """Whether the program fails when Tessera compiles only these functions, and llc the rest."""
+        ours, others = self.folder / "ours.bc", self.folder / "others.bc"
+        names = [f"--func={name}" for name in functions]
+        run("llvm-extract-22", *names, self.module, "-o", ours)
+        run("llvm-extract-22", "--delete", *names, self.module, "-o", others)
+        return bool(self.fault(command, ours, [self.compile([LLC, "-O0"], others)]))
+
+    def shrink(self, command: list[str]) -> str:
+        functions = re.findall(r"^define [^@]*@([\w.]+)", run("llvm-dis-22", self.module, "-o", "-").decode(), re.M)
+        while len(functions) > 1:
+            halves = functions[:len(functions) // 2], functions[len(functions) // 2:]
+            if not (failing := next((half for half in halves if self.fails_with(command, half)), None)):
+                break
+            functions = failing
+        shrunk = self.folder / "shrunk.ll"
+        run("llvm-extract-22", *(f"--func={name}" for name in functions), self.module, "-S", "-o", shrunk)
+        return f"{', '.join(functions)} in {shrunk}"
+
+    def check(self, tessera: str) -> str:
+        if self.expected() is None:
+            return "skipped"
+        for level in ("-O2", "-O0"):
+            command = [tessera, level, "-verify-machineinstrs", "--threads=1"]
+            if fault := self.fault(command, self.module, []):
+                if self.fault([LLC, "-O2"], self.module, []):
+                    return "skipped"  # llc disagrees with itself
+                print(f"FAIL {self.folder.name} at {level}: {fault}\n     {self.shrink(command)}", flush=True)
+                return "failed"
+        return "passed"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tessera")
+    parser.add_argument("--csmith", type=int, default=100, metavar="N", help="how many Csmith programs")
+    parser.add_argument("--ir", type=int, default=25, metavar="N", help="how many programs of random IR")
+    parser.add_argument("--first-seed", type=int, default=random.randrange(1 << 30), help="a fresh one if left out")
+    parser.add_argument("--work", type=Path, default=Path("build/differential"), help="where the programs go")
+    parser.add_argument("--keep", action="store_true", help="keep passing programs, to try them again quickly")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    print(f"seeds from {options.first_seed}", flush=True)
+
+    def check(case: Case) -> str:
+        status = case.check(options.tessera)
+        if status != "failed" and not options.keep:
+            shutil.rmtree(case.folder)
+        return status
+
+    cases = [Case(kind, options.first_seed + index, options.work.resolve())
+             for kind, count in (("ir", options.ir), ("csmith", options.csmith)) for index in range(count)]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        counts = Counter(pool.map(check, cases))
+    print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
+    return int(counts["failed"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
