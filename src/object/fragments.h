@@ -10,6 +10,8 @@ namespace tessera {
 using Label = Id<struct LabelTag>;
 using RelocType = u16;  // the target's ELF relocation number
 
+inline constexpr size_t kMaxFunctionBytes = size_t{1} << 30;
+
 // What a fixup points at: a label of this stream, or a symbol in the numbering of whoever owns the stream.
 struct Referent {
   enum class Kind : u8 { Label, Symbol };
@@ -67,6 +69,11 @@ class Fragments {
     };
   };
 
+  struct Position {
+    u32 byte = 0;
+    u32 mark = 0;
+  };
+
   // Labels 0 to `labels` - 1 exist from the start.
   Fragments(Arena& arena, u32 labels) : arena_(arena), marks_(arena), labels_(labels) {}
 
@@ -110,6 +117,10 @@ class Fragments {
     add({.kind = Mark::Kind::Unwind, .detail = static_cast<u8>(step.kind), .type = step.reg, .value = step.offset});
   }
 
+  // Copies a stretch of a stream that numbers its labels and symbols as this one does.
+  void append(const Fragments& source, Position from, Position to);
+
+  Position position() const { return {static_cast<u32>(next_ - first_), marks_.size()}; }
   std::span<const u8> data() const { return {first_, next_}; }
   std::span<const Mark> marks() const { return marks_; }
   u32 label_count() const { return labels_; }

@@ -1,0 +1,149 @@
+#include "driver/compile.h"
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+
+#include "driver/pipeline.h"
+#include "driver/targets.h"
+#include "driver/threads.h"
+#include "finish/assembler.h"
+#include "ir/print.h"
+#include "lower/hooks.h"
+#include "object/assembly_writer.h"
+#include "object/elf_writer.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+const Target& choose_target(const Options& options, std::string_view module_triple) {
+  return find_target(options.triple.empty() ? module_triple : options.triple, options.architecture);
+}
+
+Relocation choose_relocation(const Options& options, const Module& module) {
+  const bool is_executable = module.flag("PIE Level") != 0;
+  const bool is_marked = is_executable || module.flag("PIC Level") != 0;
+  const Relocation wanted = options.relocation.value_or(is_marked ? Relocation::Pic : Relocation::Static);
+  return wanted == Relocation::Pic && is_executable ? Relocation::Pie : wanted;
+}
+
+CodeModel marked_code_model(const Module& module) {
+  switch (module.flag("Code Model")) {
+    case 2: return CodeModel::Kernel;
+    case 3: return CodeModel::Medium;
+    case 4: return CodeModel::Large;
+    default: return CodeModel::Small;
+  }
+}
+
+CodeOptions choose_code_options(const Options& options, const Module& module) {
+  CodeOptions code = options.code;
+  code.relocation = choose_relocation(options, module);
+  code.code_model = options.code_model.value_or(marked_code_model(module));
+  return code;
+}
+
+std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view name, const Options& options) {
+  // As in llc, the target's layout overrides the module's own.
+  return open_module(input, name, [&options](std::string_view triple, std::string_view) {
+    return std::string(choose_target(options, triple).lowering->data_layout());
+  });
+}
+
+class Compilation {
+ public:
+  Compilation(std::string_view input, std::string_view name, const Options& options)
+      : options_(options),
+        timer_(options.time_stages),
+        reader_(open_for_target(input, name, options)),
+        module_(reader_->module()),
+        target_(choose_target(options, module_.triple)),
+        code_(choose_code_options(options, module_)),
+        setup_(module_, target_, code_),
+        names_(module_, code_),
+        context_{options, *reader_, target_, code_, setup_, names_},
+        file_(target_.emit->architecture()) {}
+
+  Compiled run() {
+    timer_.charge(Stage::Module);
+    if ((options_.print_after & stage_bit(Stage::Module)) != 0) options_.log(print_module(module_));
+    Compiled result{.warnings = setup_.warnings()};
+    result.output = generate(result.warnings);
+    if (options_.file_type == FileType::Null) result.output.clear();
+    timer_.charge(Stage::Write);
+    for (const Pipeline& pipeline : pipelines_) timer_.add(pipeline.timer());
+    if (options_.time_stages) options_.log(timer_.report());
+    return result;
+  }
+
+ private:
+  std::string generate(std::vector<std::string>& warnings) {
+    const bool wants_text = options_.file_type == FileType::Assembly;
+    if (!wants_text && module_.assembly.find_first_not_of(" \t\n") == std::string::npos) {
+      const EmittedModule emitted = compile_functions(Syntax::Bytes);
+      if (assemble_statements(emitted, file_.arena)) {
+        emit_module(emitted, file_);
+        return object::write_elf(file_);
+      }
+    }
+    emit_module(compile_functions(Syntax::Text), file_);
+    return wants_text ? object::write_assembly(file_).text : assemble_module(file_, *target_.emit, warnings);
+  }
+
+  EmittedModule compile_functions(Syntax syntax) {
+    std::vector<size_t> sizes;
+    functions_.clear();
+    for (SymbolId id(0); id.index < module_.globals.size(); ++id.index) {
+      if (module_[id].kind != Global::Kind::Function || !is_emitted(module_[id])) continue;
+      functions_.push_back({.symbol = id});
+      sizes.push_back(reader_->function_size(id));
+    }
+    const unsigned workers = count_workers(sizes);
+    while (pipelines_.size() < workers) pipelines_.emplace_back(context_);
+    timer_.charge(Stage::Write);
+    run_jobs(sizes, workers, [&](unsigned worker, size_t job) {
+      functions_[job] = pipelines_[worker].compile(functions_[job].symbol, syntax);
+    });
+    timer_.restart();
+    return {module_, code_, names_, *target_.emit, syntax, functions_};
+  }
+
+  unsigned count_workers(std::span<const size_t> sizes) const {
+    constexpr size_t kBytesWorthAThread = 16384;
+    if (options_.print_after != 0 || sizes.empty()) return 1;  // dumps come in source order
+    const size_t worthwhile = 1 + std::accumulate(sizes.begin(), sizes.end(), size_t{0}) / kBytesWorthAThread;
+    const size_t wanted = options_.threads != 0 ? options_.threads : std::min<size_t>(available_cores(), worthwhile);
+    return std::min(wanted, sizes.size());
+  }
+
+  const Options& options_;
+  StageTimer timer_;
+  const std::unique_ptr<Reader> reader_;
+  const Module& module_;
+  const Target& target_;
+  const CodeOptions code_;
+  const ModuleSetup setup_;
+  const SymbolNames names_;
+  const ModuleContext context_;
+  std::deque<Pipeline> pipelines_;
+  std::vector<EmittedFunction> functions_;
+  object::ObjectFile file_;
+};
+
+}  // namespace
+
+Compiled compile(std::string_view input, std::string_view name, const Options& options) {
+  try {
+    const auto compilation = std::make_shared<Compilation>(input, name, options);
+    Compiled result = compilation->run();
+    result.workspace = compilation;
+    return result;
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    throw InputError(fmt::format("{}: error: {}", name, error.what()));
+  }
+}
+
+}  // namespace tessera

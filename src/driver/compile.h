@@ -1,0 +1,43 @@
+// The compiler as a function from bytes to bytes. Any number of threads may call it at once.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/stages.h"
+#include "machine/options.h"
+
+namespace tessera {
+
+enum class FileType : u8 { Assembly, Object, Null };
+
+// Whatever is left empty is taken from the module.
+struct Options {
+  // CodeOptions::relocation and CodeOptions::code_model are ignored in favour of the two below.
+  CodeOptions code;
+  std::optional<Relocation> relocation;  // Pic means Pie for a module that is marked so
+  std::optional<CodeModel> code_model;
+  std::string triple;
+  std::string architecture;  // as llc's -march
+  FileType file_type = FileType::Assembly;
+  unsigned threads = 0;  // zero for as many as there are cores and work for
+
+  StageSet print_after = 0;
+  bool time_stages = false;
+  std::function<void(std::string_view)> log;  // takes the text that those two ask for
+};
+
+struct Compiled {
+  std::string output;
+  std::vector<std::string> warnings;
+  // The module and the compiler's tables. A process that is about to exit saves time by never freeing them.
+  std::shared_ptr<const void> workspace;
+};
+
+// `input` is IR as text or bitcode, and `name` stands for it in messages. Throws Error.
+Compiled compile(std::string_view input, std::string_view name, const Options& options);
+
+}  // namespace tessera

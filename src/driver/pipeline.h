@@ -1,0 +1,43 @@
+#pragma once
+
+#include "driver/compile.h"
+#include "finish/emit.h"
+#include "lower/setup.h"
+#include "read/reader.h"
+
+namespace tessera {
+
+// What all functions of a module share. Nothing in it changes while they are compiled.
+struct ModuleContext {
+  const Options& options;
+  const Reader& reader;
+  const Target& target;
+  const CodeOptions& code;
+  const ModuleSetup& setup;
+  const SymbolNames& names;
+};
+
+// Compiles functions one after another, on one thread.
+class Pipeline {
+ public:
+  explicit Pipeline(const ModuleContext& context) : context_(context), timer_(context.options.time_stages) {}
+
+  // The result lasts as long as the pipeline. An error names the function.
+  EmittedFunction compile(SymbolId function, Syntax syntax);
+
+  const StageTimer& timer() const { return timer_; }
+
+ private:
+  EmittedFunction run_stages(SymbolId function, Syntax syntax);
+  void finish(Stage stage, const FunctionInfo& info, const Graph& graph);
+  void finish(Stage stage, const MachineFunction& function);
+  bool prints(Stage stage) const { return (context_.options.print_after & stage_bit(stage)) != 0; }
+  void print(Stage stage, const FunctionInfo& info, std::string_view text) const;
+
+  const ModuleContext& context_;
+  Arena scratch_;
+  Arena kept_;
+  StageTimer timer_;
+};
+
+}  // namespace tessera

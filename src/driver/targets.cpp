@@ -1,0 +1,41 @@
+#include "driver/targets.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "targets/x86/target.h"
+
+namespace tessera {
+namespace {
+
+constexpr std::string_view kX86Names[] = {"x86_64", "amd64"};
+constexpr TargetEntry kTargets[] = {{"x86-64", kX86Names, x86::target}};
+
+// Systems whose object format or ABI is not the System V one. Each may be followed by a version.
+constexpr std::string_view kForeignSystems[] = {"darwin", "macos",   "ios",     "tvos",  "watchos", "xros", "driverkit",
+                                                "macho",  "windows", "win32",   "mingw", "cygwin",  "msvc", "uefi",
+                                                "coff",   "gnux32",  "muslx32", "ps4",   "ps5",     "nacl"};
+
+void check_system(std::string_view triple) {
+  for (size_t dash = triple.find('-'); dash != std::string_view::npos; dash = triple.find('-', dash + 1))
+    for (const std::string_view system : kForeignSystems)
+      if (triple.substr(dash + 1).starts_with(system))
+        fail("the target '{}' is not supported: Tessera writes ELF for the System V ABI", triple);
+}
+
+}  // namespace
+
+std::span<const TargetEntry> registered_targets() { return kTargets; }
+
+const Target& find_target(std::string_view triple, std::string_view architecture) {
+  check_system(triple);
+  const std::string_view machine = triple.substr(0, triple.find('-'));
+  for (const TargetEntry& entry : kTargets) {
+    const bool fits_triple = machine.empty() || std::ranges::count(entry.triple_names, machine) != 0;
+    if (architecture.empty() ? fits_triple : architecture == entry.architecture) return entry.target();
+  }
+  fail("the target '{}' is not supported; --version lists those that are",
+       architecture.empty() ? triple : architecture);
+}
+
+}  // namespace tessera

@@ -1,0 +1,21 @@
+// The text of one inline assembly statement, after allocation.
+#pragma once
+
+#include "finish/emit_hooks.h"
+
+namespace tessera {
+
+// The text with its operands filled in and its dialect's alternatives chosen. `serial` counts the function's
+// statements.
+std::string expand_statement(EmitContext& context, const Inst& inst, u32 serial);
+
+// Expanded text, between the directives that its dialect needs.
+std::string in_dialect(const EmitContext& context, const Inst& inst, std::string_view text);
+
+// Encodes text that holds only comments, alignment and mnemonics without operands. Writes nothing if it holds more.
+bool encode_simple_statement(std::string_view text, const EmitHooks& hooks, Fragments& out);
+
+// Whether the text has no directive whose effect reaches past its own bytes.
+bool is_self_contained(std::string_view text);
+
+}  // namespace tessera

@@ -1,0 +1,64 @@
+// Machine code to bytes or text, a function at a time, and then the whole module.
+#pragma once
+
+#include "finish/emit_hooks.h"
+#include "finish/symbol_names.h"
+#include "object/relax.h"
+
+namespace tessera {
+
+enum class Syntax : u8 { Bytes, Text };
+
+// An inline assembly statement whose bytes the assembler must supply.
+struct PendingStatement {
+  struct Name {
+    std::string_view text;
+    Referent referent;
+  };
+  Fragments::Position position;
+  std::string_view text;
+  std::span<const Name> names;  // of the symbols and labels among its operands
+};
+
+// A function that cannot be relaxed until its statements are assembled.
+struct PendingCode {
+  Fragments stream;
+  std::span<const PendingStatement> statements;
+};
+
+// All that is kept of a compiled function. Its symbols are numbered as in its FunctionInfo.
+struct EmittedFunction {
+  SymbolId symbol;
+  u32 align = 1;
+  bool has_unwind_entry = false;
+  bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
+  std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
+  std::span<const BlockLabel> labels;
+
+  object::Code code;  // as Syntax::Bytes, once nothing is pending
+  const PendingCode* pending = nullptr;
+
+  std::string_view text;  // as Syntax::Text
+  std::span<const SymbolId> mentioned;
+};
+
+// What the result points to is in `kept`. Any thread may call this.
+EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept);
+
+// Fills in `function.code`.
+void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
+                    Arena& kept, EmittedFunction& function);
+
+struct EmittedModule {
+  const Module& module;
+  const CodeOptions& options;
+  const SymbolNames& names;
+  const EmitHooks& hooks;
+  Syntax syntax;
+  std::span<EmittedFunction> functions;  // in source order
+};
+
+// Adds the functions and every other global to an empty file. Global number N becomes its symbol number N.
+void emit_module(const EmittedModule& emitted, object::ObjectFile& file);
+
+}  // namespace tessera

@@ -1,0 +1,241 @@
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "finish/asm_statement.h"
+#include "finish/emit.h"
+#include "finish/unwind.h"
+#include "object/assembly_writer.h"
+#include "object/unwind_table.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+u32 function_align(const FunctionInfo& info) {
+  const EmitHooks::Facts& facts = info.target.emit->facts;
+  // Functions in a section of their own may be laid out as an array, so there the stated alignment is exact.
+  const bool is_exact = info.global.align != 0 && !info.global.section.empty();
+  const bool is_tight = is_exact || info.opt_size || info.min_size;
+  return std::max(info.global.align,
+                  u32{1} << (is_tight ? facts.least_function_align_log2 : facts.function_align_log2));
+}
+
+bool needs_unwind_entry(const Global& global) {
+  return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
+}
+
+std::span<const LocalSymbol> keep_locals(const MachineFunction& function, Arena& kept) {
+  const std::span<LocalSymbol> locals = kept.copy<LocalSymbol>(function.info.locals);
+  for (LocalSymbol& local : locals) {
+    local.name = kept.copy(local.name);
+    local.bytes = kept.copy(local.bytes);
+    if (local.kind != LocalSymbol::Kind::JumpTable) continue;
+    // A table whose jump is unreachable has no edges left, and nothing reads it.
+    const std::span<const MachineEdge> edges = function.blocks[local.block].edges;
+    const std::span<u32> entries = kept.copy(edges.empty() ? std::span<const u32>() : local.entries);
+    for (u32& entry : entries) entry = edges[entry].to.index;
+    local.entries = entries;
+  }
+  return locals;
+}
+
+[[noreturn]] void refuse_features(const FunctionInfo& info, const InstInfo& inst) {
+  fail("internal error: {} needs the feature '{}', which the function lacks", inst.name,
+       info.target.feature_names[std::countr_zero(inst.features & ~info.features)]);
+}
+
+// Writes a function to its fragment stream.
+class ByteSink {
+ public:
+  ByteSink(EmitContext& context, Arena& kept)
+      : context_(context), hooks_(*context.info.target.emit), kept_(kept), pending_(kept) {}
+
+  void align(unsigned log2) { context_.out.align(log2); }
+  void label(BlockId block) { context_.out.bind(Label(block.index)); }
+  void unwind(const UnwindStep& step) { context_.out.unwind(step); }
+  void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
+
+  void assembly(const Inst& inst, std::string_view text) {
+    if (encode_simple_statement(text, hooks_, context_.out)) return;
+    needs_text_ |= !is_self_contained(text);
+    Vec<PendingStatement::Name> names(kept_);
+    for (const Operand& operand : inst.operands()) {
+      if (operand.kind != Operand::Kind::Symbol && operand.kind != Operand::Kind::Edge) continue;
+      std::string name;
+      context_.print_name(operand, name);
+      names.push_back({kept_.copy(name), context_.referent(operand)});
+    }
+    pending_.push_back({context_.out.position(), kept_.copy(in_dialect(context_, inst, text)), names});
+  }
+
+  void finish(EmittedFunction& result) {
+    const FunctionInfo& info = context_.info;
+    result.needs_text = needs_text_;
+    if (pending_.empty())
+      return relax_function(context_.out, info.module, hooks_.architecture(), info.arena, kept_, result);
+    Fragments stream(kept_, context_.out.label_count());
+    stream.append(context_.out, {}, context_.out.position());
+    result.pending = kept_.array(1, PendingCode{stream, pending_}).data();
+  }
+
+ private:
+  EmitContext& context_;
+  const EmitHooks& hooks_;
+  Arena& kept_;
+  Vec<PendingStatement> pending_;
+  bool needs_text_ = false;
+};
+
+// Writes a function as assembly.
+class TextSink {
+ public:
+  TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
+      : context_(context), names_(names), kept_(kept), mentioned_(context.info.arena) {
+    if (needs_unwind_entry(context.info.global)) text_ += "\t.cfi_startproc\n";
+  }
+
+  void align(unsigned log2) { fmt::format_to(std::back_inserter(text_), "\t.p2align\t{}\n", log2); }
+  void label(BlockId block) {
+    context_.print_label(Label(block.index), text_);
+    text_ += ":\n";
+  }
+  void unwind(const UnwindStep& step) { object::print_unwind_step(step, text_); }
+
+  void instruction(const Inst& inst) {
+    note_symbols(inst);
+    text_ += '\t';
+    context_.info.target.emit->print(context_, inst, text_);
+    text_ += '\n';
+  }
+
+  void assembly(const Inst& inst, std::string_view text) {
+    note_symbols(inst);
+    if (!text.empty()) text_.append("\t").append(in_dialect(context_, inst, text)).append("\n");
+  }
+
+  void finish(EmittedFunction& result) {
+    if (result.has_unwind_entry) text_ += "\t.cfi_endproc\n";
+    for (const BlockLabel& label : result.labels) {
+      text_.append("\t.set\t").append(names_[label.symbol]).append(", ");
+      context_.print_label(Label(label.block.index), text_);
+      text_ += '\n';
+    }
+    result.text = kept_.copy(text_);
+    result.mentioned = kept_.copy<SymbolId>(mentioned_);
+  }
+
+ private:
+  void note_symbols(const Inst& inst) {
+    for (const Operand& operand : inst.operands())
+      if (operand.kind == Operand::Kind::Symbol) mentioned_.push_back(SymbolId(operand.index));
+  }
+
+  EmitContext& context_;
+  const SymbolNames& names_;
+  Arena& kept_;
+  Vec<SymbolId> mentioned_;
+  std::string text_;
+};
+
+// Whether the block's unwind steps are an epilogue's, which the blocks after it must not inherit.
+bool has_own_epilogue(const Target& target, const MachineBlock& block) {
+  return block.edges.empty() && !block.insts.empty() && target[block.insts.back()].is(InstInfo::kLeaves) &&
+         std::ranges::any_of(block.insts, [](const Inst& inst) { return inst.opcode == kUnwind; });
+}
+
+template <class Sink>
+void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Sink& sink) {
+  const FunctionInfo& info = context.info;
+  const std::span<const InstInfo> insts = info.target.insts;
+  const Features missing = ~info.features;
+  for (const Inst& inst : context.function.blocks[context.block].insts) {
+    if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) [[likely]] {
+      if ((insts[inst.opcode].features & missing) != 0) refuse_features(info, insts[inst.opcode]);
+      sink.instruction(inst);
+    } else if (inst.opcode == kUnwind) {
+      if (unwinds) sink.unwind(unwind::step_of(inst));
+    } else if (inst.opcode == kInlineAsm) {
+      sink.assembly(inst, expand_statement(context, inst, statements++));
+    } else {
+      TESSERA_CHECK(inst.opcode != kCopy);
+    }
+  }
+}
+
+// An unreachable block's address may still be taken, though nothing may jump there.
+template <class Sink>
+void label_unreachable_blocks(const EmittedFunction& result, std::span<bool> is_placed, Sink& sink) {
+  const auto place = [&](BlockId block) {
+    if (!std::exchange(is_placed[block.index], true)) sink.label(block);
+  };
+  for (const BlockLabel& label : result.labels) place(label.block);
+  for (const LocalSymbol& local : result.locals)
+    if (local.kind == LocalSymbol::Kind::Label) place(local.block);
+}
+
+template <class Sink>
+void emit_blocks(EmitContext& context, Sink sink, EmittedFunction& result) {
+  const MachineFunction& function = context.function;
+  const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
+  u32 statements = 0;
+  for (const BlockId id : function.order) {
+    const MachineBlock& block = function.blocks[id];
+    context.block = id;
+    is_placed[id.index] = true;
+    if (block.align_log2 != 0) sink.align(block.align_log2);
+    sink.label(id);
+    const bool brackets =
+        result.has_unwind_entry && id != function.order.back() && has_own_epilogue(context.info.target, block);
+    if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
+    emit_instructions(context, result.has_unwind_entry, statements, sink);
+    if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
+  }
+  label_unreachable_blocks(result, is_placed, sink);
+  sink.finish(result);
+}
+
+}  // namespace
+
+bool EmitContext::is_preemptible(const Operand& operand) const {
+  if (operand.kind == Operand::Kind::Edge) return false;
+  const SymbolId id(operand.index);
+  return info.module.is_global(id) ? !info.module[id].dso_local : info.local(id).kind == LocalSymbol::Kind::External;
+}
+
+void EmitContext::print_name(const Operand& operand, std::string& text) const {
+  if (operand.kind == Operand::Kind::Edge) return print_label(label(operand), text);
+  names_.print(info, SymbolId(operand.index), text);
+}
+
+void EmitContext::print_label(Label label, std::string& text) const {
+  SymbolNames::print_block(info.symbol, label.index, text);
+}
+
+EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept) {
+  const FunctionInfo& info = function.info;
+  EmittedFunction result{.symbol = info.symbol,
+                         .align = function_align(info),
+                         .has_unwind_entry = needs_unwind_entry(info.global),
+                         .locals = keep_locals(function, kept),
+                         .labels = kept.copy<BlockLabel>(info.labels)};
+  EmitContext context(function, names);
+  if (syntax == Syntax::Bytes) {
+    emit_blocks(context, ByteSink(context, kept), result);
+  } else {
+    emit_blocks(context, TextSink(context, names, kept), result);
+  }
+  return result;
+}
+
+void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
+                    Arena& kept, EmittedFunction& function) {
+  const u32 prefix_bytes = module[function.symbol].initializer.bytes.size();
+  function.code = object::relax(stream, architecture, prefix_bytes, scratch, kept);
+  function.align = std::max(function.align, function.code.align);
+  const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
+  const bool needs_labels = !function.labels.empty() || std::ranges::any_of(function.locals, is_table);
+  function.code.labels = kept.copy(needs_labels ? function.code.labels : std::span<const u32>());
+}
+
+}  // namespace tessera

@@ -1,0 +1,241 @@
+#include "object/assembly_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "object/byte_writer.h"
+#include "support/error.h"
+
+namespace tessera::object {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+
+// As a string, in which any byte can be written.
+void print_string(std::string_view bytes, std::string& text) {
+  text += '"';
+  for (const char c : bytes) {
+    const u8 byte = c;
+    if (c == '"' || c == '\\') {
+      text += {'\\', c};
+    } else if (byte >= ' ' && byte <= '~') {
+      text += c;
+    } else {
+      text += {'\\', static_cast<char>('0' + byte / 64), static_cast<char>('0' + byte / 8 % 8),
+               static_cast<char>('0' + byte % 8)};
+    }
+  }
+  text += '"';
+}
+
+// As a directive that declares or defines the symbol takes it. Here the assembler knows only two escapes.
+std::string declared(std::string_view name) {
+  if (is_plain_name(name)) return std::string(name);
+  std::string text = "\"";
+  for (const char c : name) {
+    if (c == '\n' || c == '\r') fail("assembly text cannot hold a symbol name with a line break");
+    if (c == '"' || c == '\\') text += '\\';
+    text += c;
+  }
+  return text + '"';
+}
+
+std::string_view type_name(Section::Kind kind) {
+  constexpr std::string_view kNames[] = {"progbits",   "nobits",        "note",    "init_array",
+                                         "fini_array", "preinit_array", "progbits"};
+  return kNames[static_cast<u8>(kind)];
+}
+
+class AssemblyWriter {
+ public:
+  explicit AssemblyWriter(const ObjectFile& file) : file_(file) {}
+
+  AssemblyText run() && {
+    reserve();
+    if (!file_.source_name.empty()) string_line(".file", file_.source_name);
+    if (!file_.assembly.empty()) line(".text\n{}", file_.assembly);
+    for (const Atom& atom : file_.atoms)
+      for (const Reloc& reloc : atom.relocs) used_[reloc.symbol.index] = true;
+    for (u32 i = 0; i < file_.symbols.size(); ++i) declare(SymbolId(i));
+    std::vector<size_t> starts;
+    for (const Atom& atom : file_.atoms) {
+      starts.push_back(text_.size());
+      write_atom(atom);
+    }
+    for (u32 i = 0; i < file_.symbols.size(); ++i) define_alias(SymbolId(i));
+    return {std::move(text_), std::move(starts)};
+  }
+
+ private:
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += '\t';
+    fmt::vformat_to(std::back_inserter(text_), format, fmt::make_format_args(args...));
+    text_ += '\n';
+  }
+
+  void string_line(std::string_view directive, std::string_view bytes) {
+    text_.append("\t").append(directive).append("\t");
+    print_string(bytes, text_);
+    text_ += '\n';
+  }
+
+  std::string used(SymbolId id) const {
+    std::string text;
+    print_symbol(id, file_[id].name, text);
+    return text;
+  }
+
+  void reserve() {
+    size_t size = 0;
+    for (const Atom& atom : file_.atoms) size += atom.text.size() + 4 * atom.bytes.size() + 256;
+    text_.reserve(size);
+  }
+
+  void declare(SymbolId id) {
+    const Symbol& symbol = file_[id];
+    const bool is_defined = symbol.atom || symbol.common_align != 0;
+    // Only the assembler knows what free text uses, and it drops a weak symbol that nothing does.
+    if (!is_defined && !symbol.mentioned && !used_[id.index] && symbol.binding != Symbol::Binding::Weak) return;
+    if (!is_plain_name(symbol.name)) line(".weakref\t{}, {}", used(id), declared(symbol.name));
+    if (symbol.common_align != 0) line(".comm\t{}, {}, {}", declared(symbol.name), symbol.size, symbol.common_align);
+    if (!symbol.atom) describe(symbol);
+  }
+
+  void describe(const Symbol& symbol) {
+    constexpr std::string_view kTypes[] = {"", "function", "object", "tls_object", "gnu_indirect_function"};
+    const std::string name = declared(symbol.name);
+    // A stand-in alone would leave an undefined symbol weak.
+    if (symbol.binding == Symbol::Binding::Global && (symbol.atom || !is_plain_name(symbol.name)))
+      line(".globl\t{}", name);
+    if (symbol.binding == Symbol::Binding::Weak) line(".weak\t{}", name);
+    if (symbol.visibility == Symbol::Visibility::Hidden) line(".hidden\t{}", name);
+    if (symbol.visibility == Symbol::Visibility::Protected) line(".protected\t{}", name);
+    if (symbol.atom && symbol.kind != Symbol::Kind::Unknown)
+      line(".type\t{}, %{}", name, kTypes[static_cast<u8>(symbol.kind)]);
+  }
+
+  void define_alias(SymbolId id) {
+    const Symbol& symbol = file_[id];
+    if (!symbol.atom || file_[symbol.atom].symbol == id) return;
+    describe(symbol);
+    std::string value = used(file_[symbol.atom].symbol);
+    print_addend(symbol.offset, value);
+    line(".set\t{}, {}", declared(symbol.name), value);
+    if (symbol.size != 0) line(".size\t{}, {}", declared(symbol.name), symbol.size);
+  }
+
+  void print_section_name(std::string_view name) {
+    if (is_plain_name(name)) {
+      text_ += name;
+    } else {
+      print_string(name, text_);
+    }
+  }
+
+  void enter(SectionId id) {
+    constexpr std::pair<Section::Flags, char> kLetters[] = {
+        {Section::kAllocated, 'a'}, {Section::kWritable, 'w'}, {Section::kExecutable, 'x'},
+        {Section::kMergeable, 'M'}, {Section::kStrings, 'S'},  {Section::kThreadLocal, 'T'},
+        {Section::kRetained, 'R'},
+    };
+    if (std::exchange(current_, id) == id) return;
+    const Section& section = file_[id];
+    text_ += "\t.section\t";
+    print_section_name(section.name);
+    text_ += ",\"";
+    for (const auto& [flag, letter] : kLetters)
+      if (section.has(flag)) text_ += letter;
+    text_.append(section.group ? "G\",%" : "\",%").append(type_name(section.kind));
+    if (section.has(Section::kMergeable)) text_ += fmt::format(",{}", section.entry_size);
+    if (section.group) {
+      text_ += ',';
+      print_section_name(file_[section.group].name);
+      if (file_[section.group].deduplicated) text_ += ",comdat";
+    }
+    if (section.shares_name) text_ += fmt::format(",unique,{}", id.index);
+    text_ += '\n';
+  }
+
+  void write_atom(const Atom& atom) {
+    text_ += '\n';
+    enter(atom.section);
+    if (atom.align > 1) line(".p2align\t{}", std::countr_zero(atom.align));
+    if (atom.symbol) {
+      describe(file_[atom.symbol]);
+      text_.append(declared(file_[atom.symbol].name)).append(":\n");
+    }
+    if (atom.text.empty()) write_data(atom);
+    text_ += atom.text;
+    if (atom.symbol && file_[atom.symbol].kind != Symbol::Kind::Unknown)
+      line(".size\t{}, .-{}", declared(file_[atom.symbol].name), used(atom.symbol));
+  }
+
+  void write_data(const Atom& atom) {
+    u64 written = 0;
+    for (const Reloc& reloc : atom.relocs) {
+      write_bytes(atom, written, reloc.offset);
+      if (file_.architecture.data_relocation(reloc.bytes, false) == 0)
+        fail("no relocation puts the address of '{}' in {} bytes", file_[reloc.symbol].name, reloc.bytes);
+      std::string value = used(reloc.symbol);
+      if (reloc.minus) value.append("-").append(used(reloc.minus));
+      print_addend(reloc.addend, value);
+      constexpr std::string_view kDirectives[] = {".byte", ".short", ".long", ".quad"};
+      line("{}\t{}", kDirectives[std::countr_zero(reloc.bytes)], value);
+      written = reloc.offset + reloc.bytes;
+    }
+    write_bytes(atom, written, atom.size);
+  }
+
+  void write_bytes(const Atom& atom, u64 from, u64 to) {
+    constexpr size_t kLineBytes = 64;
+    std::string_view rest = as_text(atom.bytes).substr(0, to);
+    rest.remove_prefix(std::min<u64>(from, rest.size()));
+    while (true) {
+      const size_t first = rest.find_first_not_of('\0');
+      if (first == std::string_view::npos) break;
+      const size_t count = first >= kLineBytes ? first : rest.find_last_not_of('\0', kLineBytes - 1) + 1;
+      if (first >= kLineBytes) {
+        line(".zero\t{}", count);
+      } else {
+        string_line(".ascii", rest.substr(0, count));
+      }
+      rest.remove_prefix(count);
+      from += count;
+    }
+    if (from < to) line(".zero\t{}", to - from);
+  }
+
+  const ObjectFile& file_;
+  std::string text_;
+  SectionId current_;
+  std::vector<bool> used_ = std::vector<bool>(file_.symbols.size());  // by data
+};
+
+}  // namespace
+
+bool is_plain_name(std::string_view name) {
+  if (name.empty() || name == "." || !(is_letter(name[0]) || name[0] == '.')) return false;
+  if (name[0] == '.' && is_digit(name[1])) return false;
+  return std::ranges::all_of(name, [](char c) { return is_letter(c) || is_digit(c) || c == '.' || c == '$'; });
+}
+
+void print_symbol(SymbolId id, std::string_view name, std::string& text) {
+  if (is_plain_name(name)) {
+    text += name;
+  } else {
+    fmt::format_to(std::back_inserter(text), "{}{}", kStandInPrefix, id.index);
+  }
+}
+
+void print_addend(i64 addend, std::string& text) {
+  if (addend != 0) fmt::format_to(std::back_inserter(text), "{:+}", addend);
+}
+
+AssemblyText write_assembly(const ObjectFile& file) { return AssemblyWriter(file).run(); }
+
+}  // namespace tessera::object

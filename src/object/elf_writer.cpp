@@ -1,0 +1,413 @@
+// The file holds, in order: its header, the sections' contents, the tables that describe them, the section headers.
+// The contents come first so that a reference which needs no linker can be filled in as soon as it is met.
+//
+// Section headers are numbered: the null one, the groups (which must precede their members), ObjectFile::sections,
+// their relocation tables, and the symbol and string tables.
+#include "object/elf_writer.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+#include "object/byte_writer.h"
+#include "support/error.h"
+
+namespace tessera::object {
+namespace {
+
+constexpr u64 kMaxFileBytes = u64{1} << 32;
+constexpr u64 kMaxSectionBytes = u64{1} << 62;
+constexpr u64 kMaxFileAlign = 64;  // a relocatable file is never mapped, so more would only waste room
+constexpr unsigned kWord = 8;
+
+u32 section_type(Section::Kind kind, const Architecture& architecture) {
+  switch (kind) {
+    case Section::Kind::Bytes: break;
+    case Section::Kind::Zeros: return SHT_NOBITS;
+    case Section::Kind::Note: return SHT_NOTE;
+    case Section::Kind::InitArray: return SHT_INIT_ARRAY;
+    case Section::Kind::FiniArray: return SHT_FINI_ARRAY;
+    case Section::Kind::PreinitArray: return SHT_PREINIT_ARRAY;
+    case Section::Kind::Unwind: return architecture.facts.unwind_section_type;
+  }
+  return SHT_PROGBITS;
+}
+
+u64 section_flags(const Section& section) {
+  constexpr std::pair<Section::Flags, u64> kFlags[] = {
+      {Section::kAllocated, SHF_ALLOC},     {Section::kWritable, SHF_WRITE},  {Section::kExecutable, SHF_EXECINSTR},
+      {Section::kMergeable, SHF_MERGE},     {Section::kStrings, SHF_STRINGS}, {Section::kThreadLocal, SHF_TLS},
+      {Section::kRetained, SHF_GNU_RETAIN},
+  };
+  u64 flags = section.group ? SHF_GROUP : 0;
+  for (const auto& [ours, theirs] : kFlags) flags |= section.has(ours) ? theirs : 0;
+  return flags;
+}
+
+u8 symbol_info(const Symbol& symbol) {
+  constexpr u8 kBindings[] = {STB_LOCAL, STB_LOCAL, STB_GLOBAL, STB_WEAK};
+  constexpr u8 kTypes[] = {STT_NOTYPE, STT_FUNC, STT_OBJECT, STT_TLS, STT_GNU_IFUNC};
+  return ELF64_ST_INFO(kBindings[static_cast<u8>(symbol.binding)], kTypes[static_cast<u8>(symbol.kind)]);
+}
+
+class ElfWriter {
+ public:
+  explicit ElfWriter(const ObjectFile& file)
+      : file_(file),
+        architecture_(file.architecture),
+        big_endian_(file.architecture.facts.big_endian),
+        out_(image_, big_endian_),
+        sections_(file.sections.size()),
+        symbol_numbers_(file.symbols.size()),
+        signatures_(file.groups.size()) {}
+
+  std::string run() && {
+    place_atoms();
+    copy_contents();
+    number_sections();
+    write_symbols();
+    write_groups();
+    write_relocations();
+    write_tables();
+    write_section_headers();
+    write_file_header();
+    return std::move(image_);
+  }
+
+ private:
+  static constexpr u32 kWanted = 1;  // in the place of a symbol's number, until it has one
+
+  // A relocation that is left to the linker. It names `symbol` or, if that is none, `section`.
+  struct KeptReloc {
+    u64 offset;
+    i64 addend;
+    SymbolId symbol;
+    SectionId section;
+    RelocType type;
+  };
+  struct PlacedSection {
+    u64 size = 0;
+    u64 file_offset = 0;
+    u32 align = 1;
+    u32 symbol_number = 0;
+    u32 reloc_header = 0;
+    size_t most_relocs = 0;
+    std::vector<KeptReloc> relocs;
+  };
+
+  u32 header_of(GroupId group) const { return 1 + group.index; }
+  u32 header_of(SectionId section) const { return 1 + file_.groups.size() + section.index; }
+  SectionId section_of(const Symbol& symbol) const { return symbol.atom ? file_[symbol.atom].section : SectionId(); }
+  i64 value_of(const Symbol& symbol) const {
+    return static_cast<i64>(atom_offsets_[symbol.atom.index] + symbol.offset);
+  }
+  u8* contents(SectionId id) { return reinterpret_cast<u8*>(image_.data()) + sections_[id.index].file_offset; }
+
+  void place_atoms() {
+    atom_offsets_.reserve(file_.atoms.size());
+    for (const Atom& atom : file_.atoms) {
+      PlacedSection& section = sections_[atom.section.index];
+      if (atom.size > kMaxSectionBytes || section.size > kMaxSectionBytes)
+        fail("section '{}' is too large", file_[atom.section].name);
+      section.size = atom_offsets_.emplace_back(align_up(section.size, atom.align)) + atom.size;
+      section.align = std::max(section.align, atom.align);
+      section.most_relocs += atom.relocs.size();
+    }
+    u64 end = sizeof(Elf64_Ehdr);
+    size_t table_bytes = 0;
+    for (u32 i = 0; i < sections_.size(); ++i) {
+      PlacedSection& section = sections_[i];
+      end = section.file_offset = align_up(end, std::min<u64>(section.align, kMaxFileAlign));
+      if (file_.sections[i].kind != Section::Kind::Zeros) end += section.size;
+      if (end > kMaxFileBytes) fail("the object file would be larger than {} bytes", kMaxFileBytes);
+      section.relocs.reserve(section.most_relocs);
+      table_bytes += section.most_relocs * sizeof(Elf64_Rela) + 4 * sizeof(Elf64_Shdr) + file_.sections[i].name.size();
+    }
+    for (const Symbol& symbol : file_.symbols) table_bytes += sizeof(Elf64_Sym) + symbol.name.size() + 1;
+    image_.reserve(end + table_bytes + 4096);
+    image_.resize(end);
+  }
+
+  void copy_contents() {
+    std::vector<u64> filled(sections_.size());
+    for (u32 i = 0; i < file_.atoms.size(); ++i) {
+      const Atom& atom = file_.atoms[i];
+      const Section& section = file_[atom.section];
+      if (section.kind == Section::Kind::Zeros) continue;
+      const u64 offset = atom_offsets_[i];
+      u64& end = filled[atom.section.index];
+      if (section.has(Section::kExecutable)) architecture_.fill_with_nops({contents(atom.section) + end, offset - end});
+      end = offset + atom.size;
+      std::ranges::copy(atom.bytes, contents(atom.section) + offset);
+      for (Reloc reloc : atom.relocs) {
+        reloc.offset += offset;
+        if (reloc.type != 0 || choose_data_relocation(atom, reloc)) relocate(atom.section, reloc);
+      }
+    }
+  }
+
+  // Returns false if the value is a constant, which is then in its place.
+  bool choose_data_relocation(const Atom& atom, Reloc& reloc) {
+    const Symbol& symbol = file_[reloc.symbol];
+    if (reloc.minus) {
+      const Symbol& minus = file_[reloc.minus];
+      const bool is_fixed = symbol.binding != Symbol::Binding::Weak && symbol.kind != Symbol::Kind::Ifunc;
+      if (minus.atom && section_of(minus) == section_of(symbol) && (is_fixed || section_of(minus) != atom.section)) {
+        const u64 value = u64{0} + value_of(symbol) - value_of(minus) + reloc.addend;
+        store_integer(contents(atom.section) + reloc.offset, value, std::min<unsigned>(reloc.bytes, kWord),
+                      big_endian_);
+        return false;
+      }
+      if (section_of(minus) != atom.section)
+        fail("the distance from '{}' to '{}' crosses sections, so no relocation can hold it", minus.name, symbol.name);
+      reloc.addend = static_cast<i64>(reloc.offset + reloc.addend - value_of(minus));
+    }
+    reloc.type = architecture_.data_relocation(reloc.bytes, static_cast<bool>(reloc.minus));
+    if (reloc.type == 0) fail("no relocation puts the address of '{}' in {} bytes", symbol.name, reloc.bytes);
+    return true;
+  }
+
+  void relocate(SectionId place, const Reloc& reloc) {
+    const Symbol& symbol = file_[reloc.symbol];
+    const SectionId home = section_of(symbol);
+    std::vector<KeptReloc>& kept = sections_[place.index].relocs;
+    if (symbol.is_local() && !home) fail("the local symbol '{}' is never defined", symbol.name);
+    // The linker moves each entry of a mergeable section by itself, so there an addend must stay apart from the offset.
+    if (!symbol.is_local() || symbol.kind == Symbol::Kind::Ifunc || !architecture_.may_use_section(reloc.type) ||
+        (file_[home].has(Section::kMergeable) && reloc.addend != 0)) {
+      symbol_numbers_[reloc.symbol.index] = kWanted;
+      return kept.push_back({reloc.offset, reloc.addend, reloc.symbol, {}, reloc.type});
+    }
+    const u64 offset = u64{0} + value_of(symbol) + reloc.addend;
+    if (home == place && reloc.bytes == 0 && architecture_.is_distance(reloc.type))
+      return architecture_.apply(reloc.type, contents(place) + reloc.offset, static_cast<i64>(offset - reloc.offset));
+    sections_[home.index].symbol_number = kWanted;
+    kept.push_back({reloc.offset, static_cast<i64>(offset), {}, home, reloc.type});
+  }
+
+  void number_sections() {
+    u32 next = header_of(SectionId(sections_.size()));
+    for (PlacedSection& section : sections_)
+      if (!section.relocs.empty()) section.reloc_header = next++;
+    symbol_table_header_ = next;
+    headers_.resize(next);
+    for (u32 i = 0; i < sections_.size(); ++i) {
+      const Section& section = file_.sections[i];
+      const PlacedSection& placed = sections_[i];
+      // A relocation table's name ends in its section's, so the two share their bytes.
+      if (placed.reloc_header != 0) {
+        headers_[placed.reloc_header].sh_name = strings_.size();
+        strings_ += ".rela";
+      }
+      uses_gnu_extensions_ |= section.has(Section::kRetained);
+      headers_[header_of(SectionId(i))] = {.sh_name = add_string(section.name),
+                                           .sh_type = section_type(section.kind, architecture_),
+                                           .sh_flags = section_flags(section),
+                                           .sh_offset = placed.file_offset,
+                                           .sh_size = placed.size,
+                                           .sh_addralign = placed.align,
+                                           .sh_entsize = section.entry_size};
+    }
+  }
+
+  u32 add_string(std::string_view text) {
+    const u32 offset = strings_.size();
+    strings_.append(text).push_back('\0');
+    return offset;
+  }
+
+  // Returns the symbol's number. `header`, unless zero, is the number of its section.
+  u32 write_symbol(std::string_view name, Elf64_Sym symbol, u32 header = 0) {
+    if (header != 0) symbol.st_shndx = header;
+    if (header >= SHN_LORESERVE) {
+      symbol.st_shndx = SHN_XINDEX;
+      wide_section_numbers_.resize(symbol_count_);
+      wide_section_numbers_.push_back(header);
+    }
+    out_.integer(name.empty() ? 0 : add_string(name), 4);
+    out_.byte(symbol.st_info);
+    out_.byte(symbol.st_other);
+    out_.integer(symbol.st_shndx, 2);
+    out_.integer(symbol.st_value, kWord);
+    out_.integer(symbol.st_size, kWord);
+    return symbol_count_++;
+  }
+
+  void write_symbols_that_are(bool local) {
+    constexpr u8 kVisibilities[] = {STV_DEFAULT, STV_HIDDEN, STV_PROTECTED};
+    for (u32 i = 0; i < file_.symbols.size(); ++i) {
+      const Symbol& symbol = file_.symbols[i];
+      const bool is_defined = symbol.atom || symbol.common_align != 0;
+      if (symbol.is_local() != local) continue;
+      if (symbol_numbers_[i] != kWanted && (!is_defined || symbol.binding == Symbol::Binding::Temporary)) continue;
+      uses_gnu_extensions_ |= symbol.kind == Symbol::Kind::Ifunc;
+      const Elf64_Sym entry{.st_info = symbol_info(symbol),
+                            .st_other = kVisibilities[static_cast<u8>(symbol.visibility)],
+                            .st_shndx = static_cast<u16>(symbol.common_align != 0 ? SHN_COMMON : SHN_UNDEF),
+                            .st_value = symbol.atom ? static_cast<u64>(value_of(symbol)) : symbol.common_align,
+                            .st_size = symbol.size};
+      symbol_numbers_[i] = write_symbol(symbol.name, entry, symbol.atom ? header_of(section_of(symbol)) : 0);
+    }
+  }
+
+  void write_symbols() {
+    const u64 start = begin_table();
+    write_symbol("", {});
+    if (!file_.source_name.empty())
+      write_symbol(file_.source_name, {.st_info = ELF64_ST_INFO(STB_LOCAL, STT_FILE), .st_shndx = SHN_ABS});
+    for (u32 i = 0; i < sections_.size(); ++i)
+      if (sections_[i].symbol_number == kWanted)
+        sections_[i].symbol_number = write_symbol("", {.st_info = STT_SECTION}, header_of(SectionId(i)));
+    for (u32 i = 0; i < file_.groups.size(); ++i) {
+      const Group& group = file_.groups[i];
+      if (group.signature) symbol_numbers_[group.signature.index] = kWanted;
+      if (!group.signature) signatures_[i] = write_symbol(group.name, {}, header_of(GroupId(i)));
+    }
+    write_symbols_that_are(true);
+    const u32 first_global = symbol_count_;
+    write_symbols_that_are(false);
+    headers_.push_back(end_table(start, {.sh_name = add_string(".symtab"),
+                                         .sh_type = SHT_SYMTAB,
+                                         .sh_info = first_global,
+                                         .sh_entsize = sizeof(Elf64_Sym)}));
+  }
+
+  u64 begin_table() {
+    out_.align(kWord);
+    return out_.size();
+  }
+
+  Elf64_Shdr end_table(u64 start, Elf64_Shdr header) const {
+    header.sh_offset = start;
+    header.sh_size = out_.size() - start;
+    header.sh_addralign = std::clamp<u64>(header.sh_entsize, 1, kWord);
+    return header;
+  }
+
+  void write_groups() {
+    if (file_.groups.empty()) return;
+    std::vector<std::vector<u32>> members(file_.groups.size());
+    for (u32 i = 0; i < sections_.size(); ++i) {
+      const GroupId group = file_.sections[i].group;
+      if (!group) continue;
+      members[group.index].push_back(header_of(SectionId(i)));
+      if (sections_[i].reloc_header != 0) members[group.index].push_back(sections_[i].reloc_header);
+    }
+    const u32 name = add_string(".group");
+    for (u32 i = 0; i < file_.groups.size(); ++i) {
+      const Group& group = file_.groups[i];
+      const u64 start = begin_table();
+      out_.integer(group.deduplicated ? GRP_COMDAT : 0, 4);
+      for (const u32 member : members[i]) out_.integer(member, 4);
+      headers_[header_of(GroupId(i))] =
+          end_table(start, {.sh_name = name,
+                            .sh_type = SHT_GROUP,
+                            .sh_link = symbol_table_header_,
+                            .sh_info = group.signature ? symbol_numbers_[group.signature.index] : signatures_[i],
+                            .sh_entsize = 4});
+    }
+  }
+
+  void write_relocations() {
+    for (u32 i = 0; i < sections_.size(); ++i) {
+      const PlacedSection& section = sections_[i];
+      if (section.relocs.empty()) continue;
+      const u64 start = begin_table();
+      image_.resize(start + section.relocs.size() * sizeof(Elf64_Rela));
+      u64 at = start;
+      for (const KeptReloc& reloc : section.relocs) {
+        const u32 symbol =
+            reloc.symbol ? symbol_numbers_[reloc.symbol.index] : sections_[reloc.section.index].symbol_number;
+        out_.patch(at + offsetof(Elf64_Rela, r_offset), reloc.offset, kWord);
+        out_.patch(at + offsetof(Elf64_Rela, r_info), ELF64_R_INFO(symbol, reloc.type), kWord);
+        out_.patch(at + offsetof(Elf64_Rela, r_addend), reloc.addend, kWord);
+        at += sizeof(Elf64_Rela);
+      }
+      Elf64_Shdr& header = headers_[section.reloc_header];
+      header = end_table(start, {.sh_name = header.sh_name,
+                                 .sh_type = SHT_RELA,
+                                 .sh_flags = SHF_INFO_LINK | (section_flags(file_.sections[i]) & SHF_GROUP),
+                                 .sh_link = symbol_table_header_,
+                                 .sh_info = header_of(SectionId(i)),
+                                 .sh_entsize = sizeof(Elf64_Rela)});
+    }
+  }
+
+  // The section numbers that do not fit in their symbols, and the strings.
+  void write_tables() {
+    if (!wide_section_numbers_.empty()) {
+      wide_section_numbers_.resize(symbol_count_);
+      const u64 start = begin_table();
+      for (const u32 number : wide_section_numbers_) out_.integer(number, 4);
+      headers_.push_back(end_table(start, {.sh_name = add_string(".symtab_shndx"),
+                                           .sh_type = SHT_SYMTAB_SHNDX,
+                                           .sh_link = symbol_table_header_,
+                                           .sh_entsize = 4}));
+    }
+    const u32 name = add_string(".strtab");
+    const u64 start = out_.size();
+    out_.bytes(strings_);
+    headers_[symbol_table_header_].sh_link = headers_.size();
+    headers_.push_back(end_table(start, {.sh_name = name, .sh_type = SHT_STRTAB}));
+  }
+
+  void write_section_headers() {
+    // The null header holds the numbers that are too large for the file's header.
+    if (headers_.size() >= SHN_LORESERVE) headers_[0].sh_size = headers_.size();
+    if (headers_.size() - 1 >= SHN_LORESERVE) headers_[0].sh_link = headers_.size() - 1;
+    headers_offset_ = begin_table();
+    for (const Elf64_Shdr& header : headers_) {
+      for (const u32 field : {header.sh_name, header.sh_type}) out_.integer(field, 4);
+      for (const u64 field : {header.sh_flags, header.sh_addr, header.sh_offset, header.sh_size})
+        out_.integer(field, kWord);
+      for (const u32 field : {header.sh_link, header.sh_info}) out_.integer(field, 4);
+      for (const u64 field : {header.sh_addralign, header.sh_entsize}) out_.integer(field, kWord);
+    }
+  }
+
+  void write_file_header() {
+    std::string header = ELFMAG;
+    ByteWriter out(header, big_endian_);
+    out.byte(ELFCLASS64);
+    out.byte(big_endian_ ? ELFDATA2MSB : ELFDATA2LSB);
+    out.byte(EV_CURRENT);
+    out.byte(uses_gnu_extensions_ ? ELFOSABI_GNU : ELFOSABI_NONE);
+    out.align(EI_NIDENT);
+    out.integer(ET_REL, 2);
+    out.integer(architecture_.facts.elf_machine, 2);
+    out.integer(EV_CURRENT, 4);
+    out.integer(0, kWord);  // the entry point
+    out.integer(0, kWord);  // the program headers
+    out.integer(headers_offset_, kWord);
+    out.integer(architecture_.facts.elf_flags, 4);
+    out.integer(sizeof(Elf64_Ehdr), 2);
+    out.integer(0, 4);  // the program headers' size and count
+    out.integer(sizeof(Elf64_Shdr), 2);
+    out.integer(headers_[0].sh_size != 0 ? 0 : headers_.size(), 2);
+    out.integer(headers_[0].sh_link != 0 ? SHN_XINDEX : headers_.size() - 1, 2);
+    std::ranges::copy(header, image_.begin());
+  }
+
+  const ObjectFile& file_;
+  const Architecture& architecture_;
+  bool big_endian_;
+  std::string image_;
+  ByteWriter out_;
+  std::string strings_{'\0'};
+  std::vector<PlacedSection> sections_;
+  std::vector<u64> atom_offsets_;
+  std::vector<u32> symbol_numbers_;
+  std::vector<u32> signatures_;  // by group: the number of the symbol that was made to name it
+  std::vector<u32> wide_section_numbers_;
+  std::vector<Elf64_Shdr> headers_;
+  u32 symbol_count_ = 0;
+  u32 symbol_table_header_ = 0;
+  u64 headers_offset_ = 0;
+  bool uses_gnu_extensions_ = false;
+};
+
+}  // namespace
+
+std::string write_elf(const ObjectFile& file) { return ElfWriter(file).run(); }
+
+}  // namespace tessera::object

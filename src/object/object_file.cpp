@@ -1,0 +1,38 @@
+#include "object/object_file.h"
+
+namespace tessera::object {
+
+SectionId ObjectFile::section(const Section& wanted) {
+  auto found = namesakes_.find({wanted.name, wanted.group});
+  if (found == namesakes_.end()) found = namesakes_.try_emplace({arena.copy(wanted.name), wanted.group}).first;
+  std::vector<SectionId>& namesakes = found.value();
+
+  constexpr u8 kDistinguishing = Section::kMergeable | Section::kStrings | Section::kThreadLocal | Section::kRetained;
+  for (const SectionId id : namesakes) {
+    Section& known = sections[id.index];
+    if (known.entry_size != wanted.entry_size || ((known.flags ^ wanted.flags) & kDistinguishing) != 0) continue;
+    known.flags |= wanted.flags;
+    return id;
+  }
+  Section& added = sections.emplace_back(wanted);
+  added.name = found->first.first;
+  added.shares_name = !namesakes.empty();
+  return namesakes.emplace_back(sections.size() - 1);
+}
+
+SymbolId ObjectFile::add(const Symbol& symbol) {
+  symbols.push_back(symbol);
+  return SymbolId(symbols.size() - 1);
+}
+
+AtomId ObjectFile::add(const Atom& atom) {
+  const AtomId id(atoms.size());
+  atoms.push_back(atom);
+  if (atom.symbol) {
+    (*this)[atom.symbol].atom = id;
+    (*this)[atom.symbol].size = atom.size;
+  }
+  return id;
+}
+
+}  // namespace tessera::object

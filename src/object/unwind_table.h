@@ -1,0 +1,22 @@
+// DWARF call frame information, as .eh_frame holds it or as assembler directives.
+#pragma once
+
+#include "object/object_file.h"
+
+namespace tessera::object {
+
+// Appends to a function's program a step that takes effect `advance` bytes after the one before.
+void encode_unwind_step(const Architecture& architecture, u32 advance, const UnwindStep& step, std::string& program);
+
+// Appends the step as a line of assembly.
+void print_unwind_step(const UnwindStep& step, std::string& text);
+
+struct UnwoundFunction {
+  SymbolId start;  // a local symbol
+  u64 size;
+  std::span<const u8> program;
+};
+
+void add_unwind_table(ObjectFile& file, std::span<const UnwoundFunction> functions);
+
+}  // namespace tessera::object

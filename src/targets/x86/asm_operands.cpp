@@ -1,0 +1,123 @@
+#include "targets/x86/asm_operands.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/error.h"
+#include "targets/x86/encoder.h"
+
+namespace tessera::x86 {
+namespace {
+
+// These choose a register's width. Any other kind of operand ignores them.
+constexpr std::string_view kWidthModifiers = "bhwkqxtg";
+
+bool is_one_of(char modifier, std::string_view choices) { return choices.find(modifier) != std::string_view::npos; }
+bool is_plain(char modifier) { return modifier == '\0' || is_one_of(modifier, kWidthModifiers); }
+
+bool print_vector_name(Reg reg, char modifier, std::string& text) {
+  if (modifier != '\0' && !is_one_of(modifier, "xtgV")) return false;
+  text += modifier == 't' ? 'y' : modifier == 'g' ? 'z' : 'x';
+  text += fmt::format("mm{}", index_of(reg) - index_of(reg::xmm0));
+  return true;
+}
+
+bool print_general_name(Reg reg, Type type, char modifier, std::string& text) {
+  unsigned bytes = std::bit_ceil(type.is_pointer() ? 8 : type.store_bytes());
+  switch (modifier) {
+    case 'h':
+      if (reg > reg::rbx) return false;
+      text += {"acdb"[index_of(reg)], 'h'};
+      return true;
+    case 'b': bytes = 1; break;
+    case 'w': bytes = 2; break;
+    case 'k': bytes = 4; break;
+    case 'q':
+    case 'V': bytes = 8; break;
+    case 'a':
+    case 'A':
+    case 'c':
+    case 'P':
+    case '\0': break;
+    default: return false;
+  }
+  print_register(reg, bytes, text);
+  return true;
+}
+
+bool print_register_operand(const AsmReference& reference, std::string& text) {
+  const Reg reg = reference.operands[0].reg;
+  const char modifier = reference.modifier;
+  const bool is_intel = reference.intel_dialect;
+  if (modifier == 'a') text += is_intel ? '[' : '(';
+  if (modifier == 'A' && !is_intel) text += '*';
+  if (modifier != 'V' && !is_intel) text += '%';
+  const bool suits = reg >= reg::xmm0 ? print_vector_name(reg, modifier, text)
+                                      : print_general_name(reg, reference.type, modifier, text);
+  if (modifier == 'a') text += is_intel ? ']' : ')';
+  return suits;
+}
+
+void print_intel_address(const EmitContext& context, const Operand* address, std::string& text) {
+  if (address[kSegment].imm >= kGsSpace) text += address[kSegment].imm == kFsSpace ? "fs:" : "gs:";
+  text += is_rip_relative(address) ? "[rip+" : "[";
+  if (address[kBase].kind == Operand::Kind::Physical) {
+    print_register(address[kBase].reg, 8, text);
+    text += '+';
+  }
+  if (address[kIndex].kind == Operand::Kind::Physical) {
+    print_register(address[kIndex].reg, 8, text);
+    text += fmt::format("*{}+", address[kScale].imm);
+  }
+  print_constant(context, address[kDisplacement], text);
+  text += ']';
+}
+
+bool print_memory_operand(const EmitContext& context, const AsmReference& reference, std::string& text) {
+  const char modifier = reference.modifier;
+  if (!is_plain(modifier) && !is_one_of(modifier, "HPa")) return false;
+  TESSERA_CHECK(reference.operands.size() == kAddressParts);
+  std::array<Operand, kAddressParts> address;
+  std::ranges::copy(reference.operands, address.begin());
+  if (modifier == 'H') address[kDisplacement].imm += 8;  // the upper half of a 16-byte value
+  if (modifier == 'P' && is_rip_relative(address.data())) {
+    print_constant(context, address[kDisplacement], text);
+  } else if (reference.intel_dialect) {
+    print_intel_address(context, address.data(), text);
+  } else {
+    print_address(context, address.data(), text);
+  }
+  return true;
+}
+
+bool print_constant_operand(const EmitContext& context, const AsmReference& reference, std::string& text) {
+  Operand operand = reference.operands[0];
+  const char modifier = reference.modifier;
+  const bool is_symbol = operand.kind == Operand::Kind::Symbol;
+  if (!is_plain(modifier) && !is_one_of(modifier, "aclnpP")) return false;
+  if (operand.kind == Operand::Kind::Edge) {
+    context.print_name(operand, text);
+    return true;
+  }
+  if (modifier == 'n') {
+    if (is_symbol) return false;
+    operand.imm = static_cast<i64>(-static_cast<u64>(operand.imm));
+  }
+  if (is_plain(modifier)) text += !reference.intel_dialect ? "$" : is_symbol ? "offset " : "";
+  print_constant(context, operand, text);
+  if (modifier == 'a' && is_symbol) text += reference.intel_dialect ? "[rip]" : "(%rip)";
+  return true;
+}
+
+}  // namespace
+
+bool print_asm_operand(const EmitContext& context, const AsmReference& reference, std::string& text) {
+  switch (reference.kind) {
+    case AsmReference::Kind::Register: return print_register_operand(reference, text);
+    case AsmReference::Kind::Memory: return print_memory_operand(context, reference, text);
+    case AsmReference::Kind::Constant: break;
+  }
+  return print_constant_operand(context, reference, text);
+}
+
+}  // namespace tessera::x86

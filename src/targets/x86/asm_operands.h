@@ -1,0 +1,10 @@
+#pragma once
+
+#include "finish/emit_hooks.h"
+
+namespace tessera::x86 {
+
+// As EmitHooks::print_asm_operand, with GCC's modifiers.
+bool print_asm_operand(const EmitContext& context, const AsmReference& reference, std::string& text);
+
+}  // namespace tessera::x86

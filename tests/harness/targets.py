@@ -1,0 +1,49 @@
+"""How to build and run a program for each target."""
+
+import platform
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str  # also of the folder in tests/run whose programs are for this target alone
+    triple: str
+    runners: Callable[[str], list[list[str]]]  # from a module's text, the commands that go before the program
+
+
+# What x86-64's baseline lacks: LLVM's names, and those of QEMU and Linux.
+X86_FEATURES = {
+    "sse3": "pni", "ssse3": "ssse3", "sse4.1": "sse4_1", "sse4.2": "sse4_2", "crc32": "sse4_2", "avx": "avx",
+    "avx2": "avx2", "fma": "fma", "f16c": "f16c", "popcnt": "popcnt", "lzcnt": "abm", "bmi": "bmi1", "bmi2": "bmi2",
+    "movbe": "movbe", "cx16": "cx16", "sahf": "lahf_lm", "prfchw": "3dnowprefetch", "xsave": "xsave", "adx": "adx",
+    "aes": "aes", "pclmul": "pclmulqdq",
+}
+X86_VECTOR_LADDER = ["pni", "ssse3", "sse4_1", "sse4_2", "xsave", "avx", "avx2"]  # each implies those before it
+X86_LEVEL_2 = {"cx16", "lahf_lm", "popcnt", "sse4_2"}
+X86_LEVEL_3 = X86_LEVEL_2 | {"avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe"}
+
+
+def x86_features(module: str) -> set[str]:
+    features = {X86_FEATURES[name] for name in re.findall(r'[",=]\+([\w.]+)', module) if name in X86_FEATURES}
+    features |= X86_LEVEL_2 if "x86-64-v2" in module else set()
+    features |= X86_LEVEL_3 if re.search("x86-64-v3|haswell", module) else set()
+    features |= {"avx"} if features & {"fma", "f16c"} else set()
+    for rung, name in enumerate(X86_VECTOR_LADDER):
+        if name in features and name != "xsave":
+            features.update(X86_VECTOR_LADDER[:rung])
+    return features
+
+
+def x86_runners(module: str) -> list[list[str]]:
+    """The host if it can, and an emulated CPU that has nothing but what the module asks for."""
+    features = x86_features(module)
+    switches = [f"{name}={'on' if name in features else 'off'}" for name in sorted(set(X86_FEATURES.values()))]
+    emulator = ["qemu-x86_64", "-cpu", ",".join(["qemu64", *switches])]
+    host_can = platform.machine() == "x86_64" and features <= set(Path("/proc/cpuinfo").read_text().split())
+    return [[], emulator] if host_can else [emulator]
+
+
+TARGETS = [Target("x86_64", "x86_64-linux-gnu", x86_runners)]

@@ -1,0 +1,196 @@
+#include "command_line.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "driver/targets.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+// What follows an option's name.
+struct Value {
+  std::string_view option;
+  std::string_view text;
+
+  [[noreturn]] void refuse(std::string_view wanted) const { fail("-{} takes {}, not '{}'", option, wanted, text); }
+
+  template <class T>
+  T choose(std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    std::string names;
+    for (const auto& [name, choice] : choices) {
+      if (name == text) return choice;
+      names.append(names.empty() ? "one of " : ", ").append(name);
+    }
+    refuse(names);
+  }
+
+  bool truth() const { return choose<bool>({{"true", true}, {"1", true}, {"false", false}, {"0", false}}); }
+
+  unsigned number(unsigned most) const {
+    unsigned value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc() || end != text.end() || value > most) refuse(fmt::format("a number from 0 to {}", most));
+    return value;
+  }
+
+  // A list with commas.
+  StageSet stages() const {
+    const auto names = std::span(kStageNames).first(kPrintableStages);
+    if (text == "all") return low_bits(names.size());
+    const size_t comma = text.find(',');
+    const auto found = std::ranges::find(names, text.substr(0, comma));
+    if (found == names.end()) {
+      std::string wanted = "all";
+      for (const std::string_view name : names) wanted.append(", ").append(name);
+      refuse("one of " + wanted);
+    }
+    const StageSet rest = comma == text.npos ? 0 : Value{option, text.substr(comma + 1)}.stages();
+    return stage_bit(static_cast<Stage>(found - names.begin())) | rest;
+  }
+};
+
+struct Flag {
+  std::string_view name;
+  std::string_view value;  // for the help; empty for a switch, which may still be given "=true" or "=false"
+  std::string_view help;
+  void (*apply)(CommandLine& line, Value value);
+};
+
+constexpr unsigned kMaxThreads = 1024;
+
+constexpr Flag kFlags[] = {
+    {"o", "FILE", "Where the output goes; - is standard output",
+     [](CommandLine& line, Value value) {
+       if (value.text.empty()) value.refuse("a file's name");
+       line.output = value.text;
+     }},
+    {"O", "0|1|2|3", "How hard to optimise, also as -O2 (default: 2)",
+     [](CommandLine& line, Value value) { line.options.code.level = value.number(3); }},
+    {"filetype", "asm|obj|null", "Assembly for GNU as, an ELF object, or nothing (default: asm)",
+     [](CommandLine& line, Value value) {
+       line.options.file_type =
+           value.choose<FileType>({{"asm", FileType::Assembly}, {"obj", FileType::Object}, {"null", FileType::Null}});
+     }},
+    {"mtriple", "TRIPLE", "The target, in the place of the module's",
+     [](CommandLine& line, Value value) { line.options.triple = value.text; }},
+    {"march", "NAME", "The architecture, in the place of the triple's",
+     [](CommandLine& line, Value value) { line.options.architecture = value.text; }},
+    {"mcpu", "NAME|native", "The CPU, for functions that name none",
+     [](CommandLine& line, Value value) { line.options.code.cpu = value.text; }},
+    {"mattr", "+A,-B,...", "CPU features to add or remove",
+     [](CommandLine& line, Value value) {
+       std::string& features = line.options.code.features;
+       features.append(features.empty() ? "" : ",").append(value.text);
+     }},
+    {"relocation-model", "static|pic", "Default: pic if the module is marked PIC or PIE, else static",
+     [](CommandLine& line, Value value) {
+       line.options.relocation = value.choose<Relocation>(
+           {{"static", Relocation::Static}, {"pic", Relocation::Pic}, {"dynamic-no-pic", Relocation::Pic}});
+     }},
+    {"code-model", "small|kernel|medium|large", "Default: the module's, else small",
+     [](CommandLine& line, Value value) {
+       line.options.code_model = value.choose<CodeModel>({{"small", CodeModel::Small},
+                                                          {"kernel", CodeModel::Kernel},
+                                                          {"medium", CodeModel::Medium},
+                                                          {"large", CodeModel::Large}});
+     }},
+    {"frame-pointer", "all|non-leaf|reserved|none", "For functions that do not say (default: none)",
+     [](CommandLine& line, Value value) {
+       line.options.code.frame_pointer = value.choose<FramePointer>({{"all", FramePointer::All},
+                                                                     {"non-leaf", FramePointer::NonLeaf},
+                                                                     {"non-leaf-no-reserve", FramePointer::NonLeaf},
+                                                                     {"reserved", FramePointer::Reserved},
+                                                                     {"none", FramePointer::None}});
+     }},
+    {"function-sections", "", "Put each function in a section of its own",
+     [](CommandLine& line, Value value) { line.options.code.function_sections = value.truth(); }},
+    {"data-sections", "", "Put each variable in a section of its own",
+     [](CommandLine& line, Value value) { line.options.code.data_sections = value.truth(); }},
+    {"threads", "N", "Compile on N threads; the output is the same (default: 0, all cores)",
+     [](CommandLine& line, Value value) { line.options.threads = value.number(kMaxThreads); }},
+    {"print-after", "STAGE,...|all", "Print each function to standard error after these stages",
+     [](CommandLine& line, Value value) { line.options.print_after |= value.stages(); }},
+    {"time-passes", "", "Print the time that each stage takes to standard error",
+     [](CommandLine& line, Value value) { line.options.time_stages = value.truth(); }},
+    {"verify-machineinstrs", "", "Check the machine code after each stage, and the register allocation",
+     [](CommandLine& line, Value value) { line.options.code.verify = value.truth(); }},
+    {"help", "", "Print this text", [](CommandLine& line, Value) { line.action = CommandLine::Action::Help; }},
+    {"version", "", "Print the version and the targets",
+     [](CommandLine& line, Value) { line.action = CommandLine::Action::Version; }},
+};
+
+// Applies the option at the front of `arguments`, and removes it and its value.
+void parse_option(std::span<const char* const>& arguments, CommandLine& line) {
+  const std::string_view argument = arguments.front();
+  arguments = arguments.subspan(1);
+  const std::string_view body = argument.substr(argument.starts_with("--") ? 2 : 1);
+  std::string_view name = body.substr(0, body.find('='));
+  std::optional<std::string_view> text;
+  if (name != body) {
+    text = body.substr(name.size() + 1);
+  } else if (body.size() > 1 && body[0] == 'O') {
+    name = "O";
+    text = body.substr(1);
+  }
+  const Flag* flag = std::ranges::find(kFlags, name == "h" ? "help" : name, &Flag::name);
+  if (flag == std::end(kFlags)) fail("unknown option '{}'; --help lists the options", argument);
+  if (!text && !flag->value.empty()) {
+    if (arguments.empty()) fail("{} needs a value", argument);
+    text = arguments.front();
+    arguments = arguments.subspan(1);
+  }
+  flag->apply(line, {name, text.value_or("true")});
+}
+
+std::string default_output(std::string_view input, FileType type) {
+  if (input == "-") return "-";
+  if (input.ends_with(".ll") || input.ends_with(".bc")) input.remove_suffix(3);
+  return std::string(input) + (type == FileType::Object ? ".o" : ".s");
+}
+
+}  // namespace
+
+CommandLine parse_command_line(std::span<const char* const> arguments) {
+  CommandLine line;
+  std::optional<std::string_view> input;
+  bool takes_options = true;
+  while (!arguments.empty()) {
+    const std::string_view argument = arguments.front();
+    if (takes_options && argument == "--") {
+      takes_options = false;
+    } else if (takes_options && argument.size() > 1 && argument[0] == '-') {
+      parse_option(arguments, line);
+      continue;
+    } else if (input) {
+      fail("there are two inputs, '{}' and '{}'", *input, argument);
+    } else {
+      input = argument;
+    }
+    arguments = arguments.subspan(1);
+  }
+  line.input = input.value_or("-");
+  if (line.output.empty()) line.output = default_output(line.input, line.options.file_type);
+  return line;
+}
+
+std::string help_text() {
+  std::string text =
+      "Compiles LLVM IR, as text or bitcode, to machine code.\n\n"
+      "Usage: tessera [options] [input]\n\n"
+      "With no input, or -, it reads standard input. Options take one dash or two.\n\n";
+  for (const Flag& flag : kFlags) {
+    const std::string usage = fmt::format("-{}{}{}", flag.name, flag.value.empty() ? "" : "=", flag.value);
+    text += fmt::format("  {:<28}{}{}\n", usage, usage.size() < 28 ? "" : fmt::format("\n{:30}", ""), flag.help);
+  }
+  return text;
+}
+
+std::string version_text() {
+  std::string text = "Tessera " TESSERA_VERSION "\n  Reads the IR of LLVM 14 to 22.\n  Targets:";
+  for (const TargetEntry& entry : registered_targets()) text.append(" ").append(entry.architecture);
+  return text + "\n";
+}
+
+}  // namespace tessera

@@ -1,0 +1,25 @@
+// llc's command line, as far as Tessera has a use for it.
+#pragma once
+
+#include <span>
+
+#include "driver/compile.h"
+
+namespace tessera {
+
+struct CommandLine {
+  enum class Action : u8 { Compile, Help, Version };
+
+  Action action = Action::Compile;
+  Options options;
+  std::string input;  // "-" is standard input or output
+  std::string output;
+};
+
+// `arguments` does not include the program's name. Throws Error.
+CommandLine parse_command_line(std::span<const char* const> arguments);
+
+std::string help_text();
+std::string version_text();
+
+}  // namespace tessera
