@@ -19,7 +19,7 @@ class JobQueue {
   JobQueue(std::span<const size_t> costs, const std::function<void(unsigned, size_t)>& run)
       : run_(run), order_(costs.size()), first_failed_(costs.size()) {
     std::iota(order_.begin(), order_.end(), size_t{0});
-    std::ranges::stable_sort(order_, std::greater(), [costs](size_t job) { return costs[job]; });
+    std::ranges::sort(order_, std::greater(), [costs](size_t job) { return costs[job]; });
   }
 
   void work() {

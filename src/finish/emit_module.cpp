@@ -276,7 +276,8 @@ class ModuleEmitter {
   void add_initialisers(const Global& list, std::string_view array) {
     constexpr u64 kLastPriority = 65535;
     std::vector<Initialiser> initialisers = read_initialisers(list);
-    std::ranges::stable_sort(initialisers, {}, &Initialiser::priority);
+    std::ranges::sort(initialisers, {},
+                      [](const auto& each) { return std::pair(each.priority, each.function.offset); });
     for (auto& [priority, function, key] : initialisers) {
       if (key && !is_emitted(module_[key])) continue;  // whoever defines the key also runs this
       function.offset = 0;

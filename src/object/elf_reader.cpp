@@ -50,7 +50,7 @@ class ElfReader {
       if (headers_.get(&Elf64_Shdr::sh_type, i) == SHT_SYMTAB) read_symbols(i);
     for (u32 i = 0; i < count; ++i)
       if (headers_.get(&Elf64_Shdr::sh_type, i) == SHT_RELA) read_relocs(i);
-    for (auto& section : result_.sections) std::ranges::stable_sort(section.relocs, {}, &ElfContents::Reloc::offset);
+    for (auto& section : result_.sections) std::ranges::sort(section.relocs, {}, &ElfContents::Reloc::offset);
     return std::move(result_);
   }
 
