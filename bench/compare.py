@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Measures Tessera beside llc -O2 on Lua, SQLite, zstd and bzip2, and prints a Markdown table."""
+
+import argparse
+import resource
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+from programs import HERE, WORK, Command, Program, programs, run
+
+COUNTED_WORK = "1"
+TIMED_WORK = "8"  # about a second for each program
+COUNTER = WORK / "count_instructions.so"
+
+
+@dataclass(frozen=True)
+class Timing:
+    cpu: float
+    wall: float
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def timed(command: Command) -> Timing:
+    cpu, wall = children_cpu(), time.perf_counter()
+    run(command)
+    return Timing(children_cpu() - cpu, time.perf_counter() - wall)
+
+
+def best_in_turns(commands: list[Command], rounds: int) -> list[Timing]:
+    """Taking turns makes the machine's drift fall on all commands alike."""
+    table = [[timed(command) for command in commands] for _ in range(rounds)]
+    return [Timing(min(each.cpu for each in runs), min(each.wall for each in runs)) for runs in zip(*table)]
+
+
+def peak_kilobytes(command: Command) -> int:
+    """From GNU time, since a child of this process would count the interpreter's pages too."""
+    run(["/usr/bin/time", "-f", "%M", "-o", WORK / "peak", *command])
+    return int((WORK / "peak").read_text())
+
+
+def text_bytes(object_file: Path) -> int:
+    rows = [line.split() for line in run(["size", "-A", object_file]).splitlines()]
+    return sum(int(row[1]) for row in rows if row and row[0].startswith(b".text"))
+
+
+def count_instructions(command: Command) -> tuple[int, bytes]:
+    """Also returns what the command prints."""
+    output = run(["env", f"INSTRUCTION_COUNT_FILE={WORK / 'count'}", "qemu-x86_64", "-plugin", COUNTER, *command])
+    return int((WORK / "count").read_text()), output
+
+
+def measure(program: Program, tessera: Path, rounds: int) -> dict[str, float]:
+    objects = [WORK / f"{program.name}-{tool}.o" for tool in ("llc", "tessera")]
+    tools: Command = ["llc-22", tessera]
+    compiles: list[Command] = [[tool, "-O2", "-relocation-model=pic", "-filetype=obj", program.bitcode(), "-o", output]
+                               for tool, output in zip(tools, objects)]
+    llc, ours = best_in_turns(compiles, rounds)
+    for output in objects:
+        run(["cc", output, "-o", output.with_suffix(""), "-lm"])
+    runs: list[Command] = [[output.with_suffix(""), *program.arguments] for output in objects]
+    (llc_count, expected), (our_count, printed) = (count_instructions([*command, COUNTED_WORK]) for command in runs)
+    if printed != expected:
+        sys.exit(f"{program.name} prints something else when Tessera compiles it")
+    llc_run, our_run = best_in_turns([[*command, TIMED_WORK] for command in runs], rounds)
+    return {
+        "llc, CPU s": llc.cpu,
+        "Tessera, CPU s": ours.cpu,
+        "Speed-up, CPU": llc.cpu / ours.cpu,
+        "Speed-up, wall": llc.wall / ours.wall,
+        "Peak memory": peak_kilobytes(compiles[1]) / peak_kilobytes(compiles[0]),
+        "Instructions run": our_count / llc_count,
+        "Run time": our_run.cpu / llc_run.cpu,
+        "Code size": text_bytes(objects[1]) / text_bytes(objects[0]),
+    }
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tessera", type=Path, default=HERE.parent / "build/bin/tessera")
+    parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
+    parser.add_argument("--only", nargs="+", choices=["lua", "sqlite", "zstd", "bzip2"])
+    arguments = parser.parse_args()
+
+    chosen = [program for program in programs() if not arguments.only or program.name in arguments.only]
+    run(["cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", COUNTER])
+    rows: list[dict[str, float]] = []
+    for program in chosen:
+        rows.append(measure(program, arguments.tessera.resolve(), arguments.rounds))
+        if len(rows) == 1:
+            print_row("Program", *rows[0])
+            print_row("---", *("---:" for _ in rows[0]))
+        print_row(program.name, *(f"{value:.3f}" for value in rows[-1].values()))
+    print_row("Geometric mean", *(f"{geometric_mean(row[column] for row in rows):.3f}" for column in rows[0]))
+
+
+if __name__ == "__main__":
+    main()
