@@ -1,0 +1,201 @@
+// Atomic accesses. They work on integers, to which floats and vectors are cast. What the target has no instruction
+// for is built on its compare-exchange; what that cannot reach, for its size or its alignment, is left to libatomic.
+//
+// A read-modify-write node of type void stands for one whose result nobody wants.
+#include "lower/floats.h"
+#include "lower/runtime.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+constexpr float kExchangeSucceeds = 0.9F;
+
+// As C's memory_order numbers it.
+int c_order(Ordering ordering) {
+  switch (ordering) {
+    case Ordering::Acquire: return 2;
+    case Ordering::Release: return 3;
+    case Ordering::AcqRel: return 4;
+    case Ordering::SeqCst: return 5;
+    default: return 0;
+  }
+}
+
+// The part of an ordering that bears on a load.
+Ordering without_release(Ordering ordering) {
+  return ordering == Ordering::Release ? Ordering::Monotonic : ordering == Ordering::AcqRel ? Ordering::Acquire : ordering;
+}
+
+class AtomicAccess {
+ public:
+  AtomicAccess(Lowering& lowering, const Node& node)
+      : lowering_(lowering),
+        node_(node),
+        access_(node.access()),
+        address_(node.arg[node.count - 1]),
+        type_(node.op == Op::Load ? node.type : lowering.type_of(node.arg[0])),
+        integer_(Type::integer(type_.store_bytes() * 8)),
+        is_aligned_(access_.align() >= type_.store_bytes() && std::has_single_bit(type_.store_bytes())) {}
+
+  NodeId run(bool result_is_used) {
+    switch (node_.op) {
+      case Op::Load: return from_integer(load());
+      case Op::Store: store(to_integer(node_.arg[0])); return {};
+      case Op::CmpXchg: {
+        const NodeId expected = to_integer(node_.arg[0]);
+        return from_integer(compare_exchange(expected, to_integer(node_.arg[1])));
+      }
+      default: return update(node_.op, to_integer(node_.arg[0]), result_is_used);
+    }
+  }
+
+ private:
+  NodeId to_integer(NodeId value) {
+    return lowering_.convert(Op::ZExt, integer_, lowering_.convert(Op::Bitcast, Type::integer(type_.total_bits()), value));
+  }
+  NodeId from_integer(NodeId value) {
+    return lowering_.convert(Op::Bitcast, type_, lowering_.convert(Op::Trunc, Type::integer(type_.total_bits()), value));
+  }
+
+  bool has(Op op, Type result, Type operand) const { return is_aligned_ && lowering_.supports(op, result, operand); }
+
+  // The type in which the target exchanges these bytes: a value too wide for its integer registers may fit a float's.
+  Type exchange_type() const {
+    for (const Type type : {integer_, Type::floating(integer_.bits())})
+      if (has(Op::CmpXchg, type, type)) return type;
+    return kVoid;
+  }
+
+  NodeId load() {
+    if (has(Op::AtomicLoad, integer_, lowering_.target.pointer))
+      return lowering_.make(Op::AtomicLoad, integer_, {address_}, node_.imm);
+    const NodeId zero = lowering_.constant(integer_, 0);
+    if (!exchange_type().is_void()) return compare_exchange(zero, zero);
+    const NodeId cell = new_cell();
+    call_runtime(lowering_, {"__atomic_load"}, kVoid, {size(), plain_address(), cell, order(access_.ordering)});
+    return lowering_.load(integer_, cell, cell_access());
+  }
+
+  void store(NodeId value) {
+    if (has(Op::AtomicStore, kVoid, integer_)) {
+      lowering_.make(Op::AtomicStore, kVoid, {value, address_}, node_.imm);
+    } else if (!exchange_type().is_void()) {
+      update(Op::AtomicXchg, value, /*result_is_used=*/false);
+    } else {
+      call_runtime(lowering_, {"__atomic_store"}, kVoid, {size(), plain_address(), new_cell(value), order(access_.ordering)});
+    }
+  }
+
+  NodeId compare_exchange(NodeId expected, NodeId desired) {
+    if (const Type type = exchange_type(); !type.is_void()) {
+      const NodeId old = lowering_.make(
+          Op::CmpXchg, type,
+          {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_}, node_.imm);
+      return lowering_.convert(Op::Bitcast, integer_, old);
+    }
+    const NodeId cell = new_cell(expected);
+    call_runtime(lowering_, {"__atomic_compare_exchange"}, kVoid,
+                 {size(), plain_address(), cell, new_cell(desired), order(access_.ordering), order(without_release(access_.ordering))});
+    return lowering_.load(integer_, cell, cell_access());
+  }
+
+  NodeId update(Op op, NodeId operand, bool result_is_used) {
+    if (!result_is_used && has(op, kVoid, integer_)) {
+      lowering_.make(op, kVoid, {operand, address_}, node_.imm);
+      return lowering_.undef(type_);
+    }
+    if (has(op, integer_, integer_)) return from_integer(lowering_.make(op, integer_, {operand, address_}, node_.imm));
+
+    // The first value is only a guess, so a torn read of it does no harm.
+    Access guess = access_;
+    guess.ordering = Ordering::NotAtomic;
+    guess.update = AtomicUpdate::None;
+    guess.is_volatile = true;
+    const BlockId loop = lowering_.new_block({integer_}), done = lowering_.new_block({integer_});
+    lowering_.jump({loop, {lowering_.load(integer_, address_, guess)}});
+    lowering_.enter(loop);
+    const NodeId expected = lowering_.parameter(loop, 0);
+    const NodeId found = compare_exchange(expected, to_integer(updated(op, from_integer(expected), from_integer(operand))));
+    lowering_.branch(lowering_.compare(Op::Eq, found, expected), {done, {found}}, {loop, {found}}, kExchangeSucceeds);
+    lowering_.resume(done);
+    return from_integer(lowering_.parameter(done, 0));
+  }
+
+  NodeId updated(Op op, NodeId old, NodeId operand) {
+    switch (op) {
+      case Op::AtomicXchg: return operand;
+      case Op::AtomicAdd: return lowering_.binary(Op::Add, old, operand);
+      case Op::AtomicSub: return lowering_.binary(Op::Sub, old, operand);
+      case Op::AtomicAnd: return lowering_.binary(Op::And, old, operand);
+      case Op::AtomicOr: return lowering_.binary(Op::Or, old, operand);
+      case Op::AtomicXor: return lowering_.binary(Op::Xor, old, operand);
+      default: return updated_otherwise(old, operand);
+    }
+  }
+
+  NodeId updated_otherwise(NodeId old, NodeId operand) {
+    const auto apply = [&](Op op) { return lowering_.binary(op, old, operand); };
+    switch (access_.update) {
+      case AtomicUpdate::Nand: return lowering_.binary(Op::Xor, apply(Op::And), -1);
+      case AtomicUpdate::Max: return apply(Op::SMax);
+      case AtomicUpdate::Min: return apply(Op::SMin);
+      case AtomicUpdate::UMax: return apply(Op::UMax);
+      case AtomicUpdate::UMin: return apply(Op::UMin);
+      case AtomicUpdate::FAdd: return apply(Op::FAdd);
+      case AtomicUpdate::FSub: return apply(Op::FSub);
+      case AtomicUpdate::FMax: return apply(Op::MaxNum);
+      case AtomicUpdate::FMin: return apply(Op::MinNum);
+      case AtomicUpdate::FMaximum: return apply(Op::Maximum);
+      case AtomicUpdate::FMinimum: return apply(Op::Minimum);
+      case AtomicUpdate::USubSat: return apply(Op::USubSat);
+      case AtomicUpdate::USubCond: {
+        const NodeId difference = apply(Op::Sub);
+        return lowering_.select(lowering_.compare(Op::Uge, old, operand), difference, old);
+      }
+      case AtomicUpdate::UIncWrap: {
+        const NodeId next = lowering_.binary(Op::Add, old, 1), wraps = lowering_.compare(Op::Uge, old, operand);
+        return lowering_.select(wraps, lowering_.constant(type_, 0), next);
+      }
+      // Zero less one is above any bound.
+      case AtomicUpdate::UDecWrap: return lowering_.binary(Op::UMin, lowering_.binary(Op::Sub, old, 1), operand);
+      case AtomicUpdate::None: break;
+    }
+    fail("an atomicrmw has no operation");
+  }
+
+  // The arguments of libatomic's routines, which take values by their addresses.
+  NodeId size() { return lowering_.constant(lowering_.target.pointer, integer_.store_bytes()); }
+  NodeId order(Ordering ordering) { return lowering_.constant(kI32, c_order(ordering)); }
+  NodeId plain_address() const {
+    if (access_.address_space != 0) fail("an atomic {} in address space {} is not supported", to_string(type_), access_.address_space);
+    return address_;
+  }
+  Access cell_access() const { return Access::aligned(lowering_.target.pointer.store_bytes()); }
+  NodeId new_cell(NodeId value = {}) {
+    const NodeId cell = lowering_.temporary(integer_.store_bytes(), cell_access().align());
+    if (value) lowering_.store(value, cell, cell_access());
+    return cell;
+  }
+
+  Lowering& lowering_;
+  const Node& node_;
+  Access access_;
+  NodeId address_;
+  Type type_;
+  Type integer_;
+  bool is_aligned_;
+};
+
+}  // namespace
+
+NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used) {
+  if (node.op != Op::Fence) return AtomicAccess(lowering, node).run(result_is_used);
+  // A fence within one thread only has to keep the compiler from moving accesses.
+  Access access = node.access();
+  if (access.single_thread) access.ordering = Ordering::Monotonic;
+  lowering.make(Op::Fence, kVoid, {}, access.imm());
+  return {};
+}
+
+}  // namespace tessera
