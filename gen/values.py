@@ -135,7 +135,7 @@ class Evaluator:
             return self.fold(macro.result, {})
         if match := TYPE_NAME.fullmatch(expr.name):
             return Type(match[2], int(match[3]), int(match[1] or 0))
-        return expr
+        return VOID if expr.name == "void" else expr
 
     def fold_call(self, call: Call, bindings: Bindings) -> Expr:
         if call.name == "let":

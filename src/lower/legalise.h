@@ -39,6 +39,8 @@ struct IntrinsicCall {
   Nodes args;                          // metadata operands are Const nodes: see the readers
   std::span<const ParamAttrs> params;  // for their alignments
   u8 flags = 0;                        // NodeFlags
+  Type signature;                      // as declared, with its pointers
+  std::span<const std::string_view> strings;  // the source's, which metadata operands index
 };
 // Fails if it is unknown.
 NodeId lower_intrinsic(Lowering& lowering, const IntrinsicCall& call);
