@@ -24,7 +24,9 @@ int c_order(Ordering ordering) {
 
 // The part of an ordering that bears on a load.
 Ordering without_release(Ordering ordering) {
-  return ordering == Ordering::Release ? Ordering::Monotonic : ordering == Ordering::AcqRel ? Ordering::Acquire : ordering;
+  return ordering == Ordering::Release  ? Ordering::Monotonic
+         : ordering == Ordering::AcqRel ? Ordering::Acquire
+                                        : ordering;
 }
 
 class AtomicAccess {
@@ -52,10 +54,12 @@ class AtomicAccess {
 
  private:
   NodeId to_integer(NodeId value) {
-    return lowering_.convert(Op::ZExt, integer_, lowering_.convert(Op::Bitcast, Type::integer(type_.total_bits()), value));
+    return lowering_.convert(Op::ZExt, integer_,
+                             lowering_.convert(Op::Bitcast, Type::integer(type_.total_bits()), value));
   }
   NodeId from_integer(NodeId value) {
-    return lowering_.convert(Op::Bitcast, type_, lowering_.convert(Op::Trunc, Type::integer(type_.total_bits()), value));
+    return lowering_.convert(Op::Bitcast, type_,
+                             lowering_.convert(Op::Trunc, Type::integer(type_.total_bits()), value));
   }
 
   bool has(Op op, Type result, Type operand) const { return is_aligned_ && lowering_.supports(op, result, operand); }
@@ -83,7 +87,8 @@ class AtomicAccess {
     } else if (!exchange_type().is_void()) {
       update(Op::AtomicXchg, value, /*result_is_used=*/false);
     } else {
-      call_runtime(lowering_, {"__atomic_store"}, kVoid, {size(), plain_address(), new_cell(value), order(access_.ordering)});
+      call_runtime(lowering_, {"__atomic_store"}, kVoid,
+                   {size(), plain_address(), new_cell(value), order(access_.ordering)});
     }
   }
 
@@ -91,12 +96,14 @@ class AtomicAccess {
     if (const Type type = exchange_type(); !type.is_void()) {
       const NodeId old = lowering_.make(
           Op::CmpXchg, type,
-          {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_}, node_.imm);
+          {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_},
+          node_.imm);
       return lowering_.convert(Op::Bitcast, integer_, old);
     }
     const NodeId cell = new_cell(expected);
     call_runtime(lowering_, {"__atomic_compare_exchange"}, kVoid,
-                 {size(), plain_address(), cell, new_cell(desired), order(access_.ordering), order(without_release(access_.ordering))});
+                 {size(), plain_address(), cell, new_cell(desired), order(access_.ordering),
+                  order(without_release(access_.ordering))});
     return lowering_.load(integer_, cell, cell_access());
   }
 
@@ -116,7 +123,8 @@ class AtomicAccess {
     lowering_.jump({loop, {lowering_.load(integer_, address_, guess)}});
     lowering_.enter(loop);
     const NodeId expected = lowering_.parameter(loop, 0);
-    const NodeId found = compare_exchange(expected, to_integer(updated(op, from_integer(expected), from_integer(operand))));
+    const NodeId found =
+        compare_exchange(expected, to_integer(updated(op, from_integer(expected), from_integer(operand))));
     lowering_.branch(lowering_.compare(Op::Eq, found, expected), {done, {found}}, {loop, {found}}, kExchangeSucceeds);
     lowering_.resume(done);
     return from_integer(lowering_.parameter(done, 0));
@@ -168,7 +176,8 @@ class AtomicAccess {
   NodeId size() { return lowering_.constant(lowering_.target.pointer, integer_.store_bytes()); }
   NodeId order(Ordering ordering) { return lowering_.constant(kI32, c_order(ordering)); }
   NodeId plain_address() const {
-    if (access_.address_space != 0) fail("an atomic {} in address space {} is not supported", to_string(type_), access_.address_space);
+    if (access_.address_space != 0)
+      fail("an atomic {} in address space {} is not supported", to_string(type_), access_.address_space);
     return address_;
   }
   Access cell_access() const { return Access::aligned(lowering_.target.pointer.store_bytes()); }

@@ -15,7 +15,8 @@ constexpr std::pair<std::string_view, Op> kRenamed[] = {
 // The operation among `first` to `last` whose name is `prefix` and then `name`.
 std::optional<Op> find_op(Op first, Op last, std::string_view name, std::string_view prefix = {}) {
   for (auto index = static_cast<size_t>(first); index <= static_cast<size_t>(last); ++index)
-    if (kOpNames[index].starts_with(prefix) && kOpNames[index].substr(prefix.size()) == name) return static_cast<Op>(index);
+    if (kOpNames[index].starts_with(prefix) && kOpNames[index].substr(prefix.size()) == name)
+      return static_cast<Op>(index);
   return std::nullopt;
 }
 

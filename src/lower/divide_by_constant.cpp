@@ -42,9 +42,12 @@ class ConstantDivision {
   bool is_exact() const { return (node_.op == Op::UDiv || node_.op == Op::SDiv) && node_.has(kNoUnsignedWrap); }
 
   NodeId unsigned_constant(u64 value) {
-    return bits_ <= 64 ? lowering_.constant(type_, sign_extend(value, bits_)) : lowering_.wide_constant(type_, {&value, 1});
+    return bits_ <= 64 ? lowering_.constant(type_, sign_extend(value, bits_))
+                       : lowering_.wide_constant(type_, {&value, 1});
   }
-  NodeId shift(Op op, NodeId value, unsigned amount) { return amount == 0 ? value : lowering_.binary(op, value, amount); }
+  NodeId shift(Op op, NodeId value, unsigned amount) {
+    return amount == 0 ? value : lowering_.binary(op, value, amount);
+  }
   unsigned leading_zeros() {
     return lowering_.is_legal(type_) ? std::countl_one(lowering_.known_bits(x_).zeros << (64 - bits_)) : 0;
   }

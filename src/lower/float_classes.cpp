@@ -36,8 +36,8 @@ class ClassTest {
   // The first magnitude of a range, or the end of the last.
   u128 start(unsigned range) const {
     const u128 quiet = u128{1} << (format_.precision - 2), least_normal = u128{1} << format_.significand_bits();
-    const u128 starts[] = {0, 1, least_normal, format_.infinity(), format_.infinity() + 1, format_.infinity() + quiet,
-                           format_.sign()};
+    const u128 starts[] = {
+        0, 1, least_normal, format_.infinity(), format_.infinity() + 1, format_.infinity() + quiet, format_.sign()};
     return starts[range];
   }
 
@@ -57,10 +57,9 @@ class ClassTest {
       const unsigned first = std::countr_zero(ranges), end = first + std::countr_one(ranges >> first);
       const u128 length = start(end) - start(first);
       const NodeId low = constant(start(first) + sign);
-      const NodeId within = length == 1
-                                ? lowering_.compare(Op::Eq, value, low)
-                                : lowering_.make(Op::Ult, lowering_.type_of(result),
-                                                 {lowering_.binary(Op::Sub, value, low), constant(length)});
+      const NodeId within = length == 1 ? lowering_.compare(Op::Eq, value, low)
+                                        : lowering_.make(Op::Ult, lowering_.type_of(result),
+                                                         {lowering_.binary(Op::Sub, value, low), constant(length)});
       result = lowering_.binary(Op::Or, result, within);
       ranges &= ~0U << end;
     }

@@ -37,7 +37,8 @@ NodeId change_precision(Lowering& lowering, const Node& node) {
   const Type from = lowering.type_of(value);
   if (from == kF16 && node.type != kF32)
     return lowering.convert(Op::FpExt, node.type, lowering.convert(Op::FpExt, kF32, value));
-  return call_runtime(lowering, {node.op == Op::FpExt ? "__extend" : "__trunc", mode_name(from), mode_name(node.type), "2"},
+  return call_runtime(lowering,
+                      {node.op == Op::FpExt ? "__extend" : "__trunc", mode_name(from), mode_name(node.type), "2"},
                       node.type, {value});
 }
 
@@ -96,7 +97,8 @@ Type common_integer(const Lowering& lowering, Type integer, Type real) {
 
 NodeId from_wide_integer(Lowering& lowering, Type real, NodeId value, bool is_signed) {
   const Type image = real.as_integer();
-  value = lowering.convert(is_signed ? Op::SExt : Op::ZExt, common_integer(lowering, lowering.type_of(value), real), value);
+  value =
+      lowering.convert(is_signed ? Op::SExt : Op::ZExt, common_integer(lowering, lowering.type_of(value), real), value);
   NodeId bits = encode_magnitude(lowering, real, is_signed ? lowering.unary(Op::Abs, value) : value);
   if (is_signed) {
     const NodeId negative = lowering.convert(Op::ZExt, image, lowering.compare(Op::Slt, value, 0));
@@ -113,8 +115,9 @@ NodeId from_integer(Lowering& lowering, const Node& node) {
 
   const bool is_signed = node.op == Op::SiToFp;
   const Op extension = is_signed ? Op::SExt : Op::ZExt;
-  const bool has_zero_sign = !is_signed && (node.has(kNoUnsignedWrap) ||
-                                            (from.bits() <= 64 && lowering.known_bits(value).zeros >> (from.bits() - 1) != 0));
+  const bool has_zero_sign =
+      !is_signed &&
+      (node.has(kNoUnsignedWrap) || (from.bits() <= 64 && lowering.known_bits(value).zeros >> (from.bits() - 1) != 0));
   const unsigned signed_bits = from.bits() + (is_signed || has_zero_sign ? 0 : 1);
   if (const Type direct = convertible_integer(lowering, Op::SiToFp, real, signed_bits); !direct.is_void())
     return lowering.make(Op::SiToFp, real, {lowering.convert(extension, direct, value)});
@@ -131,7 +134,8 @@ NodeId to_unsigned(Lowering& lowering, Type integer, NodeId value) {
   const Type real = lowering.type_of(value);
   const NodeId half_range = float_power(lowering, real, static_cast<int>(integer.bits() - 1));
   const NodeId is_large = lowering.compare(Op::FOge, value, half_range);
-  const NodeId moved = lowering.binary(Op::FSub, value, lowering.select(is_large, half_range, lowering.constant(real, 0)));
+  const NodeId moved =
+      lowering.binary(Op::FSub, value, lowering.select(is_large, half_range, lowering.constant(real, 0)));
   const NodeId top = lowering.binary(Op::Shl, lowering.convert(Op::ZExt, integer, is_large), integer.bits() - 1);
   return lowering.binary(Op::Xor, lowering.make(Op::FpToSi, integer, {moved}), top);
 }
@@ -152,7 +156,8 @@ NodeId to_wide_integer(Lowering& lowering, Type integer, NodeId value) {
   magnitude = lowering.select(is_fraction, lowering.constant(type, 0), magnitude);
 
   const NodeId sign = lowering.convert(Op::SExt, type, lowering.compare(Op::Slt, bits, 0));
-  return lowering.convert(Op::Trunc, integer, lowering.binary(Op::Sub, lowering.binary(Op::Xor, magnitude, sign), sign));
+  return lowering.convert(Op::Trunc, integer,
+                          lowering.binary(Op::Sub, lowering.binary(Op::Xor, magnitude, sign), sign));
 }
 
 NodeId to_integer(Lowering& lowering, const Node& node) {
@@ -185,7 +190,8 @@ NodeId to_integer_saturating(Lowering& lowering, const Node& node) {
   }
   const NodeId least = power_of_two(lowering, integer, bits - 1), greatest = lowering.binary(Op::Xor, least, -1);
   NodeId result = lowering.make(Op::FpToSi, integer, {value});
-  result = lowering.select(lowering.compare(Op::FOle, value, float_power(lowering, real, bits - 1, true)), least, result);
+  result =
+      lowering.select(lowering.compare(Op::FOle, value, float_power(lowering, real, bits - 1, true)), least, result);
   result = lowering.select(lowering.compare(Op::FOge, value, float_power(lowering, real, bits - 1)), greatest, result);
   return lowering.select(lowering.compare(Op::FUno, value, value), zero, result);
 }

@@ -141,8 +141,8 @@ NodeId legalise_bitcast(Lowering& lowering, const Node& node) {
 
   // A float that lives in a vector register gives up its words as lanes.
   const Type lanes = lowering.target.pointer.with_lanes(from.bits() / word_bits(lowering));
-  if (lanes.total_bits() == from.bits() &&
-      (from.is_float() ? lowering.supports(Op::Bitcast, lanes, from) : lowering.supports(Op::Bitcast, node.type, lanes))) {
+  if (lanes.total_bits() == from.bits() && (from.is_float() ? lowering.supports(Op::Bitcast, lanes, from)
+                                                            : lowering.supports(Op::Bitcast, node.type, lanes))) {
     const Node to_lanes{.op = Op::Bitcast, .count = 1, .type = lanes, .arg = {value}};
     const NodeId vector = from.is_float() ? lowering.accept(to_lanes) : legalise_vector(lowering, to_lanes);
     const Node from_lanes{.op = Op::Bitcast, .count = 1, .type = node.type, .arg = {vector}};
@@ -158,9 +158,10 @@ NodeId legalise_float_operation(Lowering& lowering, const Node& node) {
   const Type type = working_type(lowering, node);
   switch (node.op) {
     case Op::Select:
-      return lowering.convert(Op::Bitcast, type,
-                              lowering.make(Op::Select, type.as_integer(),
-                                            {node.arg[0], bits_of(lowering, node.arg[1]), bits_of(lowering, node.arg[2])}));
+      return lowering.convert(
+          Op::Bitcast, type,
+          lowering.make(Op::Select, type.as_integer(),
+                        {node.arg[0], bits_of(lowering, node.arg[1]), bits_of(lowering, node.arg[2])}));
     case Op::FNeg:
     case Op::FAbs:
     case Op::CopySign: return change_sign(lowering, node);

@@ -9,7 +9,7 @@ namespace tessera {
 // Sign, exponent and significand, from the top bit down.
 struct FloatFormat {
   unsigned exponent_bits;
-  unsigned precision;     // of the significand, with its leading one
+  unsigned precision;       // of the significand, with its leading one
   bool stores_leading_one;  // as x86_fp80 does
 
   static FloatFormat of(Type type);
@@ -35,8 +35,8 @@ NodeId legalise_bitcast(Lowering& lowering, const Node& node);
 NodeId test_float_class(Lowering& lowering, NodeId value, unsigned classes);
 
 // The functions that an Op::Math node can stand for, by its imm.
-inline constexpr std::string_view kMathFunctions[] = {"pow",  "atan2", "sin",  "cos",   "tan", "asin",
-                                                      "acos", "atan",  "sinh", "cosh", "tanh",  "exp", "exp2",
-                                                      "exp10", "log",  "log2", "log10"};
+inline constexpr std::string_view kMathFunctions[] = {"pow",  "atan2", "sin",  "cos",  "tan",  "asin",
+                                                      "acos", "atan",  "sinh", "cosh", "tanh", "exp",
+                                                      "exp2", "exp10", "log",  "log2", "log10"};
 
 }  // namespace tessera

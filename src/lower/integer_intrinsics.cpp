@@ -26,7 +26,8 @@ NodeId narrowed(Lowering& lowering, NodeId value, int detail) {
   const Type twice = lowering.type_of(value), type = Type::integer(twice.bits() / 2);
   if ((detail & kSaturates) != 0) {
     const bool is_signed = (detail & kSigned) != 0;
-    const NodeId greatest = lowering.binary(Op::Sub, power_of_two(lowering, twice, type.bits() - (is_signed ? 1 : 0)), 1);
+    const NodeId greatest =
+        lowering.binary(Op::Sub, power_of_two(lowering, twice, type.bits() - (is_signed ? 1 : 0)), 1);
     value = lowering.binary(is_signed ? Op::SMin : Op::UMin, value, greatest);
     if (is_signed) value = lowering.binary(Op::SMax, value, lowering.binary(Op::Xor, greatest, -1));
   }
@@ -55,7 +56,8 @@ NodeId divide_fixed(Lowering& lowering, const IntrinsicCall& call, int detail) {
   const NodeId quotient = lowering.binary(Op::SDiv, a, b);
   const NodeId is_inexact = lowering.compare(Op::Ne, lowering.binary(Op::Mul, quotient, b), a);
   const NodeId is_negative = lowering.compare(Op::Slt, lowering.binary(Op::Xor, a, b), 0);
-  const NodeId excess = lowering.convert(Op::ZExt, lowering.type_of(a), lowering.binary(Op::And, is_inexact, is_negative));
+  const NodeId excess =
+      lowering.convert(Op::ZExt, lowering.type_of(a), lowering.binary(Op::And, is_inexact, is_negative));
   return narrowed(lowering, lowering.binary(Op::Sub, quotient, excess), detail);
 }
 

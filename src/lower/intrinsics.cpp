@@ -102,7 +102,9 @@ constexpr Row math_row(std::string_view name, std::string_view arguments = "F") 
   return {name, arguments, math, static_cast<int>(std::ranges::find(kMathFunctions, name) - kMathFunctions)};
 }
 
-constexpr Row overflow_row(std::string_view name, Op test) { return {name, "IT", with_overflow, static_cast<int>(test)}; }
+constexpr Row overflow_row(std::string_view name, Op test) {
+  return {name, "IT", with_overflow, static_cast<int>(test)};
+}
 
 constexpr Row kRows[] = {
     math_row("acos"),
@@ -229,7 +231,8 @@ NodeId dispatch(Lowering& lowering, const IntrinsicCall& call) {
   }
   if (const std::optional<NodeId> result = lower_frame_intrinsic(lowering, call)) return *result;
   if (const std::optional<NodeId> result = lower_vector_intrinsic(lowering, call)) return *result;
-  if (const std::optional<Op> op = find_target_op(lowering.target, call.name)) return call_target_op(lowering, call, *op);
+  if (const std::optional<Op> op = find_target_op(lowering.target, call.name))
+    return call_target_op(lowering, call, *op);
   fail("the intrinsic {} is not supported", call.name);
 }
 

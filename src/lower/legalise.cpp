@@ -15,7 +15,8 @@ constexpr unsigned kArithmeticBits = 32;
   const auto index = static_cast<size_t>(node.op), first_target = static_cast<size_t>(Op::FirstTarget);
   const Nodes args = lowering.graph.args(node);
   const Type type = node.type.is_void() && !args.empty() ? lowering.type_of(args[0]) : node.type;
-  fail("cannot compile {} of type {}", index < first_target ? kOpNames[index] : lowering.target.ops[index - first_target].name,
+  fail("cannot compile {} of type {}",
+       index < first_target ? kOpNames[index] : lowering.target.ops[index - first_target].name,
        lowering.module.type_name(type));
 }
 
@@ -37,8 +38,9 @@ NodeId build_aggregate(Lowering& lowering, Type type, Member member) {
 
 NodeId select_aggregate(Lowering& lowering, const Node& node) {
   return build_aggregate(lowering, node.type, [&](u64 index, Type type) {
-    return lowering.make(Op::Select, type,
-                         {node.arg[0], member_of(lowering, node.arg[1], index), member_of(lowering, node.arg[2], index)});
+    return lowering.make(
+        Op::Select, type,
+        {node.arg[0], member_of(lowering, node.arg[1], index), member_of(lowering, node.arg[2], index)});
   });
 }
 

@@ -36,10 +36,10 @@ NodeId join_vector_leaves(Lowering& lowering, Type type, Nodes& leaves);
 struct IntrinsicCall {
   std::string_view name;  // whole, with its type suffixes
   Type type;
-  Nodes args;                          // metadata operands are Const nodes: see the readers
-  std::span<const ParamAttrs> params;  // for their alignments
-  u8 flags = 0;                        // NodeFlags
-  Type signature;                      // as declared, with its pointers
+  Nodes args;                                 // metadata operands are Const nodes: see the readers
+  std::span<const ParamAttrs> params;         // for their alignments
+  u8 flags = 0;                               // NodeFlags
+  Type signature;                             // as declared, with its pointers
   std::span<const std::string_view> strings;  // the source's, which metadata operands index
 };
 // Fails if it is unknown.

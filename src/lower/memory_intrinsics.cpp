@@ -81,7 +81,8 @@ bool library_reaches(Region region) { return region.access.address_space == 0; }
 void transfer(Lowering& lowering, Region to, Region from, NodeId size, bool may_overlap, bool may_call) {
   size = lowering.resize(Op::ZExt, lowering.target.pointer, size);
   may_call = may_call && library_reaches(to) && library_reaches(from);
-  if (const auto chunks = plan_chunks(lowering, size, may_call ? kCopyBudget : kBudgetWithoutCall, to.access.is_volatile)) {
+  if (const auto chunks =
+          plan_chunks(lowering, size, may_call ? kCopyBudget : kBudgetWithoutCall, to.access.is_volatile)) {
     Vec<NodeId> values(lowering.arena);
     if (may_overlap)
       for (const Chunk chunk : *chunks) values.push_back(load_chunk(lowering, from, chunk));
@@ -141,7 +142,8 @@ NodeId fill(Lowering& lowering, const IntrinsicCall& call, int detail) {
   const NodeId byte = call.args[1], size = lowering.resize(Op::ZExt, lowering.target.pointer, call.args[2]);
   if (lowering.type_of(byte) != kI8) fail_signature(call);
   const bool may_call = detail == kMayCall && library_reaches(to);
-  if (const auto chunks = plan_chunks(lowering, size, may_call ? kFillBudget : kBudgetWithoutCall, to.access.is_volatile)) {
+  if (const auto chunks =
+          plan_chunks(lowering, size, may_call ? kFillBudget : kBudgetWithoutCall, to.access.is_volatile)) {
     NodeId value;
     for (const Chunk chunk : *chunks) {
       if (!value || lowering.type_of(value) != chunk.type) value = repeat_byte(lowering, byte, chunk.type);

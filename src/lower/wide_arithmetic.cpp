@@ -11,7 +11,8 @@ constexpr float kLoopsAgain = 0.9F;
 bool is_zero(const Lowering& lowering, NodeId value) { return lowering.constant_value(value) == 0; }
 
 bool is_sign_of(const Lowering& lowering, NodeId high, NodeId low) {
-  if (const std::optional<i64> known = lowering.constant_value(low)) return lowering.constant_value(high) == *known >> 63;
+  if (const std::optional<i64> known = lowering.constant_value(low))
+    return lowering.constant_value(high) == *known >> 63;
   const Node& node = lowering[high];
   return node.op == Op::AShr && node.arg[0] == low && lowering.constant_value(node.arg[1]) == node.type.bits() - 1;
 }
@@ -122,12 +123,14 @@ NodeId divide_slowly(Lowering& lowering, const Node& node) {
   const unsigned in_dividend = significant_pieces(lowering, a), in_divisor = significant_pieces(lowering, b);
   if (const unsigned needed = in_dividend > in_divisor ? in_dividend : in_divisor; needed < count) {
     const Type narrow = Type::integer(needed * word_bits(lowering));
-    const NodeId result = lowering.make(wants_remainder ? Op::URem : Op::UDiv, narrow,
-                                        {lowering.convert(Op::Trunc, narrow, a), lowering.convert(Op::Trunc, narrow, b)});
+    const NodeId result =
+        lowering.make(wants_remainder ? Op::URem : Op::UDiv, narrow,
+                      {lowering.convert(Op::Trunc, narrow, a), lowering.convert(Op::Trunc, narrow, b)});
     return lowering.convert(Op::ZExt, node.type, result);
   }
   if (count <= 2) {
-    return call_runtime(lowering, {is_signed ? "__" : "__u", wants_remainder ? "mod" : "div", mode_name(node.type), "3"},
+    return call_runtime(lowering,
+                        {is_signed ? "__" : "__u", wants_remainder ? "mod" : "div", mode_name(node.type), "3"},
                         node.type, {a, b}, is_signed);
   }
   return is_signed ? divide_signed(lowering, a, b, wants_remainder) : divide_in_loop(lowering, a, b, wants_remainder);
