@@ -1,0 +1,160 @@
+"""Options, defaults, and what happens to the output file."""
+
+import os
+import re
+import stat
+import subprocess
+
+from harness.tools import ROOT, TESSERA, Argument, FileTest, attempt, run
+
+MODULE = """
+@variable = global i32 1
+define ptr @address() {
+  ret ptr @variable
+}
+"""
+PIC_FLAG = '!0 = !{i32 8, !"PIC Level", i32 2}\n'
+PIC = MODULE + "!llvm.module.flags = !{!0}\n" + PIC_FLAG
+LOCAL_EXEC = """
+@variable = dso_local thread_local global i32 1
+define ptr @address() {
+  ret ptr @variable
+}
+"""
+PIE = LOCAL_EXEC + '!llvm.module.flags = !{!0, !1}\n!1 = !{i32 7, !"PIE Level", i32 2}\n' + PIC_FLAG
+BROKEN = "define void @f() {\n  nonsense\n}\n"
+
+
+def assembly(*flags: str, module: str = MODULE) -> str:
+    return run(TESSERA, *flags, stdin=module.encode())
+
+
+class CommandLineTest(FileTest):
+    def assert_fails(self, message: str, *arguments: Argument, module: str = MODULE) -> None:
+        result = attempt(TESSERA, *arguments, stdin=module.encode())
+        self.assertEqual((result.returncode, result.stdout), (1, b""))
+        self.assertIn(message, result.stderr.decode())
+
+
+class OptionsTest(CommandLineTest):
+    def test_spellings_agree(self) -> None:
+        expected = assembly("-relocation-model=pic", "-function-sections")
+        self.assertIn(".text.address", expected)
+        for flags in ("--relocation-model=pic --function-sections", "-relocation-model pic -function-sections=true -",
+                      "-O=2 -o=- -relocation-model=static -relocation-model=pic -function-sections=1 -- -",
+                      "-O3 -march=x86-64 -mtriple=x86_64-linux-gnu -code-model=small -filetype=asm --threads=3 "
+                      "-data-sections=false -relocation-model=pic -function-sections -verify-machineinstrs"):
+            self.assertEqual(assembly(*flags.split()), expected, flags)
+
+    def test_bad_options(self) -> None:
+        for message, flags in [("unknown option '-nonsense'", "-nonsense"), ("not 's'", "-Os"), ("not '4'", "-O4"),
+                               ("one of asm, obj, null", "-filetype=exe"), ("-o needs a value", "-o"),
+                               ("not '-1'", "-threads=-1"), ("two inputs", "a.ll b.ll"),
+                               ("not 'nowhere'", "-print-after=nowhere"), ("cannot read 'missing.ll'", "missing.ll"),
+                               ("cannot read '/'", "/"), ("'mips' is not supported", "-march=mips"),
+                               ("not supported", "-mtriple=x86_64-apple-darwin20"),
+                               ("not supported", "-mtriple=x86_64-linux-gnux32")]:
+            with self.subTest(flags):
+                self.assert_fails(message, *flags.split())
+
+    def test_the_triple_option_overrides_the_module(self) -> None:
+        foreign = 'target triple = "mips-unknown-linux-gnu"\n' + MODULE
+        self.assert_fails("mips-unknown-linux-gnu", module=foreign)
+        self.assertEqual(assembly("-mtriple=x86_64", module=foreign), assembly())
+
+    def test_relocation_model_follows_the_module(self) -> None:
+        self.assertNotIn("GOTPCREL", assembly())
+        self.assertIn("GOTPCREL", assembly("-relocation-model=pic"))
+        self.assertIn("GOTPCREL", assembly(module=PIC))
+        self.assertNotIn("GOTPCREL", assembly("-relocation-model=static", module=PIC))
+        self.assertIn("__tls_get_addr", assembly("-relocation-model=pic", module=LOCAL_EXEC))
+        self.assertIn("@TPOFF", assembly("-relocation-model=pic", module=PIE))
+
+    def test_frame_pointer(self) -> None:
+        self.assertNotIn("%rbp", assembly())
+        self.assertNotIn("%rbp", assembly("-frame-pointer=non-leaf"))
+        self.assertIn("%rbp", assembly("-frame-pointer=all"))
+
+    def test_cpu_and_features(self) -> None:
+        count = "define i32 @f(i32 %x) {\n%n = call i32 @llvm.ctpop.i32(i32 %x)\nret i32 %n\n}\n" \
+                "declare i32 @llvm.ctpop.i32(i32)"
+        for flags, uses in [("-O2", False), ("-mattr=+popcnt", True), ("-mcpu=x86-64-v2", True),
+                            ("-mcpu=x86-64-v2 -mattr=-popcnt", False), ("-mattr=+popcnt -mattr=+bmi", True)]:
+            self.assertEqual("popcnt" in assembly(*flags.split(), module=count), uses, flags)
+        self.assertIn("address:", assembly("-mcpu=native"))
+
+    def test_an_unknown_feature_is_a_warning(self) -> None:
+        result = attempt(TESSERA, "-mattr=+nonsense", stdin=MODULE.encode())
+        self.assertEqual((result.returncode, result.stdout.decode()), (0, assembly()))
+        self.assertRegex(result.stderr.decode(), "warning: .*nonsense")
+
+    def test_every_option_is_in_the_manual(self) -> None:
+        manual = (ROOT / "docs/command-line.md").read_text()
+        options = re.findall(r"^  (-[\w-]+)", run(TESSERA, "--help"), re.MULTILINE)
+        self.assertGreater(len(options), 15)
+        self.assertEqual([option for option in options if f"`{option}" not in manual], [])
+
+    def test_version(self) -> None:
+        self.assertRegex(run(TESSERA, "--version"), r"(?s)^Tessera \d+\.\d+\.\d+\n.*x86-64")
+
+    def test_dumps_and_times_go_to_standard_error(self) -> None:
+        result = attempt(TESSERA, "-print-after=lower,layout", "-time-passes", stdin=MODULE.encode())
+        self.assertEqual(result.stdout.decode(), assembly())
+        self.assertEqual(re.findall(r"\*\*\* address after (\w+)", result.stderr.decode()), ["lower", "layout"])
+        self.assertRegex(result.stderr.decode(), r"allocate +[\d.]+ ms")
+
+
+class OutputTest(CommandLineTest):
+    def names(self) -> list[str]:
+        return sorted(path.name for path in self.directory.iterdir())
+
+    def test_default_names(self) -> None:
+        run(TESSERA, self.write("a.ll", MODULE))
+        run(TESSERA, "-filetype=obj", self.write("b.ir", MODULE))
+        self.assertEqual(run(TESSERA, "-filetype=null", self.write("c.ll", MODULE)), "")
+        self.assertEqual(self.names(), ["a.ll", "a.s", "b.ir", "b.ir.o", "c.ll"])
+
+    def test_an_error_leaves_the_old_file(self) -> None:
+        output = self.write("out.s", "old")
+        self.assert_fails("<stdin>:2:3", "-o", output, module=BROKEN)
+        self.assertEqual((output.read_text(), self.names()), ("old", ["out.s"]))
+
+    def test_a_failed_write_leaves_the_old_file(self) -> None:
+        output = self.write("out.s", "old")
+        result = attempt("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", TESSERA, "-o", output, stdin=MODULE.encode())
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(b"cannot write", result.stderr)
+        self.assertEqual((output.read_text(), self.names()), ("old", ["out.s"]))
+
+    def test_unwritable_places(self) -> None:
+        self.assert_fails("No such file", "-o", self.directory / "missing" / "out.s")
+        self.assert_fails("Is a directory", "-o", self.directory)
+
+    def test_a_closed_pipe_is_an_error(self) -> None:
+        reader, writer = os.pipe()
+        os.close(reader)
+        result = subprocess.run([TESSERA], input=MODULE.encode(), stdout=writer, stderr=subprocess.PIPE)
+        os.close(writer)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(b"Broken pipe", result.stderr)
+
+    def test_a_pipe_is_written_in_place(self) -> None:
+        pipe = self.directory / "pipe"
+        os.mkfifo(pipe)
+        with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+            assembly("-o", str(pipe))
+            self.assertEqual(reader.read(), assembly())
+        self.assertTrue(stat.S_ISFIFO(pipe.stat().st_mode))
+
+    def test_a_link_is_followed(self) -> None:
+        link = self.directory / "link.s"
+        link.symlink_to("real.s")
+        for _ in ("dangling", "existing"):
+            assembly("-o", str(link))
+            self.assertTrue(link.is_symlink())
+            self.assertEqual((self.directory / "real.s").read_text(), assembly())
+
+    def test_the_output_may_replace_the_input(self) -> None:
+        module = self.write("a.ll", MODULE)
+        run(TESSERA, module, "-o", module)
+        self.assertIn("address:", module.read_text())
