@@ -37,7 +37,8 @@ class AssemblerTest(FileTest):
         return ["module" if "f0:" in source else "statements" for source in self.log.read_text().split("RUN")[1:]]
 
     def test_simple_statements_need_no_assembler(self) -> None:
-        self.assertEqual(self.runs(module("", "# note; more", "nop; pause\\0A\\09cpuid", ".p2align 4,,7", ".balign 8")), [])
+        text = module("", "# note; more", "nop; pause\\0A\\09cpuid", ".p2align 4,,7", ".balign 8")
+        self.assertEqual(self.runs(text), [])
 
     def test_other_statements_share_one_run(self) -> None:
         text = module("incl %eax", "1: decl %ecx; jnz 1b", "call f0", "call undeclared", ".byte 0x90", "incl %eax")

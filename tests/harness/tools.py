@@ -27,8 +27,8 @@ def run(*command: Argument, stdin: bytes = b"", cwd: Path | None = None) -> str:
     result = attempt(*command, stdin=stdin, cwd=cwd)
     output = result.stdout.decode(errors="replace")
     if result.returncode != 0:
-        line = shlex.join(map(str, command))
-        raise AssertionError(f"status {result.returncode} from {line}\n{output}{result.stderr.decode(errors='replace')}")
+        errors = result.stderr.decode(errors="replace")
+        raise AssertionError(f"status {result.returncode} from {shlex.join(map(str, command))}\n{output}{errors}")
     return output
 
 
