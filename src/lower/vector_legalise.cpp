@@ -1,0 +1,48 @@
+// Chooses the way down for an operation on vectors.
+#include "lower/vector.h"
+
+namespace tessera {
+namespace vectors {
+namespace {
+
+// None for an operation that works lane by lane.
+std::optional<NodeId> lower_whole_vector(Lowering& lowering, const Node& node) {
+  const Nodes args = lowering.graph.args(node);
+  switch (node.op) {
+    case Op::BuildVector: return build_vector(lowering, node.type, args);
+    case Op::Splat: return splat(lowering, node.type, args[0]);
+    case Op::ExtractLane: return extract_lane(lowering, args[0], args[1]);
+    case Op::InsertLane: return insert_lane(lowering, args[0], args[1], args[2]);
+    case Op::Shuffle: return shuffle(lowering, args[0], args[1], lowering.graph.masks[node.imm]);
+    case Op::Bitcast: return lower_bitcast(lowering, node.type, args[0]);
+    case Op::Load: return load_vector(lowering, node.type, args[0], node.access());
+    case Op::Store: store_vector(lowering, args[0], args[1], node.access()); return NodeId();
+    default: return std::nullopt;
+  }
+}
+
+NodeId lower_without_scalarising(Lowering& lowering, const Node& node) {
+  if (node.op == Op::Select) return lower_select(lowering, node);
+  if (is_compare(node.op)) return lower_compare(lowering, node);
+  if (node.op >= Op::Trunc && node.op <= Op::UiToFp) return lower_conversion(lowering, node);
+  return lower_lanewise(lowering, node);
+}
+
+bool is_for_pieces(Op op) { return op >= Op::ZeroVector && op <= Op::FpToSiLow; }
+
+}  // namespace
+}  // namespace vectors
+
+NodeId legalise_vector(Lowering& lowering, const Node& node) {
+  using namespace vectors;
+  if (const std::optional<NodeId> result = lower_whole_vector(lowering, node)) return *result;
+  if (is_for_pieces(node.op)) {
+    const NodeId expanded = lowering.target.expand(lowering, node);
+    TESSERA_CHECK(expanded);
+    return expanded;
+  }
+  const NodeId result = lower_without_scalarising(lowering, node);
+  return result ? result : scalarise(lowering, node);
+}
+
+}  // namespace tessera

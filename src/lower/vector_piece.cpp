@@ -1,0 +1,306 @@
+// Legal vectors: their constants, what is known of their lanes, and the ways between them and scalars.
+//
+// A target offers `extract_lane` and `insert_lane` at constant indices through `expand` rules, for whichever lanes
+// it can. The first lane (inserted into an undefined vector) is enough: shuffles do the rest. Failing that, memory does.
+#include <algorithm>
+
+#include "lower/vector.h"
+
+namespace tessera::vectors {
+namespace {
+
+using Kind = VectorOrigin::Kind;
+
+constexpr unsigned kMaxShufflesFollowed = 4;
+
+bool is_undef(const Lowering& lowering, NodeId value) { return lowering[value].op == Op::Undef; }
+
+const VectorOrigin* own_origin(const Lowering& lowering, NodeId value) {
+  return value.index < lowering.vector_origins.size() ? lowering.vector_origins[value] : nullptr;
+}
+
+void set_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
+  if (value.index >= lowering.vector_origins.size()) lowering.vector_origins.resize(value.index + 1);
+  lowering.vector_origins[value] = lowering.arena.array(1, origin).data();
+}
+
+// Where the byte of a lane with this significance lies in a piece.
+unsigned byte_position(const Lowering& lowering, Type type, unsigned lane, unsigned significance) {
+  const unsigned bytes = type.bits() / 8;
+  return lane * bytes + (lowering.target.big_endian ? bytes - 1 - significance : significance);
+}
+
+// The constants among `lanes`. Any other lane repeats the first constant, so that a splat stays one.
+NodeId constant_lanes(Lowering& lowering, Type type, Nodes lanes) {
+  const auto first = std::ranges::find(lanes, Op::Const, [&](NodeId lane) { return lowering[lane].op; });
+  PieceBytes bytes;
+  for (unsigned lane = 0; lane < type.lanes(); ++lane) {
+    const u64 value = lowering.constant_value(lanes[lane]).value_or(lowering[*first].imm);
+    for (unsigned byte = 0; byte < type.bits() / 8; ++byte)
+      bytes[byte_position(lowering, type, lane, byte)] = value >> 8 * byte;
+  }
+  return constant_piece(lowering, type, bytes);
+}
+
+NodeId native_insert(Lowering& lowering, NodeId piece, NodeId value, unsigned lane) {
+  return native(lowering, Op::InsertLane, lowering.type_of(piece), {piece, value, lowering.constant(lowering.target.pointer, lane)});
+}
+
+NodeId native_extract(Lowering& lowering, NodeId piece, unsigned lane) {
+  return native(lowering, Op::ExtractLane, lowering.type_of(piece).element(), {piece, lowering.constant(lowering.target.pointer, lane)});
+}
+
+constexpr Access kPieceAccess = {.align_log2 = std::countr_zero(kPieceBytes)};
+
+NodeId spill(Lowering& lowering, NodeId piece) {
+  const NodeId slot = lowering.temporary(kPieceBytes, kPieceBytes);
+  if (!is_undef(lowering, piece)) lowering.store(piece, slot, kPieceAccess);
+  return slot;
+}
+
+NodeId insert_through_memory(Lowering& lowering, NodeId piece, NodeId value, unsigned lane) {
+  const Type type = lowering.type_of(piece);
+  const unsigned offset = lane * type.bits() / 8;
+  const NodeId slot = spill(lowering, piece);
+  lowering.store(value, lowering.offset(slot, offset), kPieceAccess.at_offset(offset));
+  return lowering.load(type, slot, kPieceAccess);
+}
+
+NodeId in_first_lane(Lowering& lowering, Type type, NodeId value) {
+  const NodeId undef = lowering.undef(type);
+  const NodeId inserted = native_insert(lowering, undef, value, 0);
+  return inserted ? inserted : insert_through_memory(lowering, undef, value, 0);
+}
+
+// `piece` with the lanes of `other` that `source_of` names; a negative one keeps the lane.
+template <class Source>
+ByteMask replacing_lanes(Type type, Source source_of) {
+  ByteMask mask;
+  for (unsigned lane = 0; lane < type.lanes(); ++lane) {
+    const int source = source_of(lane);
+    set_lane(mask, type.bits() / 8, lane, source < 0 ? lane : type.lanes() + source);
+  }
+  return mask;
+}
+
+// A piece whose first lanes are `lanes`, by joining halves.
+NodeId build_by_halves(Lowering& lowering, Type type, Nodes lanes) {
+  if (std::ranges::all_of(lanes, [&](NodeId lane) { return lowering[lane].op == Op::Const || is_undef(lowering, lane); }))
+    return build_piece(lowering, type, lanes);
+  if (lanes.size() == 1) return in_first_lane(lowering, type, lanes[0]);
+  const unsigned half = lanes.size() / 2;
+  const NodeId first = build_by_halves(lowering, type, lanes.first(half));
+  const NodeId second = build_by_halves(lowering, type, lanes.last(half));
+  ByteMask mask = any_bytes();
+  const unsigned half_bytes = half * type.bits() / 8;
+  set_lane(mask, half_bytes, 0, 0);
+  set_lane(mask, half_bytes, 1, kPieceBytes / half_bytes);
+  return shuffle_bytes(lowering, type, first, second, mask);
+}
+
+// None unless the target can insert into every lane.
+NodeId build_by_inserting(Lowering& lowering, Type type, Nodes lanes, bool has_constants) {
+  NodeId piece = has_constants ? constant_lanes(lowering, type, lanes) : lowering.undef(type);
+  for (unsigned lane = 0; lane < lanes.size() && piece; ++lane)
+    if (lowering[lanes[lane]].op != Op::Const && !is_undef(lowering, lanes[lane]))
+      piece = native_insert(lowering, piece, lanes[lane], lane);
+  return piece;
+}
+
+// One value in any number of lanes, and perhaps constants in the others.
+NodeId build_from_one_value(Lowering& lowering, Type type, Nodes lanes, NodeId value, bool has_constants) {
+  ByteMask mask = any_bytes();
+  for (unsigned lane = 0; lane < lanes.size(); ++lane)
+    if (!is_undef(lowering, lanes[lane]))
+      set_lane(mask, type.bits() / 8, lane, lanes[lane] == value ? 0 : type.lanes() + lane);
+  const NodeId constants = has_constants ? constant_lanes(lowering, type, lanes) : NodeId();
+  return shuffle_bytes(lowering, type, in_first_lane(lowering, type, value), constants, mask);
+}
+
+NodeId extract(Lowering& lowering, NodeId piece, unsigned lane) {
+  if (const NodeId extracted = native_extract(lowering, piece, lane)) return extracted;
+  const Type type = lowering.type_of(piece);
+  ByteMask mask = any_bytes();
+  set_lane(mask, type.bits() / 8, 0, lane);
+  if (const NodeId moved = shuffle_cheaply(lowering, type, piece, {}, mask))
+    if (const NodeId extracted = native_extract(lowering, moved, 0)) return extracted;
+  const unsigned offset = lane * type.bits() / 8;
+  return lowering.load(type.element(), lowering.offset(spill(lowering, piece), offset), kPieceAccess.at_offset(offset));
+}
+
+struct Place {
+  NodeId piece;
+  unsigned lane;
+};
+
+// Where a lane was before it was shuffled.
+Place before_shuffles(const Lowering& lowering, Place place, unsigned lane_bytes) {
+  for (unsigned step = 0; step < kMaxShufflesFollowed; ++step) {
+    const VectorOrigin* origin = origin_of(lowering, place.piece, Kind::Shuffle);
+    if (origin == nullptr) break;
+    const int first = origin->mask[place.lane * lane_bytes];
+    if (first < 0 || first % lane_bytes != 0) break;
+    for (unsigned byte = 1; byte < lane_bytes; ++byte)
+      if (origin->mask[place.lane * lane_bytes + byte] != first + static_cast<int>(byte)) return place;
+    place = {origin->sources[first / kPieceBytes], first % kPieceBytes / lane_bytes};
+  }
+  return place;
+}
+
+}  // namespace
+
+NodeId native(Lowering& lowering, const Node& node) {
+  const Nodes args = lowering.graph.args(node);
+  if (lowering.supports(node.op, node.type, lowering.type_of(args.front())))
+    return lowering.make(node.op, node.type, args, node.imm, node.flags & kPoisonFlags);
+  return lowering.target.expand(lowering, node);
+}
+
+NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId> args) {
+  Node node{.op = op, .type = type};
+  lowering.graph.set_args(node, {args.begin(), args.size()});
+  return native(lowering, node);
+}
+
+NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
+  const Node node = lowering[value];
+  const NodeId copy = node.op == Op::Parts ? lowering.append(Op::Parts, node.type, lowering.graph.args(value))
+                                           : lowering.append(Op::Bitcast, node.type, {&value, 1});
+  set_origin(lowering, copy, origin);
+  return copy;
+}
+
+const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, Kind kind) {
+  constexpr unsigned kMaxCasts = 4;
+  for (unsigned step = 0; step <= kMaxCasts; ++step) {
+    if (const VectorOrigin* origin = own_origin(lowering, piece); origin != nullptr && origin->kind == kind) return origin;
+    if (lowering[piece].op != Op::Bitcast) break;
+    piece = lowering[piece].arg[0];
+  }
+  return nullptr;
+}
+
+const VectorOrigin* extension_of(const Lowering& lowering, NodeId value) {
+  const VectorOrigin* origin = own_origin(lowering, value);
+  return origin != nullptr && origin->kind == Kind::Extension ? origin : nullptr;
+}
+
+NodeId cast_piece(Lowering& lowering, Type to, NodeId piece) {
+  if (lowering.type_of(piece) == to) return piece;
+  if (is_undef(lowering, piece)) return lowering.undef(to);
+  if (const VectorOrigin* origin = origin_of(lowering, piece, Kind::Constant))
+    return constant_piece(lowering, to, origin->bytes);
+  // Simplifying would merge this cast with one that carries an origin.
+  if (own_origin(lowering, piece) != nullptr) return lowering.append(Op::Bitcast, to, {&piece, 1});
+  return lowering.make(Op::Bitcast, to, {piece});
+}
+
+NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes) {
+  const Op idiom = bytes[0] == 0 ? Op::ZeroVector : Op::OnesVector;
+  const bool is_idiom = std::ranges::count(bytes, bytes[0] == 0 ? 0 : 0xff) == kPieceBytes;
+  const NodeId piece = is_idiom && lowering.supports(idiom, type, kVoid) ? lowering.make(idiom, type, {})
+                                                                         : lowering.load_constant(type, bytes);
+  if (own_origin(lowering, piece) == nullptr) set_origin(lowering, piece, {.kind = Kind::Constant, .bytes = bytes});
+  return piece;
+}
+
+NodeId build_piece(Lowering& lowering, Type type, Nodes given) {
+  const std::span<NodeId> lanes = lowering.arena.array(type.lanes(), lowering.undef(type.element()));
+  std::ranges::copy(given, lanes.begin());
+  NodeId value;
+  unsigned values = 0;
+  bool has_constants = false, all_alike = true;
+  for (const NodeId lane : given) {
+    if (lowering[lane].op == Op::Const) {
+      has_constants = true;
+    } else if (!is_undef(lowering, lane)) {
+      all_alike &= !value || value == lane;
+      value = lane;
+      ++values;
+    }
+  }
+  if (values == 0) return has_constants ? constant_lanes(lowering, type, lanes) : lowering.undef(type);
+  NodeId piece;
+  if (values == 1 || !all_alike) piece = build_by_inserting(lowering, type, lanes, has_constants);
+  if (!piece)
+    piece = all_alike ? build_from_one_value(lowering, type, lanes, value, has_constants)
+                      : build_by_halves(lowering, type, lanes);
+  return with_origin(lowering, piece, {.kind = Kind::Lanes, .lanes = lanes});
+}
+
+NodeId known_lane(Lowering& lowering, NodeId piece, unsigned lane) {
+  const Type type = lowering.type_of(piece);
+  if (is_undef(lowering, piece)) return lowering.undef(type.element());
+  if (const VectorOrigin* origin = origin_of(lowering, piece, Kind::Constant)) {
+    u64 value = 0;
+    for (unsigned byte = 0; byte < type.bits() / 8; ++byte)
+      value |= u64{origin->bytes[byte_position(lowering, type, lane, byte)]} << 8 * byte;
+    return lowering.constant(type.element(), sign_extend(value, type.bits()));
+  }
+  const VectorOrigin* origin = origin_of(lowering, piece, Kind::Lanes);
+  if (origin == nullptr || origin->lanes.size() != type.lanes() || !origin->lanes[lane]) return {};
+  const NodeId value = origin->lanes[lane];
+  return is_undef(lowering, value) ? lowering.undef(type.element()) : lowering.convert(Op::Bitcast, type.element(), value);
+}
+
+NodeId uniform_lane(Lowering& lowering, NodeId piece, unsigned lanes) {
+  NodeId common;
+  for (unsigned lane = 0; lane < lanes; ++lane) {
+    const NodeId value = known_lane(lowering, piece, lane);
+    if (!value) return {};
+    if (is_undef(lowering, value)) continue;
+    if (common && value != common) return {};
+    common = value;
+  }
+  return common;
+}
+
+NodeId extract_from_piece(Lowering& lowering, NodeId piece, unsigned lane) {
+  if (const NodeId known = known_lane(lowering, piece, lane)) return known;
+  const Type type = lowering.type_of(piece);
+  const Place place = before_shuffles(lowering, {piece, lane}, type.bits() / 8);
+  const NodeId source = cast_piece(lowering, type, place.piece);
+  const NodeId known = known_lane(lowering, source, place.lane);
+  return known ? known : extract(lowering, source, place.lane);
+}
+
+NodeId replace_lane(Lowering& lowering, NodeId piece, NodeId value, unsigned at) {
+  if (const NodeId inserted = native_insert(lowering, piece, value, at)) return inserted;
+  const Type type = lowering.type_of(piece);
+  if (at == 0 && is_undef(lowering, piece)) return in_first_lane(lowering, type, value);
+  const ByteMask mask = replacing_lanes(type, [&](unsigned lane) { return lane == at ? 0 : -1; });
+  const NodeId other = lowering[value].op == Op::Const ? splat(lowering, type, value) : in_first_lane(lowering, type, value);
+  if (const NodeId shuffled = shuffle_cheaply(lowering, type, piece, other, mask)) return shuffled;
+  const NodeId moved = shuffle_cheaply(lowering, type, lowering.undef(type), other, mask);
+  if (!moved) return insert_through_memory(lowering, piece, value, at);
+  PieceBytes chosen = {};
+  std::fill_n(chosen.begin() + at * type.bits() / 8, type.bits() / 8, 0xff);
+  return blend(lowering, constant_piece(lowering, type.as_integer(), chosen), moved, piece);
+}
+
+NodeId insert_into_piece(Lowering& lowering, NodeId piece, NodeId value, unsigned at) {
+  if (is_undef(lowering, value)) return piece;
+  const Type type = lowering.type_of(piece);
+  const std::span<NodeId> lanes = lowering.arena.array<NodeId>(type.lanes());
+  for (unsigned lane = 0; lane < type.lanes(); ++lane) lanes[lane] = lane == at ? value : known_lane(lowering, piece, lane);
+  if (std::ranges::count(lanes, NodeId()) == 0) return build_piece(lowering, type, lanes);
+  return with_origin(lowering, replace_lane(lowering, piece, value, at), {.kind = Kind::Lanes, .lanes = lanes});
+}
+
+NodeId blend(Lowering& lowering, NodeId mask, NodeId if_set, NodeId if_clear) {
+  if (is_undef(lowering, if_set)) return if_clear;
+  if (is_undef(lowering, if_clear) || if_set == if_clear) return if_set;
+  const Type type = lowering.type_of(if_set), bits = lowering.type_of(mask);
+  const NodeId set = lowering.binary(Op::And, cast_piece(lowering, bits, if_set), mask);
+  const NodeId clear = lowering.binary(Op::And, lowering.binary(Op::Xor, mask, -1), cast_piece(lowering, bits, if_clear));
+  const Op in_set = lowering[cast_piece(lowering, bits, if_set)].op;
+  const Op in_clear = lowering[cast_piece(lowering, bits, if_clear)].op;
+  NodeId result;
+  if (in_clear == Op::ZeroVector) result = in_set == Op::OnesVector ? mask : set;
+  else if (in_set == Op::ZeroVector) result = clear;
+  else if (in_set == Op::OnesVector) result = lowering.binary(Op::Or, mask, cast_piece(lowering, bits, if_clear));
+  else result = lowering.binary(Op::Or, set, clear);
+  return cast_piece(lowering, type, result);
+}
+
+}  // namespace tessera::vectors
