@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "machine/shuffle_form.h"
+
+namespace tessera::x86 {
+
+// The shuffles of vector_shuffle.tess, in the order in which the search should try them.
+std::span<const ShuffleForm> shuffle_forms();
+
+}  // namespace tessera::x86
