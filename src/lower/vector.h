@@ -31,6 +31,7 @@ struct VectorOrigin {
   enum class Kind : u8 { Constant, Lanes, Shuffle, Extension };
   Kind kind;
   PieceBytes bytes = {};   // Constant
+  NodeId uniform = {};     // Constant: what every lane is, if they are alike
   Nodes lanes = {};        // Lanes; none where unknown
   NodeId sources[2] = {};  // Shuffle; the first is also the operand of an Extension
   ByteMask mask = {};
@@ -64,6 +65,7 @@ NodeId native(Lowering& lowering, const Node& node);
 NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin);
 const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, VectorOrigin::Kind kind);
 const VectorOrigin* extension_of(const Lowering& lowering, NodeId value);
+NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value);
 NodeId cast_piece(Lowering& lowering, Type to, NodeId piece);
 NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes);
 NodeId build_piece(Lowering& lowering, Type type, Nodes lanes);  // those missing at the end are undefined

@@ -157,7 +157,9 @@ NodeId native(Lowering& lowering, const Node& node) {
 }
 
 NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId> args) {
-  Node node{.op = op, .type = type};
+  Node node;
+  node.op = op;
+  node.type = type;
   lowering.graph.set_args(node, {args.begin(), args.size()});
   return native(lowering, node);
 }
@@ -185,6 +187,11 @@ const VectorOrigin* extension_of(const Lowering& lowering, NodeId value) {
   return origin != nullptr && origin->kind == Kind::Extension ? origin : nullptr;
 }
 
+NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value) {
+  const VectorOrigin* origin = own_origin(lowering, value);
+  return origin != nullptr && origin->uniform ? origin->uniform : value;
+}
+
 NodeId cast_piece(Lowering& lowering, Type to, NodeId piece) {
   if (lowering.type_of(piece) == to) return piece;
   if (is_undef(lowering, piece)) return lowering.undef(to);
@@ -200,7 +207,10 @@ NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes) {
   const bool is_idiom = std::ranges::count(bytes, bytes[0] == 0 ? 0 : 0xff) == kPieceBytes;
   const NodeId piece = is_idiom && lowering.supports(idiom, type, kVoid) ? lowering.make(idiom, type, {})
                                                                          : lowering.load_constant(type, bytes);
-  if (own_origin(lowering, piece) == nullptr) set_origin(lowering, piece, {.kind = Kind::Constant, .bytes = bytes});
+  if (own_origin(lowering, piece) != nullptr) return piece;
+  set_origin(lowering, piece, {.kind = Kind::Constant, .bytes = bytes});
+  if (std::equal(bytes.begin() + type.bits() / 8, bytes.end(), bytes.begin()))
+    lowering.vector_origins[piece]->uniform = known_lane(lowering, piece, 0);
   return piece;
 }
 
