@@ -131,9 +131,10 @@ NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index) {
 }
 
 NodeId legalise(Lowering& lowering, const Node& node) {
+  // What is known of a vector comes before the target's rules.
+  if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
   if (const NodeId expanded = lowering.target.expand(lowering, node)) return expanded;
   if (node.op >= Op::FirstTarget) refuse(lowering, node);
-  if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
   if (node.op == Op::Store) {
     legalise_store(lowering, node);
     return {};
