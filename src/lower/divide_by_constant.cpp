@@ -49,6 +49,7 @@ class ConstantDivision {
     return amount == 0 ? value : lowering_.binary(op, value, amount);
   }
   unsigned leading_zeros() {
+    if (type_.is_vector()) return 0;
     return lowering_.is_legal(type_) ? std::countl_one(lowering_.known_bits(x_).zeros << (64 - bits_)) : 0;
   }
 
@@ -63,7 +64,7 @@ class ConstantDivision {
 
   // A legal type that holds the whole product, if there is one: a plain multiplication is cheaper than a high one.
   Type product_type() const {
-    if (2 * bits_ > word_bits(lowering_)) return kVoid;
+    if (type_.is_vector() || 2 * bits_ > word_bits(lowering_)) return kVoid;
     return container_type(lowering_, 2 * bits_ < 32 ? 32 : 2 * bits_);
   }
 
@@ -116,11 +117,15 @@ class ConstantDivision {
 NodeId divide_by_constant(Lowering& lowering, const Node& node) {
   if (node.type.is_vector() || node.type.bits() < 2) return {};
   const std::optional<u64> divisor = small_constant(lowering, node.arg[1]);
-  if (!divisor || *divisor == 0) return {};
+  return divisor ? divide_by(lowering, node, *divisor) : NodeId();
+}
+
+NodeId divide_by(Lowering& lowering, const Node& node, u64 divisor) {
+  if (divisor == 0) return {};
   ConstantDivision division(lowering, node);
-  if (node.op == Op::UDiv || node.op == Op::URem) return division.divide_unsigned(*divisor);
-  if (node.type.bits() > 64 && !fits_unsigned(*divisor, 63)) return {};
-  return division.divide_signed(sign_extend(*divisor, node.type.bits()));
+  if (node.op == Op::UDiv || node.op == Op::URem) return division.divide_unsigned(divisor);
+  if (node.type.bits() > 64 && !fits_unsigned(divisor, 63)) return {};
+  return division.divide_signed(sign_extend(divisor, node.type.bits()));
 }
 
 }  // namespace tessera

@@ -68,8 +68,8 @@ const VectorOrigin* extension_of(const Lowering& lowering, NodeId value);
 NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value);
 NodeId cast_piece(Lowering& lowering, Type to, NodeId piece);
 NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes);
-NodeId build_piece(Lowering& lowering, Type type, Nodes lanes);  // those missing at the end are undefined
-NodeId known_lane(Lowering& lowering, NodeId piece, unsigned lane);  // none if it would take an instruction
+NodeId build_piece(Lowering& lowering, Type type, Nodes lanes);         // those missing at the end are undefined
+NodeId known_lane(Lowering& lowering, NodeId piece, unsigned lane);     // none if it would take an instruction
 NodeId uniform_lane(Lowering& lowering, NodeId piece, unsigned lanes);  // what the first `lanes` are all known to be
 NodeId extract_from_piece(Lowering& lowering, NodeId piece, unsigned lane);
 NodeId insert_into_piece(Lowering& lowering, NodeId piece, NodeId value, unsigned lane);

@@ -45,7 +45,8 @@ NodeId sign_operation(Lowering& lowering, const Node& node) {
   const Type bits = node.type.as_integer();
   const i64 sign = sign_extend(u64{1} << (bits.bits() - 1), bits.bits());
   const auto operand = [&](unsigned index) { return lowering.convert(Op::Bitcast, bits, node.arg[index]); };
-  NodeId result = node.op == Op::FNeg ? lowering.binary(Op::Xor, operand(0), sign) : lowering.binary(Op::And, operand(0), ~sign);
+  NodeId result =
+      node.op == Op::FNeg ? lowering.binary(Op::Xor, operand(0), sign) : lowering.binary(Op::And, operand(0), ~sign);
   if (node.op == Op::CopySign) result = lowering.binary(Op::Or, result, lowering.binary(Op::And, operand(1), sign));
   return lowering.convert(Op::Bitcast, node.type, result);
 }
@@ -62,9 +63,11 @@ NodeId permute_bytes(Lowering& lowering, const Node& node, unsigned lanes) {
   }
   ByteMask mask = any_bytes();
   for (unsigned byte = 0; byte < lanes * bytes; ++byte)
-    mask[byte] = static_cast<i8>(node.op == Op::Bswap ? byte ^ (bytes - 1) : byte / bytes * bytes + (byte + left) % bytes);
+    mask[byte] =
+        static_cast<i8>(node.op == Op::Bswap ? byte ^ (bytes - 1) : byte / bytes * bytes + (byte + left) % bytes);
   const bool is_cheap = lowering.supports(Op::LookUpBytes, integer_piece(8)) || widest_unit(mask) > 1;
-  return is_cheap || (node.op == Op::Bswap && bytes > 2) ? shuffle_bytes(lowering, node.type, node.arg[0], {}, mask) : NodeId();
+  return is_cheap || (node.op == Op::Bswap && bytes > 2) ? shuffle_bytes(lowering, node.type, node.arg[0], {}, mask)
+                                                         : NodeId();
 }
 
 NodeId rotate(Lowering& lowering, const Node& node, unsigned lanes) {
@@ -105,7 +108,8 @@ NodeId operate_on_piece(Lowering& lowering, const Node& node, unsigned lanes) {
 template <class Operate>
 NodeId piece_by_piece(Lowering& lowering, const Node& node, unsigned lane_bits, Operate operate) {
   Nodes operands[Node::kInline];
-  for (unsigned index = 0; index < node.count; ++index) operands[index] = pieces_in(lowering, node.arg[index], lane_bits);
+  for (unsigned index = 0; index < node.count; ++index)
+    operands[index] = pieces_in(lowering, node.arg[index], lane_bits);
   const std::span<NodeId> results = lowering.arena.array<NodeId>(operands[0].size());
   Node part = node;
   part.type = lowering.type_of(operands[node.count - 1].front());
@@ -142,7 +146,9 @@ NodeId lower_lanewise(Lowering& lowering, const Node& node) {
   if (node.type.is_integer() && all_constant(lowering, node)) return {};
   if (is_bitwise(node.op))
     return piece_by_piece(lowering, node, common_lane_bits(lowering, node.arg[0], node.arg[1]),
-                          [&](const Node& part, unsigned) { return native(lowering, part.op, part.type, {part.arg[0], part.arg[1]}); });
+                          [&](const Node& part, unsigned) {
+                            return native(lowering, part.op, part.type, {part.arg[0], part.arg[1]});
+                          });
   if (node.op == Op::Mul)
     if (const NodeId product = multiply_extensions(lowering, node.arg[0], node.arg[1])) return product;
   if (piece.element() == node.type.element())
@@ -151,7 +157,8 @@ NodeId lower_lanewise(Lowering& lowering, const Node& node) {
         }))
       return result;
   if (node.op == Op::FNeg || node.op == Op::FAbs || node.op == Op::CopySign) return sign_operation(lowering, node);
-  if (piece.bits() != node.type.bits() && extension_for(node.op, 0)) return in_wider_lanes(lowering, node, piece.element());
+  if (piece.bits() != node.type.bits() && extension_for(node.op, 0))
+    return in_wider_lanes(lowering, node, piece.element());
   return {};
 }
 
@@ -189,8 +196,9 @@ NodeId lower_select(Lowering& lowering, const Node& node) {
     const unsigned count = piece_count(node.type.lanes(), integer_piece(lane_bits));
     whole.arg[0] = from_pieces(lowering, node.type.with_element(kI1), lowering.arena.array(count, piece));
   }
-  return piece_by_piece(lowering, whole, lane_bits,
-                        [&](const Node& part, unsigned) { return blend(lowering, part.arg[0], part.arg[1], part.arg[2]); });
+  return piece_by_piece(lowering, whole, lane_bits, [&](const Node& part, unsigned) {
+    return blend(lowering, part.arg[0], part.arg[1], part.arg[2]);
+  });
 }
 
 }  // namespace tessera::vectors

@@ -54,7 +54,8 @@ class Run {
   }
 
   void repeat_to(unsigned to) {
-    while (bits() < to) double_by([&](NodeId piece, bool second) { return interleave(lowering_, piece, piece, second); });
+    while (bits() < to)
+      double_by([&](NodeId piece, bool second) { return interleave(lowering_, piece, piece, second); });
   }
 
   void zero_extend_to(unsigned to) {
@@ -82,12 +83,16 @@ class Run {
       const Op pack = range == Range::Unsigned && bits() == 2 * to ? Op::PackUnsigned : Op::PackSigned;
       const Type narrow = integer_piece(bits() / 2);
       const bool packs = range != Range::Unknown && can(pack, bits());
-      halve_by([&](NodeId a, NodeId b) { return packs ? lowering_.make(pack, narrow, {a, b ? b : a}) : low_halves(a, b); });
+      halve_by([&](NodeId a, NodeId b) {
+        return packs ? lowering_.make(pack, narrow, {a, b ? b : a}) : low_halves(a, b);
+      });
     }
   }
 
  private:
-  bool can(Op pack, unsigned from) const { return lowering_.supports(pack, integer_piece(from / 2), integer_piece(from)); }
+  bool can(Op pack, unsigned from) const {
+    return lowering_.supports(pack, integer_piece(from / 2), integer_piece(from));
+  }
 
   bool is_one_shuffle(unsigned to) const {
     return (pieces_.size() == 1 && lowering_.supports(Op::LookUpBytes, integer_piece(8))) ||
@@ -118,7 +123,9 @@ class Run {
   unsigned lanes_;
 };
 
-Run run_of(Lowering& lowering, NodeId value) { return {lowering, pieces_of(lowering, value), lowering.type_of(value).lanes()}; }
+Run run_of(Lowering& lowering, NodeId value) {
+  return {lowering, pieces_of(lowering, value), lowering.type_of(value).lanes()};
+}
 
 // The range of a piece's lanes in `bits` bits, where the instruction that made it shows one.
 Range range_of(Lowering& lowering, NodeId piece, unsigned bits) {
@@ -129,7 +136,8 @@ Range range_of(Lowering& lowering, NodeId piece, unsigned bits) {
 }
 
 NodeId truncate(Lowering& lowering, Type to, NodeId value) {
-  if (const VectorOrigin* origin = extension_of(lowering, value)) return lowering.resize(origin->extension, to, origin->sources[0]);
+  if (const VectorOrigin* origin = extension_of(lowering, value))
+    return lowering.resize(origin->extension, to, origin->sources[0]);
   Run run = run_of(lowering, value);
   if (is_mask(to)) {
     const Type lanes = to.with_element(run.type().element());
@@ -138,8 +146,10 @@ NodeId truncate(Lowering& lowering, Type to, NodeId value) {
   }
   const unsigned lane_bits = piece_type(lowering, to).bits();
   Range range = range_of(lowering, run.pieces().front(), lane_bits);
-  const bool packs = range == Range::Signed || lowering.supports(Op::PackUnsigned, integer_piece(lane_bits), integer_piece(2 * lane_bits));
-  if (!packs || !std::ranges::all_of(run.pieces(), [&](NodeId piece) { return range_of(lowering, piece, lane_bits) == range; }))
+  const bool packs = range == Range::Signed ||
+                     lowering.supports(Op::PackUnsigned, integer_piece(lane_bits), integer_piece(2 * lane_bits));
+  if (!packs ||
+      !std::ranges::all_of(run.pieces(), [&](NodeId piece) { return range_of(lowering, piece, lane_bits) == range; }))
     range = Range::Unknown;
   run.truncate_to(lane_bits, range);
   return from_pieces(lowering, to, run.pieces());
@@ -240,7 +250,8 @@ NodeId lower_conversion(Lowering& lowering, const Node& node) {
   // Any narrower integer, signed or not, is an i32.
   const Type words = to.with_element(kI32);
   if (from.is_integer() && from.bits() < 32)
-    return lowering.convert(Op::SiToFp, to, lowering.convert(node.op == Op::SiToFp ? Op::SExt : Op::ZExt, words, value));
+    return lowering.convert(Op::SiToFp, to,
+                            lowering.convert(node.op == Op::SiToFp ? Op::SExt : Op::ZExt, words, value));
   if ((node.op == Op::FpToSi || node.op == Op::FpToUi) && to.bits() < 32)
     return lowering.convert(Op::Trunc, to, lowering.convert(Op::FpToSi, words, value));
   if (!is_dense(lowering, from) || !is_dense(lowering, to)) return {};

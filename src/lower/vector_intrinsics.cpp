@@ -1,20 +1,12 @@
 // The generic intrinsics that treat a vector as more than its lanes.
+#include <algorithm>
+
+#include "lower/intrinsics.h"
 #include "lower/vector.h"
 
 namespace tessera {
 namespace vectors {
 namespace {
-
-// Whether `name` is `stem`, with or without type suffixes.
-bool is_named(std::string_view name, std::string_view stem) {
-  return name.starts_with(stem) && (name.size() == stem.size() || name[stem.size()] == '.');
-}
-
-i64 immediate(const Lowering& lowering, const IntrinsicCall& call, unsigned index) {
-  const std::optional<i64> value = lowering.constant_value(call.args[index]);
-  if (!value) fail("operand {} of {} is not a constant", index + 1, call.name);
-  return *value;
-}
 
 NodeId reduce_mask(Lowering& lowering, Op op, NodeId mask) {
   const NodeId bits = lowering.convert(Op::Bitcast, Type::integer(lowering.type_of(mask).lanes()), mask);
@@ -36,29 +28,22 @@ NodeId reduce_in_any_order(Lowering& lowering, Op op, NodeId vector, u8 flags) {
     // A vector of one lane is a scalar, so the last step keeps two.
     const unsigned half = lanes / 2, kept = half == 1 ? 2 : half;
     const NodeId first = slice(lowering, vector, 0, kept);
-    vector = apply(first, shuffle_by(lowering, vector, {}, kept, [&](unsigned lane) { return lane < half ? i64{half + lane} : -1; }));
+    vector = apply(first, shuffle_by(lowering, vector, {}, kept,
+                                     [&](unsigned lane) { return lane < half ? i64{half + lane} : -1; }));
   }
   const NodeId result = lane_of(lowering, vector, 0);
   return rest ? apply(result, rest) : result;
 }
 
-NodeId reduce(Lowering& lowering, const IntrinsicCall& call, Op op) {
+NodeId reduce(Lowering& lowering, const IntrinsicCall& call, int operation) {
+  const auto op = static_cast<Op>(operation);
   const u8 flags = call.type.is_float() ? call.flags & kPoisonFlags : 0;
   if (call.args.size() == 1) return reduce_in_any_order(lowering, op, call.args[0], flags);
   NodeId result = call.args[0];
-  if ((flags & kReassociate) != 0) return lowering.binary(op, result, reduce_in_any_order(lowering, op, call.args[1], flags));
+  if ((flags & kReassociate) != 0)
+    return lowering.binary(op, result, reduce_in_any_order(lowering, op, call.args[1], flags));
   for (const NodeId lane : lanes_of(lowering, call.args[1])) result = lowering.binary(op, result, lane);
   return result;
-}
-
-std::optional<NodeId> lower_reduction(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
-  static constexpr std::pair<std::string_view, Op> kReductions[] = {
-      {"add", Op::Add},     {"mul", Op::Mul},     {"and", Op::And},          {"or", Op::Or},           {"xor", Op::Xor},
-      {"smin", Op::SMin},   {"smax", Op::SMax},   {"umin", Op::UMin},        {"umax", Op::UMax},       {"fadd", Op::FAdd},
-      {"fmul", Op::FMul},   {"fmin", Op::MinNum}, {"fmax", Op::MaxNum},      {"fminimum", Op::Minimum}, {"fmaximum", Op::Maximum}};
-  for (const auto& [stem, op] : kReductions)
-    if (is_named(name, stem)) return reduce(lowering, call, op);
-  return std::nullopt;
 }
 
 // `act()` where `condition` holds, and `otherwise` where it does not. Both are none for an action that has no value.
@@ -67,7 +52,8 @@ NodeId only_if(Lowering& lowering, NodeId condition, NodeId otherwise, Act act) 
   if (const std::optional<i64> known = lowering.constant_value(condition)) return *known != 0 ? act() : otherwise;
   const BlockId acting = lowering.new_block();
   const BlockId after = otherwise ? lowering.new_block({lowering.type_of(otherwise)}) : lowering.new_block();
-  otherwise ? lowering.branch(condition, {acting}, {after, {otherwise}}) : lowering.branch(condition, {acting}, {after});
+  otherwise ? lowering.branch(condition, {acting}, {after, {otherwise}})
+            : lowering.branch(condition, {acting}, {after});
   lowering.enter(acting);
   const NodeId value = act();
   otherwise ? lowering.jump({after, {value}}) : lowering.jump({after});
@@ -75,11 +61,11 @@ NodeId only_if(Lowering& lowering, NodeId condition, NodeId otherwise, Act act) 
   return otherwise ? lowering.parameter(after, 0) : NodeId();
 }
 
+enum Places : u8 { kConsecutive, kScattered, kCompressed };
+
 // A masked access, as one access for each lane that the mask enables.
 class MaskedAccess {
  public:
-  enum class Places : u8 { Consecutive, Scattered, Compressed };
-
   MaskedAccess(Lowering& lowering, const IntrinsicCall& call, Places places)
       : lowering_(lowering), places_(places), is_load_(!call.type.is_void()) {
     const unsigned pointer = is_load_ ? 0 : 1;
@@ -88,9 +74,9 @@ class MaskedAccess {
     vector_ = call.args[is_load_ ? last : 0];
     mask_ = call.args[is_load_ ? last - 1 : last];
     // Before LLVM 22, the alignment is an operand.
-    const u64 align = call.args.size() == 4 ? immediate(lowering, call, pointer + 1) : call.params[pointer].align;
-    access_ = Access::aligned(align == 0 ? 1 : align);
-    if (places != Places::Scattered && lowering.type_of(vector_).bits() % 8 != 0)
+    const u64 align = call.args.size() == 4 ? lowering[call.args[pointer + 1]].imm : call.params[pointer].align;
+    access_ = Access::aligned(std::has_single_bit(align) ? align : 1);
+    if (places != kScattered && lowering.type_of(vector_).bits() % 8 != 0)
       fail("{} on elements that are not whole bytes is not supported", call.name);
   }
 
@@ -98,7 +84,7 @@ class MaskedAccess {
     const Type type = lowering_.type_of(vector_);
     const unsigned stride = type.bits() / 8;
     const std::span<NodeId> lanes = lowering_.arena.copy(lanes_of(lowering_, vector_));
-    const Access access = places_ == Places::Scattered ? access_ : access_.at_offset(stride);
+    const Access access = places_ == kScattered ? access_ : access_.at_offset(stride);
     for (unsigned lane = 0; lane < lanes.size(); ++lane) {
       const NodeId enabled = lane_of(lowering_, mask_, lane);
       lanes[lane] = only_if(lowering_, enabled, is_load_ ? lanes[lane] : NodeId(), [&] {
@@ -107,15 +93,15 @@ class MaskedAccess {
         lowering_.store(lanes[lane], address, access);
         return NodeId();
       });
-      if (places_ == Places::Compressed) address_ = lowering_.select(enabled, lowering_.offset(address_, stride), address_);
+      if (places_ == kCompressed) address_ = lowering_.select(enabled, lowering_.offset(address_, stride), address_);
     }
     return is_load_ ? build_vector(lowering_, type, lanes) : NodeId();
   }
 
  private:
   NodeId address_of(unsigned lane, unsigned stride) const {
-    if (places_ == Places::Scattered) return lane_of(lowering_, address_, lane);
-    return lowering_.offset(address_, places_ == Places::Consecutive ? i64{lane} * stride : 0);
+    if (places_ == kScattered) return lane_of(lowering_, address_, lane);
+    return lowering_.offset(address_, places_ == kConsecutive ? i64{lane} * stride : 0);
   }
 
   Lowering& lowering_;
@@ -125,21 +111,17 @@ class MaskedAccess {
   Access access_;
 };
 
-std::optional<NodeId> lower_masked(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
-  using enum MaskedAccess::Places;
-  static constexpr std::pair<std::string_view, MaskedAccess::Places> kAccesses[] = {
-      {"load", Consecutive},  {"store", Consecutive},     {"gather", Scattered},
-      {"scatter", Scattered}, {"expandload", Compressed}, {"compressstore", Compressed}};
-  for (const auto& [stem, places] : kAccesses)
-    if (is_named(name, stem)) return MaskedAccess(lowering, call, places).lower();
-  return std::nullopt;
+NodeId masked(Lowering& lowering, const IntrinsicCall& call, int places) {
+  return MaskedAccess(lowering, call, static_cast<Places>(places)).lower();
 }
 
-NodeId step_vector(Lowering& lowering, Type type) {
+NodeId lane_numbers(Lowering& lowering, Type type) {
   const std::span<NodeId> lanes = lowering.arena.array<NodeId>(type.lanes());
   for (unsigned lane = 0; lane < lanes.size(); ++lane) lanes[lane] = lowering.constant(type.element(), lane);
   return build_vector(lowering, type, lanes);
 }
+
+NodeId step_vector(Lowering& lowering, const IntrinsicCall& call) { return lane_numbers(lowering, call.type); }
 
 // Lane N is set if base + N < limit, with no wrapping.
 NodeId active_lane_mask(Lowering& lowering, const IntrinsicCall& call) {
@@ -148,11 +130,12 @@ NodeId active_lane_mask(Lowering& lowering, const IntrinsicCall& call) {
   const NodeId count = lowering.binary(Op::UMin, lowering.convert(Op::ZExt, counting, left), call.type.lanes());
   const Type lanes = call.type.with_element(kI32);
   const NodeId limit = splat(lowering, lanes, lowering.convert(Op::Trunc, kI32, count));
-  return lowering.compare(Op::Slt, step_vector(lowering, lanes), limit);
+  return lowering.compare(Op::Slt, lane_numbers(lowering, lanes), limit);
 }
 
 NodeId count_leading_empty_lanes(Lowering& lowering, const IntrinsicCall& call) {
-  const NodeId mask = is_mask(lowering.type_of(call.args[0])) ? call.args[0] : lowering.compare(Op::Ne, call.args[0], 0);
+  const NodeId mask =
+      is_mask(lowering.type_of(call.args[0])) ? call.args[0] : lowering.compare(Op::Ne, call.args[0], 0);
   const NodeId bits = lowering.convert(Op::Bitcast, Type::integer(lowering.type_of(mask).lanes()), mask);
   return lowering.resize(Op::ZExt, call.type, lowering.unary(lowering.target.big_endian ? Op::Ctlz : Op::Cttz, bits));
 }
@@ -166,9 +149,21 @@ NodeId last_active_lane(Lowering& lowering, const IntrinsicCall& call) {
   return result;
 }
 
+// Each lane goes to the first place not yet filled. One that is not enabled only puts back what was there.
+NodeId compress(Lowering& lowering, const IntrinsicCall& call) {
+  NodeId result = lowering.freeze(call.args[2]), filled = lowering.constant(kI32, 0);
+  for (unsigned lane = 0; lane < call.type.lanes(); ++lane) {
+    const NodeId enabled = lane_of(lowering, call.args[1], lane), old = extract_lane(lowering, result, filled);
+    result =
+        insert_lane(lowering, result, lowering.select(enabled, lane_of(lowering, call.args[0], lane), old), filled);
+    filled = lowering.binary(Op::Add, filled, lowering.convert(Op::ZExt, kI32, enabled));
+  }
+  return result;
+}
+
 // Where a part of `count` lanes starts in a vector of `lanes`.
 unsigned start_of_part(const Lowering& lowering, const IntrinsicCall& call, unsigned count, unsigned lanes) {
-  const auto first = static_cast<u64>(immediate(lowering, call, call.args.size() - 1));
+  const auto first = static_cast<u64>(lowering[call.args.back()].imm);
   if (first > lanes || first + count > lanes) fail("the index of {} is out of range", call.name);
   return first;
 }
@@ -178,72 +173,166 @@ NodeId insert_part(Lowering& lowering, const IntrinsicCall& call) {
   const unsigned first = start_of_part(lowering, call, count, lanes);
   const NodeId part = shuffle_by(lowering, call.args[1], {}, lanes,
                                  [&](unsigned lane) { return lane - first < count ? i64{lane - first} : -1; });
-  return shuffle_by(lowering, call.args[0], part, lanes, [&](unsigned lane) { return lane - first < count ? lanes + lane : lane; });
+  return shuffle_by(lowering, call.args[0], part, lanes,
+                    [&](unsigned lane) { return lane - first < count ? lanes + lane : lane; });
 }
 
-NodeId splice(Lowering& lowering, const IntrinsicCall& call, i64 first) {
-  const i64 lanes = call.type.lanes();
+NodeId splice(Lowering& lowering, const IntrinsicCall& call, int from_end) {
+  const i64 lanes = call.type.lanes(), index = lowering[call.args[2]].imm;
+  const i64 first = from_end != 0 ? lanes - index : index < 0 ? lanes + index : index;
   if (first < 0 || first > lanes) fail("the index of {} is out of range", call.name);
   return shuffle_by(lowering, call.args[0], call.args[1], lanes, [&](unsigned lane) { return first + lane; });
 }
 
 NodeId interleave_all(Lowering& lowering, const IntrinsicCall& call) {
   const unsigned ways = call.args.size(), lanes = call.type.lanes();
+  if (lowering.type_of(call.args[0]).with_lanes(lanes / ways) != lowering.type_of(call.args[0]) || lanes % ways != 0)
+    intrinsics::fail_signature(call);
   NodeId result = lowering.undef(call.type);
   for (unsigned way = 0; way < ways; ++way) {
     const NodeId spread = shuffle_by(lowering, call.args[way], {}, lanes,
                                      [&](unsigned lane) { return lane % ways == way ? i64{lane / ways} : -1; });
-    result = shuffle_by(lowering, result, spread, lanes, [&](unsigned lane) { return lane % ways == way ? lanes + lane : lane; });
+    result = shuffle_by(lowering, result, spread, lanes,
+                        [&](unsigned lane) { return lane % ways == way ? lanes + lane : lane; });
   }
   return result;
 }
 
 NodeId deinterleave(Lowering& lowering, const IntrinsicCall& call) {
-  const std::span<NodeId> members = lowering.arena.array<NodeId>(lowering.module.composite(call.type).count);
-  const unsigned ways = members.size(), lanes = lowering.type_of(call.args[0]).lanes() / ways;
-  for (unsigned way = 0; way < ways; ++way)
+  const Type whole = lowering.type_of(call.args[0]);
+  const CompositeType& result = lowering.module.composite(call.type);
+  if (result.count == 0 || whole.lanes() % result.count != 0) intrinsics::fail_signature(call);
+  const std::span<NodeId> members = lowering.arena.array<NodeId>(result.count);
+  const unsigned ways = members.size(), lanes = whole.lanes() / ways;
+  for (unsigned way = 0; way < ways; ++way) {
+    if (lowering.lowered_type(result.member(way)) != whole.with_lanes(lanes)) intrinsics::fail_signature(call);
     members[way] = shuffle_by(lowering, call.args[0], {}, lanes, [&](unsigned lane) { return lane * ways + way; });
+  }
   return lowering.append(Op::Parts, call.type, members);
 }
 
-// Those named llvm.vector.* or llvm.experimental.vector.*.
-std::optional<NodeId> lower_rearrangement(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
+NodeId reverse(Lowering& lowering, const IntrinsicCall& call) {
   const unsigned lanes = call.type.lanes();
-  if (is_named(name, "reverse")) return shuffle_by(lowering, call.args[0], {}, lanes, [&](unsigned lane) { return lanes - 1 - lane; });
-  if (is_named(name, "extract.last.active")) return last_active_lane(lowering, call);
-  if (is_named(name, "extract"))
-    return slice(lowering, call.args[0], start_of_part(lowering, call, lanes, lowering.type_of(call.args[0]).lanes()), lanes);
-  if (is_named(name, "insert")) return insert_part(lowering, call);
-  if (is_named(name, "splice.right")) return splice(lowering, call, lanes - immediate(lowering, call, 2));
-  if (is_named(name, "splice")) {
-    const i64 index = immediate(lowering, call, 2);
-    return splice(lowering, call, index < 0 ? lanes + index : index);
-  }
-  if (name.starts_with("interleave")) return interleave_all(lowering, call);
-  if (name.starts_with("deinterleave")) return deinterleave(lowering, call);
-  return std::nullopt;
+  return shuffle_by(lowering, call.args[0], {}, lanes, [&](unsigned lane) { return lanes - 1 - lane; });
 }
 
-bool strip(std::string_view& name, std::string_view prefix) {
-  const bool has_prefix = name.starts_with(prefix);
-  if (has_prefix) name.remove_prefix(prefix.size());
-  return has_prefix;
+NodeId extract_part(Lowering& lowering, const IntrinsicCall& call) {
+  const unsigned lanes = call.type.lanes();
+  return slice(lowering, call.args[0], start_of_part(lowering, call, lanes, lowering.type_of(call.args[0]).lanes()),
+               lanes);
+}
+
+template <NodeId kLower(Lowering&, const IntrinsicCall&)>
+NodeId plain(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
+  return kLower(lowering, call);
+}
+
+struct Row {
+  std::string_view stem;
+  // A letter for the result and for each argument. One is the subject: V, any vector, or I or F, one of integers or
+  // floats. T is its type and E its element's; M is a mask and P are pointers with its lanes; W is any vector of its
+  // elements. p is a pointer, i an integer, c a constant one, m a mask, s a struct, - nothing, and = repeats the type
+  // before it. A final + stands for any number of =.
+  std::string_view signature;
+  intrinsics::Handler* handler;
+  int detail = 0;
+};
+
+constexpr Row reduction(std::string_view stem, std::string_view signature, Op op) {
+  return {stem, signature, reduce, static_cast<int>(op)};
+}
+
+constexpr Row kRows[] = {
+    reduction("vector.reduce.add", "EI", Op::Add),
+    reduction("vector.reduce.mul", "EI", Op::Mul),
+    reduction("vector.reduce.and", "EI", Op::And),
+    reduction("vector.reduce.or", "EI", Op::Or),
+    reduction("vector.reduce.xor", "EI", Op::Xor),
+    reduction("vector.reduce.smin", "EI", Op::SMin),
+    reduction("vector.reduce.smax", "EI", Op::SMax),
+    reduction("vector.reduce.umin", "EI", Op::UMin),
+    reduction("vector.reduce.umax", "EI", Op::UMax),
+    reduction("vector.reduce.fadd", "EEF", Op::FAdd),
+    reduction("vector.reduce.fmul", "EEF", Op::FMul),
+    reduction("vector.reduce.fmin", "EF", Op::MinNum),
+    reduction("vector.reduce.fmax", "EF", Op::MaxNum),
+    reduction("vector.reduce.fminimum", "EF", Op::Minimum),
+    reduction("vector.reduce.fmaximum", "EF", Op::Maximum),
+    {"masked.load", "VpMT", masked, kConsecutive},
+    {"masked.load", "VpcMT", masked, kConsecutive},
+    {"masked.store", "-VpM", masked, kConsecutive},
+    {"masked.store", "-VpcM", masked, kConsecutive},
+    {"masked.gather", "VPMT", masked, kScattered},
+    {"masked.gather", "VPcMT", masked, kScattered},
+    {"masked.scatter", "-VPM", masked, kScattered},
+    {"masked.scatter", "-VPcM", masked, kScattered},
+    {"masked.expandload", "VpMT", masked, kCompressed},
+    {"masked.compressstore", "-VpM", masked, kCompressed},
+    {"vector.compress", "VTMT", plain<compress>},
+    {"vector.reverse", "VT", plain<reverse>},
+    {"vector.extract.last.active", "EVME", plain<last_active_lane>},
+    {"vector.extract", "VWc", plain<extract_part>},
+    {"vector.insert", "VTWc", plain<insert_part>},
+    {"vector.splice.right", "VTTc", splice, 1},
+    {"vector.splice", "VTTc", splice},
+    {"vector.interleave", "VW+", plain<interleave_all>},
+    {"vector.deinterleave", "sV", plain<deinterleave>},
+    {"stepvector", "I", plain<step_vector>},
+    {"get.active.lane.mask", "mi=", plain<active_lane_mask>},
+    {"cttz.elts", "iIc", plain<count_leading_empty_lanes>},
+};
+
+// Whether `name` is `stem`, with or without a number of ways and type suffixes.
+bool is_named(std::string_view name, std::string_view stem) {
+  if (!name.starts_with(stem)) return false;
+  const char next = name.size() == stem.size() ? '.' : name[stem.size()];
+  return next == '.' || (next >= '2' && next <= '8');
+}
+
+bool has_signature(const Lowering& lowering, const IntrinsicCall& call, std::string_view letters) {
+  const size_t count = call.args.size() + 1;
+  if (letters.ends_with('+') ? count < letters.size() : count != letters.size()) return false;
+  const auto type_at = [&](size_t index) { return index == 0 ? call.type : lowering.type_of(call.args[index - 1]); };
+  const Type subject = type_at(std::min(letters.find_first_of("VIFm"), count - 1)), pointer = lowering.target.pointer;
+  const auto is_right = [&](size_t index) {
+    const Type type = type_at(index);
+    switch (letters[std::min(index, letters.size() - 1)]) {
+      case 'V': return type.is_vector();
+      case 'I': return type.is_vector() && type.is_integer();
+      case 'F': return type.is_vector() && type.is_float();
+      case 'm': return type.is_vector() && is_mask(type);
+      case 'T': return type == subject;
+      case 'E': return type == subject.element();
+      case 'M': return type == subject.with_element(kI1);
+      case 'P': return type == subject.with_element(pointer);
+      case 'W': return type.is_vector() && type.element() == subject.element();
+      case 'p': return type == pointer;
+      case 'i': return type.is_integer() && !type.is_vector();
+      case 'c': return type.is_integer() && lowering[call.args[index - 1]].op == Op::Const;
+      case 's': return type.is_composite();
+      case '-': return type.is_void();
+      default: return type == type_at(index - 1);
+    }
+  };
+  for (size_t index = 0; index < count; ++index)
+    if (!is_right(index)) return false;
+  return true;
 }
 
 }  // namespace
 }  // namespace vectors
 
 std::optional<NodeId> lower_vector_intrinsic(Lowering& lowering, const IntrinsicCall& call) {
-  using namespace vectors;
   std::string_view name = call.name;
-  strip(name, "llvm.");
-  strip(name, "experimental.");
-  if (strip(name, "vector.reduce.")) return lower_reduction(lowering, call, name);
-  if (strip(name, "vector.")) return lower_rearrangement(lowering, call, name);
-  if (strip(name, "masked.")) return lower_masked(lowering, call, name);
-  if (is_named(name, "stepvector")) return step_vector(lowering, call.type);
-  if (is_named(name, "get.active.lane.mask")) return active_lane_mask(lowering, call);
-  if (is_named(name, "cttz.elts")) return count_leading_empty_lanes(lowering, call);
+  for (const std::string_view prefix : {"llvm.", "experimental."})
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  bool is_known = false;
+  for (const vectors::Row& row : vectors::kRows) {
+    if (!vectors::is_named(name, row.stem)) continue;
+    if (vectors::has_signature(lowering, call, row.signature)) return row.handler(lowering, call, row.detail);
+    is_known = true;
+  }
+  if (is_known) intrinsics::fail_signature(call);
   return std::nullopt;
 }
 

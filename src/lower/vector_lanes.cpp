@@ -36,9 +36,11 @@ class Spilled {
   }
 
   NodeId with_lane(NodeId index, NodeId value) {
-    lowering_.store(into_lane(lowering_, piece_.element(), value), lane_address(index), access_.at_offset(lane_stride()));
+    lowering_.store(into_lane(lowering_, piece_.element(), value), lane_address(index),
+                    access_.at_offset(lane_stride()));
     const std::span<NodeId> pieces = lowering_.arena.array<NodeId>(pieces_.size());
-    for (unsigned piece = 0; piece < pieces.size(); ++piece) pieces[piece] = lowering_.load(piece_, address(piece), access_);
+    for (unsigned piece = 0; piece < pieces.size(); ++piece)
+      pieces[piece] = lowering_.load(piece_, address(piece), access_);
     return from_pieces(lowering_, type_, pieces);
   }
 
@@ -128,7 +130,8 @@ NodeId lane_of(Lowering& lowering, NodeId vector, unsigned lane) {
   const Nodes pieces = pieces_of(lowering, vector);
   const unsigned per_piece = lowering.type_of(pieces.front()).lanes();
   if (per_piece == 0) return pieces[lane];
-  return out_of_lane(lowering, type.element(), extract_from_piece(lowering, pieces[lane / per_piece], lane % per_piece));
+  return out_of_lane(lowering, type.element(),
+                     extract_from_piece(lowering, pieces[lane / per_piece], lane % per_piece));
 }
 
 Nodes lanes_of(Lowering& lowering, NodeId vector) {
@@ -144,15 +147,18 @@ NodeId build_vector(Lowering& lowering, Type type, Nodes elements) {
   for (NodeId& lane : lanes) lane = into_lane(lowering, piece.element(), lane);
   Vec<NodeId> pieces(lowering.arena);
   for (size_t first = 0; first < lanes.size(); first += piece.lanes())
-    pieces.push_back(build_piece(lowering, piece, lanes.subspan(first, std::min<size_t>(piece.lanes(), lanes.size() - first))));
+    pieces.push_back(
+        build_piece(lowering, piece, lanes.subspan(first, std::min<size_t>(piece.lanes(), lanes.size() - first))));
   return from_pieces(lowering, type, pieces);
 }
 
 NodeId splat(Lowering& lowering, Type type, NodeId value) {
   const Type piece = piece_type(lowering, type);
   if (piece.is_void()) return from_pieces(lowering, type, lowering.arena.array(type.lanes(), value));
-  const Nodes lanes = lowering.arena.array(std::min(type.lanes(), piece.lanes()), into_lane(lowering, piece.element(), value));
-  return from_pieces(lowering, type, lowering.arena.array(piece_count(type.lanes(), piece), build_piece(lowering, piece, lanes)));
+  const Nodes lanes =
+      lowering.arena.array(std::min(type.lanes(), piece.lanes()), into_lane(lowering, piece.element(), value));
+  return from_pieces(lowering, type,
+                     lowering.arena.array(piece_count(type.lanes(), piece), build_piece(lowering, piece, lanes)));
 }
 
 NodeId extract_lane(Lowering& lowering, NodeId vector, NodeId index) {

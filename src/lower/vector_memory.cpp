@@ -10,7 +10,9 @@ namespace {
 // Cuts the image that the integers `parts` make into `count` of type `to`. Bits beyond the image are zero.
 Nodes regroup(Lowering& lowering, Nodes parts, Type to, unsigned count) {
   const unsigned from_bits = lowering.type_of(parts.front()).bits();
-  const auto by_significance = [&](size_t index, size_t size) { return lowering.target.big_endian ? size - 1 - index : index; };
+  const auto by_significance = [&](size_t index, size_t size) {
+    return lowering.target.big_endian ? size - 1 - index : index;
+  };
   const std::span<NodeId> groups = lowering.arena.array<NodeId>(count);
   for (unsigned group = 0; group < count; ++group) {
     const unsigned start = group * to.bits();
@@ -36,7 +38,8 @@ NodeId recast(Lowering& lowering, Type to, NodeId dense) {
 
 // The widest integer that a dense vector can be moved in.
 Type chunk_of(const Lowering& lowering, Type type) {
-  return Type::integer(std::max<unsigned>(type.bits(), common_align(lowering.target.pointer.bits(), type.total_bits())));
+  return Type::integer(
+      std::max<unsigned>(type.bits(), common_align(lowering.target.pointer.bits(), type.total_bits())));
 }
 
 Nodes dense_chunks(Lowering& lowering, NodeId value, Type chunk) {
@@ -44,7 +47,8 @@ Nodes dense_chunks(Lowering& lowering, NodeId value, Type chunk) {
   const Type piece = piece_of(chunk);
   const std::span<NodeId> chunks = lowering.arena.array<NodeId>(lowering.type_of(value).total_bits() / chunk.bits());
   for (unsigned index = 0; index < chunks.size(); ++index)
-    chunks[index] = extract_from_piece(lowering, cast_piece(lowering, piece, pieces[index / piece.lanes()]), index % piece.lanes());
+    chunks[index] =
+        extract_from_piece(lowering, cast_piece(lowering, piece, pieces[index / piece.lanes()]), index % piece.lanes());
   return chunks;
 }
 
@@ -82,7 +86,8 @@ NodeId mask_from_image(Lowering& lowering, Type type, Nodes parts) {
   const auto bit_of = [&](unsigned lane) { return lowering.target.big_endian ? lanes - 1 - lane : lane; };
   NodeId spread;
   if (bytes == 1) {
-    spread = splat(lowering, tested, lowering.resize(Op::AnyExt, piece.element(), regroup(lowering, parts, kI8, 1).front()));
+    spread =
+        splat(lowering, tested, lowering.resize(Op::AnyExt, piece.element(), regroup(lowering, parts, kI8, 1).front()));
   } else {
     const NodeId image = build_vector(lowering, kI8.with_lanes(bytes), regroup(lowering, parts, kI8, bytes));
     spread = shuffle_by(lowering, image, {}, lanes, [&](unsigned lane) {
@@ -108,13 +113,15 @@ Nodes image_of(Lowering& lowering, NodeId value) {
 }
 
 NodeId from_image(Lowering& lowering, Type type, Nodes parts) {
-  if (!type.is_vector()) return lowering.convert(Op::Bitcast, type, regroup(lowering, parts, type.as_integer(), 1).front());
+  if (!type.is_vector())
+    return lowering.convert(Op::Bitcast, type, regroup(lowering, parts, type.as_integer(), 1).front());
   if (is_dense(lowering, type)) {
     const Type chunk = chunk_of(lowering, type);
     return dense_from_chunks(lowering, type, regroup(lowering, parts, chunk, type.total_bits() / chunk.bits()));
   }
   if (is_mask(type) && is_packed(lowering, type)) return mask_from_image(lowering, type, parts);
-  const std::span<NodeId> lanes = lowering.arena.copy(regroup(lowering, parts, Type::integer(type.bits()), type.lanes()));
+  const std::span<NodeId> lanes =
+      lowering.arena.copy(regroup(lowering, parts, Type::integer(type.bits()), type.lanes()));
   for (NodeId& lane : lanes) lane = lowering.convert(Op::Bitcast, type.element(), lane);
   return build_vector(lowering, type, lanes);
 }
@@ -144,7 +151,8 @@ NodeId load_piece(Lowering& lowering, Type type, NodeId address, Access access, 
 void store_piece(Lowering& lowering, NodeId piece, NodeId address, Access access, unsigned bytes) {
   if (bytes >= kPieceBytes) return lowering.store(piece, address, access);
   for_each_chunk(lowering, bytes, [&](Type chunk, unsigned offset) {
-    const NodeId value = extract_from_piece(lowering, cast_piece(lowering, piece_of(chunk), piece), 8 * offset / chunk.bits());
+    const NodeId value =
+        extract_from_piece(lowering, cast_piece(lowering, piece_of(chunk), piece), 8 * offset / chunk.bits());
     lowering.store(value, lowering.offset(address, offset), access.at_offset(offset));
   });
 }
@@ -163,14 +171,17 @@ NodeId lower_bitcast(Lowering& lowering, Type to, NodeId value) {
   if (lowering[value].op == Op::Undef) return lowering.undef(to);
   if (is_dense(lowering, from) && is_dense(lowering, to)) return recast(lowering, to, value);
   // A float stays in its register.
-  const auto is_lane = [&](Type type) { return type.is_float() && !type.is_vector() && type.bits() <= 64 && lowering.is_legal(piece_of(type)); };
+  const auto is_lane = [&](Type type) {
+    return type.is_float() && !type.is_vector() && type.bits() <= 64 && lowering.is_legal(piece_of(type));
+  };
   if (is_lane(to) && is_dense(lowering, from)) return dense_chunks(lowering, value, to).front();
   if (is_lane(from) && is_dense(lowering, to)) return dense_from_chunks(lowering, to, {&value, 1});
   return from_image(lowering, to, image_of(lowering, value));
 }
 
 NodeId load_vector(Lowering& lowering, Type type, NodeId address, Access access) {
-  if (type.bits() % 8 != 0) return from_image(lowering, type, image_of(lowering, lowering.load(stored_type(type), address, access)));
+  if (type.bits() % 8 != 0)
+    return from_image(lowering, type, image_of(lowering, lowering.load(stored_type(type), address, access)));
   const bool dense = is_dense(lowering, type);
   const Type part = dense ? piece_type(lowering, type) : type.element();
   const std::span<NodeId> parts = lowering.arena.array<NodeId>(dense ? piece_count(type.lanes(), part) : type.lanes());
@@ -185,7 +196,8 @@ NodeId load_vector(Lowering& lowering, Type type, NodeId address, Access access)
 
 void store_vector(Lowering& lowering, NodeId value, NodeId address, Access access) {
   const Type type = lowering.type_of(value);
-  if (type.bits() % 8 != 0) return lowering.store(from_image(lowering, stored_type(type), image_of(lowering, value)), address, access);
+  if (type.bits() % 8 != 0)
+    return lowering.store(from_image(lowering, stored_type(type), image_of(lowering, value)), address, access);
   const bool dense = is_dense(lowering, type);
   const Nodes parts = dense ? pieces_of(lowering, value) : lanes_of(lowering, value);
   for (unsigned index = 0; index < parts.size(); ++index) {

@@ -1,6 +1,7 @@
 // Shifts, multiplications and divisions of pieces, where what is known of an operand decides the way.
 #include <algorithm>
 
+#include "lower/integers.h"
 #include "lower/vector.h"
 
 namespace tessera::vectors {
@@ -106,12 +107,14 @@ NodeId multiply_by_shifting(Lowering& lowering, NodeId piece, u64 factor, bool m
 NodeId narrow_form(Lowering& lowering, NodeId vector, Type type, Op extension) {
   if (const VectorOrigin* origin = extension_of(lowering, vector)) {
     const unsigned bits = lowering.type_of(origin->sources[0]).bits();
-    const bool fits = origin->extension == extension ? bits <= type.bits() : origin->extension == Op::ZExt && bits < type.bits();
+    const bool fits =
+        origin->extension == extension ? bits <= type.bits() : origin->extension == Op::ZExt && bits < type.bits();
     return fits ? lowering.convert(origin->extension, type, origin->sources[0]) : NodeId();
   }
   if (!is_constant(lowering, vector)) return {};
   const bool fits = std::ranges::all_of(lanes_of(lowering, vector), [&](NodeId lane) {
-    return extension == Op::SExt ? fits_signed(lowering[lane].imm, type.bits()) : fits_unsigned(lowering[lane].imm, type.bits());
+    return extension == Op::SExt ? fits_signed(lowering[lane].imm, type.bits())
+                                 : fits_unsigned(lowering[lane].imm, type.bits());
   });
   return fits ? lowering.convert(Op::Trunc, type, vector) : NodeId();
 }
@@ -162,7 +165,7 @@ NodeId multiply_high_pieces(Lowering& lowering, Op op, NodeId a, NodeId b) {
 // Padding is never divided by: the divisor is a constant, or the lanes go one by one.
 NodeId divide_piece(Lowering& lowering, const Node& node, unsigned lanes) {
   const std::optional<i64> divisor = uniform_constant(lowering, node.arg[1], lanes);
-  if (!divisor || *divisor == 0) return {};
+  if (!divisor) return {};
   const u64 magnitude = node.op == Op::SDiv || node.op == Op::SRem ? (*divisor < 0 ? 0 - u64(*divisor) : *divisor)
                                                                    : *divisor & low_bits(node.type.bits());
   if (node.type.bits() == 64 && !std::has_single_bit(magnitude)) return {};
@@ -177,7 +180,8 @@ NodeId multiply_extensions(Lowering& lowering, NodeId a, NodeId b) {
   const Type half = type.with_element(Type::integer(type.bits() / 2)), half_piece = piece_of(half.element());
   for (const auto& [extension, high] : {std::pair(Op::SExt, Op::SMulHigh), std::pair(Op::ZExt, Op::UMulHigh)}) {
     if (!lowering.supports(Op::Mul, half_piece) || !lowering.supports(high, half_piece)) continue;
-    const NodeId narrow_a = narrow_form(lowering, a, half, extension), narrow_b = narrow_form(lowering, b, half, extension);
+    const NodeId narrow_a = narrow_form(lowering, a, half, extension),
+                 narrow_b = narrow_form(lowering, b, half, extension);
     if (!narrow_a || !narrow_b) continue;
     const Nodes lows = pieces_of(lowering, lowering.binary(Op::Mul, narrow_a, narrow_b));
     const Nodes highs = pieces_of(lowering, lowering.binary(high, narrow_a, narrow_b));

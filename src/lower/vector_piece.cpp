@@ -1,7 +1,8 @@
 // Legal vectors: their constants, what is known of their lanes, and the ways between them and scalars.
 //
 // A target offers `extract_lane` and `insert_lane` at constant indices through `expand` rules, for whichever lanes
-// it can. The first lane (inserted into an undefined vector) is enough: shuffles do the rest. Failing that, memory does.
+// it can. The first lane (inserted into an undefined vector) is enough: shuffles do the rest. Failing that, memory
+// does.
 #include <algorithm>
 
 #include "lower/vector.h"
@@ -43,11 +44,13 @@ NodeId constant_lanes(Lowering& lowering, Type type, Nodes lanes) {
 }
 
 NodeId native_insert(Lowering& lowering, NodeId piece, NodeId value, unsigned lane) {
-  return native(lowering, Op::InsertLane, lowering.type_of(piece), {piece, value, lowering.constant(lowering.target.pointer, lane)});
+  return native(lowering, Op::InsertLane, lowering.type_of(piece),
+                {piece, value, lowering.constant(lowering.target.pointer, lane)});
 }
 
 NodeId native_extract(Lowering& lowering, NodeId piece, unsigned lane) {
-  return native(lowering, Op::ExtractLane, lowering.type_of(piece).element(), {piece, lowering.constant(lowering.target.pointer, lane)});
+  return native(lowering, Op::ExtractLane, lowering.type_of(piece).element(),
+                {piece, lowering.constant(lowering.target.pointer, lane)});
 }
 
 constexpr Access kPieceAccess = {.align_log2 = std::countr_zero(kPieceBytes)};
@@ -85,7 +88,8 @@ ByteMask replacing_lanes(Type type, Source source_of) {
 
 // A piece whose first lanes are `lanes`, by joining halves.
 NodeId build_by_halves(Lowering& lowering, Type type, Nodes lanes) {
-  if (std::ranges::all_of(lanes, [&](NodeId lane) { return lowering[lane].op == Op::Const || is_undef(lowering, lane); }))
+  if (std::ranges::all_of(lanes,
+                          [&](NodeId lane) { return lowering[lane].op == Op::Const || is_undef(lowering, lane); }))
     return build_piece(lowering, type, lanes);
   if (lanes.size() == 1) return in_first_lane(lowering, type, lanes[0]);
   const unsigned half = lanes.size() / 2;
@@ -175,7 +179,8 @@ NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin)
 const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, Kind kind) {
   constexpr unsigned kMaxCasts = 4;
   for (unsigned step = 0; step <= kMaxCasts; ++step) {
-    if (const VectorOrigin* origin = own_origin(lowering, piece); origin != nullptr && origin->kind == kind) return origin;
+    if (const VectorOrigin* origin = own_origin(lowering, piece); origin != nullptr && origin->kind == kind)
+      return origin;
     if (lowering[piece].op != Op::Bitcast) break;
     piece = lowering[piece].arg[0];
   }
@@ -250,7 +255,8 @@ NodeId known_lane(Lowering& lowering, NodeId piece, unsigned lane) {
   const VectorOrigin* origin = origin_of(lowering, piece, Kind::Lanes);
   if (origin == nullptr || origin->lanes.size() != type.lanes() || !origin->lanes[lane]) return {};
   const NodeId value = origin->lanes[lane];
-  return is_undef(lowering, value) ? lowering.undef(type.element()) : lowering.convert(Op::Bitcast, type.element(), value);
+  return is_undef(lowering, value) ? lowering.undef(type.element())
+                                   : lowering.convert(Op::Bitcast, type.element(), value);
 }
 
 NodeId uniform_lane(Lowering& lowering, NodeId piece, unsigned lanes) {
@@ -279,7 +285,8 @@ NodeId replace_lane(Lowering& lowering, NodeId piece, NodeId value, unsigned at)
   const Type type = lowering.type_of(piece);
   if (at == 0 && is_undef(lowering, piece)) return in_first_lane(lowering, type, value);
   const ByteMask mask = replacing_lanes(type, [&](unsigned lane) { return lane == at ? 0 : -1; });
-  const NodeId other = lowering[value].op == Op::Const ? splat(lowering, type, value) : in_first_lane(lowering, type, value);
+  const NodeId other =
+      lowering[value].op == Op::Const ? splat(lowering, type, value) : in_first_lane(lowering, type, value);
   if (const NodeId shuffled = shuffle_cheaply(lowering, type, piece, other, mask)) return shuffled;
   const NodeId moved = shuffle_cheaply(lowering, type, lowering.undef(type), other, mask);
   if (!moved) return insert_through_memory(lowering, piece, value, at);
@@ -292,7 +299,8 @@ NodeId insert_into_piece(Lowering& lowering, NodeId piece, NodeId value, unsigne
   if (is_undef(lowering, value)) return piece;
   const Type type = lowering.type_of(piece);
   const std::span<NodeId> lanes = lowering.arena.array<NodeId>(type.lanes());
-  for (unsigned lane = 0; lane < type.lanes(); ++lane) lanes[lane] = lane == at ? value : known_lane(lowering, piece, lane);
+  for (unsigned lane = 0; lane < type.lanes(); ++lane)
+    lanes[lane] = lane == at ? value : known_lane(lowering, piece, lane);
   if (std::ranges::count(lanes, NodeId()) == 0) return build_piece(lowering, type, lanes);
   return with_origin(lowering, replace_lane(lowering, piece, value, at), {.kind = Kind::Lanes, .lanes = lanes});
 }
@@ -302,14 +310,19 @@ NodeId blend(Lowering& lowering, NodeId mask, NodeId if_set, NodeId if_clear) {
   if (is_undef(lowering, if_clear) || if_set == if_clear) return if_set;
   const Type type = lowering.type_of(if_set), bits = lowering.type_of(mask);
   const NodeId set = lowering.binary(Op::And, cast_piece(lowering, bits, if_set), mask);
-  const NodeId clear = lowering.binary(Op::And, lowering.binary(Op::Xor, mask, -1), cast_piece(lowering, bits, if_clear));
+  const NodeId clear =
+      lowering.binary(Op::And, lowering.binary(Op::Xor, mask, -1), cast_piece(lowering, bits, if_clear));
   const Op in_set = lowering[cast_piece(lowering, bits, if_set)].op;
   const Op in_clear = lowering[cast_piece(lowering, bits, if_clear)].op;
   NodeId result;
-  if (in_clear == Op::ZeroVector) result = in_set == Op::OnesVector ? mask : set;
-  else if (in_set == Op::ZeroVector) result = clear;
-  else if (in_set == Op::OnesVector) result = lowering.binary(Op::Or, mask, cast_piece(lowering, bits, if_clear));
-  else result = lowering.binary(Op::Or, set, clear);
+  if (in_clear == Op::ZeroVector)
+    result = in_set == Op::OnesVector ? mask : set;
+  else if (in_set == Op::ZeroVector)
+    result = clear;
+  else if (in_set == Op::OnesVector)
+    result = lowering.binary(Op::Or, mask, cast_piece(lowering, bits, if_clear));
+  else
+    result = lowering.binary(Op::Or, set, clear);
   return cast_piece(lowering, type, result);
 }
 

@@ -42,7 +42,4 @@ class ShuffleSearch {
   i8 result_ = kAnything;
 };
 
-
-
-
 }  // namespace tessera::vectors

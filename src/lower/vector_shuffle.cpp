@@ -142,7 +142,8 @@ NodeId blend_two_shuffles(Lowering& lowering, const Request& request, Test test)
   const NodeId second = shuffle_bytes(lowering, kBytes, a, b, others);
   Request merge{{first, second}};
   for (int byte = 0; byte < kSecond; ++byte)
-    if (request.mask[byte] != kAnyByte) merge.mask[byte] = static_cast<i8>(byte + (passed[byte] == kAnyByte ? kSecond : 0));
+    if (request.mask[byte] != kAnyByte)
+      merge.mask[byte] = static_cast<i8>(byte + (passed[byte] == kAnyByte ? kSecond : 0));
   if (ShuffleSearch search = new_search(lowering); search.run(merge.mask, 1)) return emit(lowering, merge, search);
   return blend(lowering, defined_bytes(lowering, passed), first, second);
 }
@@ -152,8 +153,9 @@ NodeId look_up(Lowering& lowering, const Request& request) {
   for (const int index : {0, 1}) {
     if (!request.sources[index]) continue;
     PieceBytes indices;
-    std::ranges::transform(request.mask, indices.begin(),
-                           [&](i8 source) { return source >= 0 && source / kSecond == index ? source % kSecond : 0xff; });
+    std::ranges::transform(request.mask, indices.begin(), [&](i8 source) {
+      return source >= 0 && source / kSecond == index ? source % kSecond : 0xff;
+    });
     const NodeId found = lowering.binary(Op::LookUpBytes, cast_piece(lowering, kBytes, request.sources[index]),
                                          constant_piece(lowering, kBytes, indices));
     result = result ? lowering.binary(Op::Or, result, found) : found;
@@ -200,7 +202,8 @@ NodeId shuffle_as_words(Lowering& lowering, const Request& request) {
       if (const i8 source = request.mask[half * kWords.lanes() + lane]; source >= 0) set_lane(mask, 2, lane, source);
     halves[half] = shuffle_bytes(lowering, kWords, words[0], words[1], mask);
   }
-  return lowering.make(Op::PackUnsigned, kBytes, {halves[0], lowering[halves[1]].op == Op::Undef ? halves[0] : halves[1]});
+  return lowering.make(Op::PackUnsigned, kBytes,
+                       {halves[0], lowering[halves[1]].op == Op::Undef ? halves[0] : halves[1]});
 }
 
 NodeId take_apart(Lowering& lowering, const Request& request) {
@@ -208,12 +211,14 @@ NodeId take_apart(Lowering& lowering, const Request& request) {
   if (lowering.supports(Op::LookUpBytes, kBytes)) return look_up(lowering, request);
   if (request.has_zeros()) return zero_by_masking(lowering, request);
   const unsigned unit = widest_unit(request.mask);
-  if (unit == 2 && lanes_out_of_place(request.mask, unit) <= kFewLanes) return move_lanes_singly(lowering, request, unit);
+  if (unit == 2 && lanes_out_of_place(request.mask, unit) <= kFewLanes)
+    return move_lanes_singly(lowering, request, unit);
   if (request.sources[1]) return blend_two_shuffles(lowering, request, [](i8 source) { return source < kSecond; });
   if (unit == 1 && lowering.supports(Op::PackUnsigned, kBytes, kWords)) return shuffle_as_words(lowering, request);
   const auto in_first_half = [](i8 source) { return source < kSecond / 2; };
   const ByteMask first_half = only_where(request.mask, in_first_half);
-  if (first_half != request.mask && first_half != any_bytes()) return blend_two_shuffles(lowering, request, in_first_half);
+  if (first_half != request.mask && first_half != any_bytes())
+    return blend_two_shuffles(lowering, request, in_first_half);
   return move_lanes_singly(lowering, request, unit);
 }
 
@@ -235,8 +240,9 @@ NodeId by_search(Lowering& lowering, Request& request, unsigned max_cost) {
 
 NodeId finish(Lowering& lowering, Type type, const Request& request, NodeId result) {
   if (result == request.sources[0]) return cast_piece(lowering, type, result);
-  return with_origin(lowering, cast_piece(lowering, type, result),
-                     {.kind = Kind::Shuffle, .sources = {request.sources[0], request.sources[1]}, .mask = request.mask});
+  return with_origin(
+      lowering, cast_piece(lowering, type, result),
+      {.kind = Kind::Shuffle, .sources = {request.sources[0], request.sources[1]}, .mask = request.mask});
 }
 
 }  // namespace

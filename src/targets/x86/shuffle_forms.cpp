@@ -17,7 +17,8 @@ constexpr ShuffleForm fixed(Op op, Type type, u8 inputs, int unit, Source source
   return form;
 }
 
-constexpr ShuffleForm choosing(Op op, Type type, u8 inputs, std::array<i8, 16> source, u8 chosen, u8 field_bits, u8 stride = 1) {
+constexpr ShuffleForm choosing(Op op, Type type, u8 inputs, std::array<i8, 16> source, u8 chosen, u8 field_bits,
+                               u8 stride = 1) {
   return {op, type, inputs, static_cast<u8>(type.bits() / 8), source, 0, chosen, field_bits, stride};
 }
 
@@ -33,7 +34,8 @@ constexpr ShuffleForm alternate(Op op, Type type, int first) {
 }
 
 constexpr ShuffleForm zero_extend(Op op, Type type, int factor) {
-  return fixed(op, type, 1, static_cast<int>(type.bits() / 8), [=](int lane) { return lane % factor == 0 ? lane / factor : kZero; });
+  return fixed(op, type, 1, static_cast<int>(type.bits() / 8),
+               [=](int lane) { return lane % factor == 0 ? lane / factor : kZero; });
 }
 
 constexpr int unit_for(int bytes) { return bytes & -bytes; }
@@ -51,7 +53,8 @@ constexpr ShuffleForm shift(Op op, Type type, int group, int bytes) {
 
 constexpr ShuffleForm align(int bytes) {
   const int unit = unit_for(bytes), units = 16 / unit;
-  ShuffleForm form = fixed(op::palignr, kBytes, 2, unit, [=](int index) { return (index + bytes / unit + units) % (2 * units); });
+  ShuffleForm form =
+      fixed(op::palignr, kBytes, 2, unit, [=](int index) { return (index + bytes / unit + units) % (2 * units); });
   form.immediate = static_cast<i16>(bytes);
   return form;
 }
