@@ -120,6 +120,7 @@ struct Block {
   u32 count = 0;
   // Lowering's hints to the estimate of frequencies.
   bool is_cold = false;
+  bool ends_unreachable = false;
   bool weights_guessed = false;  // from the condition alone, so loops and cold paths still count
 };
 

@@ -76,6 +76,7 @@ class Lowering {
   void begin(BlockId block, u32 depth);
   // Ends the current block. The edges and their arguments must be in the arena, and belong to no other block.
   void terminate(Op op, Nodes args, std::span<Edge> edges, bool weights_guessed = false);
+  void branch(NodeId condition, Edge if_true, Edge if_false, bool weights_guessed);
   // Moves the float constants that no rule makes to the pool. Until then they are Const and WideConst nodes.
   void finish();
 
@@ -116,11 +117,11 @@ class Lowering {
   NodeId add(const Node& node);
   NodeId& table_entry(const Node& node);
   void grow_table();
-  void open_scope(BlockId block);
+  void continue_in(BlockId block);
   void close_scopes(u32 depth);
   Edge edge_to(Destination to, float weight);
   NodeId freeze_leaf(NodeId value);
-  NodeId pool_load(Type type, std::span<const u8> bytes);
+  Node pool_load(Type type, std::span<const u8> bytes);
 
   BitAnalysis bits_;
   std::span<NodeId> table_;  // open addressing; holds the newest of equal nodes

@@ -1,0 +1,131 @@
+// Lowering's constants, its pool, and the freezing of values that may be undefined.
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "lower/lowering.h"
+
+namespace tessera {
+namespace {
+
+constexpr u32 kMostPoolAlign = 64;
+
+// As deep as selection's patterns reach.
+constexpr unsigned kFreezeDepth = 3;
+
+unsigned word_count(Type type) { return (type.bits() + 63) / 64; }
+
+SymbolId& pool_entry(const FunctionInfo& info, std::span<SymbolId> pool, std::span<const u8> bytes) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const size_t mask = pool.size() - 1;
+  size_t at = std::hash<std::string_view>()(text) & mask;
+  while (pool[at] && !std::ranges::equal(info.local(pool[at]).bytes, bytes)) at = (at + 1) & mask;
+  return pool[at];
+}
+
+u32 pool_align(std::span<const u8> bytes) { return std::min<u32>(std::bit_ceil(bytes.size()), kMostPoolAlign); }
+
+void drop_poison_flags(Graph& graph, NodeId id, unsigned depth) {
+  Node& node = graph[id];
+  if (node.has(kIsPinned) || node.has(kIsFloating)) return;
+  node.flags &= ~kPoisonFlags;
+  if (depth == 0 || node.count == Node::kPooled) return;
+  for (const NodeId arg : graph.args(node)) drop_poison_flags(graph, arg, depth - 1);
+}
+
+}  // namespace
+
+NodeId Lowering::constant(Type type, i64 value) {
+  if (type.is_vector()) return make(Op::Splat, type, {constant(type.element(), value)});
+  if (type.bits() <= 64)
+    return accept({.op = Op::Const, .flags = kIsFloating, .type = type, .imm = sign_extend(value, type.bits())});
+  const std::span<u64> words = arena.array<u64>(word_count(type), value >> 63);
+  words[0] = value;
+  return wide_constant(type, words);
+}
+
+NodeId Lowering::wide_constant(Type type, std::span<const u64> words) {
+  if (type.is_vector()) return make(Op::Splat, type, {wide_constant(type.element(), words)});
+  const unsigned count = word_count(type);
+  if (count == 1) return constant(type, words.empty() ? 0 : static_cast<i64>(words[0]));
+  const std::span<NodeId> args = arena.array<NodeId>(count);
+  for (unsigned i = 0; i < count; ++i)
+    args[i] = constant(kI64, i < words.size() ? sign_extend(words[i], type.bits() - 64 * i) : 0);
+  return make(Op::WideConst, type, args);
+}
+
+NodeId Lowering::zero(Type type) {
+  if (!type.is_composite()) return constant(lowered_type(type), 0);
+  const CompositeType& composite = module.composite(type);
+  const std::span<NodeId> members = arena.array<NodeId>(composite.count);
+  for (size_t i = 0; i < members.size(); ++i)
+    members[i] = i > 0 && composite.member(i) == composite.member(i - 1) ? members[i - 1] : zero(composite.member(i));
+  return append(Op::Parts, type, members);
+}
+
+NodeId Lowering::freeze(NodeId value) {
+  const Node node = graph[value];
+  if (node.op == Op::Undef) return zero(node.type);
+  if (node.op != Op::Parts) return freeze_leaf(value);
+  const std::span<NodeId> parts = arena.copy(graph.args(node));
+  for (NodeId& part : parts) part = freeze(part);
+  return append(Op::Parts, node.type, parts, node.imm);
+}
+
+// A register holds one value, whatever made it. So it is enough that no rule looks through the node and reasons from
+// what would have been poison: a Freeze node hides it until placement, and selection finds no flags to rely on.
+NodeId Lowering::freeze_leaf(NodeId value) {
+  const Node node = graph[value];
+  if (node.has(kIsPinned) || node.has(kIsFloating) || node.op == Op::Freeze) return value;
+  if (is_integer_compare(node.op) && node.type == kI1) {
+    const NodeId left = freeze(node.arg[0]);
+    return compare(node.op, left, freeze(node.arg[1]));
+  }
+  drop_poison_flags(graph, value, kFreezeDepth);
+  return accept({.op = Op::Freeze, .count = 1, .type = node.type, .arg = {value}});
+}
+
+NodeId Lowering::pool_address(std::span<const u8> bytes, u32 align) {
+  if (pool_count_ >= pool_.size() / 2) {
+    for (const SymbolId id : std::exchange(pool_, arena.array<SymbolId>(std::max<size_t>(16, 4 * pool_.size()))))
+      if (id) pool_entry(info, pool_, info.local(id).bytes) = id;
+  }
+  SymbolId& symbol = pool_entry(info, pool_, bytes);
+  if (!symbol) {
+    symbol = info.add_local({.kind = LocalSymbol::Kind::Constant, .bytes = arena.copy(bytes)});
+    ++pool_count_;
+  }
+  info.local(symbol).align = std::max(info.local(symbol).align, align);
+  return make(Op::Address, target.pointer, {}, SymbolRef{symbol}.imm());
+}
+
+Node Lowering::pool_load(Type type, std::span<const u8> bytes) {
+  Access access = Access::aligned(pool_align(bytes));
+  access.invariant = true;
+  const NodeId address = pool_address(bytes, access.align());
+  return {.op = Op::Load, .count = 1, .flags = kIsFloating, .type = type, .arg = {address}, .imm = access.imm()};
+}
+
+NodeId Lowering::load_constant(Type type, std::span<const u8> bytes) {
+  const Node node = pool_load(type, bytes);
+  return is_legal(type) ? accept(node) : load(type, node.arg[0], node.access());
+}
+
+// Every target can make a positive zero.
+void Lowering::finish() {
+  for (const NodeId id : float_constants_) {
+    const Node node = graph[id];
+    if (!is_legal(node.type) || supports(node.op, node.type, node.op == Op::Const ? kVoid : kI64)) continue;
+    u8 storage[16] = {};
+    const std::span<u8> bytes(storage, node.type.store_bytes());
+    for (size_t i = 0; i < bytes.size(); ++i) {
+      const u64 word = node.op == Op::Const ? node.imm : graph[node.arg[i / 8]].imm;
+      bytes[target.big_endian ? bytes.size() - 1 - i : i] = word >> (i % 8 * 8);
+    }
+    if (node.op == Op::Const && node.imm == 0) continue;
+    const Node load = pool_load(node.type, {storage, std::bit_ceil(bytes.size())});
+    graph[id] = load;
+  }
+}
+
+}  // namespace tessera
