@@ -2,15 +2,15 @@
 // too it is irreducible: it then counts for the order and the frequencies, but no block names it as its loop.
 #include "analysis/flow.h"
 
-#include "analysis/dominators.h"
 #include "analysis/frequencies.h"
+#include "analysis/search.h"
 
 namespace tessera {
 namespace {
 
 class LoopFinder {
  public:
-  LoopFinder(Arena& arena, const Dominators& search, Flow& flow)
+  LoopFinder(Arena& arena, const DepthFirstSearch& search, Flow& flow)
       : search_(search), flow_(flow), states_(arena, flow.blocks.size()), side_entries_(arena), pending_(arena) {
     for (u32 number = search.preorder.size(); number-- > 0;) find_loop(search.preorder[number]);
   }
@@ -72,7 +72,7 @@ class LoopFinder {
     states_[header].side_entry_count = side_entries_.size() - first_side_entry;
   }
 
-  const Dominators& search_;
+  const DepthFirstSearch& search_;
   Flow& flow_;
   Table<BlockId, State> states_;
   Vec<BlockId> side_entries_;
@@ -80,7 +80,7 @@ class LoopFinder {
 };
 
 // Each loop takes a run of positions where its header stands. Gives the end of each run.
-Table<BlockId, u32> order_blocks(Arena& arena, const Dominators& search, const LoopFinder& loops, Flow& flow) {
+Table<BlockId, u32> order_blocks(Arena& arena, const DepthFirstSearch& search, const LoopFinder& loops, Flow& flow) {
   Table<BlockId, u32> next_in_loop(arena, flow.blocks.size());
   u32 next_outside = 0;
   flow.order.resize(search.preorder.size());
@@ -91,7 +91,7 @@ Table<BlockId, u32> order_blocks(Arena& arena, const Dominators& search, const L
     u32& next = around ? next_in_loop[around] : next_outside;
     facts.position = next;
     facts.loop_depth = (around ? flow[around].loop_depth : 0) + (is_header ? 1 : 0);
-    facts.dominator = search[block].dominator;
+    facts.dominator = flow.dominators.immediate(block);
     facts.predecessors = search[block].predecessors;
     flow.order[next] = block;
     next_in_loop[block] = next + 1;
@@ -117,9 +117,8 @@ void hide_irreducible_loops(const LoopFinder& loops, Flow& flow) {
 }  // namespace
 
 Flow analyse_flow(Graph& graph) {
-  const Dominators search(graph);
-  Flow flow(graph.arena);
-  flow.blocks.resize(graph.blocks.size());
+  const DepthFirstSearch search(graph);
+  Flow flow(graph);
   const LoopFinder loops(graph.arena, search, flow);
   estimate_frequencies(graph, flow, order_blocks(graph.arena, search, loops, flow));
   if (loops.found_irreducible()) hide_irreducible_loops(loops, flow);

@@ -1,7 +1,7 @@
 // The shape of a graph's control flow: order, dominators, loops and how often each block runs.
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/dominators.h"
 
 namespace tessera {
 
@@ -16,9 +16,10 @@ struct BlockFlow {
 };
 
 struct Flow {
-  explicit Flow(Arena& arena) : order(arena), blocks(arena) {}
+  explicit Flow(const Graph& graph) : dominators(graph), order(graph.arena), blocks(graph.arena, graph.blocks.size()) {}
   const BlockFlow& operator[](BlockId id) const { return blocks[id]; }
 
+  Dominators dominators;
   Vec<BlockId> order;  // the reachable blocks in reverse postorder, each loop contiguous
   Table<BlockId, BlockFlow> blocks;
 };

@@ -66,7 +66,7 @@ NodeId Lowering::zero(Type type) {
 NodeId Lowering::freeze(NodeId value) {
   const Node node = graph[value];
   if (node.op == Op::Undef) return zero(node.type);
-  if (node.op != Op::Parts) return freeze_leaf(value);
+  if (node.op != Op::Parts) return freeze_leaf(value, kFreezeDepth);
   const std::span<NodeId> parts = arena.copy(graph.args(node));
   for (NodeId& part : parts) part = freeze(part);
   return append(Op::Parts, node.type, parts, node.imm);
@@ -74,12 +74,15 @@ NodeId Lowering::freeze(NodeId value) {
 
 // A register holds one value, whatever made it. So it is enough that no rule looks through the node and reasons from
 // what would have been poison: a Freeze node hides it until placement, and selection finds no flags to rely on.
-NodeId Lowering::freeze_leaf(NodeId value) {
+NodeId Lowering::freeze_leaf(NodeId value, unsigned depth) {
   const Node node = graph[value];
+  if (node.op == Op::Undef) return zero(node.type);
   if (node.has(kIsPinned) || node.has(kIsFloating) || node.op == Op::Freeze) return value;
-  if (is_integer_compare(node.op) && node.type == kI1) {
-    const NodeId left = freeze(node.arg[0]);
-    return compare(node.op, left, freeze(node.arg[1]));
+  // Conditions stay in sight of the branches that use them.
+  const bool is_logic = node.op == Op::And || node.op == Op::Or || node.op == Op::Xor;
+  if (node.type == kI1 && depth > 0 && (is_logic || is_integer_compare(node.op))) {
+    const NodeId left = freeze_leaf(node.arg[0], depth - 1);
+    return make(node.op, kI1, {left, freeze_leaf(node.arg[1], depth - 1)});
   }
   drop_poison_flags(graph, value, kFreezeDepth);
   return accept({.op = Op::Freeze, .count = 1, .type = node.type, .arg = {value}});

@@ -86,7 +86,8 @@ NodeId fold(Lowering& lowering, Node& node) {
   if (node.type.bits() > 64) {
     if (first.op != Op::Const || (node.op != Op::ZExt && node.op != Op::SExt && node.op != Op::AnyExt)) return {};
     const u64 word = first.unsigned_imm();
-    return node.op == Op::ZExt ? lowering.wide_constant(node.type, {&word, 1}) : lowering.constant(node.type, first.imm);
+    return node.op == Op::ZExt ? lowering.wide_constant(node.type, {&word, 1})
+                               : lowering.constant(node.type, first.imm);
   }
 
   i64 values[Node::kInline];
@@ -199,9 +200,8 @@ NodeId Lowering::accept(const Node& node) {
   NodeId& entry = table_entry(node);
   if (entry) {
     Node& old = graph[entry];
-    const bool is_available = node.has(kIsPinned) ? entry.index >= memory_epoch_
-                                                  : old.has(kIsFloating) || is_open_[states_[old.block].scope];
-    if (is_available && old.has(kIsFloating) == node.has(kIsFloating)) {
+    const bool is_current = node.has(kIsPinned) ? entry.index >= memory_epoch_ : is_available(entry);
+    if (is_current && old.has(kIsFloating) == node.has(kIsFloating)) {
       old.flags &= ~kSoleUse & (node.flags | ~kPoisonFlags);
       return entry;
     }

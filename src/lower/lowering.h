@@ -93,6 +93,8 @@ class Lowering {
   unsigned sign_bits(NodeId id) { return bits_.sign_bits(id); }
   // Records what the graph cannot show, such as how a caller has extended an argument.
   void assume_bits(NodeId id, KnownBits known, unsigned sign_bits = 1) { bits_.assume(id, known, sign_bits); }
+  // Whether the current block may use the value.
+  bool is_available(NodeId id) const { return graph[id].has(kIsFloating) || is_open_[states_[graph[id].block].scope]; }
   Type lowered_type(Type type) const { return type.is_pointer() ? type.with_element(target.pointer) : type; }
 
   Arena& arena;
@@ -106,7 +108,7 @@ class Lowering {
   // The nodes of an open scope dominate the current block. A closed scope never opens again.
   using ScopeId = Id<struct ScopeTag>;
   struct BlockState {
-    ScopeId scope;
+    ScopeId scope{0};
     bool made_in_expansion = false;
     u32 first_parameter = 0;  // in parameter_types_, for a block from new_block
     u32 parameter_count = 0;
@@ -120,7 +122,7 @@ class Lowering {
   void continue_in(BlockId block);
   void close_scopes(u32 depth);
   Edge edge_to(Destination to, float weight);
-  NodeId freeze_leaf(NodeId value);
+  NodeId freeze_leaf(NodeId value, unsigned depth);
   Node pool_load(Type type, std::span<const u8> bytes);
 
   BitAnalysis bits_;

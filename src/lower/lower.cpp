@@ -1,0 +1,307 @@
+// The walk over the source graph. It goes down the dominator tree, so a node's operands are lowered before it is, and
+// takes siblings in reverse postorder. A source block starts in the lowered block of the same number.
+#include "lower/lower.h"
+
+#include <utility>
+
+#include "ir/dominators.h"
+#include "lower/calls.h"
+#include "lower/control.h"
+#include "lower/legalise.h"
+#include "lower/pointers.h"
+#include "lower/tail_position.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+[[noreturn]] void refuse_exceptions(std::string_view instruction) {
+  fail("exceptions are not supported ({})", instruction);
+}
+
+class Walk {
+ public:
+  Walk(const Graph& source, FunctionInfo& info, Graph& lowered)
+      : source_(source),
+        arena_(info.arena),
+        lowering_(info, lowered, source.nodes.size()),
+        search_(source),
+        labels_(lowering_, source, search_),
+        values_(arena_, source.nodes.size()),
+        blocks_(arena_, source.blocks.size()),
+        operands_(arena_) {}
+
+  void run() {
+    lowering_.graph.masks.append(source_.masks);
+    make_blocks();
+    count_uses();
+    parameters_ = lower_parameters(lowering_);
+    labels_.anchor();
+    walk_dominator_tree();
+    lowering_.finish();
+    settle_frame(lowering_);
+  }
+
+ private:
+  struct Value {
+    NodeId lowered;
+    u32 uses = 0;
+  };
+  struct BlockState {
+    BlockId first_child;  // in the dominator tree
+    BlockId next_sibling;
+    u32 depth = 0;
+    const Edge* entered_by = nullptr;  // a source edge that has been lowered
+  };
+
+  // Such a block's phis are only other names for the arguments.
+  bool has_one_predecessor(BlockId block) const { return search_[block].predecessors.size() == 1; }
+  Type type_of(NodeId id) const { return lowering_.lowered_type(source_[id].type); }
+
+  void make_blocks() {
+    lowering_.graph.blocks.reserve(source_.blocks.size() + source_.blocks.size() / 4);
+    for (u32 i = 1; i < source_.blocks.size(); ++i) lowering_.new_block();
+    Vec<Type> types(arena_);
+    for (const BlockId block : search_.reverse_postorder) {
+      if (source_[block].phis.empty() || has_one_predecessor(block)) continue;
+      types.clear();
+      for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types);
+      lowering_.set_parameters(block, types);
+    }
+  }
+
+  void count_uses() {
+    for (const Node& node : source_.nodes)
+      for (const NodeId arg : source_.args(node)) ++values_[arg].uses;
+    for (const BlockId block : search_.reverse_postorder)
+      for (const Edge& edge : source_[block].edges)
+        for (const NodeId arg : edge.args) ++values_[arg].uses;
+  }
+
+  void walk_dominator_tree() {
+    const Dominators dominators(source_);
+    for (u32 position = search_.reverse_postorder.size() - 1; position > 0; --position) {
+      const BlockId block = search_.reverse_postorder[position];
+      blocks_[block].next_sibling = std::exchange(blocks_[dominators.immediate(block)].first_child, block);
+    }
+    lower_body(BlockId(0));
+    Vec<BlockId> pending(arena_, {blocks_[BlockId(0)].first_child});
+    while (!pending.empty()) {
+      const BlockId block = pending.pop_back();
+      if (!block) continue;
+      BlockState& state = blocks_[block];
+      pending.push_back(state.next_sibling);
+      if (state.entered_by == nullptr && has_one_predecessor(block)) continue;
+      state.depth = blocks_[dominators.immediate(block)].depth + 1;
+      lowering_.begin(block, state.depth);
+      lower_phis(block);
+      lower_body(block);
+      pending.push_back(state.first_child);
+    }
+  }
+
+  void lower_phis(BlockId block) {
+    const Nodes phis = source_[block].phis;
+    Nodes leaves = lowering_.graph[block].phis;
+    for (size_t i = 0; i < phis.size(); ++i)
+      define(phis[i], has_one_predecessor(block) ? value(blocks_[block].entered_by->args[i])
+                                                 : join_leaves(lowering_, type_of(phis[i]), leaves));
+  }
+
+  void lower_body(BlockId block) {
+    const Nodes body = source_.body(block);
+    for (size_t i = 0; i + 1 < body.size(); ++i) {
+      const NodeId id = body[i];
+      const Node& node = source_[id];
+      if (node.op == Op::Call || node.op == Op::InlineAsm) {
+        const LoweredCall call = lower_any_call(id, body.subspan(i + 1));
+        if (call.is_tail_call) return;
+        define(id, call.value);
+      } else if (values_[id].uses != 0 || (node.has(kHasEffect) && node.op != Op::Alloca)) {
+        define(id, translate(id));
+      }
+    }
+    lower_terminator(block, source_[body.back()]);
+  }
+
+  void define(NodeId id, NodeId lowered) {
+    values_[id].lowered = lowered;
+    if (lowered && values_[id].uses > 1) lowering_.graph[lowered].flags &= ~kSoleUse;
+  }
+
+  // A node with no block is lowered where it is needed, and again where that result is out of reach.
+  NodeId value(NodeId id) {
+    const NodeId known = values_[id].lowered;
+    if (source_[id].block || (known && lowering_.is_available(known))) return known;
+    define(id, translate(id));
+    return values_[id].lowered;
+  }
+
+  Nodes values(Nodes ids) {
+    NodeId* lowered = arena_.uninitialised<NodeId>(ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) lowered[i] = value(ids[i]);
+    return {lowered, ids.size()};
+  }
+
+  NodeId translate(NodeId id) {
+    const Node& node = source_[id];
+    const Type type = lowering_.lowered_type(node.type);
+    switch (node.op) {
+      case Op::Const: return lowering_.constant(type, node.imm);
+      case Op::WideConst: return wide_constant(node);
+      case Op::Zero: return lowering_.zero(type);
+      case Op::Address: return lower_address(lowering_, node.symbol());
+      case Op::BlockAddress: return labels_.address(BlockId(node.imm));
+      case Op::Parameter: return parameters_[node.imm];
+      case Op::Alloca:
+        return lower_alloca(lowering_, source_.allocas[node.imm], value(node.arg[0]), node.block == BlockId(0));
+      case Op::Offset: return lowering_.offset(value(node.arg[0]), node.imm);
+      case Op::Index: {
+        const NodeId base = value(node.arg[0]);
+        return index_pointer(lowering_, base, value(node.arg[1]), node.imm);
+      }
+      case Op::PointerCast: return lowering_.resize(Op::ZExt, type, value(node.arg[0]));
+      case Op::Bitcast: return lowering_.convert(Op::Bitcast, type, value(node.arg[0]));
+      case Op::Freeze: return lowering_.freeze(value(node.arg[0]));
+      case Op::Parts: return lowering_.append(Op::Parts, type, values(source_.args(node)));
+      case Op::ExtractValue: return extract_value(type, value(node.arg[0]), node.imm);
+      case Op::InsertValue: return insert_value(node);
+      case Op::VaArg: return lower_va_arg(lowering_, type, value(node.arg[0]));
+      case Op::Intrinsic: return intrinsic(node, type);
+      case Op::LandingPad: refuse_exceptions("landingpad");
+      default: break;
+    }
+    const u8 flags = node.flags & kPoisonFlags;
+    if (node.count == Node::kPooled) return lowering_.make(node.op, type, values(source_.args(node)), node.imm, flags);
+    NodeId args[Node::kInline];
+    for (unsigned i = 0; i < node.count; ++i) args[i] = value(node.arg[i]);
+    return lowering_.make(node.op, type, Nodes(args, node.count), node.imm, flags);
+  }
+
+  NodeId wide_constant(const Node& node) {
+    Vec<u64> words(arena_);
+    for (const NodeId word : source_.args(node)) words.push_back(source_[word].imm);
+    return lowering_.wide_constant(node.type, words);
+  }
+
+  NodeId extract_value(Type type, NodeId aggregate, i64 member) {
+    return lowering_[aggregate].op == Op::Undef ? lowering_.undef(type) : lowering_.graph.args(aggregate)[member];
+  }
+
+  NodeId insert_value(const Node& node) {
+    NodeId aggregate = value(node.arg[0]);
+    const NodeId member = value(node.arg[1]);
+    // A chain of insertions changes one copy, so that it takes linear time.
+    const Node& before = source_[node.arg[0]];
+    if (before.op != Op::InsertValue || !before.block || values_[node.arg[0]].uses != 1) {
+      const CompositeType& composite = lowering_.module.composite(node.type);
+      const std::span<NodeId> members = arena_.array<NodeId>(composite.count);
+      for (u32 i = 0; i < members.size(); ++i)
+        members[i] = extract_value(lowering_.lowered_type(composite.member(i)), aggregate, i);
+      aggregate = lowering_.append(Op::Parts, node.type, members);
+    }
+    lowering_.graph.mutable_args(aggregate)[node.imm] = member;
+    return aggregate;
+  }
+
+  NodeId intrinsic(const Node& node, Type type) {
+    const Nodes args = source_.args(node);
+    return lower_intrinsic(lowering_, {.name = lowering_.module[source_[args[0]].symbol().id].name,
+                                       .type = type,
+                                       .args = values(args.subspan(1)),
+                                       .params = source_.calls[node.imm].params,
+                                       .flags = static_cast<u8>(node.flags & kPoisonFlags)});
+  }
+
+  LoweredCall lower_any_call(NodeId id, Nodes rest) {
+    const Node& node = source_[id];
+    const CallInfo& info = source_.calls[node.imm];
+    const Nodes args = source_.args(node);
+    const bool has_other_exits = rest.size() == 1 && source_[rest[0]].op == Op::Continue;
+    if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, values(args), has_other_exits)};
+
+    if (info.cold) lowering_.graph[node.block].is_cold = true;
+    CallOperands call{.info = info, .args = values(args.subspan(1))};
+    if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
+      call.direct = callee.symbol().id;
+    } else {
+      call.callee = value(args[0]);
+    }
+    call.in_tail_position = info.tail != CallInfo::Tail::No && is_in_tail_position(lowering_.module, source_, id, rest);
+    return lower_call(lowering_, call);
+  }
+
+  Edge lower_edge(const Edge& edge) {
+    blocks_[edge.to].entered_by = &edge;
+    if (edge.args.empty() || has_one_predecessor(edge.to)) return {edge.to, edge.weight};
+    operands_.clear();
+    for (const NodeId arg : edge.args) split_into_leaves(lowering_, value(arg), operands_);
+    return {edge.to, edge.weight, arena_.copy<NodeId>(operands_)};
+  }
+
+  std::span<Edge> lower_edges(std::span<const Edge> edges) {
+    Edge* lowered = arena_.uninitialised<Edge>(edges.size());
+    for (size_t i = 0; i < edges.size(); ++i) new (lowered + i) Edge(lower_edge(edges[i]));
+    return {lowered, edges.size()};
+  }
+
+  void jump(const Edge& edge) { lowering_.terminate(Op::Jump, {}, lower_edges({&edge, 1})); }
+
+  void lower_terminator(BlockId block, const Node& node) {
+    const std::span<const Edge> edges = source_[block].edges;
+    const NodeId operand = node.count == 0 ? NodeId() : value(node.arg[0]);
+    switch (node.op) {
+      case Op::Jump: return jump(edges[0]);
+      case Op::Branch: {
+        if (edges[0].to == edges[1].to) return jump(edges[0]);
+        if (const auto known = lowering_.constant_value(operand)) return jump(edges[*known != 0 ? 0 : 1]);
+        const Edge if_true = lower_edge(edges[0]);
+        return lower_branch(lowering_, operand, if_true, lower_edge(edges[1]));
+      }
+      case Op::Switch: return switch_on(operand, source_.switches[node.imm], edges);
+      case Op::IndirectJump: return labels_.lower_jump(operand, lower_edges(edges));
+      case Op::Continue: return continue_after_assembly(block);
+      case Op::Return: return lower_return(lowering_, operand);
+      case Op::Resume: refuse_exceptions("resume");
+      default: return lowering_.terminate(Op::Unreachable, {}, {});
+    }
+  }
+
+  void switch_on(NodeId operand, std::span<const SwitchCase> source_cases, std::span<const Edge> edges) {
+    const std::span<SwitchCase> cases = arena_.copy(source_cases);
+    for (SwitchCase& one : cases) one.value = value(one.value);
+    const bool default_is_unreachable = source_[source_.body(edges[0].to).front()].op == Op::Unreachable;
+    lower_switch(lowering_, {operand, cases, lower_edges(edges), default_is_unreachable});
+  }
+
+  // Nothing may run between the statement and its edges, so each leads to a block that works out its arguments.
+  void continue_after_assembly(BlockId block) {
+    const Nodes body = source_.body(block);
+    if (body.size() < 2 || source_[body[body.size() - 2]].op != Op::InlineAsm) refuse_exceptions("invoke");
+    const std::span<const Edge> edges = source_[block].edges;
+    const std::span<Edge> exits = arena_.array<Edge>(edges.size());
+    for (Edge& exit : exits) exit.to = lowering_.new_block();
+    lowering_.terminate(Op::Continue, {}, exits);
+    for (size_t i = 0; i < edges.size(); ++i) {
+      lowering_.enter(exits[i].to);
+      lowering_.graph[exits[i].to].is_cold = i != 0;
+      jump(edges[i]);
+    }
+  }
+
+  const Graph& source_;
+  Arena& arena_;
+  Lowering lowering_;
+  DepthFirstSearch search_;
+  Labels labels_;
+  Table<NodeId, Value> values_;
+  Table<BlockId, BlockState> blocks_;
+  Nodes parameters_;
+  Vec<NodeId> operands_;
+};
+
+}  // namespace
+
+void lower(const Graph& source, FunctionInfo& info, Graph& lowered) { Walk(source, info, lowered).run(); }
+
+}  // namespace tessera

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace tessera {
+
+// Whether the function does nothing after `call` but return its value, undef or nothing. `rest` is what follows the
+// call in its block; the return may also stand alone in the block that this one jumps to.
+bool is_in_tail_position(const Module& module, const Graph& source, NodeId call, Nodes rest);
+
+}  // namespace tessera
