@@ -11,6 +11,8 @@
 namespace tessera {
 namespace {
 
+constexpr u32 kLeastProbeInterval = 128;
+
 // Requests that change the code in ways that Tessera does not implement, unless their value is one of kOff.
 constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
                                                    "patchable-function-prefix",
@@ -66,7 +68,7 @@ void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_al
   if (how != "inline-asm") policy.probe_function = how;
   if (const auto size = attrs.find("stack-probe-size"))
     std::from_chars(size->data(), size->data() + size->size(), policy.probe_interval);
-  policy.probe_interval = std::clamp(policy.probe_interval & ~(stack_align - 1), stack_align, u32{1} << 30);
+  policy.probe_interval = std::clamp(policy.probe_interval & ~(stack_align - 1), kLeastProbeInterval, u32{1} << 30);
 }
 
 // As in llc, a function's own CPU wins over the command line's, and the command line's features win over its own.

@@ -1,0 +1,95 @@
+// The addresses of globals under each relocation model, and of thread-local ones under each TLS model.
+#include <algorithm>
+
+#include "lower/calling_state.h"
+#include "machine/policy.h"
+#include "support/error.h"
+#include "targets/x86/description.h"
+#include "targets/x86/lowering_hooks.h"
+
+namespace tessera::x86 {
+namespace {
+
+// The small code model leaves this much room around every object, so a smaller offset cannot overflow a relocation.
+constexpr i32 kFoldableOffset = 1 << 24;
+
+NodeId plain(Lowering& lowering, SymbolId symbol, i32 offset = 0) {
+  return lowering.make(Op::Address, kI64, {}, SymbolRef{symbol, offset}.imm());
+}
+
+// Whether the linker is sure to find the definition in the same executable or shared object.
+bool is_near(const FunctionInfo& info, const Global& global) {
+  const Relocation model = info.options.relocation;
+  if (global.kind == Global::Kind::Label) return true;
+  if (global.linkage == Linkage::ExternWeak) return global.dso_local && model == Relocation::Static;
+  const bool exported = global.visibility == Visibility::Default && global.linkage != Linkage::Internal &&
+                        global.linkage != Linkage::Private;
+  return !exported || (global.dso_local && model != Relocation::Pic);
+}
+
+// The fastest model that is right, or a faster one if the global asks for it.
+TlsModel tls_model(const FunctionInfo& info, const Global& global) {
+  const bool near = is_near(info, global);
+  if (info.options.relocation == Relocation::Pic)
+    return std::max(global.tls, near ? TlsModel::LocalDynamic : TlsModel::GeneralDynamic);
+  return std::max(global.tls, near ? TlsModel::LocalExec : TlsModel::InitialExec);
+}
+
+NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
+  Piece result{.type = kI64, .reg = reg::rax};
+  const NodeId resolver = plain(lowering, library_symbol(lowering, "__tls_get_addr"));
+  append_call(lowering, lowering.make(how, kI64, {symbol, resolver}), {}, {&result, 1},
+              lowering.target.lowering->convention(CallingConv::C)->clobbered);
+  return result.value;
+}
+
+NodeId thread_local_address(Lowering& lowering, SymbolId id) {
+  const NodeId symbol = plain(lowering, id);
+  switch (tls_model(lowering.info, lowering.module[id])) {
+    case TlsModel::LocalExec: return lowering.make(op::local_exec, kI64, {symbol});
+    case TlsModel::InitialExec:
+      return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI64, {}),
+                             lowering.make(op::initial_exec, kI64, {symbol}));
+    case TlsModel::LocalDynamic:
+      return lowering.make(op::in_tls_block, kI64, {ask_for_tls(lowering, op::local_dynamic, symbol), symbol});
+    default: return ask_for_tls(lowering, op::general_dynamic, symbol);
+  }
+}
+
+}  // namespace
+
+NodeId SystemV::address(Lowering& lowering, SymbolRef symbol) const {
+  const FunctionInfo& info = lowering.info;
+  bool near = true;
+  if (info.module.is_global(symbol.id)) {
+    const Global& global = info.module[symbol.id];
+    if (global.tls != TlsModel::None) return lowering.offset(thread_local_address(lowering, symbol.id), symbol.offset);
+    near = is_near(info, global);
+  } else if (info.local(symbol.id).kind == LocalSymbol::Kind::External) {
+    near = false;
+  }
+  if (!near) return lowering.offset(lowering.make(op::got, kI64, {plain(lowering, symbol.id)}), symbol.offset);
+  const i32 folded = symbol.offset > -kFoldableOffset && symbol.offset < kFoldableOffset ? symbol.offset : 0;
+  NodeId node = plain(lowering, symbol.id, folded);
+  if (info.options.relocation == Relocation::Static) node = lowering.make(op::absolute, kI64, {node});
+  return lowering.offset(node, symbol.offset - folded);
+}
+
+NodeId SystemV::callee(Lowering& lowering, SymbolId symbol) const {
+  const FunctionInfo& info = lowering.info;
+  bool through_got = info.policy->library_through_got;
+  if (info.module.is_global(symbol)) {
+    const Global& global = info.module[symbol];
+    if (global.tls != TlsModel::None) return address(lowering, {symbol});
+    through_got = global.attrs != nullptr && global.attrs->non_lazy_bind && !is_near(info, global);
+  }
+  const NodeId node = plain(lowering, symbol);
+  return through_got ? lowering.make(op::got, kI64, {node}) : node;
+}
+
+NodeId SystemV::plain_address(const Lowering& lowering, NodeId node) const {
+  const Op how = lowering[node].op;
+  return how == op::got || how == op::absolute ? lowering[node].arg[0] : node;
+}
+
+}  // namespace tessera::x86

@@ -1,0 +1,98 @@
+// What the constraints of inline assembly mean on x86-64.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "targets/x86/encoder.h"
+#include "targets/x86/lowering_hooks.h"
+
+namespace tessera::x86 {
+namespace {
+
+Reg register_named(std::string_view name) {
+  constexpr std::pair<std::string_view, Reg> kHighBytes[] = {
+      {"ah", reg::rax}, {"bh", reg::rbx}, {"ch", reg::rcx}, {"dh", reg::rdx}};
+  for (const auto& [text, reg] : kHighBytes)
+    if (text == name) return reg;
+  const bool is_vector = name.size() > 3 && name.substr(1, 2) == "mm";  // ymm and zmm hold xmm
+  for (unsigned number = 0; number <= index_of(reg::xmm15); ++number) {
+    for (const unsigned bytes : {1, 2, 4, 8}) {
+      std::string text;
+      print_register(static_cast<Reg>(number), bytes, text);
+      if (is_vector ? text.substr(1) == name.substr(1) : text == name) return static_cast<Reg>(number);
+    }
+  }
+  return Reg::None;
+}
+
+AsmRegisters in_integer_register(RegClassId reg_class, Reg fixed, Type type) {
+  if (type.total_bits() > 64) return {};
+  return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
+}
+
+AsmRegisters in_vector_register(Reg fixed, Type type) {
+  const unsigned bits = type.total_bits();
+  if (bits > 128 || type == kF80) return {};
+  if (bits <= 64 && !type.is_vector()) return {reg_class::xmm, fixed, bits <= 32 ? kF32 : kF64};
+  const bool has_plain_lanes = type.is_vector() && type.bits() >= 8 && std::has_single_bit(type.bits()) &&
+                               type.bits() <= 64 && type.element() != kF16;
+  return {reg_class::xmm, fixed, has_plain_lanes ? type.with_lanes(128 / type.bits()) : kI64.with_lanes(2)};
+}
+
+}  // namespace
+
+AsmRegisters SystemV::asm_registers(std::string_view code, Type type) const {
+  if (code.starts_with('{')) {
+    const Reg reg = register_named(code.substr(1, code.size() - 2));
+    if (reg == Reg::None) return {};
+    return reg >= reg::xmm0 ? in_vector_register(reg, type) : in_integer_register(reg_class::gpr, reg, type);
+  }
+  if (code == "Yz") return in_vector_register(reg::xmm0, type);
+  if (code == "x" || code == "v" || code == "Y2" || code == "Yi" || code == "Yt")
+    return in_vector_register(Reg::None, type);
+  if (code == "r" || code == "q" || code == "l") return in_integer_register(reg_class::gpr, Reg::None, type);
+  if (code == "Q") return in_integer_register(reg_class::abcd, Reg::None, type);
+  if (code == "R") return in_integer_register(reg_class::legacy, Reg::None, type);
+  constexpr std::pair<std::string_view, Reg> kLetters[] = {{"a", reg::rax}, {"A", reg::rax}, {"b", reg::rbx},
+                                                           {"c", reg::rcx}, {"d", reg::rdx}, {"S", reg::rsi},
+                                                           {"D", reg::rdi}};
+  for (const auto& [letter, reg] : kLetters)
+    if (code == letter) return in_integer_register(reg_class::gpr, reg, type);
+  return {};
+}
+
+bool SystemV::asm_accepts(std::string_view code, i64 value, unsigned bits) const {
+  const u64 magnitude = value & low_bits(bits);
+  switch (code.size() == 1 ? code[0] : 0) {
+    case 'I': return magnitude <= 31;
+    case 'J': return magnitude <= 63;
+    case 'K': return fits_signed(value, 8);
+    case 'L': return magnitude == 0xff || magnitude == 0xffff || magnitude == 0xffffffff;
+    case 'M': return magnitude <= 3;
+    case 'N': return magnitude <= 255;
+    case 'O': return magnitude <= 127;
+    case 'e': return fits_signed(value, 32);
+    case 'Z': return fits_unsigned(magnitude, 32);
+    default: return false;
+  }
+}
+
+std::string SystemV::asm_condition_text(std::string_view code, unsigned number) const {
+  if (!code.starts_with("{@cc")) return {};
+  return fmt::format("\n\tset{} ${{{}:b}}", code.substr(4, code.size() - 5), number);
+}
+
+std::optional<unsigned> SystemV::asm_stack_depth(std::string_view code) const {
+  if (code == "f") return kAnyDepth;
+  if (code == "t" || code == "{st}") return 0;
+  if (code == "u") return 1;
+  if (code.size() == 7 && code.starts_with("{st(") && code[4] >= '0' && code[4] <= '7') return code[4] - '0';
+  return std::nullopt;
+}
+
+std::string SystemV::asm_stack_name(unsigned depth, bool intel_dialect) const {
+  const std::string_view prefix = intel_dialect ? "" : "%";
+  return depth == 0 ? fmt::format("{}st", prefix) : fmt::format("{}st({})", prefix, depth);
+}
+
+}  // namespace tessera::x86

@@ -1,0 +1,223 @@
+// The names of CPUs and features. A feature that the description does not declare is accepted and has no effect of
+// its own, but may imply others that do.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "targets/x86/lowering_hooks.h"
+#include "targets/x86/target.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace tessera::x86 {
+namespace {
+
+// Marks a function that may not use SSE2 or the x87, which all code here assumes.
+constexpr Features kBelowBaseline = Features{1} << 63;
+
+// Lists here are words with a space between them.
+struct Cpu {
+  std::string_view names;
+  std::string_view like;  // an earlier CPU, whose features it has too
+  std::string_view features;
+};
+
+constexpr Cpu kCpus[] = {
+    {"x86-64 generic", "", "sse2 x87"},
+    {"x86-64-v2 nehalem corei7", "x86-64", "sse4.2 popcnt cx16 crc32"},
+    {"x86-64-v3", "x86-64-v2", "avx2 fma f16c lzcnt bmi bmi2 movbe xsave"},
+    {"x86-64-v4", "x86-64-v3", "avx512f"},
+    {"nocona", "x86-64", "sse3 cx16"},
+    {"core2", "nocona", "ssse3"},
+    {"penryn", "core2", "sse4.1"},
+    {"atom bonnell", "core2", "movbe"},
+    {"westmere", "nehalem", "pclmul"},
+    {"silvermont slm", "westmere", "movbe prfchw"},
+    {"goldmont goldmont-plus tremont", "silvermont", "xsave aes"},
+    {"sandybridge corei7-avx", "westmere", "avx xsave"},
+    {"ivybridge core-avx-i", "sandybridge", "f16c"},
+    {"haswell core-avx2", "x86-64-v3", "pclmul"},
+    {"broadwell", "haswell", "prfchw adx"},
+    {"skylake alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake gracemont "
+     "sierraforest grandridge clearwaterforest znver1 znver2 znver3",
+     "broadwell", "aes"},
+    {"skylake-avx512 skx cascadelake cooperlake cannonlake icelake-client icelake-server tigerlake rocketlake "
+     "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake knl knm znver4 znver5",
+     "skylake", "avx512f"},
+    {"k8 opteron athlon64 athlon-fx", "x86-64", "prfchw"},
+    {"k8-sse3 opteron-sse3 athlon64-sse3", "k8", "sse3"},
+    {"amdfam10 barcelona", "k8-sse3", "popcnt lzcnt cx16"},
+    {"btver1", "amdfam10", "ssse3"},
+    {"bdver1", "btver1", "avx crc32 xsave aes pclmul"},
+    {"btver2", "bdver1", "f16c bmi movbe"},
+    {"bdver2 bdver3", "bdver1", "fma f16c bmi"},
+    {"bdver4", "bdver2", "avx2 bmi2 movbe"},
+};
+
+struct Implication {
+  std::string_view features;  // each of these
+  std::string_view needs;     // needs all of these
+};
+
+constexpr Implication kImplications[] = {
+    {"sse2", "sse"},
+    {"sse3 aes pclmul sha gfni", "sse2"},
+    {"ssse3 sse4a", "sse3"},
+    {"sse4.1", "ssse3"},
+    {"sse4.2", "sse4.1"},
+    {"avx", "sse4.2"},
+    {"avx2 fma f16c fma4 xop vpclmulqdq", "avx"},
+    {"vaes avxvnni avxifma", "avx2"},
+    {"avx512f", "avx2 fma f16c"},
+    {"avx512bw avx512cd avx512dq avx512vl avx512vbmi avx512vbmi2 avx512vnni avx10.1 avx10.2", "avx512f"},
+    {"xsavec xsaveopt xsaves", "xsave"},
+};
+
+constexpr std::string_view kKnownFeatures =
+    "16bit-mode 32bit-mode 64bit 64bit-mode adx aes allow-light-256-bit amx-avx512 amx-bf16 amx-complex amx-fp16 "
+    "amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile avx avx10.1 avx10.1-512 avx10.2 avx10.2-512 avx2 avx512bf16 "
+    "avx512bitalg avx512bw avx512cd avx512dq avx512f avx512fp16 avx512ifma avx512vbmi avx512vbmi2 avx512vl "
+    "avx512vnni avx512vp2intersect avx512vpopcntdq avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 bmi bmi2 "
+    "branch-hint branchfusion ccmp cf cldemote clflushopt clwb clzero cmov cmpccxadd crc32 cx16 cx8 egpr enqcmd "
+    "ermsb evex512 f16c false-deps-getmant false-deps-lzcnt-tzcnt false-deps-mulc false-deps-mullq false-deps-perm "
+    "false-deps-popcnt false-deps-range fast-11bytenop fast-15bytenop fast-7bytenop fast-bextr fast-dpwssd "
+    "fast-gather fast-hops fast-imm16 fast-lzcnt fast-movbe fast-scalar-fsqrt fast-scalar-shift-masks "
+    "fast-shld-rotate fast-variable-crosslane-shuffle fast-variable-perlane-shuffle fast-vector-fsqrt "
+    "fast-vector-shift-masks faster-shift-than-shuffle fma fma4 fsgsbase fsrm fxsr gfni harden-sls-ijmp "
+    "harden-sls-ret hreset idivl-to-divb idivq-to-divl inline-asm-use-gpr32 invpcid kl lea-sp lea-uses-ag lvi-cfi "
+    "lvi-load-hardening lwp lzcnt macrofusion mmx movbe movdir64b movdiri movrs mwaitx ndd nf no-bypass-delay "
+    "no-bypass-delay-blend no-bypass-delay-mov no-bypass-delay-shuffle nopl pad-short-functions pclmul pconfig pku "
+    "popcnt ppx prefer-128-bit prefer-256-bit prefer-legacy-setcc prefer-mask-registers prefer-movmsk-over-vtest "
+    "prefer-no-gather prefer-no-scatter prefetchi prfchw ptwrite push2pop2 raoint rdpid rdpru rdrnd rdseed "
+    "retpoline retpoline-external-thunk retpoline-indirect-branches retpoline-indirect-calls rtm sahf "
+    "sbb-dep-breaking serialize seses sgx sha sha512 shstk slow-3ops-lea slow-incdec slow-lea slow-pmaddwd "
+    "slow-pmulld slow-pmullq slow-shld slow-two-mem-ops slow-unaligned-mem-16 slow-unaligned-mem-32 sm3 sm4 "
+    "soft-float sse sse-unaligned-mem sse2 sse3 sse4.1 sse4.2 sse4a ssse3 tagged-globals tbm tsxldtrk "
+    "tuning-fast-imm-vector-shift uintr use-glm-div-sqrt-costs use-slm-arith-costs usermsr vaes vpclmulqdq "
+    "vzeroupper waitpkg wbnoinvd widekl x32 x87 xop xsave xsavec xsaveopt xsaves zu ";
+
+template <class Visit>
+void for_each_word(std::string_view list, char separator, Visit visit) {
+  while (!list.empty()) {
+    const std::string_view word = list.substr(0, list.find(separator));
+    list.remove_prefix(std::min(word.size() + 1, list.size()));
+    if (!word.empty()) visit(word);
+  }
+}
+
+bool has_word(std::string_view list, std::string_view word) {
+  for (size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
+
+class FeatureSet {
+ public:
+  bool has(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
+
+  void add(std::string_view name) {
+    if (has(name)) return;
+    names_.push_back(name);
+    for (const Implication& rule : kImplications)
+      if (has_word(rule.features, name)) add_all(rule.needs);
+  }
+
+  void remove(std::string_view name) {
+    if (std::erase(names_, name) == 0) return;
+    for (const Implication& rule : kImplications)
+      if (has_word(rule.needs, name)) for_each_word(rule.features, ' ', [&](std::string_view user) { remove(user); });
+  }
+
+  bool add_cpu(std::string_view name) {
+    const Cpu* cpu = std::ranges::find_if(kCpus, [&](const Cpu& known) { return has_word(known.names, name); });
+    if (cpu == std::end(kCpus)) return false;
+    add_all(cpu->features);
+    return cpu->like.empty() || add_cpu(cpu->like);
+  }
+
+ private:
+  void add_all(std::string_view list) {
+    for_each_word(list, ' ', [&](std::string_view name) { add(name); });
+  }
+
+  std::vector<std::string_view> names_;
+};
+
+// On another kind of host, "native" is the baseline.
+void add_host_features([[maybe_unused]] FeatureSet& set) {
+#ifdef __x86_64__
+  struct Bit {
+    std::string_view name;
+    unsigned leaf;
+    unsigned mask;  // in ebx for leaf 7, and otherwise in ecx
+  };
+  constexpr unsigned kExtended = 0x80000001;
+  constexpr Bit kBits[] = {{"sse3", 1, bit_SSE3},
+                           {"ssse3", 1, bit_SSSE3},
+                           {"sse4.1", 1, bit_SSE4_1},
+                           {"sse4.2", 1, bit_SSE4_2},
+                           {"crc32", 1, bit_SSE4_2},
+                           {"popcnt", 1, bit_POPCNT},
+                           {"cx16", 1, bit_CMPXCHG16B},
+                           {"movbe", 1, bit_MOVBE},
+                           {"xsave", 1, bit_OSXSAVE},
+                           {"aes", 1, bit_AES},
+                           {"pclmul", 1, bit_PCLMUL},
+                           {"avx", 1, bit_AVX},
+                           {"fma", 1, bit_FMA},
+                           {"f16c", 1, bit_F16C},
+                           {"avx2", 7, bit_AVX2},
+                           {"bmi", 7, bit_BMI},
+                           {"bmi2", 7, bit_BMI2},
+                           {"adx", 7, bit_ADX},
+                           {"lzcnt", kExtended, bit_LZCNT},
+                           {"prfchw", kExtended, bit_PRFCHW}};
+  for (const Bit& bit : kBits) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __get_cpuid_count(bit.leaf, 0, &eax, &ebx, &ecx, &edx);
+    if (((bit.leaf == 7 ? ebx : ecx) & bit.mask) != 0) set.add(bit.name);
+  }
+  // These also ask whether the operating system saves the wider registers.
+  if (__builtin_cpu_supports("avx512f")) set.add("avx512f");
+  if (!__builtin_cpu_supports("avx")) set.remove("avx");
+#endif
+}
+
+}  // namespace
+
+Features SystemV::resolve_features(std::string_view cpu, std::string_view features,
+                                   std::vector<std::string>& warnings) const {
+  FeatureSet set;
+  set.add_cpu("x86-64");
+  if (cpu == "native")
+    add_host_features(set);
+  else if (!cpu.empty() && !set.add_cpu(cpu))
+    warnings.push_back(fmt::format("'{}' is not a known x86-64 processor, and is ignored", cpu));
+  for_each_word(features, ',', [&](std::string_view word) {
+    const std::string_view name = word.substr(word[0] == '+' || word[0] == '-' ? 1 : 0);
+    if (name.empty() || !has_word(kKnownFeatures, name))
+      warnings.push_back(fmt::format("'{}' is not a known x86-64 feature, and is ignored", word));
+    else if (word[0] == '-')
+      set.remove(name);
+    else
+      set.add(name);
+  });
+  Features bits = set.has("sse2") && set.has("x87") ? 0 : kBelowBaseline;
+  const std::span<const std::string_view> declared = target().feature_names;
+  for (size_t bit = 0; bit < declared.size(); ++bit)
+    if (set.has(declared[bit])) bits |= Features{1} << bit;
+  return bits;
+}
+
+std::string_view SystemV::refusal(Features features, const CodeOptions& options) const {
+  if ((features & kBelowBaseline) != 0) return "code without SSE2 or without the x87 is not supported";
+  if (options.code_model == CodeModel::Medium) return "the medium code model is not supported";
+  if (options.code_model == CodeModel::Large) return "the large code model is not supported";
+  return {};
+}
+
+}  // namespace tessera::x86

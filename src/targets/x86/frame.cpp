@@ -1,0 +1,277 @@
+// x86-64 frames. From the top: the return address, the frame pointer if there is one, pushed registers, saved xmm
+// registers, padding for realignment, the locals, and the outgoing arguments.
+#include "targets/x86/frame.h"
+
+#include <algorithm>
+
+#include "finish/unwind.h"
+#include "machine/policy.h"
+#include "support/error.h"
+#include "targets/x86/encoder.h"
+#include "targets/x86/lowering_hooks.h"
+
+namespace tessera::x86 {
+namespace {
+
+using reg::rax, reg::rbp, reg::rsp, reg::r11;
+
+constexpr u64 kWord = 8, kStackAlign = 16, kRedZone = 128;
+constexpr i64 kFramePointerDepth = 16;
+constexpr u64 kMostUnrolledProbes = 4;
+
+Operand use(Reg reg) { return Operand::physical(reg); }
+Operand def(Reg reg) { return Operand::physical(reg, Operand::kDef); }
+Operand tied(Reg reg) { return Operand::physical(reg, Operand::kTied); }
+Operand number(i64 value) { return Operand::immediate(value); }
+
+// Masks by register number.
+u32 pushed_registers(const FunctionInfo& info, const Frame& frame) {
+  const UnitMask base = info.base_pointer == Reg::None ? 0 : unit(info.base_pointer);
+  return (frame.saved | base) & (unit(reg::xmm0) - 1) & ~(info.has_frame_pointer ? unit(rbp) : 0);
+}
+u32 saved_vectors(const Frame& frame) { return frame.saved & ~(unit(reg::xmm0) - 1); }
+
+// The depth of the lowest saved register.
+u64 saves_depth(const Frame& frame) {
+  const u32 vectors = saved_vectors(frame);
+  return vectors == 0 ? frame.pushed : align_up(frame.pushed, 16) + u64{16} * std::popcount(vectors);
+}
+
+bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_frame_pointer && info.stack_align == 0; }
+
+class FrameCode {
+ public:
+  FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
+      : function_(function), info_(function.info), frame_(frame), out_(out) {}
+
+  void prologue() {
+    depth_ = kWord;
+    if (info_.has_frame_pointer) {
+      push(rbp, true);
+      emit(MOV_i64_rr, {def(rbp), use(rsp)});
+      out_.push_back(unwind::cfa_register(function_, rbp));
+    }
+    for (u32 rest = pushed_registers(info_, frame_); rest != 0;) {
+      const unsigned highest = std::bit_width(rest) - 1;
+      push(static_cast<Reg>(highest), !info_.has_frame_pointer);
+      rest ^= 1U << highest;
+    }
+    if (info_.stack_align == 0) {
+      descend(frame_.size - frame_.pushed);
+    } else {
+      descend(saves_depth(frame_) - frame_.pushed);
+      realign();
+      descend(frame_.size);
+    }
+    move_vectors(true);
+    if (info_.base_pointer != Reg::None) emit(MOV_i64_rr, {def(info_.base_pointer), use(rsp)});
+  }
+
+  void epilogue(const Inst& exit) {
+    move_vectors(false);
+    const u32 pushed = pushed_registers(info_, frame_);
+    const bool stack_moves = info_.stack_align != 0 || info_.has_dynamic_stack;
+    if (info_.has_frame_pointer && pushed == 0) {
+      if (stack_moves || frame_.size != frame_.pushed)
+        emit(LEAVE, {});
+      else
+        emit(POP, {def(rbp)});
+      return out_.push_back(unwind::cfa(function_, rsp, kWord));
+    }
+    depth_ = frame_.pushed;
+    if (stack_moves)
+      load_address(rsp, rbp, kFramePointerDepth - static_cast<i64>(frame_.pushed));
+    else if (frame_.size != frame_.pushed)
+      ascend(frame_.size - frame_.pushed, exit);
+    for (u32 rest = pushed; rest != 0; rest &= rest - 1) {
+      emit(POP, {def(static_cast<Reg>(std::countr_zero(rest)))});
+      depth_ -= kWord;
+      note_depth();
+    }
+    if (!info_.has_frame_pointer) return;
+    emit(POP, {def(rbp)});
+    out_.push_back(unwind::cfa(function_, rsp, kWord));
+  }
+
+  void repair(const Inst& inst) {
+    if (inst.opcode == SET_STACK && frame_.outgoing_align > kStackAlign) align_down(rsp, frame_.outgoing_align);
+    if (inst.opcode != SET_JUMP) return;
+    load_address(info_.base_pointer, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(frame_) + frame_.size));
+    align_down(info_.base_pointer, info_.stack_align);
+  }
+
+ private:
+  void emit(Opcode opcode, std::initializer_list<Operand> operands) {
+    out_.push_back(function_.make(opcode, operands));
+  }
+  void update(Opcode opcode, Reg reg, i64 value) { emit(opcode, {def(reg), tied(reg), number(value)}); }
+  void align_down(Reg reg, i64 align) { update(AND_i64_ri, reg, -align); }
+  void load_address(Reg to, Reg base, i64 offset) {
+    emit(LEA_i64, {def(to), use(base), {}, number(1), number(offset), number(0)});
+  }
+  void touch() { emit(TEST_i32_mr, {use(rsp), {}, number(1), number(0), number(0), use(rsp)}); }
+
+  void note_depth() {
+    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
+  }
+
+  void push(Reg reg, bool moves_cfa) {
+    emit(PUSH, {use(reg)});
+    depth_ += kWord;
+    if (moves_cfa) out_.push_back(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
+    out_.push_back(unwind::saved(function_, reg, -static_cast<i64>(depth_)));
+  }
+
+  void subtract(u64 bytes) {
+    if (bytes == 0) return;
+    if (bytes == kWord)
+      emit(PUSH, {use(rax)});
+    else
+      update(SUB_i64_ri, rsp, static_cast<i64>(bytes));
+    depth_ += bytes;
+    note_depth();
+  }
+
+  void realign() {
+    const Policy& policy = *info_.policy;
+    if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
+      // Touches every page that the alignment might skip, and comes back.
+      descend(info_.stack_align + policy.probe_interval);
+      load_address(rsp, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(frame_)));
+    }
+    align_down(rsp, info_.stack_align);
+    if (policy.probe_stack) touch();
+  }
+
+  void descend(u64 bytes) {
+    const Policy& policy = *info_.policy;
+    const u64 interval = policy.probe_interval;
+    if (!policy.probe_stack || bytes < interval) return subtract(bytes);
+    if (!policy.probe_function.empty()) return descend_by_call(bytes);
+    const u64 steps = bytes / interval;
+    if (steps > kMostUnrolledProbes) {
+      descend_in_loop(steps * interval, interval);
+    } else {
+      for (u64 i = 0; i < steps; ++i) {
+        subtract(interval);
+        touch();
+      }
+    }
+    subtract(bytes % interval);
+  }
+
+  void claim_scratch() const {
+    const Inst& entry = function_.blocks[function_.order[0]].insts[0];
+    const auto is_scratch = [](const Operand& operand) { return operand.reg == r11; };
+    if ((info_.callee_saved & ~frame_.saved & unit(r11)) != 0 ||
+        (entry.opcode == kEntry && std::ranges::any_of(entry.operands(), is_scratch)))
+      fail("stack probes are not supported with this calling convention");
+  }
+
+  void descend_in_loop(u64 bytes, u64 interval) {
+    claim_scratch();
+    load_address(r11, rsp, -static_cast<i64>(bytes));
+    depth_ += bytes;
+    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, r11, static_cast<i64>(depth_)));
+    emit(PROBE_LOOP, {number(static_cast<i64>(interval))});
+    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, rsp));
+  }
+
+  // The routine takes the size in rax, which may hold an argument, and leaves the stack pointer alone.
+  void descend_by_call(u64 bytes) {
+    claim_scratch();
+    subtract(kWord);
+    bytes -= kWord;
+    const SymbolId routine = info_.add_local({.name = info_.policy->probe_function});
+    emit(MOVU, {def(rax), number(static_cast<i64>(bytes))});
+    emit(CALL, {Operand::symbol(routine, 0, variant::plt)});
+    subtract(bytes);
+    emit(MOV_i64_rm, {def(rax), use(rsp), {}, number(1), number(static_cast<i64>(bytes)), number(0)});
+  }
+
+  // One word comes off most briefly into a register that nothing needs.
+  void ascend(u64 bytes, const Inst& exit) {
+    const auto is_rcx = [](const Operand& operand) { return operand.reg == reg::rcx; };
+    if (bytes == kWord && (info_.callee_saved & unit(reg::rcx)) == 0 && std::ranges::none_of(exit.operands(), is_rcx))
+      emit(POP, {def(reg::rcx)});
+    else
+      update(ADD_i64_ri, rsp, static_cast<i64>(bytes));
+    note_depth();
+  }
+
+  void move_vectors(bool saving) {
+    const Reg base = info_.has_frame_pointer ? rbp : rsp;
+    const i64 base_depth = info_.has_frame_pointer ? kFramePointerDepth : static_cast<i64>(frame_.size);
+    auto depth = static_cast<i64>(saves_depth(frame_));
+    for (u32 rest = saved_vectors(frame_); rest != 0; rest &= rest - 1, depth -= 16) {
+      const auto reg = static_cast<Reg>(std::countr_zero(rest));
+      const Operand offset = number(base_depth - depth);
+      if (saving)
+        emit(STOREUPS, {use(base), {}, number(1), offset, number(0), use(reg)});
+      else
+        emit(LOADUPS, {def(reg), use(base), {}, number(1), offset, number(0)});
+      out_.push_back(saving ? unwind::saved(function_, reg, -depth) : unwind::restored(function_, reg));
+    }
+  }
+
+  const MachineFunction& function_;
+  FunctionInfo& info_;
+  const Frame& frame_;
+  Vec<Inst>& out_;
+  u64 depth_ = 0;  // of the stack pointer, below its value before the call
+};
+
+class Hooks final : public FrameHooks {
+ public:
+  bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
+
+  void plan(const FunctionInfo& info, Frame& frame) const override {
+    frame.pushed = kWord * (1 + (info.has_frame_pointer ? 1 : 0) + std::popcount(pushed_registers(info, frame)));
+    const u64 above = info.stack_align != 0 ? 0 : saves_depth(frame);
+    frame.locals_depth = align_up(above + frame.locals_size, std::max<u64>(frame.locals_align, kWord));
+    frame.size = frame.locals_depth + info.outgoing_bytes;
+    if (info.has_calls || info.has_dynamic_stack || info.stack_align != 0)
+      frame.size = align_up(frame.size, std::max<u64>(kStackAlign, info.stack_align));
+    else if (!info.global.attrs->no_red_zone)
+      frame.size = std::max(frame.pushed + kRedZone, frame.size) - kRedZone;
+  }
+
+  void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
+    const FrameSlot& slot = info.slots[SlotId(address->index)];
+    i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
+    Reg base = rsp;
+    if (slot.kind != FrameSlot::Kind::Outgoing) {
+      const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming;
+      if (!is_incoming) offset -= static_cast<i64>(frame.locals_depth);
+      if (is_incoming ? info.has_frame_pointer : locals_use_frame_pointer(info)) {
+        base = rbp;
+        offset += kFramePointerDepth;
+      } else {
+        if (info.base_pointer != Reg::None) base = info.base_pointer;
+        offset += static_cast<i64>(frame.size);
+      }
+    }
+    if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
+    address[kBase] = use(base);
+    address[kDisplacement].imm = offset;
+  }
+
+  void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).prologue();
+  }
+  void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit, Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).epilogue(exit);
+  }
+  void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).repair(inst);
+  }
+};
+
+}  // namespace
+
+const FrameHooks& frame_hooks() {
+  static const Hooks hooks;
+  return hooks;
+}
+
+}  // namespace tessera::x86

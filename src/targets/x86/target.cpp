@@ -1,0 +1,24 @@
+#include "targets/x86/target.h"
+
+#include "targets/x86/description.h"
+#include "targets/x86/emit.h"
+#include "targets/x86/frame.h"
+#include "targets/x86/lowering_hooks.h"
+#include "targets/x86/machine_hooks.h"
+
+namespace tessera::x86 {
+
+const Target& target() {
+  static const SystemV lowering;
+  static const Target whole = [] {
+    Target described = described_target();
+    described.machine = &machine_hooks();
+    described.lowering = &lowering;
+    described.frame = &frame_hooks();
+    described.emit = &emit_hooks();
+    return described;
+  }();
+  return whole;
+}
+
+}  // namespace tessera::x86
