@@ -64,14 +64,14 @@ class WideExpansion {
       case Op::AShr: return shift();
       case Op::Eq:
       case Op::Ne: return equality();
-      case Op::Ult: return less(Op::Ult, 0, 1);
-      case Op::Ugt: return less(Op::Ult, 1, 0);
-      case Op::Uge: return negate(less(Op::Ult, 0, 1));
-      case Op::Ule: return negate(less(Op::Ult, 1, 0));
-      case Op::Slt: return less(Op::Slt, 0, 1);
-      case Op::Sgt: return less(Op::Slt, 1, 0);
-      case Op::Sge: return negate(less(Op::Slt, 0, 1));
-      case Op::Sle: return negate(less(Op::Slt, 1, 0));
+      case Op::Ult:
+      case Op::Slt: return order(node_.op, Op::Ult, 0, 1);
+      case Op::Uge:
+      case Op::Sge: return order(node_.op, Op::Uge, 0, 1);
+      case Op::Ugt: return order(Op::Ult, Op::Ult, 1, 0);
+      case Op::Sgt: return order(Op::Slt, Op::Ult, 1, 0);
+      case Op::Ule: return order(Op::Uge, Op::Uge, 1, 0);
+      case Op::Sle: return order(Op::Sge, Op::Uge, 1, 0);
       case Op::Ctpop: return count_ones();
       case Op::Ctlz: return count_zeros(Op::Ctlz, Op::CtlzNonzero);
       case Op::CtlzNonzero: return count_zeros(Op::CtlzNonzero, Op::CtlzNonzero);
@@ -87,7 +87,6 @@ class WideExpansion {
   Pieces operand(unsigned index) { return pieces_of(lowering_, node_.arg[index]); }
   NodeId join(Nodes pieces) { return join_pieces(lowering_, type_, pieces); }
   NodeId word(i64 value) { return lowering_.constant(word_, value); }
-  NodeId negate(NodeId condition) { return lowering_.binary(Op::Xor, condition, -1); }
 
   NodeId bitwise() {
     Pieces a = operand(0);
@@ -113,13 +112,13 @@ class WideExpansion {
 
   // The highest piece that differs decides. Low pieces that cannot make `a` the lesser are left out, so that a test
   // of the sign looks at one piece.
-  NodeId less(Op top_order, unsigned left, unsigned right) {
+  NodeId order(Op top_order, Op low_order, unsigned left, unsigned right) {
     const Pieces a = operand(left), b = operand(right);
     NodeId result;
     for (unsigned i = 0; i < count_; ++i) {
       const bool is_top = i + 1 == count_;
       if (!result && !is_top && (is_zero(lowering_, b[i]) || lowering_.constant_value(a[i]) == -1)) continue;
-      const NodeId here = lowering_.compare(is_top ? top_order : Op::Ult, a[i], b[i]);
+      const NodeId here = lowering_.compare(is_top ? top_order : low_order, a[i], b[i]);
       result = result ? lowering_.select(lowering_.compare(Op::Eq, a[i], b[i]), result, here) : here;
     }
     return result;
