@@ -87,12 +87,9 @@ bool prefers_promotion(const Lowering& lowering, Op op, Type type) {
 
 NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
   const Type type = working_type(lowering, node), arithmetic = Type::integer(kArithmeticBits);
-  const bool is_division = node.op >= Op::UDiv && node.op <= Op::SRem;
   // Every rule on i1 gives logic, and a three-way comparison has no need of a wider operand.
   if (type == kI1 || node.op == Op::SCmp || node.op == Op::UCmp)
     if (const NodeId expanded = expand_by_rules(lowering, node)) return expanded;
-  if (is_division)
-    if (const NodeId divided = divide_by_constant(lowering, node)) return divided;
 
   if (const Type container = container_type(lowering, type.bits()); container != type)
     return promote_integer(lowering, node, container);
@@ -102,7 +99,7 @@ NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
   if (const NodeId expanded = expand_by_rules(lowering, node)) return expanded;
   if (type.bits() < kArithmeticBits) return promote_integer(lowering, node, arithmetic);
   if (type.bits() < word_bits(lowering)) return promote_integer(lowering, node, lowering.target.pointer);
-  return is_division ? divide_slowly(lowering, node) : NodeId();
+  return is_division(node.op) ? divide_slowly(lowering, node) : NodeId();
 }
 
 NodeId legalise_scalar(Lowering& lowering, const Node& node) {

@@ -17,6 +17,7 @@ NodeId expand_by_rules(Lowering& lowering, const Node& node);
 // These two come before `supports` is asked, since they improve on or rule out what a target has.
 // A scalar division or remainder by a constant, through shifts and multiplications; none if it stays as it is.
 NodeId divide_by_constant(Lowering& lowering, const Node& node);
+constexpr bool is_division(Op op) { return op >= Op::UDiv && op <= Op::SRem; }
 // Any node of the source whose Access has an ordering, a Load or Store too.
 NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used);
 

@@ -175,6 +175,11 @@ class Walk {
     if (node.count == Node::kPooled) return lowering_.make(node.op, type, values(source_.args(node)), node.imm, flags);
     NodeId args[Node::kInline];
     for (unsigned i = 0; i < node.count; ++i) args[i] = value(node.arg[i]);
+    if (node.op >= Op::Load && node.op <= Op::AtomicOther && node.access().ordering != Ordering::NotAtomic) {
+      const Node atomic{
+          .op = node.op, .count = node.count, .type = type, .arg = {args[0], args[1], args[2]}, .imm = node.imm};
+      return lower_atomic(lowering_, atomic, values_[id].uses != 0);
+    }
     return lowering_.make(node.op, type, Nodes(args, node.count), node.imm, flags);
   }
 
@@ -210,7 +215,9 @@ class Walk {
                                        .type = type,
                                        .args = values(args.subspan(1)),
                                        .params = source_.calls[node.imm].params,
-                                       .flags = static_cast<u8>(node.flags & kPoisonFlags)});
+                                       .flags = static_cast<u8>(node.flags & kPoisonFlags),
+                                       .signature = source_.calls[node.imm].signature,
+                                       .strings = source_.strings});
   }
 
   LoweredCall lower_any_call(NodeId id, Nodes rest) {

@@ -175,6 +175,8 @@ NodeId Lowering::simplify(const Node& node, bool supported) {
     // A rule that replaces a void effect may give no value.
     if (result || (node.has(kHasEffect) && epoch != memory_epoch_)) return result;
   }
+  if (is_division(node.op) && (info.optimise || !supported))
+    if (const NodeId divided = divide_by_constant(*this, node)) return divided;
   if (supported) return accept(node);
 
   TESSERA_CHECK(++legalise_depth_ < kMaxLegaliseDepth);

@@ -41,7 +41,9 @@ TEST(Reciprocal, DividesEveryNarrowNumber) {
 // The error grows with the dividend, and shows first beside a multiple of the divisor.
 TEST(Reciprocal, DividesTheHardestWideNumbers) {
   EXPECT_TRUE(rc::check([] {
-    const auto between = [](unsigned low, unsigned high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); };
+    const auto between = [](unsigned low, unsigned high) {
+      return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
+    };
     const unsigned bits = *rc::gen::element(16U, 32U, 33U, 63U, 64U), dividend_bits = bits - between(0, 3);
     for (int round = 0; round < 200; ++round) {
       const u64 divisor = *rc::gen::resize(100, rc::gen::arbitrary<u64>()) & low_bits(between(2, bits - 1));
@@ -49,7 +51,8 @@ TEST(Reciprocal, DividesTheHardestWideNumbers) {
       const u64 most = low_bits(dividend_bits), multiple = most / divisor * divisor;
       for (const u64 x : {most, multiple, (multiple - 1) & most})
         RC_ASSERT(unsigned_holds(x, divisor, bits, dividend_bits));
-      const auto greatest = static_cast<i64>(low_bits(bits - 1)), last = greatest - greatest % static_cast<i64>(divisor);
+      const auto greatest = static_cast<i64>(low_bits(bits - 1)),
+                 last = greatest - greatest % static_cast<i64>(divisor);
       for (const i64 x : {greatest, last, last - 1, -last, 1 - last, -greatest - 1})
         RC_ASSERT(signed_holds(x, divisor, bits));
     }
