@@ -122,6 +122,17 @@ class Inversion {
 
 }  // namespace
 
+ByteMask any_bytes() {
+  ByteMask mask;
+  mask.fill(kAnyByte);
+  return mask;
+}
+
+void set_lane(ByteMask& mask, unsigned lane_bytes, unsigned lane, unsigned source_lane) {
+  for (unsigned byte = 0; byte < lane_bytes; ++byte)
+    mask[lane * lane_bytes + byte] = static_cast<i8>(source_lane * lane_bytes + byte);
+}
+
 unsigned widest_unit(const ByteMask& mask) {
   unsigned unit = 1;
   while (unit < kPieceBytes / 2 && moves_whole_units(mask, static_cast<int>(2 * unit))) unit *= 2;

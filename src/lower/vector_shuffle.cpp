@@ -247,17 +247,6 @@ NodeId finish(Lowering& lowering, Type type, const Request& request, NodeId resu
 
 }  // namespace
 
-ByteMask any_bytes() {
-  ByteMask mask;
-  mask.fill(kAnyByte);
-  return mask;
-}
-
-void set_lane(ByteMask& mask, unsigned lane_bytes, unsigned lane, unsigned source_lane) {
-  for (unsigned byte = 0; byte < lane_bytes; ++byte)
-    mask[lane * lane_bytes + byte] = static_cast<i8>(source_lane * lane_bytes + byte);
-}
-
 NodeId shuffle_cheaply(Lowering& lowering, Type type, NodeId a, NodeId b, const ByteMask& mask) {
   Request request = normalised(lowering, a, b, mask);
   if (const NodeId constant = fold(lowering, type, request)) return constant;
