@@ -45,7 +45,4 @@ NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b);
 // A division or remainder that the target lacks, of a type that fills its pieces.
 NodeId divide_slowly(Lowering& lowering, const Node& node);
 
-// As divide_by_constant, where the divisor, zero-extended, is known: in every lane, for a vector.
-NodeId divide_by(Lowering& lowering, const Node& node, u64 divisor);
-
 }  // namespace tessera

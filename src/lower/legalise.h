@@ -21,6 +21,9 @@ constexpr bool is_division(Op op) { return op >= Op::UDiv && op <= Op::SRem; }
 // Any node of the source whose Access has an ordering, a Load or Store too.
 NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used);
 
+// As divide_by_constant, where the divisor, zero-extended, is known: in every lane, for a vector.
+NodeId divide_by(Lowering& lowering, const Node& node, u64 divisor);
+
 // One member of an aggregate value, which is a Parts or an Undef node.
 NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index);
 

@@ -1,7 +1,6 @@
 // Shifts, multiplications and divisions of pieces, where what is known of an operand decides the way.
 #include <algorithm>
 
-#include "lower/integers.h"
 #include "lower/vector.h"
 
 namespace tessera::vectors {

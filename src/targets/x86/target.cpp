@@ -5,6 +5,7 @@
 #include "targets/x86/frame.h"
 #include "targets/x86/lowering_hooks.h"
 #include "targets/x86/machine_hooks.h"
+#include "targets/x86/shuffle_forms.h"
 
 namespace tessera::x86 {
 
@@ -16,6 +17,8 @@ const Target& target() {
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
+    described.shuffles = shuffle_forms().data();
+    described.shuffle_count = shuffle_forms().size();
     return described;
   }();
   return whole;
