@@ -1,0 +1,122 @@
+#include "regalloc/allocation.h"
+
+#include <algorithm>
+
+namespace tessera::regalloc {
+namespace {
+
+// Added to each range's size, so that chance differences in length do not decide between short ones.
+constexpr float kSizeBias = 50;
+// What a register saves at one end of a move, where memory would need no further instruction.
+constexpr float kMoveBenefit = 0.5F;
+// A value that is made again needs neither a store nor a slot.
+constexpr float kRematBenefit = 0.5F;
+constexpr size_t kAmpleRegisters = 6;
+
+float benefit_of(const Use& use) {
+  if (!use.is(Use::kOperand)) return use.cost * kMoveBenefit;
+  return use.is(Use::kReads) && use.is(Use::kWrites) ? 2 * use.cost : use.cost;
+}
+
+}  // namespace
+
+Allocation::Allocation(MachineFunction& code)
+    : function(code),
+      info(code.info),
+      target(info.target),
+      arena(info.arena),
+      steps(arena),
+      values(arena, code.vregs.size()),
+      defined(arena),
+      far_uses(arena),
+      ties(arena),
+      webs(arena, code.vregs.size()),
+      ranges(arena),
+      split_webs(arena),
+      moves(arena),
+      class_choices(arena.array<std::span<const Choice>>(target.classes.size())),
+      occupancy(arena) {}
+
+std::span<const Choice> Allocation::list_choices(RegClassId id) {
+  const std::span<const Reg> registers = target[id].registers;
+  Choice* list = arena.uninitialised<Choice>(registers.size() + 1);
+  size_t count = 0;
+  for (const bool kept : {false, true}) {
+    for (const Reg reg : registers) {
+      const UnitMask units = target[reg].units;
+      if (((units & info.callee_saved) != 0) == kept && (units & info.reserved) == 0) list[count++] = {units, reg};
+    }
+  }
+  return class_choices[index_of(id)] = {list, count};
+}
+
+RegClassId Allocation::common_class(RegClassId first, RegClassId second) const {
+  if (first == second) return first;
+  const RegClassId common = target[first].overlaps[index_of(second)];
+  if (common == RegClassId::None || target[common].registers.size() < kAmpleRegisters) return RegClassId::None;
+  return common;
+}
+
+RangeId Allocation::add_range(WebId web, std::span<const Segment> segments, std::span<const Use> uses, unsigned depth) {
+  Range range{.segments = segments, .uses = uses, .web = web, .depth = static_cast<u8>(depth)};
+  for (const Segment& segment : segments) range.size += segment.to - segment.from;
+  for (const Use& use : uses) {
+    range.benefit += benefit_of(use);
+    range.hinted |= use.partner || use.hint != Reg::None;
+  }
+  if (webs[web].remat != nullptr) range.benefit *= kRematBenefit;
+  range.weight = range.benefit / (static_cast<float>(range.size) + kSizeBias);
+  return ranges.add(range);
+}
+
+bool Allocation::is_free(const Range& range, UnitMask units) const {
+  for (const unsigned unit : Units(units)) {
+    for (const Segment& segment : range.segments) {
+      if (occupancy.is_busy(unit, segment.from, segment.to)) return false;
+    }
+  }
+  return true;
+}
+
+void Allocation::assign(RangeId id, Reg reg) {
+  Range& range = ranges[id];
+  range.reg = webs[range.web].reg = reg;
+  taken |= target[reg].units;
+  for (const unsigned unit : Units(target[reg].units)) {
+    for (const Segment& segment : range.segments) occupancy.occupy(unit, segment.from, segment.to, id);
+  }
+}
+
+void Allocation::unassign(RangeId id) {
+  Range& range = ranges[id];
+  for (const unsigned unit : Units(target[range.reg].units)) {
+    for (const Segment& segment : range.segments) occupancy.release(unit, segment.from, segment.to);
+  }
+  range.reg = webs[range.web].reg = Reg::None;
+}
+
+Reg Allocation::piece_at(const Web& web, Position at) {
+  const Piece* begin = web.first_piece;
+  const Piece* end = begin + web.piece_count;
+  const Piece* piece = std::partition_point(begin, end, [at](const Piece& each) { return each.to <= at; });
+  return piece != end && piece->from <= at ? piece->reg : Reg::None;
+}
+
+Location Allocation::location_at(VReg value, Position at) const {
+  const Web& web = web_of(value);
+  const Reg reg = register_at(web, at);
+  if (reg != Reg::None) return Location::in(reg, web.info);
+  return web.remat != nullptr ? Location::made_by(web.remat, value, web.info) : Location::in(web.slot, web.info);
+}
+
+Location Allocation::source_at(VReg value, Position gap) const {
+  if (is_fresh(value, gap)) return Location::in(values[value].fixed, web_of(value).info);
+  return location_at(value, gap - 1);
+}
+
+Segment* segment_after(std::span<Segment> segments, Position at) {
+  return std::partition_point(segments.data(), segments.data() + segments.size(),
+                              [at](const Segment& each) { return each.to <= at; });
+}
+
+}  // namespace tessera::regalloc

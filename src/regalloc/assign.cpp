@@ -1,0 +1,270 @@
+// Gives ranges their registers. Long ranges choose first, and short ones fill the holes. A range that finds no
+// register free evicts lighter ones; if it cannot, it waits until all others have had their turn, and is then split
+// to fit what is left.
+#include <algorithm>
+#include <array>
+
+#include "regalloc/allocation.h"
+#include "regalloc/split.h"
+#include "support/error.h"
+
+namespace tessera::regalloc {
+namespace {
+
+constexpr float kMinimalWeight = 1e30F;
+constexpr unsigned kMostEvictions = 6;   // after these, a range evicts no other
+constexpr unsigned kMostShuffles = 200;  // of the operands of one instruction, before they count as impossible
+
+// The registers that would save a range some moves, the best first.
+class Hints {
+ public:
+  struct Hint {
+    Reg reg;
+    float saving;
+  };
+
+  void add(Reg reg, float saving) {
+    size_t i = 0;
+    while (i < count_ && hints_[i].reg != reg) ++i;
+    if (i == hints_.size()) return;
+    if (i == count_) hints_[count_++] = {reg, 0};
+    hints_[i].saving += saving;
+    for (; i != 0 && hints_[i].saving > hints_[i - 1].saving; --i) std::swap(hints_[i], hints_[i - 1]);
+  }
+  float saving(Reg reg) const {
+    const Hint* found = std::find_if(begin(), end(), [reg](const Hint& hint) { return hint.reg == reg; });
+    return found != end() ? found->saving : 0;
+  }
+  const Hint* begin() const { return hints_.data(); }
+  const Hint* end() const { return hints_.data() + count_; }
+
+ private:
+  std::array<Hint, 6> hints_;
+  size_t count_ = 0;
+};
+
+class Assigner {
+ public:
+  explicit Assigner(Allocation& state)
+      : state_(state),
+        pending_(state.arena),
+        waiting_(state.arena),
+        victims_(state.arena),
+        splitter_(state, pending_) {}
+
+  void run() {
+    Vec<u64> global(state_.arena);
+    Vec<RangeId> local(state_.arena);
+    local.reserve(state_.ranges.size());
+    for (u32 i = 0, count = state_.ranges.size(); i < count; ++i) {
+      const RangeId id(i);
+      Range& range = state_.ranges[id];
+      if (range.hinted && std::ranges::any_of(range.uses, [](const Use& use) { return use.is(Use::kPinned); }))
+        splitter_.spill(id);
+      else if (!state_.is_local(range))
+        global.push_back(u64{~range.size} << 32 | i);
+      else if (!take_fixed_hint(id))
+        local.push_back(id);
+    }
+    std::sort(global.begin(), global.end());
+    for (const u64 key : global) take_fixed_hint(RangeId(static_cast<u32>(key)));
+    for (const u64 key : global) {
+      if (const RangeId id(static_cast<u32>(key)); state_.ranges[id].reg == Reg::None && !is_waiting(id)) settle(id);
+    }
+    for (const RangeId id : local) settle(id);
+    drain();
+    while (!waiting_.empty()) split_next();
+    if (state_.info.optimise) mend_hints();
+  }
+
+ private:
+  bool is_waiting(RangeId id) const { return state_.ranges[id].evictions != 0; }
+  RegClassId class_of(const Range& range) const { return state_.webs[range.web].info.reg_class; }
+
+  void settle(RangeId id) {
+    place(id);
+    drain();
+  }
+
+  void drain() {
+    while (!pending_.empty()) place(pending_.pop_back());
+  }
+
+  void place(RangeId id) {
+    if (take_free(id) || take_by_eviction(id)) return;
+    if (state_.ranges[id].minimal) return force(id);
+    waiting_.push_back(u64{std::bit_cast<u32>(state_.ranges[id].benefit)} << 32 | id.index);
+    std::push_heap(waiting_.begin(), waiting_.end());
+  }
+
+  void split_next() {
+    std::pop_heap(waiting_.begin(), waiting_.end());
+    const RangeId id(static_cast<u32>(waiting_.pop_back()));
+    if (take_free(id)) return;
+    if (state_.info.optimise)
+      splitter_.split(id);
+    else
+      splitter_.spill(id);
+    drain();
+  }
+
+  Hints hints_for(const Range& range) const {
+    Hints hints;
+    const RegClass& members = state_.target[class_of(range)];
+    const auto add = [&](Reg reg, float saving) {
+      if (reg != Reg::None && members.contains(reg) && (state_.target[reg].units & state_.info.reserved) == 0)
+        hints.add(reg, saving);
+    };
+    for (const Use& use : range.uses) {
+      add(use.hint, use.cost);
+      if (!use.partner) continue;
+      const Web& partner = state_.webs[use.partner];
+      if (partner.reg != Reg::None)
+        add(partner.reg, use.cost);
+      else
+        add(partner.wanted, use.cost / 4);
+    }
+    return hints;
+  }
+
+  // As Allocation::is_free, but a value may stay in the register that is reserved for an instruction to read it from.
+  bool suits(const Range& range, Reg reg) const {
+    const UnitMask units = state_.target[reg].units;
+    const Use* use = range.uses.data();
+    const Use* const end = use + range.uses.size();
+    for (const Segment& segment : range.segments) {
+      Position from = segment.from;
+      for (; use != end && use->at + 1 < segment.to; ++use) {
+        if (use->hint != reg || use->flags != Use::kReads || use->at < from) continue;
+        if (state_.occupancy.is_busy(units, from, use->at + 1) ||
+            state_.occupancy.is_busy(units, use->at + 2, use->at + 3))
+          return false;
+        from = use->at + 2;
+      }
+      if (from < segment.to && state_.occupancy.is_busy(units, from, segment.to)) return false;
+    }
+    return true;
+  }
+
+  bool take_hint(RangeId id) {
+    const Range& range = state_.ranges[id];
+    for (const Hints::Hint& hint : hints_for(range)) {
+      if (!suits(range, hint.reg)) continue;
+      state_.assign(id, hint.reg);
+      return true;
+    }
+    return false;
+  }
+
+  bool take_fixed_hint(RangeId id) { return state_.webs[state_.ranges[id].web].wanted != Reg::None && take_hint(id); }
+
+  bool take_free(RangeId id) {
+    const Range& range = state_.ranges[id];
+    if (range.hinted && take_hint(id)) return true;
+    for (const Choice& choice : state_.choices(class_of(range))) {
+      if (!state_.is_free(range, choice.units)) continue;
+      state_.assign(id, choice.reg);
+      return true;
+    }
+    return false;
+  }
+
+  // Among the operands of one instruction, those with the least choice come first.
+  float weight_of(const Range& range) {
+    if (!range.minimal) return range.weight;
+    return kMinimalWeight * static_cast<float>(256 + range.size) /
+           static_cast<float>(state_.choices(class_of(range)).size());
+  }
+
+  // Calls `visit` with the ranges that are in the way, while it returns true. False if a reservation is in the way.
+  template <class Visit>
+  bool each_rival(const Range& range, UnitMask units, Visit visit) const {
+    for (const unsigned unit : Units(units)) {
+      for (const Segment& segment : range.segments) {
+        if (state_.occupancy.is_reserved(unit, segment.from, segment.to) ||
+            !state_.occupancy.each_owner(unit, segment.from, segment.to, visit))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  bool take_by_eviction(RangeId id) {
+    const Range& range = state_.ranges[id];
+    if (range.evictions >= kMostEvictions && !range.minimal) return false;
+    float lightest = weight_of(range);
+    const Choice* best = nullptr;
+    for (const Choice& choice : state_.choices(class_of(range))) {
+      float heaviest = 0;
+      const bool lighter = each_rival(range, choice.units, [&](RangeId rival) {
+        heaviest = std::max(heaviest, weight_of(state_.ranges[rival]));
+        return heaviest < lightest;
+      });
+      if (!lighter) continue;
+      lightest = heaviest;
+      best = &choice;
+    }
+    if (best != nullptr) evict_for(id, *best);
+    return best != nullptr;
+  }
+
+  void evict_for(RangeId id, const Choice& choice) {
+    victims_.clear();
+    each_rival(state_.ranges[id], choice.units, [&](RangeId rival) {
+      victims_.push_back(rival);
+      return true;
+    });
+    for (const RangeId victim : victims_) {
+      Range& range = state_.ranges[victim];
+      if (range.reg == Reg::None) continue;
+      state_.unassign(victim);
+      range.evictions += range.evictions < kMostShuffles ? 1 : 0;
+      pending_.push_back(victim);
+    }
+    state_.assign(id, choice.reg);
+  }
+
+  // Other operands of the same instruction hold every register that this one could have. They may have other choices.
+  void force(RangeId id) {
+    const Range& range = state_.ranges[id];
+    const std::span<const Choice> choices = state_.choices(class_of(range));
+    ++shuffles_;
+    for (size_t i = 0; i < choices.size() && range.evictions < kMostShuffles; ++i) {
+      const Choice& choice = choices[(shuffles_ + i) % choices.size()];
+      if (each_rival(range, choice.units, [](RangeId) { return true; })) return evict_for(id, choice);
+    }
+    const Inst& inst = *state_.steps[step_of(range.from())].first;
+    if (inst.opcode == kInlineAsm) fail("inline assembly needs more registers than there are");
+    fail("{} needs more registers than there are", state_.target[inst].name);
+  }
+
+  // A hint may have become known, or its register free, since the range was placed.
+  void mend_hints() {
+    for (u32 i = 0; i < state_.ranges.size(); ++i) {
+      const Range& range = state_.ranges[RangeId(i)];
+      if (!range.hinted || range.reg == Reg::None || range.uses.front().is(Use::kPinned)) continue;
+      const Hints hints = hints_for(range);
+      const float current = hints.saving(range.reg);
+      for (const Hints::Hint& hint : hints) {
+        if (hint.saving <= current) break;
+        if (!suits(range, hint.reg)) continue;
+        state_.unassign(RangeId(i));
+        state_.assign(RangeId(i), hint.reg);
+        break;
+      }
+    }
+  }
+
+  Allocation& state_;
+  Vec<RangeId> pending_;  // to be placed at once
+  Vec<u64> waiting_;      // to be split: a heap of each one's benefit, over its number
+  Vec<RangeId> victims_;
+  Splitter splitter_;
+  u32 shuffles_ = 0;
+};
+
+}  // namespace
+
+void assign_registers(Allocation& state) { Assigner(state).run(); }
+
+}  // namespace tessera::regalloc
