@@ -1,0 +1,114 @@
+"""Calls between Tessera's code and llc's, in both directions, with types and conventions that no C ABI covers."""
+
+import os
+import random
+from dataclasses import dataclass
+
+from harness.tools import TESSERA, FileTest, run
+
+SEED = int(os.environ.get("TESSERA_SEED", "1"))
+FUNCTIONS = 120
+
+INTEGERS = ["i1", "i3", "i8", "i16", "i24", "i32", "i40", "i64", "i65", "i96", "i128", "i129", "i192", "i256"]
+FLOATS = ["half", "float", "double", "x86_fp80", "fp128"]
+LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "float", "double", "ptr"]
+CONVENTIONS = ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"]
+
+
+@dataclass(frozen=True)
+class Value:
+    type: str
+    text: str
+    leaves: list[tuple[str, str, str, str]]  # the path in an aggregate, the vector's type and lane, type and text
+
+
+def random_scalar(rng: random.Random, name: str) -> str:
+    if name == "ptr":
+        return f"inttoptr (i64 {rng.getrandbits(63)} to ptr)"
+    if name == "x86_fp80":
+        return f"0xK4001{rng.getrandbits(63) | 1 << 63:016X}"
+    if name == "fp128":
+        return f"0xL{rng.getrandbits(64):016X}4001{rng.getrandbits(48):012X}"
+    return f"{rng.randrange(-500, 500) / 4:.2f}" if name in FLOATS else str(rng.getrandbits(int(name[1:])))
+
+
+def random_value(rng: random.Random, depth: int = 0) -> Value:
+    choice = rng.random()
+    if choice < 0.5:
+        name = rng.choice(INTEGERS + FLOATS + ["ptr", "i64", "i128", "double"])
+        text = random_scalar(rng, name)
+        return Value(name, text, [("", "", name, text)])
+    if choice < 0.8 or depth == 2:
+        name = rng.choice(LANES)
+        lanes = [random_scalar(rng, name) for _ in range(rng.choice([1, 2, 2, 3, 4, 4, 5, 8, 16]))]
+        return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
+                     [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
+    members = [random_value(rng, depth + 1) for _ in range(rng.randrange(5))]
+    return Value("{" + ", ".join(member.type for member in members) + "}",
+                 "{" + ", ".join(f"{member.type} {member.text}" for member in members) + "}",
+                 [(f", {i}{path}", vector, name, text)
+                  for i, member in enumerate(members) for path, vector, name, text in member.leaves])
+
+
+def check(value: Value, name: str, number: int) -> str:
+    """Code that reports the function's number unless `name` holds `value`."""
+    lines = []
+    for index, (path, vector, scalar, text) in enumerate(value.leaves):
+        leaf, stem = name, f"{name}.{index}"
+        if path:
+            lines.append(f"{stem}.member = extractvalue {value.type} {leaf}{path}")
+            leaf = f"{stem}.member"
+        if vector:
+            shape, lane = vector.split(":")
+            lines.append(f"{stem}.lane = extractelement {shape} {leaf}, i32 {lane}")
+            leaf = f"{stem}.lane"
+        lines.append(f"{stem}.same = {'fcmp oeq' if scalar in FLOATS else 'icmp eq'} {scalar} {leaf}, {text}")
+        lines.append(f"call void @expect(i1 zeroext {stem}.same, i32 {number})")
+    return "".join(f"  {line}\n" for line in lines)
+
+
+def extension(rng: random.Random, value: Value) -> str:
+    return rng.choice(["", "zeroext", "signext"]) if value.type in INTEGERS else ""
+
+
+def random_modules(rng: random.Random) -> tuple[str, str]:
+    """The callers and the callees."""
+    callers = callees = 'target triple = "x86_64-linux-gnu"\ndeclare void @expect(i1 zeroext, i32)\n'
+    calls = ""
+    for number in range(FUNCTIONS):
+        convention = rng.choice(CONVENTIONS)
+        result = random_value(rng)
+        arguments = [random_value(rng) for _ in range(rng.randrange(9))]
+        head = f"{convention} {extension(rng, result)} {result.type} @f{number}"
+        types = [f"{argument.type} {extension(rng, argument)}" for argument in arguments]
+        callees += f"define {head}({', '.join(f'{each} %a{i}' for i, each in enumerate(types))}) {{\n"
+        callees += "".join(check(argument, f"%a{i}", number) for i, argument in enumerate(arguments))
+        callees += f"  ret {result.type} {result.text}\n}}\n"
+        passed = ", ".join(f"{each} {argument.text}" for each, argument in zip(types, arguments))
+        callers += f"declare {head}({', '.join(types)})\n"
+        callers += f"define void @call{number}() {{\n  %r = call {head}({passed})\n"
+        callers += check(result, "%r", number) + "  ret void\n}\n"
+        calls += f"  call void @call{number}()\n"
+    return f"{callers}define i32 @main() {{\n{calls}  ret i32 0\n}}\n", callees
+
+
+EXPECT = """#include <stdio.h>
+#include <stdlib.h>
+void expect(_Bool holds, int number) { if (!holds) printf("wrong value in f%d\\n", number), exit(1); }
+"""
+
+
+class CallingTest(FileTest):
+    def test_agrees_with_llc_on_either_side(self) -> None:
+        sides = [self.write(f"{name}.ll", text)
+                 for name, text in zip(("callers", "callees"), random_modules(random.Random(SEED)))]
+        expect, program = self.write("expect.c", EXPECT), self.directory / "program"
+        flags = ["-relocation-model=pic", "-filetype=obj"]
+        for side in sides:
+            run("llc", "-O1", *flags, side, "-o", side.with_suffix(".llc.o"))
+        for ours, theirs in (sides, sides[::-1]):
+            for level in ("-O0", "-O2"):
+                with self.subTest(ours=ours.stem, level=level):
+                    run(TESSERA, level, "-verify-machineinstrs", *flags, ours, "-o", ours.with_suffix(".o"))
+                    run("gcc", ours.with_suffix(".o"), theirs.with_suffix(".llc.o"), expect, "-o", program)
+                    run(program)
