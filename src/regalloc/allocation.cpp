@@ -111,7 +111,15 @@ Location Allocation::location_at(VReg value, Position at) const {
 
 Location Allocation::source_at(VReg value, Position gap) const {
   if (is_fresh(value, gap)) return Location::in(values[value].fixed, web_of(value).info);
+  const Web& web = web_of(value);
+  if (web.remat != nullptr && !is_live(value, gap - 1)) return Location::made_by(web.remat, value, web.info);
   return location_at(value, gap - 1);
+}
+
+bool Allocation::is_live(VReg value, Position at) const {
+  const std::span<Segment> segments = web_of(value).segments();
+  const Segment* segment = segment_after(segments, at);
+  return segment != segments.data() + segments.size() && segment->from <= at && segment->value == value;
 }
 
 Segment* segment_after(std::span<Segment> segments, Position at) {

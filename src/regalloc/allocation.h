@@ -175,6 +175,7 @@ struct Allocation {
   Web& web_of(VReg value) { return webs[values[value].web]; }
   const Web& web_of(VReg value) const { return webs[values[value].web]; }
   const Block& block_at(Position at) const { return blocks[steps[step_of(at)].block]; }
+  bool is_live(VReg value, Position at) const;
   bool is_local(const Range& range) const { return range.to() <= block_at(range.from()).end; }
   UnitMask clobbers(const Inst& inst) const {
     return target[inst].clobbers | (inst.site != 0 ? info.sites[inst.site - 1].clobbers : 0);

@@ -146,7 +146,7 @@ class Connector {
       const VReg arg = is_param ? edge->machine->args[value.source] : part.value;
       if (!arg) continue;
       if (state_.values[arg].web != id_) {
-        const Location source = state_.location_at(arg, end - 1);
+        const Location source = state_.source_at(arg, end);
         offer_store(kDefinition, id, edge->cost * (source.reg == Reg::None ? 2 : 1), edge->moves, source);
       } else if (const Ends& ends = ends_[edge->from]; ends.left == id_) {
         const Reg reg = parts_[ends.last].reg;

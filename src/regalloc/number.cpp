@@ -179,7 +179,10 @@ class Numberer {
         state_.ties.push_back({&inst, step, static_cast<u32>(&operand - inst.data)});
         const InstInfo& facts = state_.target[inst];
         const bool always_moved = facts.commutes[0] == facts.commutes[1] && !state_.may_untie(inst);
-        if (always_moved && state_.web_of(operand.vreg()).remat != nullptr) return;
+        if (Web& web = state_.web_of(operand.vreg()); always_moved && web.remat != nullptr) {
+          ++web.use_capacity;
+          return;
+        }
       }
     }
     if (!moved)

@@ -55,12 +55,7 @@ class Rewriter {
     const bool within = state_.values[to].web == state_.values[from].web && !state_.is_fresh(from, gap);
     if (within && !state_.web_of(to).split) return;
     const Location destination = state_.location_at(to, at);
-    if (!within || destination.is_register()) mover_.add({destination, source_for(from, gap)});
-  }
-
-  Location source_for(VReg value, Position gap) const {
-    const Web& web = state_.web_of(value);
-    return web.remat != nullptr ? Location::made_by(web.remat, value, web.info) : state_.source_at(value, gap);
+    if (!within || destination.is_register()) mover_.add({destination, state_.source_at(from, gap)});
   }
 
   void fill_gap(u32 step) {
@@ -74,7 +69,7 @@ class Rewriter {
           const UnitMask units = state_.target[operand.reg].units;
           const Web& web = state_.web_of(operand.vreg());
           if ((filled & units) == 0 && !arrives_in(operand.vreg(), operand.reg, gap))
-            mover_.add({Location::in(operand.reg, web.info), source_for(operand.vreg(), gap)});
+            mover_.add({Location::in(operand.reg, web.info), state_.source_at(operand.vreg(), gap)});
           filled |= units;
         } else if (operand.is_tied()) {
           const VReg def = inst[operand.variant].vreg();
@@ -87,13 +82,7 @@ class Rewriter {
 
   // Whether a value's own range has it in `reg` after the gap, so that another move puts it there.
   bool arrives_in(VReg value, Reg reg, Position gap) const {
-    return state_.register_at(state_.web_of(value), gap) == reg && is_live(value, gap);
-  }
-
-  bool is_live(VReg value, Position at) const {
-    const std::span<Segment> segments = state_.web_of(value).segments();
-    const Segment* segment = segment_after(segments, at);
-    return segment != segments.data() + segments.size() && segment->from <= at && segment->value == value;
+    return state_.register_at(state_.web_of(value), gap) == reg && state_.is_live(value, gap);
   }
 
   void rewrite_inst(Inst& inst, u32 step) {
@@ -135,7 +124,7 @@ class Rewriter {
   void take_fixed_result(const Operand& operand, u32 step) {
     const VReg value = operand.vreg();
     const Position next = reads_at(step + 1);
-    if (!state_.values[value].ends_block && is_live(value, next))
+    if (!state_.values[value].ends_block && state_.is_live(value, next))
       mover_.add({state_.location_at(value, next), Location::in(operand.reg, state_.web_of(value).info)});
   }
 

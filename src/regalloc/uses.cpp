@@ -56,6 +56,7 @@ class UseCollector {
       if (use.hint != Reg::None) earlier.hint = use.hint;
       return;
     }
+    TESSERA_CHECK(web.use_count < web.use_capacity);
     for (Use* later = end; later != place; --later) *later = later[-1];
     *place = use;
     ++web.use_count;
@@ -131,7 +132,8 @@ class UseCollector {
       use.hint = state_.values[source].fixed;
     } else if (from == to) {
       use.flags |= Use::kReads;
-    } else if (use.partner = partner_for(source); use.partner) {
+    } else if (state_.webs[from].remat == nullptr || state_.is_live(source, gap - 1)) {
+      use.partner = from;
       add(source, {gap - 1, cost_, to, Reg::None, Use::kReads});
     }
     add(def, use);
