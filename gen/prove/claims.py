@@ -1,0 +1,83 @@
+"""What the solver is asked to show, and what it means for one run to refine another."""
+
+from dataclasses import dataclass, field
+from typing import Iterator
+
+from .primitives import Value, reinterpreted
+from .state import Access, Run, World
+from .terms import FALSE, TRUE, Term, all_of, any_of, below, equal, variables
+
+
+@dataclass(frozen=True)
+class Goal:
+    complaint: str  # if it does not hold
+    holds: Term
+    witness: Term | None = None  # what the replacement gives: the likeliest value for the pattern's choices
+
+
+@dataclass
+class Claim:
+    """Wherever the premise holds, there are values of `choices` for which each goal does."""
+    label: str
+    premise: Term
+    goals: list[Goal]
+    choices: set[Term] = field(default_factory=set)
+    shown: dict[str, Value] = field(default_factory=dict)
+    is_useful: Term = TRUE  # the pattern's value is not all poison
+
+
+def refinement(complaint: str, wanted: Value, given: Value) -> Iterator[Goal]:
+    given = reinterpreted(given, wanted.type)
+    for lane, bad, new, new_bad in zip(wanted.lanes, wanted.poison, given.lanes, given.poison):
+        yield Goal(complaint, bad | ~new_bad & equal(lane, new), new)
+
+
+def is_within(inner: Access, outer: Access) -> Term:
+    return ~below(outer.size, inner.size) & ~below(outer.size - inner.size, inner.address - outer.address)
+
+
+def is_same_access(a: Access, b: Access) -> Term:
+    return equal(a.address, b.address) & equal(a.size, b.size)
+
+
+def memory_goals(source: Run, target: Run, ordered_reads: list[Access]) -> Iterator[Goal]:
+    """The accesses of a pattern's root may be volatile or atomic, so those have to stay as they are."""
+    for read in target.reads:
+        yield Goal("it reads a byte that the pattern does not",
+                   any_of(is_within(read, each) for each in source.reads + source.writes))
+    if ordered_reads:
+        yield Goal("it does not read as the pattern does", all_of(map(is_same_access, ordered_reads, target.reads))
+                   if len(ordered_reads) == len(target.reads) else FALSE)
+    if len(source.writes) != len(target.writes):
+        yield Goal(f"it writes {len(target.writes)} times, and the pattern {len(source.writes)} times", FALSE)
+    for old, new in zip(source.writes, target.writes):
+        yield Goal("it writes other bytes than the pattern", is_same_access(old, new))
+        if old.size is new.size:
+            yield from refinement("it stores another value", old.value, new.value)
+
+
+def effect_goals(source: Run, target: Run, ordered_reads: list[Access], may_change: list[str]) -> Iterator[Goal]:
+    """`may_change` names the states that hold nothing afterwards, unless the pattern puts something there."""
+    yield from (Goal(complaint, holds) for complaint, holds in target.needs)
+    yield from memory_goals(source, target, ordered_reads)
+    yield Goal("control goes elsewhere", equal(source.destination(), target.destination()))
+    if target.is_opaque and not source.is_opaque:
+        yield Goal("it has an opaque effect, and the pattern has none", FALSE)
+    if [(name, len(args)) for name, args in source.events] != [(name, len(args)) for name, args in target.events]:
+        yield Goal("its events are not those of the pattern", FALSE)
+        return
+    for (name, old), (_, new) in zip(source.events, target.events):
+        for wanted, given in zip(old, new):
+            yield from refinement(f"an operand of the event {name} differs", wanted, given)
+    for name in source.world.description.declared.states:
+        if name in source.changed or name not in may_change:
+            yield from refinement(f"it leaves another value in {name}", source.state(name), target.state(name))
+
+
+def make_claim(label: str, world: World, source: Run, goals: list[Goal], results: dict[str, Value]) -> Claim:
+    """A choice that the guard or the replacement can see is not the prover's to make."""
+    premise = all_of([*world.facts, *(holds for _, holds in source.needs)])
+    seen = variables(premise, *(goal.witness for goal in goals if goal.witness)) if source.choices else []
+    shown = world.inputs | {f"memory read {index}": read.value for index, read in enumerate(source.reads)} | results
+    return Claim(label, premise, [goal for goal in goals if goal.holds is not TRUE], set(source.choices) - set(seen),
+                 {name: value for name, value in shown.items() if value.lanes})

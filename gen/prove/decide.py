@@ -1,0 +1,146 @@
+"""Gives a theorem its status: asks the solver, and falls back on lemmas, narrower types and concrete runs."""
+
+import hashlib
+import itertools
+from dataclasses import dataclass
+from enum import IntEnum
+from random import Random
+
+from ..values import Type
+from .claims import Claim, Goal
+from .lemmas import abstracted, with_lemmas
+from .primitives import Value
+from .samples import sample
+from .solver import Query, Solver
+from .terms import FALSE, TRUE, Term, all_of, evaluate, resize, substituted, subterms, variables
+
+STEPS = 20_000_000  # Z3 takes a few million a second
+RUNS = 2000  # of a claim that the solver cannot settle
+MOST_TWO_WAY_CHOICES = 2
+
+
+class Status(IntEnum):
+    PROVED, LEMMA, REDUCED, TESTED, FAILED = range(5)
+
+    @property
+    def wording(self) -> str:
+        return ("proved", "with a lemma", "at reduced width", "tested only", "failed")[self]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    detail: str = ""
+
+
+def guesses(claim: Claim, goal: Goal) -> list[dict[Term, Term]]:
+    """Values for the pattern's choices: each way for a single bit, and else the replacement's value, of either sign."""
+    choices = [each for each in variables(goal.holds) if each in claim.choices] if claim.choices else []
+    two_way = [each for each in choices if each.width == 1][:MOST_TWO_WAY_CHOICES]
+    others = [each for each in choices if each not in two_way]
+    witness = goal.witness or FALSE
+    witnesses = [witness, witness ^ witness.like(1 << witness.width - 1)] if others else [witness]
+    return [dict(zip(two_way, bits)) | {each: resize(guess, each.width) for each in others}
+            for guess in witnesses for bits in itertools.product((FALSE, TRUE), repeat=len(two_way))]
+
+
+def refutation(claim: Claim, goal: Goal) -> Term:
+    """If nothing satisfies this, the goal holds."""
+    return claim.premise & all_of(~(substituted(goal.holds, guess) if guess else goal.holds)
+                                  for guess in guesses(claim, goal))
+
+
+def fingerprint(claims: list[Claim]) -> str:
+    """Changes whenever a query does."""
+    formulas = [formula for claim in claims
+                for formula in (claim.premise & claim.is_useful, *(refutation(claim, goal) for goal in claim.goals))]
+    hashes = dict.fromkeys(Query(formula).hash for formula in dict.fromkeys(formulas))
+    return hashlib.sha256(" ".join(hashes).encode()).hexdigest()[:12]
+
+
+def shown(value: Value, model: dict[Term, int]) -> str:
+    known = evaluate(subterms(*value.lanes, *value.poison), model)
+    lanes = ["poison" if known[bad] else f"{known[lane]:#x}" for lane, bad in zip(value.lanes, value.poison)]
+    text = f"<{', '.join(lanes)}>" if value.type.lanes else lanes[0]
+    return f"{value.type} {text}" if value.is_typed else text
+
+
+def counterexample(claim: Claim, goal: Goal, model: dict[Term, int]) -> Verdict:
+    lines = [f"{goal.complaint}, in {claim.label}"]
+    lines += [f"  {name}: {shown(value, model)}" for name, value in claim.shown.items()]
+    lines += [f"  {each.name}: true" for each in variables(claim.premise)
+              if each.width == 1 and model.get(each) and "(" in each.name and each.name.endswith(")")]
+    return Verdict(Status.FAILED, "\n".join(lines))
+
+
+def run_on_samples(claim: Claim, start: dict[Term, int], runs: int) -> Verdict:
+    """Runs both sides. `start` satisfies the premise, and is kept where random values do not."""
+    random, formulas = Random(claim.label), [refutation(claim, goal) for goal in claim.goals]
+    order, premise = subterms(claim.premise, *formulas), subterms(claim.premise)
+    types = {lane: Type(value.type.kind, value.type.bits) for value in claim.shown.values() for lane in value.lanes}
+    inputs = [each for each in variables(claim.premise, *formulas) if not each.name.endswith("!")]
+    for _ in range(runs):
+        model = {each: sample(random, types.get(each, Type("i", each.width))) for each in inputs}
+        if not evaluate(premise, model)[claim.premise]:
+            model |= start
+        known = evaluate(order, model)
+        for goal, formula in zip(claim.goals, formulas):
+            if known[formula]:
+                return counterexample(claim, goal, model)
+    return Verdict(Status.TESTED, claim.label)
+
+
+class Prover:
+    def __init__(self, solver: Solver, steps: int = STEPS) -> None:
+        self.solver, self.steps = solver, steps
+
+    def is_impossible(self, formula: Term, steps: int) -> bool:
+        return formula is FALSE or self.solver.ask(Query(formula), steps).verdict == "unsat"
+
+    def goal(self, claim: Claim, goal: Goal, steps: int) -> Verdict | None:
+        formula = refutation(claim, goal)
+        if formula is FALSE or ((easier := abstracted(formula)) is not formula and self.is_impossible(easier, steps)):
+            return Verdict(Status.PROVED)
+        if (easier := with_lemmas(formula)) is not formula and self.is_impossible(abstracted(easier), steps):
+            return Verdict(Status.LEMMA)
+        answer = self.solver.ask(Query(formula), steps, wants_model=True)
+        if answer.verdict == "sat" and any(guesses(claim, goal)):
+            answer = self.solver.ask(Query(claim.premise & ~goal.holds, claim.choices), steps, wants_model=True)
+        if answer.verdict == "sat":
+            return counterexample(claim, goal, answer.model)
+        return Verdict(Status.PROVED) if answer.verdict == "unsat" else None
+
+    def claim(self, claim: Claim, steps: int) -> Verdict:
+        worst = Verdict(Status.PROVED)
+        for goal in dict.fromkeys(claim.goals):
+            if not (verdict := self.goal(claim, goal, steps)):
+                start = self.solver.ask(Query(claim.premise), self.steps, wants_model=True)
+                if start.verdict != "sat":
+                    return Verdict(Status.FAILED, f"found no inputs to test {claim.label} on")
+                return run_on_samples(claim, start.model, RUNS)
+            if verdict.status == Status.FAILED:
+                return verdict
+            worst = max(worst, verdict, key=lambda each: each.status)
+        return worst
+
+    def can_apply(self, claim: Claim) -> bool:
+        possible = claim.premise & claim.is_useful
+        if evaluate(subterms(possible), {})[possible]:
+            return True
+        return self.solver.ask(Query(possible), self.steps).verdict == "sat"
+
+    def theorem(self, claims: list[Claim]) -> Verdict:
+        if not any(map(self.can_apply, claims)):
+            return Verdict(Status.FAILED, "its guard can never hold, or its pattern is always poison")
+        verdicts: list[Verdict] = []
+        for claim in claims:
+            is_hard = any(each.status == Status.TESTED for each in verdicts)
+            verdicts.append(self.claim(claim, self.steps // 10 if is_hard else self.steps))
+            if verdicts[-1].status == Status.FAILED:
+                return verdicts[-1]
+        unproved = [each.detail for each in verdicts if each.status == Status.TESTED]
+        if not unproved:
+            return max(verdicts, key=lambda each: each.status)
+        is_reduced = any(verdict.status <= Status.LEMMA and self.can_apply(claim)
+                         for claim, verdict in zip(claims, verdicts[:[each.detail for each in verdicts].index(unproved[0])]))
+        return Verdict(Status.REDUCED if is_reduced else Status.TESTED, "only tested: " + "; ".join(unproved))

@@ -1,0 +1,135 @@
+"""Machine operands, and running one instruction on them."""
+
+from dataclasses import dataclass
+from typing import Mapping
+
+from ..description import Form, Operand
+from ..syntax import Call, DescriptionError, Expr, Int
+from ..values import Ref, Type
+from .meaning import Interpreter
+from .primitives import I1, I64, NUMBER, Value, less, number, plain
+from .state import Access, Run, World
+from .terms import Term, below, concat, constant, equal, extract, resize
+
+PLAIN, NONE, SLOT, SYMBOL = range(4)  # kinds of Part; a symbol's variants count on from the last
+
+
+@dataclass(frozen=True)
+class Part:
+    """One machine operand. Guards see its `offset`: a number itself, or what is added to a symbol or a slot."""
+    value: Term
+    offset: Term
+    kind: Term = constant(PLAIN, 8)
+
+    def answer(self, question: Call, world: World) -> Value:
+        if question.name == "is_sym":
+            return number(~below(self.kind, constant(SYMBOL, 8)))
+        if question.name == "is_variant":
+            return number(equal(self.kind, variant_kind(world, str(question.args[1]))))
+        return number(equal(self.kind, constant(NONE if question.name == "is_none" else SLOT, 8)))
+
+
+PART_QUESTIONS = ("is_sym", "is_variant", "is_none", "is_slot")
+
+
+def variant_kind(world: World, variant: str) -> Term:
+    return constant(SYMBOL + list(world.description.declared.variants).index(variant), 8)
+
+
+class RecordLimits(Interpreter):
+    def __init__(self, run: Run, parts: Mapping[str, Part]) -> None:
+        super().__init__(run, {name: number(part.offset) for name, part in parts.items()}, {})
+        self.parts = parts
+
+    def call(self, call: Call, expected: Type | None) -> Value:
+        if call.name in PART_QUESTIONS:
+            return self.parts[str(call.args[0])].answer(call, self.world)
+        return super().call(call, expected)
+
+
+def record_meaning(run: Run, record: str, parts: Mapping[str, Part]) -> tuple[Term, Term]:
+    """A compound operand's value, and whether it can be encoded."""
+    description = run.world.description
+    clauses = description.declared.records[record].clauses
+    values = Interpreter(run, {name: plain(I64, part.value) for name, part in parts.items()}, {})
+    is_valid = RecordLimits(run, parts).holds(description.fold(clauses.get("requires", Int(1)), {}))
+    return values.term(description.fold(clauses["means"], {})), is_valid
+
+
+def in_limits(operand: Operand, value: Term) -> Term:
+    low, high = map(value.like, operand.limits)
+    return ~less(value, low) & ~less(high, value)
+
+
+def in_register(run: Run, value: Value, of: Type) -> Value:
+    """What a register that holds `value` gives when it is read as `of`."""
+    value = run.frozen(value)
+    bits = resize(value.bits, 8) if value.type == I1 else value.bits
+    return plain(of, extract(bits, 0, of.size) if of.size <= bits.width else concat(run.choice(of.size - bits.width), bits))
+
+
+def with_upper_bits(form: Form, operand: Operand, value: Value) -> Value:
+    """All that is known of the register of a result."""
+    is_cleared = "clears_upper" in form.traits and operand.first == 0
+    return plain(I64, resize(value.bits, 64)) if is_cleared else value
+
+
+class Instruction(Interpreter):
+    """`inputs` has a register's value, an immediate, or the address that a compound operand stands for."""
+
+    def __init__(self, run: Run, form: Form, inputs: Mapping[str, Value]) -> None:
+        super().__init__(run, {}, form.types)
+        self.form, self.inputs = form, inputs
+        self.loaded: dict[str, Value] = {}
+        self.results: dict[str, Value] = {}
+
+    def leaf(self, expr: Expr) -> Value:
+        if not isinstance(expr, Ref):
+            return super().leaf(expr)
+        operand = self.form.operand(expr.name)
+        if not operand.is_input:
+            raise DescriptionError(f"{self.form.name} reads its result {operand.name}")
+        if not operand.is_memory:
+            return self.inputs[operand.name]
+        if operand.name not in self.loaded:
+            self.loaded[operand.name] = self.run.read(self.inputs[operand.name].bits, operand.type)
+        return self.loaded[operand.name]
+
+    def assign(self, place: Expr, expr: Expr) -> None:
+        if not isinstance(place, Ref):
+            return super().assign(place, expr)
+        operand = self.form.operand(place.name)
+        if operand.role == "in":
+            raise DescriptionError(f"{self.form.name} writes its input {operand.name}")
+        value = self.run.frozen(self.typed(expr, operand.type))
+        if operand.is_memory:
+            self.run.waiting_writes.append(Access(self.inputs[operand.name].bits, value))
+        else:
+            self.results[operand.name] = value
+
+    def execute(self) -> dict[str, Value]:
+        """Gives the values of its results."""
+        for operand in self.form.operands:
+            if operand.sort == "imm":
+                self.run.needs.append((f"{self.form.name} cannot hold its immediate {operand.name}",
+                                       in_limits(operand, self.inputs[operand.name].bits)))
+            elif operand.align > 1:
+                address = self.inputs[operand.name].bits
+                self.run.needs.append((f"{self.form.name} may get an unaligned address",
+                                       is_aligned(address, operand.align)))
+        try:
+            self.value(self.form.meaning)
+        except DescriptionError as error:
+            raise DescriptionError(f"in {self.form.name} at {self.form.inst.place}: {error}") from None
+        self.run.commit()
+        return {operand.name: self.results.get(operand.name) or self.run.any_value(operand.type)
+                for operand in self.form.operands if operand.is_result}
+
+
+def is_aligned(address: Term, alignment: int) -> Term:
+    return equal(address & address.like(alignment - 1), address.like(0))
+
+
+def free_inputs(world: World, form: Form) -> dict[str, Value]:
+    return {operand.name: world.input(operand.name, operand.type if operand.sort == "reg" else NUMBER)
+            for operand in form.operands if operand.is_input}
