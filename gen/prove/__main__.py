@@ -121,8 +121,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--record", action="store_true", help="write the statuses to the ledger")
     parser.add_argument("--ledger", type=Path, default=LEDGER, metavar="FILE", help="default: rules/ledger.txt")
     options = parser.parse_args()
-    if options.jobs < 1 or options.steps < 10 or options.sample < 0:
-        parser.error("--jobs needs at least 1, --steps at least 10, and --sample at least 0")
+    if options.jobs < 1 or options.steps < 1000 or options.sample < 0:
+        parser.error("--jobs needs at least 1, --steps at least 1000, and --sample at least 0")
     return options
 
 

@@ -8,13 +8,13 @@ from random import Random
 
 from ..values import Type
 from .claims import Claim, Goal
-from .lemmas import abstracted, with_lemmas
 from .primitives import Value
 from .samples import sample
 from .solver import Query, Solver
+from .tactics import by_abstraction, by_cases, by_lemmas
 from .terms import FALSE, TRUE, Term, all_of, evaluate, resize, substituted, subterms, variables
 
-STEPS = 20_000_000  # Z3 takes a few million a second
+STEPS = 10_000_000  # Z3 takes a few million a second
 RUNS = 2000  # of a claim that the solver cannot settle
 MOST_TWO_WAY_CHOICES = 2
 
@@ -94,15 +94,20 @@ class Prover:
     def __init__(self, solver: Solver, steps: int = STEPS) -> None:
         self.solver, self.steps = solver, steps
 
-    def is_impossible(self, formula: Term, steps: int) -> bool:
-        return formula is FALSE or self.solver.ask(Query(formula), steps).verdict == "unsat"
-
     def goal(self, claim: Claim, goal: Goal, steps: int) -> Verdict | None:
-        formula = refutation(claim, goal)
-        if formula is FALSE or ((easier := abstracted(formula)) is not formula and self.is_impossible(easier, steps)):
+        """Most goals take the solver no time, so it gets its full effort only after the other ways have failed."""
+        formula, brief = refutation(claim, goal), steps // 10
+        if formula is FALSE or by_abstraction(self.solver, formula, brief):
             return Verdict(Status.PROVED)
-        if (easier := with_lemmas(formula)) is not formula and self.is_impossible(abstracted(easier), steps):
+        if verdict := self.directly(claim, goal, formula, brief // 4):
+            return verdict
+        if by_lemmas(self.solver, formula, brief):
             return Verdict(Status.LEMMA)
+        if by_cases(self.solver, formula, brief):
+            return Verdict(Status.PROVED)
+        return self.directly(claim, goal, formula, steps)
+
+    def directly(self, claim: Claim, goal: Goal, formula: Term, steps: int) -> Verdict | None:
         answer = self.solver.ask(Query(formula), steps, wants_model=True)
         if answer.verdict == "sat" and any(guesses(claim, goal)):
             answer = self.solver.ask(Query(claim.premise & ~goal.holds, claim.choices), steps, wants_model=True)
@@ -135,7 +140,7 @@ class Prover:
         verdicts: list[Verdict] = []
         for claim in claims:
             is_hard = any(each.status == Status.TESTED for each in verdicts)
-            verdicts.append(self.claim(claim, self.steps // 10 if is_hard else self.steps))
+            verdicts.append(self.claim(claim, self.steps // 4 if is_hard else self.steps))
             if verdicts[-1].status == Status.FAILED:
                 return verdicts[-1]
         unproved = [each.detail for each in verdicts if each.status == Status.TESTED]

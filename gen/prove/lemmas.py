@@ -1,12 +1,23 @@
-"""Makes a formula easier by hiding the arithmetic that solvers are slow at, and telling only what is known of it."""
+"""Makes a formula easier, by hiding the arithmetic that solvers are slow at and telling only what is known of it.
 
-from .terms import COMMUTATIVE, FLOAT_OPS, Functions, Term, subterms, transformed
+The lemmas are laws of arithmetic that hold at every width. tests/prover_test.py has the solver check them at small ones.
+"""
 
-HARD_OPS = ("mul", "udiv", "urem", "sdiv", "srem")
+import itertools
+from collections import Counter
+from functools import reduce
+from typing import Iterator
+
+from .terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, binary, equal, nonzero, resize, sign_resize,
+                    subterms, transformed)
+
+DIVISIONS = ("udiv", "urem", "sdiv", "srem")
+MOST_MONOMIALS = 64
+Polynomial = dict[tuple[Term, ...], int]  # the coefficient of each product
 
 
 def is_hard(term: Term) -> bool:
-    return term.op in FLOAT_OPS or (term.op in HARD_OPS and not term.args[1].is_constant)
+    return term.op in FLOAT_OPS or (term.op in ("mul", *DIVISIONS) and not term.args[1].is_constant)
 
 
 def abstracted(formula: Term) -> Term:
@@ -22,5 +33,65 @@ def abstracted(formula: Term) -> Term:
     return transformed(formula, hide) if any(map(is_hard, subterms(formula))) else formula
 
 
+class Ring:
+    """Sums, products and left shifts obey the laws of a commutative ring, so each has one form as a polynomial."""
+
+    def __init__(self) -> None:
+        self.ranks: dict[Term, int] = {}
+        self.polynomials: dict[Term, Polynomial] = {}
+
+    def rank(self, atom: Term) -> int:
+        return self.ranks.setdefault(atom, len(self.ranks))
+
+    def of(self, term: Term) -> Polynomial:
+        return self.polynomials.get(term) or ({(): term.number} if term.is_constant else {(term,): 1})
+
+    def combined(self, term: Term) -> Polynomial:
+        left = self.of(term.args[0])
+        right = self.of(binary("shl", term.like(1), term.args[1]) if term.op == "shl" else term.args[1])
+        result: Counter[tuple[Term, ...]] = Counter()
+        if term.op in ("add", "sub"):
+            result.update(left)
+            (result.update if term.op == "add" else result.subtract)(right)
+            return result
+        for (a, a_factor), (b, b_factor) in itertools.product(left.items(), right.items()):
+            result[tuple(sorted(a + b, key=self.rank))] += a_factor * b_factor
+        return result
+
+    def normal(self, term: Term) -> Term:
+        if term.op not in ("add", "sub", "mul", "shl") or len(polynomial := self.combined(term)) > MOST_MONOMIALS:
+            return term
+        result = term.like(0)
+        for atoms in sorted(polynomial, key=lambda each: list(map(self.rank, each)), reverse=True):
+            product = reduce(lambda a, b: binary("mul", a, b), atoms, term.like(1))
+            result += binary("mul", product, term.like(polynomial[atoms]))
+        self.polynomials[result] = polynomial
+        return result
+
+
+def division_lemma(narrow: Term, wide: Term) -> Term:
+    """Extending both operands extends the result, unless the division is by zero or overflows."""
+    extend, (a, b) = sign_resize if narrow.op[0] == "s" else resize, narrow.args
+    overflows = equal(a, a.like(1 << a.width - 1)) & equal(b, b.like(-1))
+    is_defined = nonzero(b) & ~overflows if narrow.op[0] == "s" else nonzero(b)
+    is_extended = all_of(equal(extend(short, wide.width), long) for short, long in zip(narrow.args, wide.args))
+    return ~(is_defined & is_extended) | equal(extend(narrow, wide.width), wide)
+
+
+def sign_lemma(signed: Term) -> Term:
+    """Without negative operands, a signed division is an unsigned one."""
+    has_sign = binary("slt", signed.args[0] | signed.args[1], signed.like(0))
+    return has_sign | equal(signed, binary(f"u{signed.op[1:]}", *signed.args))
+
+
+def lemmas_for(formula: Term) -> Iterator[Term]:
+    divisions = [term for term in subterms(formula) if term.op in DIVISIONS and is_hard(term)]
+    yield from (division_lemma(a, b) for a in divisions for b in divisions if a.op == b.op and a.width < b.width)
+    yield from (sign_lemma(term) for term in divisions if term.op[0] == "s")
+
+
 def with_lemmas(formula: Term) -> Term:
-    return formula
+    """It has the same solutions."""
+    if any(term.op == "mul" for term in subterms(formula)):
+        formula = transformed(formula, Ring().normal)
+    return formula & all_of(lemmas_for(formula))

@@ -6,7 +6,7 @@ from typing import Callable, Mapping
 from ..declarations import Definition
 from ..description import Description
 from ..patterns import infer_types
-from ..syntax import Call, DescriptionError, Expr, Int, Name, Str
+from ..syntax import Call, DescriptionError, Expr, Int, Name
 from ..values import VOID, Ref, Type
 from .primitives import (CLOSED, CONVERSIONS, I1, I64, NUMBER, PREDICATES, UNDEFINED, Value, broadcast, lane_at, mapped,
                          number, plain, reinterpreted, selected, truth)
@@ -313,11 +313,13 @@ def leave(meaning: Interpreter, call: Call, _: Type | None) -> Value:
     return NOTHING
 
 
+@special("unknown")
+def unknown(meaning: Interpreter, call: Call, _: Type | None) -> Value:
+    return number(meaning.world.functions.apply(str(call.args[0]), 64, *map(meaning.term, call.args[1:])))
+
+
 @special("event")
 def event(meaning: Interpreter, call: Call, _: Type | None) -> Value:
     """Gives a number, which is the same on both sides if their events are."""
-    name, *args = call.args
-    if not isinstance(name, Str):
-        raise DescriptionError("an event starts with its name")
-    meaning.run.events.append((name.text, [meaning.value(arg) for arg in args]))
+    meaning.run.events.append((str(call.args[0]), [meaning.value(arg) for arg in call.args[1:]]))
     return number(meaning.world.functions.apply(f"event {len(meaning.run.events)}", 64))

@@ -1,0 +1,39 @@
+"""Ways to show that a formula has no solution."""
+
+from typing import Iterator
+
+from .lemmas import abstracted, is_hard, with_lemmas
+from .solver import Query, Solver
+from .terms import FALSE, Term, all_of, equal, substituted, subterms, variables
+
+
+def is_impossible(solver: Solver, formula: Term, steps: int) -> bool:
+    return formula is FALSE or solver.ask(Query(formula), steps).verdict == "unsat"
+
+
+def by_abstraction(solver: Solver, formula: Term, steps: int) -> bool:
+    return (easier := abstracted(formula)) is not formula and is_impossible(solver, easier, steps)
+
+
+def by_lemmas(solver: Solver, formula: Term, steps: int) -> bool:
+    return (easier := with_lemmas(formula)) is not formula and is_impossible(solver, abstracted(easier), steps)
+
+
+def splits(formula: Term) -> Iterator[tuple[Term, list[int]]]:
+    """Variables that may have few values, and which: shift counts, and factors or divisors that are powers of two."""
+    order = subterms(formula)
+    for term in order:
+        if term.op in ("shl", "lshr", "ashr") and len(inside := variables(term.args[1])) == 1:
+            yield inside[0], list(range(min(term.width, inside[0].width) + 1))
+    for term in order:
+        if is_hard(term) and term.args[-1].op == "var":
+            yield from ((term.args[-1], [sign << power for power in range(term.width)]) for sign in (1, -1))
+
+
+def by_cases(solver: Solver, formula: Term, steps: int) -> bool:
+    """Takes the first variable that can only have a few values, and tries each."""
+    for subject, numbers in dict.fromkeys((each, tuple(numbers)) for each, numbers in splits(formula)):
+        values = [subject.like(number) for number in numbers]
+        if is_impossible(solver, abstracted(formula & all_of(~equal(subject, each) for each in values)), steps):
+            return all(is_impossible(solver, substituted(formula, {subject: each}), steps) for each in values)
+    return False
