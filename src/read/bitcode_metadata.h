@@ -1,0 +1,48 @@
+// Random access to the few metadata nodes that code generation needs, without reading the rest.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "read/bitstream.h"
+
+namespace tessera::read {
+
+// Knows where each item of one metadata block lies. A function's items are numbered on from its module's.
+class MetadataIndex {
+ public:
+  struct Item {
+    std::optional<std::string_view> string;
+    std::optional<u64> value;       // a constant, by its number
+    std::span<const u64> operands;  // of a node: each item's number plus one, or zero for none
+  };
+
+  // `block` may be absent. `outer` is the module's index, if this is a function's.
+  MetadataIndex(std::string_view bytes, const BlockExtent& block, const BlockInfo& info, const MetadataIndex* outer,
+                Arena& arena, size_t& position);
+
+  // Many threads may call this at once, each with its own arena.
+  Item get(u64 number, Arena& arena, size_t& position) const;
+  std::span<const u64> named(std::string_view name) const;
+
+ private:
+  struct Name {
+    std::string_view text;
+    std::span<const u64> nodes;
+  };
+
+  u64 end() const { return first_ + strings_.size() + bits_.size(); }
+  void read_strings(const Record& record, Arena& arena, size_t& position);
+  void read_index(Cursor& cursor);
+
+  std::string_view bytes_;
+  BlockExtent block_;
+  BlockInfo info_;  // with all the abbreviations that the block comes to define
+  const MetadataIndex* outer_;
+  u64 first_;
+  Vec<std::string_view> strings_;  // they come first
+  Vec<u64> bits_;                  // where each other item's record starts
+  Vec<Name> names_;
+};
+
+}  // namespace tessera::read

@@ -1,0 +1,111 @@
+// Calls of functions, intrinsics and inline assembly.
+#include "read/builder.h"
+
+namespace tessera::read {
+
+CallingConv checked_convention(u64 number) {
+  if (number > 1023) fail("{} is not a calling convention", number);
+  return static_cast<CallingConv>(number);
+}
+
+NodeId Builder::landing_pad(Type type) {
+  check_value_type(type);
+  if (graph_.schedule.size() != graph_[block_].first) fail("a landingpad is not the first instruction of its block");
+  return add(Op::LandingPad, type, 0, 0);
+}
+
+void Builder::check_arguments(const CallSite& site, bool is_intrinsic) const {
+  const CompositeType& signature = module_.composite(site.signature);
+  const size_t fixed = signature.members.size() - 1;
+  if (site.arguments.size() < fixed || (site.arguments.size() > fixed && !signature.variadic))
+    fail("a call of type {} cannot have {} arguments", module_.type_name(site.signature), site.arguments.size());
+  for (size_t i = 0; i < site.arguments.size(); ++i) {
+    if (i < fixed) expect_type(site.arguments[i], signature.members[i + 1]);
+    if (type_of(site.arguments[i]) == kMetadata && (!is_intrinsic || i >= fixed))
+      fail("only an intrinsic's parameters can be metadata");
+  }
+  if (!signature.members[0].is_void()) check_value_type(signature.members[0]);
+}
+
+NodeId Builder::call_operation(const CallSite& site, IntrinsicInfo intrinsic) {
+  const Type type = module_.composite(site.signature).members[0];
+  const Nodes operands = site.arguments.first(site.arguments.size() - std::popcount(intrinsic.constant_arguments));
+  Op op = intrinsic.op;
+  if ((op == Op::Ctlz || op == Op::Cttz) && graph_[site.arguments[1]].imm != 0)
+    op = op == Op::Ctlz ? Op::CtlzNonzero : Op::CttzNonzero;
+  return add_with(op, type, type.is_float() ? site.flags : 0, 0, operands);
+}
+
+CallInfo Builder::describe_call(const CallSite& site, const Global* callee) const {
+  const AttributeList& own = *site.attributes;
+  CallInfo info{.signature = site.signature,
+                .convention = checked_convention(site.convention),
+                .tail = site.tail,
+                .result = own.result,
+                .assembly = site.assembly};
+  for (const FunctionAttrs* attrs : {own.function, callee != nullptr ? callee->attrs : nullptr}) {
+    if (attrs == nullptr) continue;
+    info.no_return |= attrs->no_return;
+    info.no_unwind |= attrs->no_unwind;
+    info.returns_twice |= attrs->returns_twice;
+    info.cold |= attrs->cold;
+  }
+  if (info.result.zero_ext || info.result.sign_ext)
+    context_.check_attributes(info.result, module_.composite(site.signature).members[0]);
+  std::span<const ParamAttrs> declared;
+  if (callee != nullptr && callee->type == site.signature) {
+    join(info.result, callee->result_attrs);
+    declared = callee->param_attrs;
+  }
+  if (own.params.empty() && declared.size() == site.arguments.size()) {
+    info.params = declared;
+    return info;
+  }
+  const std::span<ParamAttrs> params = graph_.arena.array<ParamAttrs>(site.arguments.size());
+  std::copy(declared.begin(), declared.end(), params.begin());
+  for (auto [parameter, attrs] : own.params) {
+    if (parameter >= params.size()) fail("a call has attributes past its last argument");
+    context_.check_attributes(attrs, type_of(site.arguments[parameter]));
+    join(attrs, params[parameter]);
+    params[parameter] = attrs;
+  }
+  info.params = params;
+  return info;
+}
+
+NodeId Builder::call(const CallSite& site) {
+  const Global* callee = nullptr;
+  IntrinsicInfo intrinsic;
+  if (site.callee) {
+    expect_pointer(site.callee);
+    if (const Node& node = graph_[site.callee]; node.op == Op::Address) {
+      intrinsic = context_.intrinsic(node.symbol().id);
+      if (module_[node.symbol().id].kind == Global::Kind::Function) callee = &module_[node.symbol().id];
+    }
+  }
+  const bool is_intrinsic = intrinsic.kind != IntrinsicInfo::Kind::None;
+  check_arguments(site, is_intrinsic);
+  const Type type = module_.composite(site.signature).members[0];
+  if (is_intrinsic) {
+    if (intrinsic.kind == IntrinsicInfo::Kind::Malformed || callee->type != site.signature)
+      fail("the intrinsic '{}' cannot have type {}", callee->name, module_.type_name(site.signature));
+    if (intrinsic.kind == IntrinsicInfo::Kind::Dropped) return {};
+    for (unsigned left = intrinsic.constant_arguments; left != 0; left &= left - 1)
+      if (graph_[site.arguments[std::countr_zero(left)]].op != Op::Const)
+        fail("argument {} of '{}' is not a constant", std::countr_zero(left) + 1, callee->name);
+  }
+  NodeId result;
+  if (intrinsic.kind == IntrinsicInfo::Kind::Operation) {
+    result = call_operation(site, intrinsic);
+  } else {
+    graph_.calls.push_back(describe_call(site, callee));
+    scratch_.clear();
+    if (site.callee) scratch_.push_back(site.callee);
+    scratch_.append(site.arguments);
+    const Op op = is_intrinsic ? Op::Intrinsic : site.callee ? Op::Call : Op::InlineAsm;
+    result = add_with(op, type, type.is_float() ? site.flags : 0, graph_.calls.size() - 1, scratch_);
+  }
+  return type.is_void() ? NodeId() : result;
+}
+
+}  // namespace tessera::read
