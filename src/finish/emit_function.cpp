@@ -138,10 +138,14 @@ class TextSink {
   std::string text_;
 };
 
+bool has_unwind_steps(const MachineBlock& block) {
+  return std::ranges::any_of(block.insts, [](const Inst& inst) { return inst.opcode == kUnwind; });
+}
+
 // Whether the block's unwind steps are an epilogue's, which the blocks after it must not inherit.
 bool has_own_epilogue(const Target& target, const MachineBlock& block) {
   return block.edges.empty() && !block.insts.empty() && target[block.insts.back()].is(InstInfo::kLeaves) &&
-         std::ranges::any_of(block.insts, [](const Inst& inst) { return inst.opcode == kUnwind; });
+         has_unwind_steps(block);
 }
 
 template <class Sink>
@@ -179,17 +183,23 @@ void emit_blocks(EmitContext& context, Sink sink, EmittedFunction& result) {
   const MachineFunction& function = context.function;
   const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
   u32 statements = 0;
+  const bool changes_state = result.has_unwind_entry && !function.steps_into_frame.empty();
+  bool is_frameless = true;
   for (const BlockId id : function.order) {
     const MachineBlock& block = function.blocks[id];
     context.block = id;
     is_placed[id.index] = true;
     if (block.align_log2 != 0) sink.align(block.align_log2);
     sink.label(id);
+    if (changes_state && std::exchange(is_frameless, block.starts_frameless) != block.starts_frameless)
+      for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
+        sink.unwind(unwind::step_of(step));
     const bool brackets =
         result.has_unwind_entry && id != function.order.back() && has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
     emit_instructions(context, result.has_unwind_entry, statements, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
+    if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
   }
   label_unreachable_blocks(result, is_placed, sink);
   sink.finish(result);

@@ -3,6 +3,9 @@
 
 #include "finish/finish.h"
 #include "finish/frame_hooks.h"
+#include "finish/shrink_wrap.h"
+#include "finish/unwind.h"
+#include "machine/policy.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -30,14 +33,38 @@ class FrameBuilder {
       frame_.saved = info_.saves_all_registers ? info_.callee_saved : function_.written & info_.callee_saved;
     }
     hooks_.plan(info_, frame_);
+    const Vec<BlockId> prologues = may_shrink_wrap() ? shrink_wrap(function_) : Vec<BlockId>(info_.arena);
     for (Operand* operand : references_) hooks_.resolve(info_, frame_, operand);
     if (info_.global.attrs->naked) return;
     if (info_.base_pointer != Reg::None) repair_pointers();
-    add_prologue(function_.order[0]);
-    for (const BlockId id : function_.order) add_epilogue(function_.blocks[id].insts);
+    if (prologues.empty()) add_prologue(function_.order[0]);
+    for (const BlockId id : prologues) add_prologue(id);
+    if (!prologues.empty()) record_unwind_states(function_.blocks[prologues[0]].insts);
+    for (const BlockId id : function_.order)
+      if (!function_.blocks[id].starts_frameless) add_epilogue(function_.blocks[id].insts);
   }
 
  private:
+  // Probes use registers that are sure to be free only at the entry.
+  bool may_shrink_wrap() const {
+    const bool has_frame = frame_.saved != 0 || info_.has_calls || info_.has_frame_pointer;
+    const bool probes = info_.policy->probe_stack && frame_.size + info_.stack_align >= info_.policy->probe_interval;
+    return has_frame && function_.order.size() > 2 && info_.optimise && !info_.min_size && !info_.frame_is_observed &&
+           !info_.calls_returns_twice && !info_.global.attrs->naked && !probes;
+  }
+
+  void record_unwind_states(std::span<const Inst> prologue) {
+    Vec<Inst> into(info_.arena);
+    Vec<Inst> out_of(info_.arena, {hooks_.entry_step(function_)});
+    for (const Inst& inst : prologue) {
+      if (inst.opcode != kUnwind) continue;
+      into.push_back(inst);
+      if (unwind::step_of(inst).kind == UnwindStep::Kind::Saved) out_of.push_back(unwind::undone(function_, inst));
+    }
+    function_.steps_into_frame = into;
+    function_.steps_out_of_frame = out_of;
+  }
+
   void find_references() {
     for (const BlockId id : function_.order) {
       for (const Inst& inst : function_.blocks[id].insts) {

@@ -32,6 +32,8 @@ class FrameHooks {
   virtual void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const = 0;
   virtual void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit,
                         Vec<Inst>& out) const = 0;
+  // The unwind step that says where the caller's frame is on entry.
+  virtual Inst entry_step(const MachineFunction& function) const = 0;
   // In a realigned and dynamic frame: whatever must follow `inst` to keep the stack and base pointers right.
   virtual void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const = 0;
 

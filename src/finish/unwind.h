@@ -37,6 +37,11 @@ inline Inst saved(const MachineFunction& function, Reg reg, i64 offset) {
 inline Inst restored(const MachineFunction& function, Reg reg) {
   return make(function, UnwindStep::Kind::Restored, reg);
 }
+inline Inst undone(const MachineFunction& function, const Inst& save) {
+  const Inst inst = make(function, UnwindStep::Kind::Restored);
+  inst[1] = save[1];
+  return inst;
+}
 inline Inst remember_state(const MachineFunction& function) { return make(function, UnwindStep::Kind::RememberState); }
 inline Inst restore_state(const MachineFunction& function) { return make(function, UnwindStep::Kind::RestoreState); }
 

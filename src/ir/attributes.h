@@ -55,6 +55,7 @@ struct FunctionAttrs {
   bool strict_fp : 1 = false;
   bool no_cf_check : 1 = false;
   bool stack_protector : 1 = false;   // ssp, sspstrong or sspreq
+  bool always_protected : 1 = false;  // sspreq
   bool other_protection : 1 = false;  // safestack, shadowcallstack or speculative_load_hardening
   u32 stack_align = 0;
   std::vector<std::pair<std::string, std::string>> strings;  // "target-cpu" and the like

@@ -289,7 +289,7 @@ void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> argum
     if (piece.reg != Reg::None) piece.value = lowering.append(Op::Result, piece.type, {&call, 1}, number++);
 }
 
-Nodes lower_parameters(Lowering& lowering) {
+Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   FunctionInfo& info = lowering.info;
   const Global& function = info.global;
   const CompositeType& signature = info.module.composite(function.type);
@@ -325,7 +325,8 @@ Nodes lower_parameters(Lowering& lowering) {
   if (state.result_address && convention.returned_address != Reg::None)
     info.callee_saved &= ~lowering.target[convention.returned_address].units;
   if (variadic) lowering.target.lowering->enter_variadic(lowering, placer);
-  if (function.attrs->stack_protector && !function.attrs->naked) store_stack_guard(lowering);
+  const FunctionAttrs& attrs = *function.attrs;
+  if (attrs.stack_protector && (has_allocas || attrs.always_protected) && !attrs.naked) store_stack_guard(lowering);
   return values;
 }
 

@@ -7,7 +7,7 @@
 namespace tessera {
 
 // First in the entry block. Gives one value for each parameter.
-Nodes lower_parameters(Lowering& lowering);
+Nodes lower_parameters(Lowering& lowering, bool has_allocas);
 // After the last block: decides on the frame pointer, and reserves the registers that the frame needs.
 void settle_frame(Lowering& lowering);
 

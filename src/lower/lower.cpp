@@ -35,7 +35,7 @@ class Walk {
     lowering_.graph.masks.append(source_.masks);
     make_blocks();
     count_uses();
-    parameters_ = lower_parameters(lowering_);
+    parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
     labels_.anchor();
     walk_dominator_tree();
     lowering_.finish();

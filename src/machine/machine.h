@@ -100,6 +100,7 @@ struct MachineBlock {
   u32 loop_depth = 0;
   u8 align_log2 = 0;
   bool address_taken = false;
+  bool starts_frameless = false;  // in a function whose prologue comes after its entry
 };
 
 struct VRegInfo {
@@ -128,6 +129,9 @@ struct MachineFunction {
   Vec<BlockId> order;
   Table<VReg, VRegInfo> vregs;
   UnitMask written = 0;  // after allocation: every unit that the function may change, its calls included
+  // If some blocks start frameless: the unwind steps that lead from their state to that of the others, and back.
+  std::span<const Inst> steps_into_frame;
+  std::span<const Inst> steps_out_of_frame;
 };
 
 }  // namespace tessera

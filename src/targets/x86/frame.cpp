@@ -262,6 +262,7 @@ class Hooks final : public FrameHooks {
   void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit, Vec<Inst>& out) const override {
     FrameCode(function, frame, out).epilogue(exit);
   }
+  Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, rsp, kWord); }
   void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {
     FrameCode(function, frame, out).repair(inst);
   }

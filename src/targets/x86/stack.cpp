@@ -94,7 +94,7 @@ NodeId set_jump(Lowering& lowering, NodeId buffer) {
 
 NodeId access_register(Lowering& lowering, const IntrinsicCall& call) {
   const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
-  const std::string_view name = index < lowering.graph.strings.size() ? lowering.graph.strings[index] : "";
+  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
   const bool writes = call.args.size() > 1;
   if ((name == "rsp" || name == "esp") && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "rbp" || name == "ebp") && !writes)

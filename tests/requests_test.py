@@ -1,0 +1,58 @@
+"""CPUs, features, and the attributes and conventions that must be refused rather than dropped."""
+
+import subprocess
+import unittest
+
+from harness.tools import TESSERA, attempt
+
+COUNT = "define i32 @f(i32 %x) {attributes} {{\n %n = call i32 @llvm.ctpop.i32(i32 %x)\n ret i32 %n\n}}\n" \
+        "declare i32 @llvm.ctpop.i32(i32)\n"
+
+REFUSED = {
+    "ghccc": "define ghccc void @f() { ret void }",
+    "cc 999": "define void @f(ptr %g) { call cc 999 void %g()\n ret void }",
+    "Swift": "define void @f(ptr swiftself %p) { ret void }",
+    "safestack": "define void @f() safestack { ret void }",
+    "retpoline": 'define void @f() "target-features"="+retpoline-indirect-calls" { ret void }',
+    "zero-call-used-regs": 'define void @f() "zero-call-used-regs"="all" { ret void }',
+    "SSE2": 'define void @f() "target-features"="-sse" { ret void }',
+    "<8 x float>": 'define void @f(<8 x float> %v) "target-features"="+avx" { ret void }',
+    "cf-protection-branch": 'define void @f() { ret void }\n!llvm.module.flags = !{!0}\n'
+                            '!0 = !{i32 8, !"cf-protection-branch", i32 1}',
+    '"=y"': 'define i64 @f() { %r = call i64 asm "", "=y"()\n ret i64 %r }',
+    '"I"': 'define void @f() { call void asm "", "I"(i32 32)\n ret void }',
+    "frame pointer": 'define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{rbp}"()\n ret void }',
+}
+
+
+def compile_text(module: str, *flags: str) -> subprocess.CompletedProcess[bytes]:
+    return attempt(TESSERA, "-mtriple=x86_64-linux-gnu", *flags, "-o", "-", stdin=module.encode())
+
+
+class RequestsTest(unittest.TestCase):
+    def test_features_come_from_cpus_attributes_and_flags(self) -> None:
+        for attributes, flags, has_popcnt in (
+                ("", [], False), ("", ["-mcpu=nehalem"], True), ("", ["-mcpu=znver3", "-mattr=-popcnt"], False),
+                ('"target-cpu"="x86-64"', ["-mcpu=haswell"], False), ('"target-cpu"="x86-64-v3"', [], True),
+                ('"target-features"="+popcnt"', [], True), ('"target-features"="+popcnt,-popcnt"', [], False)):
+            with self.subTest(attributes=attributes, flags=flags):
+                result = compile_text(COUNT.format(attributes=attributes), *flags)
+                self.assertEqual((result.returncode, result.stderr), (0, b""))
+                self.assertEqual(b"popcnt" in result.stdout, has_popcnt)
+
+    def test_unknown_names_warn_once(self) -> None:
+        result = compile_text(COUNT.format(attributes='"target-features"="+warp,-amx-tile"'), "-mcpu=z80", "-mattr=+warp")
+        self.assertEqual(result.returncode, 0)
+        self.assertEqual([result.stderr.count(name) for name in (b"warp", b"z80", b"amx")], [1, 1, 0])
+
+    def test_native_is_known(self) -> None:
+        result = compile_text(COUNT.format(attributes=""), "-mcpu=native")
+        self.assertEqual((result.returncode, result.stderr), (0, b""))
+
+    def test_refusals_name_the_request_and_the_function(self) -> None:
+        for name, module in REFUSED.items():
+            with self.subTest(name):
+                result = compile_text(module)
+                self.assertEqual(result.returncode, 1)
+                self.assertIn(name, result.stderr.decode())
+                self.assertIn("'f'", result.stderr.decode())
