@@ -35,3 +35,10 @@ endfunction()
 tessera_script_tests("run/*.c;run/*.ll" -m harness.run)
 tessera_script_tests("check/*.ll" -m harness.check)
 tessera_script_tests("*_test.py" -m unittest)
+
+add_executable(encode_lines encode_lines.cpp)
+target_link_libraries(encode_lines PRIVATE tessera_driver)
+set_target_properties(encode_lines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_test(NAME proofs COMMAND ${PROJECT_BINARY_DIR}/bin/tessera-prove --changed --sample 60 --no-cache)
+set_tests_properties(proofs PROPERTIES TIMEOUT 3000)

@@ -1,0 +1,91 @@
+// Encodes and prints single instructions, for the tests that compare them with GNU as and run them on the processor.
+//
+// Each line of input is a form's name and its machine operands: `none`, `reg NAME`, `imm NUMBER`, `sym VARIANT OFFSET`
+// or `edge BYTES_BACK`. Each line of output has the bytes, the relocations and the text, parted by `|`.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <sstream>
+
+#include "driver/targets.h"
+#include "finish/emit_hooks.h"
+#include "finish/symbol_names.h"
+#include "object/relax.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+template <class Info>
+size_t index_named(std::span<const Info> table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Info::name);
+  if (found == table.end()) fail("nothing is named {}", name);
+  return found - table.begin();
+}
+
+Operand read_operand(const Target& target, std::string_view kind, std::istream& words) {
+  if (kind == "none") return {};
+  std::string first;
+  words >> first;
+  if (kind == "reg") return Operand::physical(static_cast<Reg>(index_named(target.registers, first)));
+  if (kind == "imm") return Operand::immediate(std::stoll(first));
+  if (kind == "edge") return {.kind = Operand::Kind::Edge, .imm = std::stoll(first)};
+  i64 offset = 0;
+  words >> offset;
+  return Operand::symbol(SymbolId(0), offset, std::stoi(first));
+}
+
+std::string describe(FunctionInfo& info, const SymbolNames& names, const std::string& line) {
+  std::istringstream words(line);
+  std::string word;
+  words >> word;
+  const auto opcode = static_cast<Opcode>(index_named(info.target.insts, word));
+  std::vector<Operand> operands;
+  size_t skipped = 0;
+  while (words >> word) {
+    Operand& operand = operands.emplace_back(read_operand(info.target, word, words));
+    if (operand.kind == Operand::Kind::Edge) skipped = std::exchange(operand.imm, 0);
+  }
+
+  MachineFunction function(info);
+  const BlockId loop = function.blocks.add(MachineBlock(info.arena));
+  function.blocks[loop].edges = info.arena.array(1, MachineEdge{.to = loop});
+  const Inst inst = function.make(opcode, operands);
+  EmitContext context(function, names);
+  context.block = loop;
+  context.out.bind(Label(loop.index));
+  context.out.bytes(std::vector<u8>(skipped));
+  info.target.emit->encode(context, inst);
+  const object::Code code = object::relax(context.out, info.target.emit->architecture(), 0, info.arena, info.arena);
+
+  std::string text = fmt::format("{:02x}|", fmt::join(code.bytes.subspan(skipped), ""));
+  for (const object::Reloc& reloc : code.relocs) text += fmt::format("{} {} {},", reloc.offset, reloc.type, reloc.addend);
+  text += '|';
+  info.target.emit->print(context, inst, text);
+  std::ranges::replace(text, '\n', ';');
+  return text;
+}
+
+void describe_all(const Target& target) {
+  Module module;
+  module.globals.push_back({.name = "symbol"});
+  const CodeOptions options;
+  const SymbolNames names(module, options);
+  for (std::string line; std::getline(std::cin, line);) {
+    Arena arena;
+    FunctionInfo info(arena, module, SymbolId(0), target, options);
+    std::cout << describe(info, names, line) << '\n';
+  }
+}
+
+}  // namespace
+}  // namespace tessera
+
+int main(int count, char** arguments) try {
+  if (count != 2) tessera::fail("usage: encode_lines TRIPLE");
+  tessera::describe_all(tessera::find_target(arguments[1], ""));
+} catch (const std::exception& error) {
+  std::cerr << "encode_lines: " << error.what() << '\n';
+  return 1;
+}
