@@ -11,7 +11,7 @@ from .claims import Claim, Goal
 from .primitives import Value
 from .samples import sample
 from .solver import Query, Solver
-from .tactics import by_abstraction, by_cases, by_lemmas
+from .tactics import by_abstraction, by_lemmas, cases, is_impossible
 from .terms import FALSE, TRUE, Term, all_of, evaluate, resize, substituted, subterms, variables
 
 STEPS = 10_000_000  # Z3 takes a few million a second
@@ -103,8 +103,11 @@ class Prover:
             return verdict
         if by_lemmas(self.solver, formula, brief):
             return Verdict(Status.LEMMA)
-        if by_cases(self.solver, formula, brief):
-            return Verdict(Status.PROVED)
+        if split := cases(self.solver, formula, brief):
+            if all(is_impossible(self.solver, each, brief) for each in split):
+                return Verdict(Status.PROVED)
+            if all(by_lemmas(self.solver, each, brief) or is_impossible(self.solver, each, brief) for each in split):
+                return Verdict(Status.LEMMA)
         return self.directly(claim, goal, formula, steps)
 
     def directly(self, claim: Claim, goal: Goal, formula: Term, steps: int) -> Verdict | None:

@@ -37,7 +37,9 @@ def candidates(description: Description, assembler: Assembler, form: Form, opera
         return [*registers_for(description, operand), *reserved]
     if operand.sort == "record":
         return assembler.records(form, operand.record)
-    return [*{"imm": immediates(operand), "edge": EDGES}.get(operand.sort) or assembler.symbols(form, operand)]
+    if operand.sort == "sym":
+        return [*assembler.symbols(form, operand)]
+    return [*immediates(operand)] if operand.sort == "imm" else [*EDGES]
 
 
 def examples_of(form: Form, options: list[list[Filling]], random: Random, rounds: int) -> Iterator[Example]:

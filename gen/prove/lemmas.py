@@ -8,8 +8,9 @@ from collections import Counter
 from functools import reduce
 from typing import Iterator
 
-from .terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, binary, equal, nonzero, resize, sign_resize,
-                    subterms, transformed)
+from .primitives import is_nan
+from .terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, binary, choose, equal, nonzero, resize,
+                    sign_resize, subterms, transformed)
 
 DIVISIONS = ("udiv", "urem", "sdiv", "srem")
 MOST_MONOMIALS = 64
@@ -20,6 +21,11 @@ def is_hard(term: Term) -> bool:
     return term.op in FLOAT_OPS or (term.op in ("mul", *DIVISIONS) and not term.args[1].is_constant)
 
 
+def with_one_nan(operand: Term) -> Term:
+    """Float operations cannot tell one NaN from another."""
+    return choose(is_nan(operand), operand.like(-1), operand)
+
+
 def abstracted(formula: Term) -> Term:
     """Hard operations become uninterpreted. If that is unsatisfiable, so is the formula."""
     functions = Functions()
@@ -27,8 +33,8 @@ def abstracted(formula: Term) -> Term:
     def hide(term: Term) -> Term:
         if not is_hard(term):
             return term
-        return functions.apply(term.op + term.name, term.width, *term.args,
-                               commutes=term.op in COMMUTATIVE or term.op == "fma")
+        args = map(with_one_nan, term.args) if term.op in FLOAT_OPS and term.op != "itof" else term.args
+        return functions.apply(term.op + term.name, term.width, *args, commutes=term.op in (*COMMUTATIVE, "fma"))
 
     return transformed(formula, hide) if any(map(is_hard, subterms(formula))) else formula
 

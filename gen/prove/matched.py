@@ -1,4 +1,8 @@
-"""The left side of an instance: the values of its nodes, and what its guard's questions tell about them."""
+"""The left side of an instance: the values of its nodes, and what its guard's questions tell about them.
+
+Only scalars are ever poison here. An operation that would give a poison lane gives any bits in that lane, so rules may
+regroup a vector's lanes without spreading poison among them.
+"""
 
 from dataclasses import dataclass
 
@@ -74,7 +78,7 @@ class Matched(Interpreter):
             return self.match_operation(node)
         if node.kind in ("const", "equals"):
             return self.match_constant(node, of)
-        value = self.world.input(node.name, of, self.leaves_may_be_poison)
+        value = self.world.input(node.name, of, self.leaves_may_be_poison and not of.lanes)
         if node.kind in ("sym", "slot"):
             self.parts[f"{node.name}_"] = Part(resize(value.bits, 64), variable(f"{node.name} offset", 64),
                                                constant(SYMBOL if node.kind == "sym" else SLOT, 8))
@@ -89,7 +93,7 @@ class Matched(Interpreter):
         earlier = len(self.run.reads)
         value = self.apply(node.op, node.op_types, args, {flag: self.flag(flag, node.name) for flag in NODE_FLAGS})
         self.reads[node.name] = self.run.reads[earlier:]
-        return value
+        return self.run.frozen(value) if value.type.lanes and node is not self.instance.pattern else value
 
     def flag(self, flag: str, node: str) -> Term:
         """A flag that the guard does not ask about can only add poison, so the hardest case is that it is clear."""

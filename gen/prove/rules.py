@@ -177,7 +177,8 @@ def graph_claim(description: Description, instance: Instance) -> Claim:
         if action.callee == "const":
             made[action.name] = matched.typed(action.inputs[0], description.type(action.type, {}))
         elif is_well_typed(description, action.callee, action.op_types):
-            made[action.name] = maker.apply(action.callee, action.op_types, list(map(node, action.inputs)))
+            value = maker.apply(action.callee, action.op_types, list(map(node, action.inputs)))
+            made[action.name] = target.frozen(value) if value.type.lanes else value
             target.commit()
         else:
             types = ", ".join(str(of) for _, of in action.op_types)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ..description import Description
 from ..syntax import DescriptionError, Expr, Name, operands_of
 from ..values import Type
-from .primitives import I8, Value, plain, reinterpreted
+from .primitives import I8, Value, plain, reinterpreted, unpacked
 from .terms import FALSE, Functions, Term, choose, constant, displaced, equal, variable
 
 LAST_EDGE = constant(1, 64)  # where control goes if no branch is taken
@@ -27,7 +27,8 @@ class World:
 
     def input(self, name: str, of: Type, may_be_poison: bool = False) -> Value:
         lanes = range(max(of.lanes, 1))
-        self.inputs[name] = Value(of, tuple(variable(f"{name}[{lane}]", of.bits) for lane in lanes),
+        bits = 79 if of == Type("f", 80) else of.bits  # the IR has no use for x87's invalid encodings
+        self.inputs[name] = Value(of, tuple(unpacked(variable(f"{name}[{lane}]", bits)) for lane in lanes),
                                   tuple(variable(f"{name}[{lane}]!", 1) if may_be_poison else FALSE for lane in lanes))
         return self.inputs[name]
 

@@ -30,10 +30,10 @@ def splits(formula: Term) -> Iterator[tuple[Term, list[int]]]:
             yield from ((term.args[-1], [sign << power for power in range(term.width)]) for sign in (1, -1))
 
 
-def by_cases(solver: Solver, formula: Term, steps: int) -> bool:
-    """Takes the first variable that can only have a few values, and tries each."""
+def cases(solver: Solver, formula: Term, steps: int) -> list[Term]:
+    """The formula at each value of the first variable that can only have a few; empty if there is none."""
     for subject, numbers in dict.fromkeys((each, tuple(numbers)) for each, numbers in splits(formula)):
         values = [subject.like(number) for number in numbers]
         if is_impossible(solver, abstracted(formula & all_of(~equal(subject, each) for each in values)), steps):
-            return all(is_impossible(solver, substituted(formula, {subject: each}), steps) for each in values)
-    return False
+            return [substituted(formula, {subject: each}) for each in values]
+    return []

@@ -179,6 +179,8 @@ def extract(a: Term, low: int, width: int) -> Term:
         return join([extract(lower, low, kept), *([extract(upper, 0, width - kept)] if kept < width else [])])
     if a.op in ("and", "or", "xor") or (low == 0 and a.op in ("add", "sub", "mul")):
         return narrowed(a, low, width)
+    if low == 0 and a.op == "shl" and a.args[1].is_constant and a.args[1].number < width:
+        return narrowed(a, low, width)
     return interned("extract", width, (a,), low)
 
 
