@@ -1,6 +1,7 @@
 """What an object file holds, as llvm-readobj sees it."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,10 +33,11 @@ def sections(path: Path) -> set[Section]:
             for header in headers if header["Size"] != 0 and header["Flags"]["Value"] & 2}
 
 
-def groups(path: Path) -> dict[str, set[str]]:
-    return {entry["Group"]["Signature"] + ":" + entry["Group"]["Type"]["Name"]:
-            {member["Name"] for member in entry["Group"]["GroupSections"]}
-            for entry in read(path, "--section-groups")["Groups"]}
+def groups(path: Path) -> dict[tuple[str, bool], set[str]]:
+    """The members of each, by its signature and whether it is a comdat."""
+    listing = run("readelf", "-gW", path)
+    tables = re.findall(r"^(COMDAT)?.*group section.* \[(.*)\] contains.*\n.*\n((?:.+\n)*)", listing, re.MULTILINE)
+    return {(name, bool(comdat)): set(re.findall(r"\] +(.*)", members)) for comdat, name, members in tables}
 
 
 def symbols(path: Path) -> dict[str, Symbol]:
