@@ -12,7 +12,7 @@ from .values import VOID, Evaluator, Ref, Type
 
 ROOT = Path(__file__).resolve().parent.parent
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
-                   "moves", "sets_zero_flag", "tests_zero", "shared")
+                   "moves", "sets_zero_flag", "tests_zero", "shared", "masks")
 
 
 @dataclass(frozen=True)

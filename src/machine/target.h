@@ -29,7 +29,7 @@ struct OperandInfo {
 };
 
 struct InstInfo {
-  enum Traits : u16 {
+  enum Traits : u32 {
     kReadsFlags = 1,
     kWritesFlags = 2,
     kLoads = 4,
@@ -47,13 +47,14 @@ struct InstInfo {
     kSetsZeroFlag = 8192,  // leaves flags that would do for a kTestsZero of operand 0
     kTestsZero = 16384,
     kShared = 32768,  // costly enough that a repeat within a block is worth finding
+    kMasks = 65536,   // operand 0 is the bitwise and of the operands that follow
   };
 
   UnitMask clobbers;
   Features features;  // all of these are needed
   std::string_view name;
   std::span<const MemoryForm> memory_forms;
-  u16 traits;
+  u32 traits;
   u8 operand_count;  // a call's registers follow these
   u8 commutes[2];    // two uses that may change places; equal if there are none
   std::span<const OperandInfo> operands = {};

@@ -14,7 +14,7 @@ Selector::Selector(const Graph& nodes, const Placement& placement, MachineFuncti
       target_(info.target),
       placement_(placement),
       states_(info.arena, nodes.nodes.size()),
-      hoisted_(info.arena, nodes.blocks.size()),
+      blocks_(info.arena, nodes.blocks.size()),
       results_(info.arena),
       sequence_(info.arena),
       reversed_(info.arena) {
@@ -60,7 +60,8 @@ VReg Selector::value(NodeId id, bool may_hoist) {
   if (state.hoisted_to != outside) {
     state.hoisted_to = outside;
     state.place = new_value_for(id).index;
-    hoisted_[outside] = info.arena.array<Hoisted>(1, {id, VReg(state.place), hoisted_[outside]}).data();
+    const Hoisted*& list = blocks_[outside].hoisted;
+    list = info.arena.array<Hoisted>(1, {id, VReg(state.place), list}).data();
   }
   return VReg(state.place);
 }

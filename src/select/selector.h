@@ -80,6 +80,14 @@ class Selector : public rule::Matcher {
     const Hoisted* next;
   };
 
+  struct BlockState {
+    const Hoisted* hoisted = nullptr;
+    BlockId first_added;  // the blocks on its edges
+    BlockId end_added;
+    BlockId shared_entrance;  // the latest block that only brings it constants
+    Nodes shared_arguments;
+  };
+
   static void put(Operand*& next, NodeId id) { *next++ = rule::node_operand(id); }
   static void put(Operand*& next, const Operand& operand) { *next++ = operand; }
   static void put(Operand*& next, std::span<const Operand> parts) {
@@ -94,6 +102,10 @@ class Selector : public rule::Matcher {
   void select_call(NodeId id);
   void select_terminator(NodeId id);
   void select_edges();
+  bool needs_instruction(NodeId argument) const;
+  bool wants_own_block(const Edge& edge) const;
+  MachineEdge select_edge(const Edge& edge);
+  MachineEdge select_edge_in_block(const Edge& edge);
   void materialise(NodeId id, VReg into);
   BlockId hoisting_place() const;
   void select_block_start(BlockId id);
@@ -109,7 +121,7 @@ class Selector : public rule::Matcher {
   const Target& target_;
   const Placement& placement_;
   Table<NodeId, NodeState> states_;
-  Table<BlockId, const Hoisted*> hoisted_;
+  Table<BlockId, BlockState> blocks_;
   Vec<NodeId> results_;  // those of the call that comes next in the backward walk
   Vec<Inst> sequence_;   // for the node being selected, in order
   Vec<Inst> reversed_;   // for the rest of the block

@@ -28,10 +28,11 @@ class Simplifier {
   }
 
  private:
+  static constexpr u8 kUnknown = 255;
   struct Value {
     VReg renamed;
     u32 uses = 0;
-    u8 significant_bytes = 0;  // if not zero, the rest of the register is zero
+    u8 significant_bits = kUnknown;  // the rest of the register is zero
   };
   // An operation whose flags are used, between a load and a store.
   struct Update {
@@ -128,17 +129,38 @@ class Simplifier {
 
   bool is_extended(const Inst& inst, const InstInfo& described) const {
     if (described.is(InstInfo::kLoads) || !inst[1].is_virtual()) return false;
-    const u8 bytes = values_[inst[1].vreg()].significant_bytes;
-    return bytes != 0 && bytes <= described.operands[1].bytes;
+    return values_[inst[1].vreg()].significant_bits <= 8 * described.operands[1].bytes;
+  }
+
+  unsigned significant_bits(const Inst& inst, const InstInfo& described) const {
+    if (described.is(InstInfo::kZeroExtends)) return 8 * described.operands[1].bytes;
+    unsigned bits = 8 * described.operands[0].bytes;
+    if (!described.is(InstInfo::kMasks)) return bits;
+    if (!described.is(InstInfo::kClearsUpper) && bits < 64) return kUnknown;
+    if (described.is(InstInfo::kLoads)) return bits;
+    for (const Operand& input : inst.operands().subspan(1)) {
+      if (input.kind == Operand::Kind::Imm) bits = std::min<unsigned>(bits, std::bit_width<u64>(input.imm));
+      if (input.is_virtual() && function_.vregs[input.vreg()].bytes >= described.operands[0].bytes)
+        bits = std::min<unsigned>(bits, values_[input.vreg()].significant_bits);
+    }
+    return bits;
+  }
+
+  // Whether the flags that `setter` left would do for a test of its result at this width.
+  bool has_tested(const Inst& setter, const Operand& value, unsigned bytes) const {
+    const InstInfo& described = target_[setter];
+    if (!described.is(InstInfo::kSetsZeroFlag) || !setter[0].is_def() || !value.is_virtual() ||
+        setter[0].vreg() != value.vreg())
+      return false;
+    const unsigned width = described.operands[0].bytes;
+    return width == bytes || values_[value.vreg()].significant_bits < 8 * std::min(width, bytes);
   }
 
   bool reuse_flags(Inst& inst, const InstInfo& described) {
-    const InstInfo& setter = target_[*flags_];
     const u8 used = inst.flags & Inst::kFlagsUsed;
     if (same_inputs(*flags_, inst) && !has_physical_input(inst)) {
       merge(inst, *flags_);
-    } else if (described.is(InstInfo::kTestsZero) && setter.is(InstInfo::kSetsZeroFlag) && (*flags_)[0].is_def() &&
-               (*flags_)[0].vreg() == inst[0].vreg() && setter.operands[0].bytes == described.operands[0].bytes) {
+    } else if (described.is(InstInfo::kTestsZero) && has_tested(*flags_, inst[0], described.operands[0].bytes)) {
       remove(inst);
     } else {
       return false;
@@ -161,9 +183,8 @@ class Simplifier {
 
   void note(Inst& inst) {
     const InstInfo& described = target_[inst];
-    if (described.is(InstInfo::kZeroExtends | InstInfo::kClearsUpper))
-      values_[inst[0].vreg()].significant_bytes =
-          described.operands[described.is(InstInfo::kZeroExtends) ? 1 : 0].bytes;
+    if (described.is(InstInfo::kZeroExtends | InstInfo::kClearsUpper | InstInfo::kMasks) && inst[0].is_def())
+      values_[inst[0].vreg()].significant_bits = significant_bits(inst, described);
     if (described.is(InstInfo::kMoves | InstInfo::kZeroExtends) && described.is(InstInfo::kLoads)) last_load_ = &inst;
     if (described.is(InstInfo::kMoves) && described.is(InstInfo::kStores) && last_load_ != nullptr && flags_ != nullptr)
       note_update({last_load_, flags_, &inst});

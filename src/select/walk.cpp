@@ -14,12 +14,17 @@ void Selector::run() {
   const Flow& flow = placement_.flow;
   function.blocks.reserve(graph.blocks.size() * 3 / 2);
   function.blocks.resize(graph.blocks.size(), MachineBlock(info.arena));
-  function.order.append(flow.order);
   for (const BlockLabel& label : info.labels) function.blocks[label.block].address_taken = true;
   for (const LocalSymbol& local : info.locals)
     if (local.kind == LocalSymbol::Kind::Label) function.blocks[local.block].address_taken = true;
   survey();
   for (size_t i = flow.order.size(); i-- > 0;) select_block(flow.order[i]);
+  function.order.reserve(function.blocks.size());
+  for (const BlockId id : flow.order) {
+    function.order.push_back(id);
+    for (BlockId added = blocks_[id].first_added; added < blocks_[id].end_added; ++added.index)
+      function.order.push_back(added);
+  }
 }
 
 // Gives phis their places, and notes what the questions about folding need.
@@ -122,28 +127,6 @@ void Selector::select_terminator(NodeId id) {
   if (op == Op::Branch || op == Op::JumpTable || op == Op::IndirectJump) apply_rules(id, VReg());
   if (op == Op::Branch || op == Op::Jump || op == Op::Continue)
     append(function.make(kJump, {Operand::edge(op == Op::Branch ? 1 : 0)}));
-}
-
-// What must be ready when the block ends: the constants hoisted to it, and the arguments of its edges.
-void Selector::select_edges() {
-  for (const Hoisted* each = hoisted_[block_]; each != nullptr; each = each->next) materialise(each->node, each->value);
-  const std::span<const Edge> edges = graph[block_].edges;
-  const std::span<MachineEdge> out = function.blocks[block_].edges = info.arena.array<MachineEdge>(edges.size());
-  for (size_t i = 0; i < edges.size(); ++i) {
-    const Edge& edge = edges[i];
-    out[i] = {edge.to, placement_.flow[block_].frequency * edge.weight,
-              info.arena.array<VReg>(function.blocks[edge.to].params.size())};
-    size_t count = 0;
-    for (size_t j = 0; j < edge.args.size(); ++j) {
-      const NodeId argument = edge.args[j];
-      if (lives_in_slot(argument)) {
-        const SlotId from = slot_of(argument);
-        target_.machine->copy_slot(function, sequence_, arrival_slot(graph[edge.to].phis[j]), from);
-      } else {
-        out[i].args[count++] = graph[argument].op == Op::Undef ? VReg() : value(argument, false);
-      }
-    }
-  }
 }
 
 void Selector::select_block_start(BlockId id) {
