@@ -31,7 +31,7 @@ enum {
   Function = 8,
   Comdat = 12,
   Alias = 14,
-  Ifunc = 15,
+  Ifunc = 18,
   SourceName = 16,
 };
 }

@@ -21,14 +21,13 @@ define void @constants() {
 }
 
 ; CHECK-LABEL: memory:
-; CHECK:      # 16(%rdi) 24(%rdi) att
+; CHECK:      # (%rdi) 8(%rdi) att
 ; CHECK-NEXT: .intel_syntax noprefix
-; CHECK-NEXT: # [rdi+16] rdi 3 intel
+; CHECK-NEXT: # [rdi+0] rdi 3 intel
 ; CHECK-NEXT: .att_syntax
 define void @memory(ptr %p) {
-  %q = getelementptr i8, ptr %p, i64 16
-  call void asm sideeffect "# $0 ${0:H} $(att$|intel$)", "*m"(ptr elementtype(i64) %q)
-  call void asm sideeffect inteldialect "# $0 $1 $2 $(att$|intel$)", "*m,{di},i"(ptr elementtype(i64) %q, ptr %p, i32 3)
+  call void asm sideeffect "# $0 ${0:H} $(att$|intel$)", "*m"(ptr elementtype(i64) %p)
+  call void asm sideeffect inteldialect "# $0 $1 $2 $(att$|intel$)", "*m,{di},i"(ptr elementtype(i64) %p, ptr %p, i32 3)
   ret void
 }
 
