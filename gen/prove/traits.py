@@ -12,7 +12,7 @@ from .machine import NONE, Instruction, Part, free_inputs, in_limits, in_registe
 from .meaning import Interpreter, is_well_typed, signature
 from .primitives import I64, NUMBER, Value, number, plain
 from .state import Run, World
-from .terms import FALSE, Term, any_of, constant, equal, resize
+from .terms import FALSE, Term, any_of, binary, constant, equal, resize
 
 WHOLE_REGISTER = Type("i", 512)
 
@@ -51,6 +51,16 @@ def copies(description: Description, form: Form) -> Iterator[Claim]:
         given, wanted = with_upper_bits(form, to, given), resize(wanted, description.type(Name("ptr"), {}).bits)
     holds = equal(given.bits, wanted) if given.type.size == wanted.width and not run.changed else FALSE
     yield replace(make_claim(form.name, world, run, [Goal("it is no plain copy", holds)], results), choices=set())
+
+
+def masks(description: Description, form: Form) -> Iterator[Claim]:
+    if form.operands[0].sort == "reg":
+        world, run, _ = start(description)
+        instruction = Instruction(run, form, free_inputs(world, form))
+        results = instruction.execute()
+        given = results[form.operands[0].name].bits
+        a, b = (resize(instruction.value(each.ref).bits, given.width) for each in form.operands)
+        yield make_claim(form.name, world, run, [Goal("it is no and", equal(given, binary("and", a, b)))], results)
 
 
 def sets_zero_flag(description: Description, form: Form) -> Iterator[Claim]:
@@ -153,7 +163,7 @@ def operation_commutes(description: Description, op: str, types: list[Type]) -> 
 
 TRAITS: dict[str, Callable[[Description, Form], Iterator[Claim]]] = {
     "commutes": commutes, "moves": copies, "zero_extends": copies, "sets_zero_flag": sets_zero_flag,
-    "may_untie": may_untie}
+    "may_untie": may_untie, "masks": masks}
 
 
 def trait_claims(description: Description, inst: str, trait: str) -> list[Claim]:
