@@ -56,8 +56,8 @@ void apply(FunctionAttrs& attrs, Attribute attribute, u64 number) {
     case Attribute::StrictFp: attrs.strict_fp = true; break;
     case Attribute::NoCfCheck: attrs.no_cf_check = true; break;
     case Attribute::AlignStack: attrs.stack_align = checked_alignment(number); break;
+    case Attribute::SspReq: attrs.always_protected = true; [[fallthrough]];
     case Attribute::Ssp:
-    case Attribute::SspReq:
     case Attribute::SspStrong: attrs.stack_protector = true; break;
     case Attribute::SafeStack:
     case Attribute::ShadowCallStack:
@@ -100,6 +100,7 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
   into.strict_fp |= more.strict_fp;
   into.no_cf_check |= more.no_cf_check;
   into.stack_protector |= more.stack_protector;
+  into.always_protected |= more.always_protected;
   into.other_protection |= more.other_protection;
   if (into.stack_align == 0) into.stack_align = more.stack_align;
   into.strings.insert(into.strings.end(), more.strings.begin(), more.strings.end());

@@ -17,7 +17,8 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context* context, void* unused) 
   return _URC_END_OF_STACK;
 }
 
-static void on_step(int signal, siginfo_t* info, void* context) {
+// QEMU enters handlers with the stack misaligned.
+__attribute__((force_align_arg_pointer)) static void on_step(int signal, siginfo_t* info, void* context) {
   static int inside;
   const char* at = (char*)((ucontext_t*)context)->uc_mcontext.gregs[REG_RIP];
   if (at == traced_return - 2 || at == traced_return) inside = at != traced_return;
