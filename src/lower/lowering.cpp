@@ -28,15 +28,15 @@ bool needs_no_rule(Op op) {
 }
 
 // Higher ranks go to the right.
-int rank(const Graph& graph, const Node& node) {
+int rank(const Node& node) {
   if (node.op <= Op::WideConst) return 3;
-  if (node.op == Op::Splat && graph[node.arg[0]].op == Op::Const) return 2;
   return node.has(kIsFloating) && node.type.is_vector() ? 1 : 0;
 }
 
 void put_constant_right(const Graph& graph, Node& node, u8 traits) {
-  if (node.count != 2 || ((traits & kCommutes) == 0 && !is_compare(node.op))) return;
-  if (rank(graph, graph[node.arg[0]]) <= rank(graph, graph[node.arg[1]])) return;
+  // A target may have a comparison of vectors only one way round.
+  if (node.count != 2 || ((traits & kCommutes) == 0 && (!is_compare(node.op) || node.type.is_vector()))) return;
+  if (rank(graph[node.arg[0]]) <= rank(graph[node.arg[1]])) return;
   std::swap(node.arg[0], node.arg[1]);
   if (is_compare(node.op)) node.op = swapped_compare(node.op);
 }
