@@ -60,7 +60,8 @@ std::string describe(FunctionInfo& info, const SymbolNames& names, const std::st
   const object::Code code = object::relax(context.out, info.target.emit->architecture(), 0, info.arena, info.arena);
 
   std::string text = fmt::format("{:02x}|", fmt::join(code.bytes.subspan(skipped), ""));
-  for (const object::Reloc& reloc : code.relocs) text += fmt::format("{} {} {},", reloc.offset, reloc.type, reloc.addend);
+  for (const object::Reloc& reloc : code.relocs)
+    text += fmt::format("{} {} {},", reloc.offset, reloc.type, reloc.addend);
   text += '|';
   info.target.emit->print(context, inst, text);
   std::ranges::replace(text, '\n', ';');

@@ -26,14 +26,14 @@ class InstructionsTest(FileTest):
     def test_encodings_match_the_assembler(self) -> None:
         count, complaints = wrong_encodings(self.x86, ASSEMBLER, ENCODER, self.directory, rounds=12 if THOROUGH else 2)
         self.assertGreater(count, 50 * len(self.x86.forms))
-        self.assertFalse(complaints, "\n" + "\n".join(complaints))
+        self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
 
     def test_meanings_match_the_processor(self) -> None:
         forms = [form for form in self.x86.forms if not why_untestable(self.x86, form)]
         self.assertGreater(len(forms), 0.95 * len(self.x86.forms))
         complaints = wrong_meanings(self.x86, X86Processor(), ENCODER, self.directory, forms,
                                     examples_each=4 if THOROUGH else 1, runs_each=60 if THOROUGH else 12)
-        self.assertFalse(complaints, "\n" + "\n".join(complaints))
+        self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
 
     def test_wrong_meanings_are_noticed(self) -> None:
         forms = {form.name: form for form in self.x86.forms}

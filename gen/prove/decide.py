@@ -14,7 +14,7 @@ from .solver import Query, Solver
 from .tactics import by_abstraction, by_lemmas, cases, is_impossible
 from .terms import FALSE, TRUE, Term, all_of, evaluate, resize, substituted, subterms, variables
 
-STEPS = 10_000_000  # Z3 takes a few million a second
+STEPS = 40_000_000  # Z3 takes a few million a second
 RUNS = 2000  # of a claim that the solver cannot settle
 MOST_TWO_WAY_CHOICES = 2
 
@@ -99,7 +99,7 @@ class Prover:
         formula, brief = refutation(claim, goal), steps // 10
         if formula is FALSE or by_abstraction(self.solver, formula, brief):
             return Verdict(Status.PROVED)
-        if verdict := self.directly(claim, goal, formula, brief // 4):
+        if verdict := self.directly(claim, goal, formula, brief // 16):
             return verdict
         if by_lemmas(self.solver, formula, brief):
             return Verdict(Status.LEMMA)
@@ -143,7 +143,7 @@ class Prover:
         verdicts: list[Verdict] = []
         for claim in claims:
             is_hard = any(each.status == Status.TESTED for each in verdicts)
-            verdicts.append(self.claim(claim, self.steps // 4 if is_hard else self.steps))
+            verdicts.append(self.claim(claim, self.steps // 16 if is_hard else self.steps))
             if verdicts[-1].status == Status.FAILED:
                 return verdicts[-1]
         unproved = [each.detail for each in verdicts if each.status == Status.TESTED]

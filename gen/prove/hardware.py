@@ -38,11 +38,14 @@ class Processor(Protocol):
         """Runs the instruction with each given number from its snapshot."""
 
 
+def called_by(form: Form) -> set[str]:
+    return {part.name for part in walk(form.meaning) if isinstance(part, Call)}
+
+
 def why_untestable(description: Description, form: Form) -> str:
-    calls = {part.name for part in walk(form.meaning) if isinstance(part, Call)}
     if Name("opaque") in walk(form.meaning):
         return "opaque"
-    if "goto" in calls or any(operand.sort == "sym" for operand in form.operands):
+    if "goto" in called_by(form) or any(operand.sort == "sym" for operand in form.operands):
         return "needs a program around it"
     trial = Run(World(description), "trial")
     Instruction(trial, form, {each.name: plain(each.type if each.sort == "reg" else I64, variable(
@@ -120,7 +123,8 @@ class Trial:
         address, _ = record_meaning(self.run, operand.record, dict(zip(names, map(Part, values, values))))
         if not operand.is_memory:
             return plain(I64, address)
-        offset = MEMORY_BYTES - operand.type.bytes - random.randrange(2) * operand.align
+        may_shift = "aligned" not in called_by(self.form)
+        offset = MEMORY_BYTES - operand.type.bytes - may_shift * random.randrange(2) * operand.align
         self.memory = Memory(operand, str(filling[0]), offset, address)
         return plain(I64, self.slot + constant(offset, 64))
 
@@ -153,7 +157,8 @@ class Trial:
                          "memory": end["memory"] & ~(mask << low) | start["memory"] & mask << low}
         changed = [name for name in self.before if name not in self.may_change and start[name] != end[name]]
         fault = f"it changes {changed[0]}" if changed else self.expectation.fault(self.model(start), end)
-        inputs = [*self.types, *(["memory"] if self.memory else [])]
+        mentioned = {str(part) for part in walk(self.form.meaning)} | set(map(str, self.example.fillings))
+        inputs = [*(name for name in self.types if name in mentioned), *(["memory"] if self.memory else [])]
         return fault and f"{fault}, from {', '.join(f'{name} = {start[name]:#x}' for name in inputs)}"
 
 

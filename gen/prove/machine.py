@@ -95,6 +95,11 @@ class Instruction(Interpreter):
             self.loaded[operand.name] = self.run.read(self.inputs[operand.name].bits, operand.type)
         return self.loaded[operand.name]
 
+    def call(self, call: Call, expected: Type | None) -> Value:
+        if call.name == "aligned":
+            return number(is_aligned(self.inputs[str(call.args[0])].bits, self.description.number(call.args[1], {})))
+        return super().call(call, expected)
+
     def assign(self, place: Expr, expr: Expr) -> None:
         if not isinstance(place, Ref):
             return super().assign(place, expr)

@@ -111,6 +111,8 @@ def with_constant(op: str, a: Term, b: Term) -> Term | None:
         return a if op == "and" else b
     if op == "mul" and b.number == 1:
         return a
+    if op == "urem" and b.number.bit_count() == 1:
+        return a & b.like(b.number - 1)
     if op in ("add", "xor") and a.op == op and a.args[1].is_constant:
         return binary(op, a.args[0], binary(op, a.args[1], b))
     if op == "eq" and a.width == 1:

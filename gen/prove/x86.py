@@ -22,8 +22,9 @@ def addresses(form: Form, _: str) -> list[Filling]:
         shapes += [(base, index, 4 if index else 1, displacement, 0)
                    for base, index in (("rcx", None), ("rsp", "r12"), ("r13", "rbp"), (None, "r9"), (None, None))]
     shapes += [("rdx", None, 1, 0, space) for space in (1, GS, FS, 270) if not form.inst.name.startswith("LEA")]
-    shapes += [(None, None, 1, Symbol(variant, 8), 0) for variant in ("none", "abs", "tpoff")]
-    shapes += [("r8", "rsi", 2, Symbol("abs", -4), 0), ("rax", None, 1, Symbol("dtpoff"), 0)]
+    if form.name != "LEA_i32":  # a symbol's address is never that narrow
+        shapes += [(None, None, 1, Symbol(variant, 8), 0) for variant in ("none", "abs", "tpoff")]
+        shapes += [("r8", "rsi", 2, Symbol("abs", -4), 0), ("rax", None, 1, Symbol("dtpoff"), 0)]
     if form.name in ("MOV_i64_rm", "CALLI_m", "TAILM"):
         shapes += [(None, None, 1, Symbol(variant), 0) for variant in ("gotpcrel", "gottpoff")]
     return shapes

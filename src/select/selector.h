@@ -25,6 +25,9 @@ class Selector : public rule::Matcher {
   bool paired(NodeId id, Op other) const;
   bool may_fold_load(NodeId id, bool sole) const {
     const Node& load = graph[id];
+    // Rules take one pointer to mean one place, which it does only within an address space.
+    const Node& root = graph[root_.node];
+    if (root.op == Op::Store && root.access().address_space != load.access().address_space) return false;
     return load.has(kIsFloating) ||
            (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
   }

@@ -59,7 +59,7 @@ bool print_register_operand(const AsmReference& reference, std::string& text) {
 }
 
 void print_intel_address(const EmitContext& context, const Operand* address, std::string& text) {
-  if (address[kSegment].imm >= kGsSpace) text += address[kSegment].imm == kFsSpace ? "fs:" : "gs:";
+  if (has_segment(address)) text += address[kSegment].imm == kFsSpace ? "fs:" : "gs:";
   text += is_rip_relative(address) ? "[rip+" : "[";
   if (address[kBase].kind == Operand::Kind::Physical) {
     print_register(address[kBase].reg, 8, text);

@@ -40,8 +40,7 @@ u8 extension_bits(Encoder::Field reg, Encoder::Place place) {
 }
 
 u8* write_segment(u8* next, Encoder::Place place) {
-  if (place.is_memory && place.first[kSegment].imm >= kGsSpace)
-    *next++ = place.first[kSegment].imm == kFsSpace ? 0x64 : 0x65;
+  if (place.is_memory && has_segment(place.first)) *next++ = place.first[kSegment].imm == kFsSpace ? 0x64 : 0x65;
   return next;
 }
 

@@ -9,6 +9,10 @@ namespace tessera::x86 {
 // The places of an address's parts among its operands.
 enum AddressPart : u8 { kBase, kIndex, kScale, kDisplacement, kSegment, kAddressParts };
 inline constexpr i64 kGsSpace = 256, kFsSpace = 257;
+// Every other address space is the flat one.
+inline bool has_segment(const Operand* address) {
+  return address[kSegment].imm == kGsSpace || address[kSegment].imm == kFsSpace;
+}
 
 void encode(EmitContext& context, const Inst& inst);
 void print(EmitContext& context, const Inst& inst, std::string& text);

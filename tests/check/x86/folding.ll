@@ -66,3 +66,23 @@ define void @shared_immediate(ptr %p, ptr %q) minsize {
   store i32 305419896, ptr %q
   ret void
 }
+
+; CHECK-LABEL: {{^}}one_pointer_in_two_spaces:
+; CHECK: movl %gs:(%rdi), [[VALUE:%e..]]
+; CHECK-NOT: %gs
+; CHECK: ret
+define void @one_pointer_in_two_spaces(i64 %at, i32 %x) {
+  %from = inttoptr i64 %at to ptr addrspace(256)
+  %to = inttoptr i64 %at to ptr
+  %v = load i32, ptr addrspace(256) %from
+  %r = sub i32 %v, %x
+  store i32 %r, ptr %to
+  ret void
+}
+
+; CHECK-LABEL: {{^}}high_space_is_flat:
+; CHECK: movl (%rdi), %eax
+define i32 @high_space_is_flat(ptr addrspace(300) %p) {
+  %v = load i32, ptr addrspace(300) %p
+  ret i32 %v
+}
