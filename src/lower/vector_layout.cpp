@@ -16,8 +16,8 @@ unsigned lane_bits_of(Lowering& lowering, NodeId value) {
 }  // namespace
 
 Type piece_type(const Lowering& lowering, Type type) {
-  if (type.total_bits() == kPieceBits && lowering.is_legal(type)) return type;
   if (type.lanes() < 2 || type.bits() > kWidestLane) return kVoid;
+  if (type.total_bits() == kPieceBits && lowering.is_legal(type)) return type;
   if (type.is_float() && lowering.is_legal(piece_of(type.element()))) return piece_of(type.element());
   const unsigned wanted = is_mask(type) ? kPieceBits / std::bit_ceil(type.lanes()) : std::bit_ceil(type.bits());
   const Type piece = integer_piece(std::max(wanted, 8U));
