@@ -163,6 +163,7 @@ class AssemblyWriter {
 
   void write_atom(const Atom& atom) {
     text_ += '\n';
+    if (file_[atom.section].name == ".comment" && !atom.symbol) return write_idents(as_text(atom.bytes));
     enter(atom.section);
     if (atom.align > 1) line(".p2align\t{}", std::countr_zero(atom.align));
     if (atom.symbol) {
@@ -173,6 +174,12 @@ class AssemblyWriter {
     text_ += atom.text;
     if (atom.symbol && file_[atom.symbol].kind != Symbol::Kind::Unknown)
       line(".size\t{}, .-{}", declared(file_[atom.symbol].name), used(atom.symbol));
+  }
+
+  // The assembler makes this section itself, from the strings that follow its first zero.
+  void write_idents(std::string_view strings) {
+    for (size_t start = 1; start < strings.size(); start = strings.find('\0', start) + 1)
+      string_line(".ident", strings.substr(start, strings.find('\0', start) - start));
   }
 
   void write_data(const Atom& atom) {

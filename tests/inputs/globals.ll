@@ -32,7 +32,8 @@ $apart = comdat nodeduplicate
 @eight = unnamed_addr constant double 1.5
 @overaligned = constant double 1.5, align 64
 @pointers = constant [5 x ptr] [ptr @internal, ptr @maybe, ptr @hidden_import, ptr @elsewhere, ptr @internal_zero]
-@distance = constant i32 trunc (i64 sub (i64 ptrtoint (ptr @hidden to i64), i64 ptrtoint (ptr @distance to i64)) to i32)
+@distance = dso_local constant i32
+  trunc (i64 sub (i64 ptrtoint (ptr @hidden to i64), i64 ptrtoint (ptr @distance to i64)) to i32)
 
 @shared = linkonce_odr global i32 11, comdat
 @companion = linkonce_odr constant i32 12, comdat($shared)
