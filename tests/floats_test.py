@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from harness.exact import Case, ExactTest, signed
+from harness.exact import Case, ExactTest, Model, signed
 
 ROWS = 40
 Number = Fraction | float  # a float only for zeros, infinities and NaN
@@ -102,7 +102,7 @@ class Cases:
     def __init__(self, of: Format) -> None:
         self.format, self.type, self.suffix, self.rng = of, of.name, f"f{of.bits}", random.Random(of.bits)
 
-    def on_bits(self, body: str, result: int, model: Callable[..., int | None], operands: int = 1,
+    def on_bits(self, body: str, result: int, model: Model, operands: int = 1,
                 nan: bool = True) -> Case:
         casts = "".join(f"%{to} = bitcast i{self.format.bits} %{name} to {self.type}\n"
                         for name, to in zip("abc"[:operands], "xyz"))
@@ -115,10 +115,10 @@ class Cases:
                 rows.append([*row, value])
         return Case(casts + body, [self.format.bits] * operands + [result], rows)
 
-    def to_integer(self, body: str, result: int, model: Callable[..., int | None], operands: int = 1) -> Case:
+    def to_integer(self, body: str, result: int, model: Model, operands: int = 1) -> Case:
         return self.on_bits(body, result, lambda *row: model(*map(self.format.decode, row)), operands)
 
-    def to_float(self, value: str, model: Callable[..., Number | None], operands: int = 1, to: Format | None = None,
+    def to_float(self, value: str, model: Model, operands: int = 1, to: Format | None = None,
                  nan: bool = True) -> Case:
         result = to or self.format
 
@@ -127,7 +127,7 @@ class Cases:
             return None if exact is None else result.encode(exact)
         return self.on_bits(f"%v = {value}\n{result.settled('%v')}", result.bits, encoded, operands, nan)
 
-    def ordinary(self, value: str, model: Callable[..., Fraction | int], operands: int = 1) -> Case:
+    def ordinary(self, value: str, model: Model, operands: int = 1) -> Case:
         """Leaves out zeros, infinities and NaNs, which fractions lack."""
         return self.to_float(value, lambda *row: Fraction(model(*row)) or None
                              if all(isinstance(each, Fraction) for each in row) else None, operands)
@@ -152,7 +152,7 @@ class Cases:
         for name, marks in predicates.items():
             test = f"fcmp {name} {self.type} %x, %y"
             yield self.to_integer(f"%r = {test}", 1, lambda a, b: relation(a, b) in marks, 2)
-            for first, second in ("xy", "yx"):
+            for first, second in (("x", "y"), ("y", "x")):
                 yield self.on_bits(f"%t = {test}\n%v = select i1 %t, {self.type} %{first}, {self.type} %{second}\n"
                                    f"%r = bitcast {self.type} %v to i{self.format.bits}", self.format.bits,
                                    lambda a, b: (a, b)[(relation(*map(self.format.decode, (a, b))) in marks) !=
@@ -185,8 +185,9 @@ class Cases:
                                   lambda a: rounding(a) if abs(a) < 1 << 30 else None)
         for width in INTEGERS:
             for sign, low in (("u", 0), ("s", -1 << width - 1)):
-                yield self.to_integer(f"%r = call i{width} @llvm.fpto{sign}i.sat.i{width}.{self.suffix}({self.type} %x)",
-                                      width, lambda a: saturated(a, low, low + (1 << width) - 1))
+                callee = f"@llvm.fpto{sign}i.sat.i{width}.{self.suffix}"
+                yield self.to_integer(f"%r = call i{width} {callee}({self.type} %x)", width,
+                                      lambda a: saturated(a, low, low + (1 << width) - 1))
                 values = [self.near_a_tie(width) for _ in range(ROWS)]
                 rows = [[a, self.format.encode(Fraction(signed(a, width) if low else a))] for a in values]
                 yield Case(f"%v = {sign}itofp i{width} %a to {self.type}\n{self.format.settled('%v')}",

@@ -1,15 +1,15 @@
-"""Every integer operation, at narrow, odd and very wide widths, against Python's integers."""
+"""Every integer operation, at narrow, odd and very wide widths, against Python's integers.
+
+A model takes the width, and then the operands as unsigned numbers.
+"""
 
 import random
 from collections.abc import Callable, Iterator
 
-from harness.exact import Case, ExactTest, signed
+from harness.exact import Case, ExactTest, Model, signed
 
 WIDTHS = (1, 2, 7, 8, 16, 17, 32, 33, 48, 64, 65, 96, 128, 129, 192, 256, 577, 1024)
 ROWS = 24
-
-# From the width and the operands as unsigned numbers. None stands for poison or undefined behaviour.
-Model = Callable[..., int | None]
 
 
 def clamp(value: int, width: int, is_signed: bool) -> int:

@@ -1,11 +1,15 @@
 """Runs snippets of IR on tables of operands, and compares their results with ones computed exactly in Python."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from harness.targets import TARGETS
 from harness.tools import TESSERA, FileTest, run
+
+# The result of an operation, from its operands. None stands for poison or undefined behaviour.
+Model = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,9 @@ class Case:
 
 def function_for(case: Case, number: int) -> str:
     row_type = "{" + ", ".join(f"i{width}" for width in case.widths) + "}"
-    rows = ", ".join(f"{row_type} {{" + ", ".join(f"i{width} {signed(value, width)}" for width, value in
-                                                 zip(case.widths, row, strict=True)) + "}" for row in case.rows)
+    fields = (", ".join(f"i{width} {signed(value, width)}" for width, value in zip(case.widths, row, strict=True))
+              for row in case.rows)
+    rows = ", ".join(f"{row_type} {{{each}}}" for each in fields)
     names = [*"abc"[:len(case.widths) - 1], "expected"]
     loads = "\n".join(f"  %{name}.at = getelementptr {row_type}, ptr @rows{number}, i32 %row, i32 {index}\n"
                       f"  %{name} = load i{width}, ptr %{name}.at"
@@ -85,8 +90,8 @@ class ExactTest(FileTest):
                 run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
                     "-filetype=obj", *flags, module, "-o", output)
                 run(f"{target.triple}-gcc", output, "-o", program, "-lm", "-latomic")
-                wrong = dict(map(int, line.split()) for line in  # type: ignore[misc]
-                             run(*target.runners(" ".join(flags))[0], program).splitlines())
+                printed = run(*target.runners(" ".join(flags))[0], program)
+                wrong = {int(case): int(row) for case, row in map(str.split, printed.splitlines())}
                 reports = [f"{cases[case].body}\n  on {', '.join(map(hex, cases[case].rows[row]))}"
                            for case, row in wrong.items()]
                 if reports:
