@@ -147,7 +147,9 @@ class Walk {
     const Node& node = source_[id];
     const Type type = lowering_.lowered_type(node.type);
     switch (node.op) {
-      case Op::Const: return lowering_.constant(type, node.imm);
+      case Op::Const:  // the index in a metadata operand has no width
+        return type.kind() == Type::Kind::Other ? lowering_.append(Op::Const, type, {}, node.imm)
+                                                : lowering_.constant(type, node.imm);
       case Op::WideConst: return wide_constant(node);
       case Op::Zero: return lowering_.zero(type);
       case Op::Address: return lower_address(lowering_, node.symbol());
