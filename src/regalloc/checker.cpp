@@ -245,8 +245,12 @@ class Checker {
     return actual.reg == Reg::None ? kFirstSlot + event.slot.index : index_of(whole_register(wanted, actual.reg));
   }
 
-  bool holds(const Operand& wanted, const Operand& actual, const Trace::Event& event) const {
-    const Meaning& meaning = meanings_[wanted.index];
+  // Of a tied use, no more counts than its def has.
+  bool holds(const Inst& original, const Operand& wanted, u32 index, const Trace::Event& event) const {
+    const Operand& actual = event.inst[index];
+    Meaning meaning = meanings_[wanted.index];
+    if (original[index].is_tied())
+      meaning.bytes = std::min<u32>(meaning.bytes, function_.vregs[original[original[index].variant].vreg()].bytes);
     const Place place = place_for(wanted, actual, event);
     return meaning.undefined || std::ranges::any_of(facts_, [&](const Fact& fact) {
              return fact.value == meaning.value && (fact.place == place || fact.place == kAnywhere) &&
@@ -281,7 +285,7 @@ class Checker {
     const auto all_hold = [&](bool commuted) {
       for (u32 i = 0; i < original.count; ++i) {
         const u32 other = commuted && (i == pair[0] || i == pair[1]) ? pair[0] + pair[1] - i : i;
-        if (original[i].is_virtual() && !original[i].is_def() && !holds(original[i], event.inst[other], event))
+        if (original[i].is_virtual() && !original[i].is_def() && !holds(original, original[i], other, event))
           return false;
       }
       return true;
