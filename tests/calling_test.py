@@ -40,7 +40,7 @@ def random_value(rng: random.Random, depth: int = 0) -> Value:
         return Value(name, text, [("", "", name, text)])
     if choice < 0.8 or depth == 2:
         name = rng.choice(LANES)
-        lanes = [random_scalar(rng, name) for _ in range(rng.choice([1, 2, 2, 3, 4, 4, 5, 8, 16]))]
+        lanes = [random_scalar(rng, name) for _ in range(rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32]))]
         return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
                      [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
     members = [random_value(rng, depth + 1) for _ in range(rng.randrange(5))]

@@ -15,6 +15,7 @@ enum PieceKind : u8 {
   kExtendedPiece = 8,
   kQuadPiece = 16,
   kVectorPiece = 32,
+  kNarrowPiece = 64,  // an integer of at most 16 bits, before any extension
 };
 
 struct RegisterRule {

@@ -45,7 +45,9 @@ Cutter::VectorPlan Cutter::plan_vector(Type type) const {
   if (lanes == 1 || width == 0) return {};
   if (is_register_width(type.bits())) {
     const Type carrier = type.with_lanes(width / type.bits());
-    if (lanes <= carrier.lanes()) return {carrier, 1};
+    // Integer lanes are added only to reach a power of two, or from one.
+    const bool widens = type.is_float() || std::has_single_bit(lanes) || std::bit_ceil(lanes) == carrier.lanes();
+    if (lanes <= carrier.lanes() && widens) return {carrier, 1};
     return std::has_single_bit(lanes) ? VectorPlan{carrier, lanes / carrier.lanes()} : VectorPlan{};
   }
   const bool promotes =
@@ -90,7 +92,8 @@ void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<P
   const Type word = lowering_.target.pointer;
   const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext || type == kI1 ? Op::ZExt : Op::AnyExt;
   if (value) value = lowering_.convert(extension, carrier, value);
-  if (carrier.bits() <= word.bits()) return out.push_back({.type = carrier, .value = value});
+  const PieceKind kind = type.bits() <= 16 ? kNarrowPiece : kIntegerPiece;
+  if (carrier.bits() <= word.bits()) return out.push_back({.type = carrier, .kind = kind, .value = value});
   for (unsigned at = 0; at < carrier.bits(); at += word.bits()) {
     const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word.bits() - at : at;
     const NodeId part = value ? lowering_.convert(Op::Trunc, word, lowering_.binary(Op::LShr, value, shift)) : value;

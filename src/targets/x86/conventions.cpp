@@ -17,20 +17,22 @@ constexpr UnitMask units(std::initializer_list<Reg> registers) {
 constexpr UnitMask kIntegers = (unit(xmm0) - 1) & ~unit(rsp);
 constexpr UnitMask kVectors = (unit(xmm15) << 1) - unit(xmm0);
 
+constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece;
 constexpr u8 kInXmm = kHalfPiece | kFloatPiece | kQuadPiece | kVectorPiece;
 constexpr Reg kIntegerArguments[] = {rdi, rsi, rdx, rcx, r8, r9};
 constexpr Reg kXmm[] = {xmm0, xmm1, xmm2, xmm3, xmm4, xmm5, xmm6, xmm7};
-constexpr RegisterRule kArguments[] = {{kIntegerPiece, kIntegerArguments}, {kInXmm, kXmm}};
+constexpr RegisterRule kArguments[] = {{kInGpr, kIntegerArguments}, {kInXmm, kXmm}};
 
 // The ABI stops at two registers of each kind; the rest are llc's.
 constexpr Reg kIntegerResults[] = {rax, rdx, rcx};
-constexpr RegisterRule kResults[] = {{kIntegerPiece, kIntegerResults},
+constexpr RegisterRule kResults[] = {{kInGpr, kIntegerResults},
                                      {kFloatPiece | kQuadPiece, std::span(kXmm).first(2)},
                                      {kHalfPiece, std::span(kXmm).first(3)},
                                      {kVectorPiece, std::span(kXmm).first(4)}};
 
 constexpr Reg kPreserveNoneIntegers[] = {r12, r13, r14, r15, rdi, rsi, rdx, rcx, r8, r9, r11, rax};
-constexpr RegisterRule kPreserveNoneArguments[] = {{kIntegerPiece, kPreserveNoneIntegers}, {kInXmm, kXmm}};
+constexpr RegisterRule kPreserveNoneArguments[] = {
+    {kIntegerPiece, kPreserveNoneIntegers}, {kNarrowPiece, kIntegerArguments}, {kInXmm, kXmm}};
 
 constexpr UnitMask kCalleeSaved = units({rbx, rbp, r12, r13, r14, r15});
 

@@ -139,7 +139,7 @@ NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const 
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) {
-    const bool is_integer = piece.kind == kIntegerPiece;
+    const bool is_integer = piece.type.is_integer() && !piece.type.is_vector();
     const i64 on_stack = piece.type.store_bytes() > 8 ? 16 : 8;
     const NodeId address = piece.kind == kExtendedPiece
                                ? take_from_overflow_area(lowering, list, on_stack)
