@@ -135,7 +135,7 @@ class Rewriter {
 
   void emit(const Inst& inst, u32 step, SlotId slot) {
     const MachineHooks& hooks = *state_.target.machine;
-    if (inst.opcode == kEntry || inst.opcode == kUndefined) return;
+    if (inst.opcode == kUndefined) return;
     if (inst.opcode == kCopy && inst[0].reg != inst[1].reg)
       out_->push_back(hooks.copy(function_, copied_, inst[0].reg, inst[1].reg));
     if (inst.opcode == kCopy) return;
