@@ -28,14 +28,14 @@ inline constexpr i8 kAnyByte = -1, kZeroByte = -2;
 // What a value was made from, so that later operations can see through the target's instructions. Unless the value is
 // a constant, it is a node that nothing shares, since the lanes left undefined here may matter to another holder.
 struct VectorOrigin {
-  enum class Kind : u8 { Constant, Lanes, Shuffle, Extension };
+  enum class Kind : u8 { Constant, Lanes, Shuffle, Operation };
   Kind kind;
   PieceBytes bytes = {};   // Constant
   NodeId uniform = {};     // Constant: what every lane is, if they are alike
   Nodes lanes = {};        // Lanes; none where unknown
-  NodeId sources[2] = {};  // Shuffle; the first is also the operand of an Extension
+  NodeId sources[2] = {};  // Shuffle; or the operands of an Operation, which may be of any type
   ByteMask mask = {};
-  Op extension = Op::ZExt;
+  Op op = Op::Undef;  // Operation
 };
 
 namespace vectors {
@@ -64,7 +64,8 @@ NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId
 NodeId native(Lowering& lowering, const Node& node);
 NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin);
 const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, VectorOrigin::Kind kind);
-const VectorOrigin* extension_of(const Lowering& lowering, NodeId value);
+// Of the operations that needed legalising, only those are recorded that vector_idioms.cpp looks for.
+const VectorOrigin* operation_of(Lowering& lowering, NodeId value, Op op, Op or_op = Op::Undef);
 NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value);
 NodeId cast_piece(Lowering& lowering, Type to, NodeId piece);
 NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes);
@@ -118,10 +119,14 @@ NodeId shift_piece(Lowering& lowering, Op shift, NodeId piece, NodeId counts, un
 NodeId multiply_pieces(Lowering& lowering, NodeId a, NodeId b, unsigned lanes);
 NodeId multiply_high_pieces(Lowering& lowering, Op op, NodeId a, NodeId b);
 NodeId divide_piece(Lowering& lowering, const Node& node, unsigned lanes);
-NodeId multiply_extensions(Lowering& lowering, NodeId a, NodeId b);  // any vectors
+
+// vector_idioms.cpp: operations on wide lanes that narrow ones can do.
+NodeId lower_idiom(Lowering& lowering, const Node& node);
+NodeId remember_for_idioms(Lowering& lowering, const Node& node, NodeId result);  // gives what stands for `result`
 
 // vector_convert.cpp
 NodeId lower_conversion(Lowering& lowering, const Node& node);
+NodeId pack_saturating(Lowering& lowering, Type to, NodeId value, bool to_unsigned);  // from signed lanes
 Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsigned lane_bits);
 
 // vector_memory.cpp: these always give a value.

@@ -149,8 +149,6 @@ NodeId lower_lanewise(Lowering& lowering, const Node& node) {
                           [&](const Node& part, unsigned) {
                             return native(lowering, part.op, part.type, {part.arg[0], part.arg[1]});
                           });
-  if (node.op == Op::Mul)
-    if (const NodeId product = multiply_extensions(lowering, node.arg[0], node.arg[1])) return product;
   if (piece.element() == node.type.element())
     if (const NodeId result = piece_by_piece(lowering, node, piece.bits(), [&](const Node& part, unsigned lanes) {
           return operate_on_piece(lowering, part, lanes);

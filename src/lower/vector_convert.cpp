@@ -79,8 +79,7 @@ class Run {
   void truncate_to(unsigned to, Range range) {
     while (bits() > to) {
       if (range == Range::Unknown && !is_one_shuffle(to)) range = prepare_to_pack(to);
-      // A value in the unsigned range of the last step is in the signed range of every step before it.
-      const Op pack = range == Range::Unsigned && bits() == 2 * to ? Op::PackUnsigned : Op::PackSigned;
+      const Op pack = pack_for(bits(), to, range);
       const Type narrow = integer_piece(bits() / 2);
       const bool packs = range != Range::Unknown && can(pack, bits());
       halve_by([&](NodeId a, NodeId b) {
@@ -89,7 +88,18 @@ class Run {
     }
   }
 
+  bool packs_to(unsigned to, Range range) const {
+    for (unsigned from = bits(); from > to; from /= 2)
+      if (!can(pack_for(from, to, range), from)) return false;
+    return true;
+  }
+
  private:
+  // A value in the unsigned range of the last step is in the signed range of every step before it.
+  static Op pack_for(unsigned from, unsigned to, Range range) {
+    return range == Range::Unsigned && from == 2 * to ? Op::PackUnsigned : Op::PackSigned;
+  }
+
   bool can(Op pack, unsigned from) const {
     return lowering_.supports(pack, integer_piece(from / 2), integer_piece(from));
   }
@@ -136,8 +146,6 @@ Range range_of(Lowering& lowering, NodeId piece, unsigned bits) {
 }
 
 NodeId truncate(Lowering& lowering, Type to, NodeId value) {
-  if (const VectorOrigin* origin = extension_of(lowering, value))
-    return lowering.resize(origin->extension, to, origin->sources[0]);
   Run run = run_of(lowering, value);
   if (is_mask(to)) {
     const Type lanes = to.with_element(run.type().element());
@@ -146,9 +154,7 @@ NodeId truncate(Lowering& lowering, Type to, NodeId value) {
   }
   const unsigned lane_bits = piece_type(lowering, to).bits();
   Range range = range_of(lowering, run.pieces().front(), lane_bits);
-  const bool packs = range == Range::Signed ||
-                     lowering.supports(Op::PackUnsigned, integer_piece(lane_bits), integer_piece(2 * lane_bits));
-  if (!packs ||
+  if (!run.packs_to(lane_bits, range) ||
       !std::ranges::all_of(run.pieces(), [&](NodeId piece) { return range_of(lowering, piece, lane_bits) == range; }))
     range = Range::Unknown;
   run.truncate_to(lane_bits, range);
@@ -166,17 +172,14 @@ NodeId extend(Lowering& lowering, Op extension, Type to, NodeId value) {
   Run run = run_of(lowering, value);
   if (extension == Op::AnyExt) {
     run.repeat_to(lane_bits);
-    return from_pieces(lowering, to, run.pieces());
-  }
-  if (extension == Op::ZExt) {
+  } else if (extension == Op::ZExt) {
     if (from.bits() < run.bits()) run.keep_low_bits(from.bits());
     run.zero_extend_to(lane_bits);
   } else {
     if (from.bits() < run.bits()) run.sign_extend_from(from.bits());
     run.sign_extend_to(lane_bits);
   }
-  return with_origin(lowering, from_pieces(lowering, to, run.pieces()),
-                     {.kind = VectorOrigin::Kind::Extension, .sources = {value}, .extension = extension});
+  return from_pieces(lowering, to, run.pieces());
 }
 
 NodeId convert_same_width(Lowering& lowering, Op op, Type to, NodeId value) {
@@ -230,6 +233,13 @@ NodeId u32_to_double(Lowering& lowering, Type to, NodeId value) {
 }
 
 }  // namespace
+
+NodeId pack_saturating(Lowering& lowering, Type to, NodeId value, bool to_unsigned) {
+  Run run = run_of(lowering, value);
+  if (!run.packs_to(to.bits(), to_unsigned ? Range::Unsigned : Range::Signed)) return {};
+  run.truncate_to(to.bits(), to_unsigned ? Range::Unsigned : Range::Signed);
+  return from_pieces(lowering, to, run.pieces());
+}
 
 Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsigned lane_bits) {
   Run run(lowering, pieces, lanes);

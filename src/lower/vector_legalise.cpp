@@ -41,8 +41,9 @@ NodeId legalise_vector(Lowering& lowering, const Node& node) {
     TESSERA_CHECK(expanded);
     return expanded;
   }
+  if (const NodeId result = lower_idiom(lowering, node)) return result;
   const NodeId result = lower_without_scalarising(lowering, node);
-  return result ? result : scalarise(lowering, node);
+  return result ? remember_for_idioms(lowering, node, result) : scalarise(lowering, node);
 }
 
 }  // namespace tessera

@@ -102,22 +102,6 @@ NodeId multiply_by_shifting(Lowering& lowering, NodeId piece, u64 factor, bool m
   return {};
 }
 
-// The value, in `type`, that `vector` is the extension of; none if there is no such value to hand.
-NodeId narrow_form(Lowering& lowering, NodeId vector, Type type, Op extension) {
-  if (const VectorOrigin* origin = extension_of(lowering, vector)) {
-    const unsigned bits = lowering.type_of(origin->sources[0]).bits();
-    const bool fits =
-        origin->extension == extension ? bits <= type.bits() : origin->extension == Op::ZExt && bits < type.bits();
-    return fits ? lowering.convert(origin->extension, type, origin->sources[0]) : NodeId();
-  }
-  if (!is_constant(lowering, vector)) return {};
-  const bool fits = std::ranges::all_of(lanes_of(lowering, vector), [&](NodeId lane) {
-    return extension == Op::SExt ? fits_signed(lowering[lane].imm, type.bits())
-                                 : fits_unsigned(lowering[lane].imm, type.bits());
-  });
-  return fits ? lowering.convert(Op::Trunc, type, vector) : NodeId();
-}
-
 }  // namespace
 
 NodeId shift_all(Lowering& lowering, Op shift, NodeId piece, unsigned count) {
@@ -169,27 +153,6 @@ NodeId divide_piece(Lowering& lowering, const Node& node, unsigned lanes) {
                                                                    : *divisor & low_bits(node.type.bits());
   if (node.type.bits() == 64 && !std::has_single_bit(magnitude)) return {};
   return divide_by(lowering, node, *divisor & low_bits(node.type.bits()));
-}
-
-NodeId multiply_extensions(Lowering& lowering, NodeId a, NodeId b) {
-  const Type type = lowering.type_of(a);
-  if ((extension_of(lowering, a) == nullptr && extension_of(lowering, b) == nullptr) || !is_dense(lowering, type) ||
-      type.bits() == 8 || lowering.supports(Op::Mul, piece_of(type.element())))
-    return {};
-  const Type half = type.with_element(Type::integer(type.bits() / 2)), half_piece = piece_of(half.element());
-  for (const auto& [extension, high] : {std::pair(Op::SExt, Op::SMulHigh), std::pair(Op::ZExt, Op::UMulHigh)}) {
-    if (!lowering.supports(Op::Mul, half_piece) || !lowering.supports(high, half_piece)) continue;
-    const NodeId narrow_a = narrow_form(lowering, a, half, extension),
-                 narrow_b = narrow_form(lowering, b, half, extension);
-    if (!narrow_a || !narrow_b) continue;
-    const Nodes lows = pieces_of(lowering, lowering.binary(Op::Mul, narrow_a, narrow_b));
-    const Nodes highs = pieces_of(lowering, lowering.binary(high, narrow_a, narrow_b));
-    const std::span<NodeId> pieces = lowering.arena.array<NodeId>(piece_count(type.lanes(), piece_of(type.element())));
-    for (unsigned piece = 0; piece < pieces.size(); ++piece)
-      pieces[piece] = interleave(lowering, lows[piece / 2], highs[piece / 2], piece % 2 != 0);
-    return from_pieces(lowering, type, pieces);
-  }
-  return {};
 }
 
 }  // namespace tessera::vectors

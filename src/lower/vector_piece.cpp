@@ -187,9 +187,12 @@ const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, Kind kind)
   return nullptr;
 }
 
-const VectorOrigin* extension_of(const Lowering& lowering, NodeId value) {
+const VectorOrigin* operation_of(Lowering& lowering, NodeId value, Op op, Op or_op) {
+  if (const Node node = lowering[value]; node.count == 2 && (node.op == op || node.op == or_op))
+    set_origin(lowering, value, {.kind = Kind::Operation, .sources = {node.arg[0], node.arg[1]}, .op = node.op});
   const VectorOrigin* origin = own_origin(lowering, value);
-  return origin != nullptr && origin->kind == Kind::Extension ? origin : nullptr;
+  return origin != nullptr && origin->kind == Kind::Operation && (origin->op == op || origin->op == or_op) ? origin
+                                                                                                           : nullptr;
 }
 
 NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value) {

@@ -58,7 +58,8 @@ ByteMask mask_of(std::initializer_list<unsigned> lanes) {
 
 TEST(ShuffleSearch, FindsEveryShuffleOfFourLanes) {
   for (unsigned code = 0; code < 8 * 8 * 8 * 8; ++code) {
-    const unsigned cost = checked_cost(mask_of({code & 7, code >> 3 & 7, code >> 6 & 7, code >> 9}), kBaseline).value_or(99);
+    const unsigned cost =
+        checked_cost(mask_of({code & 7, code >> 3 & 7, code >> 6 & 7, code >> 9}), kBaseline).value_or(99);
     const bool has_one_source = (code & 04444) == 0;
     EXPECT_LE(cost, has_one_source ? 1U : 3U) << std::oct << code;
   }
