@@ -111,6 +111,21 @@ NodeId build_by_inserting(Lowering& lowering, Type type, Nodes lanes, bool has_c
   return piece;
 }
 
+// Joins bytes in pairs as scalars, for a target that can insert those; none on any other.
+NodeId build_from_byte_pairs(Lowering& lowering, Nodes bytes) {
+  const Type words = integer_piece(16);
+  const unsigned low = lowering.target.big_endian ? 1 : 0;
+  NodeId piece = lowering.undef(words);
+  for (unsigned word = 0; word < words.lanes() && piece; ++word) {
+    const NodeId low_byte = bytes[2 * word + low], high_byte = bytes[2 * word + 1 - low];
+    if (is_undef(lowering, low_byte) && is_undef(lowering, high_byte)) continue;
+    const NodeId high = lowering.binary(Op::Shl, lowering.convert(Op::AnyExt, kI32, high_byte), 8);
+    const NodeId pair = lowering.binary(Op::Or, high, lowering.convert(Op::ZExt, kI32, low_byte));
+    piece = native_insert(lowering, piece, lowering.convert(Op::Trunc, kI16, pair), word);
+  }
+  return piece ? cast_piece(lowering, integer_piece(8), piece) : piece;
+}
+
 // One value in any number of lanes, and perhaps constants in the others.
 NodeId build_from_one_value(Lowering& lowering, Type type, Nodes lanes, NodeId value, bool has_constants) {
   ByteMask mask = any_bytes();
@@ -240,6 +255,7 @@ NodeId build_piece(Lowering& lowering, Type type, Nodes given) {
   if (values == 0) return has_constants ? constant_lanes(lowering, type, lanes) : lowering.undef(type);
   NodeId piece;
   if (values == 1 || !all_alike) piece = build_by_inserting(lowering, type, lanes, has_constants);
+  if (!piece && !all_alike && type.bits() == 8) piece = build_from_byte_pairs(lowering, lanes);
   if (!piece)
     piece = all_alike ? build_from_one_value(lowering, type, lanes, value, has_constants)
                       : build_by_halves(lowering, type, lanes);
