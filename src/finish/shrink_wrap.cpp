@@ -138,11 +138,10 @@ class ShrinkWrapper {
 
   void survey(BlockId id, bool is_shared) {
     for (Inst& inst : function_.blocks[id].insts) {
-      written_ |= target_[inst].clobbers;
+      mentioned_ |= target_[inst].clobbers;
       for (const Operand& operand : inst.operands()) {
         if (operand.kind != Operand::Kind::Physical) continue;
         mentioned_ |= target_[operand.reg].units;
-        if (operand.is_def() && inst.opcode != kEntry) written_ |= target_[operand.reg].units;
         if (!is_callee_saved(operand.reg)) continue;
         Renaming& renaming = renaming_of(operand.reg);
         if (!operand.is_def()) continue;
@@ -152,24 +151,49 @@ class ShrinkWrapper {
     }
   }
 
-  // Whether the register only ever holds a copy of an argument that stays where it is.
-  bool mirrors_argument(const Renaming& renaming) const {
-    if (renaming.defs != 1 || renaming.def == nullptr) return false;
-    const Inst& def = *renaming.def;
-    return target_[def].is(InstInfo::kMoves) && def.count == 2 && def[1].kind == Operand::Kind::Physical &&
-           target_[address_class()].contains(def[1].reg) && !is_callee_saved(def[1].reg) &&
-           (target_[def[1].reg].units & written_) == 0;
+  bool is_copy(const Inst& inst) const {
+    return target_[inst].is(InstInfo::kMoves) && inst.count == 2 && inst[1].kind == Operand::Kind::Physical;
+  }
+
+  // Whether the source of `copy` holds the same as its destination wherever this block reads that.
+  bool source_lasts(const Inst& copy, BlockId id) const {
+    const Reg mirror = copy[0].reg;
+    const Reg source = copy[1].reg;
+    bool is_changed = false;
+    for (const Inst& inst : function_.blocks[id].insts) {
+      if (inst.opcode == kEntry) continue;
+      bool reads = false;
+      bool changes = (target_[inst].clobbers & target_[source].units) != 0;
+      for (const Operand& operand : inst.operands()) {
+        if (operand.kind != Operand::Kind::Physical) continue;
+        reads |= operand.reg == mirror;
+        changes |= operand.reg == source && operand.is_def();
+      }
+      if (reads && is_changed) return false;
+      if (inst.opcode == copy.opcode && inst[0].reg == source && inst[1].reg == mirror) continue;
+      if (reads && changes) return false;
+      is_changed |= changes;
+    }
+    return !is_changed || leaves(id);
+  }
+
+  // Whether the register only ever holds a copy of another, which can then stand for it.
+  bool is_mirror(const Renaming& renaming) const {
+    if (renaming.defs != 1 || renaming.def == nullptr || !is_copy(*renaming.def)) return false;
+    const Inst& copy = *renaming.def;
+    const auto lasts = [&](BlockId id) { return source_lasts(copy, id); };
+    return !is_callee_saved(copy[1].reg) && std::ranges::all_of(region_, lasts) && std::ranges::all_of(returns_, lasts);
   }
 
   bool choose_registers() {
     renamings_.clear();
-    written_ = mentioned_ = 0;
+    mentioned_ = 0;
     for (const BlockId id : region_) survey(id, false);
     for (const BlockId id : returns_) survey(id, true);
-    UnitMask taken = written_ | mentioned_ | info_.callee_saved | info_.reserved;
+    UnitMask taken = mentioned_ | info_.callee_saved | info_.reserved;
     const std::span<const Reg> registers = target_[address_class()].registers;
     for (Renaming& renaming : renamings_) {
-      if (mirrors_argument(renaming)) {
+      if (is_mirror(renaming)) {
         renaming.to = (*renaming.def)[1].reg;
         continue;
       }
@@ -190,10 +214,15 @@ class ShrinkWrapper {
   }
 
   void rename(BlockId id) {
-    for (const Inst& inst : function_.blocks[id].insts)
-      for (Operand& operand : inst.operands())
-        if (operand.kind == Operand::Kind::Physical && is_callee_saved(operand.reg))
-          operand.reg = renaming_of(operand.reg).to;
+    for (Inst& inst : function_.blocks[id].insts) {
+      for (Operand& operand : inst.operands()) {
+        if (operand.kind != Operand::Kind::Physical || !is_callee_saved(operand.reg)) continue;
+        const Renaming& renaming = renaming_of(operand.reg);
+        operand.reg = renaming.to;
+        if (renaming.def != nullptr && inst.opcode == renaming.restore.opcode && inst[0].reg == inst[1].reg)
+          inst.opcode = kNop;
+      }
+    }
   }
 
   Inst copy_of(Inst inst) const {
@@ -258,7 +287,6 @@ class ShrinkWrapper {
   Vec<BlockId> returns_;  // short returns that the region reaches, of which it gets copies
   Vec<BlockId> framed_;   // the other blocks that it reaches
   Vec<Renaming> renamings_;
-  UnitMask written_ = 0;
   UnitMask mentioned_ = 0;
 };
 

@@ -12,8 +12,11 @@ struct CallingState {
   SlotId outgoing;
   SlotId above_outgoing;  // where the newest dynamic allocation starts
   u32 incoming_bytes = 0;
-  u64 alloca_bytes = 0;   // of the static ones
-  NodeId result_address;  // sret, or the hidden parameter for a result in memory
+  std::span<const Piece> parameters;
+  bool overwrites_parameters = false;
+  bool has_wider_vectors = false;  // than the conventions describe
+  u64 alloca_bytes = 0;            // of the static ones
+  NodeId result_address;           // sret, or the hidden parameter for a result in memory
   bool result_in_memory = false;
   bool has_stacked_result = false;
   bool needs_frame_pointer = false;

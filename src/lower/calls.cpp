@@ -2,6 +2,7 @@
 #include "lower/calls.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "lower/calling_state.h"
 #include "lower/hooks.h"
@@ -93,6 +94,7 @@ void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool vari
     if (piece.reg != Reg::None) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
   if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
   state.incoming_bytes = placer.stack_bytes;
+  state.parameters = placer.pieces;
   if (placer.stack_bytes == 0) return;
   // A caller that leaves the stack unaligned leaves its arguments so too.
   const bool aligned = !lowering.info.policy->force_realignment;
@@ -103,8 +105,21 @@ void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool vari
       continue;
     }
     const i32 offset = stack_offset(lowering, *state.convention, piece);
-    piece.value = lowering.load(piece.type, incoming_address(lowering, offset),
-                                aligned ? stack_access(lowering, offset) : Access{});
+    Access access = aligned ? stack_access(lowering, offset) : Access{};
+    access.invariant = true;  // so that it is read again rather than spilled
+    piece.value = lowering.load(piece.type, incoming_address(lowering, offset), access);
+  }
+}
+
+void note_overwritten_parameters(Lowering& lowering) {
+  CallingState& state = *lowering.info.calling;
+  if (std::exchange(state.overwrites_parameters, true)) return;
+  for (const Piece& piece : state.parameters) {
+    Node& node = lowering.graph[piece.value];
+    if (node.op != Op::Load) continue;
+    Access access = node.access();
+    access.invariant = false;
+    node.imm = access.imm();
   }
 }
 
@@ -200,12 +215,17 @@ class CallLowering {
     copy_memory(lowering_, to, byval.from, size, access, byval.access);
   }
 
-  void store_pieces(NodeId (*address)(Lowering&, i32)) {
-    for (const Piece& piece : placer_.pieces) {
-      if (piece.reg != Reg::None || piece.is_byval) continue;
-      const i32 offset = stack_offset(lowering_, convention_, piece);
-      lowering_.store(piece.value, address(lowering_, offset), stack_access(lowering_, offset));
-    }
+  void store(const Piece& piece, NodeId (*address)(Lowering&, i32)) {
+    const i32 offset = stack_offset(lowering_, convention_, piece);
+    lowering_.store(piece.value, address(lowering_, offset), stack_access(lowering_, offset));
+  }
+
+  // Whether a tail call passes on a parameter in the place where it came.
+  bool is_in_place(const Piece& piece, size_t index) const {
+    if (index >= state_.parameters.size()) return false;
+    const Piece& parameter = state_.parameters[index];
+    return parameter.reg == Reg::None && parameter.is_byval == piece.is_byval && parameter.offset == piece.offset &&
+           parameter.value == piece.value;
   }
 
   void store_outgoing() {
@@ -216,7 +236,8 @@ class CallLowering {
     align = std::max(align, placer_.stack_align);
     for (const Byval& byval : byvals_)
       copy(byval, lowering_.offset(stack_pointer(lowering_), byval.offset), stack_access(lowering_, byval.offset));
-    store_pieces(outgoing_address);
+    for (const Piece& piece : placer_.pieces)
+      if (piece.reg == Reg::None && !piece.is_byval) store(piece, outgoing_address);
   }
 
   // The new arguments take the place of the old, so those that are still in memory move out of the way first.
@@ -232,7 +253,12 @@ class CallLowering {
     for (const Byval& byval : byvals_)
       if (byval.size != 0)
         copy(byval, incoming_address(lowering_, static_cast<i32>(byval.offset)), stack_access(lowering_, byval.offset));
-    store_pieces(incoming_address);
+    for (u32 i = 0; i < placer_.pieces.size(); ++i) {
+      const Piece& piece = placer_.pieces[i];
+      if (piece.reg != Reg::None || is_in_place(piece, i)) continue;
+      note_overwritten_parameters(lowering_);
+      if (!piece.is_byval) store(piece, incoming_address);
+    }
     check_stack_guard(lowering_);
     append_transfer(lowering_, Op::TailCall, callee, placer_.pieces, {});
   }
@@ -244,6 +270,7 @@ class CallLowering {
                             Access::aligned(lowering_.module.align_of(result_type_)));
     if (result_.stacked != 0) pop_results();
     std::span<const Piece> pieces = result_.pieces;
+    if (pieces.size() == 1 && pieces[0].type == lowering_.lowered_type(result_type_)) return pieces[0].value;
     return Cutter(lowering_, convention_, true).join(result_type_, call_.result, pieces);
   }
 
@@ -297,7 +324,8 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   CallingState& state = lowering.arena.array<CallingState>(1)[0];
   info.calling = &state;
   state.convention = &convention;
-  if (!is_module_local(function)) check_foreign_signature(lowering, function.type);
+  state.has_wider_vectors = lowering.target.lowering->passes_differently(kI8.with_lanes(kMaxLanes), info.features);
+  if (state.has_wider_vectors && !is_module_local(function)) check_foreign_signature(lowering, function.type);
 
   const ResultPlaces result = place_result(lowering, convention, signature.members[0], {}, function.result_attrs);
   state.result_in_memory = result.in_memory;
@@ -332,7 +360,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
 
 LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
   const CompositeType& signature = lowering.module.composite(call.info.signature);
-  if (!call.direct || !is_module_local(lowering.module[call.direct])) {
+  if (lowering.info.calling->has_wider_vectors && (!call.direct || !is_module_local(lowering.module[call.direct]))) {
     check_foreign_signature(lowering, call.info.signature);
     if (signature.variadic)
       for (const NodeId argument : call.args) check_foreign_signature(lowering, lowering.type_of(argument));

@@ -52,7 +52,7 @@ void ArgumentPlacer::place_pair(Piece& low, Piece& high) {
   high.offset = low.offset + word;
 }
 
-void ArgumentPlacer::add(Type type, NodeId value, const ParamAttrs& attrs) {
+void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
   if (attrs.exotic) fail("inalloca, preallocated and Swift's parameters are not supported");
   if (attrs.byval) {
@@ -65,10 +65,7 @@ void ArgumentPlacer::add(Type type, NodeId value, const ParamAttrs& attrs) {
     return pieces.push_back({.type = target.pointer, .reg = convention_.nest, .value = value});
   }
   const u32 first = pieces.size();
-  if (type.is_pointer() ? !type.is_vector() : type == target.pointer)
-    pieces.push_back({.type = target.pointer, .value = value});
-  else
-    Cutter(lowering_, convention_, false).cut(type, value, attrs, pieces);
+  Cutter(lowering_, convention_, false).cut(type, value, attrs, pieces);
   if (convention_.pairs_stay_whole && type == Type::integer(2 * target.pointer.bits()))
     return place_pair(pieces[first], pieces[first + 1]);
   for (Piece& piece : pieces.slice(first, pieces.size() - first)) {
@@ -90,6 +87,12 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
                           const ParamAttrs& attrs) {
   ResultPlaces places{Vec<Piece>(lowering.arena)};
   if (type.is_void()) return places;
+  if (const Type word = convention.plain_word(lowering, type); !word.is_void()) {
+    const Reg reg = convention.results[0].registers[0];
+    places.taken = lowering.target[reg].units;
+    places.pieces.push_back({.type = word, .reg = reg, .value = value});
+    return places;
+  }
   Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);
   for (Piece& piece : places.pieces) {
     piece.reg = take_register(lowering.target, convention.results, piece.kind, places.taken);

@@ -24,6 +24,14 @@ struct RegisterRule {
 };
 
 struct Convention {
+  // The register type of a pointer or an integer that needs no cutting or extending; void for any other type.
+  Type plain_word(const Lowering& lowering, Type type) const {
+    const Type word = lowering.target.pointer;
+    if (type == word || type == Type::pointer()) return word;
+    return type == kI32 && extended_bits == 32 ? type : kVoid;
+  }
+
+  // The first rule of each list is the one for words.
   std::span<const RegisterRule> arguments;
   std::span<const RegisterRule> results;
   Reg nest = Reg::None;
@@ -89,7 +97,16 @@ class ArgumentPlacer {
       : pieces(lowering.arena), lowering_(lowering), convention_(convention) {}
 
   // `value` is none for a parameter. A byval argument is one piece: its address.
-  void add(Type type, NodeId value, const ParamAttrs& attrs);
+  void add(Type type, NodeId value, const ParamAttrs& attrs) {
+    const std::span<const Reg> registers = convention_.arguments[0].registers;
+    const Type word = convention_.plain_word(lowering_, type);
+    if (word.is_void() || pieces.size() != plain_ || plain_ >= registers.size() || attrs.byval || attrs.nest ||
+        attrs.exotic)
+      return add_any(type, value, attrs);
+    const Reg reg = registers[plain_++];
+    taken |= lowering_.target[reg].units;
+    pieces.push_back({.type = word, .reg = reg, .value = value});
+  }
   // How many registers of the first rule for `kind` are taken.
   unsigned registers_taken(PieceKind kind) const;
 
@@ -99,11 +116,13 @@ class ArgumentPlacer {
   u32 stack_align = 1;
 
  private:
+  void add_any(Type type, NodeId value, const ParamAttrs& attrs);
   u32 take_stack(u64 size, u32 align);
   void place_pair(Piece& low, Piece& high);
 
   Lowering& lowering_;
   const Convention& convention_;
+  u32 plain_ = 0;  // how many plain words came first
 };
 
 struct ResultPlaces {

@@ -71,14 +71,36 @@ void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_al
   policy.probe_interval = std::clamp(policy.probe_interval & ~(stack_align - 1), kLeastProbeInterval, u32{1} << 30);
 }
 
+// Most of a module's attribute sets name the same CPU and features.
+class FeatureResolver {
+ public:
+  FeatureResolver(const LoweringHooks& hooks, std::vector<std::string>& warnings)
+      : hooks_(hooks), warnings_(warnings) {}
+
+  Features resolve(std::string_view cpu, std::string_view features) {
+    const auto [entry, is_new] = known_.try_emplace(fmt::format("{} {}", cpu, features));
+    if (!is_new) return entry->second;
+    std::vector<std::string> found;
+    entry.value() = hooks_.resolve_features(cpu, features, found);
+    for (std::string& warning : found)
+      if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
+    return entry->second;
+  }
+
+ private:
+  const LoweringHooks& hooks_;
+  std::vector<std::string>& warnings_;
+  tsl::robin_map<std::string, Features> known_;
+};
+
 // As in llc, a function's own CPU wins over the command line's, and the command line's features win over its own.
 Policy make_policy(const Module& module, const Target& target, const CodeOptions& options, const FunctionAttrs& attrs,
-                   std::vector<std::string>& warnings) {
+                   FeatureResolver& resolver) {
   const LoweringHooks& hooks = *target.lowering;
   const std::string features = fmt::format("{},{}", attrs.find("target-features").value_or(""), options.features);
   const i64 assumed_align = module.flag("override-stack-alignment");
   Policy policy{
-      .features = hooks.resolve_features(attrs.find("target-cpu").value_or(options.cpu), features, warnings),
+      .features = resolver.resolve(attrs.find("target-cpu").value_or(options.cpu), features),
       .frame_pointer = frame_pointer_of(attrs, options),
       .tail_calls = attrs.find("disable-tail-calls") != "true",
       .library_through_got = module.flag("RtLibUseGOT") != 0,
@@ -97,17 +119,15 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
 ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeOptions& options)
     : policy_of_(module.globals.size()) {
   tsl::robin_map<const FunctionAttrs*, const Policy*> known;
-  std::vector<std::string> found;
-  target.lowering->resolve_features(options.cpu, options.features, warnings_);
+  FeatureResolver resolver(*target.lowering, warnings_);
+  resolver.resolve(options.cpu, options.features);
   for (size_t i = 0; i < module.globals.size(); ++i) {
     const Global& global = module.globals[i];
     if (global.kind != Global::Kind::Function || !global.defined) continue;
     const Policy*& policy = known[global.attrs];
-    if (policy == nullptr) policy = &policies_.emplace_back(make_policy(module, target, options, *global.attrs, found));
+    if (policy == nullptr)
+      policy = &policies_.emplace_back(make_policy(module, target, options, *global.attrs, resolver));
     policy_of_[i] = policy;
-    for (std::string& warning : found)
-      if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
-    found.clear();
   }
 }
 

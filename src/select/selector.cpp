@@ -87,7 +87,8 @@ void Selector::apply_rules(NodeId id, VReg into) {
   const Node& node = graph[id];
   const bool is_access = node.op >= Op::Load && node.op <= Op::AtomicStore;
   const Root outer = root_;
-  root_ = {id, into, node.has(kIsFloating) ? u8{Inst::kInvariant} : u8{0}};
+  const bool is_invariant = node.has(kIsFloating) || (node.op == Op::Load && node.access().invariant);
+  root_ = {id, into, is_invariant ? u8{Inst::kInvariant} : u8{0}};
   if (is_access && !node.access().is_simple()) root_.inst_flags = Inst::kOrdered;
   if (!target_.select(*this, id)) {
     const auto number = static_cast<unsigned>(node.op), first = static_cast<unsigned>(Op::FirstTarget);

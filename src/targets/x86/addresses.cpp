@@ -83,8 +83,8 @@ NodeId SystemV::callee(Lowering& lowering, SymbolId symbol) const {
     if (global.tls != TlsModel::None) return address(lowering, {symbol});
     through_got = global.attrs != nullptr && global.attrs->non_lazy_bind && !is_near(info, global);
   }
-  const NodeId node = plain(lowering, symbol);
-  return through_got ? lowering.make(op::got, kI64, {node}) : node;
+  if (through_got) return lowering.make(op::got, kI64, {plain(lowering, symbol)});
+  return lowering.append(Op::Address, kI64, {}, SymbolRef{symbol}.imm());
 }
 
 NodeId SystemV::plain_address(const Lowering& lowering, NodeId node) const {

@@ -99,3 +99,13 @@ define void @always_guarded() nounwind sspreq {
 }
 
 declare void @use(ptr)
+
+; CHECK-LABEL: passes_on:
+; CHECK-NOT: rsp
+; CHECK: jmp seven
+define void @passes_on(i64 %a, i64 %b, i64 %c, i64 %d, i64 %e, i64 %f, i64 %g) nounwind {
+  tail call void @seven(i64 0, i64 %b, i64 %c, i64 %d, i64 %e, i64 %f, i64 %g)
+  ret void
+}
+
+declare void @seven(i64, i64, i64, i64, i64, i64, i64)
