@@ -20,7 +20,8 @@ X86 = Description.load("x86")
 
 
 def llc_is_right(case: Case) -> bool:
-    return True
+    """llc 22 stops with an error on these."""
+    return not (case.op in ("minimum", "maximum") and case.result.bits > 64)
 
 
 @unittest.skipUnless(platform.machine() == "x86_64", "the code runs in this process")

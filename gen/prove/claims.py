@@ -5,7 +5,7 @@ from typing import Iterator
 
 from .primitives import Value, reinterpreted
 from .state import Access, Run, World
-from .terms import FALSE, TRUE, Term, all_of, any_of, below, equal, variables
+from .terms import FALSE, TRUE, Term, all_of, any_of, below, equal, join, variables
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Goal:
 
 @dataclass
 class Claim:
-    """Wherever the premise holds, there are values of `choices` for which each goal does."""
+    """Wherever the premise holds, each goal does: for some values of `choices` if it has a witness, else for all."""
     label: str
     premise: Term
     goals: list[Goal]
@@ -74,10 +74,24 @@ def effect_goals(source: Run, target: Run, ordered_reads: list[Access], may_chan
             yield from refinement(f"it leaves another value in {name}", source.state(name), target.state(name))
 
 
+def joined_by_choices(goals: list[Goal], choices: set[Term]) -> list[Goal]:
+    """Each goal is proved on its own, so those that depend on the same choice have to become one."""
+    groups: list[tuple[set[Term], list[Goal]]] = []
+    for goal in goals:
+        used = choices.intersection(variables(goal.holds)) if goal.witness and choices else set()
+        linked = [group for group in groups if group[0] & used]
+        groups = [group for group in groups if not group[0] & used]
+        groups.append((used.union(*(each for each, _ in linked)), [*(old for _, each in linked for old in each), goal]))
+    return [each[0] if len(each) == 1 else Goal(each[0].complaint, all_of(goal.holds for goal in each),
+                                                join(goal.witness for goal in each if goal.witness))
+            for _, each in groups]
+
+
 def make_claim(label: str, world: World, source: Run, goals: list[Goal], results: dict[str, Value]) -> Claim:
     """A choice that the guard or the replacement can see is not the prover's to make."""
     premise = all_of([*world.facts, *(holds for _, holds in source.needs)])
     seen = variables(premise, *(goal.witness for goal in goals if goal.witness)) if source.choices else []
+    choices = set(source.choices) - set(seen)
     shown = world.inputs | {f"memory read {index}": read.value for index, read in enumerate(source.reads)} | results
-    return Claim(label, premise, [goal for goal in goals if goal.holds is not TRUE], set(source.choices) - set(seen),
+    return Claim(label, premise, joined_by_choices([goal for goal in goals if goal.holds is not TRUE], choices), choices,
                  {name: value for name, value in shown.items() if value.lanes})

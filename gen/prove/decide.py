@@ -35,10 +35,11 @@ class Verdict:
 
 def guesses(claim: Claim, goal: Goal) -> list[dict[Term, Term]]:
     """Values for the pattern's choices: each way for a single bit, and else the replacement's value, of either sign."""
-    choices = [each for each in variables(goal.holds) if each in claim.choices] if claim.choices else []
+    if not goal.witness or not claim.choices:
+        return [{}]
+    choices, witness = [each for each in variables(goal.holds) if each in claim.choices], goal.witness
     two_way = [each for each in choices if each.width == 1][:MOST_TWO_WAY_CHOICES]
     others = [each for each in choices if each not in two_way]
-    witness = goal.witness or FALSE
     witnesses = [witness, witness ^ witness.like(1 << witness.width - 1)] if others else [witness]
     return [dict(zip(two_way, bits)) | {each: resize(guess, each.width) for each in others}
             for guess in witnesses for bits in itertools.product((FALSE, TRUE), repeat=len(two_way))]
@@ -149,6 +150,6 @@ class Prover:
         unproved = [each.detail for each in verdicts if each.status == Status.TESTED]
         if not unproved:
             return max(verdicts, key=lambda each: each.status)
-        is_reduced = any(verdict.status <= Status.LEMMA and self.can_apply(claim)
-                         for claim, verdict in zip(claims, verdicts[:[each.detail for each in verdicts].index(unproved[0])]))
-        return Verdict(Status.REDUCED if is_reduced else Status.TESTED, "only tested: " + "; ".join(unproved))
+        narrower = claims[:[each.status for each in verdicts].index(Status.TESTED)]
+        status = Status.REDUCED if any(map(self.can_apply, narrower)) else Status.TESTED
+        return Verdict(status, "run on samples: " + "; ".join(unproved))

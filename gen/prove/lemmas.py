@@ -1,6 +1,6 @@
 """Makes a formula easier, by hiding the arithmetic that solvers are slow at and telling only what is known of it.
 
-The lemmas are laws of arithmetic that hold at every width. tests/prover_test.py has the solver check them at small ones.
+The lemmas are laws of arithmetic that hold at every width. tests/terms_test.py has Z3 check them at small ones.
 """
 
 import itertools

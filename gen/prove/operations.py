@@ -70,7 +70,7 @@ class Case:
     def __str__(self) -> str:
         return f"{self.op}<{', '.join(str(of) for _, of in self.types)}>" + f" with {self.last}" * (self.last is not None)
 
-    def function(self, name: str) -> str:
+    def function(self) -> str:
         """It takes the address of a slot for the result, followed by those for the operands."""
         typed = {letter: f"{ir_type(of)} %{letter}" for letter, of in zip("abc", self.operands)}
         lines = [f"%at{letter} = getelementptr i8, ptr %slots, i64 {SLOT_BYTES * index}\n"
@@ -84,7 +84,7 @@ class Case:
             half=f"splat (i{first.bits * 2} {first.bits})" if first.lanes else first.bits,
             all=", ".join(typed.values()), **typed))
         lines.append(f"store {ir_type(self.result)} %r, ptr %slots, align 1\nret void\n}}\n")
-        return f"define void @{name}(ptr %slots) {{\n" + "\n".join(lines)
+        return f'define void @"{self}"(ptr %slots) {{\n' + "\n".join(lines)
 
 
 def type_choices(description: Description, op: str) -> Iterator[Types]:
@@ -129,14 +129,14 @@ def is_exact(description: Description, op: str) -> bool:
 def compiled(compiler: list[str | Path], cases: list[Case], folder: Path) -> ctypes.CDLL:
     """The folder has to be new, since a library's path is loaded only once."""
     source, made, library = (folder / name for name in ("cases.ll", "cases.o", "cases.so"))
-    source.write_text("".join(case.function(f"case{index}") for index, case in enumerate(cases)))
+    source.write_text("".join(case.function() for case in cases))
     output_of("llvm-as", source)  # declares each intrinsic, under the name that has its types
     output_of(*compiler, "-relocation-model=pic", "-filetype=obj", source.with_suffix(".bc"), "-o", made)
     output_of("cc", "-shared", made, "-o", library, "-lm")
     return ctypes.CDLL(str(library))
 
 
-def wrong_result(description: Description, case: Case, library: ctypes.CDLL, name: str, runs: int) -> str:
+def wrong_result(description: Description, case: Case, library: ctypes.CDLL, runs: int) -> str:
     run, random = Run(World(description), "meaning"), Random(str(case))
     terms = [variable(letter, of.size) for letter, of in zip("abc", case.operands)]
     terms[-1] = terms[-1] if case.last is None else terms[-1].like(case.last)
@@ -147,7 +147,7 @@ def wrong_result(description: Description, case: Case, library: ctypes.CDLL, nam
     for model in itertools.islice(filter(expectation.is_defined, models), runs):
         numbers = [0, *(model.get(term, 0) for term in terms)]
         slots = ctypes.create_string_buffer(b"".join(each.to_bytes(SLOT_BYTES, "little") for each in numbers))
-        library[name](slots)
+        library[str(case)](slots)
         if fault := expectation.fault(model, {"the result": int.from_bytes(slots.raw[:SLOT_BYTES], "little")}):
             return f"{case} of {', '.join(map(hex, numbers[1:]))}: {fault}"
     return ""
@@ -157,5 +157,4 @@ def wrong_results(description: Description, compiler: list[str | Path], cases: l
                   runs: int) -> list[str]:
     """`compiler` takes llc's options, and makes code for the host."""
     library = compiled(compiler, cases, folder)
-    return [fault for index, case in enumerate(cases)
-            if (fault := wrong_result(description, case, library, f"case{index}", runs))]
+    return [fault for case in cases if (fault := wrong_result(description, case, library, runs))]

@@ -1,0 +1,179 @@
+"""The prover can fail: on rules that are wrong in each way that it knows, and on mutants of the real ones."""
+
+import itertools
+import os
+import shutil
+import sys
+from random import Random
+
+from harness.tools import ROOT, FileTest, attempt
+
+sys.path.insert(0, str(ROOT))
+
+from gen.declarations import read_files  # noqa: E402
+from gen.description import Description  # noqa: E402
+from gen.prove import mutants  # noqa: E402
+from gen.prove.decide import Prover, Status, Verdict  # noqa: E402
+from gen.prove.solver import Solver  # noqa: E402
+from gen.prove.theorems import load, rule_theorems, target_names, theorems, trait_theorems  # noqa: E402
+
+MUTANTS = 400 if os.environ.get("TESSERA_THOROUGH") else 12  # of each kind, for each target
+STEPS = 2_000_000
+INPUTS = [ROOT / "rules/operations.tess", *sorted((ROOT / "src/targets/x86").glob("*.tess"))]
+
+# Each with a part of the complaint that it has to get.
+WRONG_RULES = {
+    "rule sub<i32>(a, b) => SUB<i32>(b, a)": "the results differ",
+    "rule lshr<i8>(a, 1) => SHR<i32>(a, 1)": "the results differ",  # the upper bits are unspecified
+    "rule trunc<i1, i32>(a) => a": "the results differ",
+    "rule eq<i32>(a, b) => CMP<i32>(a, b); let z = CLEAR(); SETCC(E)": "the results differ",
+    "rule fadd<f32>(a, 0) => a": "the results differ",  # of -0
+    "rule minnum<f64>(a, b) => MINS<f64>(a, b)": "the results differ",
+    "rule add<i64>(a, const c) => ADD<i64>(a, c)": "cannot hold its immediate",
+    "rule add<i64>(a, const c) => LEA<i64>(address(a, none, 1, c, 0))": "cannot be encoded",
+    "rule mul<i64>(a, 16) => LEA<i64>(address(none, a, 16, 0, 0))": "cannot be encoded",
+    "rule add<i8>(a, load(m: address)) => ADD<i32>(a, m)": "reads a byte that the pattern does not",
+    "rule load<i8>(m: address) => let first = MOVZX<i8>(m); MOVZX<i8>(m)": "does not read as the pattern does",
+    "rule store<i16>(v, m: address) => MOV<i32>(m, v)": "writes other bytes",
+    "rule store<i32>(v, m: address) => MOV<i32>(m, v); MOV<i32>(m, v)": "writes 2 times",
+    "rule load<i64>(p) => MOV<i64>(address(p, none, 1, 0, 0))": "",  # it forgets the address space
+    "rule load<v4f32>(p) => MOVAPS(address(p, none, 1, 0, space))": "unaligned",
+    "rule udiv<i32>(a, b) => DIV<i32>(a, a, b)": "",
+    "rule branch(c) => JCC(condition(c) ^ 1, edge(0))": "control goes elsewhere",
+    "rule fneg<f80>(a) => pushed(a); pushed(a); FCHS(); FSTP<f80>(result)": "x87_depth",
+    "rule call(to) => CALLI(NOT<i64>(to))": "the event",
+    "rule and<i32>(a, const c) if c > 5 && c < 3 => a": "can never hold",
+    "rule shl<i32>(a, 40) => a": "always poison",
+    "case<T: int> condition = ult(a, b) => CMP(a, b); L": "`ensures`",
+    "case indexed = sub(x, const c) if fits(c, 8) => address(x, none, 1, c, space)": "`ensures`",
+    "rewrite ADD<i32>(d, a, 2) => LEA<i64>(d, address(a, none, 1, 2, 0))": "the results differ",  # it clears the top
+    "rewrite ADD<i32>(d, a, 1) => INC<i32>(d, a)": "a tied operand",
+    "combine select<i1>(c, a, 0) => and<i1>(c, a)": "replacement gives: i1 poison",
+    "combine<T: anyint> select(c, a, a) => udiv(mul(a, a), a)": "",
+    "combine<T: anyint> lshr(shl(x, 1), 1) => x": "the results differ",
+    "combine<T: anyint> and(x, const m) if zeros(x) & m == 0 => x": "the results differ",
+    "combine<T: anyint> rotl(x, n) => rotr(x, sub(0, n))": "rotl<i5>",
+    "combine zext<i32, i8>(x) => anyext<i32, i8>(x)": "the results differ",
+    "combine<T: anyint, U: anyint> anyext(x) => trunc<T, U>(x)": "there is no trunc",
+    "combine splat<v2i64>(anyext<i64, i8>(x)) => insert_lane<v2i64>(splat<v2i64>(zext<i64>(x)), sext<i64>(x), 1)": "",
+}
+RIGHT_RULES = [
+    "combine anyext<i32, i8>(x) => sext<i32, i8>(x)",
+    "combine add<i8>(x, undef()) => 7",
+    "combine<T: anyint> lshr(n @ shl(x, 1), 1) if nuw(n) => x",
+    "combine<T: anyfloat> n @ fadd(x, 0) if nsz(n) => x",
+    "rule zext<i64, i32>(add(a, b)) => ADD<i32>(a, b)",
+]
+WRONG_TRAITS = {
+    "commutes a b  means a = a - b": "a differs",
+    "commutes a b  means a = a + b; cf = ult(a, b)": "cf differs",
+    "is sets_zero_flag  means a = a + b; result_flags(a)": "zf differs",
+    "is zero_extends  means a = b + 1": "no plain copy",
+    "is may_untie  means a = a + b": "no rewrite",
+}
+
+
+class VerdictTest(FileTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.prover = Prover(Solver(), STEPS)
+        self.addCleanup(self.prover.solver.close)
+
+    def verdicts(self, texts: list[str]) -> list[Verdict]:
+        """Of each line, when it is added to x86's description."""
+        path = self.write("added.tess", "\n".join(texts))
+        description = Description(read_files([*INPUTS, path]), "x86")
+        added = [each for each in (*rule_theorems(description, "x86"), *trait_theorems(description, "x86"))
+                 if each.place.file == str(path)]
+        self.assertEqual(len(added), len(texts))
+        return [self.prover.theorem(theorem.claims()) for theorem in added]
+
+    def expect_failures(self, texts: list[str], complaints: list[str]) -> None:
+        for text, complaint, verdict in zip(texts, complaints, self.verdicts(texts)):
+            with self.subTest(text):
+                self.assertEqual(verdict.status, Status.FAILED)
+                self.assertIn(complaint, verdict.detail)
+
+    def test_wrong_rules_fail(self) -> None:
+        self.expect_failures(list(WRONG_RULES), list(WRONG_RULES.values()))
+
+    def test_wrong_traits_fail(self) -> None:
+        texts = [f'inst WRONG{index}(a: inout gpr<i32>, b: gpr<i32>)  asm "nop"  bits 0x90  {clauses}'
+                 for index, clauses in enumerate(WRONG_TRAITS)]
+        self.expect_failures(texts, list(WRONG_TRAITS.values()))
+
+    def test_rules_may_use_what_the_pattern_leaves_open(self) -> None:
+        self.assertEqual(self.verdicts(RIGHT_RULES), [Verdict(Status.PROVED)] * len(RIGHT_RULES))
+
+    def test_hard_rules_get_weaker_statuses(self) -> None:
+        statuses = {
+            "combine udiv<i64>(zext<i64, i32>(a), zext<i64, i32>(b)) => zext<i64, i32>(udiv(a, b))": Status.LEMMA,
+            "combine<T: i5|i64> urem(a, b) => sub(a, mul(udiv(a, b), b))": Status.REDUCED,
+            "combine urem<i64>(a, b) => sub(a, mul(udiv(a, b), b))": Status.TESTED,
+            "combine urem<i64>(a, b) => sub(a, mul(udiv(a, b), or(b, 1)))": Status.FAILED}
+        self.assertEqual([each.status for each in self.verdicts(list(statuses))], list(statuses.values()))
+
+    def test_mutants_that_change_a_meaning_are_caught(self) -> None:
+        for target, kind in itertools.product(target_names(), mutants.MUTATIONS):
+            made = itertools.islice(mutants.mutants(load(target), theorems(target), kind, Random(1)), MUTANTS)
+            outcomes = [mutants.judge(self.prover, *each) for each in made]
+            caught = sum(each.is_caught for each in outcomes)
+            print(f"{target}, {kind}: {caught} of {len(outcomes)} caught; the rest still hold")
+            with self.subTest(target=target, kind=kind):
+                self.assertEqual([str(each) for each in outcomes if each.is_refuted and not each.is_caught], [])
+                self.assertGreater(caught, len(outcomes) / 4)
+
+
+class CommandTest(FileTest):
+    """Works on a copy of the descriptions."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        for folder in ("gen", "rules", "src/ir"):
+            shutil.copytree(ROOT / folder, self.directory / folder)
+        for path in (self.directory / "rules").iterdir():
+            if path.name != "operations.tess":
+                path.unlink()
+
+    def prove(self, *arguments: str) -> tuple[int, list[str]]:
+        result = attempt(sys.executable, "-B", "-m", "gen.prove", f"--steps={STEPS}", *arguments, cwd=self.directory)
+        return result.returncode, (result.stdout + result.stderr).decode().splitlines()
+
+    def test_a_wrong_rule_gets_its_place_inputs_and_results(self) -> None:
+        self.write("rules/mine.tess", "combine add<i8>(x, 0) => x\ncombine add<i8>(x, 3) if ones(x) == 255 => 1\n")
+        status, lines = self.prove("mine.tess")
+        self.assertEqual((status, lines[0]), (1, "rules/mine.tess:2: shared/mine/combine-add.2 failed:"))
+        self.assertIn("    pattern gives: i8 0x2", lines)
+        self.assertIn("    replacement gives: i8 0x1", lines)
+        self.assertIn("    n0: i8 0xff", lines)
+        self.assertEqual(lines[-1], "1 proved, 0 with a lemma, 0 at reduced width, 0 tested only, 1 failed")
+        for name in ("mine.tess:1", "combine-add.1", "shared/mine/combine-add.1"):
+            status, lines = self.prove(name)
+            self.assertEqual((status, lines[-1][:9]), (0, "1 proved,"))
+
+    def test_an_unknown_name_is_an_error(self) -> None:
+        self.assertEqual(self.prove("vax"), (1, ["tessera-prove: error: nothing is named vax; the targets are shared"]))
+
+    def test_the_ledger_serves_only_for_what_has_not_changed(self) -> None:
+        self.write("rules/mine.tess", "combine sub<i8>(add(x, 3), 3) => x\n")
+        self.assertEqual(self.prove("mine.tess", "--record")[0], 0)
+        ledger = self.directory / "rules/ledger.txt"
+        ledger.write_text(ledger.read_text().replace(" proved ", " lemma "))
+        self.assertIn("1 with a lemma", self.prove("mine.tess", "--changed")[1][-1])
+        self.assertIn("1 proved", self.prove("mine.tess", "--changed", "--sample=1")[1][-1])
+        self.write("rules/mine.tess", "combine sub<i8>(add(x, 3), 4) => x\n")
+        self.assertEqual(self.prove("mine.tess", "--changed")[0], 1)
+
+    def test_too_few_proofs_fail_the_check(self) -> None:
+        self.write("rules/mine.tess", "combine urem<i64>(a, b) => sub(a, mul(udiv(a, b), b))\n")
+        status, lines = self.prove("--changed")
+        self.assertEqual(status, 1)
+        self.assertIn("below 95%", lines[-2])
+        self.assertEqual(lines[-1], "0 proved, 0 with a lemma, 0 at reduced width, 1 tested only, 0 failed")
+
+    def test_cached_answers_need_no_solver(self) -> None:
+        self.write("rules/mine.tess", "combine sub<i8>(add(x, y), y) => x\n")
+        self.assertEqual(self.prove("mine.tess", "--cache=answers")[0], 0)
+        without_solver = ("env", "TESSERA_Z3=no-such-solver", sys.executable, "-B", "-m", "gen.prove", "mine.tess")
+        self.assertEqual(attempt(*without_solver, "--cache=answers", cwd=self.directory).returncode, 0)
+        self.assertIn(b"cannot run no-such-solver", attempt(*without_solver, cwd=self.directory).stderr)
