@@ -11,11 +11,11 @@ from harness.tools import ROOT
 sys.path.insert(0, str(ROOT))
 
 from gen.prove import ieee, lemmas, terms  # noqa: E402
-from gen.prove.primitives import packed  # noqa: E402
+from gen.prove.primitives import CLOSED, PREDICATES, packed  # noqa: E402
 from gen.prove.samples import sample  # noqa: E402
 from gen.prove.solver import Query, Solver  # noqa: E402
 from gen.prove.terms import Term, binary, constant, equal, floating, variable  # noqa: E402
-from gen.values import Type  # noqa: E402
+from gen.values import INTEGER_FUNCTIONS, Type, unsigned, wrap  # noqa: E402
 
 BINARY = [*terms.UNSIGNED_FOLDS, *terms.SIGNED_FOLDS]
 
@@ -48,7 +48,8 @@ class TermsTest(unittest.TestCase):
         self.assertEqual(self.solver.ask(Query(~formula), 100_000_000).verdict, "unsat")
 
     def assert_same_as_solver(self, function: Callable[..., Term], *types: Type) -> None:
-        premises, agreements = [], []
+        premises: list[Term] = []
+        agreements = []
         for trial in range(40):
             numbers = [packed(constant(sample(self.random, of), of.bits)) for of in types]
             names = [variable(f"{trial} {index}", each.width) for index, each in enumerate(numbers)]
@@ -73,6 +74,15 @@ class TermsTest(unittest.TestCase):
             with self.subTest(op="conversions", of=str(of)):
                 self.assert_same_as_solver(lambda a: floating("fconvert", width, a), Type("f", 64))
                 self.assert_same_as_solver(lambda a: floating("itof", width, a), Type("i", 66))
+
+    def test_guards_mean_what_the_generator_computes(self) -> None:
+        for name, function in INTEGER_FUNCTIONS.items():
+            for _ in range(200):
+                a, b = (wrap(sample(self.random, Type("i", 64))) for _ in range(2))
+                b = b % 64 + 1 if name in ("signed", "unsigned", "fits", "ufits") else b
+                args = [a] if name in ("neg", "~", "!", "popcount", "ctz", "width") else [a, b]
+                primitive = (CLOSED | PREDICATES)[name](*(constant(each, 64) for each in args))
+                self.assertEqual(primitive.number, unsigned(function(*args)), (name, args))
 
     def test_simplifying_keeps_values(self) -> None:
         names, ops = [variable(name, 16) for name in "xy"], [*BINARY, *["extract", "concat", "zext", "sext", "ite"] * 3]

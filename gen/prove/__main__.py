@@ -4,6 +4,7 @@ import argparse
 import multiprocessing
 import os
 import sys
+import textwrap
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,8 +35,12 @@ class Session:
         except DescriptionError as error:
             return "", Verdict(Status.FAILED, str(error).removeprefix(f"{theorem.place}: "))
         key = fingerprint(claims)
-        if key in self.trusted and theorem.name not in self.sampled:
-            return key, Verdict(self.trusted[key])
+        recorded = self.trusted.get(key)
+        if recorded is not None and recorded > Status.LEMMA:  # what is only tested is always run again
+            verdict = self.prover.tested(claims)
+            return key, verdict if verdict.status == Status.FAILED else Verdict(recorded)
+        if recorded is not None and theorem.name not in self.sampled:
+            return key, Verdict(recorded)
         return key, self.prover.theorem(claims)
 
 
@@ -75,7 +80,7 @@ def choose(names: list[str]) -> list[Theorem]:
 def report(theorem: Theorem, verdict: Verdict, verbose: bool) -> None:
     if verdict.status == Status.FAILED:
         source = f"\n  {theorem.rule.source}" if theorem.rule else ""
-        print(f"{where(theorem)}: {theorem.name} failed:{source}\n  " + verdict.detail.replace("\n", "\n  "), flush=True)
+        print(f"{where(theorem)}: {theorem.name} failed:{source}\n{textwrap.indent(verdict.detail, '  ')}", flush=True)
     elif verbose or verdict.detail:
         detail = f" ({verdict.detail})" if verdict.detail else ""
         print(f"{where(theorem)}: {theorem.name} {verdict.status.wording}{detail}", flush=True)

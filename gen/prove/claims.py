@@ -93,5 +93,5 @@ def make_claim(label: str, world: World, source: Run, goals: list[Goal], results
     seen = variables(premise, *(goal.witness for goal in goals if goal.witness)) if source.choices else []
     choices = set(source.choices) - set(seen)
     shown = world.inputs | {f"memory read {index}": read.value for index, read in enumerate(source.reads)} | results
-    return Claim(label, premise, joined_by_choices([goal for goal in goals if goal.holds is not TRUE], choices), choices,
-                 {name: value for name, value in shown.items() if value.lanes})
+    goals = joined_by_choices([goal for goal in goals if goal.holds is not TRUE], choices)
+    return Claim(label, premise, goals, choices, {name: value for name, value in shown.items() if value.lanes})

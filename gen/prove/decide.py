@@ -119,14 +119,20 @@ class Prover:
             return counterexample(claim, goal, answer.model)
         return Verdict(Status.PROVED) if answer.verdict == "unsat" else None
 
+    def tested(self, claims: list[Claim]) -> Verdict:
+        verdict = Verdict(Status.FAILED, "found no inputs to test it on")
+        for claim in claims:
+            if (start := self.solver.ask(Query(claim.premise), self.steps, wants_model=True)).verdict == "sat":
+                verdict = run_on_samples(claim, start.model, RUNS)
+                if verdict.status == Status.FAILED:
+                    break
+        return verdict
+
     def claim(self, claim: Claim, steps: int) -> Verdict:
         worst = Verdict(Status.PROVED)
         for goal in dict.fromkeys(claim.goals):
             if not (verdict := self.goal(claim, goal, steps)):
-                start = self.solver.ask(Query(claim.premise), self.steps, wants_model=True)
-                if start.verdict != "sat":
-                    return Verdict(Status.FAILED, f"found no inputs to test {claim.label} on")
-                return run_on_samples(claim, start.model, RUNS)
+                return self.tested([claim])
             if verdict.status == Status.FAILED:
                 return verdict
             worst = max(worst, verdict, key=lambda each: each.status)

@@ -78,7 +78,8 @@ def wrong_encodings(description: Description, assembler: Assembler, encoder: lis
     examples = [example for form in description.forms for example in examples_of(
         form, [candidates(description, assembler, form, each) for each in form.operands], random, rounds)]
     ours = encode(description, encoder, examples)
-    theirs = assemble(assembler, list(map(source_line, itertools.count(), examples, (each.text for each in ours))), folder)
+    lines = [source_line(index, example, ours[index].text) for index, example in enumerate(examples)]
+    theirs = assemble(assembler, lines, folder)
     complaints: dict[str, str] = {}
     for example, got, wanted in zip(examples, ours, theirs, strict=True):
         if got.code.ljust(STRIDE, bytes([FILLER])) != wanted.code or got.relocations != wanted.relocations:

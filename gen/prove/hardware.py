@@ -9,8 +9,8 @@ from ..description import Description, Form, Operand
 from ..syntax import Call, Name, walk
 from ..values import Type
 from .encodings import immediates
-from .examples import Edge, Example, Filling, encode, registers_for
-from .machine import Instruction, Part, record_meaning, with_upper_bits
+from .examples import Edge, Example, Field, Filling, encode, registers_for
+from .machine import Instruction, Part, free_inputs, record_meaning, with_upper_bits
 from .observed import Expectation
 from .primitives import I64, Value, number, plain
 from .samples import sample
@@ -28,7 +28,7 @@ class Processor(Protocol):
     register_bits: dict[str, int]  # of those that it can set and see
     memory_address: int
 
-    def address(self, random: Random, free: list[str]) -> tuple[Filling, ...]:
+    def address(self, random: Random, free: list[str]) -> tuple[Field, ...]:
         """A compound operand, of registers from `free`. Its first part is a base register that counts once."""
 
     def states(self, random: Random, form: Form) -> Snapshot:
@@ -47,11 +47,9 @@ def why_untestable(description: Description, form: Form) -> str:
         return "opaque"
     if "goto" in called_by(form) or any(operand.sort == "sym" for operand in form.operands):
         return "needs a program around it"
-    trial = Run(World(description), "trial")
-    Instruction(trial, form, {each.name: plain(each.type if each.sort == "reg" else I64, variable(
-        each.name, each.type.size if each.sort == "reg" else 64)) if each.sort != "imm" else number(each.limits[0])
-        for each in form.operands}).execute()
-    return "differs between processors" if any(key[0] != "memory" for key in trial.world.functions.applications) else ""
+    world = World(description)
+    Instruction(Run(world, "meaning"), form, free_inputs(world, form)).execute()
+    return "has an uninterpreted part" if any(name != "memory" for name, *_ in world.functions.applications) else ""
 
 
 def fill(description: Description, processor: Processor, form: Form, random: Random) -> Example:
@@ -64,11 +62,13 @@ def fill(description: Description, processor: Processor, form: Form, random: Ran
             allowed = registers_for(description, operand)
             shared = [each for each in shareable if each in allowed and operand.role == "out" and random.randrange(2)]
             name = operand.fixed or random.choice(shared or [each for each in allowed if each not in taken])
-            shareable = [each for each in shareable if each != name] + [name] * (operand.role == "in" and not operand.fixed)
+            shareable = [each for each in shareable if each != name]
+            shareable += [name] if operand.role == "in" and not operand.fixed else []
             fillings[operand] = name
             taken.append(name)
         elif operand.sort == "record":
-            fillings[operand] = parts = processor.address(random, [each for each in processor.register_bits if each not in taken])
+            parts = processor.address(random, [each for each in processor.register_bits if each not in taken])
+            fillings[operand] = parts
             taken += [part for part in parts if isinstance(part, str)]
         elif operand.sort == "imm":
             fillings[operand] = random.choice([random.choice(immediates(operand)), random.randint(*operand.limits)])
@@ -95,7 +95,8 @@ class Trial:
         self.before |= {name: value.bits for name, value in world.state.items()}
         self.before["memory"] = variable("memory", MEMORY_BYTES * 8)
         self.types = {name: value.type for name, value in world.state.items()}
-        self.slot, self.memory = world.slot("memory", MEMORY_BYTES), None
+        self.slot = world.slot("memory", MEMORY_BYTES)
+        self.memory: Memory | None = None
         self.run.waiting_writes.append(Access(self.slot, plain(Type("i", 8, MEMORY_BYTES), self.before["memory"])))
         self.run.commit()
         pairs = list(zip(self.form.operands, example.fillings))
@@ -135,7 +136,8 @@ class Trial:
         start = {name: random.getrandbits(term.width) for name, term in self.before.items()}
         placed = [(name, 0, of) for name, of in self.types.items()]
         placed += [("memory", self.memory.offset * 8, self.memory.operand.type)] if self.memory else []
-        states, earlier = self.processor.states(random, self.form), {}
+        states = self.processor.states(random, self.form)
+        earlier: dict[Type, int] = {}
         for name, low, of in placed:  # operands are often equal, which chance alone would seldom make them
             earlier[of] = earlier[of] if of in earlier and random.randrange(6) == 0 else sample(random, of)
             start[name] = start[name] & ~((1 << of.size) - 1 << low) | states.get(name, earlier[of]) << low

@@ -58,7 +58,7 @@ class Ring:
         result: Counter[tuple[Term, ...]] = Counter()
         if term.op in ("add", "sub"):
             result.update(left)
-            (result.update if term.op == "add" else result.subtract)(right)
+            result.update({atoms: factor if term.op == "add" else -factor for atoms, factor in right.items()})
             return result
         for (a, a_factor), (b, b_factor) in itertools.product(left.items(), right.items()):
             result[tuple(sorted(a + b, key=self.rank))] += a_factor * b_factor

@@ -65,7 +65,9 @@ def in_register(run: Run, value: Value, of: Type) -> Value:
     """What a register that holds `value` gives when it is read as `of`."""
     value = run.frozen(value)
     bits = resize(value.bits, 8) if value.type == I1 else value.bits
-    return plain(of, extract(bits, 0, of.size) if of.size <= bits.width else concat(run.choice(of.size - bits.width), bits))
+    if of.size > bits.width:
+        bits = concat(run.choice(of.size - bits.width), bits)
+    return plain(of, extract(bits, 0, of.size))
 
 
 def with_upper_bits(form: Form, operand: Operand, value: Value) -> Value:

@@ -136,7 +136,8 @@ class Interpreter:
         known: dict[str, Expr] = {each.name: given for each, given in zip(op.types, call.types)}
         parameters = {each.name for each in op.types}
         keeps_type = str(op.result) in parameters
-        args = [self.value(arg, expected if each.kind == op.result else None) for each, arg in zip(op.params, call.args)]
+        args = [self.value(arg, expected if each.kind == op.result else None)
+                for each, arg in zip(op.params, call.args)]
         for each, arg in zip(op.params, args):
             if arg.is_typed and str(each.kind) in parameters:
                 known.setdefault(str(each.kind), arg.type)

@@ -23,7 +23,8 @@ def variations(expr: Expr, change: Change) -> Iterator[Expr]:
         yield from (replace(expr, base=new) for new in variations(expr.base, change))
     elif isinstance(expr, Call):
         for at, arg in enumerate(expr.args):
-            yield from (replace(expr, args=(*expr.args[:at], new, *expr.args[at + 1:])) for new in variations(arg, change))
+            for new in variations(arg, change):
+                yield replace(expr, args=(*expr.args[:at], new, *expr.args[at + 1:]))
 
 
 def other_opcodes(description: Description, rule: Rule) -> list[Rule]:
@@ -56,9 +57,10 @@ def other_constants(_: Description, rule: Rule) -> list[Rule]:
 
 
 def other_guards(_: Description, rule: Rule) -> list[Rule]:
+    """One of its tests is dropped, negated, or has another constant."""
     tests = [] if rule.guard == Int(1) else operands_of("&&", rule.guard)
-    guards = [conjunction(*tests[:at], *new, *tests[at + 1:]) for at, test in enumerate(tests)
-              for new in ([], [Call("!", (test,))], *([each] for each in variations(test, neighbours)))]
+    guards = [conjunction(*tests[:at], new, *tests[at + 1:]) for at, test in enumerate(tests)
+              for new in (Int(1), Call("!", (test,)), *variations(test, neighbours))]
     return [replace(rule, guard=each) for each in guards]
 
 

@@ -47,7 +47,8 @@ TEMPLATES = {
     **{f"{name}_overflow": f"%p = call {{{{{{A}}, {{R}}}}}} @llvm.{name}.with.overflow({{all}})\n"
                            "%r = extractvalue {{{A}, {R}}} %p, 1" for name in "sadd uadd ssub smul umul".split()},
     **{f"{sign}mulhi": f"%x = {extend} {{a}} to {{W}}\n%y = {extend} {{b}} to {{W}}\n%p = mul {{W}} %x, %y\n"
-                       "%h = lshr {W} %p, {half}\n%r = trunc {W} %h to {R}" for sign, extend in (("u", "zext"), ("s", "sext"))},
+                       "%h = lshr {W} %p, {half}\n%r = trunc {W} %h to {R}"
+       for sign, extend in (("u", "zext"), ("s", "sext"))},
     "rotl": "%r = call {R} @llvm.fshl({a}, {all})", "rotr": "%r = call {R} @llvm.fshr({a}, {all})",
     "ftrunc": calling("trunc"), "fneg": "%r = fneg {a}", "select": "%r = select {all}",
     "extract_lane": "%r = extractelement {all}", "insert_lane": "%r = insertelement {all}"}
@@ -68,7 +69,8 @@ class Case:
     last: int | None = None  # the last operand, where that has to be a constant
 
     def __str__(self) -> str:
-        return f"{self.op}<{', '.join(str(of) for _, of in self.types)}>" + f" with {self.last}" * (self.last is not None)
+        name = f"{self.op}<{', '.join(str(of) for _, of in self.types)}>"
+        return name if self.last is None else f"{name} with {self.last}"
 
     def function(self) -> str:
         """It takes the address of a slot for the result, followed by those for the operands."""
@@ -101,8 +103,8 @@ def generic_cases(description: Description) -> Iterator[Case]:
     for op, template in TEMPLATES.items():
         for types in type_choices(description, op):
             result, *operands = signature(description, op, types)
-            # C has these only for its own types, and LLVM's are no wider.
-            if op not in ("lrint", "lround") or (result.size in (32, 64) and not result.lanes and operands[0].bits > 16):
+            has_c_types = result.size in (32, 64) and not result.lanes and operands[0].bits > 16
+            if has_c_types or op not in ("lrint", "lround"):  # which only the C library has
                 yield Case(op, types, result, tuple(operands), template)
 
 

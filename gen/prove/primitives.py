@@ -159,6 +159,10 @@ def some_nan(choice: Term) -> Term:
     return choose(is_nan(choice), choice, unpacked(packed(choice).like(ieee.nan(packed(choice).width))))
 
 
+def negated(a: Term) -> Term:
+    return a.like(0) - a
+
+
 def from_integer(extend: Callable[[Term, int], Term], a: Term, width: int) -> Term:
     return unpacked(floating("itof", 79 if width == 80 else width, extend(a, max(a.width + 1, CONVERSION_BITS))))
 
@@ -168,7 +172,7 @@ CLOSED: dict[str, Callable[..., Term]] = {
     **{name: partial(binary, op) for name, op in {
         "+": "add", "-": "sub", "*": "mul", "/": "udiv", "%": "urem", "&": "and", "|": "or", "^": "xor", "<<": "shl",
         ">>": "ashr", "lsr": "lshr", "signed_quotient": "sdiv", "signed_remainder": "srem"}.items()},
-    "~": Term.__invert__, "neg": lambda a: a.like(0) - a, "signed": as_signed, "unsigned": as_unsigned,
+    "~": Term.__invert__, "neg": negated, "signed": as_signed, "unsigned": as_unsigned,
     "min": lambda a, b: choose(less(a, b), a, b), "max": lambda a, b: choose(less(b, a), a, b),
     "popcount": lambda a: resize(count_ones(a), a.width), "ctz": trailing_zeros, "width": needed_bits,
     "float_sum": partial(arithmetic, "fadd"), "float_product": partial(arithmetic, "fmul"),

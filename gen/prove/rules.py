@@ -38,7 +38,7 @@ class Selected:
     def register(self, expr: Expr) -> Value:
         name = str(expr)
         if self.matched.is_node(expr):
-            if self.matched.original(name) == "n" and not self.matched.instance.rule.kind in self.matched.declared.matchers:
+            if name == "n" and self.matched.instance.rule.kind == "rule":
                 raise DescriptionError("the rule uses the value that it is to compute")
             return self.matched.node(name)
         return self.registers[name] if isinstance(expr, Ref) else plain(I64, variable(name, 64))

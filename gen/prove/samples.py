@@ -1,7 +1,7 @@
 """Edge and random values, for every test that runs something on concrete inputs."""
 
-from functools import cache
 from fractions import Fraction
+from functools import cache
 from random import Random
 
 from ..values import Type
@@ -22,7 +22,8 @@ def edge_floats(width: int) -> list[int]:
     numbers = [Fraction(halves, 2) for halves in (0, 1, 2, 3, 5, 255, 511)]
     numbers += [Fraction(2) ** power for power in (15, 16, 23, 31, 32, 52, 63, 64)]
     specials = [1 << ieee.fraction_bits(width), ieee.infinity(width), ieee.nan(width)]
-    near = {max(each + step, 0) for each in (*(ieee.rounded(x, width) for x in numbers), *specials) for step in (-1, 0, 1)}
+    patterns = [*(ieee.rounded(each, width) for each in numbers), *specials]
+    near = {max(each + step, 0) for each in patterns for step in (-1, 0, 1)}
     return sorted(sign << width - 1 | each for each in near for sign in (0, 1))
 
 

@@ -22,8 +22,8 @@ class World:
         self.space = variable("space", 64)
         self.slots: dict[Term, int] = {}  # the address and size of each frame slot that only the rule can reach
         declared = description.declared
-        self.state = {name: plain(of, variable(name, of.size))
-                      for name, kind in (declared.flags | declared.states).items() if (of := description.type(kind, {}))}
+        types = {name: description.type(kind, {}) for name, kind in (declared.flags | declared.states).items()}
+        self.state = {name: plain(of, variable(name, of.size)) for name, of in types.items()}
 
     def input(self, name: str, of: Type, may_be_poison: bool = False) -> Value:
         lanes = range(max(of.lanes, 1))

@@ -127,7 +127,8 @@ def rewrite_claim(description: Description, rewrite: Rewrite) -> Claim:
     wanted = before.execute(rewrite.old, own_operands(rewrite.old), "may_untie" in rewrite.old.traits)
     world.facts.append(before.holds(rewrite.guard))
     given = Allocated(target, {}, {}).execute(rewrite.new, rewrite.operands, may_untie=False)
-    goals = [Goal("it has other results", constant(len(wanted) == len(given), 1)), *effect_goals(source, target, [], [])]
+    goals = [Goal("it has other results", constant(len(wanted) == len(given), 1))]
+    goals += effect_goals(source, target, [], [])
     shown = {}
     for (old_register, old), (new_register, new) in zip(wanted, given):
         goals.append(Goal("it writes another register", equal(old_register, new_register)))
@@ -141,7 +142,8 @@ def may_untie(description: Description, form: Form) -> Iterator[Claim]:
     allocated, operands = Allocated(run, {}, {}), own_operands(form)
     world.facts += [~equal(allocated.term(operands[0]), allocated.term(operands[1])),
                     *(in_limits(each, allocated.term(ref)) for each, ref in zip(machine_operands(form), operands))]
-    guards = [allocated.holds(each.guard) for each in rewrites(description) if each.old is form and not each.new.features]
+    guards = [allocated.holds(each.guard) for each in rewrites(description)
+              if each.old is form and not each.new.features]
     yield make_claim(form.name, world, run, [Goal("no rewrite mends it when it is untied", any_of(guards))], {})
 
 

@@ -8,7 +8,7 @@ from random import Random
 from ..description import Form, Operand
 from ..syntax import Call, Name, walk
 from .encodings import Assembler
-from .examples import Filling, Symbol, output_of
+from .examples import Field, Filling, Symbol, output_of
 from .hardware import MEMORY_BYTES, Snapshot
 
 GENERAL = "rax rcx rdx rbx rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split()
@@ -111,7 +111,7 @@ class X86Processor:
     register_bits = {name: bits for name, (_, bits) in PLACES.items() if name in GENERAL or name.startswith("xmm")}
     memory_address = MEMORY_ADDRESS
 
-    def address(self, random: Random, free: list[str]) -> tuple[Filling, ...]:
+    def address(self, random: Random, free: list[str]) -> tuple[Field, ...]:
         base, index = random.sample([name for name in free if name in GENERAL], 2)
         return base, random.choice((index, None)), 1 << random.randrange(4), random.randint(-1 << 31, 1 << 30), 0
 
@@ -129,9 +129,9 @@ class X86Processor:
         output_of(f"{ASSEMBLER.tool_prefix}as", source, "-o", made)
         output_of(f"{ASSEMBLER.tool_prefix}ld", made, "-o", program)
         records.write_bytes(b"".join(as_record(*start) for start in starts))
+        runner = [] if host_can_run() else ["qemu-x86_64", "-cpu", "max"]
         with records.open("rb") as given:
-            result = subprocess.run([program] if host_can_run() else ["qemu-x86_64", "-cpu", "max", program],
-                                    stdin=given, capture_output=True)
+            result = subprocess.run([*runner, str(program)], stdin=given, capture_output=True)
         output = result.stdout
         if result.returncode:
             raise RuntimeError(f"status {result.returncode} at `{texts[starts[len(output) // RECORD_BYTES][0]]}`")
