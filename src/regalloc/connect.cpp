@@ -177,11 +177,12 @@ class Connector {
     i64 work = kWorkPerPart * parts_.size();
     const auto drain = [&](u32 part) { return parts_[part].drain; };
     for (u32 part = 0; part < parts_.size(); ++part) {
-      if (parts_[part].unstored) cut_.feed(part, MinCut::kEndless, work, drain);
+      if (parts_[part].unstored) cut_.add_source(part, MinCut::kEndless);
     }
     for (const Store& store : stores_) {
-      if (store.from == kDefinition) cut_.feed(store.to, store.cost, work, drain);
+      if (store.from == kDefinition) cut_.add_source(store.to, store.cost);
     }
+    cut_.solve(MinCut::kEndless, work, drain);
     const auto is_unstored = [&](u32 part) {
       return part == kDefinition || (part != kMemory && cut_.is_source_side(part));
     };

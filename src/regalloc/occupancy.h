@@ -44,6 +44,7 @@ class Occupancy {
   void finish_reserving();
 
   bool is_busy(unsigned unit, Position from, Position to) const { return any(rows_[unit].busy, from, to); }
+  const u64* busy_row(unsigned unit) const { return rows_[unit].busy; }
   bool is_reserved(unsigned unit, Position from, Position to) const { return any(rows_[unit].reserved, from, to); }
   bool is_busy(UnitMask units, Position from, Position to) const {
     for (const unsigned unit : Units(units & units_)) {

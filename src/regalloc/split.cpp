@@ -8,22 +8,12 @@ namespace tessera::regalloc {
 namespace {
 
 constexpr i64 kBaseWork = 20000;
-constexpr i64 kWorkPerStep = 200;
+constexpr i64 kWorkPerStep = 100;
 constexpr unsigned kDeepestSplit = 8;
-// What a register saves, in instructions, over an operand in memory and over a move to or from memory.
-constexpr float kFoldedSaving = 0.4F;
-constexpr float kMoveSaving = 0.25F;
+constexpr unsigned kMostRounds = 4;
+constexpr unsigned kMostCuts = 2;         // in one round
+constexpr Cost kSmallestShare = 32;       // another round needs one part in this many of the pull to be left
 constexpr Cost kSavingCost = kEntryCost;  // of a callee-saved register's first use, which later ranges share
-
-// Stores can all be made where the values are defined. If that is rare, leaving a register costs nothing.
-float store_share(const Web& web) {
-  if (web.remat != nullptr) return 0;
-  float writes = 0;
-  float reads = 1;
-  for (const Use& use : web.uses()) (use.is(Use::kWrites) ? writes : reads) += use.cost;
-  const float share = 2 * writes / reads;
-  return share < 0.25F ? 0 : std::min(share, 1.0F);
-}
 
 }  // namespace
 
@@ -31,12 +21,12 @@ Splitter::Splitter(Allocation& state, Vec<RangeId>& pending)
     : state_(state),
       pending_(pending),
       work_(kBaseWork + kWorkPerStep * state.steps.size()),
-      cut_(state.arena),
-      nodes_(state.arena),
-      pulls_(state.arena),
-      entries_(state.arena),
-      chosen_(state.arena),
-      bounds_(state.arena) {}
+      graph_(state),
+      forecast_(state),
+      prospects_(state.arena),
+      best_nodes_(state.arena),
+      is_best_(state.arena),
+      group_(state.arena) {}
 
 void Splitter::retire(RangeId id) {
   range_ = state_.ranges[id];
@@ -58,175 +48,104 @@ void Splitter::spill(RangeId id) {
 void Splitter::split(RangeId id) {
   if (work_ < 0 || state_.ranges[id].depth >= kDeepestSplit || state_.ranges[id].uses.empty()) return spill(id);
   retire(id);
-  build_graph();
+  graph_.build(range_);
+  work_ -= graph_.nodes.size() + state_.webs[range_.web].use_count / 8;
   carve();
   cover_remaining_uses();
 }
 
-void Splitter::build_graph() {
-  if (ends_.empty()) ends_ = state_.arena.array<Ends>(state_.blocks.size());
-  cut_.clear();
-  nodes_.clear();
-  pulls_.clear();
-  entries_.clear();
-  ++stamp_;
-  next_use_ = 0;
-  store_share_ = store_share(state_.webs[range_.web]);
-  for (const Segment& segment : range_.segments) {
-    const Block* block = &state_.block_at(segment.from);
-    for (Position from = segment.from; from < segment.to; from = block->end, ++block)
-      add_part(segment, from, std::min(segment.to, block->end), *block);
-  }
-  link_entries();
-  work_ -= nodes_.size() + state_.webs[range_.web].use_count / 8;
-  std::sort(pulls_.begin(), pulls_.end(), [](const Pull& left, const Pull& right) {
-    return left.amount != right.amount ? left.amount > right.amount : left.node < right.node;
-  });
+Cost Splitter::total_pull() const {
+  Cost total = 0;
+  for (const Pull& pull : graph_.pulls) total += pull.amount;
+  return total;
 }
 
-void Splitter::add_node(Position to, VReg value, Cost link) {
-  if (to <= cursor_) return;
-  const u32 node = cut_.add_node();
-  if (linked_) cut_.link(node - 1, node, store_cost(link), link);
-  nodes_.push_back({cursor_, to, value, next_use_, 0});
-  cursor_ = to;
-  linked_ = true;
-}
-
-// Adds the nodes for what a segment has in one block. Joins and forks get nodes of their own, so that one reload or
-// store can serve all their edges.
-void Splitter::add_part(const Segment& segment, Position from, Position to, const Block& block) {
-  const VReg id = segment.value;
-  const Value& value = state_.values[id];
-  const u32 first = nodes_.size();
-  linked_ = from == value.def && value.origin == Value::Origin::Tied && first != 0 && nodes_.back().to == from &&
-            nodes_.back().value.index == value.source;
-  const bool continues = linked_;
-  cursor_ = from;
-  const std::span<const Use> uses = range_.uses;
-  while (next_use_ < uses.size() && uses[next_use_].at < from) ++next_use_;
-  for (; next_use_ < uses.size() && uses[next_use_].at == from && !uses[next_use_].is(Use::kOperand) && is_gap(from);)
-    add_pulls(uses[next_use_++], first);
-  if (from == block.start && block.in.size() > 1) add_node(from + 2, id, block.cost);
-  while (next_use_ < uses.size() && uses[next_use_].at < to) {
-    const Use& use = uses[next_use_];
-    if (use.is(Use::kOperand)) add_node(use.at, id, block.cost);
-    if (!use.is(Use::kOperand) && use.at + 1 == block.end) add_node(block.end - 2, id, block.cost);
-    add_node(use.end(), id, block.cost);
-    nodes_.back().uses_end = ++next_use_;
-    add_pulls(use, nodes_.size() - 1);
-  }
-  if (to == block.end && block.out.size() > 1) add_node(to - 2, id, block.cost);
-  add_node(to, id, block.cost);
-
-  if (to == block.end) ends_[&block - state_.blocks.data()] = {stamp_, nodes_.size() - 1};
-  const bool tied_inside = value.origin == Value::Origin::Tied && state_.values[VReg(value.source)].web == range_.web &&
-                           !state_.is_fresh(VReg(value.source), from);
-  if (from == block.start)
-    entries_.push_back(first);
-  else if (from != value.def || state_.webs[range_.web].remat != nullptr || (tied_inside && !continues))
-    nodes_[first].entering = block.cost;
-}
-
-void Splitter::add_pulls(const Use& use, u32 node) {
-  const Web& web = state_.webs[range_.web];
-  float saved = kMoveSaving;
-  if (use.is(Use::kOperand)) {
-    saved = (use.is(Use::kReads) ? 1 : 0) + (use.is(Use::kWrites) ? store_share_ : 0);
-    if (web.remat == nullptr && can_fold(state_, range_.web, use)) saved *= kFoldedSaving;
-  } else if (use.is(Use::kWrites)) {
-    // In another register than its source's it takes a move, and if stores are made here it takes one as well.
-    saved *= store_share_;
-  }
-  if (const auto amount = static_cast<Cost>(use.cost * saved); amount != 0) pulls_.push_back({amount, node, Reg::None});
-  const Reg hint = use.partner ? state_.webs[use.partner].reg : use.hint;
-  if (hint != Reg::None) pulls_.push_back({static_cast<Cost>(use.cost * (1 - kMoveSaving)), node, hint});
-}
-
-void Splitter::link_entries() {
-  for (const u32 id : entries_) {
-    Node& node = nodes_[id];
-    const Value& value = state_.values[node.value];
-    const bool is_param = value.origin == Value::Origin::Param && value.def == node.from;
-    for (const Edge* edge : state_.block_at(node.from).in) {
-      if (is_param) {
-        const VReg arg = edge->machine->args[value.source];
-        if (!arg || state_.values[arg].web != range_.web) continue;
-      }
-      if (ends_[edge->from].stamp == stamp_)
-        cut_.link(ends_[edge->from].last, id, store_cost(edge->cost), edge->cost);
-      else
-        node.entering += edge->cost;
-    }
-  }
-}
-
-// A register's saving only falls as others take nodes, so its last one bounds the next.
 void Splitter::carve() {
-  const std::span<const Choice> choices = state_.choices(state_.webs[range_.web].info.reg_class);
-  bounds_.clear();
-  bounds_.resize(choices.size(), MinCut::kEndless);
-  while (work_ >= 0 && !pulls_.empty()) {
-    Cost best = 0;
-    size_t winner = 0;
-    size_t solved = 0;
-    for (size_t i = 0; i < choices.size(); ++i) {
-      if (bounds_[i] <= best) continue;
-      bounds_[i] = saving(choices[i], best);
-      solved = i;
-      if (bounds_[i] > best) best = bounds_[winner = i];
-    }
-    if (best == 0 || work_ < 0) return;
-    if (solved != winner) saving(choices[winner], 0);
-    if (work_ < 0) return;
-    take(choices[winner].reg);
-    bounds_[winner] = 0;
+  const Cost negligible = total_pull() / kSmallestShare;
+  for (unsigned round = 0; round < kMostRounds && total_pull() > negligible; ++round) {
+    const Reg reg = choose_register();
+    if (reg == Reg::None) return;
+    take(reg);
   }
 }
 
-// What the best cut for one register saves. It gives up, with an upper bound, once that is no more than `to_beat`.
-Cost Splitter::saving(const Choice& choice, Cost to_beat) {
-  const auto applies = [&](const Pull& pull) { return pull.only == Reg::None || pull.only == choice.reg; };
-  const auto drain = [&](u32 id) {
-    const Node& node = nodes_[id];
-    const bool barred = node.group != kNone || state_.occupancy.is_busy(choice.units, node.from, node.to);
-    return barred ? MinCut::kEndless : node.entering;
-  };
-  Cost saved = state_.needs_saving(choice.units) ? -kSavingCost : 0;
-  for (const Pull& pull : pulls_) saved += applies(pull) ? pull.amount : 0;
-  cut_.restart();
-  work_ -= pulls_.size() / 4;
-  for (const Pull& pull : pulls_) {
-    if (saved <= to_beat) break;
-    if (applies(pull)) saved -= cut_.feed(pull.node, pull.amount, work_, drain);
+// Leaves its nodes in `best_nodes_`.
+Reg Splitter::choose_register() {
+  const std::span<const Choice> choices = state_.choices(state_.webs[range_.web].info.reg_class);
+  prospects_.clear();
+  for (size_t first = 0; first < choices.size(); first += Forecast::kLanes) {
+    const std::span<const Choice> some = choices.subspan(first, std::min(Forecast::kLanes, choices.size() - first));
+    const Forecast::Lanes savings = forecast_.savings(graph_, some);
+    for (size_t i = 0; i < some.size(); ++i)
+      prospects_.push_back(savings[i] - (state_.needs_saving(some[i].units) ? kSavingCost : 0));
+    work_ -= graph_.nodes.size() + range_.size / 32;
   }
-  return saved;
+  Cost best = 0;
+  Reg winner = Reg::None;
+  for (unsigned cuts = 0; cuts < kMostCuts && !prospects_.empty(); ++cuts) {
+    float* const top = std::max_element(prospects_.begin(), prospects_.end());
+    const float prospect = *top;
+    if (prospect <= static_cast<float>(best + best / 8)) break;
+    const Choice& choice = choices[top - prospects_.begin()];
+    // Registers with the very same prospect are free in the same places.
+    std::replace(prospects_.begin(), prospects_.end(), prospect, 0.0F);
+    const Cost saved = saving(choice, best);
+    if (work_ < 0) break;
+    if (saved <= best) continue;
+    best = saved;
+    winner = choice.reg;
+    best_nodes_.clear();
+    for (const u32 node : graph_.cut.opened()) {
+      if (graph_.cut.is_source_side(node)) best_nodes_.push_back(node);
+    }
+  }
+  return winner;
+}
+
+// What the best cut for one register saves. It gives up once that is no more than `to_beat`.
+Cost Splitter::saving(const Choice& choice, Cost to_beat) {
+  Cost saved = state_.needs_saving(choice.units) ? -kSavingCost : 0;
+  graph_.cut.restart();
+  for (const Pull& pull : graph_.pulls) {
+    if (pull.only != Reg::None && pull.only != choice.reg) continue;
+    graph_.cut.add_source(pull.node, pull.amount);
+    saved += pull.amount;
+  }
+  return saved - graph_.cut.solve(saved - to_beat, work_, [&](u32 id) {
+    const Node& node = graph_.nodes[id];
+    const bool barred = node.taken || state_.occupancy.is_busy(choice.units, node.from, node.to);
+    return barred ? MinCut::kEndless : node.entering;
+  });
 }
 
 // Each connected group of nodes becomes a range of its own, so that an eviction disturbs no more than it must.
 void Splitter::take(Reg reg) {
-  for (const u32 seed : cut_.opened()) {
-    if (!cut_.is_source_side(seed) || nodes_[seed].group != kNone) continue;
-    chosen_.clear();
-    const auto reach = [&](u32 node) {
-      if (!cut_.is_source_side(node) || nodes_[node].group != kNone) return;
-      nodes_[node].group = seed;
-      chosen_.push_back(node);
-    };
+  if (is_best_.size() < graph_.nodes.size()) is_best_.resize(graph_.nodes.size());
+  for (const u32 node : best_nodes_) is_best_[node] = true;
+  const auto reach = [&](u32 node) {
+    if (!is_best_[node]) return;
+    is_best_[node] = false;
+    graph_.nodes[node].taken = true;
+    group_.push_back(node);
+  };
+  for (const u32 seed : best_nodes_) {
+    if (!is_best_[seed]) continue;
+    group_.clear();
     reach(seed);
-    for (size_t i = 0; i < chosen_.size(); ++i) cut_.each_neighbour(chosen_[i], reach);
-    std::sort(chosen_.begin(), chosen_.end());
-    make_piece({chosen_.data(), chosen_.size()}, reg);
+    for (size_t i = 0; i < group_.size(); ++i) graph_.cut.each_neighbour(group_[i], reach);
+    std::sort(group_.begin(), group_.end());
+    make_piece(group_, reg);
   }
-  const auto is_served = [&](const Pull& pull) { return nodes_[pull.node].group != kNone; };
-  pulls_.resize(std::remove_if(pulls_.begin(), pulls_.end(), is_served) - pulls_.begin());
+  Vec<Pull>& pulls = graph_.pulls;
+  const auto is_served = [&](const Pull& pull) { return graph_.nodes[pull.node].taken; };
+  pulls.resize(std::remove_if(pulls.begin(), pulls.end(), is_served) - pulls.begin());
 }
 
 void Splitter::make_piece(std::span<const u32> nodes, Reg reg) {
   Vec<Segment> segments(state_.arena);
   Vec<Use> uses(state_.arena);
   for (const u32 id : nodes) {
-    const Node& node = nodes_[id];
+    const Node& node = graph_.nodes[id];
     if (!segments.empty() && segments.back().to == node.from && segments.back().value == node.value) {
       segments.back().to = node.to;
     } else {
@@ -235,8 +154,7 @@ void Splitter::make_piece(std::span<const u32> nodes, Reg reg) {
       if (from == node.to) continue;
       segments.push_back({from, node.to, node.value});
     }
-    const u32 first_use = id == 0 ? 0 : nodes_[id - 1].uses_end;
-    uses.append(range_.uses.subspan(first_use, node.uses_end - first_use));
+    uses.append(graph_.uses(id, id));
   }
   if (segments.empty()) return;
   state_.assign(state_.add_range(range_.web, segments, uses, range_.depth + 1), reg);
@@ -247,15 +165,15 @@ void Splitter::cover_remaining_uses() {
   u32 first = kNone;
   u32 last = 0;
   u32 use = 0;
-  for (u32 id = 0; id < nodes_.size(); ++id) {
-    const Node& node = nodes_[id];
-    if (first != kNone && (node.group != kNone || node.from != nodes_[id - 1].to ||
-                           node.from >= state_.block_at(nodes_[first].from).end)) {
+  for (u32 id = 0; id < graph_.nodes.size(); ++id) {
+    const Node& node = graph_.nodes[id];
+    if (first != kNone && (node.taken || node.from != graph_.nodes[id - 1].to ||
+                           node.from >= state_.block_at(graph_.nodes[first].from).end)) {
       cover_run(first, last);
       first = kNone;
     }
     for (; use < node.uses_end; ++use) {
-      if (node.group != kNone || !range_.uses[use].is(Use::kOperand)) continue;
+      if (node.taken || !range_.uses[use].is(Use::kOperand)) continue;
       if (first == kNone) first = id;
       last = id;
     }
@@ -265,26 +183,23 @@ void Splitter::cover_remaining_uses() {
 
 // `first` and `last` are nodes of operands.
 void Splitter::cover_run(u32 first, u32 last) {
-  const auto uses_of = [&](u32 from, u32 to) {
-    const u32 begin = from == 0 ? 0 : nodes_[from - 1].uses_end;
-    return range_.uses.subspan(begin, nodes_[to].uses_end - begin);
-  };
   const auto has_operand = [&](u32 node) {
-    return std::ranges::any_of(uses_of(node, node), [](const Use& use) { return use.is(Use::kOperand); });
+    return std::ranges::any_of(graph_.uses(node, node), [](const Use& use) { return use.is(Use::kOperand); });
   };
   if (first == last) {
-    for (const Use& use : uses_of(first, last)) {
-      if (use.is(Use::kOperand)) cover_use(use, nodes_[first].value);
+    for (const Use& use : graph_.uses(first, last)) {
+      if (use.is(Use::kOperand)) cover_use(use, graph_.nodes[first].value);
     }
     return;
   }
-  if (nodes_[first].from == range_.from() && nodes_[last].to == range_.to()) {
+  if (graph_.nodes[first].from == range_.from() && graph_.nodes[last].to == range_.to()) {
     // The same range again would fail again, so it parts at its longest stretch without an operand.
     u32 before = first;
     u32 after = first;
     for (u32 previous = first, node = first + 1; node <= last; ++node) {
       if (!has_operand(node)) continue;
-      if (after == first || nodes_[node].from - nodes_[previous].to > nodes_[after].from - nodes_[before].to) {
+      if (after == first ||
+          graph_.nodes[node].from - graph_.nodes[previous].to > graph_.nodes[after].from - graph_.nodes[before].to) {
         before = previous;
         after = node;
       }
@@ -295,11 +210,11 @@ void Splitter::cover_run(u32 first, u32 last) {
     return;
   }
   Vec<Segment> segments(state_.arena);
-  for (const Node& node : nodes_.slice(first, last - first + 1)) {
+  for (const Node& node : graph_.nodes.slice(first, last - first + 1)) {
     if (segments.empty() || segments.back().value != node.value) segments.push_back({node.from, 0, node.value});
     segments.back().to = node.to;
   }
-  pending_.push_back(state_.add_range(range_.web, segments, uses_of(first, last), range_.depth + 1));
+  pending_.push_back(state_.add_range(range_.web, segments, graph_.uses(first, last), range_.depth + 1));
 }
 
 void Splitter::cover_use(const Use& use, VReg value) {

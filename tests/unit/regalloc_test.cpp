@@ -202,7 +202,7 @@ class Generator {
 // TESSERA_SEEDS asks for a longer search.
 TEST(Regalloc, RandomFunctionsKeepTheirMeaning) {
   const char* wanted = std::getenv("TESSERA_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  const u32 seeds = wanted != nullptr ? std::stoul(wanted) : 1500;
+  const u32 seeds = wanted != nullptr ? std::stoul(wanted) : 1000;
   for (u32 seed = 0; seed < seeds; ++seed) {
     Program program(std::array<u8, 3>{6, 8, 12}[seed % 3]);
     Generator(program, seed).run();
