@@ -106,6 +106,21 @@ NodeId shuffle_by(Lowering& lowering, NodeId a, NodeId b, unsigned count, Source
   return shuffle(lowering, a, b, mask);
 }
 
+// `act()` where `condition` holds, and `otherwise` where it does not. Both are none for an action that has no value.
+template <class Act>
+NodeId only_if(Lowering& lowering, NodeId condition, NodeId otherwise, Act act) {
+  if (const std::optional<i64> known = lowering.constant_value(condition)) return *known != 0 ? act() : otherwise;
+  const BlockId acting = lowering.new_block();
+  const BlockId after = otherwise ? lowering.new_block({lowering.type_of(otherwise)}) : lowering.new_block();
+  otherwise ? lowering.branch(condition, {acting}, {after, {otherwise}})
+            : lowering.branch(condition, {acting}, {after});
+  lowering.enter(acting);
+  const NodeId value = act();
+  otherwise ? lowering.jump({after, {value}}) : lowering.jump({after});
+  lowering.resume(after);
+  return otherwise ? lowering.parameter(after, 0) : NodeId();
+}
+
 // Each of the functions below gives none where scalarising is the way.
 // vector_arithmetic.cpp
 NodeId lower_lanewise(Lowering& lowering, const Node& node);

@@ -183,18 +183,11 @@ NodeId lower_compare(Lowering& lowering, const Node& node) {
 }
 
 NodeId lower_select(Lowering& lowering, const Node& node) {
+  if (!lowering.type_of(node.arg[0]).is_vector())
+    return only_if(lowering, node.arg[0], node.arg[2], [&] { return node.arg[1]; });
   if (!is_packed(lowering, node.type)) return {};
   const unsigned lane_bits = common_lane_bits(lowering, node.arg[1], node.arg[2]);
-  Node whole = node;
-  if (!lowering.type_of(node.arg[0]).is_vector()) {
-    if (const auto condition = lowering.constant_value(node.arg[0])) return node.arg[*condition != 0 ? 1 : 2];
-    // Any lanes will do for a mask that is all alike, and these are the cheapest to fill.
-    const NodeId filled = splat(lowering, integer_piece(32), lowering.convert(Op::SExt, kI32, node.arg[0]));
-    const NodeId piece = cast_piece(lowering, integer_piece(lane_bits), filled);
-    const unsigned count = piece_count(node.type.lanes(), integer_piece(lane_bits));
-    whole.arg[0] = from_pieces(lowering, node.type.with_element(kI1), lowering.arena.array(count, piece));
-  }
-  return piece_by_piece(lowering, whole, lane_bits, [&](const Node& part, unsigned) {
+  return piece_by_piece(lowering, node, lane_bits, [&](const Node& part, unsigned) {
     return blend(lowering, part.arg[0], part.arg[1], part.arg[2]);
   });
 }

@@ -46,21 +46,6 @@ NodeId reduce(Lowering& lowering, const IntrinsicCall& call, int operation) {
   return result;
 }
 
-// `act()` where `condition` holds, and `otherwise` where it does not. Both are none for an action that has no value.
-template <class Act>
-NodeId only_if(Lowering& lowering, NodeId condition, NodeId otherwise, Act act) {
-  if (const std::optional<i64> known = lowering.constant_value(condition)) return *known != 0 ? act() : otherwise;
-  const BlockId acting = lowering.new_block();
-  const BlockId after = otherwise ? lowering.new_block({lowering.type_of(otherwise)}) : lowering.new_block();
-  otherwise ? lowering.branch(condition, {acting}, {after, {otherwise}})
-            : lowering.branch(condition, {acting}, {after});
-  lowering.enter(acting);
-  const NodeId value = act();
-  otherwise ? lowering.jump({after, {value}}) : lowering.jump({after});
-  lowering.resume(after);
-  return otherwise ? lowering.parameter(after, 0) : NodeId();
-}
-
 enum Places : u8 { kConsecutive, kScattered, kCompressed };
 
 // A masked access, as one access for each lane that the mask enables.
@@ -151,14 +136,22 @@ NodeId last_active_lane(Lowering& lowering, const IntrinsicCall& call) {
 
 // Each lane goes to the first place not yet filled. One that is not enabled only puts back what was there.
 NodeId compress(Lowering& lowering, const IntrinsicCall& call) {
-  NodeId result = lowering.freeze(call.args[2]), filled = lowering.constant(kI32, 0);
-  for (unsigned lane = 0; lane < call.type.lanes(); ++lane) {
-    const NodeId enabled = lane_of(lowering, call.args[1], lane), old = extract_lane(lowering, result, filled);
-    result =
-        insert_lane(lowering, result, lowering.select(enabled, lane_of(lowering, call.args[0], lane), old), filled);
-    filled = lowering.binary(Op::Add, filled, lowering.convert(Op::ZExt, kI32, enabled));
+  const Type element = call.type.element();
+  const i64 stride = std::bit_ceil(element.store_bytes());
+  const Access access = Access::aligned(common_align(kPieceBytes, stride));
+  const NodeId slot = lowering.temporary(stride * call.type.lanes(), access.align());
+  const std::span<NodeId> lanes = lowering.arena.copy(lanes_of(lowering, lowering.freeze(call.args[2])));
+  for (unsigned lane = 0; lane < lanes.size(); ++lane)
+    lowering.store(lanes[lane], lowering.offset(slot, lane * stride), access);
+  NodeId next = slot;
+  for (unsigned lane = 0; lane < lanes.size(); ++lane) {
+    const NodeId enabled = lane_of(lowering, call.args[1], lane), old = lowering.load(element, next, access);
+    lowering.store(lowering.select(enabled, lane_of(lowering, call.args[0], lane), old), next, access);
+    next = lowering.select(enabled, lowering.offset(next, stride), next);
   }
-  return result;
+  for (unsigned lane = 0; lane < lanes.size(); ++lane)
+    lanes[lane] = lowering.load(element, lowering.offset(slot, lane * stride), access);
+  return build_vector(lowering, call.type, lanes);
 }
 
 // Where a part of `count` lanes starts in a vector of `lanes`.

@@ -115,8 +115,8 @@ NodeId Builder::allocate(Type element, NodeId count, u64 align) {
 Access Builder::checked_access(Type type, NodeId address, u64 align, Access access) const {
   expect_pointer(address);
   if (access.ordering != Ordering::NotAtomic) [[unlikely]] {
-    const u64 bits = type.is_pointer() ? module_.layout.pointer_bits : type.bits();
-    if (type.is_composite() || type.is_vector() || bits < 8 || !std::has_single_bit(bits))
+    const u64 bits = type.is_pointer() ? module_.layout.pointer_bits : type.total_bits();
+    if (type.is_composite() || (type.is_vector() && type.is_pointer()) || bits < 8 || !std::has_single_bit(bits))
       fail("atomic accesses of type {} are not supported", module_.type_name(type));
     if (align == 0) align = bits / 8;
   } else {

@@ -92,6 +92,17 @@ define void @rearranged(<8 x i32> %x) noinline {
   ret void
 }
 
+define void @whole_vectors(<8 x i32> %x, i1 %first) noinline {
+  store atomic <2 x float> <float 1.0, float 2.0>, ptr @scratch seq_cst, align 8
+  %old = atomicrmw fadd ptr @scratch, <2 x float> <float 4.0, float 8.0> seq_cst, align 8
+  %new = load atomic <2 x float>, ptr @scratch acquire, align 8
+  %floats = shufflevector <2 x float> %old, <2 x float> %new, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 3, i32 2, i32 1, i32 0>
+  %integers = fptosi <8 x float> %floats to <8 x i32>
+  %chosen = select i1 %first, <8 x i32> %integers, <8 x i32> %x
+  call void @expect(<8 x i32> %chosen, <8 x i32> <i32 1, i32 2, i32 5, i32 10, i32 10, i32 5, i32 2, i32 1>)
+  ret void
+}
+
 ; The result is poison, but the write must stay inside the vector's own slot.
 define <5 x i32> @index_past_the_end(<5 x i32> %x, i32 %index) noinline {
   %scaled = mul i32 %index, 1000000
@@ -105,6 +116,7 @@ define i32 @main() {
   call void @odd_widths(<8 x i32> %x)
   call void @masked(<8 x i32> %x)
   call void @rearranged(<8 x i32> %x)
+  call void @whole_vectors(<8 x i32> %x, i1 true)
   %index = load volatile i32, ptr @far
   %ignored = call <5 x i32> @index_past_the_end(<5 x i32> zeroinitializer, i32 %index)
   ret i32 0
