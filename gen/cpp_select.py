@@ -47,6 +47,8 @@ class Operands(Expressions):
             return f"Operand::physical(reg::{value})"
         if isinstance(value, Call) and value.name == "edge":
             return f"Operand::edge({self.number(value.args[0])})"
+        if isinstance(value, Call) and value.name == "part":
+            return f"rule::part({self.operand(value.args[0])}, {self.number(value.args[1])})"
         if not self.is_operand(value):
             return f"Operand::immediate({self.number(value)})"
         if isinstance(value, Call):
@@ -137,6 +139,8 @@ class SelectionRule(PatternTests, Operands):
         elif self.instance.pattern.type != VOID and isinstance(result, Ref):
             is_last = bool(actions) and result.name.startswith(f"{actions[-1].name}_")
             self.lines.append(f"m.{'define' if is_last else 'alias'}({self.operand(result)});")
+        elif isinstance(result, Call) and result.name == "part":
+            self.lines.append(f"m.alias({self.operand(result)});")
         elif self.instance.pattern.type != VOID and not self.description.lives_in_slot(self.instance.pattern.type):
             raise DescriptionError("the rule gives no register")
         self.lines.append("return true;")

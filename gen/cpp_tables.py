@@ -106,9 +106,12 @@ class Tables(Expressions):
                 f"{self.pools['Type'].span(types[1:])}}}")
 
     def class_of_function(self) -> list[str]:
-        cases = {str(of.raw): [f"return reg_class::{each.name};"] for each in self.declared.classes.values()
-                 if each.holds for of in self.description.type_set(each.holds, {})}
-        return ["RegClassId class_of(Type type, Features) {", *switch("type.raw()", cases),
+        cases: dict[str, list[str]] = {}
+        for each in sorted(self.declared.classes.values(), key=lambda each: -len(each.needs)):
+            tests = "".join(f"if ((features & feature::{name}) != 0) " for name in each.needs)
+            for of in self.description.type_set(each.holds, {}) if each.holds else []:
+                cases.setdefault(str(of.raw), []).append(f"{tests}return reg_class::{each.name};")
+        return ["RegClassId class_of(Type type, [[maybe_unused]] Features features) {", *switch("type.raw()", cases),
                 "return RegClassId::None;", "}"]
 
     def source(self) -> list[str]:

@@ -60,6 +60,7 @@ class RegisterClass:
     name: str
     registers: tuple[str, ...]
     holds: Expr | None
+    needs: tuple[str, ...] = ()  # the features without which it holds nothing
 
 
 @dataclass
@@ -211,7 +212,9 @@ class Reader(Parser):
         name = self.text_of("name")
         self.expect("=")
         registers = tuple(self.names())
-        self.into.classes[name] = RegisterClass(name, registers, self.expression("|") if self.accept("holds") else None)
+        holds = self.expression("|") if self.accept("holds") else None
+        needs = tuple(self.names()) if self.accept("needs") else ()
+        self.into.classes[name] = RegisterClass(name, registers, holds, needs)
 
     def read_flag(self) -> None:
         self.into.flags |= {each.name: each.kind for each in self.variables() if each.kind}

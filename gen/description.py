@@ -207,7 +207,8 @@ class Description(Evaluator):
                     and not traits & {"reads_flags", "writes_flags", "stores", "effect"}):
                 traits.add("remat")
             upper = self.fold(Name("clears_upper"), {})
-            if "keeps_upper" not in traits and upper == Call(self.class_of(defs[0].type), (), (defs[0].type,)):
+            if ("keeps_upper" not in traits and isinstance(upper, Call) and upper.types == (defs[0].type,)
+                    and upper.name == self.class_of(defs[0].type)):
                 traits.add("clears_upper")
         if any(operand.sort == "record" or 0 < operand.type.size < 32 for operand in form.operands):
             traits.discard("may_untie")

@@ -103,6 +103,8 @@ class Elaborator:
             return (value.name,)
         if isinstance(value, Call) and value.name in self.declared.variants:
             return ("sym",)
+        if isinstance(value, Call) and value.name == "part":
+            return ("reg",)
         if value == Name("result"):
             return ("memory",)
         return ("reg",) if str(value) in self.declared.registers else ("imm",)

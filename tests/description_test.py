@@ -8,6 +8,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from gen.cpp_encoding import FormOperands  # noqa: E402
+from gen.cpp_select import SelectionRule  # noqa: E402
 from gen.cpp_tables import Tables  # noqa: E402
 from gen.declarations import read_files  # noqa: E402
 from gen.description import ROOT, Description  # noqa: E402
@@ -24,6 +25,12 @@ register q0 = d0 d1  encoding 0  dwarf 256
 class gpr = r0 r1 r2 r3  holds i32
 class base = r1 r2 r3
 class single = s0 s1 s2 s3  holds f32
+feature vector
+register r01 = r0 r1  encoding 0  dwarf 0
+class pair = r01
+class quad = q0  holds v4i32  needs vector
+inst MULTIPLY(d: out pair<i64>, a: gpr<i32>, b: gpr<i32>)
+  asm "mull {d}, {a}, {b}"  bits 0x96 d:4 a:2 b:2  means d = zext<i64>(a) * zext<i64>(b)
 flag cc: i2
 operand shifted(r: gpr<i32>, by: imm)  means shl(r, by)
 inst ADD(d: out gpr<i32>, a: gpr<i32>, b: shifted | imm(0, 255))
@@ -75,6 +82,15 @@ class DescriptionTest(unittest.TestCase):
     def test_a_guard_that_is_false_for_a_type_drops_that_instance(self):
         instances = typed_instances(describe("rule<T: i16|i32> add(a, const c) if T.bits > 16 => ADD(a, c)"), "rule")
         self.assertEqual([str(each.pattern.type) for each in instances], ["i32"])
+
+    def test_a_rule_may_give_part_of_a_pair(self):
+        description = describe("rule umulhi<i32>(a, b) => part(MULTIPLY(a, b), 1)")
+        (instance,) = typed_instances(description, "rule")
+        self.assertIn("m.alias(rule::part(r0_d, i64{1}));", SelectionRule(description, instance).block())
+
+    def test_a_class_may_need_a_feature(self):
+        self.assertIn("if ((features & feature::vector) != 0) return reg_class::quad;",
+                      Tables(describe("")).class_of_function())
 
     def test_errors_name_the_line(self):
         line = MACHINE.count("\n") + 1

@@ -60,6 +60,10 @@ inline Operand displaced(Operand operand, i64 by) {
   operand.imm += by;
   return operand;
 }
+inline Operand part(Operand whole, i64 number) {
+  whole.imm = number;
+  return whole;
+}
 inline Operand with_variant(Operand operand, u8 variant) {
   operand.variant = variant;
   return operand;

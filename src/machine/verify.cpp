@@ -57,7 +57,7 @@ class Verifier {
     require(!operand.is_virtual() || defined_[operand.vreg()], inst, "a value is never defined");
     if (index >= target_[inst].operands.size()) return;
     const OperandInfo& described = target_[inst].operands[index];
-    if (operand.is_virtual()) {
+    if (operand.is_virtual() && operand.part() == 0) {
       require(described.reg_class != RegClassId::None, inst, "a register stands where none may");
       const RegClassId held = function_.vregs[operand.vreg()].reg_class;
       require(described.fixed != Reg::None || target_[held].overlaps[index_of(described.reg_class)] == held, inst,

@@ -127,8 +127,8 @@ Operand* Selector::emit_with(Opcode opcode, const Operand* inputs) {
     // A value that is overwritten or moved to a fixed register costs an instruction at each use anyway.
     const bool stays = wanted.fixed == Reg::None && wanted.role == Operand::kUse;
     VReg input = operand.is_virtual() ? operand.vreg() : value(NodeId(operand.index), stays);
-    if (wanted.fixed == Reg::None) input = constrained(input, wanted.reg_class);
-    operand = {Operand::Kind::Virtual, wanted.role, wanted.fixed, wanted.tied_to, input.index};
+    if (wanted.fixed == Reg::None && operand.part() == 0) input = constrained(input, wanted.reg_class);
+    operand = {Operand::Kind::Virtual, wanted.role, wanted.fixed, wanted.tied_to, input.index, operand.imm};
   }
   append({.opcode = opcode, .flags = root_.inst_flags, .count = static_cast<u8>(described.size()), .data = operands});
   return operands;
@@ -149,7 +149,7 @@ void Selector::alias(const Operand& value) {
   Operand source = value;
   if (value.kind == Operand::Kind::Node) source = Operand::use(this->value(NodeId(value.index)));
   if (value.is_virtual()) source = Operand::use(value.vreg());
-  append(function.make(kCopy, {Operand::def(root_.value), source}));
+  append(function.make(kCopy, {Operand::def(root_.value), rule::part(source, value.part())}));
 }
 
 Operand Selector::scratch(i64 bytes) {

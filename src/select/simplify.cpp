@@ -110,7 +110,7 @@ class Simplifier {
   bool is_needless(Inst& inst) {
     const InstInfo& described = target_[inst];
     if (inst.opcode == kCopy || (described.is(InstInfo::kZeroExtends) && is_extended(inst, described))) {
-      if (!inst[1].is_virtual() || !rename(inst[0].vreg(), inst[1].vreg())) return false;
+      if (!inst[1].is_virtual() || inst[1].part() != 0 || !rename(inst[0].vreg(), inst[1].vreg())) return false;
       if (inst.opcode != kCopy) widen(inst[1].vreg(), inst[0].vreg());
       remove(inst);
       return true;
