@@ -55,6 +55,16 @@ define void @floats(ptr %p) {
   ret void
 }
 
+define void @vectors(ptr %p) {
+  store <2 x float> <float 1.0, float 2.0>, ptr %p
+  atomicrmw fadd ptr %p, <2 x float> <float 0.5, float 3.0> seq_cst, align 8
+  %new = load <2 x float>, ptr %p
+  %product = call float @llvm.vector.reduce.fmul.v2f32(float 1.0, <2 x float> %new)
+  %a = fcmp oeq float %product, 7.5
+  call void @require(i1 %a)
+  ret void
+}
+
 ; 0, 5, 4, 0, 1, 1, 0
 define void @wrapping(ptr %p) {
   store i8 0, ptr %p
@@ -77,6 +87,7 @@ define i32 @main() {
   call void @wide(ptr @cell)
   call void @misaligned(ptr getelementptr (i8, ptr @cell, i32 31))
   call void @floats(ptr @cell)
+  call void @vectors(ptr @cell)
   call void @wrapping(ptr @cell)
   ret i32 0
 }
