@@ -8,7 +8,7 @@ import subprocess
 from harness.tools import ROOT, TESSERA, Argument, FileTest, attempt, run
 
 MODULE = """
-@variable = global i32 1
+@variable = dso_local global i32 1
 define ptr @address() {
   ret ptr @variable
 }
@@ -63,10 +63,10 @@ class OptionsTest(CommandLineTest):
         self.assertEqual(assembly("-mtriple=x86_64", module=foreign), assembly())
 
     def test_relocation_model_follows_the_module(self) -> None:
-        self.assertNotIn("GOTPCREL", assembly())
-        self.assertIn("GOTPCREL", assembly("-relocation-model=pic"))
-        self.assertIn("GOTPCREL", assembly(module=PIC))
-        self.assertNotIn("GOTPCREL", assembly("-relocation-model=static", module=PIC))
+        self.assertIn("$variable", assembly())
+        self.assertIn("(%rip)", assembly("-relocation-model=pic"))
+        self.assertIn("(%rip)", assembly(module=PIC))
+        self.assertIn("$variable", assembly("-relocation-model=static", module=PIC))
         self.assertIn("__tls_get_addr", assembly("-relocation-model=pic", module=LOCAL_EXEC))
         self.assertIn("@TPOFF", assembly("-relocation-model=pic", module=PIE))
 

@@ -70,7 +70,7 @@ class ModuleEmitter {
         sections_(emitted, file) {}
 
   void run() {
-    file_.source_name = std::string_view(module_.source_name.c_str());
+    file_.source_name = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
     file_.assembly = module_.assembly;
     declare_globals();
     for (EmittedFunction& function : emitted_.functions) add_function(function);
