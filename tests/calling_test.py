@@ -44,6 +44,10 @@ def random_value(rng: random.Random, depth: int = 0) -> Value:
         return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
                      [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
     members = [random_value(rng, depth + 1) for _ in range(rng.randrange(5))]
+    if rng.random() < 0.4:  # runs of one type use up its result registers
+        name = rng.choice(FLOATS + ["i8", "i64"])
+        texts = [random_scalar(rng, name) for _ in range(rng.randrange(2, 7))]
+        members = [Value(name, text, [("", "", name, text)]) for text in texts]
     return Value("{" + ", ".join(member.type for member in members) + "}",
                  "{" + ", ".join(f"{member.type} {member.text}" for member in members) + "}",
                  [(f", {i}{path}", vector, name, text)

@@ -41,7 +41,8 @@ class RequestsTest(unittest.TestCase):
                 self.assertEqual(b"popcnt" in result.stdout, has_popcnt)
 
     def test_unknown_names_warn_once(self) -> None:
-        result = compile_text(COUNT.format(attributes='"target-features"="+warp,-amx-tile"'), "-mcpu=z80", "-mattr=+warp")
+        module = COUNT.format(attributes='"target-features"="+warp,-amx-tile"')
+        result = compile_text(module, "-mcpu=z80", "-mattr=+warp")
         self.assertEqual(result.returncode, 0)
         self.assertEqual([result.stderr.count(name) for name in (b"warp", b"z80", b"amx")], [1, 1, 0])
 

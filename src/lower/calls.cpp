@@ -197,6 +197,7 @@ class CallLowering {
     const FunctionInfo& info = lowering_.info;
     if (result_.in_memory || (state_.result_address && state_.result_address != result_address_)) return false;
     const Type own = info.module.composite(info.global.type).members[0];
+    if (result_.pieces.size() > 2 && convention_.results.data() != state_.convention->results.data()) return false;
     if (own != result_type_) return result_.stacked == 0 && !state_.has_stacked_result;
     const ParamAttrs& promised = info.global.result_attrs;
     return (!promised.zero_ext || call_.result.zero_ext) && (!promised.sign_ext || call_.result.sign_ext);

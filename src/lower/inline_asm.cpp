@@ -139,6 +139,9 @@ class AsmLowering {
       if (constraint.role == Input || constraint.indirect) {
         if (next_argument == args.size()) refuse();
         const ParamAttrs& attrs = call_.params[next_argument];
+        const Type declared = lowering_.module.composite(call_.signature).members[next_argument + 1];
+        if (constraint.indirect && declared.is_pointer() && declared.address_space() != 0)
+          fail("an operand of inline assembly in address space {} is not supported", declared.address_space());
         constraint.value = args[next_argument++];
         constraint.type =
             constraint.indirect ? lowering_.lowered_type(attrs.pointee) : lowering_.type_of(constraint.value);

@@ -8,6 +8,7 @@
 #include "lower/calls.h"
 #include "lower/control.h"
 #include "lower/legalise.h"
+#include "lower/lifetimes.h"
 #include "lower/pointers.h"
 #include "lower/tail_position.h"
 #include "support/error.h"
@@ -27,6 +28,7 @@ class Walk {
         lowering_(info, lowered, source.nodes.size()),
         search_(source),
         labels_(lowering_, source, search_),
+        shared_allocas_(lowering_, source, search_),
         values_(arena_, source.nodes.size()),
         blocks_(arena_, source.blocks.size()),
         operands_(arena_) {}
@@ -156,6 +158,7 @@ class Walk {
       case Op::BlockAddress: return labels_.address(BlockId(node.imm));
       case Op::Parameter: return parameters_[node.imm];
       case Op::Alloca:
+        if (const NodeId shared = shared_allocas_.address(node)) return shared;
         return lower_alloca(lowering_, source_.allocas[node.imm], value(node.arg[0]), node.block == BlockId(0));
       case Op::Offset: return lowering_.offset(value(node.arg[0]), node.imm);
       case Op::Index: {
@@ -303,6 +306,7 @@ class Walk {
   Lowering lowering_;
   DepthFirstSearch search_;
   Labels labels_;
+  SharedAllocas shared_allocas_;
   Table<NodeId, Value> values_;
   Table<BlockId, BlockState> blocks_;
   Nodes parameters_;

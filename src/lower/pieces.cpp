@@ -42,7 +42,7 @@ struct Cutter::VectorPlan {
 Cutter::VectorPlan Cutter::plan_vector(Type type) const {
   const unsigned lanes = type.lanes();
   const unsigned width = convention_.vector_bits;
-  if (lanes == 1 || width == 0) return {};
+  if ((lanes == 1 && type.element() != kF16) || width == 0) return {};
   if (is_register_width(type.bits())) {
     const Type carrier = type.with_lanes(width / type.bits());
     // Integer lanes are added only to reach a power of two, or from one.

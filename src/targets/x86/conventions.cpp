@@ -30,15 +30,19 @@ constexpr RegisterRule kResults[] = {{kInGpr, kIntegerResults},
                                      {kHalfPiece, std::span(kXmm).first(3)},
                                      {kVectorPiece, std::span(kXmm).first(4)}};
 
+constexpr RegisterRule kFastResults[] = {
+    kResults[0], {kFloatPiece, std::span(kXmm).first(3)}, kResults[1], kResults[2], kResults[3]};
+
 constexpr Reg kPreserveNoneIntegers[] = {r12, r13, r14, r15, rdi, rsi, rdx, rcx, r8, r9, r11, rax};
 constexpr RegisterRule kPreserveNoneArguments[] = {
     {kIntegerPiece, kPreserveNoneIntegers}, {kNarrowPiece, kIntegerArguments}, {kInXmm, kXmm}};
 
 constexpr UnitMask kCalleeSaved = units({rbx, rbp, r12, r13, r14, r15});
 
-constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterRule> arguments = kArguments) {
+constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterRule> arguments = kArguments,
+                                std::span<const RegisterRule> results = kResults) {
   return {.arguments = arguments,
-          .results = kResults,
+          .results = results,
           .nest = r10,
           .returned_address = rax,
           .variadic_count = rax,
@@ -53,6 +57,7 @@ constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterR
 }
 
 constexpr Convention kStandard = preserving(kCalleeSaved);
+constexpr Convention kFast = preserving(kCalleeSaved, kArguments, kFastResults);
 constexpr Convention kCold = preserving((kIntegers | kVectors) & ~unit(rax));
 constexpr Convention kPreserveMost = preserving(kIntegers & ~unit(r11));
 constexpr Convention kPreserveAll = preserving((kIntegers | kVectors) & ~unit(r11));
@@ -78,7 +83,8 @@ std::string_view SystemV::data_layout() const {
 }
 
 const Convention* SystemV::convention(CallingConv which) const {
-  if (which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::X86_64SysV) return &kStandard;
+  if (which == CallingConv::C || which == CallingConv::X86_64SysV) return &kStandard;
+  if (which == CallingConv::Fast) return &kFast;
   if (which == CallingConv::Cold) return &kCold;
   if (which == CallingConv::PreserveMost) return &kPreserveMost;
   if (which == CallingConv::PreserveAll) return &kPreserveAll;

@@ -100,6 +100,34 @@ define void @always_guarded() nounwind sspreq {
 
 declare void @use(ptr)
 
+; CHECK-LABEL: one_after_another:
+; CHECK: subq $1{{...}}, %rsp
+define void @one_after_another() nounwind {
+  %first = alloca [1000 x i8]
+  %second = alloca [1000 x i8]
+  call void @llvm.lifetime.start(ptr %first)
+  call void @use(ptr %first)
+  call void @llvm.lifetime.end(ptr %first)
+  call void @llvm.lifetime.start(ptr %second)
+  call void @use(ptr %second)
+  ret void
+}
+
+; CHECK-LABEL: alive_around_a_loop:
+; CHECK: subq $2{{...}}, %rsp
+define void @alive_around_a_loop() nounwind {
+  %first = alloca [1000 x i8]
+  %second = alloca [1000 x i8]
+  br label %loop
+loop:
+  call void @llvm.lifetime.start(ptr %first)
+  call void @use(ptr %first)
+  call void @llvm.lifetime.end(ptr %first)
+  call void @llvm.lifetime.start(ptr %second)
+  call void @use(ptr %second)
+  br label %loop
+}
+
 ; CHECK-LABEL: passes_on:
 ; CHECK-NOT: rsp
 ; CHECK: jmp seven
@@ -108,4 +136,6 @@ define void @passes_on(i64 %a, i64 %b, i64 %c, i64 %d, i64 %e, i64 %f, i64 %g) n
   ret void
 }
 
+declare void @llvm.lifetime.start(ptr)
+declare void @llvm.lifetime.end(ptr)
 declare void @seven(i64, i64, i64, i64, i64, i64, i64)
