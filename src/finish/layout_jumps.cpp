@@ -7,7 +7,7 @@ namespace tessera {
 namespace {
 
 // The most instructions to copy, by how the block ends. Each copy of an indirect jump is predicted on its own.
-constexpr u32 kMostForDispatch = 16;
+constexpr u32 kMostForDispatch = 14;
 constexpr u32 kMostForReturn = 3;
 constexpr u32 kMostForBranch = 4;  // the final jump is one of them
 constexpr float kLeastBranchCopyFrequency = 1;
@@ -87,31 +87,41 @@ bool is_worth_copying(const MachineFunction& function, const MachineEdge& edge) 
          has_at_most(function, block, last.is(InstInfo::kLeaves) ? kMostForReturn : kMostForDispatch);
 }
 
+bool is_dispatch(const MachineBlock& block) { return block.edges.size() > 1 && block.insts.back().opcode != kJump; }
+
+void copy_tail(MachineFunction& function, MachineBlock& block) {
+  Arena& arena = function.info.arena;
+  const MachineEdge jump = block.edges[0];
+  const MachineBlock& tail = function.blocks[jump.to];
+  block.insts.pop_back();
+  for (Inst inst : tail.insts) {
+    inst.data = arena.copy<Operand>(inst.operands()).data();
+    block.insts.push_back(inst);
+  }
+  // An indirect jump's edges are many, and nothing changes them from here on.
+  block.edges = tail.edges;
+  if (tail.insts.back().opcode != kJump) return;
+  block.edges = arena.copy<MachineEdge>(tail.edges);
+  const float share = std::min(1.0F, jump.frequency / tail.frequency);
+  for (MachineEdge& edge : block.edges) edge.frequency *= share;
+}
+
 }  // namespace
 
 void thread_jumps(MachineFunction& function) { Threader(function).run(); }
 
+// A block that falls into an indirect jump takes a copy too, and first, so that it can be copied in its turn.
 void duplicate_tails(MachineFunction& function) {
-  Arena& arena = function.info.arena;
-  for (u32 i = 0; i < function.order.size(); ++i) {
-    const BlockId id = function.order[i];
-    MachineBlock& block = function.blocks[id];
-    const MachineEdge* jump = BlockEnd(function, id).jump;
-    if (jump == nullptr || block.edges.size() != 1 || jump->to == id) continue;
-    if ((i + 1 < function.order.size() && jump->to == function.order[i + 1]) || !is_worth_copying(function, *jump))
-      continue;
-    MachineBlock& tail = function.blocks[jump->to];
-    block.insts.pop_back();
-    for (Inst inst : tail.insts) {
-      inst.data = arena.copy<Operand>(inst.operands()).data();
-      block.insts.push_back(inst);
+  for (const bool of_next : {true, false}) {
+    for (u32 i = function.order.size(); i-- > 0;) {
+      const BlockId id = function.order[i];
+      MachineBlock& block = function.blocks[id];
+      if (block.edges.size() != 1 || block.insts.back().opcode != kJump || block.edges[0].to == id) continue;
+      const MachineEdge& jump = block.edges[0];
+      const bool is_next = i + 1 < function.order.size() && jump.to == function.order[i + 1];
+      if (is_next != of_next || (is_next && !is_dispatch(function.blocks[jump.to]))) continue;
+      if (is_worth_copying(function, jump)) copy_tail(function, block);
     }
-    // An indirect jump's edges are many, and nothing changes them from here on.
-    block.edges = tail.edges;
-    if (tail.insts.back().opcode != kJump) continue;
-    block.edges = arena.copy<MachineEdge>(tail.edges);
-    const float share = std::min(1.0F, jump->frequency / tail.frequency);
-    for (MachineEdge& edge : block.edges) edge.frequency *= share;
   }
 }
 

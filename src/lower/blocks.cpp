@@ -46,7 +46,7 @@ void Lowering::continue_in(BlockId block) {
   states_[block].scope = open_scopes_.back();
   block_ = block;
   memory_epoch_ = graph.nodes.size();
-  last_store_ = {};
+  recent_stores_.clear();
 }
 
 void Lowering::begin(BlockId block, u32 depth) {

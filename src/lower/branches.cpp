@@ -1,5 +1,7 @@
 // A branch on `a and b` or `a or b` becomes a branch on each, so that neither needs a register. Placement then moves
 // the second condition's operations to its own block.
+#include <algorithm>
+
 #include "lower/control.h"
 
 namespace tessera {
@@ -54,6 +56,13 @@ std::optional<ShortCircuit> as_short_circuit(const Lowering& lowering, const Nod
   return {};
 }
 
+// On the way where a phi equals a constant, its register already holds that constant.
+void pass_compared_value(const Lowering& lowering, const Node& compare, const Edge& if_equal) {
+  if (lowering[compare.arg[0]].op != Op::Phi || lowering[compare.arg[1]].op != Op::Const) return;
+  if (const auto found = std::ranges::find(if_equal.args, compare.arg[1]); found != if_equal.args.end())
+    *found = compare.arg[0];
+}
+
 void branch_on(Lowering& lowering, NodeId condition, Edge if_true, Edge if_false, unsigned depth) {
   while (lowering[condition].op == Op::Xor && lowering.constant_value(lowering[condition].arg[1]) == -1) {
     condition = lowering[condition].arg[0];
@@ -77,8 +86,11 @@ void branch_on(Lowering& lowering, NodeId condition, Edge if_true, Edge if_false
     if_true.weight = guess_probability(lowering, condition);
     if_false.weight = 1 - if_true.weight;
   }
-  lowering.branch(condition, copy_edge(lowering.arena, if_true, if_true.weight),
-                  copy_edge(lowering.arena, if_false, if_false.weight), is_guess);
+  if_true = copy_edge(lowering.arena, if_true, if_true.weight);
+  if_false = copy_edge(lowering.arena, if_false, if_false.weight);
+  if (node.op == Op::Eq || node.op == Op::Ne)
+    pass_compared_value(lowering, node, node.op == Op::Eq ? if_true : if_false);
+  lowering.branch(condition, if_true, if_false, is_guess);
 }
 
 }  // namespace

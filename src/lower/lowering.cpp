@@ -6,6 +6,7 @@
 
 #include "lower/fold.h"
 #include "lower/legalise.h"
+#include "lower/merge_accesses.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -131,7 +132,8 @@ Lowering::Lowering(FunctionInfo& facts, Graph& out, u32 expected_nodes)
       states_(arena),
       parameter_types_(arena),
       is_open_(arena),
-      open_scopes_(arena) {
+      open_scopes_(arena),
+      recent_stores_(arena) {
   graph.nodes.reserve(expected_nodes + expected_nodes / 2);
   begin(new_block(), 0);
 }
@@ -169,7 +171,10 @@ NodeId Lowering::simplify(const Node& node, bool supported) {
   if (info.optimise && combine_depth_ < kMaxCombineDepth && (supported || has_legal_types())) {
     const u32 epoch = memory_epoch_;
     ++combine_depth_;
-    NodeId result = combine_by_rules(*this, node);
+    NodeId result;
+    if (node.op == Op::Or || node.op == Op::Add) result = merge_loads(*this, node, NodeId(epoch));
+    const bool is_merged = node.op == Op::Store && merge_with_last_store(node);
+    if (!result && !is_merged) result = combine_by_rules(*this, node);
     if (!result && epoch == memory_epoch_) result = target.combine(*this, node);
     --combine_depth_;
     // A rule that replaces a void effect may give no value.
@@ -187,13 +192,24 @@ NodeId Lowering::simplify(const Node& node, bool supported) {
 
 // What the store just before a plain load left at its address.
 NodeId Lowering::reuse_memory(const Node& load) {
-  if (!last_store_ || !info.optimise) return {};
-  const Node& store = graph[last_store_];
+  if (recent_stores_.empty() || !info.optimise) return {};
+  const Node& store = graph[recent_stores_.back()];
   if (store.arg[1] != load.arg[0] || type_of(store.arg[0]) != load.type ||
       store.access().address_space != load.access().address_space)
     return {};
   graph[store.arg[0]].flags &= ~kSoleUse;
   return store.arg[0];
+}
+
+// The earlier store loses its effect, so placement drops it.
+bool Lowering::merge_with_last_store(const Node& second) {
+  if (recent_stores_.empty() || !second.access().is_simple()) return false;
+  const NodeId first = recent_stores_.back();
+  const auto merged = merge_stores(*this, graph[first], second);
+  if (!merged || recent_stores_.empty() || recent_stores_.back() != first) return false;
+  graph[recent_stores_.pop_back()].flags &= ~kHasEffect;
+  store(merged->value, merged->address, merged->access);
+  return true;
 }
 
 NodeId Lowering::accept(const Node& node) {
@@ -229,9 +245,13 @@ NodeId Lowering::add(const Node& node) {
   Node& added = graph[id];
   added.block = block_;
   added.flags |= kSoleUse;
+  if (node.op == Op::Store && node.access().is_simple()) {
+    recent_stores_.push_back(id);
+  } else if (node.has(kIsPinned)) {
+    recent_stores_.clear();
+  }
   if (node.has(kHasEffect)) {
     memory_epoch_ = graph.nodes.size();
-    last_store_ = node.op == Op::Store && node.access().is_simple() ? id : NodeId();
     if (node.op == Op::Unreachable) graph[block_].ends_unreachable = true;
   }
   return id;

@@ -116,6 +116,7 @@ class Lowering {
 
   NodeId simplify(const Node& node, bool supported);
   NodeId reuse_memory(const Node& load);
+  bool merge_with_last_store(const Node& second);
   NodeId add(const Node& node);
   NodeId& table_entry(const Node& node);
   void grow_table();
@@ -138,8 +139,8 @@ class Lowering {
   Vec<ScopeId> open_scopes_;
   u32 source_depth_ = 0;  // how many of the open scopes are the walk's
   BlockId block_;
-  u32 memory_epoch_ = 0;  // the first node since the last effect or the start of the block
-  NodeId last_store_;     // if that effect was a plain store
+  u32 memory_epoch_ = 0;       // the first node since the last effect or the start of the block
+  Vec<NodeId> recent_stores_;  // plain ones, with no other access to memory among them or since
   u32 combine_depth_ = 0;
   u32 legalise_depth_ = 0;
 };

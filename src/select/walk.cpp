@@ -63,7 +63,8 @@ void Selector::select_block(BlockId id) {
   const Nodes body = graph.body(id);
   position_ = body.size() - 1;
   // Inline assembly with labels must come right before the jump, so the edges' arguments go before it.
-  const bool ends_in_assembly = graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1;
+  const bool ends_in_assembly = graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1 &&
+                                std::ranges::any_of(body, [&](NodeId each) { return graph[each].op == Op::InlineAsm; });
   if (!ends_in_assembly) select_edges();
   select_terminator(body.back());
   flush();
