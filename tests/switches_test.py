@@ -34,7 +34,9 @@ def function(name: str, width: int, cases: dict[int, int], exhaustive: bool, wei
 
 def program(rng: random.Random, width: int) -> str:
     """Exits with the number of a function that goes wrong, or with zero."""
-    functions, checks, status = [], [], "0"
+    functions: list[str] = []
+    checks: list[str] = []
+    status = "0"
     for number in range(1, 25):
         cases, exhaustive = random_cases(rng, width), number % 5 == 0
         weights = ", ".join(f"i32 {rng.choice((0, 1, 50, 4000))}" for _ in range(len(cases) + 1))

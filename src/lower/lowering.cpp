@@ -76,9 +76,11 @@ NodeId fold_into_address(Lowering& lowering, const Node& base, i64 bytes) {
 // Of a pure scalar node.
 NodeId fold(Lowering& lowering, Node& node) {
   if (node.op == Op::Select) return fold_select(lowering, node);
-  if (node.count == 0 || node.count == Node::kPooled || lowering[node.arg[node.count - 1]].op > Op::Const) return {};
-  if (lowering.type_of(node.arg[0]).is_vector()) return {};
-  if (lowering[node.arg[node.count - 1]].op == Op::Undef)
+  if (node.count == 0 || node.count == Node::kPooled) return {};
+  const Op last = lowering[node.arg[node.count - 1]].op;
+  const bool has_undef = last == Op::Undef || lowering[node.arg[0]].op == Op::Undef;
+  if ((last != Op::Const && !has_undef) || lowering.type_of(node.arg[0]).is_vector()) return {};
+  if (has_undef)
     if (const NodeId result = fold_undef(lowering, node)) return result;
 
   const Node& first = lowering[node.arg[0]];
