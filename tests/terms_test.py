@@ -104,3 +104,8 @@ class TermsTest(unittest.TestCase):
             self.assert_valid(lemmas.division_lemma(narrow, wide))
             if op[0] == "s":
                 self.assert_valid(lemmas.sign_lemma(wide))
+
+    def test_the_lemma_about_float_signs_holds(self) -> None:
+        a, b, signs = variable("a", 16), variable("b", 16), (constant(0, 16), constant(0x8000, 16))
+        for op, a_sign, b_sign in itertools.product(("fmul", "fdiv"), signs, signs):
+            self.assert_valid(lemmas.float_sign_lemma(floating(op, 16, a, b), floating(op, 16, a ^ a_sign, b ^ b_sign)))

@@ -8,8 +8,8 @@ from collections import Counter
 from functools import reduce
 from typing import Iterator
 
-from .primitives import is_nan
-from .terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, binary, choose, equal, nonzero, resize,
+from .primitives import is_nan, magnitude
+from .terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, any_of, binary, choose, equal, nonzero, resize,
                     sign_resize, subterms, transformed)
 
 DIVISIONS = ("udiv", "urem", "sdiv", "srem")
@@ -90,10 +90,22 @@ def sign_lemma(signed: Term) -> Term:
     return has_sign | equal(signed, binary(f"u{signed.op[1:]}", *signed.args))
 
 
+def float_sign_lemma(first: Term, second: Term) -> Term:
+    """The signs of a float product's or quotient's operands decide its sign, and nothing else."""
+    has_sign = all_of(is_nan(each) | ~binary("slt", each ^ each.args[0] ^ each.args[1], each.like(0))
+                      for each in (first, second))
+    orders = (second.args, second.args[::-1]) if first.op == "fmul" else (second.args,)
+    is_alike = any_of(all_of(map(equal, map(magnitude, first.args), map(magnitude, order))) for order in orders)
+    return has_sign & (~is_alike | equal(magnitude(first), magnitude(second)))
+
+
 def lemmas_for(formula: Term) -> Iterator[Term]:
     divisions = [term for term in subterms(formula) if term.op in DIVISIONS and is_hard(term)]
     yield from (division_lemma(a, b) for a in divisions for b in divisions if a.op == b.op and a.width < b.width)
     yield from (sign_lemma(term) for term in divisions if term.op[0] == "s")
+    scalings = [term for term in subterms(formula) if term.op in ("fmul", "fdiv")]
+    yield from (float_sign_lemma(a, b) for a, b in itertools.combinations(scalings, 2)
+                if (a.op, a.width) == (b.op, b.width))
 
 
 def with_lemmas(formula: Term) -> Term:
