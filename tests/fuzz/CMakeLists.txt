@@ -1,0 +1,5 @@
+foreach(format text bitcode)
+  add_executable(fuzz_${format} fuzz_${format}.cpp exercise.cpp)
+  target_link_libraries(fuzz_${format} PRIVATE tessera_driver)
+  target_link_options(fuzz_${format} PRIVATE -fsanitize=fuzzer)
+endforeach()
