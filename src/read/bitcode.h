@@ -42,6 +42,11 @@ struct BitcodeModule {
   Cursor open(const BlockExtent& block, Arena& memory, size_t& position) const {
     return {bytes, block, block_info, memory, position};
   }
+  // A search of the raw bytes, where metadata strings lie whole.
+  bool mentions_weights(const BlockExtent& block) const {
+    return memmem(bytes.data() + block.start / 8, (block.end - block.start) / 8, kBranchWeights.data(),
+                  kBranchWeights.size()) != nullptr;
+  }
   u64 value_count() const { return global_count + constants.size(); }
 
   std::string_view bytes;
@@ -57,6 +62,7 @@ struct BitcodeModule {
   std::vector<std::string> bundle_tags;
   std::optional<MetadataIndex> metadata;
   std::optional<u64> profile_kind;
+  bool shares_weights = false;  // the module's own metadata has the string that leads branch weights
 };
 
 void read_types(BitcodeModule& module, Cursor cursor);

@@ -40,7 +40,7 @@ class BodyReader {
     if (graph.blocks.size() != declared_blocks_)
       fail("{} blocks are declared, but {} follow", declared_blocks_, graph.blocks.size());
     for (const auto [symbol, block] : module_.context.labels_in(function_)) builder_.add_label(symbol, BlockRef(block));
-    if (!builder_.in_block() && !choices_.empty() && attachments_ && module_.profile_kind) read_weights();
+    if (!builder_.in_block() && may_have_weights()) read_weights();
     builder_.finish({});
   }
 
@@ -402,7 +402,7 @@ class BodyReader {
 
   std::span<const float> weights_in(u64 node) {
     const std::span<const u64> operands = metadata(node).operands;
-    if (operands.empty() || operands[0] == 0 || metadata(operands[0] - 1).string != "branch_weights") return {};
+    if (operands.empty() || operands[0] == 0 || metadata(operands[0] - 1).string != kBranchWeights) return {};
     Vec<float> weights(arena_);
     for (const u64 operand : operands.subspan(1)) {
       const std::optional<u64> constant = operand == 0 ? std::nullopt : metadata(operand - 1).value;
@@ -410,6 +410,11 @@ class BodyReader {
         weights.push_back(static_cast<float>(static_cast<u32>(*weight)));
     }
     return weights;
+  }
+
+  bool may_have_weights() const {
+    return !choices_.empty() && attachments_ && module_.profile_kind &&
+           (module_.shares_weights || module_.mentions_weights(metadata_block_));
   }
 
   // Each record is an instruction's number and then pairs of a kind and a node. They come in order.

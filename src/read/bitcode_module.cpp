@@ -65,6 +65,7 @@ class ModuleReader {
     read_tags();
     tables_.metadata.emplace(tables_.bytes, blocks_[block_id::Metadata], tables_.block_info, nullptr, tables_.arena,
                              position_);
+    tables_.shares_weights = tables_.mentions_weights(blocks_[block_id::Metadata]);
     make_labels();
     Graph graph(arena_);
     Builder builder(context_, graph);

@@ -48,6 +48,17 @@ u64 Cursor::peek_near_end(u64 bit) const {
   u64 chunk = peek(bit);
   bit += width;
   u64 value = chunk & (more - 1);
+  if ((chunk & more) == 0) [[likely]]
+    return value;
+  // One load holds a second chunk too, and few numbers have a third.
+  if (width <= 16) {
+    chunk >>= width;
+    if ((chunk & more) == 0) {
+      bit += width;
+      return value | (chunk & (more - 1)) << (width - 1);
+    }
+  }
+  chunk = more;
   for (unsigned shift = width - 1; (chunk & more) != 0; shift += width - 1) {
     if (shift >= 64) fail("a number has more than 64 bits");
     chunk = peek(bit);
@@ -60,12 +71,14 @@ u64 Cursor::peek_near_end(u64 bit) const {
 u64 Cursor::read_variable(unsigned width) { return variable_at(bit_, width); }
 
 [[gnu::always_inline]] inline u64 Cursor::field_at(u64& bit, const AbbreviationField& field) const {
-  if (field.kind == Kind::Literal) return field.value;
-  if (field.kind == Kind::Variable) return variable_at(bit, field.value);
-  const u64 value = peek(bit) & ((u64{1} << field.value) - 1);
-  bit += field.value;
-  if (field.kind == Kind::Fixed) return value;
-  return "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[value];
+  const u64 value = (peek(bit) & field.mask) | field.literal;
+  if ((value & field.special) == 0) [[likely]] {
+    bit += field.width;
+    return value;
+  }
+  if (field.kind == Kind::Variable) return variable_at(bit, field.width);
+  bit += field.width;
+  return "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[value & field.mask];
 }
 
 void Cursor::seek(u64 bit) {
@@ -96,30 +109,34 @@ void Cursor::read_block_header() {
   if (inner_.end > block_.end) fail("a block runs past the end of the file, or of the block around it");
 }
 
+AbbreviationField Cursor::read_field_definition() {
+  if (read_fixed(1) != 0) return {.literal = read_variable(8)};
+  const auto kind = static_cast<Kind>(read_fixed(3));
+  if (kind == Kind::Array || kind == Kind::Blob) return {.kind = kind};
+  if (kind == Kind::Char6) return {.literal = 64, .mask = 63, .special = 64, .width = 6, .kind = kind};
+  if (kind != Kind::Fixed && kind != Kind::Variable) fail("an abbreviation has a field of unknown kind");
+  const u64 width = read_variable(5);
+  if (width > kMaxFieldWidth || (kind == Kind::Variable && width == 1)) fail("a field has {} bits", width);
+  return {0, low_bits(width), kind == Kind::Variable ? u64{1} << width >> 1 : 0, static_cast<u32>(width), kind};
+}
+
 void Cursor::read_abbreviation() {
   const u64 count = read_variable(5);
   if (count == 0 || count > kMaxAbbreviationFields) fail("an abbreviation has {} fields", count);
   const std::span<AbbreviationField> fields = arena_.array<AbbreviationField>(count);
+  Abbreviation abbreviation{fields};
   for (size_t i = 0; i < count; ++i) {
-    AbbreviationField& field = fields[i];
-    if (read_fixed(1) != 0) {
-      field.value = read_variable(8);
-    } else if (const u64 kind = read_fixed(3); kind == 1 || kind == 2) {
-      field.value = read_variable(5);
-      if (field.value > kMaxFieldWidth || (kind == 2 && field.value == 1)) fail("a field has {} bits", field.value);
-      if (field.value != 0) field.kind = static_cast<Kind>(kind);
-    } else {
-      if (kind == 0 || kind > 5) fail("an abbreviation has a field of unknown kind");
-      field = {static_cast<Kind>(kind), 6};
-    }
-    const bool is_element = i != 0 && fields[i - 1].kind == Kind::Array;
-    if ((field.kind == Kind::Array && (i == 0 || i + 2 != count)) ||
-        (field.kind == Kind::Blob && (i == 0 || i + 1 != count || is_element)) ||
-        (field.kind == Kind::Literal && is_element))
-      fail("an abbreviation has a misplaced array or blob");
+    const Kind kind = (fields[i] = read_field_definition()).kind;
+    if (kind != Kind::Array && kind != Kind::Blob) continue;
+    if (i == 0 || i + (kind == Kind::Array ? 2 : 1) != count) fail("an abbreviation has a misplaced array or blob");
+    abbreviation = {fields.first(i), kind};
+    if (kind == Kind::Blob) break;
+    abbreviation.element = read_field_definition();
+    if (abbreviation.element.width == 0) fail("an abbreviation has an array of elements without bits");
+    break;
   }
   if (extended_.empty()) extended_.append(abbreviations_);
-  extended_.push_back(fields);
+  extended_.push_back(abbreviation);
   abbreviations_ = extended_;
 }
 
@@ -152,23 +169,16 @@ void Cursor::read_blob() {
   bit_ = align_up(bit_ + length * 8, 32);
 }
 
-inline void Cursor::read_abbreviated_record(Abbreviation abbreviation) {
+inline void Cursor::read_abbreviated_record(const Abbreviation& abbreviation) {
   u64 bit = bit_;
-  record_.code = field_at(bit, abbreviation[0]);
   u64* out = buffer_.data();
-  const AbbreviationField* field = abbreviation.data() + 1;
-  const AbbreviationField* const end = abbreviation.data() + abbreviation.size();
-  for (; field != end && field->kind != Kind::Array && field->kind != Kind::Blob; ++field)
-    *out++ = field_at(bit, *field);
+  for (const AbbreviationField& field : abbreviation.scalars) *out++ = field_at(bit, field);
   bit_ = bit;
-  size_t count = out - buffer_.data();
-  if (field != end) {
-    if (field->kind == Kind::Array)
-      count = read_array(count, field[1]);
-    else
-      read_blob();
-  }
-  record_.fields = {buffer_.data(), count};
+  size_t count = abbreviation.scalars.size();
+  if (abbreviation.tail == Kind::Array) count = read_array(count, abbreviation.element);
+  if (abbreviation.tail == Kind::Blob) read_blob();
+  record_.code = buffer_[0];
+  record_.fields = {buffer_.data() + 1, count - 1};
 }
 
 Cursor::Entry Cursor::next() {

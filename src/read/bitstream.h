@@ -8,12 +8,21 @@
 
 namespace tessera::read {
 
+// Every kind of field is decoded alike: `literal | (bits & mask)`, with more work only if a bit of `special` is set.
 struct AbbreviationField {
   enum class Kind : u8 { Literal, Fixed, Variable, Array, Char6, Blob };
+  u64 literal = 0;
+  u64 mask = 0;
+  u64 special = 0;  // a variable field's continuation bit; for a Char6, the bit that `literal` always sets
+  u32 width = 0;
   Kind kind = Kind::Literal;
-  u64 value = 0;  // or the width
 };
-using Abbreviation = std::span<const AbbreviationField>;
+
+struct Abbreviation {
+  std::span<const AbbreviationField> scalars;                       // the code first
+  AbbreviationField::Kind tail = AbbreviationField::Kind::Literal;  // or Array, or Blob
+  AbbreviationField element;                                        // of the array
+};
 
 // The abbreviations that every block of each kind starts with.
 using BlockInfo = std::array<std::span<const Abbreviation>, 32>;
@@ -92,13 +101,14 @@ class Cursor {
   }
   u64 peek_near_end(u64 bit) const;
   u64 variable_at(u64& bit, unsigned width) const;
+  AbbreviationField read_field_definition();
   u64 field_at(u64& bit, const AbbreviationField& field) const;
   u64* room_for(size_t used, u64 more, u64 bit);
 
   void read_block_header();
   void read_abbreviation();
   void read_plain_record();
-  void read_abbreviated_record(Abbreviation abbreviation);
+  void read_abbreviated_record(const Abbreviation& abbreviation);
   size_t read_array(size_t used, const AbbreviationField& element);
   void read_blob();
 

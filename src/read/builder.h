@@ -35,6 +35,9 @@ enum class CastKind : u8 {
 enum Predicate : u8 { kFloatFalse = 0, kFloatTrue = 15, kIntegerEqual = 32, kIntegerLast = 41 };
 inline constexpr unsigned kAtomicUpdateKinds = 21;
 
+// The string that leads a tuple of weights.
+inline constexpr std::string_view kBranchWeights = "branch_weights";
+
 struct CallSite {
   Type signature;
   NodeId callee;  // none for inline assembly

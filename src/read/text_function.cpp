@@ -185,7 +185,7 @@ class BodyParser final : public Parser {
 
   std::span<const float> weights_in(std::span<const MetadataItem> items) {
     Vec<float> weights(arena_);
-    if (items.empty() || items[0].string != "branch_weights") return {};
+    if (items.empty() || items[0].string != kBranchWeights) return {};
     for (const MetadataItem& item : items)
       if (item.integer) weights.push_back(static_cast<float>(static_cast<u32>(*item.integer)));
     return weights;
