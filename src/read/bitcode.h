@@ -39,8 +39,13 @@ struct BitcodeModule {
   [[noreturn]] void fail_type(u64 number) const;
   Type signature(u64 number) const;
   const AttributeList& attributes(u64 number) const;
+  // Shared abbreviations hold only for the blocks after them, and Zig puts them after the module's metadata.
+  const BlockInfo& info_for(const BlockExtent& block) const {
+    static constexpr BlockInfo kNone;
+    return block.start > block_info_start ? block_info : kNone;
+  }
   Cursor open(const BlockExtent& block, Arena& memory, size_t& position) const {
-    return {bytes, block, block_info, memory, position};
+    return {bytes, block, info_for(block), memory, position};
   }
   // A search of the raw bytes, where metadata strings lie whole.
   bool mentions_weights(const BlockExtent& block) const {
@@ -53,6 +58,7 @@ struct BitcodeModule {
   Arena arena;
   ModuleBuilder context;
   BlockInfo block_info;
+  u64 block_info_start = 0;
   std::vector<TypeEntry> types;
   std::deque<std::string> type_errors;
   std::vector<AttributeList> attribute_lists{1};  // number 0 is the empty one

@@ -389,7 +389,8 @@ class BodyReader {
   MetadataIndex::Item metadata(u64 number) {
     size_t position = builder_.position;
     if (!metadata_)
-      metadata_.emplace(module_.bytes, metadata_block_, module_.block_info, &*module_.metadata, arena_, position);
+      metadata_.emplace(module_.bytes, metadata_block_, module_.info_for(metadata_block_), &*module_.metadata, arena_,
+                        position);
     return metadata_->get(number, arena_, position);
   }
 

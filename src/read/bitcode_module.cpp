@@ -63,8 +63,8 @@ class ModuleReader {
     read_globals();
     for (const BlockExtent& block : constant_blocks_) read_constants(open(block), tables_.constants, tables_.arena);
     read_tags();
-    tables_.metadata.emplace(tables_.bytes, blocks_[block_id::Metadata], tables_.block_info, nullptr, tables_.arena,
-                             position_);
+    tables_.metadata.emplace(tables_.bytes, blocks_[block_id::Metadata], tables_.info_for(blocks_[block_id::Metadata]),
+                             nullptr, tables_.arena, position_);
     tables_.shares_weights = tables_.mentions_weights(blocks_[block_id::Metadata]);
     make_labels();
     Graph graph(arena_);
@@ -115,6 +115,7 @@ class ModuleReader {
       const BlockExtent& block = cursor.inner_block();
       if (block.id == block_id::BlockInfo) {
         tables_.block_info = Cursor(tables_.bytes, block, {}, tables_.arena, position_).read_block_info();
+        tables_.block_info_start = block.start;
       } else if (block.id == block_id::Function) {
         bodies_.push_back(block);
       } else if (block.id == block_id::Constants) {

@@ -13,6 +13,19 @@ enum EntryId : u8 { kEndBlock, kEnterBlock, kDefineAbbreviation, kPlainRecord, k
 constexpr size_t kMaxAbbreviationFields = 64;
 constexpr unsigned kMaxFieldWidth = 32;
 
+// Zig defines abbreviations that no record could use, so one that is ill-formed is no error in itself.
+Abbreviation arrange(std::span<const AbbreviationField> fields) {
+  size_t scalars = 0;
+  while (scalars < fields.size() && fields[scalars].kind != Kind::Array && fields[scalars].kind != Kind::Blob)
+    ++scalars;
+  const std::span<const AbbreviationField> rest = fields.subspan(scalars);
+  if (rest.empty()) return {fields};
+  if (rest[0].kind == Kind::Blob && rest.size() == 1) return {fields.first(scalars), Kind::Blob};
+  if (rest[0].kind == Kind::Array && rest.size() == 2 && rest[1].width != 0)
+    return {fields.first(scalars), Kind::Array, rest[1]};
+  return {};
+}
+
 }  // namespace
 
 void Record::too_short() const { fail("a record with code {} is too short", code); }
@@ -124,19 +137,9 @@ void Cursor::read_abbreviation() {
   const u64 count = read_variable(5);
   if (count == 0 || count > kMaxAbbreviationFields) fail("an abbreviation has {} fields", count);
   const std::span<AbbreviationField> fields = arena_.array<AbbreviationField>(count);
-  Abbreviation abbreviation{fields};
-  for (size_t i = 0; i < count; ++i) {
-    const Kind kind = (fields[i] = read_field_definition()).kind;
-    if (kind != Kind::Array && kind != Kind::Blob) continue;
-    if (i == 0 || i + (kind == Kind::Array ? 2 : 1) != count) fail("an abbreviation has a misplaced array or blob");
-    abbreviation = {fields.first(i), kind};
-    if (kind == Kind::Blob) break;
-    abbreviation.element = read_field_definition();
-    if (abbreviation.element.width == 0) fail("an abbreviation has an array of elements without bits");
-    break;
-  }
+  for (AbbreviationField& field : fields) field = read_field_definition();
   if (extended_.empty()) extended_.append(abbreviations_);
-  extended_.push_back(abbreviation);
+  extended_.push_back(arrange(fields));
   abbreviations_ = extended_;
 }
 
@@ -170,6 +173,7 @@ void Cursor::read_blob() {
 }
 
 inline void Cursor::read_abbreviated_record(const Abbreviation& abbreviation) {
+  if (abbreviation.scalars.empty()) fail("a record uses an ill-formed abbreviation");
   u64 bit = bit_;
   u64* out = buffer_.data();
   for (const AbbreviationField& field : abbreviation.scalars) *out++ = field_at(bit, field);

@@ -19,7 +19,7 @@ struct AbbreviationField {
 };
 
 struct Abbreviation {
-  std::span<const AbbreviationField> scalars;                       // the code first
+  std::span<const AbbreviationField> scalars;                       // the code first; none if it is ill-formed
   AbbreviationField::Kind tail = AbbreviationField::Kind::Literal;  // or Array, or Blob
   AbbreviationField element;                                        // of the array
 };
