@@ -95,7 +95,8 @@ class ReadersTest(FileTest):
 
     def test_layout_of_text_is_free(self) -> None:
         plain = b'@g = global i32 1\ndefine i32 @f() {\n%v = load i32, ptr @g\nret i32 %v\n}\n'
-        dense = b'!0 = !{!"}"} @"g" = global\ni32 1 define i32 @"\\66"() { /* } */ %v = load i32, ptr @g ; }\nret i32 %v }'
+        dense = (b'!0 = !{!"}"} @"g" = global\ni32 1 define i32 @"\\66"() { /* } */ '
+                 b'%v = load i32, ptr @g ; }\nret i32 %v }')
         self.assertEqual(self.graphs(dense), self.graphs(plain))
 
     def test_wrapper(self) -> None:
@@ -127,7 +128,8 @@ class ReadersTest(FileTest):
 
     def test_damaged_input(self) -> None:
         chance = random.Random(1)
-        for module in (self.produce(14, "-O2", "-c"), self.produce(22, "-O2", "-g", "-c"), self.produce(22, "-O2", "-S")):
+        for version, flags in ((14, ["-c"]), (22, ["-g", "-c"]), (22, ["-S"])):
+            module = self.produce(version, "-O2", *flags)
             for _ in range(150):
                 damaged = bytearray(module)
                 place = chance.randrange(len(damaged))
