@@ -109,6 +109,8 @@ class Assigner {
   }
 
   Hints hints_for(const Range& range) const {
+    // A fixed register wins a draw, since a partner may still move, or be the operand of an untied form.
+    constexpr float kPartnerShare = 0.99F;
     Hints hints;
     const RegClass& members = state_.target[class_of(range)];
     const auto add = [&](Reg reg, float saving) {
@@ -120,7 +122,7 @@ class Assigner {
       if (!use.partner) continue;
       const Web& partner = state_.webs[use.partner];
       if (partner.reg != Reg::None)
-        add(partner.reg, use.cost);
+        add(partner.reg, use.cost * kPartnerShare);
       else
         add(partner.wanted, use.cost / 4);
     }

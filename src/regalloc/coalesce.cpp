@@ -126,6 +126,18 @@ class Coalescer {
     return origin.block == state_.steps[tie.step].block ? 3 : 2;
   }
 
+  // Whether `from` starts in one fixed register and `to` ends in another. The instruction can then do the move too.
+  bool changes_fixed_register(VReg from, VReg to) const {
+    const Value &source = state_.values[from], &result = state_.values[to];
+    if (source.origin != Value::Origin::Fixed || result.far_uses != kNone || result.end / 2 >= state_.steps.size())
+      return false;
+    for (const Inst& inst : state_.steps[result.end / 2].insts())
+      for (const Operand& operand : inst.operands())
+        if (operand.is_virtual() && operand.vreg() == to && operand.reg != Reg::None)
+          return operand.reg != source.fixed;
+    return false;
+  }
+
   void note_tie(const Tie& tie) {
     if (Operand* other = alternative(tie); other != nullptr && merit(other->vreg(), tie) > merit(use_of(tie), tie))
       std::swap(other->index, (*tie.inst)[tie.use].index);
@@ -133,7 +145,7 @@ class Coalescer {
     const VReg def = def_of(tie);
     const bool dies = last_read(use, tie.step) != nullptr;
     if (!state_.may_untie(*tie.inst) || state_.values[def].def == reads_at(tie.step)) bind(tie);
-    if (!dies) return;
+    if (!dies || (state_.values[def].origin != Value::Origin::Tied && changes_fixed_register(use, def))) return;
     roots_[def.index] = root_of(use);
     const Value& source = state_.values[use];
     const u32 block = state_.steps[tie.step].block;
