@@ -19,6 +19,7 @@ NODE_QUESTIONS = ("zeros", "ones", "sign_bits", "one_use", "uses", "aligned", "n
 GENERIC_INSTS = (("nop", ""), ("entry", "kSideEffect"), ("copy", ""), ("undefined", ""), ("jump", "kTerminator"),
                  ("inline_asm", "kSideEffect | InstInfo::kWritesFlags | InstInfo::kLoads | InstInfo::kStores"),
                  ("unwind", "kSideEffect"))
+NODE_NAME = re.compile(r"\bn\d+")
 CPP_KEYWORDS = ("and", "or", "xor", "not", "return", "switch", "const", "continue")
 
 
@@ -213,5 +214,5 @@ class PatternTests(Expressions):
             raise self.instance.rule.place.located(error) from None
         place = self.instance.rule.place
         names = positional_names(self.instance.pattern, "n")
-        *lines, last = (re.sub(r"\bn\d+", lambda match: names[match[0]], line) for line in self.lines)
+        *lines, last = (NODE_NAME.sub(lambda match: names[match[0]], line) for line in self.lines)
         return [*lines, f"{last}  // {place.file.rpartition('/')[2]}:{place.line}"]

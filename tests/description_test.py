@@ -39,7 +39,7 @@ inst CMP(a: gpr<i32>, b: gpr<i32>)  asm "cmp {a}, {b}"  bits 0x19 a:4 b:4  means
 """
 
 
-def describe(text):
+def describe(text: str) -> Description:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "mock.tess"
         path.write_text(MACHINE + text)
@@ -47,31 +47,31 @@ def describe(text):
 
 
 class DescriptionTest(unittest.TestCase):
-    def test_an_instruction_has_a_form_for_each_alternative(self):
+    def test_an_instruction_has_a_form_for_each_alternative(self) -> None:
         self.assertEqual([form.name for form in describe("").forms_of["ADD"]], ["ADD_r", "ADD_i"])
 
-    def test_traits_follow_from_the_meaning(self):
+    def test_traits_follow_from_the_meaning(self) -> None:
         forms = describe("").forms_of
         self.assertEqual(forms["CMP"][0].traits, {"writes_flags"})
         self.assertEqual(forms["ADD"][1].traits, {"remat"})
 
-    def test_overlapping_registers_share_units(self):
+    def test_overlapping_registers_share_units(self) -> None:
         units = Tables(describe("")).units
         self.assertEqual(units["q0"], units["s0"] | units["s1"] | units["d1"])
         self.assertEqual(units["d0"] & units["d1"], 0)
 
-    def test_classes_overlap_in_the_smaller(self):
+    def test_classes_overlap_in_the_smaller(self) -> None:
         tables = Tables(describe(""))
         self.assertEqual(tables.overlap("gpr", "base"), "reg_class::base")
         self.assertEqual(tables.overlap("gpr", "single"), "RegClassId::None")
 
-    def test_fields_encode_in_order(self):
+    def test_fields_encode_in_order(self) -> None:
         description = describe("")
         (code,) = FormOperands(description, description.forms_of["CMP"][0]).encoding()
         self.assertEqual(code.split("; ")[:3],
                          ["e.field(i64{25}, 8)", "e.field(e.number(o[0]), i64{4})", "e.field(e.number(o[1]), i64{4})"])
 
-    def test_commutative_patterns_match_both_ways_and_heavier_ones_first(self):
+    def test_commutative_patterns_match_both_ways_and_heavier_ones_first(self) -> None:
         instances = by_priority(typed_instances(describe("""
             rule add<i32>(a, b) => ADD(a, shifted(b, 0))
             rule add<i32>(a, shl(b, const n)) if n < 32 => ADD(a, shifted(b, n))"""), "rule"))
@@ -79,20 +79,20 @@ class DescriptionTest(unittest.TestCase):
                          [["any", "op"], ["op", "any"], ["any", "any"]])
         self.assertEqual([each.is_total for each in instances], [False, False, True])
 
-    def test_a_guard_that_is_false_for_a_type_drops_that_instance(self):
+    def test_a_guard_that_is_false_for_a_type_drops_that_instance(self) -> None:
         instances = typed_instances(describe("rule<T: i16|i32> add(a, const c) if T.bits > 16 => ADD(a, c)"), "rule")
         self.assertEqual([str(each.pattern.type) for each in instances], ["i32"])
 
-    def test_a_rule_may_give_part_of_a_pair(self):
+    def test_a_rule_may_give_part_of_a_pair(self) -> None:
         description = describe("rule umulhi<i32>(a, b) => part(MULTIPLY(a, b), 1)")
         (instance,) = typed_instances(description, "rule")
         self.assertIn("m.alias(rule::part(r0_d, i64{1}));", SelectionRule(description, instance).block())
 
-    def test_a_class_may_need_a_feature(self):
+    def test_a_class_may_need_a_feature(self) -> None:
         self.assertIn("if ((features & feature::vector) != 0) return reg_class::quad;",
                       Tables(describe("")).class_of_function())
 
-    def test_errors_name_the_line(self):
+    def test_errors_name_the_line(self) -> None:
         line = MACHINE.count("\n") + 1
         for text, message in (("rule add<i32>(a, b) => ADD(a, b)", "ADD<> has no form for (reg, reg)"),
                               ("rule add<i32>(a) => a", "no operation add of 1 operands"),

@@ -32,11 +32,11 @@ def compile_text(module: str, *flags: str) -> subprocess.CompletedProcess[bytes]
 class RequestsTest(unittest.TestCase):
     def test_features_come_from_cpus_attributes_and_flags(self) -> None:
         for attributes, flags, has_popcnt in (
-                ("", [], False), ("", ["-mcpu=nehalem"], True), ("", ["-mcpu=znver3", "-mattr=-popcnt"], False),
-                ('"target-cpu"="x86-64"', ["-mcpu=haswell"], False), ('"target-cpu"="x86-64-v3"', [], True),
-                ('"target-features"="+popcnt"', [], True), ('"target-features"="+popcnt,-popcnt"', [], False)):
+                ("", "", False), ("", "-mcpu=nehalem", True), ("", "-mcpu=znver3 -mattr=-popcnt", False),
+                ('"target-cpu"="x86-64"', "-mcpu=haswell", False), ('"target-cpu"="x86-64-v3"', "", True),
+                ('"target-features"="+popcnt"', "", True), ('"target-features"="+popcnt,-popcnt"', "", False)):
             with self.subTest(attributes=attributes, flags=flags):
-                result = compile_text(COUNT.format(attributes=attributes), *flags)
+                result = compile_text(COUNT.format(attributes=attributes), *flags.split())
                 self.assertEqual((result.returncode, result.stderr), (0, b""))
                 self.assertEqual(b"popcnt" in result.stdout, has_popcnt)
 

@@ -118,7 +118,7 @@ struct Module {
   std::string source_name;
   std::string triple;
   DataLayout layout;
-  std::string assembly;  // module-level
+  std::string assembly;               // module-level
   StableVector<CompositeType> types;  // reading a function body may add more, in no fixed order
   std::vector<Global> globals;
   std::vector<Comdat> comdats;
