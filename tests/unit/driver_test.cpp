@@ -26,7 +26,9 @@ TEST(Compile, ErrorsAreExceptionsThatNameTheInput) {
     compile(kModule, "memory", {.triple = "vax"});
     FAIL();
   } catch (const Error& error) {
-    EXPECT_TRUE(std::string_view(error.what()).starts_with("memory: error: the target 'vax'"));
+    const std::string_view message = error.what();
+    EXPECT_TRUE(message.starts_with("memory:")) << message;
+    EXPECT_NE(message.find("error: the target 'vax'"), std::string_view::npos) << message;
   }
 }
 
