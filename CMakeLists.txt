@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 option(TESSERA_TESTS "Build the tests, which need GoogleTest, RapidCheck, clang, LLVM's tools and QEMU" OFF)
 option(TESSERA_FUZZ "Build everything with sanitisers, and the libFuzzer targets; needs clang" OFF)
+set(TESSERA_TARGETS "" CACHE STRING "The folders of src/targets to build, such as x86;s390x; all if empty")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -46,9 +46,28 @@ tessera_layer(lower tessera_analysis tessera_machine)
 tessera_layer(select tessera_lower)
 tessera_layer(regalloc tessera_machine)
 tessera_layer(finish tessera_machine tessera_object)
-tessera_layer(targets/x86 tessera_select tessera_finish)
-tessera_layer(driver tessera_read tessera_regalloc tessera_targets_x86)
-
+tessera_layer(driver tessera_read tessera_regalloc)
 tessera_generate(lower "" graph_rules.cpp)
-tessera_generate(targets/x86 x86 description.h tables.cpp encodings.cpp graph_rules.cpp select0.cpp select1.cpp
-                 select2.cpp select3.cpp)
+
+# A folder in targets/ is a target. x86 is first, since a module with no triple is compiled for the first.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/targets targets/*)
+list(PREPEND folders x86)
+list(REMOVE_DUPLICATES folders)
+if(TESSERA_TARGETS)
+  set(folders ${TESSERA_TARGETS})
+endif()
+foreach(target IN LISTS folders)
+  tessera_layer(targets/${target} tessera_select tessera_finish)
+  tessera_generate(targets/${target} ${target} description.h tables.cpp encodings.cpp graph_rules.cpp select0.cpp
+                   select1.cpp select2.cpp select3.cpp)
+  target_link_libraries(tessera_driver PUBLIC tessera_targets_${target})
+  string(APPEND includes "#include \"targets/${target}/target.h\"\n")
+  string(APPEND entries "${target}::entries, ")
+endforeach()
+file(CONFIGURE OUTPUT driver/built_targets.h CONTENT [[
+#pragma once
+@includes@
+namespace tessera {
+inline constexpr std::span<const TargetEntry> (*kBuiltTargets[])() = {@entries@};
+}
+]] @ONLY)

@@ -1,15 +1,14 @@
 #include "driver/targets.h"
 
 #include <algorithm>
+#include <iterator>
+#include <vector>
 
+#include "driver/built_targets.h"
 #include "support/error.h"
-#include "targets/x86/target.h"
 
 namespace tessera {
 namespace {
-
-constexpr std::string_view kX86Names[] = {"x86_64", "amd64"};
-constexpr TargetEntry kTargets[] = {{"x86-64", kX86Names, x86::target}};
 
 // Systems whose object format or ABI is not the System V one. Each may be followed by a version.
 constexpr std::string_view kForeignSystems[] = {"darwin", "macos",   "ios",     "tvos",  "watchos", "xros", "driverkit",
@@ -25,12 +24,19 @@ void check_system(std::string_view triple) {
 
 }  // namespace
 
-std::span<const TargetEntry> registered_targets() { return kTargets; }
+std::span<const TargetEntry> registered_targets() {
+  static const std::vector<TargetEntry> all = [] {
+    std::vector<TargetEntry> entries;
+    for (const auto folder : kBuiltTargets) std::ranges::copy(folder(), std::back_inserter(entries));
+    return entries;
+  }();
+  return all;
+}
 
 const Target& find_target(std::string_view triple, std::string_view architecture) {
   check_system(triple);
   const std::string_view machine = triple.substr(0, triple.find('-'));
-  for (const TargetEntry& entry : kTargets) {
+  for (const TargetEntry& entry : registered_targets()) {
     const bool fits_triple = machine.empty() || std::ranges::count(entry.triple_names, machine) != 0;
     if (architecture.empty() ? fits_triple : architecture == entry.architecture) return entry.target();
   }

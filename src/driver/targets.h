@@ -5,14 +5,9 @@
 #include <string_view>
 
 #include "machine/target.h"
+#include "machine/target_entry.h"
 
 namespace tessera {
-
-struct TargetEntry {
-  std::string_view architecture;  // as llc's -march
-  std::span<const std::string_view> triple_names;
-  const Target& (*target)();
-};
 
 std::span<const TargetEntry> registered_targets();
 

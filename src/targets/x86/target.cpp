@@ -24,4 +24,10 @@ const Target& target() {
   return whole;
 }
 
+std::span<const TargetEntry> entries() {
+  static constexpr std::string_view kNames[] = {"x86_64", "amd64"};
+  static constexpr TargetEntry kEntries[] = {{"x86-64", kNames, target}};
+  return kEntries;
+}
+
 }  // namespace tessera::x86

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "machine/target.h"
+#include "machine/target_entry.h"
 
 namespace tessera::x86 {
 
 const Target& target();
+std::span<const TargetEntry> entries();
 
 }  // namespace tessera::x86
