@@ -18,7 +18,7 @@ from .state import Access, Run
 from .terms import FALSE, TRUE, Term, all_of, below, constant, equal, resize, sign_resize, variable
 
 # The engine's answers to these say nothing about values.
-FREE_QUESTIONS = ("one_use", "cheap", "paired", "has", "is_legal", "supports", "min_size", "opt_size")
+FREE_QUESTIONS = ("one_use", "cheap", "paired", "has", "is_legal", "supports", "min_size", "opt_size", "is_test")
 FREE_NUMBERS = ("uses", "ordering")
 
 
@@ -174,8 +174,11 @@ class Matched(Interpreter):
         return same
 
     def is_aligned(self, node: str, alignment: int) -> Term:
-        accesses = self.reads[node] + (self.run.writes if node == "n" else [])
         answer = variable(f"aligned({node}, {alignment})", 1)
+        if self.patterns[node].kind == "sym":
+            self.world.facts.append(~answer | is_aligned(self.node(node).bits, alignment))
+            return answer
+        accesses = self.reads[node] + (self.run.writes if node == "n" else [])
         self.world.facts += [~answer | is_aligned(access.address, alignment) for access in accesses]
         return answer
 

@@ -59,7 +59,7 @@ def masks(description: Description, form: Form) -> Iterator[Claim]:
         instruction = Instruction(run, form, free_inputs(world, form))
         results = instruction.execute()
         given = results[form.operands[0].name].bits
-        a, b = (resize(instruction.value(each.ref).bits, given.width) for each in form.operands)
+        a, b = (resize(instruction.value(each.ref).bits, given.width) for each in form.operands if each.is_input)
         yield make_claim(form.name, world, run, [Goal("it is no and", equal(given, binary("and", a, b)))], results)
 
 

@@ -1,5 +1,7 @@
 #include "finish/assembler.h"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -18,6 +20,16 @@ using object::ElfContents;
 constexpr std::string_view kSectionPrefix = ".text.statement";
 constexpr size_t kMaxSections = 30000;  // with their relocations, they need no extended numbering
 
+#if defined(__x86_64__)
+constexpr u16 kHostMachine = EM_X86_64;
+#elif defined(__aarch64__)
+constexpr u16 kHostMachine = EM_AARCH64;
+#elif defined(__s390x__)
+constexpr u16 kHostMachine = EM_S390;
+#else
+constexpr u16 kHostMachine = EM_NONE;
+#endif
+
 struct Assembled {
   std::optional<std::string> image;
   std::string messages;
@@ -29,7 +41,10 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
                     messages = directory.file("messages");
   write_file(source, text);
   // A host whose own assembler is the right one often has it only under the short name.
+  const bool is_host = hooks.architecture().facts.elf_machine == kHostMachine;
   for (const std::string_view program : {hooks.facts.assembler, std::string_view("as")}) {
+    if (program == "as" && !is_host)
+      fail("this module's inline assembly needs GNU as, but '{}' is not on the PATH", hooks.facts.assembler);
     const std::optional<bool> succeeded = run_program({std::string(program), "-o", image}, source, messages);
     if (!succeeded) continue;
     return {*succeeded ? std::optional(std::string(InputFile(image).bytes())) : std::nullopt,
@@ -41,7 +56,8 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
 // The statements of a module, each distinct text in a section of its own.
 class StatementBatch {
  public:
-  explicit StatementBatch(const EmittedModule& emitted) : emitted_(emitted) {
+  explicit StatementBatch(const EmittedModule& emitted)
+      : emitted_(emitted), source_(fmt::format("{}\n", emitted.hooks.architecture().facts.assembly_preamble)) {
     for (const EmittedFunction& function : emitted.functions) {
       if (function.pending == nullptr) continue;
       for (const PendingStatement& statement : function.pending->statements) {
@@ -63,8 +79,10 @@ class StatementBatch {
     contents_ = object::read_elf(image_, emitted_.hooks.architecture());
     for (u32 i = 0; i < contents_.sections.size(); ++i)
       if (contents_.sections[i].name.starts_with(kSectionPrefix)) sections_.push_back(i);
-    return sections_.size() == numbers_.size() && std::ranges::none_of(contents_.symbols, [](const auto& symbol) {
-             return symbol.kind == ElfContents::Symbol::Kind::Defined;
+    const Architecture::Facts& facts = emitted_.hooks.architecture().facts;
+    return sections_.size() == numbers_.size() && std::ranges::none_of(contents_.symbols, [&](const auto& symbol) {
+             const bool is_marker = !facts.code_marker.empty() && symbol.name == facts.code_marker;
+             return symbol.kind == ElfContents::Symbol::Kind::Defined && !is_marker;
            });
   }
 

@@ -59,6 +59,7 @@ class EmitHooks {
     u8 least_function_align_log2;
     std::string_view comment;    // starts one in assembly text
     std::string_view assembler;  // GNU as for this target, by the name that it has on any host
+    u8 loop_align_log2 = 4;
   };
 
   explicit constexpr EmitHooks(const Facts& given) : facts(given) {}

@@ -34,7 +34,7 @@ class FrameBuilder {
     }
     hooks_.plan(info_, frame_);
     const Vec<BlockId> prologues = may_shrink_wrap() ? shrink_wrap(function_) : Vec<BlockId>(info_.arena);
-    for (Operand* operand : references_) hooks_.resolve(info_, frame_, operand);
+    resolve_references();
     if (info_.global.attrs->naked) return;
     if (info_.base_pointer != Reg::None) repair_pointers();
     if (prologues.empty()) add_prologue(function_.order[0]);
@@ -45,6 +45,11 @@ class FrameBuilder {
   }
 
  private:
+  struct Reference {
+    const Inst* inst;
+    Operand* operand;
+  };
+
   // Probes use registers that are sure to be free only at the entry.
   bool may_shrink_wrap() const {
     const bool has_frame = frame_.saved != 0 || info_.has_calls || info_.has_frame_pointer;
@@ -70,11 +75,35 @@ class FrameBuilder {
       for (const Inst& inst : function_.blocks[id].insts) {
         for (Operand& operand : inst.operands()) {
           if (operand.kind != Operand::Kind::Slot) continue;
-          references_.push_back(&operand);
+          references_.push_back({&inst, &operand});
           ++counts_[SlotId(operand.index)];
         }
       }
     }
+  }
+
+  // The references are in the order of the code, and shrink-wrapping has left their blocks as they were.
+  void resolve_references() {
+    Vec<Reference> far(info_.arena);
+    for (const Reference& reference : references_) {
+      hooks_.resolve(info_, frame_, reference.operand);
+      if (hooks_.is_out_of_reach(*reference.inst, reference.operand)) far.push_back(reference);
+    }
+    const Reference* next = far.begin();
+    for (const BlockId id : function_.order) {
+      if (next == far.end()) return;
+      Vec<Inst> insts(info_.arena);
+      for (const Inst& inst : function_.blocks[id].insts) {
+        if (next == far.end() || next->inst != &inst) {
+          insts.push_back(inst);
+          continue;
+        }
+        hooks_.reach(function_, inst, next->operand, insts);
+        if (++next != far.end() && next->inst == &inst) fail("an instruction has two operands too far up the frame");
+      }
+      function_.blocks[id].insts = insts;
+    }
+    TESSERA_CHECK(next == far.end());
   }
 
   // Slots with the most references for their size go nearest the base, where offsets are short.
@@ -161,12 +190,15 @@ class FrameBuilder {
   FunctionInfo& info_;
   const FrameHooks& hooks_;
   Frame frame_;
-  Vec<Operand*> references_;
+  Vec<Reference> references_;
   Table<SlotId, u32> counts_;
 };
 
 }  // namespace
 
-void lay_out_frame(MachineFunction& function) { FrameBuilder(function).build(); }
+void lay_out_frame(MachineFunction& function) {
+  FrameBuilder(function).build();
+  if (function.info.optimise) function.info.target.machine->polish(function);
+}
 
 }  // namespace tessera

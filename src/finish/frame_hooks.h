@@ -28,6 +28,12 @@ class FrameHooks {
   // `operand`, a Slot, becomes an address.
   virtual void resolve(const FunctionInfo& info, const Frame& frame, Operand* operand) const = 0;
 
+  // Whether an instruction that had a Slot operand now has an offset that it cannot hold. `reach` then appends
+  // instructions that do the same and leave the flags alone, through one of LoweringHooks::reserved_registers.
+  virtual bool is_out_of_reach(const Inst& /*inst*/, const Operand* /*address*/) const { return false; }
+  virtual void reach(const MachineFunction& /*function*/, const Inst& /*inst*/, Operand* /*address*/,
+                     Vec<Inst>& /*out*/) const {}
+
   // These append their instructions and unwind steps to `out`.
   virtual void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const = 0;
   virtual void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit,

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "finish/emit_hooks.h"
 #include "finish/finish.h"
 
 namespace tessera {
 namespace {
 
-constexpr u8 kLoopAlignLog2 = 4;
 // Padding runs when a loop is entered from above, so the jump back must be this much more frequent.
 constexpr float kLeastAlignedTrips = 4;
 
@@ -18,7 +18,7 @@ Operand* edge_operand(const Inst& inst) {
   return nullptr;
 }
 
-void align_loops(MachineFunction& function) {
+void align_loops(MachineFunction& function, u8 log2) {
   struct Arrivals {
     bool is_behind = false;
     float from_above = 0;
@@ -39,7 +39,7 @@ void align_loops(MachineFunction& function) {
   for (const BlockId id : function.order) {
     MachineBlock& block = function.blocks[id];
     const float least = std::max({1.0F, block.frequency / 2, kLeastAlignedTrips * arrivals[id].from_above});
-    if (block.loop_depth != 0 && arrivals[id].from_below >= least) block.align_log2 = kLoopAlignLog2;
+    if (block.loop_depth != 0 && arrivals[id].from_below >= least) block.align_log2 = log2;
   }
 }
 
@@ -78,7 +78,7 @@ void lay_out_blocks(MachineFunction& function) {
     order_blocks(function);
     if (!function.info.opt_size) {
       duplicate_tails(function);
-      align_loops(function);
+      if (const u8 log2 = function.info.target.emit->facts.loop_align_log2; log2 != 0) align_loops(function, log2);
     }
   }
   for (u32 i = 0; i < function.order.size(); ++i)

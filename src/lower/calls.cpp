@@ -12,7 +12,7 @@
 namespace tessera {
 namespace {
 
-const ParamAttrs kNoAttrs;
+const ParamAttrs kNoAttrs, kResultAddress{.sret = true};
 
 const Convention& convention_for(const Lowering& lowering, CallingConv which) {
   if (const Convention* convention = lowering.target.lowering->convention(which)) return *convention;
@@ -76,14 +76,17 @@ NodeId append_transfer(Lowering& lowering, Op op, NodeId callee, std::span<const
 std::span<const Piece> unnamed_registers(Lowering& lowering, const Convention& convention, UnitMask taken) {
   Vec<Piece> pieces(lowering.arena);
   const auto add = [&](Reg reg, Type type, u8 kind) {
-    if ((taken & lowering.target[reg].units) == 0 && lowering.is_legal(type))
-      pieces.push_back({type, kind, reg, false, 0, lowering.append(Op::Argument, type, {}, index_of(reg))});
+    if ((taken & lowering.target[reg].units) != 0 || !lowering.is_legal(type)) return;
+    taken |= lowering.target[reg].units;
+    pieces.push_back(
+        {.type = type, .kind = kind, .reg = reg, .value = lowering.append(Op::Argument, type, {}, index_of(reg))});
   };
   for (const RegisterRule& rule : convention.arguments) {
     const bool integers = (rule.kinds & kIntegerPiece) != 0;
     const Type type = integers ? lowering.target.pointer : kI32.with_lanes(convention.vector_bits / 32);
     for (const Reg reg : rule.registers) add(reg, type, integers ? kIntegerPiece : kVectorPiece);
   }
+  if (convention.result_address != Reg::None) add(convention.result_address, lowering.target.pointer, kIntegerPiece);
   if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerPiece);
   return pieces;
 }
@@ -169,7 +172,7 @@ class CallLowering {
     if (result_.in_memory) {
       const u32 align = module.align_of(result_type_);
       result_address_ = must ? state_.result_address : lowering_.temporary(module.alloc_size(result_type_), align);
-      placer_.add(lowering_.target.pointer, result_address_, kNoAttrs);
+      placer_.add(lowering_.target.pointer, result_address_, kResultAddress);
     }
     for (size_t i = 0; i < args.size(); ++i) {
       const ParamAttrs& attrs = call_.params[i];
@@ -332,7 +335,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   state.result_in_memory = result.in_memory;
   state.has_stacked_result = result.stacked != 0;
   ArgumentPlacer placer(lowering, convention);
-  if (result.in_memory) placer.add(lowering.target.pointer, {}, kNoAttrs);
+  if (result.in_memory) placer.add(lowering.target.pointer, {}, kResultAddress);
   const std::span<const Type> types = std::span(signature.members).subspan(1);
   for (size_t i = 0; i < types.size(); ++i) {
     placer.add(types[i], {}, function.param_attrs[i]);

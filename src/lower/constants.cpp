@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "lower/lowering.h"
+#include "lower/hooks.h"
 
 namespace tessera {
 namespace {
@@ -114,7 +114,6 @@ NodeId Lowering::load_constant(Type type, std::span<const u8> bytes) {
   return is_legal(type) ? accept(node) : load(type, node.arg[0], node.access());
 }
 
-// Every target can make a positive zero.
 void Lowering::finish() {
   for (const NodeId id : float_constants_) {
     const Node node = graph[id];
@@ -125,7 +124,7 @@ void Lowering::finish() {
       const u64 word = node.op == Op::Const ? node.imm : graph[node.arg[i / 8]].imm;
       bytes[target.big_endian ? bytes.size() - 1 - i : i] = word >> (i % 8 * 8);
     }
-    if (node.op == Op::Const && node.imm == 0) continue;
+    if (node.op == Op::Const && target.lowering->makes_float(node.type, node.imm)) continue;
     const Node load = pool_load(node.type, {storage, std::bit_ceil(bytes.size())});
     graph[id] = load;
   }

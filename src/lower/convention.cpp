@@ -1,7 +1,9 @@
 #include "lower/convention.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "lower/hooks.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -52,6 +54,37 @@ void ArgumentPlacer::place_pair(Piece& low, Piece& high) {
   high.offset = low.offset + word;
 }
 
+// False for pieces that are not all alike, or are not words, floats or vectors.
+bool ArgumentPlacer::place_array(std::span<Piece> members, u32 align) {
+  const Target& target = lowering_.target;
+  if (members.empty()) return true;
+  const Type type = members[0].type;
+  const u8 kind = members[0].kind;
+  if (std::ranges::any_of(members, [&](const Piece& piece) { return piece.type != type || piece.kind != kind; }) ||
+      ((kind & (kIntegerPiece | kNarrowPiece)) != 0 && type != target.pointer))
+    return false;
+  for (Piece& piece : members) piece.reg = take_register(target, convention_.arguments, kind, taken);
+  if (members.back().reg != Reg::None) return true;
+  const u32 size = kind == kHalfPiece ? kF16.store_bytes() : type.store_bytes();
+  u32 offset = take_stack(u64{size} * members.size(), std::min(align, target.lowering->facts.stack_align));
+  for (Piece& piece : members) {
+    piece.reg = Reg::None;
+    piece.offset = std::exchange(offset, offset + size);
+    if (kind != kHalfPiece) continue;
+    piece.type = kI16;
+    if (piece.value)
+      piece.value = lowering_.convert(Op::Trunc, kI16, lowering_.convert(Op::Bitcast, kI32, piece.value));
+  }
+  return true;
+}
+
+void ArgumentPlacer::skip_to_even() {
+  if (registers_taken(kIntegerPiece) % 2 != 0)
+    take_register(lowering_.target, convention_.arguments, kIntegerPiece, taken);
+  if (registers_taken(kIntegerPiece) == convention_.arguments[0].registers.size())
+    take_stack(0, 2 * convention_.slot_bytes);
+}
+
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
   if (attrs.exotic) fail("inalloca, preallocated and Swift's parameters are not supported");
@@ -60,15 +93,23 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
     const u32 offset = take_stack(size, byval_align(lowering_.module, attrs));
     return pieces.push_back({.type = target.pointer, .is_byval = true, .offset = offset, .value = value});
   }
-  if (attrs.nest) {
-    taken |= target[convention_.nest].units;
-    return pieces.push_back({.type = target.pointer, .reg = convention_.nest, .value = value});
+  if (attrs.nest || (attrs.sret && convention_.result_address != Reg::None)) {
+    const Reg reg = attrs.nest ? convention_.nest : convention_.result_address;
+    taken |= target[reg].units;
+    return pieces.push_back({.type = target.pointer, .reg = reg, .value = value});
   }
   const u32 first = pieces.size();
   Cutter(lowering_, convention_, false).cut(type, value, attrs, pieces);
   if (convention_.pairs_stay_whole && type == Type::integer(2 * target.pointer.bits()))
     return place_pair(pieces[first], pieces[first + 1]);
-  for (Piece& piece : pieces.slice(first, pieces.size() - first)) {
+  const std::span<Piece> added = pieces.slice(first, pieces.size() - first);
+  const Module& module = lowering_.module;
+  if (convention_.arrays_stay_whole && type.is_composite() &&
+      module.composite(type).kind == CompositeType::Kind::Array &&
+      place_array(added, attrs.stack_align != 0 ? attrs.stack_align : module.align_of(type)))
+    return;
+  for (Piece& piece : added) {
+    if (convention_.splits_start_even && piece.starts_split) skip_to_even();
     piece.reg = take_register(target, convention_.arguments, piece.kind, taken);
     if (piece.reg != Reg::None) continue;
     const u32 size = std::bit_ceil(piece.type.store_bytes());

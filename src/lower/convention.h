@@ -35,6 +35,7 @@ struct Convention {
   std::span<const RegisterRule> arguments;
   std::span<const RegisterRule> results;
   Reg nest = Reg::None;
+  Reg result_address = Reg::None;    // takes the address of a result in memory, if the first argument does not
   Reg returned_address = Reg::None;  // gives back the address of a result in memory
   Reg variadic_count = Reg::None;    // tells a variadic callee how many vector registers hold arguments
   UnitMask callee_saved = 0;         // but for those that hold results
@@ -47,6 +48,9 @@ struct Convention {
   u16 vector_bits = 128;
   bool extends_small_results = true;  // if not, i8 and i16 results stay as they are, and i1 becomes i8
   bool pairs_stay_whole = false;      // a double-word integer is all in registers, or all on the stack and aligned
+  bool splits_start_even = false;     // a value of several words starts at an even register, or an even stack slot
+  bool arrays_stay_whole = false;     // an array of like pieces is all in registers, or all on the stack and packed
+  bool has_half_vectors = false;      // a vector of half `vector_bits` goes as a float of that width
   bool makes_tail_calls = true;       // its epilogue leaves every register that a call needs alone
 };
 
@@ -55,7 +59,8 @@ struct Piece {
   u8 kind = kIntegerPiece;
   Reg reg = Reg::None;  // if none: in memory for an argument, and on the register stack for a result
   bool is_byval = false;
-  u32 offset = 0;  // among the stack arguments
+  bool starts_split = false;  // the first of an integer's or a vector's several words
+  u32 offset = 0;             // among the stack arguments
   NodeId value;
 };
 
@@ -75,6 +80,8 @@ class Cutter {
 
   Type integer_carrier(Type type, const ParamAttrs& attrs) const;
   VectorPlan plan_vector(Type type) const;
+  VectorPlan plan_vector(Type type, unsigned width) const;
+  Type lane_carrier(Type type) const;
   NodeId member(NodeId aggregate, Type type, u32 index);
   void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
   void cut_float(Type type, NodeId value, Vec<Piece>& out);
@@ -101,7 +108,7 @@ class ArgumentPlacer {
     const std::span<const Reg> registers = convention_.arguments[0].registers;
     const Type word = convention_.plain_word(lowering_, type);
     if (word.is_void() || pieces.size() != plain_ || plain_ >= registers.size() || attrs.byval || attrs.nest ||
-        attrs.exotic)
+        attrs.exotic || attrs.sret)
       return add_any(type, value, attrs);
     const Reg reg = registers[plain_++];
     taken |= lowering_.target[reg].units;
@@ -119,6 +126,8 @@ class ArgumentPlacer {
   void add_any(Type type, NodeId value, const ParamAttrs& attrs);
   u32 take_stack(u64 size, u32 align);
   void place_pair(Piece& low, Piece& high);
+  bool place_array(std::span<Piece> members, u32 align);
+  void skip_to_even();
 
   Lowering& lowering_;
   const Convention& convention_;

@@ -29,6 +29,7 @@ class LoweringHooks {
     Op set_stack_pointer;  // (address)
     Op push_result;        // (value), onto the register stack of Convention::stacked_type
     Op pop_result;
+    bool asm_addresses_in_registers = false;  // a memory operand of inline assembly never has a displacement
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
@@ -41,6 +42,11 @@ class LoweringHooks {
                                     std::vector<std::string>& warnings) const = 0;
   // Why a function with these features cannot be compiled; empty if it can.
   virtual std::string_view refusal(Features features, const CodeOptions& options) const = 0;
+
+  // What is never allocated, besides the stack and frame pointers: the scratch register of FrameHooks::reach, for one.
+  virtual UnitMask reserved_registers(Features /*features*/) const { return 0; }
+  // Whether a rule with a guard selects this float constant, which then stays out of the pool.
+  virtual bool makes_float(Type /*type*/, i64 bits) const { return bits == 0; }
 
   // Null if the target has no such convention.
   virtual const Convention* convention(CallingConv which) const = 0;

@@ -40,8 +40,24 @@ struct Cutter::VectorPlan {
 };
 
 Cutter::VectorPlan Cutter::plan_vector(Type type) const {
+  const unsigned width = convention_.vector_bits, half = width / 2, lanes = type.lanes();
+  if (!convention_.has_half_vectors) return plan_vector(type, width);
+  if (lanes == 1)
+    return is_register_width(type.bits()) ? VectorPlan{type.with_lanes(half / type.bits()), 1} : VectorPlan{};
+  // Too few integers to fill it get wider lanes.
+  if (type.is_integer() && std::has_single_bit(lanes) && lanes <= half / 8 && type.total_bits() < half)
+    return {Type::integer(half / lanes).with_lanes(lanes), 1};
+  return plan_vector(type, is_register_width(type.bits()) && std::bit_ceil(lanes) * type.bits() <= half ? half : width);
+}
+
+// The type as which a lane goes by itself. One that is as wide as a half vector counts as such.
+Type Cutter::lane_carrier(Type type) const {
+  return convention_.has_half_vectors && 2 * type.bits() == convention_.vector_bits ? Type::floating(type.bits())
+                                                                                    : type.element();
+}
+
+Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
   const unsigned lanes = type.lanes();
-  const unsigned width = convention_.vector_bits;
   if ((lanes == 1 && type.element() != kF16) || width == 0) return {};
   if (is_register_width(type.bits())) {
     const Type carrier = type.with_lanes(width / type.bits());
@@ -97,7 +113,7 @@ void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<P
   for (unsigned at = 0; at < carrier.bits(); at += word.bits()) {
     const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word.bits() - at : at;
     const NodeId part = value ? lowering_.convert(Op::Trunc, word, lowering_.binary(Op::LShr, value, shift)) : value;
-    out.push_back({.type = word, .value = part});
+    out.push_back({.type = word, .starts_split = at == 0, .value = part});
   }
 }
 
@@ -116,11 +132,14 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
 void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
   const auto [carrier, count] = plan_vector(type);
   if (count == 0) {
+    const u32 first = out.size();
+    const Type element = lane_carrier(type);
     for (unsigned i = 0; i < type.lanes(); ++i) {
       const NodeId lane =
           value ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)}) : value;
-      cut(type.element(), lane, kNoAttrs, out);
+      cut(element, lane ? lowering_.convert(Op::Bitcast, element, lane) : lane, kNoAttrs, out);
     }
+    if (type.lanes() > 1 && out[first].type == lowering_.target.pointer) out[first].starts_split = true;
     return;
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
@@ -130,7 +149,12 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
     value = lowering_.convert(Op::Bitcast, type.with_element(legal.element()), value);
   for (unsigned i = 0; i < count; ++i) {
     const NodeId part = value ? slice_lanes(lowering_, value, i * legal.lanes(), legal.lanes()) : value;
-    out.push_back({.type = legal, .kind = kVectorPiece, .value = part});
+    if (legal.total_bits() == convention_.vector_bits) {
+      out.push_back({.type = legal, .kind = kVectorPiece, .value = part});
+    } else {
+      const Type half = Type::floating(legal.total_bits());
+      cut_float(half, part ? lowering_.convert(Op::Bitcast, half, part) : part, out);
+    }
   }
 }
 
@@ -145,7 +169,8 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& 
   if (type.is_vector()) return join_vector(type, pieces);
   if (type.is_integer()) return join_integer(type, attrs, pieces);
   if (type != kF16) return take(pieces);
-  const NodeId bits = lowering_.convert(Op::Bitcast, kI32, take(pieces));
+  NodeId bits = take(pieces);
+  if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
   return lowering_.convert(Op::Bitcast, kF16, lowering_.convert(Op::Trunc, kI16, bits));
 }
 
@@ -166,10 +191,12 @@ NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
   const auto [carrier, count] = plan_vector(type);
   const std::span<NodeId> parts = lowering_.arena.array<NodeId>(count == 0 ? type.lanes() : count);
   if (count == 0) {
-    for (NodeId& lane : parts) lane = join(type.element(), kNoAttrs, pieces);
+    for (NodeId& lane : parts)
+      lane = lowering_.convert(Op::Bitcast, type.element(), join(lane_carrier(type), kNoAttrs, pieces));
     return lowering_.make(Op::BuildVector, type, parts);
   }
-  for (NodeId& part : parts) part = take(pieces);
+  const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
+  for (NodeId& part : parts) part = lowering_.convert(Op::Bitcast, legal, take(pieces));
   if (carrier.bits() != type.bits()) return lowering_.convert(Op::Trunc, type, parts[0]);
   for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)
     for (size_t i = 0; i < left; ++i)

@@ -26,10 +26,24 @@ constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
                                                    "no_callee_saved_registers",
                                                    "use-soft-float",
                                                    "instrument-function-entry-inlined",
-                                                   "instrument-function-exit-inlined"};
-constexpr std::string_view kOff[] = {"0", "false", "skip", "xray-never"};
-constexpr std::string_view kRefusedFlags[] = {"cf-protection-branch", "cf-protection-return", "kcfi",
-                                              "function_return_thunk_extern", "stack-protector-guard-offset"};
+                                                   "instrument-function-exit-inlined",
+                                                   "sign-return-address",
+                                                   "branch-target-enforcement",
+                                                   "branch-protection-pauth-lr",
+                                                   "guarded-control-stack",
+                                                   "ptrauth-calls",
+                                                   "ptrauth-returns",
+                                                   "ptrauth-indirect-gotos",
+                                                   "aarch64_pstate_sm_enabled",
+                                                   "aarch64_pstate_sm_body",
+                                                   "aarch64_pstate_sm_compatible",
+                                                   "aarch64_new_za",
+                                                   "aarch64_new_zt0"};
+constexpr std::string_view kOff[] = {"0", "false", "none", "skip", "xray-never"};
+constexpr std::string_view kRefusedFlags[] = {
+    "cf-protection-branch",         "cf-protection-return",         "kcfi",
+    "function_return_thunk_extern", "stack-protector-guard-offset", "sign-return-address",
+    "branch-target-enforcement",    "guarded-control-stack",        "ptrauth-elf-got"};
 constexpr std::string_view kRefusedFeatures[] = {"+retpoline", "+lvi-", "+seses", "+harden-sls", "+soft-float"};
 
 std::string_view string_flag(const Module& module, std::string_view name) {
@@ -140,7 +154,8 @@ void ModuleSetup::prepare(FunctionInfo& info) const {
   info.optimise = info.options.level != 0 && !attrs.opt_none;
   info.min_size = attrs.min_size;
   info.opt_size = attrs.opt_size || attrs.min_size;
-  info.reserved = info.target[info.target.lowering->facts.stack_pointer].units;
+  const LoweringHooks& hooks = *info.target.lowering;
+  info.reserved = info.target[hooks.facts.stack_pointer].units | hooks.reserved_registers(policy.features);
 }
 
 }  // namespace tessera

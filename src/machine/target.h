@@ -84,6 +84,8 @@ class MachineHooks {
   virtual void copy_slot(MachineFunction& /*function*/, Vec<Inst>& /*out*/, SlotId /*to*/, SlotId /*from*/) const {}
   // Makes a conditional branch take the opposite way, if it can.
   virtual bool invert_branch(Inst& inst) const = 0;
+  // Once registers and offsets are final: merges instructions, which `rewrite` rules see only one at a time.
+  virtual void polish(MachineFunction& /*function*/) const {}
 };
 
 struct Target {

@@ -22,6 +22,10 @@ class Architecture {
     u8 pointer_bytes;
     bool big_endian;
     UnwindBasics unwind;
+    std::string_view assembly_preamble = {};  // a directive that lets the assembler take every CPU's instructions
+    // If the ABI asks for them: the symbols that tell code from data within an executable section.
+    std::string_view code_marker = {};
+    std::string_view data_marker = {};
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}

@@ -57,6 +57,8 @@ class AssemblyWriter {
   AssemblyText run() && {
     reserve();
     if (!file_.source_name.empty()) string_line(".file", file_.source_name);
+    if (const std::string_view preamble = file_.architecture.facts.assembly_preamble; !preamble.empty())
+      line("{}", preamble);
     if (!file_.assembly.empty()) line(".text\n{}", file_.assembly);
     for (const Atom& atom : file_.atoms)
       for (const Reloc& reloc : atom.relocs) used_[reloc.symbol.index] = true;

@@ -250,6 +250,20 @@ class ElfWriter {
     }
   }
 
+  void write_markers() {
+    const Architecture::Facts& facts = architecture_.facts;
+    std::vector<std::string_view> current(sections_.size());
+    for (u32 i = 0; i < file_.atoms.size(); ++i) {
+      const Atom& atom = file_.atoms[i];
+      if (!file_[atom.section].has(Section::kExecutable)) continue;
+      const bool is_code = atom.symbol && file_[atom.symbol].kind == Symbol::Kind::Function;
+      const std::string_view marker = is_code ? facts.code_marker : facts.data_marker;
+      if (marker == current[atom.section.index]) continue;
+      current[atom.section.index] = marker;
+      write_symbol(marker, {.st_value = atom_offsets_[i]}, header_of(atom.section));
+    }
+  }
+
   void write_symbols() {
     const u64 start = begin_table();
     write_symbol("", {});
@@ -263,6 +277,7 @@ class ElfWriter {
       if (group.signature) symbol_numbers_[group.signature.index] = kWanted;
       if (!group.signature) signatures_[i] = write_symbol(group.name, {}, header_of(GroupId(i)));
     }
+    if (!architecture_.facts.code_marker.empty()) write_markers();
     write_symbols_that_are(true);
     const u32 first_global = symbol_count_;
     write_symbols_that_are(false);

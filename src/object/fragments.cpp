@@ -11,6 +11,7 @@ void Fragments::append(const Fragments& source, Position from, Position to) {
   bytes(source.data().subspan(from.byte, to.byte - from.byte));
   for (Mark mark : source.marks().subspan(from.mark, to.mark - from.mark)) {
     mark.at += start - from.byte;
+    if (mark.kind == Mark::Kind::Branch) mark.forms = arena_.array(1, *mark.forms).data();
     marks_.push_back(mark);
   }
 }

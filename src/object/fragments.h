@@ -109,6 +109,8 @@ class Fragments {
   }
   // `forms` must outlive the stream.
   void branch(const Branch& forms, Label to) { add({.kind = Mark::Kind::Branch, .index = to.index, .forms = &forms}); }
+  // For forms that depend on the instruction's operands: the stream keeps a copy.
+  void own_branch(const Branch& forms, Label to) { branch(arena_.array(1, forms)[0], to); }
   // Pads with no-ops, unless that takes more than `most` bytes.
   void align(unsigned log2, u32 most = ~u32{0}) {
     add({.kind = Mark::Kind::Align, .detail = static_cast<u8>(log2), .value = most});

@@ -1,5 +1,6 @@
 #include "machine/inline_asm.h"
 
+#include "lower/hooks.h"
 #include "select/selector.h"
 
 namespace tessera {
@@ -32,8 +33,9 @@ void select_inline_asm(Selector& selector, NodeId id) {
     } else if (operand.kind == AsmOperand::Kind::Memory) {
       const NodeId address = arguments[operand.argument];
       const Node& node = selector.graph[address];
-      const Operand base = node.op == Op::Slot ? Operand::slot(node.slot().id, node.slot().offset)
-                                               : Operand::use(selector.value(address, false));
+      const bool is_slot = node.op == Op::Slot && !function.info.target.lowering->facts.asm_addresses_in_registers;
+      const Operand base =
+          is_slot ? Operand::slot(node.slot().id, node.slot().offset) : Operand::use(selector.value(address, false));
       operands.append(function.info.target.machine->slot_address(function, SlotId(0)));
       operands[operand.first] = base;
     } else {

@@ -41,6 +41,16 @@ bool Selector::paired(NodeId id, Op other) const {
   return false;
 }
 
+// Whoever defines a variable gives it at least the alignment that is stated, or else that of its type.
+u64 Selector::symbol_align(SymbolRef symbol) const {
+  const Module& module = info.module;
+  if (!module.is_global(symbol.id)) return common_align(info.local(symbol.id).align, symbol.offset);
+  const Global& global = module[symbol.id];
+  if (global.kind != Global::Kind::Variable) return 1;
+  const u32 align = global.align != 0 ? global.align : global.defined ? module.align_of(global.type) : 1;
+  return common_align(align, symbol.offset);
+}
+
 VReg Selector::new_value(RegClassId reg_class, unsigned bytes) {
   return function.vregs.add({reg_class, static_cast<u8>(std::max(bytes, kLeastValueBytes))});
 }

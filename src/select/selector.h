@@ -31,7 +31,10 @@ class Selector : public rule::Matcher {
     return load.has(kIsFloating) ||
            (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
   }
-  bool aligned(NodeId id, u64 bytes) const { return graph[id].access().align() >= bytes; }
+  bool aligned(NodeId id, u64 bytes) const {
+    return (graph[id].op == Op::Address ? symbol_align(graph[id].symbol()) : graph[id].access().align()) >= bytes;
+  }
+  bool is_test(NodeId id) const { return graph[id].op >= Op::SAddOverflow && graph[id].op <= Op::FUne; }
   i64 ordering(NodeId id) const { return static_cast<i64>(graph[id].access().ordering); }
   NodeId first_operand(NodeId id) const { return graph.args(id)[0]; }
   NodeId callee(NodeId id) const { return first_operand(id); }
@@ -98,6 +101,7 @@ class Selector : public rule::Matcher {
   }
   Operand* emit_with(Opcode opcode, const Operand* inputs);
 
+  u64 symbol_align(SymbolRef symbol) const;
   void survey();
   void select_block(BlockId id);
   void select_node(NodeId id);

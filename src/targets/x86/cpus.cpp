@@ -1,9 +1,5 @@
-// The names of CPUs and features. A feature that the description does not declare is accepted and has no effect of
-// its own, but may imply others that do.
-#include <fmt/core.h>
-
-#include <algorithm>
-
+// The names of CPUs and features.
+#include "lower/cpu_table.h"
 #include "targets/x86/lowering_hooks.h"
 #include "targets/x86/target.h"
 
@@ -17,14 +13,7 @@ namespace {
 // Marks a function that may not use SSE2 or the x87, which all code here assumes.
 constexpr Features kBelowBaseline = Features{1} << 63;
 
-// Lists here are words with a space between them.
-struct Cpu {
-  std::string_view names;
-  std::string_view like;  // an earlier CPU, whose features it has too
-  std::string_view features;
-};
-
-constexpr Cpu kCpus[] = {
+constexpr CpuTable::Cpu kCpus[] = {
     {"x86-64 generic", "", "sse2 x87"},
     {"x86-64-v2 nehalem corei7", "x86-64", "sse4.2 popcnt cx16 crc32"},
     {"x86-64-v3", "x86-64-v2", "avx2 fma f16c lzcnt bmi bmi2 movbe xsave"},
@@ -56,12 +45,7 @@ constexpr Cpu kCpus[] = {
     {"bdver4", "bdver2", "avx2 bmi2 movbe"},
 };
 
-struct Implication {
-  std::string_view features;  // each of these
-  std::string_view needs;     // needs all of these
-};
-
-constexpr Implication kImplications[] = {
+constexpr CpuTable::Implication kImplications[] = {
     {"sse2", "sse"},
     {"sse3 aes pclmul sha gfni", "sse2"},
     {"ssse3 sse4a", "sse3"},
@@ -98,54 +82,7 @@ constexpr std::string_view kKnownFeatures =
     "tuning-fast-imm-vector-shift uintr use-glm-div-sqrt-costs use-slm-arith-costs usermsr vaes vpclmulqdq "
     "vzeroupper waitpkg wbnoinvd widekl x32 x87 xop xsave xsavec xsaveopt xsaves zu ";
 
-template <class Visit>
-void for_each_word(std::string_view list, char separator, Visit visit) {
-  while (!list.empty()) {
-    const std::string_view word = list.substr(0, list.find(separator));
-    list.remove_prefix(std::min(word.size() + 1, list.size()));
-    if (!word.empty()) visit(word);
-  }
-}
-
-bool has_word(std::string_view list, std::string_view word) {
-  for (size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-    const size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
-
-class FeatureSet {
- public:
-  bool has(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
-
-  void add(std::string_view name) {
-    if (has(name)) return;
-    names_.push_back(name);
-    for (const Implication& rule : kImplications)
-      if (has_word(rule.features, name)) add_all(rule.needs);
-  }
-
-  void remove(std::string_view name) {
-    if (std::erase(names_, name) == 0) return;
-    for (const Implication& rule : kImplications)
-      if (has_word(rule.needs, name)) for_each_word(rule.features, ' ', [&](std::string_view user) { remove(user); });
-  }
-
-  bool add_cpu(std::string_view name) {
-    const Cpu* cpu = std::ranges::find_if(kCpus, [&](const Cpu& known) { return has_word(known.names, name); });
-    if (cpu == std::end(kCpus)) return false;
-    add_all(cpu->features);
-    return cpu->like.empty() || add_cpu(cpu->like);
-  }
-
- private:
-  void add_all(std::string_view list) {
-    for_each_word(list, ' ', [&](std::string_view name) { add(name); });
-  }
-
-  std::vector<std::string_view> names_;
-};
+constexpr CpuTable kTable{"x86-64", kCpus, kImplications, kKnownFeatures};
 
 // On another kind of host, "native" is the baseline.
 void add_host_features([[maybe_unused]] FeatureSet& set) {
@@ -191,26 +128,13 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
 
 Features SystemV::resolve_features(std::string_view cpu, std::string_view features,
                                    std::vector<std::string>& warnings) const {
-  FeatureSet set;
-  set.add_cpu("x86-64");
+  FeatureSet set(kTable);
   if (cpu == "native")
     add_host_features(set);
-  else if (!cpu.empty() && !set.add_cpu(cpu))
-    warnings.push_back(fmt::format("'{}' is not a known x86-64 processor, and is ignored", cpu));
-  for_each_word(features, ',', [&](std::string_view word) {
-    const std::string_view name = word.substr(word[0] == '+' || word[0] == '-' ? 1 : 0);
-    if (name.empty() || !has_word(kKnownFeatures, name))
-      warnings.push_back(fmt::format("'{}' is not a known x86-64 feature, and is ignored", word));
-    else if (word[0] == '-')
-      set.remove(name);
-    else
-      set.add(name);
-  });
-  Features bits = set.has("sse2") && set.has("x87") ? 0 : kBelowBaseline;
-  const std::span<const std::string_view> declared = target().feature_names;
-  for (size_t bit = 0; bit < declared.size(); ++bit)
-    if (set.has(declared[bit])) bits |= Features{1} << bit;
-  return bits;
+  else
+    set.add_cpu(cpu, warnings);
+  set.apply(features, warnings);
+  return set.bits(target().feature_names) | (set.has("sse2") && set.has("x87") ? 0 : kBelowBaseline);
 }
 
 std::string_view SystemV::refusal(Features features, const CodeOptions& options) const {
