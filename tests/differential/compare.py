@@ -3,24 +3,33 @@
 
 import argparse
 import os
+import platform
 import random
 import re
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import random_ir
 
-TRIPLE = "x86_64-linux-gnu"
-LLC = "llc-22"
+CPUS = {
+    "x86_64": ("x86-64", "x86-64", "x86-64-v2", "x86-64-v3"),
+    "aarch64": ("generic", "generic", "neoverse-n1"),
+    "s390x": ("z10", "z196", "zEC12", "z15"),
+}
+LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
 ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left out
 OUR_SECONDS = 20
-CPUS = ("x86-64", "x86-64", "x86-64-v2", "x86-64-v3")
 FRONT_END_LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O2", "-O0", "-Oz")
+CSMITH_FUNCTIONS = (4, 5, 5, 6, 5, 4, 5, 6, 10)  # Csmith's own time grows much faster than its programs do
+
+Choice = TypeVar("Choice")
 
 
 class Failed(Exception):
@@ -39,27 +48,37 @@ def run(*command: str | Path, seconds: float = 600, folder: Path | None = None) 
 
 @dataclass(frozen=True)
 class Case:
+    target: str
     kind: str
     seed: int
     work: Path
 
     @property
     def folder(self) -> Path:
-        return self.work / f"{self.kind}-{self.seed}"
+        return self.work / f"{self.target}-{self.kind}-{self.seed}"
+
+    @property
+    def triple(self) -> str:
+        return f"{self.target}-linux-gnu"
+
+    def pick(self, choices: Sequence[Choice]) -> Choice:
+        return choices[self.seed % len(choices)]
 
     @property
     def module(self) -> Path:
         return self.folder / "module.bc"
 
     def write_module(self) -> None:
+        cpu = self.pick(CPUS[self.target])
         if self.kind == "csmith":
-            run("csmith", "--seed", str(self.seed), "-o", "source.c", folder=self.folder)
-            run("clang-22", FRONT_END_LEVELS[self.seed % len(FRONT_END_LEVELS)], "-w", "-I/usr/include/csmith", "-fPIE",
-                "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)
-        else:
-            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, TRIPLE))
-            run("opt-22", f"-mtriple={TRIPLE}", f"-mcpu={CPUS[self.seed % len(CPUS)]}", "source.ll", "-o", self.module,
+            run("csmith", "--seed", str(self.seed), "--max-funcs", str(self.pick(CSMITH_FUNCTIONS)), "-o", "source.c",
                 folder=self.folder)
+            run("clang-22", f"--target={self.triple}", f"-{'mcpu' if self.target == 'aarch64' else 'march'}={cpu}",
+                self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith", "-fPIE", "-c", "-emit-llvm", "source.c",
+                "-o", self.module, folder=self.folder)
+        else:
+            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, self.triple))
+            run("opt-22", f"-mtriple={self.triple}", f"-mcpu={cpu}", "source.ll", "-o", self.module, folder=self.folder)
 
     def compile(self, command: list[str], module: Path) -> Path:
         code = module.with_suffix(".o")
@@ -68,8 +87,9 @@ class Case:
 
     def output(self, objects: list[Path], seconds: int) -> bytes:
         program = self.folder / "program"
-        run("gcc", *objects, "-o", program, "-lm", "-latomic")
-        return run("prlimit", f"--cpu={seconds}", "--core=0", program)
+        run(f"{self.triple}-gcc", *objects, "-o", program, "-lm", "-latomic")
+        emulator = [] if self.target == platform.machine() else [f"qemu-{self.target}", "-L", f"/usr/{self.triple}"]
+        return run("prlimit", f"--cpu={seconds}", "--core=0", *emulator, program)
 
     def expected(self) -> bytes | None:
         """What llc's build prints, kept for later runs; None if it fails or is slow."""
@@ -78,7 +98,7 @@ class Case:
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
                 self.write_module()
-                answer.write_bytes(self.output([self.compile([LLC, "-O0"], self.module)], ORACLE_SECONDS))
+                answer.write_bytes(self.output([self.compile([*LLC, "-O0"], self.module)], ORACLE_SECONDS))
             except Failed as failure:
                 left_out.write_text(str(failure))
         return answer.read_bytes() if answer.exists() else None
@@ -90,19 +110,19 @@ class Case:
             return str(failure)
         return "" if printed == self.expected() else "prints something else"
 
-    def fails_with(self, command: list[str], functions: list[str]) -> bool:
-        """Whether the program fails when Tessera compiles only these functions, and llc the rest."""
+    def fails_with(self, command: list[str], functions: list[str], fault: str) -> bool:
+        """Whether the program fails in that way when Tessera compiles only these functions, and llc the rest."""
         ours, others = self.folder / "ours.bc", self.folder / "others.bc"
         names = [f"--func={name}" for name in functions]
         run("llvm-extract-22", *names, self.module, "-o", ours)
         run("llvm-extract-22", "--delete", *names, self.module, "-o", others)
-        return bool(self.fault(command, ours, [self.compile([LLC, "-O0"], others)]))
+        return self.fault(command, ours, [self.compile([*LLC, "-O0"], others)]).split(":")[0] == fault.split(":")[0]
 
-    def shrink(self, command: list[str]) -> str:
+    def shrink(self, command: list[str], fault: str) -> str:
         functions = re.findall(r"^define [^@]*@([\w.]+)", run("llvm-dis-22", self.module, "-o", "-").decode(), re.M)
         while len(functions) > 1:
             halves = functions[:len(functions) // 2], functions[len(functions) // 2:]
-            if not (failing := next((half for half in halves if self.fails_with(command, half)), None)):
+            if not (failing := next((half for half in halves if self.fails_with(command, half, fault)), None)):
                 break
             functions = failing
         shrunk = self.folder / "shrunk.ll"
@@ -115,9 +135,9 @@ class Case:
         for level in ("-O2", "-O0"):
             command = [tessera, level, "-verify-machineinstrs", "--threads=1"]
             if fault := self.fault(command, self.module, []):
-                if self.fault([LLC, "-O2"], self.module, []):
+                if self.fault([*LLC, "-O2"], self.module, []):
                     return "skipped"  # llc disagrees with itself
-                print(f"FAIL {self.folder.name} at {level}: {fault}\n     {self.shrink(command)}", flush=True)
+                print(f"FAIL {self.folder.name} at {level}: {fault}\n     {self.shrink(command, fault)}", flush=True)
                 return "failed"
         return "passed"
 
@@ -125,6 +145,7 @@ class Case:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tessera")
+    parser.add_argument("--target", choices=CPUS, default="x86_64")
     parser.add_argument("--csmith", type=int, default=100, metavar="N", help="how many Csmith programs")
     parser.add_argument("--ir", type=int, default=25, metavar="N", help="how many programs of random IR")
     parser.add_argument("--first-seed", type=int, default=random.randrange(1 << 30), help="a fresh one if left out")
@@ -140,7 +161,7 @@ def main() -> int:
             shutil.rmtree(case.folder)
         return status
 
-    cases = [Case(kind, options.first_seed + index, options.work.resolve())
+    cases = [Case(options.target, kind, options.first_seed + index, options.work.resolve())
              for kind, count in (("ir", options.ir), ("csmith", options.csmith)) for index in range(count)]
     with ThreadPoolExecutor(options.jobs) as pool:
         counts = Counter(pool.map(check, cases))
