@@ -52,7 +52,9 @@ void exercise(std::string_view input) {
     compile(input, "input", options);
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    if (message.substr(0, message.find('\n')).find("internal error: ") == std::string_view::npos) return;
+    // Errors quote the input, and the fuzzer learns to put these very words there.
+    constexpr std::string_view kFault = "internal error: ";
+    if (message.find(kFault) == std::string_view::npos || input.find(kFault) != std::string_view::npos) return;
     fmt::print(stderr, "{}\n", message);
     std::abort();
   }
