@@ -11,10 +11,13 @@ SOURCE = ROOT / "src"
 def allowed_layers() -> dict[str, set[str]]:
     """A layer can name only those before it, so there are no cycles."""
     allowed: dict[str, set[str]] = {}
-    for arguments in re.findall(r"^tessera_layer\((.*?)\)", (SOURCE / "CMakeLists.txt").read_text(), re.M | re.S):
-        folder, *libraries = arguments.split()
+    for arguments in re.findall(r"^ *tessera_layer\((.*?)\)", (SOURCE / "CMakeLists.txt").read_text(), re.M | re.S):
+        pattern, *libraries = arguments.split()
         used = [allowed[name.removeprefix("tessera_").replace("_", "/")] for name in libraries if "tessera_" in name]
-        allowed[folder] = {folder}.union(*used)
+        for path in SOURCE.glob(pattern.replace("${target}", "*")):
+            folder = str(path.relative_to(SOURCE))
+            allowed[folder] = {folder}.union(*used)
+    allowed["driver"] |= allowed["select"] | allowed["finish"]  # through the targets that it links with
     return allowed
 
 

@@ -14,7 +14,7 @@ from gen.prove import ieee, lemmas, terms  # noqa: E402
 from gen.prove.primitives import CLOSED, PREDICATES, packed  # noqa: E402
 from gen.prove.samples import sample  # noqa: E402
 from gen.prove.solver import Query, Solver  # noqa: E402
-from gen.prove.terms import Term, binary, constant, equal, floating, variable  # noqa: E402
+from gen.prove.terms import Term, binary, concat, constant, equal, floating, variable  # noqa: E402
 from gen.values import INTEGER_FUNCTIONS, Type, unsigned, wrap  # noqa: E402
 
 BINARY = [*terms.UNSIGNED_FOLDS, *terms.SIGNED_FOLDS]
@@ -106,6 +106,7 @@ class TermsTest(unittest.TestCase):
                 self.assert_valid(lemmas.sign_lemma(wide))
 
     def test_the_lemma_about_float_signs_holds(self) -> None:
-        a, b, signs = variable("a", 16), variable("b", 16), (constant(0, 16), constant(0x8000, 16))
-        for op, a_sign, b_sign in itertools.product(("fmul", "fdiv"), signs, signs):
-            self.assert_valid(lemmas.float_sign_lemma(floating(op, 16, a, b), floating(op, 16, a ^ a_sign, b ^ b_sign)))
+        # With constant signs the solver sees that both sides share one circuit, and has nothing to search.
+        a, b = ([concat(constant(sign, 1), variable(name, 15)) for sign in (0, 1)] for name in "ab")
+        for op, x, y in itertools.product(("fmul", "fdiv"), a, b):
+            self.assert_valid(lemmas.float_sign_lemma(floating(op, 16, a[0], b[0]), floating(op, 16, x, y)))

@@ -410,7 +410,7 @@ class BodyReader {
       if (const std::optional<i64> weight = constant ? constants_.integer(*constant) : std::nullopt)
         weights.push_back(static_cast<float>(static_cast<u32>(*weight)));
     }
-    return weights;
+    return weights.slice(0, weights.size());
   }
 
   bool may_have_weights() const {

@@ -188,7 +188,7 @@ class BodyParser final : public Parser {
     if (items.empty() || items[0].string != kBranchWeights) return {};
     for (const MetadataItem& item : items)
       if (item.integer) weights.push_back(static_cast<float>(static_cast<u32>(*item.integer)));
-    return weights;
+    return weights.slice(0, weights.size());
   }
 
   // Memory.

@@ -85,7 +85,7 @@ Reg Splitter::choose_register() {
   for (unsigned cuts = 0; cuts < kMostCuts && !prospects_.empty(); ++cuts) {
     float* const top = std::max_element(prospects_.begin(), prospects_.end());
     const float prospect = *top;
-    if (prospect <= static_cast<float>(best + best / 8)) break;
+    if (prospect <= static_cast<float>(best) * 1.125F) break;
     const Choice& choice = choices[top - prospects_.begin()];
     // Registers with the very same prospect are free in the same places.
     std::replace(prospects_.begin(), prospects_.end(), prospect, 0.0F);
