@@ -92,6 +92,7 @@ class ReadersTest(FileTest):
     def test_line_ends_and_byte_order_mark(self) -> None:
         text = self.produce(22, "-O2", "-g", "-S")
         self.assertEqual(self.graphs(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")), self.graphs(text))
+        self.assertEqual(self.graphs(text.replace(b"\n", b"\r")), self.graphs(text))
 
     def test_layout_of_text_is_free(self) -> None:
         plain = b'@g = global i32 1\ndefine i32 @f() {\n%v = load i32, ptr @g\nret i32 %v\n}\n'

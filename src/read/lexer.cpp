@@ -47,7 +47,7 @@ void Lexer::fail_at(const char* at, std::string_view message) const {
 // Gives `at` if no comment starts there.
 const char* Lexer::skip_comment(const char* at) const {
   const std::string_view rest(at, end_);
-  if (rest.starts_with(';')) return at + std::min(rest.find('\n'), rest.size());
+  if (rest.starts_with(';')) return std::find_if(at, end_, [](char c) { return c == '\n' || c == '\r'; });
   if (!rest.starts_with("/*")) return at;
   const size_t close = rest.find("*/", 2);
   if (close == std::string_view::npos) fail_at(at, "this comment has no end");
