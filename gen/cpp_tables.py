@@ -128,7 +128,8 @@ class Tables(Expressions):
                 f".big_endian = {self.number(self.constant('big_endian'))} != 0, .registers = kRegisters,",
                 ".classes = kClasses, .insts = kInsts, .ops = kOps, .feature_names = kFeatureNames,",
                 ".class_of = class_of, .supports = supports, .combine = combine, .expand = expand, .select = select,",
-                ".rewrite = rewrite};", "}"]
+                f".rewrite = rewrite, .untying_needs = {self.features(self.description.listed('untying_needs'))}}};",
+                "}"]
 
     def constant(self, name: str) -> Expr:
         return self.description.fold(self.declared.macros[name].result or VOID, {})

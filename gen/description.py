@@ -100,6 +100,10 @@ class Description(Evaluator):
         own = sorted((ROOT / "src/targets" / target).glob("*.tess"))
         return cls(read_files([ROOT / "rules/operations.tess", *own]), target)
 
+    def listed(self, name: str) -> list[str]:
+        """The names in a macro such as `def name = a|b`; none if there is no such macro."""
+        return [str(each) for each in operands_of("|", self.fold(Name(name), {}))] if name in self.macros else []
+
     def op_traits(self, name: str) -> str:
         if name in self.generic_ops:
             return self.generic_ops[name][1]

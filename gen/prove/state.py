@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..description import Description
-from ..syntax import DescriptionError, Expr, Name, operands_of
+from ..syntax import DescriptionError, Expr, Name
 from ..values import Type
 from .primitives import I8, Value, plain, reinterpreted, unpacked
 from .terms import FALSE, Functions, Term, choose, constant, displaced, equal, variable
@@ -19,7 +19,7 @@ class World:
         self.functions = Functions()
         self.facts: list[Term] = []
         self.inputs: dict[str, Value] = {}  # for a counterexample
-        self.space = variable("space", 64)
+        self.space = constant(0, 64) if self.macro("flat_addresses") else variable("space", 64)
         self.slots: dict[Term, int] = {}  # the address and size of each frame slot that only the rule can reach
         declared = description.declared
         types = {name: description.type(kind, {}) for name, kind in (declared.flags | declared.states).items()}
@@ -40,8 +40,7 @@ class World:
         return self.description.fold(Name(name), {}) if name in self.description.macros else None
 
     def listed(self, name: str) -> list[str]:
-        """The names in a macro such as `def name = a|b`."""
-        return [str(each) for each in operands_of("|", body)] if (body := self.macro(name)) else []
+        return self.description.listed(name)
 
     def segment_base(self, space: Term) -> Term:
         is_flat = equal(space, space.like(0))

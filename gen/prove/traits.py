@@ -143,7 +143,7 @@ def may_untie(description: Description, form: Form) -> Iterator[Claim]:
     world.facts += [~equal(allocated.term(operands[0]), allocated.term(operands[1])),
                     *(in_limits(each, allocated.term(ref)) for each, ref in zip(machine_operands(form), operands))]
     guards = [allocated.holds(each.guard) for each in rewrites(description)
-              if each.old is form and not each.new.features]
+              if each.old is form and set(each.new.features) <= set(description.listed("untying_needs"))]
     yield make_claim(form.name, world, run, [Goal("no rewrite mends it when it is untied", any_of(guards))], {})
 
 

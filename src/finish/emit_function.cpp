@@ -5,6 +5,7 @@
 #include "finish/asm_statement.h"
 #include "finish/emit.h"
 #include "finish/unwind.h"
+#include "machine/inline_asm.h"
 #include "object/assembly_writer.h"
 #include "object/unwind_table.h"
 #include "support/error.h"
@@ -138,6 +139,25 @@ class TextSink {
   std::string text_;
 };
 
+// No fewer than the function takes with near branches. Inline assembly with a directive may make any number.
+u64 most_bytes(EmitContext& context) {
+  constexpr u64 kMostPerCharacter = 4;
+  u64 bytes = 0;
+  for (const BlockId id : context.function.order) {
+    context.block = id;
+    bytes += low_bits(context.function.blocks[id].align_log2);
+    for (const Inst& inst : context.function.blocks[id].insts) {
+      if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) context.info.target.emit->encode(context, inst);
+      if (inst.opcode != kInlineAsm) continue;
+      const std::string_view text = statement_of(context.info, inst).text;
+      bytes += text.find('.') == std::string_view::npos ? kMostPerCharacter * text.size() : kMaxFunctionBytes;
+    }
+  }
+  for (const Fragments::Mark& mark : context.out.marks())
+    if (mark.kind == Fragments::Mark::Kind::Branch) bytes += mark.forms->near.size;
+  return bytes + context.out.data().size();
+}
+
 bool has_unwind_steps(const MachineBlock& block) {
   return std::ranges::any_of(block.insts, [](const Inst& inst) { return inst.opcode == kUnwind; });
 }
@@ -233,6 +253,8 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   if (syntax == Syntax::Bytes) {
     emit_blocks(context, ByteSink(context, kept), result);
   } else {
+    const u32 reach = info.target.emit->facts.text_branch_reach;
+    context.is_long = reach != 0 && most_bytes(context) >= reach;
     emit_blocks(context, TextSink(context, names, kept), result);
   }
   return result;

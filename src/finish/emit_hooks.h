@@ -37,6 +37,7 @@ class EmitContext {
   const FunctionInfo& info;
   Fragments out;  // unused when printing
   BlockId block;
+  bool is_long = false;  // when printing: the function may exceed EmitHooks::Facts::text_branch_reach
 
  private:
   const SymbolNames& names_;
@@ -60,6 +61,7 @@ class EmitHooks {
     std::string_view comment;    // starts one in assembly text
     std::string_view assembler;  // GNU as for this target, by the name that it has on any host
     u8 loop_align_log2 = 4;
+    u32 text_branch_reach = 0;  // in bytes, of the shortest branch that the assembler does not lengthen by itself
   };
 
   explicit constexpr EmitHooks(const Facts& given) : facts(given) {}

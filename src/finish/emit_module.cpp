@@ -168,7 +168,8 @@ class ModuleEmitter {
       add_jump_table(function, local.entries, symbol);
     } else {
       const u64 size = local.bytes.size();
-      file_.add(Atom{sections_.for_constant(size, local.align), local.align, symbol, size, local.bytes});
+      const u32 align = std::max<u32>(local.align, file_.architecture.facts.least_symbol_align);
+      file_.add(Atom{sections_.for_constant(size, align), align, symbol, size, local.bytes});
     }
     return symbol;
   }
@@ -224,7 +225,8 @@ class ModuleEmitter {
       fail("the appending variable '{}' has no meaning to Tessera", global.name);
 
     const u64 size = module_.alloc_size(global.type);
-    const u32 align = variable_align(module_, global);
+    const u32 least = global.align == 0 ? file_.architecture.facts.least_symbol_align : 1;
+    const u32 align = std::max(variable_align(module_, global), least);
     Symbol& symbol = file_[symbol_of(id)];
     if (global.linkage == Linkage::Common) {
       if (global.tls == TlsModel::None && global.section.empty()) {

@@ -99,7 +99,7 @@ class FrameBuilder {
           continue;
         }
         hooks_.reach(function_, inst, next->operand, insts);
-        if (++next != far.end() && next->inst == &inst) fail("an instruction has two operands too far up the frame");
+        while (next != far.end() && next->inst == &inst) ++next;
       }
       function_.blocks[id].insts = insts;
     }

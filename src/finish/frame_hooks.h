@@ -29,7 +29,8 @@ class FrameHooks {
   virtual void resolve(const FunctionInfo& info, const Frame& frame, Operand* operand) const = 0;
 
   // Whether an instruction that had a Slot operand now has an offset that it cannot hold. `reach` then appends
-  // instructions that do the same and leave the flags alone, through one of LoweringHooks::reserved_registers.
+  // instructions that do the same and leave the flags alone, through one of LoweringHooks::reserved_registers
+  // or one that it borrows. It is called once for an instruction, with the first such address.
   virtual bool is_out_of_reach(const Inst& /*inst*/, const Operand* /*address*/) const { return false; }
   virtual void reach(const MachineFunction& /*function*/, const Inst& /*inst*/, Operand* /*address*/,
                      Vec<Inst>& /*out*/) const {}

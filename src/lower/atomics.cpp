@@ -1,5 +1,6 @@
 // Atomic accesses. They work on integers, to which floats and vectors are cast. What the target has no instruction
-// for is built on its compare-exchange; what that cannot reach, for its size or its alignment, is left to libatomic.
+// for is built on its compare-exchange, of the word around it if the value is too small. What that cannot reach, for
+// its size or its alignment, is left to libatomic.
 //
 // A read-modify-write node of type void stands for one whose result nobody wants.
 #include "lower/floats.h"
@@ -100,6 +101,7 @@ class AtomicAccess {
           node_.imm);
       return lowering_.convert(Op::Bitcast, integer_, old);
     }
+    if (is_within_word()) return compare_exchange_in_word(expected, desired);
     const NodeId cell = new_cell(expected);
     call_runtime(lowering_, {"__atomic_compare_exchange"}, kVoid,
                  {size(), plain_address(), cell, new_cell(desired), order(access_.ordering),
@@ -114,13 +116,9 @@ class AtomicAccess {
     }
     if (has(op, integer_, integer_)) return from_integer(lowering_.make(op, integer_, {operand, address_}, node_.imm));
 
-    // The first value is only a guess, so a torn read of it does no harm.
-    Access guess = access_;
-    guess.ordering = Ordering::NotAtomic;
-    guess.update = AtomicUpdate::None;
-    guess.is_volatile = true;
+    if (is_within_word()) return update_in_word(op, operand);
     const BlockId loop = lowering_.new_block({integer_}), done = lowering_.new_block({integer_});
-    lowering_.jump({loop, {lowering_.load(integer_, address_, guess)}});
+    lowering_.jump({loop, {guess(integer_, address_)}});
     lowering_.enter(loop);
     const NodeId expected = lowering_.parameter(loop, 0);
     const NodeId found =
@@ -128,6 +126,72 @@ class AtomicAccess {
     lowering_.branch(lowering_.compare(Op::Eq, found, expected), {done, {found}}, {loop, {found}}, kExchangeSucceeds);
     lowering_.resume(done);
     return from_integer(lowering_.parameter(done, 0));
+  }
+
+  // The first value of a loop is only a guess, so a torn read of it does no harm.
+  NodeId guess(Type type, NodeId address) {
+    Access plain = access_;
+    plain.ordering = Ordering::NotAtomic;
+    plain.update = AtomicUpdate::None;
+    plain.is_volatile = true;
+    return lowering_.load(type, address, plain);
+  }
+
+  // The aligned word around a small value, and the rotations that bring the value to its low bits and back.
+  struct Word {
+    NodeId address, down, back;
+  };
+
+  bool is_within_word() const {
+    return integer_.bits() < 32 && exchange_type().is_void() && has(Op::CmpXchg, kI32, kI32);
+  }
+
+  Word surrounding_word() {
+    const NodeId bits = lowering_.binary(Op::Shl, lowering_.convert(Op::Trunc, kI32, address_), 3);
+    const NodeId turn = lowering_.target.big_endian ? lowering_.binary(Op::Add, bits, integer_.bits()) : bits;
+    const NodeId opposite = lowering_.binary(Op::Sub, lowering_.constant(kI32, 0), turn);
+    const NodeId address = lowering_.binary(Op::And, address_, -4);
+    return lowering_.target.big_endian ? Word{address, turn, opposite} : Word{address, opposite, turn};
+  }
+
+  NodeId value_in(const Word& word, NodeId whole) {
+    return lowering_.convert(Op::Trunc, integer_, lowering_.binary(Op::Rotl, whole, word.down));
+  }
+
+  // Tries to replace `whole` by the same with `value` in it, and gives the word that was there.
+  NodeId exchange_word(const Word& word, NodeId whole, NodeId value) {
+    const NodeId turned = lowering_.binary(Op::Rotl, whole, word.down);
+    const NodeId rest = lowering_.binary(Op::And, turned, ~static_cast<i64>(low_bits(integer_.bits())));
+    const NodeId joined = lowering_.binary(Op::Or, rest, lowering_.convert(Op::ZExt, kI32, value));
+    Access access = access_;
+    access.align_log2 = 2;
+    return lowering_.make(Op::CmpXchg, kI32, {whole, lowering_.binary(Op::Rotl, joined, word.back), word.address},
+                          access.imm());
+  }
+
+  // Replaces the value by `change(value)`, and gives the old one.
+  template <class Change>
+  NodeId change_in_word(Change change) {
+    const Word word = surrounding_word();
+    const BlockId loop = lowering_.new_block({kI32}), done = lowering_.new_block({integer_});
+    lowering_.jump({loop, {guess(kI32, word.address)}});
+    lowering_.enter(loop);
+    const NodeId whole = lowering_.parameter(loop, 0), old = value_in(word, whole);
+    const NodeId found = exchange_word(word, whole, change(old));
+    lowering_.branch(lowering_.compare(Op::Eq, found, whole), {done, {old}}, {loop, {found}}, kExchangeSucceeds);
+    lowering_.resume(done);
+    return lowering_.parameter(done, 0);
+  }
+
+  NodeId update_in_word(Op op, NodeId operand) {
+    return from_integer(
+        change_in_word([&](NodeId old) { return to_integer(updated(op, from_integer(old), from_integer(operand))); }));
+  }
+
+  // A value that differs is written back as it is, so that a failure is ordered as a success would be.
+  NodeId compare_exchange_in_word(NodeId expected, NodeId desired) {
+    return change_in_word(
+        [&](NodeId old) { return lowering_.select(lowering_.compare(Op::Eq, old, expected), desired, old); });
   }
 
   NodeId updated(Op op, NodeId old, NodeId operand) {

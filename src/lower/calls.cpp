@@ -51,8 +51,9 @@ i32 stack_offset(const Lowering& lowering, const Convention& convention, const P
 }
 
 // Whoever extends a small integer leaves the integer itself in the low bits, and a zero-extended i1 is a legal i1.
-void read_without_extension(Piece& piece, Type type, const ParamAttrs& attrs) {
-  if (piece.reg != Reg::None && (type == kI8 || type == kI16 || (type == kI1 && attrs.zero_ext))) piece.type = type;
+void read_without_extension(const Convention& convention, Piece& piece, Type type, const ParamAttrs& attrs) {
+  const bool is_small = (type == kI8 || type == kI16) && !convention.trusts_extension;
+  if (piece.reg != Reg::None && (is_small || (type == kI1 && attrs.zero_ext))) piece.type = type;
 }
 
 // Appends a Call, a TailCall or a Return with those of `pieces` that are in registers.
@@ -83,8 +84,12 @@ std::span<const Piece> unnamed_registers(Lowering& lowering, const Convention& c
   };
   for (const RegisterRule& rule : convention.arguments) {
     const bool integers = (rule.kinds & kIntegerPiece) != 0;
-    const Type type = integers ? lowering.target.pointer : kI32.with_lanes(convention.vector_bits / 32);
-    for (const Reg reg : rule.registers) add(reg, type, integers ? kIntegerPiece : kVectorPiece);
+    const bool vectors = (rule.kinds & kVectorPiece) != 0;
+    const Type type = integers  ? lowering.target.pointer
+                      : vectors ? kI32.with_lanes(convention.vector_bits / 32)
+                                : kF64;
+    for (const Reg reg : rule.registers)
+      add(reg, type, integers ? kIntegerPiece : vectors ? kVectorPiece : kFloatPiece);
   }
   if (convention.result_address != Reg::None) add(convention.result_address, lowering.target.pointer, kIntegerPiece);
   if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerPiece);
@@ -147,7 +152,7 @@ class CallLowering {
     }
     if (call_.returns_twice) lowering_.info.calls_returns_twice = true;
     if (placer_.stack_bytes != 0) store_outgoing();
-    if (result_.pieces.size() == 1) read_without_extension(result_.pieces[0], result_type_, call_.result);
+    if (result_.pieces.size() == 1) read_without_extension(convention_, result_.pieces[0], result_type_, call_.result);
     append_call(lowering_, callee, placer_.pieces, result_.pieces, clobbers());
     return {read_result()};
   }
@@ -178,7 +183,7 @@ class CallLowering {
       const ParamAttrs& attrs = call_.params[i];
       placer_.add(lowering_.type_of(args[i]), args[i], attrs);
       if (attrs.sret) result_address_ = args[i];
-      if (attrs.byval)
+      if (attrs.byval && !convention_.byval_by_reference)
         byvals_.push_back({args[i], placer_.pieces.back().offset, module.alloc_size(attrs.pointee),
                            Access::aligned(attrs.align != 0 ? attrs.align : 1)});
     }
@@ -190,9 +195,19 @@ class CallLowering {
     }
   }
 
+  // An epilogue restores a callee-saved register, so only what came in one can be passed on in it.
+  bool keeps_saved_registers() const {
+    return std::ranges::all_of(placer_.pieces, [&](const Piece& piece) {
+      if (piece.reg == Reg::None || (lowering_.target[piece.reg].units & lowering_.info.callee_saved) == 0) return true;
+      const Node& node = lowering_[piece.value];
+      return node.op == Op::Argument && node.imm == index_of(piece.reg);
+    });
+  }
+
   bool fits_callers_frame() const {
     return state_.convention->makes_tail_calls && placer_.stack_bytes <= state_.incoming_bytes &&
-           (clobbers() & lowering_.info.callee_saved) == 0 && (placer_.taken & lowering_.info.callee_saved) == 0;
+           std::ranges::none_of(placer_.pieces, &Piece::is_reference) &&
+           (clobbers() & lowering_.info.callee_saved) == 0 && keeps_saved_registers();
   }
 
   // Whether the callee leaves everything as the caller's caller expects it.
@@ -339,7 +354,8 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   const std::span<const Type> types = std::span(signature.members).subspan(1);
   for (size_t i = 0; i < types.size(); ++i) {
     placer.add(types[i], {}, function.param_attrs[i]);
-    if (types[i].is_integer()) read_without_extension(placer.pieces.back(), types[i], function.param_attrs[i]);
+    if (types[i].is_integer())
+      read_without_extension(convention, placer.pieces.back(), types[i], function.param_attrs[i]);
   }
   const bool variadic = signature.variadic && !function.attrs->naked;
   read_parameter_pieces(lowering, placer, variadic);

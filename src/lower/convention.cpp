@@ -4,12 +4,22 @@
 #include <utility>
 
 #include "lower/hooks.h"
+#include "lower/legalise.h"
 #include "support/error.h"
 
 namespace tessera {
 namespace {
 
 constexpr u64 kMaxStackArgumentBytes = u64{1} << 29;
+
+// The lanes of a vector do not count: llc gives those registers, however wide they are.
+bool has_wide_scalar(const Lowering& lowering, Type type) {
+  if (!type.is_composite())
+    return type.is_integer() && !type.is_vector() && type.bits() > lowering.target.pointer.bits();
+  const CompositeType& aggregate = lowering.module.composite(type);
+  return aggregate.count != 0 &&
+         std::ranges::any_of(aggregate.members, [&](Type member) { return has_wide_scalar(lowering, member); });
+}
 
 Reg take_register(const Target& target, std::span<const RegisterRule> rules, u8 kind, UnitMask& taken) {
   for (const RegisterRule& rule : rules) {
@@ -85,16 +95,33 @@ void ArgumentPlacer::skip_to_even() {
     take_stack(0, 2 * convention_.slot_bytes);
 }
 
+void ArgumentPlacer::add_copy(NodeId address, const ParamAttrs& attrs) {
+  const Type word = lowering_.target.pointer;
+  NodeId copy;
+  if (address) {
+    const u64 size = lowering_.module.alloc_size(attrs.pointee);
+    const u32 align = byval_align(lowering_.module, attrs);
+    copy = lowering_.temporary(std::max<u64>(size, 1), align);
+    copy_memory(lowering_, copy, address, lowering_.constant(word, static_cast<i64>(size)), Access::aligned(align),
+                Access::aligned(std::max<u32>(attrs.align, 1)));
+  }
+  add(word, copy, {});
+  pieces.back().is_reference = true;
+}
+
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
   if (attrs.exotic) fail("inalloca, preallocated and Swift's parameters are not supported");
+  if (attrs.byval && convention_.byval_by_reference) return add_copy(value, attrs);
   if (attrs.byval) {
     const u64 size = std::max<u64>(lowering_.module.alloc_size(attrs.pointee), 1);
     const u32 offset = take_stack(size, byval_align(lowering_.module, attrs));
     return pieces.push_back({.type = target.pointer, .is_byval = true, .offset = offset, .value = value});
   }
-  if (attrs.nest || (attrs.sret && convention_.result_address != Reg::None)) {
-    const Reg reg = attrs.nest ? convention_.nest : convention_.result_address;
+  if (const Reg reg = attrs.nest   ? convention_.nest
+                      : attrs.sret ? convention_.result_address
+                                   : Reg::None;
+      reg != Reg::None) {
     taken |= target[reg].units;
     return pieces.push_back({.type = target.pointer, .reg = reg, .value = value});
   }
@@ -134,6 +161,8 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
     places.pieces.push_back({.type = word, .reg = reg, .value = value});
     return places;
   }
+  places.in_memory = convention.wide_by_reference && has_wide_scalar(lowering, type);
+  if (places.in_memory) return places;
   Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);
   for (Piece& piece : places.pieces) {
     piece.reg = take_register(lowering.target, convention.results, piece.kind, places.taken);

@@ -52,6 +52,10 @@ struct Convention {
   bool arrays_stay_whole = false;     // an array of like pieces is all in registers, or all on the stack and packed
   bool has_half_vectors = false;      // a vector of half `vector_bits` goes as a float of that width
   bool makes_tail_calls = true;       // its epilogue leaves every register that a call needs alone
+  bool wide_by_reference = false;     // what is wider than a word, or has such lanes, goes as the address of a copy
+  bool byval_by_reference = false;    // and so does a byval argument
+  bool trusts_extension = false;      // whoever receives a zeroext or signext integer may rely on its upper bits
+  bool half_is_high = false;          // in a float register; the stack still has it in the low bits
 };
 
 struct Piece {
@@ -62,6 +66,7 @@ struct Piece {
   bool starts_split = false;  // the first of an integer's or a vector's several words
   u32 offset = 0;             // among the stack arguments
   NodeId value;
+  bool is_reference = false;  // the address of a copy in the caller's frame
 };
 
 // Cuts values into pieces, and puts them together again.
@@ -79,6 +84,10 @@ class Cutter {
   struct VectorPlan;
 
   Type integer_carrier(Type type, const ParamAttrs& attrs) const;
+  bool goes_by_reference(Type type) const;
+  Type referenced_lane(Type type) const;
+  void cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
+  NodeId join_reference(Type type, std::span<const Piece>& pieces);
   VectorPlan plan_vector(Type type) const;
   VectorPlan plan_vector(Type type, unsigned width) const;
   Type lane_carrier(Type type) const;
@@ -125,6 +134,7 @@ class ArgumentPlacer {
  private:
   void add_any(Type type, NodeId value, const ParamAttrs& attrs);
   u32 take_stack(u64 size, u32 align);
+  void add_copy(NodeId address, const ParamAttrs& attrs);
   void place_pair(Piece& low, Piece& high);
   bool place_array(std::span<Piece> members, u32 align);
   void skip_to_even();

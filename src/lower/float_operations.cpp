@@ -1,5 +1,6 @@
 // Float operations that the target lacks: through a wider float, on the bits, or by a library call.
 #include "lower/floats.h"
+#include "lower/hooks.h"
 #include "lower/integers.h"
 #include "lower/runtime.h"
 
@@ -149,9 +150,10 @@ NodeId legalise_bitcast(Lowering& lowering, const Node& node) {
     return from.is_float() ? legalise_vector(lowering, from_lanes) : lowering.accept(from_lanes);
   }
   const u32 size = std::bit_ceil(from.store_bytes());
-  const NodeId buffer = lowering.temporary(size, size);
-  lowering.store(value, buffer, Access::aligned(size));
-  return lowering.load(node.type, buffer, Access::aligned(size));
+  const u32 align = std::min(size, lowering.target.lowering->facts.stack_align);
+  const NodeId buffer = lowering.temporary(size, align);
+  lowering.store(value, buffer, Access::aligned(align));
+  return lowering.load(node.type, buffer, Access::aligned(align));
 }
 
 NodeId legalise_float_operation(Lowering& lowering, const Node& node) {

@@ -1,5 +1,7 @@
 // memcpy, memmove and memset: a few loads and stores for a small constant size, else a library call, or a loop where
 // no call is allowed.
+#include <algorithm>
+
 #include "lower/intrinsics.h"
 
 namespace tessera {
@@ -75,11 +77,35 @@ void for_each_byte(Lowering& lowering, NodeId size, NodeId downwards, Body body)
   lowering.resume(done);
 }
 
+// A target may declare operations for these names. They take two addresses or one, and a constant number of bytes
+// up to kBlockBytes. A copy goes upwards, a byte at a time.
+constexpr std::string_view kCopyBlock = "tessera.copy.block", kClearBlock = "tessera.clear.block";
+constexpr i64 kBlockBytes = 256;
+constexpr Budget kBlockBudget{6, 2};
+
+// False if the target has no such operation, or it does not suit. `from` is none for clearing.
+bool use_blocks(Lowering& lowering, Region to, NodeId from, NodeId size_node) {
+  const i64 size = lowering.constant_value(size_node).value_or(-1);
+  const i64 most = kBlockBytes * (lowering.info.opt_size ? kBlockBudget.for_size : kBlockBudget.for_speed);
+  if (size < 0 || size > most || to.access.is_volatile) return false;
+  const std::optional<Op> op = intrinsics::find_target_op(lowering.target, from ? kCopyBlock : kClearBlock);
+  if (!op) return false;
+  for (i64 done = 0; done < size; done += kBlockBytes) {
+    const NodeId bytes = lowering.constant(lowering.target.pointer, std::min(size - done, kBlockBytes));
+    if (from)
+      lowering.make(*op, kVoid, {lowering.offset(to.address, done), lowering.offset(from, done), bytes});
+    else
+      lowering.make(*op, kVoid, {lowering.offset(to.address, done), bytes});
+  }
+  return true;
+}
+
 // The library knows only the default address space.
 bool library_reaches(Region region) { return region.access.address_space == 0; }
 
 void transfer(Lowering& lowering, Region to, Region from, NodeId size, bool may_overlap, bool may_call) {
   size = lowering.resize(Op::ZExt, lowering.target.pointer, size);
+  if (!may_overlap && use_blocks(lowering, to, from.address, size)) return;
   may_call = may_call && library_reaches(to) && library_reaches(from);
   if (const auto chunks =
           plan_chunks(lowering, size, may_call ? kCopyBudget : kBudgetWithoutCall, to.access.is_volatile)) {
@@ -141,6 +167,7 @@ NodeId fill(Lowering& lowering, const IntrinsicCall& call, int detail) {
   const Region to = region_of(lowering, call, 0);
   const NodeId byte = call.args[1], size = lowering.resize(Op::ZExt, lowering.target.pointer, call.args[2]);
   if (lowering.type_of(byte) != kI8) fail_signature(call);
+  if (lowering.constant_value(byte) == 0 && use_blocks(lowering, to, {}, size)) return {};
   const bool may_call = detail == kMayCall && library_reaches(to);
   if (const auto chunks =
           plan_chunks(lowering, size, may_call ? kFillBudget : kBudgetWithoutCall, to.access.is_volatile)) {

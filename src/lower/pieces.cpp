@@ -94,6 +94,8 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& o
       cut(aggregate.member(i), member(value, aggregate.member(i), i), kNoAttrs, out);
   } else if (type.kind() == Type::Kind::Other) {
     fail("passing a value of type {} is not supported", to_string(type));
+  } else if (goes_by_reference(type)) {
+    cut_reference(type, value, attrs, out);
   } else if (type.is_vector()) {
     cut_vector(type, value, out);
   } else if (type.is_integer()) {
@@ -101,6 +103,41 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& o
   } else if (type.is_float()) {
     cut_float(type, value, out);
   }
+}
+
+bool Cutter::goes_by_reference(Type type) const {
+  return convention_.wide_by_reference && type.bits() > lowering_.target.pointer.bits() && !for_results_;
+}
+
+Type Cutter::referenced_lane(Type type) const {
+  return type.is_integer() ? integer_carrier(type.element(), kNoAttrs) : type.element();
+}
+
+void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+  const Type stored = referenced_lane(type);
+  const u32 lanes = std::max(type.lanes(), 1U), bytes = stored.store_bytes();
+  const NodeId copy = value ? lowering_.temporary(u64{lanes} * bytes, convention_.slot_bytes) : value;
+  const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext ? Op::ZExt : Op::AnyExt;
+  for (u32 i = 0; value && i < lanes; ++i) {
+    const NodeId lane = type.is_vector()
+                            ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)})
+                            : value;
+    lowering_.store(lowering_.convert(extension, stored, lane), lowering_.offset(copy, i64{i} * bytes),
+                    Access::aligned(convention_.slot_bytes));
+  }
+  out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
+}
+
+NodeId Cutter::join_reference(Type type, std::span<const Piece>& pieces) {
+  const Type stored = referenced_lane(type);
+  const NodeId copy = take(pieces);
+  const std::span<NodeId> lanes = lowering_.arena.array<NodeId>(std::max(type.lanes(), 1U));
+  for (u32 i = 0; i < lanes.size(); ++i) {
+    const NodeId address = lowering_.offset(copy, i64{i} * stored.store_bytes());
+    lanes[i] = lowering_.convert(Op::Trunc, type.element(),
+                                 lowering_.load(stored, address, Access::aligned(convention_.slot_bytes)));
+  }
+  return type.is_vector() ? lowering_.make(Op::BuildVector, type, lanes) : lanes[0];
 }
 
 void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
@@ -120,7 +157,10 @@ void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<P
 void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
   if (type == kF16) {
     if (value) {
-      const NodeId bits = lowering_.convert(Op::AnyExt, kI32, lowering_.convert(Op::Bitcast, kI16, value));
+      NodeId bits = lowering_.convert(Op::Bitcast, kI16, value);
+      bits = lowering_.convert(convention_.half_is_high ? Op::ZExt : Op::AnyExt, kI32, bits);
+      // Its place is not known yet, so it fills both halves.
+      if (convention_.half_is_high) bits = lowering_.binary(Op::Or, bits, lowering_.binary(Op::Shl, bits, 16));
       value = lowering_.convert(Op::Bitcast, kF32, bits);
     }
     return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
@@ -166,17 +206,27 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& 
     for (u32 i = 0; i < members.size(); ++i) members[i] = join(aggregate.member(i), kNoAttrs, pieces);
     return lowering_.append(Op::Parts, type, members);
   }
+  if (goes_by_reference(type)) return join_reference(type, pieces);
   if (type.is_vector()) return join_vector(type, pieces);
   if (type.is_integer()) return join_integer(type, attrs, pieces);
   if (type != kF16) return take(pieces);
+  const bool is_high = convention_.half_is_high && pieces.front().reg != Reg::None;
   NodeId bits = take(pieces);
   if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
+  if (is_high) bits = lowering_.binary(Op::LShr, bits, 16);
   return lowering_.convert(Op::Bitcast, kF16, lowering_.convert(Op::Trunc, kI16, bits));
 }
 
 NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
   const unsigned word = lowering_.target.pointer.bits();
-  if (type.bits() <= word) return lowering_.convert(Op::Trunc, type, take(pieces));
+  if (type.bits() <= word) {
+    const NodeId piece = take(pieces);
+    const unsigned spare = lowering_.type_of(piece).bits() - type.bits();
+    if (convention_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(piece, {}, spare + 1);
+    if (convention_.trusts_extension && spare != 0 && attrs.zero_ext)
+      lowering_.assume_bits(piece, {.zeros = ~low_bits(type.bits())});
+    return lowering_.convert(Op::Trunc, type, piece);
+  }
   const Type carrier = integer_carrier(type, attrs);
   NodeId whole;
   for (unsigned at = 0; at < carrier.bits(); at += word) {

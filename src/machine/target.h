@@ -109,6 +109,7 @@ struct Target {
   bool (*select)(Selector& selector, NodeId node);
   // After allocation: replaces an instruction by a cheaper one, and an untied one by its three-address form.
   void (*rewrite)(MachineFunction& function, Inst& inst, bool flags_live);
+  Features untying_needs;  // for InstInfo::kMayUntie to count
 
   const MachineHooks* machine;
   const LoweringHooks* lowering;

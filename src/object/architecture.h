@@ -26,6 +26,7 @@ class Architecture {
     // If the ABI asks for them: the symbols that tell code from data within an executable section.
     std::string_view code_marker = {};
     std::string_view data_marker = {};
+    u8 least_symbol_align = 1;  // unless a variable states its own
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}

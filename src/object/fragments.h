@@ -24,7 +24,7 @@ struct Referent {
 
 // One encoding of a branch. The field at `field` is filled in like a fixup with this `type` and `addend`.
 struct BranchForm {
-  u8 bytes[8];
+  u8 bytes[12];
   u8 size;
   u8 field;
   i8 addend;

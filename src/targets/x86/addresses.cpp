@@ -1,7 +1,6 @@
 // The addresses of globals under each relocation model, and of thread-local ones under each TLS model.
-#include <algorithm>
-
 #include "lower/calling_state.h"
+#include "lower/symbol_reach.h"
 #include "machine/policy.h"
 #include "support/error.h"
 #include "targets/x86/description.h"
@@ -15,24 +14,6 @@ constexpr i32 kFoldableOffset = 1 << 24;
 
 NodeId plain(Lowering& lowering, SymbolId symbol, i32 offset = 0) {
   return lowering.make(Op::Address, kI64, {}, SymbolRef{symbol, offset}.imm());
-}
-
-// Whether the linker is sure to find the definition in the same executable or shared object.
-bool is_near(const FunctionInfo& info, const Global& global) {
-  const Relocation model = info.options.relocation;
-  if (global.kind == Global::Kind::Label) return true;
-  if (global.linkage == Linkage::ExternWeak) return global.dso_local && model == Relocation::Static;
-  const bool exported = global.visibility == Visibility::Default && global.linkage != Linkage::Internal &&
-                        global.linkage != Linkage::Private;
-  return !exported || (global.dso_local && model != Relocation::Pic);
-}
-
-// The fastest model that is right, or a faster one if the global asks for it.
-TlsModel tls_model(const FunctionInfo& info, const Global& global) {
-  const bool near = is_near(info, global);
-  if (info.options.relocation == Relocation::Pic)
-    return std::max(global.tls, near ? TlsModel::LocalDynamic : TlsModel::GeneralDynamic);
-  return std::max(global.tls, near ? TlsModel::LocalExec : TlsModel::InitialExec);
 }
 
 NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
