@@ -29,7 +29,8 @@ class LoweringHooks {
     Op set_stack_pointer;  // (address)
     Op push_result;        // (value), onto the register stack of Convention::stacked_type
     Op pop_result;
-    bool asm_addresses_in_registers = false;  // a memory operand of inline assembly never has a displacement
+    bool asm_addresses_in_registers = false;          // a memory operand of inline assembly never has a displacement
+    RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
@@ -72,6 +73,8 @@ class LoweringHooks {
   virtual AsmRegisters asm_registers(std::string_view code, Type type) const = 0;
   // Whether a code of the target's own accepts this constant.
   virtual bool asm_accepts(std::string_view code, i64 value, unsigned bits) const = 0;
+  // Whether a code of the target's own stands for memory.
+  virtual bool asm_is_memory(std::string_view /*code*/) const { return false; }
   // For a code that names a condition: text that leaves it, as 0 or 1, in the byte operand `number`. Else empty.
   virtual std::string asm_condition_text(std::string_view code, unsigned number) const = 0;
   // For a code that names a place on the register stack: its depth, or kAnyDepth.

@@ -242,7 +242,7 @@ class AsmLowering {
 
   bool as_memory(u32 index, std::string_view code) {
     const Constraint& constraint = constraints_[index];
-    if (constraint.is_tied_to || !is_one_of(code, "moV<>gXp")) return false;
+    if (constraint.is_tied_to || !(is_one_of(code, "moV<>gXp") || hooks_.asm_is_memory(code))) return false;
     operands_[index] = {.kind = AsmOperand::Kind::Memory, .type = constraint.type};
     return true;
   }

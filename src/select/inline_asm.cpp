@@ -33,9 +33,12 @@ void select_inline_asm(Selector& selector, NodeId id) {
     } else if (operand.kind == AsmOperand::Kind::Memory) {
       const NodeId address = arguments[operand.argument];
       const Node& node = selector.graph[address];
-      const bool is_slot = node.op == Op::Slot && !function.info.target.lowering->facts.asm_addresses_in_registers;
-      const Operand base =
+      const LoweringHooks::Facts& facts = function.info.target.lowering->facts;
+      const bool is_slot = node.op == Op::Slot && !facts.asm_addresses_in_registers;
+      Operand base =
           is_slot ? Operand::slot(node.slot().id, node.slot().offset) : Operand::use(selector.value(address, false));
+      if (!is_slot && facts.asm_address_class != RegClassId::None)
+        base = Operand::use(selector.constrained(base.vreg(), facts.asm_address_class));
       operands.append(function.info.target.machine->slot_address(function, SlotId(0)));
       operands[operand.first] = base;
     } else {
