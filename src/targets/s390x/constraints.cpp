@@ -1,0 +1,64 @@
+// What the constraints of inline assembly mean on s390x.
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "targets/s390x/description.h"
+#include "targets/s390x/lowering_hooks.h"
+
+namespace tessera::s390x {
+namespace {
+
+AsmRegisters in_general_register(RegClassId reg_class, Reg fixed, Type type) {
+  if (type.total_bits() > 64) return {};
+  return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
+}
+
+AsmRegisters in_float_register(std::optional<unsigned> number, Type type) {
+  const unsigned bits = type.total_bits();
+  const auto counted = [&](Reg first, unsigned index) { return number ? Reg(index_of(first) + index) : Reg::None; };
+  const unsigned given = number.value_or(0);
+  if (bits == 32 || bits == 64) return {reg_class::fpr, counted(reg::f0, given), Type::floating(bits)};
+  if (bits != 128 || (given & 2) != 0) return {};
+  return {reg_class::fpr_pair, counted(reg::q0, given / 4 * 2 + given % 2), kF128};
+}
+
+}  // namespace
+
+AsmRegisters Elf::asm_registers(std::string_view code, Type type) const {
+  if (code == "r" || code == "d") return in_general_register(reg_class::gpr, Reg::None, type);
+  if (code == "a") return in_general_register(reg_class::base_gpr, Reg::None, type);
+  if (code == "f") return in_float_register(std::nullopt, type);
+  unsigned number = 0;
+  if (code.size() < 4 || code[0] != '{' || std::from_chars(&code[2], &code.back(), number).ptr != &code.back() ||
+      number > 15)
+    return {};
+  if (code[1] == 'r') return in_general_register(reg_class::gpr, Reg(index_of(reg::r0) + number), type);
+  // The first sixteen vector registers hold the float registers.
+  if (code[1] == 'f' || (code[1] == 'v' && type.total_bits() <= 64)) return in_float_register(number, type);
+  return {};
+}
+
+bool Elf::asm_accepts(std::string_view code, i64 value, unsigned bits) const {
+  const u64 magnitude = value & low_bits(bits);
+  switch (code.size() == 1 ? code[0] : 0) {
+    case 'I': return magnitude <= 255;
+    case 'J': return magnitude <= 4095;
+    case 'K': return fits_signed(value, 16);
+    case 'L': return fits_signed(value, 20);
+    case 'M': return magnitude == 0x7fffffff;
+    default: return false;
+  }
+}
+
+// Each allows a base register alone, which is all that an operand is ever given.
+bool Elf::asm_is_memory(std::string_view code) const {
+  return code == "Q" || code == "R" || code == "S" || code == "T";
+}
+
+std::string Elf::asm_condition_text(std::string_view code, unsigned number) const {
+  if (code != "{@cc}") return {};
+  return fmt::format("\n\tipm ${0}\n\tsrl ${0}, 28\n\tnill ${0}, 3", number);
+}
+
+}  // namespace tessera::s390x

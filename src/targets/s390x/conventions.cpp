@@ -1,0 +1,96 @@
+// The CPUs from z10 on, and the calling convention of the ELF ABI.
+#include "lower/convention.h"
+#include "lower/cpu_table.h"
+#include "targets/s390x/abi.h"
+#include "targets/s390x/lowering_hooks.h"
+#include "targets/s390x/target.h"
+
+namespace tessera::s390x {
+namespace {
+
+using namespace reg;
+
+constexpr CpuTable::Cpu kCpus[] = {
+    {"z10 arch8 generic native", "", ""},
+    {"z196 arch9", "z10",
+     "distinct-ops fast-serialization fp-extension interlocked-access1 load-store-on-cond population-count"},
+    {"zEC12 arch10", "z196", ""},
+    {"z13 arch11", "zEC12", "load-store-on-cond-2 vector"},
+    {"z14 arch12", "z13", "miscellaneous-extensions-2"},
+    {"z15 arch13 z16 arch14 z17 arch15", "z14", "miscellaneous-extensions-3"},
+};
+constexpr CpuTable kCpuTable{
+    .architecture = "s390x",
+    .cpus = kCpus,
+    .implications = {},
+    .known_features =
+        "backchain bear-enhancement concurrent-functions deflate-conversion dfp-packed-conversion "
+        "dfp-zoned-conversion distinct-ops enhanced-dat-2 enhanced-sort execution-hint fast-serialization "
+        "fp-extension guarded-storage high-word insert-reference-bits-multiple interlocked-access1 load-and-trap "
+        "load-and-zero-rightmost-byte load-store-on-cond load-store-on-cond-2 message-security-assist-extension12 "
+        "message-security-assist-extension3 message-security-assist-extension4 message-security-assist-extension5 "
+        "message-security-assist-extension7 message-security-assist-extension8 message-security-assist-extension9 "
+        "miscellaneous-extensions miscellaneous-extensions-2 miscellaneous-extensions-3 miscellaneous-extensions-4 "
+        "nnp-assist population-count processor-activity-instrumentation processor-assist reset-dat-protection "
+        "reset-reference-bits-multiple soft-float test-pending-external-interruption transactional-execution "
+        "unaligned-symbols vector vector-enhancements-1 vector-enhancements-2 vector-enhancements-3 "
+        "vector-packed-decimal vector-packed-decimal-enhancement vector-packed-decimal-enhancement-2 "
+        "vector-packed-decimal-enhancement-3"};
+
+constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece, kInFpr = kHalfPiece | kFloatPiece;
+constexpr Reg kIntegers[] = {r2, r3, r4, r5, r6};
+constexpr Reg kFloats[] = {f0, f2, f4, f6};
+constexpr RegisterRule kArguments[] = {{kInGpr, kIntegers}, {kInFpr, kFloats}};
+// The ABI stops at one register of each kind; the rest are llc's.
+constexpr RegisterRule kResults[] = {{kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}};
+
+// A function must keep the return address in r14, which the call instructions themselves overwrite.
+constexpr Convention kStandard{.arguments = kArguments,
+                               .results = kResults,
+                               .callee_saved = units(r6, r14) | units(f8, f15),
+                               .clobbered = units(r0, r5) | units(f0, f7),
+                               .extended_bits = 64,
+                               .vector_bits = 0,
+                               .wide_by_reference = true,
+                               .byval_by_reference = true,
+                               .trusts_extension = true,
+                               .half_is_high = true};
+
+constexpr Reg kBasePointers[] = {r13, r10, r9, r8, r7};
+
+}  // namespace
+
+Elf::Elf()
+    : LoweringHooks({.stack_pointer = r15,
+                     .frame_pointer = r11,
+                     .base_pointers = kBasePointers,
+                     .stack_align = 8,
+                     .current_address = op::current_address,
+                     .set_stack_pointer = op::set_stack_pointer,
+                     .push_result = Op::Undef,
+                     .pop_result = Op::Undef,
+                     .asm_addresses_in_registers = true,
+                     .asm_address_class = reg_class::base_gpr}) {}
+
+Features Elf::resolve_features(std::string_view cpu, std::string_view features,
+                               std::vector<std::string>& warnings) const {
+  FeatureSet set(kCpuTable);
+  set.add_cpu(cpu, warnings);
+  set.apply(features, warnings);
+  return set.bits(target().feature_names);
+}
+
+// Every code model reaches 4 GiB, but the larger ones promise more.
+std::string_view Elf::refusal(Features /*features*/, const CodeOptions& options) const {
+  return options.code_model == CodeModel::Small ? "" : "only the small code model is supported";
+}
+
+std::string_view Elf::data_layout() const { return "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"; }
+
+const Convention* Elf::convention(CallingConv which) const {
+  return which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ? &kStandard : nullptr;
+}
+
+bool Elf::passes_differently(Type /*type*/, Features features) const { return (features & feature::vector_unit) != 0; }
+
+}  // namespace tessera::s390x

@@ -1,0 +1,41 @@
+// s390x's side of lowering. The members are defined by topic, in the files named here.
+#pragma once
+
+#include "lower/hooks.h"
+
+namespace tessera::s390x {
+
+class Elf final : public LoweringHooks {
+ public:
+  Elf();
+
+  // conventions.cpp
+  Features resolve_features(std::string_view cpu, std::string_view features,
+                            std::vector<std::string>& warnings) const override;
+  std::string_view refusal(Features features, const CodeOptions& options) const override;
+  std::string_view data_layout() const override;
+  const Convention* convention(CallingConv which) const override;
+  bool passes_differently(Type type, Features features) const override;
+
+  // addresses.cpp
+  NodeId address(Lowering& lowering, SymbolRef symbol) const override;
+  NodeId callee(Lowering& lowering, SymbolId symbol) const override;
+  NodeId plain_address(const Lowering& lowering, NodeId node) const override;
+
+  // stack.cpp
+  void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const override;
+  NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const override;
+  std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
+  void call_stack_probe(Lowering& lowering, NodeId bytes) const override;
+  NodeId load_stack_guard(Lowering& lowering) const override;
+
+  // constraints.cpp
+  AsmRegisters asm_registers(std::string_view code, Type type) const override;
+  bool asm_accepts(std::string_view code, i64 value, unsigned bits) const override;
+  bool asm_is_memory(std::string_view code) const override;
+  std::string asm_condition_text(std::string_view code, unsigned number) const override;
+  std::optional<unsigned> asm_stack_depth(std::string_view /*code*/) const override { return std::nullopt; }
+  std::string asm_stack_name(unsigned /*depth*/, bool /*intel_dialect*/) const override { return {}; }
+};
+
+}  // namespace tessera::s390x

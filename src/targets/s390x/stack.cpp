@@ -1,0 +1,155 @@
+// Variadic arguments, and the intrinsics that look into the frame.
+#include "lower/calling_state.h"
+#include "support/error.h"
+#include "targets/s390x/abi.h"
+#include "targets/s390x/lowering_hooks.h"
+
+namespace tessera::s390x {
+namespace {
+
+// The fields of a va_list. Its register area is laid out as a caller's save area is.
+constexpr i64 kIntegerCount = 0, kFloatCount = 8, kOverflowArea = 16, kRegisterArea = 24, kListBytes = 32;
+constexpr i32 kFirstInteger = 16, kFirstFloat = 128, kIntegerRegisters = 5, kFloatRegisters = 4;
+constexpr i32 kReturnAddress = 112;  // in a save area
+constexpr i64 kGuardOffset = 40;     // in the thread's control block
+
+const Access kWord = Access::aligned(8);
+
+void start_list(Lowering& lowering, NodeId list) {
+  const CallingState& state = *lowering.info.calling;
+  if (!state.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
+  lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
+  lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
+                 lowering.offset(list, kOverflowArea), kWord);
+  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kRegisterArea), kWord);
+}
+
+// The address of the next argument. What is smaller than a word lies at the word's end, but for a saved float.
+NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
+  const bool is_float = piece.type.is_float();
+  const i64 padding = 8 - piece.type.store_bytes();
+  const BlockId saved = lowering.new_block();
+  const BlockId overflowed = lowering.new_block();
+  const BlockId found = lowering.new_block({kI64});
+  const NodeId counter = lowering.offset(list, is_float ? kFloatCount : kIntegerCount);
+  const NodeId count = lowering.load(kI64, counter, kWord);
+  lowering.branch(lowering.compare(Op::Ult, count, is_float ? kFloatRegisters : kIntegerRegisters), {saved},
+                  {overflowed}, 0.75F);
+  lowering.enter(saved);
+  lowering.store(lowering.binary(Op::Add, count, 1), counter, kWord);
+  const NodeId area = lowering.load(kI64, lowering.offset(list, kRegisterArea), kWord);
+  const NodeId place = lowering.binary(Op::Add, area, lowering.binary(Op::Shl, count, 3));
+  lowering.jump({found, {lowering.offset(place, is_float ? kFirstFloat : kFirstInteger + padding)}});
+  lowering.enter(overflowed);
+  const NodeId cursor = lowering.offset(list, kOverflowArea);
+  const NodeId next = lowering.load(kI64, cursor, kWord);
+  lowering.store(lowering.offset(next, 8), cursor, kWord);
+  lowering.jump({found, {lowering.offset(next, padding)}});
+  lowering.resume(found);
+  return lowering.parameter(found, 0);
+}
+
+// The stack pointer on entry to this function, or to one that many calls further out.
+NodeId save_area(Lowering& lowering, const IntrinsicCall& call) {
+  constexpr i64 kMaxDepth = 1 << 16;
+  const std::optional<i64> depth = call.args.empty() ? 0 : lowering.constant_value(call.args[0]);
+  if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
+  if (*depth != 0 && !has_back_chain(lowering.info)) fail("{} of a caller needs the back chain", call.name);
+  lowering.info.frame_is_observed = true;
+  NodeId area = incoming_address(lowering, -kSaveAreaBytes);
+  for (i64 step = 0; step < *depth; ++step) area = lowering.load(kI64, area, kWord);
+  return area;
+}
+
+NodeId return_address_place(Lowering& lowering, const IntrinsicCall& call) {
+  lowering.info.has_calls = true;  // so that the prologue saves it
+  return lowering.offset(save_area(lowering, call), kReturnAddress);
+}
+
+// To the allocator it is a call that keeps only the frame pointer, since a longjmp restores no more.
+NodeId set_jump(Lowering& lowering, NodeId buffer) {
+  const Convention& standard = *lowering.target.lowering->convention(CallingConv::C);
+  FunctionInfo& info = lowering.info;
+  const Piece argument{.type = kI64, .reg = reg::r2, .value = buffer};
+  Piece result{.type = kI32, .reg = reg::r2};
+  append_call(lowering, lowering.make(op::set_jump, kI64, {}), {&argument, 1}, {&result, 1},
+              (standard.clobbered | standard.callee_saved) & ~unit(reg::r11));
+  info.sites.back().restores_base_pointer = true;
+  info.calling->needs_frame_pointer = info.calls_returns_twice = info.saves_all_registers = true;
+  return result.value;
+}
+
+NodeId access_register(Lowering& lowering, const IntrinsicCall& call) {
+  const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
+  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
+  if (name != "r15") fail("{} of the register '{}' is not supported", call.name, name);
+  if (call.args.size() == 1)
+    return lowering.resize(Op::ZExt, call.type, lowering.offset(stack_pointer(lowering), -kSaveAreaBytes));
+  set_stack_pointer(lowering, lowering.offset(lowering.resize(Op::ZExt, kI64, call.args[1]), kSaveAreaBytes));
+  return {};
+}
+
+}  // namespace
+
+void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+  CallingState& state = *lowering.info.calling;
+  state.named_integers = named.registers_taken(kIntegerPiece);
+  state.named_floats = named.registers_taken(kFloatPiece);
+  state.register_save_area = lowering.info.slots.add({.align = 8, .size = kSaveAreaBytes});
+  for (const Piece& piece : state.forwarded) {
+    const i32 number = lowering.target[piece.reg].encoding;
+    const i32 offset = piece.kind == kFloatPiece ? kFirstFloat + 4 * number : 8 * number;
+    lowering.store(piece.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
+  }
+}
+
+// Each piece is fetched from where a call puts it.
+NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+  if (type.is_vector() && passes_differently(type, lowering.info.features))
+    fail("va_arg of {} is not supported with the vector ABI", to_string(type));
+  Cutter cutter(lowering, *convention(CallingConv::C), false);
+  Vec<Piece> pieces(lowering.arena);
+  cutter.cut(type, {}, {}, pieces);
+  for (Piece& piece : pieces) {
+    if (piece.kind == kHalfPiece) fail("va_arg of half is not supported");
+    piece.value = lowering.load(piece.type, take_argument(lowering, list, piece), {});
+  }
+  std::span<const Piece> rest = pieces;
+  return cutter.join(type, {}, rest);
+}
+
+std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+  const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
+  if (is("llvm.va_start")) {
+    start_list(lowering, call.args[0]);
+    return NodeId();
+  }
+  if (is("llvm.va_copy")) {
+    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(kI64, kListBytes), kWord, kWord);
+    return NodeId();
+  }
+  if (is("llvm.frameaddress")) return save_area(lowering, call);
+  if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWord);
+  if (is("llvm.addressofreturnaddress")) return return_address_place(lowering, call);
+  if (is("llvm.eh.dwarf.cfa"))
+    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, kI64, call.args[0]));
+  if (is("llvm.eh.sjlj.setjmp")) return set_jump(lowering, call.args[0]);
+  if (is("llvm.eh.sjlj.longjmp"))
+    return lowering.make(has_back_chain(lowering.info) ? op::chained_long_jump : op::long_jump, kVoid, {call.args[0]});
+  if (is("llvm.thread.pointer")) return lowering.make(op::thread_pointer, kI64, {});
+  if (is("llvm.read_register") || is("llvm.read_volatile_register") || is("llvm.write_register"))
+    return access_register(lowering, call);
+  return std::nullopt;
+}
+
+void Elf::call_stack_probe(Lowering& /*lowering*/, NodeId /*bytes*/) const {
+  fail("stack probes through a function are not supported");
+}
+
+NodeId Elf::load_stack_guard(Lowering& lowering) const {
+  const NodeId place = lowering.offset(lowering.make(op::thread_pointer, kI64, {}), kGuardOffset);
+  return lowering.load(kI64, place, {.align_log2 = 3, .is_volatile = true});
+}
+
+}  // namespace tessera::s390x

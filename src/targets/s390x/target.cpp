@@ -1,0 +1,27 @@
+#include "targets/s390x/target.h"
+
+#include "targets/s390x/description.h"
+#include "targets/s390x/lowering_hooks.h"
+
+namespace tessera::s390x {
+
+const Target& target() {
+  static const Elf lowering;
+  static const Target whole = [] {
+    Target described = described_target();
+    described.machine = &machine_hooks();
+    described.lowering = &lowering;
+    described.frame = &frame_hooks();
+    described.emit = &emit_hooks();
+    return described;
+  }();
+  return whole;
+}
+
+std::span<const TargetEntry> entries() {
+  static constexpr std::string_view kNames[] = {"s390x", "systemz"};
+  static constexpr TargetEntry kEntries[] = {{"systemz", kNames, target}};
+  return kEntries;
+}
+
+}  // namespace tessera::s390x
