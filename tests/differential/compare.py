@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -108,7 +109,9 @@ class Case:
             printed = self.output([self.compile(command, module), *rest], OUR_SECONDS)
         except Failed as failure:
             return str(failure)
-        return "" if printed == self.expected() else "prints something else"
+        lines = zip_longest(printed.splitlines(), (self.expected() or b"").splitlines(), fillvalue=b"")
+        wrong = [ours.decode(errors="replace") for ours, its in lines if ours != its]
+        return f"prints something else: {wrong[0]}" if wrong else ""
 
     def fails_with(self, command: list[str], functions: list[str], fault: str) -> bool:
         """Whether the program fails in that way when Tessera compiles only these functions, and llc the rest."""
@@ -120,6 +123,8 @@ class Case:
 
     def shrink(self, command: list[str], fault: str) -> str:
         functions = re.findall(r"^define [^@]*@([\w.]+)", run("llvm-dis-22", self.module, "-o", "-").decode(), re.M)
+        if named := re.match(r"prints something else: (f\d+) ", fault):  # random IR prints a line for each function
+            functions = [named[1]]
         while len(functions) > 1:
             halves = functions[:len(functions) // 2], functions[len(functions) // 2:]
             if not (failing := next((half for half in halves if self.fails_with(command, half, fault)), None)):
@@ -129,14 +134,20 @@ class Case:
         run("llvm-extract-22", *(f"--func={name}" for name in functions), self.module, "-S", "-o", shrunk)
         return f"{', '.join(functions)} in {shrunk}"
 
+    def llc_disagrees_with_itself(self) -> bool:
+        """At -O2, or once vectors are scalars: llc 22 does not extend the lane of a <1 x i48> before it uses it."""
+        scalars = self.folder / "scalars.bc"
+        run("opt-22", "-passes=scalarizer", self.module, "-o", scalars)
+        return bool(self.fault([*LLC, "-O2"], self.module, []) or self.fault([*LLC, "-O0"], scalars, []))
+
     def check(self, tessera: str) -> str:
         if self.expected() is None:
             return "skipped"
         for level in ("-O2", "-O0"):
             command = [tessera, level, "-verify-machineinstrs", "--threads=1"]
             if fault := self.fault(command, self.module, []):
-                if self.fault([*LLC, "-O2"], self.module, []):
-                    return "skipped"  # llc disagrees with itself
+                if self.llc_disagrees_with_itself():
+                    return "skipped"
                 print(f"FAIL {self.folder.name} at {level}: {fault}\n     {self.shrink(command, fault)}", flush=True)
                 return "failed"
         return "passed"
