@@ -4,6 +4,7 @@
 //
 // A read-modify-write node of type void stands for one whose result nobody wants.
 #include "lower/floats.h"
+#include "lower/hooks.h"
 #include "lower/runtime.h"
 #include "support/error.h"
 
@@ -65,6 +66,10 @@ class AtomicAccess {
 
   bool has(Op op, Type result, Type operand) const { return is_aligned_ && lowering_.supports(op, result, operand); }
 
+  NodeId call_for(Op op, std::initializer_list<NodeId> operands) {
+    return lowering_.target.lowering->call_for_atomic(lowering_, op, {operands.begin(), operands.size()}, access_);
+  }
+
   // The type in which the target exchanges these bytes: a value too wide for its integer registers may fit a float's.
   Type exchange_type() const {
     for (const Type type : {integer_, Type::floating(integer_.bits())})
@@ -95,6 +100,7 @@ class AtomicAccess {
 
   NodeId compare_exchange(NodeId expected, NodeId desired) {
     if (const Type type = exchange_type(); !type.is_void()) {
+      if (const NodeId old = call_for(Op::CmpXchg, {expected, desired, address_})) return old;
       const NodeId old = lowering_.make(
           Op::CmpXchg, type,
           {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_},
@@ -114,7 +120,10 @@ class AtomicAccess {
       lowering_.make(op, kVoid, {operand, address_}, node_.imm);
       return lowering_.undef(type_);
     }
-    if (has(op, integer_, integer_)) return from_integer(lowering_.make(op, integer_, {operand, address_}, node_.imm));
+    if (has(op, integer_, integer_)) {
+      const NodeId old = call_for(op, {operand, address_});
+      return from_integer(old ? old : lowering_.make(op, integer_, {operand, address_}, node_.imm));
+    }
 
     if (is_within_word()) return update_in_word(op, operand);
     const BlockId loop = lowering_.new_block({integer_}), done = lowering_.new_block({integer_});

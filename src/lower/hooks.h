@@ -60,6 +60,11 @@ class LoweringHooks {
   // The plain Address node inside a node that `address` made; otherwise the node itself.
   virtual NodeId plain_address(const Lowering& lowering, NodeId node) const = 0;
 
+  // The old value, if the runtime library is to do this aligned update or compare-exchange of an integer; else none.
+  virtual NodeId call_for_atomic(Lowering& /*lowering*/, Op /*op*/, Nodes /*operands*/, Access /*access*/) const {
+    return {};
+  }
+
   // Saves what va_start will need of CallingState::forwarded.
   virtual void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const = 0;
   virtual NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const = 0;
