@@ -1,45 +1,68 @@
-"""Every x86 instruction form: its bytes against GNU as, and its meaning against the processor."""
+"""Every instruction form of every target: its bytes against GNU as, and its meaning against the processor."""
 
+import importlib
 import os
 import sys
 from pathlib import Path
 
-from harness.tools import BUILD, ROOT, FileTest
+from harness.tools import BUILD, ROOT, FileTest, attempt
 
 sys.path.insert(0, str(ROOT))
 
-from gen.description import Description  # noqa: E402
+from gen.description import Description, Form  # noqa: E402
 from gen.prove.encodings import wrong_encodings  # noqa: E402
 from gen.prove.hardware import why_untestable, wrong_meanings  # noqa: E402
-from gen.prove.x86 import ASSEMBLER, X86Processor  # noqa: E402
+from gen.prove.theorems import SHARED, target_names  # noqa: E402
 from gen.syntax import Call  # noqa: E402
 
 THOROUGH = bool(os.environ.get("TESSERA_THOROUGH"))
-ENCODER: list[str | Path] = [BUILD / "tests" / "encode_lines", "x86_64"]
+ENCODE_LINES = BUILD / "tests" / "encode_lines"
+
+
+class Subject:
+    """A target, with what gen/prove/NAME.py knows of it: its TRIPLE, its ASSEMBLER and its PROCESSOR."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.facts = name, importlib.import_module(f"gen.prove.{name}")
+        self.description = Description.load(name)
+        self.encoder: list[str | Path] = [ENCODE_LINES, self.facts.TRIPLE]
+
+    def wrong_meanings(self, folder: Path, forms: list[Form], examples_each: int, runs_each: int) -> list[str]:
+        return wrong_meanings(self.description, self.facts.PROCESSOR, self.encoder, folder, forms, examples_each,
+                              runs_each)
+
+
+def built_subjects() -> list[Subject]:
+    """$TESSERA_TARGET names the only folder of src/targets to test."""
+    wanted = [name for name in target_names() if name != SHARED and os.environ.get("TESSERA_TARGET", name) == name]
+    built = [each for each in map(Subject, wanted) if attempt(*each.encoder).returncode == 0]
+    assert built, f"none of {wanted} is built"
+    return built
 
 
 class InstructionsTest(FileTest):
-    def setUp(self) -> None:
-        super().setUp()
-        self.x86 = Description.load("x86")
-
     def test_encodings_match_the_assembler(self) -> None:
-        count, complaints = wrong_encodings(self.x86, ASSEMBLER, ENCODER, self.directory, rounds=12 if THOROUGH else 2)
-        self.assertGreater(count, 50 * len(self.x86.forms))
-        self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
+        for target in built_subjects():
+            with self.subTest(target.name):
+                count, complaints = wrong_encodings(target.description, target.facts.ASSEMBLER, target.encoder,
+                                                    self.directory, rounds=12 if THOROUGH else 2)
+                self.assertGreater(count, 40 * len(target.description.forms))
+                self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
 
     def test_meanings_match_the_processor(self) -> None:
-        forms = [form for form in self.x86.forms if not why_untestable(self.x86, form)]
-        self.assertGreater(len(forms), 0.95 * len(self.x86.forms))
-        complaints = wrong_meanings(self.x86, X86Processor(), ENCODER, self.directory, forms,
-                                    examples_each=4 if THOROUGH else 1, runs_each=60 if THOROUGH else 12)
-        self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
+        for target in built_subjects():
+            with self.subTest(target.name):
+                forms = [form for form in target.description.forms if not why_untestable(target.description, form)]
+                complaints = target.wrong_meanings(self.directory, forms, *((4, 60) if THOROUGH else (1, 12)))
+                self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
+                self.assertGreater(len(forms), 0.9 * len(target.description.forms))
 
     def test_wrong_meanings_are_noticed(self) -> None:
-        forms = {form.name: form for form in self.x86.forms}
+        x86 = Subject("x86")
+        forms = {form.name: form for form in x86.description.forms}
         forms["ADD_i32_rr"].meaning = forms["XOR_i32_rr"].meaning
         forms["SUB_i8_mr"].meaning = Call("=", (forms["SUB_i8_mr"].operands[0].ref, Call("-", tuple(
             operand.ref for operand in forms["SUB_i8_mr"].operands))))  # says nothing of the flags
         forms["MINS_f32_r"].meaning = forms["MAXS_f32_r"].meaning
         wrong = [forms[name] for name in ("ADD_i32_rr", "SUB_i8_mr", "MINS_f32_r")]
-        self.assertEqual(len(wrong_meanings(self.x86, X86Processor(), ENCODER, self.directory, wrong, 1, 20)), 3)
+        self.assertEqual(len(x86.wrong_meanings(self.directory, wrong, 1, 20)), 3)

@@ -11,16 +11,6 @@ from ..description import Description, Form, Operand
 from .examples import Edge, Encoded, Example, Filling, Symbol, encode, output_of, registers_for
 
 STRIDE, FILLER = 64, 0xCC  # each example has so many bytes to itself
-EDGES = [Edge(distance) for distance in (0, 125, 126, 127, 128, 40000)]
-
-
-@dataclass(frozen=True)
-class Assembler:
-    """What the test has to know about a target."""
-    tool_prefix: str  # of its binutils
-    records: Callable[[Form, str], list[Filling]]  # the shapes of a compound operand
-    symbols: Callable[[Form, Operand], list[Symbol]]
-    reserved: dict[str, tuple[str, ...]]  # registers that are in no class, by the class that they may stand in for
 
 
 def immediates(operand: Operand) -> list[int]:
@@ -31,6 +21,18 @@ def immediates(operand: Operand) -> list[int]:
                   if low <= each <= high)
 
 
+@dataclass(frozen=True)
+class Assembler:
+    """What the test has to know about a target."""
+    tool_prefix: str  # of its binutils
+    records: Callable[[Form, str], list[Filling]]  # the shapes of a compound operand
+    symbols: Callable[[Form, Operand], list[Symbol]]
+    reserved: dict[str, tuple[str, ...]]  # registers that are in no class, by the class that they may stand in for
+    distances: tuple[int, ...]  # of branches backwards, in bytes
+    preamble: str = ""
+    numbers: Callable[[Form, Operand], list[int]] = lambda _, operand: immediates(operand)  # that it can hold
+
+
 def candidates(description: Description, assembler: Assembler, form: Form, operand: Operand) -> list[Filling]:
     if operand.sort == "reg":
         reserved = () if operand.fixed else assembler.reserved.get(operand.reg_class, ())
@@ -39,7 +41,7 @@ def candidates(description: Description, assembler: Assembler, form: Form, opera
         return assembler.records(form, operand.record)
     if operand.sort == "sym":
         return [*assembler.symbols(form, operand)]
-    return [*immediates(operand)] if operand.sort == "imm" else [*EDGES]
+    return [*assembler.numbers(form, operand)] if operand.sort == "imm" else [*map(Edge, assembler.distances)]
 
 
 def examples_of(form: Form, options: list[list[Filling]], random: Random, rounds: int) -> Iterator[Example]:
@@ -58,14 +60,14 @@ def source_line(index: int, example: Example, text: str) -> str:
 
 def assemble(assembler: Assembler, lines: list[str], folder: Path) -> list[Encoded]:
     source, made, image = (folder / f"examples.{suffix}" for suffix in ("s", "o", "bin"))
-    source.write_text("".join(lines))
+    source.write_text("".join([f"{assembler.preamble}\n", *lines]))
     output_of(f"{assembler.tool_prefix}as", "--fatal-warnings", source, "-o", made)
     output_of(f"{assembler.tool_prefix}objcopy", "-O", "binary", "-j", ".text", made, image)
     relocations: dict[int, list[tuple[int, ...]]] = {}
     listing = output_of(f"{assembler.tool_prefix}readelf", "-rW", made).decode()
     for offset, info, sign, addend in re.findall(r"^(\w+) +(\w+) R_.* symbol ([-+]) (\w+)$", listing, re.MULTILINE):
         index, within = divmod(int(offset, 16), STRIDE)
-        relocations.setdefault(index, []).append((within, int(info[-2:], 16), int(sign + addend, 16)))
+        relocations.setdefault(index, []).append((within, int(info[-8:], 16), int(sign + addend, 16)))
     code = image.read_bytes()
     return [Encoded(line, code[index * STRIDE:(index + 1) * STRIDE], tuple(relocations.get(index, ())))
             for index, line in enumerate(lines)]

@@ -1,41 +1,89 @@
 """Runs each instruction on a processor, and checks every register, flag and byte against its meaning."""
 
+import subprocess
+import tempfile
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Protocol
+from typing import Iterable
 
 from ..description import Description, Form, Operand
 from ..syntax import Call, Name, walk
 from ..values import Type
 from .encodings import immediates
-from .examples import Edge, Example, Field, Filling, encode, registers_for
+from .examples import Edge, Example, Field, Filling, encode, output_of, registers_for
 from .machine import Instruction, Part, free_inputs, record_meaning, with_upper_bits
 from .observed import Expectation
 from .primitives import I64, Value, number, plain
 from .samples import sample
 from .state import Access, Run, World
-from .terms import Term, constant, evaluate, extract, subterms, variable
+from .terms import Term, constant, evaluate, extract, join, subterms, variable
 
 # The value of each register, flag and state, of `memory`, and of `edge`: the one by which control left.
 Snapshot = dict[str, int]
+Place = tuple[str, int, int]  # a name in a snapshot, the lowest bit, and how many
 MEMORY_BYTES = 32  # the last ones of a page, after which nothing is mapped
 TRIES = 50  # to find inputs for which an instruction is defined
 
 
-class Processor(Protocol):
-    """What the test has to know about a target."""
-    register_bits: dict[str, int]  # of those that it can set and see
+class Processor(ABC):
+    """What the test has to know about a target. A snapshot's `memory` is one number, in the target's byte order."""
+    register_bits: dict[str, int]  # of those that it can set and see; a pair is made of these
     memory_address: int
 
-    def address(self, random: Random, free: list[str]) -> tuple[Field, ...]:
-        """A compound operand, of registers from `free`. Its first part is a base register that counts once."""
+    @abstractmethod
+    def record(self, random: Random, form: Form, operand: Operand, free: list[str]) -> tuple[Field, ...]:
+        """A compound operand, of registers from `free`. An address starts with a base register that counts once."""
+
+    @abstractmethod
+    def execute(self, texts: list[str], starts: list[tuple[int, Snapshot]], folder: Path) -> list[Snapshot]:
+        """Runs the instruction with each given number from its snapshot."""
 
     def states(self, random: Random, form: Form) -> Snapshot:
         """Values for the states that cannot hold just anything, and for `memory` if it is loaded into one."""
+        return {}
 
-    def execute(self, texts: list[str], starts: list[tuple[int, Snapshot]], folder: Path) -> list[Snapshot]:
-        """Runs the instruction with each given number from its snapshot."""
+    def immediate(self, random: Random, form: Form, operand: Operand) -> int:
+        return random.choice([random.choice(immediates(operand)), random.randint(*operand.limits)])
+
+    def places(self, register: str, of: Type) -> list[Place]:
+        """Where a register keeps a value, from its least significant bits up."""
+        return [(register, 0, of.size)]
+
+
+def run_records(command: list[str], records: list[bytes], texts: list[str]) -> list[bytes]:
+    """Feeds a program that answers each record with one as long. `texts` has the instruction that each one runs."""
+    size = len(records[0])
+    with tempfile.TemporaryFile() as given:  # not a pipe, from which a read may come short
+        given.write(b"".join(records))
+        given.seek(0)
+        result = subprocess.run(command, stdin=given, capture_output=True)
+    if result.returncode:
+        raise RuntimeError(f"status {result.returncode} at `{texts[len(result.stdout) // size]}`")
+    return [result.stdout[at:at + size] for at in range(0, len(result.stdout), size)]
+
+
+def build_program(tool_prefix: str, text: str, folder: Path, *linker_options: str) -> str:
+    source, made, program = (folder / name for name in ("run.s", "run.o", "run"))
+    source.write_text(text)
+    output_of(f"{tool_prefix}as", source, "-o", made)
+    output_of(f"{tool_prefix}ld", *linker_options, made, "-o", program)
+    return str(program)
+
+
+def gathered(snapshot: Snapshot, places: list[Place]) -> int:
+    value = 0
+    for name, low, bits in reversed(places):
+        value = value << bits | snapshot[name] >> low & (1 << bits) - 1
+    return value
+
+
+def scatter(snapshot: Snapshot, places: list[Place], value: int) -> None:
+    for name, low, bits in places:
+        mask = (1 << bits) - 1
+        snapshot[name] = snapshot[name] & ~(mask << low) | (value & mask) << low
+        value >>= bits
 
 
 def called_by(form: Form) -> set[str]:
@@ -52,26 +100,37 @@ def why_untestable(description: Description, form: Form) -> str:
     return "has an uninterpreted part" if any(name != "memory" for name, *_ in world.functions.applications) else ""
 
 
+def units_of(description: Description, name: str) -> tuple[str, ...]:
+    """A register, a flag or a state, with any parts that it has."""
+    register = description.declared.registers.get(name)
+    return (name, *(register.parts if register else ()))
+
+
 def fill(description: Description, processor: Processor, form: Form, random: Random) -> Example:
     """A result often shares its register with an input, as the allocator would let it."""
     taken = [operand.fixed for operand in form.operands if operand.fixed]
     shareable: list[str] = []
     fillings: dict[Operand, Filling] = {}
+
+    def free(names: Iterable[str]) -> list[str]:
+        units = {unit for name in taken for unit in units_of(description, name)}
+        return [name for name in names if units.isdisjoint(units_of(description, name))]
+
     for operand in sorted(form.operands, key=lambda each: not each.is_input):
         if operand.sort == "reg":
             allowed = registers_for(description, operand)
             shared = [each for each in shareable if each in allowed and operand.role == "out" and random.randrange(2)]
-            name = operand.fixed or random.choice(shared or [each for each in allowed if each not in taken])
+            name = operand.fixed or random.choice(shared or free(allowed))
             shareable = [each for each in shareable if each != name]
             shareable += [name] if operand.role == "in" and not operand.fixed else []
             fillings[operand] = name
             taken.append(name)
         elif operand.sort == "record":
-            parts = processor.address(random, [each for each in processor.register_bits if each not in taken])
+            parts = processor.record(random, form, operand, free(processor.register_bits))
             fillings[operand] = parts
             taken += [part for part in parts if isinstance(part, str)]
         elif operand.sort == "imm":
-            fillings[operand] = random.choice([random.choice(immediates(operand)), random.randint(*operand.limits)])
+            fillings[operand] = processor.immediate(random, form, operand)
         else:
             fillings[operand] = Edge(0)
     return Example(form, tuple(fillings[operand] for operand in form.operands))
@@ -83,6 +142,7 @@ class Memory:
     base: str
     offset: int  # within the bytes that are watched
     address: Term
+    place: Place
 
 
 class Trial:
@@ -94,9 +154,9 @@ class Trial:
         self.before = {name: variable(name, bits) for name, bits in processor.register_bits.items()}
         self.before |= {name: value.bits for name, value in world.state.items()}
         self.before["memory"] = variable("memory", MEMORY_BYTES * 8)
-        self.types = {name: value.type for name, value in world.state.items()}
+        self.inputs = {name: (value.type, [(name, 0, value.type.size)]) for name, value in world.state.items()}
         self.slot = world.slot("memory", MEMORY_BYTES)
-        self.memory: Memory | None = None
+        self.memories: list[Memory] = []
         self.run.waiting_writes.append(Access(self.slot, plain(Type("i", 8, MEMORY_BYTES), self.before["memory"])))
         self.run.commit()
         pairs = list(zip(self.form.operands, example.fillings))
@@ -104,29 +164,37 @@ class Trial:
                                                     for operand, filling in pairs if operand.is_input}).execute()
         outputs = {str(filling): with_upper_bits(self.form, operand, results[operand.name])
                    for operand, filling in pairs if operand.is_result}
+        self.outputs = {name: processor.places(name, value.type) for name, value in outputs.items()}
+        scratch = [*self.form.inst.words.get("clobbers", []),
+                   *(str(filling) for operand, filling in pairs if operand.role == "temp")]
         outputs |= self.run.changed | {"edge": plain(I64, self.run.destination())}
-        if self.memory:
-            of = self.memory.operand.type
-            outputs["operand in memory"] = self.run.read(self.slot + constant(self.memory.offset, 64), of)
+        self.may_change = {unit for name in (*outputs, *scratch) for unit in units_of(description, name)}
+        for memory in self.memories:
+            name = f"{memory.operand.name} in memory"
+            outputs[name] = self.run.read(self.slot + constant(memory.offset, 64), memory.operand.type)
+            self.outputs[name] = [memory.place]
         self.expectation = Expectation(self.run, outputs)
-        self.may_change = {*outputs, *self.form.inst.words.get("clobbers", []),
-                           *(str(filling) for operand, filling in pairs if operand.role == "temp")}
 
     def input(self, operand: Operand, filling: Filling, random: Random) -> Value:
+        world = self.run.world
         if isinstance(filling, str):
-            self.types[filling] = operand.type
-            return plain(operand.type, extract(self.before[filling], 0, operand.type.size))
+            places = self.processor.places(filling, operand.type)
+            self.inputs[filling] = (operand.type, places)
+            return plain(operand.type, join(extract(self.before[name], low, bits) for name, low, bits in places))
         if not isinstance(filling, tuple):
             return number(filling if isinstance(filling, int) else 0)
-        names = [each.name for each in self.run.world.description.declared.records[operand.record].params]
+        names = [each.name for each in world.description.declared.records[operand.record].params]
         values = [self.before[part] if isinstance(part, str) else constant(part if isinstance(part, int) else 0, 64)
                   for part in filling]
         address, _ = record_meaning(self.run, operand.record, dict(zip(names, map(Part, values, values))))
         if not operand.is_memory:
             return plain(I64, address)
-        may_shift = "aligned" not in called_by(self.form)
-        offset = MEMORY_BYTES - operand.type.bytes - may_shift * random.randrange(2) * operand.align
-        self.memory = Memory(operand, str(filling[0]), offset, address)
+        # An atomic access is aligned, whether or not its meaning says so.
+        may_shift = "aligned" not in called_by(self.form) and "effect" not in self.form.inst.words.get("is", [])
+        end = self.memories[-1].offset if self.memories else MEMORY_BYTES
+        offset = end - operand.type.bytes - may_shift * random.randrange(2) * operand.align
+        below = MEMORY_BYTES - offset - operand.type.bytes if str(world.macro("big_endian")) == "1" else offset
+        self.memories.append(Memory(operand, str(filling[0]), offset, address, ("memory", 8 * below, operand.type.size)))
         return plain(I64, self.slot + constant(offset, 64))
 
     def model(self, snapshot: Snapshot) -> dict[Term, int]:
@@ -134,17 +202,16 @@ class Trial:
 
     def random_start(self, random: Random) -> Snapshot:
         start = {name: random.getrandbits(term.width) for name, term in self.before.items()}
-        placed = [(name, 0, of) for name, of in self.types.items()]
-        placed += [("memory", self.memory.offset * 8, self.memory.operand.type)] if self.memory else []
+        placed = [*self.inputs.values(), *((memory.operand.type, [memory.place]) for memory in self.memories)]
         states = self.processor.states(random, self.form)
         earlier: dict[Type, int] = {}
-        for name, low, of in placed:  # operands are often equal, which chance alone would seldom make them
+        for of, places in placed:  # operands are often equal, which chance alone would seldom make them
             earlier[of] = earlier[of] if of in earlier and random.randrange(6) == 0 else sample(random, of)
-            start[name] = start[name] & ~((1 << of.size) - 1 << low) | states.get(name, earlier[of]) << low
-        if self.memory:
-            reached = evaluate(subterms(self.memory.address), self.model(start))[self.memory.address]
-            start[self.memory.base] += self.processor.memory_address + self.memory.offset - reached
-            start[self.memory.base] %= 1 << self.before[self.memory.base].width
+            scatter(start, places, states.get(places[0][0], earlier[of]))
+        for memory in self.memories:
+            reached = evaluate(subterms(memory.address), self.model(start))[memory.address]
+            start[memory.base] += self.processor.memory_address + memory.offset - reached
+            start[memory.base] %= 1 << self.before[memory.base].width
         return start
 
     def starts(self, random: Random, count: int) -> list[Snapshot]:
@@ -153,15 +220,16 @@ class Trial:
         return [start for _, start in zip(range(count), defined)]
 
     def fault(self, start: Snapshot, end: Snapshot) -> str:
-        if self.memory:
-            low, mask = self.memory.offset * 8, (1 << self.memory.operand.type.size) - 1
-            end = end | {"operand in memory": end["memory"] >> low,
-                         "memory": end["memory"] & ~(mask << low) | start["memory"] & mask << low}
+        end = end | {name: gathered(end, places) for name, places in self.outputs.items()}
+        for memory in self.memories:
+            scatter(end, [memory.place], gathered(start, [memory.place]))
         changed = [name for name in self.before if name not in self.may_change and start[name] != end[name]]
         fault = f"it changes {changed[0]}" if changed else self.expectation.fault(self.model(start), end)
         mentioned = {str(part) for part in walk(self.form.meaning)} | set(map(str, self.example.fillings))
-        inputs = [*(name for name in self.types if name in mentioned), *(["memory"] if self.memory else [])]
-        return fault and f"{fault}, from {', '.join(f'{name} = {start[name]:#x}' for name in inputs)}"
+        shown = [f"{name} = {gathered(start, places):#x}" for name, (_, places) in self.inputs.items()
+                 if name in mentioned]
+        shown += [f"memory = {start['memory']:#x}"] if self.memories else []
+        return fault and f"{fault}, from {', '.join(shown)}"
 
 
 def wrong_meanings(description: Description, processor: Processor, encoder: list[str | Path], folder: Path,

@@ -1,15 +1,14 @@
 """What the tests of encodings and meanings have to know about x86-64."""
 
 import platform
-import subprocess
 from pathlib import Path
 from random import Random
 
 from ..description import Form, Operand
 from ..syntax import Call, Name, walk
 from .encodings import Assembler
-from .examples import Field, Filling, Symbol, output_of
-from .hardware import MEMORY_BYTES, Snapshot
+from .examples import Field, Filling, Symbol
+from .hardware import MEMORY_BYTES, Processor, Snapshot, build_program, run_records
 
 GENERAL = "rax rcx rdx rbx rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split()
 GS, FS = 256, 257
@@ -38,7 +37,8 @@ def symbols(form: Form, operand: Operand) -> list[Symbol]:
     return [Symbol({("TLS_GENERAL", "s"): "tlsgd", ("TLS_LOCAL", "s"): "tlsld"}.get((form.name, operand.name), "plt"))]
 
 
-ASSEMBLER = Assembler("x86_64-linux-gnu-", addresses, symbols, {"gpr": ("rsp",)})
+TRIPLE = "x86_64"
+ASSEMBLER = Assembler("x86_64-linux-gnu-", addresses, symbols, {"gpr": ("rsp",)}, (0, 125, 126, 127, 128, 40000))
 
 # The program reads a record, sets the processor from it, runs one instruction, and writes the record back. A record
 # starts with the image that FXSAVE makes. Each place is given as its lowest bit and its width.
@@ -107,11 +107,11 @@ def as_snapshot(record: bytes) -> Snapshot:
     return snapshot | {"x87_depth": -snapshot["top"] % 8}
 
 
-class X86Processor:
+class X86Processor(Processor):
     register_bits = {name: bits for name, (_, bits) in PLACES.items() if name in GENERAL or name.startswith("xmm")}
     memory_address = MEMORY_ADDRESS
 
-    def address(self, random: Random, free: list[str]) -> tuple[Field, ...]:
+    def record(self, random: Random, form: Form, operand: Operand, free: list[str]) -> tuple[Field, ...]:
         base, index = random.sample([name for name in free if name in GENERAL], 2)
         return base, random.choice((index, None)), 1 << random.randrange(4), random.randint(-1 << 31, 1 << 30), 0
 
@@ -124,15 +124,11 @@ class X86Processor:
         return states
 
     def execute(self, texts: list[str], starts: list[tuple[int, Snapshot]], folder: Path) -> list[Snapshot]:
-        source, made, program, records = (folder / name for name in ("run.s", "run.o", "run", "records"))
-        source.write_text(PROGRAM + "".join(f".data; .quad 1f; .text; 1: {text}; jmp fell_through\n" for text in texts))
-        output_of(f"{ASSEMBLER.tool_prefix}as", source, "-o", made)
-        output_of(f"{ASSEMBLER.tool_prefix}ld", made, "-o", program)
-        records.write_bytes(b"".join(as_record(*start) for start in starts))
+        stubs = "".join(f".data; .quad 1f; .text; 1: {text}; jmp fell_through\n" for text in texts)
+        program = build_program(ASSEMBLER.tool_prefix, PROGRAM + stubs, folder)
         runner = [] if host_can_run() else ["qemu-x86_64", "-cpu", "max"]
-        with records.open("rb") as given:
-            result = subprocess.run([*runner, str(program)], stdin=given, capture_output=True)
-        output = result.stdout
-        if result.returncode:
-            raise RuntimeError(f"status {result.returncode} at `{texts[starts[len(output) // RECORD_BYTES][0]]}`")
-        return [as_snapshot(output[at:at + RECORD_BYTES]) for at in range(0, len(output), RECORD_BYTES)]
+        records = [as_record(*start) for start in starts]
+        return list(map(as_snapshot, run_records([*runner, program], records, [texts[index] for index, _ in starts])))
+
+
+PROCESSOR = X86Processor()
