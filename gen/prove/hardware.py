@@ -194,7 +194,8 @@ class Trial:
         end = self.memories[-1].offset if self.memories else MEMORY_BYTES
         offset = end - operand.type.bytes - may_shift * random.randrange(2) * operand.align
         below = MEMORY_BYTES - offset - operand.type.bytes if str(world.macro("big_endian")) == "1" else offset
-        self.memories.append(Memory(operand, str(filling[0]), offset, address, ("memory", 8 * below, operand.type.size)))
+        place = ("memory", 8 * below, operand.type.size)
+        self.memories.append(Memory(operand, str(filling[0]), offset, address, place))
         return plain(I64, self.slot + constant(offset, 64))
 
     def model(self, snapshot: Snapshot) -> dict[Term, int]:

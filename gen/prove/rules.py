@@ -51,7 +51,8 @@ class Selected:
             return known
         if isinstance(expr, Ref) and expr.sort == "slot":
             return Part(self.slots[expr.name], zero, constant(SLOT, 8))
-        if isinstance(expr, Ref) and expr.sort in ("node", "reg") or expr in map(Name, declared.registers):
+        is_register = isinstance(expr, Name) and expr.name in declared.registers
+        if isinstance(expr, Ref) and expr.sort in ("node", "reg") or is_register:
             return Part(in_register(self.run, self.register(expr), I64).bits, zero)
         if isinstance(expr, Call) and expr.name in declared.variants:
             symbol = self.part(expr.args[0])

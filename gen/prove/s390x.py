@@ -20,7 +20,7 @@ LEAST_LONG, MOST_LONG = -1 << 19, (1 << 19) - 9
 def records(_: Form, record: str) -> list[Filling]:
     if record == "rotated":
         return [(name, index * 9 % 64, 63 - index, index * 37 % 64) for index, name in enumerate(GENERAL)]
-    indices = [None] if record.endswith("based") else [None, "r1", "r14"]
+    indices: list[Field] = [None] if record.endswith("based") else [None, "r1", "r14"]
     offsets = (1, 4087, 4088, 4095, *(() if record.startswith("short") else (4096, -1, -8, LEAST_LONG, MOST_LONG)))
     shapes: list[Filling] = [(base, None, 0) for base in (*BASES, "r15")]
     return shapes + [("r9", index, offset) for index in indices for offset in offsets]

@@ -107,6 +107,12 @@ class Fragments {
          .index = to.index,
          .value = addend});
   }
+  // Marks the instruction of `size` bytes that has just been written. A linker that replaces it must meet this after
+  // the instruction's own fixups.
+  void mark_last(RelocType type, Referent to, u32 size) {
+    fixup(type, to, 0);
+    marks_.back().at -= size;
+  }
   // `forms` must outlive the stream.
   void branch(const Branch& forms, Label to) { add({.kind = Mark::Kind::Branch, .index = to.index, .forms = &forms}); }
   // For forms that depend on the instruction's operands: the stream keeps a copy.

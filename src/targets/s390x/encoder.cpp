@@ -77,13 +77,13 @@ void Encoder::literal(const Operand& symbol) {
 }
 
 void Encoder::gdcall(const Operand& variable, const Operand& resolver) {
-  out_.fixup(R_390_TLS_GDCALL, context_.referent(variable), 0);
   relative(0xC05, 14, resolver);
+  out_.mark_last(R_390_TLS_GDCALL, context_.referent(variable), 6);
 }
 
 void Encoder::ldcall(const Operand& variable, const Operand& resolver) {
-  out_.fixup(R_390_TLS_LDCALL, context_.referent(variable), 0);
   relative(0xC05, 14, resolver);
+  out_.mark_last(R_390_TLS_LDCALL, context_.referent(variable), 6);
 }
 
 void Encoder::jump(i64 mask, const Operand& edge) { out_.branch(kJumps[mask], context_.label(edge)); }
