@@ -1,0 +1,68 @@
+// What the constraints of inline assembly mean on AArch64.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "targets/aarch64/lowering_hooks.h"
+
+namespace tessera::aarch64 {
+namespace {
+
+AsmRegisters in_general_register(Reg fixed, Type type) {
+  if (type.total_bits() > 64 || fixed == kScratch) return {};
+  return {reg_class::gpr, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
+}
+
+AsmRegisters in_vector_register(std::optional<unsigned> number, Type type, bool low) {
+  const unsigned bits = type.total_bits();
+  const auto fixed = [&](Reg first) { return number ? register_after(first, *number) : Reg::None; };
+  if (bits <= 64) return {low ? reg_class::low_fpr : reg_class::fpr, fixed(reg::d0), bits <= 32 ? kF32 : kF64};
+  if (bits > 128) return {};
+  const bool is_legal =
+      bits == 128 && (type.is_float() ? type.bits() >= 32 : type.bits() >= 8 && type.bits() <= 64) && type.lanes() != 1;
+  return {low ? reg_class::low_vr : reg_class::vr, fixed(reg::q0), is_legal ? type : kI64.with_lanes(2)};
+}
+
+AsmRegisters in_named_register(std::string_view name, Type type) {
+  if (name == "fp" || name == "lr") return in_general_register(name == "fp" ? kFramePointer : kLink, type);
+  unsigned number = 0;
+  if (name.size() < 2 || std::from_chars(name.begin() + 1, name.end(), number).ptr != name.end() || number > 31)
+    return {};
+  const auto is_one_of = [&](std::string_view letters) { return letters.find(name[0]) != std::string_view::npos; };
+  if (is_one_of("xwr") && number != 31) return in_general_register(register_after(reg::x0, number), type);
+  return is_one_of("vqdshbz") ? in_vector_register(number, type, false) : AsmRegisters{};
+}
+
+}  // namespace
+
+AsmRegisters Aapcs::asm_registers(std::string_view code, Type type) const {
+  if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type);
+  if (code == "r") return in_general_register(Reg::None, type);
+  return code == "w" || code == "x" || code == "y" ? in_vector_register(std::nullopt, type, code != "w")
+                                                   : AsmRegisters{};
+}
+
+bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/) const {
+  const bool is_word = fits_signed(value, 32) || fits_unsigned(value, 32);
+  const auto takes_one_move = [](u64 bits, unsigned size) { return plan_constant(bits, size).first == bits; };
+  switch (code.size() == 1 ? code[0] : 0) {
+    case 'I': return value >= 0 && is_addend(value);
+    case 'J': return value <= 0 && is_addend(value);
+    case 'K': return is_word && encode_bitmask(value, 32);
+    case 'L': return encode_bitmask(value, 64).has_value();
+    case 'M': return is_word && takes_one_move(value & low_bits(32), 32);
+    case 'N': return takes_one_move(value, 64);
+    case 'Y':
+    case 'Z':
+    case 'z': return value == 0;
+    default: return false;
+  }
+}
+
+std::string Aapcs::asm_condition_text(std::string_view code, unsigned number) const {
+  if (!code.starts_with("{@cc")) return {};
+  return fmt::format("\n\tcset ${{{}:w}}, {}", number, code.substr(4, code.size() - 5));
+}
+
+}  // namespace tessera::aarch64

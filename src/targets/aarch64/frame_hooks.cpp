@@ -1,0 +1,292 @@
+// AArch64 frames. From the top: the saved registers, with the frame record lowest among them, padding for realignment,
+// the locals, and the outgoing arguments. Where the locals are few and nothing lies below them, they go above the saved
+// registers instead, so that the first store makes the whole frame.
+//
+// Frame::pushed is how far that store moves the stack pointer.
+#include "finish/frame_hooks.h"
+
+#include <algorithm>
+
+#include "finish/unwind.h"
+#include "machine/policy.h"
+#include "support/error.h"
+#include "targets/aarch64/hooks.h"
+#include "targets/aarch64/operands.h"
+#include "targets/aarch64/target.h"
+
+namespace tessera::aarch64 {
+namespace {
+
+using reg::sp;
+
+constexpr u64 kWord = 8, kStackAlign = 16;
+constexpr u64 kMostPushed = 240, kMostPushedByPair = 496;
+constexpr u64 kMostUnrolledProbes = 4, kLongestProbeStep = 4080;
+constexpr u64 kMostUnprobed = 1024;  // what the ABI lets a caller leave untouched above its stack pointer
+
+// The registers that a frame saves, from its lowest address up, in pairs where they are of one kind.
+class Saves {
+ public:
+  struct Group {
+    Reg first;
+    Reg second;  // or none
+    i64 offset;
+  };
+
+  Saves(const FunctionInfo& info, const Frame& frame) {
+    u64 rest = frame.saved | (info.base_pointer == Reg::None ? 0 : unit(info.base_pointer));
+    if (info.has_frame_pointer) {
+      add(kFramePointer);
+      add(kLink);
+      rest &= ~(unit(kFramePointer) | unit(kLink));
+    }
+    for (; rest != 0; rest &= rest - 1) add(static_cast<Reg>(std::countr_zero(rest)));
+  }
+
+  std::span<const Group> groups() const { return {groups_, count_}; }
+  u64 bytes() const { return align_up(bytes_, kStackAlign); }
+
+ private:
+  void add(Reg reg) {
+    if (count_ != 0 && groups_[count_ - 1].second == Reg::None &&
+        is_general(groups_[count_ - 1].first) == is_general(reg))
+      groups_[count_ - 1].second = reg;
+    else
+      groups_[count_++] = {reg, Reg::None, static_cast<i64>(bytes_)};
+    bytes_ += kWord;
+  }
+
+  Group groups_[32];
+  size_t count_ = 0;
+  u64 bytes_ = 0;
+};
+
+// `to` may be the stack pointer only if it is also `base`, or one instruction will do.
+void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, Vec<Inst>& out) {
+  const auto add = [&](Reg from, i64 part) {
+    out.push_back(function.make(ADDI_i64, {def(to), use(from), number(part)}));
+  };
+  if (is_addend(offset)) return add(base, offset);
+  if (fits_unsigned(magnitude(offset), 24)) {
+    add(base, offset - offset % 0x1000);
+    return add(to, offset % 0x1000);
+  }
+  if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
+  out.push_back(function.make(MOVI_i32, {def(kScratch), number(offset)}));
+  out.push_back(function.make(ADD_X_i64_i32, {def(to), use(base), use(kScratch), number(1), number(0)}));
+}
+
+class FrameCode {
+ public:
+  FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
+      : function_(function), info_(function.info), frame_(frame), out_(out), saves_(info_, frame) {}
+
+  void prologue() {
+    depth_ = static_cast<i64>(frame_.pushed);
+    for (const Saves::Group& group : saves_.groups()) {
+      store(group);
+      if (group.offset == 0) out_.push_back(unwind::cfa_offset(function_, depth_));
+      out_.push_back(unwind::saved(function_, group.first, group.offset - depth_));
+      if (group.second != Reg::None) out_.push_back(unwind::saved(function_, group.second, group.offset + 8 - depth_));
+    }
+    if (info_.has_frame_pointer) {
+      add_offset(function_, kFramePointer, sp, 0, out_);
+      out_.push_back(unwind::cfa_register(function_, kFramePointer));
+    }
+    if (info_.stack_align != 0) realign();
+    descend(info_.stack_align != 0 ? frame_.size : frame_.size - frame_.pushed);
+    if (info_.base_pointer != Reg::None) add_offset(function_, info_.base_pointer, sp, 0, out_);
+  }
+
+  void epilogue() {
+    if (info_.stack_align != 0 || info_.has_dynamic_stack) {
+      add_offset(function_, sp, kFramePointer, 0, out_);
+    } else {
+      depth_ = static_cast<i64>(frame_.size);
+      move_stack(static_cast<i64>(frame_.size - frame_.pushed));
+    }
+    const std::span<const Saves::Group> groups = saves_.groups();
+    if (groups.empty()) return;
+    for (size_t i = groups.size(); i-- > 0;) load(groups[i]);
+    out_.push_back(unwind::cfa(function_, sp, 0));
+    // A signal handler may overwrite what lies below the stack pointer.
+    for (const Saves::Group& group : groups)
+      for (const Reg reg : {group.first, group.second})
+        if (reg != Reg::None) out_.push_back(unwind::restored(function_, reg));
+  }
+
+  void align_down(i64 align) {
+    add_offset(function_, kScratch, sp, 0, out_);
+    emit(ANDI_i64, {def(sp), use(kScratch), number(-align)});
+  }
+
+ private:
+  void emit(Opcode opcode, std::initializer_list<Operand> operands) {
+    out_.push_back(function_.build(opcode, operands));
+  }
+
+  void store(const Saves::Group& group) {
+    const bool general = is_general(group.first), alone = group.second == Reg::None;
+    const Operand first = use(group.first), second = use(group.second), offset = number(group.offset);
+    const Operand by = number(-static_cast<i64>(frame_.pushed)), before = number(1);
+    if (group.offset == 0 && alone)
+      emit(general ? STR_STEP_i64 : STR_STEP_f64, {first, def(sp), use(sp), by, before});
+    else if (group.offset == 0)
+      emit(general ? STP_STEP_i64 : STP_STEP_f64, {first, second, def(sp), use(sp), by, before});
+    else if (alone)
+      emit(general ? STR_i64_r : STRF_f64, {use(sp), offset, {}, number(0), first});
+    else
+      emit(general ? STP_i64_rr : STPF_f64, {use(sp), offset, first, second});
+  }
+
+  void load(const Saves::Group& group) {
+    const bool general = is_general(group.first), alone = group.second == Reg::None;
+    const Operand first = def(group.first), second = def(group.second), offset = number(group.offset);
+    const Operand by = number(static_cast<i64>(frame_.pushed)), after = number(0);
+    if (group.offset == 0 && alone)
+      emit(general ? LDR_STEP_i64 : LDR_STEP_f64, {first, def(sp), use(sp), by, after});
+    else if (group.offset == 0)
+      emit(general ? LDP_STEP_i64 : LDP_STEP_f64, {first, second, def(sp), use(sp), by, after});
+    else if (alone)
+      emit(general ? LDR_i64 : LDRF_f64, {first, use(sp), offset, {}, number(0)});
+    else
+      emit(general ? LDP_i64 : LDP_f64, {first, second, use(sp), offset});
+  }
+
+  // The unwind table must be right after each instruction.
+  void move_stack(i64 by) {
+    const i64 low = fits_unsigned(magnitude(by), 24) ? by % 0x1000 : 0;
+    for (const i64 part : {by - low, low}) {
+      if (part == 0) continue;
+      add_offset(function_, sp, sp, part, out_);
+      depth_ -= part;
+      if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, depth_));
+    }
+  }
+
+  void realign() {
+    const Policy& policy = *info_.policy;
+    if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
+      // Touches every page that the alignment might skip, and comes back.
+      descend(info_.stack_align + policy.probe_interval);
+      add_offset(function_, sp, kFramePointer, 0, out_);
+    }
+    align_down(info_.stack_align);
+    if (policy.probe_stack) emit(PROBE, {});
+  }
+
+  void descend(u64 bytes) {
+    const Policy& policy = *info_.policy;
+    if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval))
+      return move_stack(-static_cast<i64>(bytes));
+    if (!policy.probe_function.empty()) fail("stack probes through '{}' are not supported", policy.probe_function);
+    const u64 step = std::min<u64>(policy.probe_interval, kLongestProbeStep);
+    if (bytes / step > kMostUnrolledProbes) {
+      descend_in_loop(static_cast<i64>(bytes - bytes % step), static_cast<i64>(step));
+      bytes %= step;
+    }
+    for (; bytes != 0; bytes -= std::min(bytes, step)) {
+      move_stack(-static_cast<i64>(std::min(bytes, step)));
+      emit(PROBE, {});
+    }
+  }
+
+  void descend_in_loop(i64 bytes, i64 step) {
+    add_offset(function_, kScratch, sp, -bytes, out_);
+    depth_ += bytes;
+    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, kScratch, depth_));
+    emit(PROBE_LOOP, {number(step)});
+    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, sp));
+  }
+
+  const MachineFunction& function_;
+  const FunctionInfo& info_;
+  const Frame& frame_;
+  Vec<Inst>& out_;
+  const Saves saves_;
+  i64 depth_ = 0;  // of the stack pointer, below its value before the call
+};
+
+bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_dynamic_stack && info.stack_align == 0; }
+bool is_sum(const Inst& inst) { return inst.opcode == LEA || inst.opcode == LEA_STACK; }
+
+// A prefetch counts as eight bytes.
+i64 bytes_accessed(const Inst& inst, const Operand* address) {
+  return inst.opcode == PRFM ? 8 : target()[inst].operands[address - inst.data].bytes;
+}
+
+class Hooks final : public FrameHooks {
+ public:
+  bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
+
+  void plan(const FunctionInfo& info, Frame& frame) const override {
+    const Saves saves(info, frame);
+    const u64 align = std::max<u64>(kStackAlign, info.stack_align), locals = align_up(frame.locals_size, align);
+    const bool is_fixed = info.stack_align == 0 && !info.has_dynamic_stack && info.outgoing_bytes == 0;
+    if (is_fixed && saves.bytes() != 0 &&
+        saves.bytes() + locals <= (saves.groups()[0].second == Reg::None ? kMostPushed : kMostPushedByPair)) {
+      frame.size = frame.pushed = saves.bytes() + locals;
+      frame.locals_depth = locals;
+      return;
+    }
+    frame.pushed = saves.bytes();
+    frame.locals_depth = locals + (info.stack_align != 0 ? 0 : frame.pushed);
+    frame.size = frame.locals_depth + align_up(info.outgoing_bytes, align);
+  }
+
+  void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
+    const FrameSlot& slot = info.slots[SlotId(address->index)];
+    i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
+    Reg base = sp;
+    if (slot.kind != FrameSlot::Kind::Outgoing) {
+      const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming;
+      if (!is_incoming) offset -= static_cast<i64>(frame.locals_depth);
+      if (is_incoming ? info.has_frame_pointer : locals_use_frame_pointer(info)) {
+        base = kFramePointer;
+        offset += static_cast<i64>(frame.pushed);
+      } else {
+        if (info.base_pointer != Reg::None) base = info.base_pointer;
+        offset += static_cast<i64>(frame.size);
+      }
+    }
+    address[kBase] = use(base);
+    address[kDisplacement].imm = offset;
+  }
+
+  bool is_out_of_reach(const Inst& inst, const Operand* address) const override {
+    const i64 offset = address[kDisplacement].imm;
+    if (fits_signed(offset, 9)) return false;
+    return is_sum(inst) ? !is_addend(offset) : !is_scaled(offset, bytes_accessed(inst, address));
+  }
+
+  void reach(const MachineFunction& function, const Inst& inst, Operand* address, Vec<Inst>& out) const override {
+    const i64 offset = address[kDisplacement].imm, low = offset & 0xfff;
+    const i64 kept = is_sum(inst) || is_displacement(low, bytes_accessed(inst, address)) ? low : 0;
+    add_offset(function, kScratch, address[kBase].reg, offset - kept, out);
+    address[kBase] = use(kScratch);
+    address[kDisplacement].imm = kept;
+    out.push_back(inst);
+  }
+
+  void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).prologue();
+  }
+  void epilogue(const MachineFunction& function, const Frame& frame, const Inst& /*exit*/,
+                Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).epilogue();
+  }
+  Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, sp, 0); }
+  void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {
+    if (inst.opcode == SET_STACK && frame.outgoing_align > kStackAlign)
+      FrameCode(function, frame, out).align_down(frame.outgoing_align);
+  }
+};
+
+}  // namespace
+
+const FrameHooks& frame_hooks() {
+  static const Hooks hooks;
+  return hooks;
+}
+
+}  // namespace tessera::aarch64

@@ -1,0 +1,52 @@
+// AArch64's side of lowering. The members are defined by topic, in the files named here.
+#pragma once
+
+#include "lower/hooks.h"
+#include "targets/aarch64/operands.h"
+
+namespace tessera::aarch64 {
+
+class Aapcs final : public LoweringHooks {
+ public:
+  Aapcs();
+
+  // cpus.cpp
+  Features resolve_features(std::string_view cpu, std::string_view features,
+                            std::vector<std::string>& warnings) const override;
+  std::string_view refusal(Features features, const CodeOptions& options) const override;
+
+  // conventions.cpp
+  std::string_view data_layout() const override;
+  UnitMask reserved_registers(Features features) const override;
+  bool makes_float(Type type, i64 bits) const override;
+  const Convention* convention(CallingConv which) const override;
+  bool passes_differently(Type /*type*/, Features /*features*/) const override { return false; }
+
+  // addresses.cpp
+  NodeId address(Lowering& lowering, SymbolRef symbol) const override;
+  NodeId callee(Lowering& lowering, SymbolId symbol) const override;
+  NodeId plain_address(const Lowering& lowering, NodeId node) const override;
+
+  // stack.cpp
+  void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const override;
+  NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const override;
+  std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
+  void call_stack_probe(Lowering& lowering, NodeId bytes) const override;
+  NodeId load_stack_guard(Lowering& lowering) const override;
+
+  // outline_atomics.cpp
+  NodeId call_for_atomic(Lowering& lowering, Op op, Nodes operands, Access access) const override;
+
+  // constraints.cpp
+  AsmRegisters asm_registers(std::string_view code, Type type) const override;
+  bool asm_accepts(std::string_view code, i64 value, unsigned bits) const override;
+  bool asm_is_memory(std::string_view code) const override { return code == "Q"; }
+  std::string asm_condition_text(std::string_view code, unsigned number) const override;
+  std::optional<unsigned> asm_stack_depth(std::string_view /*code*/) const override { return std::nullopt; }
+  std::string asm_stack_name(unsigned /*depth*/, bool /*intel_dialect*/) const override { return {}; }
+};
+
+// neon.cpp: nothing if the intrinsic is none of those that it knows.
+std::optional<NodeId> lower_neon_intrinsic(Lowering& lowering, const IntrinsicCall& call);
+
+}  // namespace tessera::aarch64

@@ -1,0 +1,159 @@
+// Variadic arguments, and the intrinsics that look into the frame.
+#include <algorithm>
+
+#include "lower/calling_state.h"
+#include "machine/policy.h"
+#include "support/error.h"
+#include "targets/aarch64/lowering_hooks.h"
+
+namespace tessera::aarch64 {
+namespace {
+
+// The fields of a va_list. Each cursor is negative, and counts from the end of its part of the save area.
+constexpr i64 kStack = 0, kIntegersEnd = 8, kFloatsEnd = 16, kIntegerCursor = 24, kFloatCursor = 28, kListBytes = 32;
+constexpr i32 kArgumentRegisters = 8;
+
+const Access kWord = Access::aligned(8), kHalfWord = Access::aligned(4);
+
+// The save area holds the vector registers, and then the integer ones.
+i32 float_bytes(const CallingState& state) { return 16 * (kArgumentRegisters - static_cast<i32>(state.named_floats)); }
+i32 integer_bytes(const CallingState& state) {
+  return 8 * (kArgumentRegisters - static_cast<i32>(state.named_integers));
+}
+NodeId in_save_area(Lowering& lowering, i32 offset) {
+  return lowering.make(Op::Slot, kI64, {}, SlotRef{lowering.info.calling->register_save_area, offset}.imm());
+}
+
+void start_list(Lowering& lowering, NodeId list) {
+  const CallingState& state = *lowering.info.calling;
+  if (!state.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
+  const auto set = [&](i64 field, NodeId value) { lowering.store(value, lowering.offset(list, field), kHalfWord); };
+  set(kStack, incoming_address(lowering, static_cast<i32>(state.incoming_bytes)));
+  set(kIntegersEnd, in_save_area(lowering, float_bytes(state) + integer_bytes(state)));
+  set(kFloatsEnd, in_save_area(lowering, float_bytes(state)));
+  set(kIntegerCursor, lowering.constant(kI32, -integer_bytes(state)));
+  set(kFloatCursor, lowering.constant(kI32, -float_bytes(state)));
+}
+
+NodeId round_up(Lowering& lowering, NodeId value) {
+  return lowering.binary(Op::And, lowering.binary(Op::Add, value, 15), -16);
+}
+
+// The address of the next piece, where a call puts it.
+NodeId take_piece(Lowering& lowering, NodeId list, const Piece& piece) {
+  const bool is_integer = (piece.kind & (kIntegerPiece | kNarrowPiece)) != 0, is_wide = piece.type.store_bytes() > 8;
+  const BlockId saved = lowering.new_block(), stacked = lowering.new_block(), found = lowering.new_block({kI64});
+  const NodeId field = lowering.offset(list, is_integer ? kIntegerCursor : kFloatCursor);
+  NodeId cursor = lowering.load(kI32, field, kHalfWord);
+  if (piece.starts_split) lowering.store(cursor = round_up(lowering, cursor), field, kHalfWord);
+  lowering.branch(lowering.compare(Op::Slt, cursor, 0), {saved}, {stacked}, 0.75F);
+
+  lowering.enter(saved);
+  lowering.store(lowering.binary(Op::Add, cursor, is_integer ? 8 : 16), field, kHalfWord);
+  const NodeId end = lowering.load(kI64, lowering.offset(list, is_integer ? kIntegersEnd : kFloatsEnd), kWord);
+  lowering.jump({found, {lowering.binary(Op::Add, end, lowering.convert(Op::SExt, kI64, cursor))}});
+
+  lowering.enter(stacked);
+  NodeId address = lowering.load(kI64, list, kWord);
+  if (is_wide || piece.starts_split) address = round_up(lowering, address);
+  lowering.store(lowering.offset(address, is_wide ? 16 : 8), list, kWord);
+  lowering.jump({found, {address}});
+  lowering.resume(found);
+  return lowering.parameter(found, 0);
+}
+
+// A frame record holds the caller's, and then the return address.
+NodeId frame_record(Lowering& lowering, i64 depth) {
+  lowering.info.calling->needs_frame_pointer = true;
+  lowering.info.frame_is_observed = true;
+  NodeId record = lowering.make(op::frame_record, kI64, {});
+  for (; depth > 0; --depth) record = lowering.load(kI64, record, kWord);
+  return record;
+}
+
+i64 depth_of(const Lowering& lowering, const IntrinsicCall& call) {
+  constexpr i64 kMaxDepth = 1 << 16;
+  const std::optional<i64> depth = lowering.constant_value(call.args[0]);
+  if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
+  return *depth;
+}
+
+NodeId return_address(Lowering& lowering, i64 depth) {
+  const NodeId address = lowering.load(kI64, lowering.offset(frame_record(lowering, depth), 8), kWord);
+  return depth == 0 ? address : lowering.make(op::stripped, kI64, {address});
+}
+
+NodeId access_register(Lowering& lowering, const IntrinsicCall& call) {
+  const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
+  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
+  const bool writes = call.args.size() > 1;
+  if (name == "sp" && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
+  if ((name == "fp" || name == "x29") && !writes)
+    return lowering.resize(Op::ZExt, call.type, frame_record(lowering, 0));
+  if (name != "sp") fail("{} of the register '{}' is not supported", call.name, name);
+  set_stack_pointer(lowering, lowering.resize(Op::ZExt, kI64, call.args[1]));
+  return {};
+}
+
+}  // namespace
+
+void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+  CallingState& state = *lowering.info.calling;
+  state.named_integers = named.registers_taken(kIntegerPiece);
+  state.named_floats = named.registers_taken(kVectorPiece);
+  state.register_save_area = lowering.info.slots.add(
+      {.align = 16, .size = static_cast<u64>(std::max(16, float_bytes(state) + integer_bytes(state)))});
+  i32 offset = 0;
+  for (const PieceKind kind : {kVectorPiece, kIntegerPiece}) {
+    for (const Piece& piece : state.forwarded) {
+      if (piece.kind != kind || piece.reg == state.convention->result_address) continue;
+      lowering.store(piece.value, in_save_area(lowering, offset), Access::aligned(piece.type.store_bytes()));
+      offset += static_cast<i32>(piece.type.store_bytes());
+    }
+  }
+}
+
+NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+  if (type.is_composite()) fail("va_arg of the type {} is not supported", lowering.module.type_name(type));
+  Cutter cutter(lowering, *convention(CallingConv::C), false);
+  Vec<Piece> pieces(lowering.arena);
+  cutter.cut(type, {}, {}, pieces);
+  for (Piece& piece : pieces) piece.value = lowering.load(piece.type, take_piece(lowering, list, piece), kWord);
+  std::span<const Piece> rest = pieces;
+  return cutter.join(type, {}, rest);
+}
+
+std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+  const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
+  if (is("llvm.va_start")) {
+    start_list(lowering, call.args[0]);
+    return NodeId();
+  }
+  if (is("llvm.va_copy")) {
+    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(kI64, kListBytes), kWord, kWord);
+    return NodeId();
+  }
+  if (is("llvm.frameaddress")) return frame_record(lowering, depth_of(lowering, call));
+  if (is("llvm.returnaddress")) return return_address(lowering, depth_of(lowering, call));
+  if (is("llvm.addressofreturnaddress")) return lowering.offset(frame_record(lowering, 0), 8);
+  if (is("llvm.sponentry")) return incoming_address(lowering, 0);
+  if (is("llvm.eh.dwarf.cfa"))
+    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, kI64, call.args[0]));
+  if (is("llvm.thread.pointer")) return lowering.make(op::thread_pointer, kI64, {});
+  if (is("llvm.read_register") || is("llvm.read_volatile_register") || is("llvm.write_register"))
+    return access_register(lowering, call);
+  return lower_neon_intrinsic(lowering, call);
+}
+
+void Aapcs::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const {
+  fail("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
+}
+
+NodeId Aapcs::load_stack_guard(Lowering& lowering) const {
+  for (const auto& [key, value] : lowering.module.string_flags)
+    if (key.starts_with("stack-protector-guard")) fail("the module flag \"{}\" is not supported", key);
+  const NodeId guard = address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
+  return lowering.load(kI64, guard, {.align_log2 = 3, .is_volatile = true});
+}
+
+}  // namespace tessera::aarch64
