@@ -31,6 +31,7 @@ class Assembler:
     distances: tuple[int, ...]  # of branches backwards, in bytes
     preamble: str = ""
     numbers: Callable[[Form, Operand], list[int]] = lambda _, operand: immediates(operand)  # that it can hold
+    is_instruction: Callable[[Example], bool] = lambda _: True  # whether the operands may go together
 
 
 def candidates(description: Description, assembler: Assembler, form: Form, operand: Operand) -> list[Filling]:
@@ -78,7 +79,9 @@ def wrong_encodings(description: Description, assembler: Assembler, encoder: lis
     """How many examples were compared, and a complaint for each form that has a wrong one."""
     random = Random(1)
     examples = [example for form in description.forms for example in examples_of(
-        form, [candidates(description, assembler, form, each) for each in form.operands], random, rounds)]
+        form, [candidates(description, assembler, form, each) for each in form.operands], random, rounds)
+        if assembler.is_instruction(example)]
+    assert {example.form for example in examples} == set(description.forms)
     ours = encode(description, encoder, examples)
     lines = [source_line(index, example, ours[index].text) for index, example in enumerate(examples)]
     theirs = assemble(assembler, lines, folder)

@@ -23,7 +23,7 @@ from .terms import Term, constant, evaluate, extract, join, subterms, variable
 # The value of each register, flag and state, of `memory`, and of `edge`: the one by which control left.
 Snapshot = dict[str, int]
 Place = tuple[str, int, int]  # a name in a snapshot, the lowest bit, and how many
-MEMORY_BYTES = 32  # the last ones of a page, after which nothing is mapped
+MEMORY_BYTES = 48  # the last ones of a page, after which nothing is mapped
 TRIES = 50  # to find inputs for which an instruction is defined
 
 
@@ -93,7 +93,7 @@ def called_by(form: Form) -> set[str]:
 def why_untestable(description: Description, form: Form) -> str:
     if Name("opaque") in walk(form.meaning):
         return "opaque"
-    if "goto" in called_by(form) or any(operand.sort == "sym" for operand in form.operands):
+    if called_by(form) & {"goto", "load", "store"} or any(operand.sort == "sym" for operand in form.operands):
         return "needs a program around it"
     world = World(description)
     Instruction(Run(world, "meaning"), form, free_inputs(world, form)).execute()

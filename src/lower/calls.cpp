@@ -93,7 +93,7 @@ std::span<const Piece> unnamed_registers(Lowering& lowering, const Convention& c
   }
   if (convention.result_address != Reg::None) add(convention.result_address, lowering.target.pointer, kIntegerPiece);
   if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerPiece);
-  return pieces;
+  return pieces.slice(0, pieces.size());
 }
 
 void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool variadic) {

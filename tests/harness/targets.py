@@ -46,4 +46,14 @@ def x86_runners(module: str) -> list[list[str]]:
     return [[], emulator] if host_can else [emulator]
 
 
-TARGETS = [Target("x86_64", "x86_64-linux-gnu", x86_runners)]
+def aarch64_runners(module: str) -> list[list[str]]:
+    cpu = "neoverse-n1" if re.search(r"\+lse|\+v8\.\da|neoverse", module) else "cortex-a53"
+    return [["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu]]
+
+
+def s390x_runners(_: str) -> list[list[str]]:
+    return [["qemu-s390x", "-L", "/usr/s390x-linux-gnu", "-cpu", "max"]]
+
+
+TARGETS = [Target("x86_64", "x86_64-linux-gnu", x86_runners), Target("aarch64", "aarch64-linux-gnu", aarch64_runners),
+           Target("s390x", "s390x-linux-gnu", s390x_runners)]

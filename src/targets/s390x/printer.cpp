@@ -52,7 +52,10 @@ class Printer {
     expand_text(text_of(inst.opcode), text_,
                 [&](unsigned style, unsigned index, unsigned) { add(static_cast<Style>(style), inst.data + index); });
     const size_t mark = text_.find_first_of("?\t", start);
-    if (mark != std::string::npos && text_[mark] == '?') text_.replace(mark, 1, has_long_displacement_ ? "y" : "");
+    if (mark != std::string::npos && text_[mark] == '?') {
+      text_[mark] = 'y';
+      if (!has_long_displacement_) text_.erase(mark, 1);
+    }
     if (!is_turned_) return;
     text_ += "\n\tjg\t";
     context_.print_name(inst[1], text_);
