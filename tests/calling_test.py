@@ -3,16 +3,20 @@
 import os
 import random
 from dataclasses import dataclass
+from pathlib import Path
 
-from harness.tools import TESSERA, FileTest, run
+from harness.targets import AARCH64, S390X, TARGETS, X86, Target
+from harness.tools import TESSERA, FileTest, attempt, run
 
 SEED = int(os.environ.get("TESSERA_SEED", "1"))
 FUNCTIONS = 120
+FLAGS = ["-relocation-model=pic", "-filetype=obj"]
 
 INTEGERS = ["i1", "i3", "i8", "i16", "i24", "i32", "i40", "i64", "i65", "i96", "i128", "i129", "i192", "i256"]
 FLOATS = ["half", "float", "double", "x86_fp80", "fp128"]
 LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "float", "double", "ptr"]
-CONVENTIONS = ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"]
+CONVENTIONS = {X86: ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
+               AARCH64: ["ccc", "ccc", "fastcc", "preserve_mostcc"], S390X: ["ccc", "fastcc"]}
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,11 @@ def random_scalar(rng: random.Random, name: str) -> str:
     return f"{rng.randrange(-500, 500) / 4:.2f}" if name in FLOATS else str(rng.getrandbits(int(name[1:])))
 
 
-def random_value(rng: random.Random, depth: int = 0) -> Value:
+def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
+    floats = [name for name in FLOATS if name != "x86_fp80" or target == X86]
     choice = rng.random()
     if choice < 0.5:
-        name = rng.choice(INTEGERS + FLOATS + ["ptr", "i64", "i128", "double"])
+        name = rng.choice(INTEGERS + floats + ["ptr", "i64", "i128", "double"])
         text = random_scalar(rng, name)
         return Value(name, text, [("", "", name, text)])
     if choice < 0.8 or depth == 2:
@@ -43,13 +48,16 @@ def random_value(rng: random.Random, depth: int = 0) -> Value:
         lanes = [random_scalar(rng, name) for _ in range(rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32]))]
         return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
                      [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
-    members = [random_value(rng, depth + 1) for _ in range(rng.randrange(5))]
+    members = [random_value(rng, target, depth + 1) for _ in range(rng.randrange(5))]
     if rng.random() < 0.4:  # runs of one type use up its result registers
-        name = rng.choice(FLOATS + ["i8", "i64"])
+        name = rng.choice(floats + ["i8", "i64"])
         texts = [random_scalar(rng, name) for _ in range(rng.randrange(2, 7))]
         members = [Value(name, text, [("", "", name, text)]) for text in texts]
-    return Value("{" + ", ".join(member.type for member in members) + "}",
-                 "{" + ", ".join(f"{member.type} {member.text}" for member in members) + "}",
+    listed = ", ".join(f"{member.type} {member.text}" for member in members)
+    is_array = len({member.type for member in members}) == 1 and rng.random() < 0.5
+    return Value(f"[{len(members)} x {members[0].type}]" if is_array else
+                 "{" + ", ".join(member.type for member in members) + "}",
+                 f"[{listed}]" if is_array else "{" + listed + "}",
                  [(f", {i}{path}", vector, name, text)
                   for i, member in enumerate(members) for path, vector, name, text in member.leaves])
 
@@ -75,14 +83,15 @@ def extension(rng: random.Random, value: Value) -> str:
     return rng.choice(["", "zeroext", "signext"]) if value.type in INTEGERS else ""
 
 
-def random_modules(rng: random.Random) -> tuple[str, str]:
+def random_modules(target: Target, numbers: list[int]) -> tuple[str, str]:
     """The callers and the callees."""
-    callers = callees = 'target triple = "x86_64-linux-gnu"\ndeclare void @expect(i1 zeroext, i32)\n'
+    callers = callees = f'target triple = "{target.triple}"\ndeclare void @expect(i1 zeroext, i32)\n'
     calls = ""
-    for number in range(FUNCTIONS):
-        convention = rng.choice(CONVENTIONS)
-        result = random_value(rng)
-        arguments = [random_value(rng) for _ in range(rng.randrange(9))]
+    for number in numbers:
+        rng = random.Random(SEED * FUNCTIONS + number)
+        convention = rng.choice(CONVENTIONS[target])
+        result = random_value(rng, target)
+        arguments = [random_value(rng, target) for _ in range(rng.randrange(9))]
         head = f"{convention} {extension(rng, result)} {result.type} @f{number}"
         types = [f"{argument.type} {extension(rng, argument)}" for argument in arguments]
         callees += f"define {head}({', '.join(f'{each} %a{i}' for i, each in enumerate(types))}) {{\n"
@@ -104,15 +113,31 @@ void expect(_Bool holds, int number) { if (!holds) printf("wrong value in f%d\\n
 
 class CallingTest(FileTest):
     def test_agrees_with_llc_on_either_side(self) -> None:
+        for target in TARGETS:
+            self.check(target)
+
+    def compile_with_llc(self, target: Target, numbers: list[int]) -> list[Path]:
+        """The two modules, or none if llc crashes on them."""
         sides = [self.write(f"{name}.ll", text)
-                 for name, text in zip(("callers", "callees"), random_modules(random.Random(SEED)))]
+                 for name, text in zip(("callers", "callees"), random_modules(target, numbers))]
+        commands = (["llc", "-disable-symbolication", "-O1", *FLAGS, side, "-o", side.with_suffix(".llc.o")]
+                    for side in sides)
+        return sides if all(attempt(*command).returncode == 0 for command in commands) else []
+
+    def accepted_by_llc(self, target: Target, numbers: list[int]) -> list[int]:
+        if self.compile_with_llc(target, numbers):
+            return numbers
+        halves = (numbers[:len(numbers) // 2], numbers[len(numbers) // 2:]) if len(numbers) > 1 else ()
+        return [number for half in halves for number in self.accepted_by_llc(target, half)]
+
+    def check(self, target: Target) -> None:
+        numbers = self.accepted_by_llc(target, list(range(FUNCTIONS)))
+        self.assertGreater(len(numbers), 0.9 * FUNCTIONS)
+        sides = self.compile_with_llc(target, numbers)
         expect, program = self.write("expect.c", EXPECT), self.directory / "program"
-        flags = ["-relocation-model=pic", "-filetype=obj"]
-        for side in sides:
-            run("llc", "-O1", *flags, side, "-o", side.with_suffix(".llc.o"))
         for ours, theirs in (sides, sides[::-1]):
             for level in ("-O0", "-O2"):
-                with self.subTest(ours=ours.stem, level=level):
-                    run(TESSERA, level, "-verify-machineinstrs", *flags, ours, "-o", ours.with_suffix(".o"))
-                    run("gcc", ours.with_suffix(".o"), theirs.with_suffix(".llc.o"), expect, "-o", program)
-                    run(program)
+                with self.subTest(target.name, ours=ours.stem, level=level):
+                    run(TESSERA, level, "-verify-machineinstrs", *FLAGS, ours, "-o", ours.with_suffix(".o"))
+                    target.link(program, ours.with_suffix(".o"), theirs.with_suffix(".llc.o"), expect)
+                    run(*target.runner(), program)

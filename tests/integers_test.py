@@ -171,4 +171,4 @@ class IntegerTest(ExactTest):
         self.check(Cases(4096).instructions())
 
     def test_counts_with_instructions_for_them(self) -> None:
-        self.check([case for width in (8, 16, 33, 128) for case in Cases(width).on_bits()], "-mcpu=x86-64-v3")
+        self.check([case for width in (8, 16, 33, 128) for case in Cases(width).on_bits()], newer_cpu=True)

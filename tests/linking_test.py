@@ -3,6 +3,7 @@
 import signal
 from pathlib import Path
 
+from harness.targets import TARGETS, Target
 from harness.tools import TESSERA, FileTest, attempt, run
 
 LIBRARY = """
@@ -50,27 +51,35 @@ int main(int count, char** arguments) {
 
 
 class LinkingTest(FileTest):
-    def compile(self, name: str, source: str, *flags: str) -> list[Path]:
+    def compile(self, target: Target, name: str, source: str, *flags: str) -> list[Path]:
         """An object and assembly text; the module's own flags choose the relocation model."""
         module = self.directory / f"{name}.ll"
-        run("clang", "-O2", "-S", "-emit-llvm", *flags, self.write(f"{name}.c", source), "-o", module)
+        run("clang", f"--target={target.triple}", "-O2", "-S", "-emit-llvm", *flags, self.write(f"{name}.c", source),
+            "-o", module)
         for file_type, suffix in (("obj", ".o"), ("asm", ".s")):
             run(TESSERA, f"-filetype={file_type}", module, "-o", module.with_suffix(suffix))
         return [module.with_suffix(".o"), module.with_suffix(".s")]
 
     def test_every_model_links_with_a_library(self) -> None:
-        libraries = self.compile("library", LIBRARY, "-fPIC")
+        for target in TARGETS:
+            self.check_models(target)
+
+    def check_models(self, target: Target) -> None:
+        libraries = self.compile(target, "library", LIBRARY, "-fPIC")
         program, shared = self.directory / "program", self.directory / "library.so"
         for flags, link in ((["-fno-pic"], "-no-pie"), (["-fPIE"], "-pie"), (["-fPIC", "-fno-plt"], "-pie")):
-            for main, library in zip(self.compile("main", PROGRAM, *flags), libraries):
-                run("gcc", "-shared", library, "-o", shared)
+            for main, library in zip(self.compile(target, "main", PROGRAM, *flags), libraries):
+                target.link(shared, "-shared", library)
                 for other in (shared, library):  # the linker relaxes the latter's sequences
-                    with self.subTest(flags=flags, main=main.name, library=other.name):
-                        run("gcc", link, main, other, "-pthread", "-o", program)
-                        run(program)
+                    with self.subTest(target.name, flags=flags, main=main.name, library=other.name):
+                        target.link(program, link, main, other)
+                        run(*target.runner(), program)
 
     def test_stack_protector_catches_an_overflow(self) -> None:
         program = self.directory / "program"
-        run("gcc", self.compile("overflow", OVERFLOW, "-fstack-protector-strong")[0], "-o", program)
-        run(program)
-        self.assertEqual(attempt(program, "overflow").returncode, -signal.SIGABRT)
+        for target in TARGETS:
+            with self.subTest(target.name):
+                target.link(program, self.compile(target, "overflow", OVERFLOW, "-fstack-protector-strong")[0])
+                run(*target.runner(), program)
+                outcome = attempt("prlimit", "--core=0", *target.runner(), program, "overflow")
+                self.assertEqual(outcome.returncode, -signal.SIGABRT)

@@ -52,7 +52,7 @@ struct Convention {
   bool arrays_stay_whole = false;     // an array of like pieces is all in registers, or all on the stack and packed
   bool has_half_vectors = false;      // a vector of half `vector_bits` goes as a float of that width
   bool makes_tail_calls = true;       // its epilogue leaves every register that a call needs alone
-  bool wide_by_reference = false;     // what is wider than a word, or has such lanes, goes as the address of a copy
+  bool wide_by_reference = false;     // a wide float, or integers of several whole words, go as the address of a copy
   bool byval_by_reference = false;    // and so does a byval argument
   bool trusts_extension = false;      // whoever receives a zeroext or signext integer may rely on its upper bits
   bool half_is_high = false;          // in a float register; the stack still has it in the low bits

@@ -106,7 +106,9 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& o
 }
 
 bool Cutter::goes_by_reference(Type type) const {
-  return convention_.wide_by_reference && type.bits() > lowering_.target.pointer.bits() && !for_results_;
+  if (!convention_.wide_by_reference || for_results_) return false;
+  const unsigned word = lowering_.target.pointer.bits();
+  return type.bits() > word || (type.lanes() > 1 && type.is_integer() && 2 * type.bits() > word);
 }
 
 Type Cutter::referenced_lane(Type type) const {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.targets import TARGETS
+from harness.targets import TARGETS, Target
 from harness.tools import TESSERA, FileTest, run
 
 # The result of an operation, from its operands. None stands for poison or undefined behaviour.
@@ -80,17 +80,18 @@ def signed(value: int, width: int) -> int:
 
 
 class ExactTest(FileTest):
-    def check(self, all_cases: Iterable[Case], *flags: str) -> None:
+    def check(self, all_cases: Iterable[Case], targets: Sequence[Target] = TARGETS, newer_cpu: bool = False) -> None:
         cases = [case for case in all_cases if case.rows]
         self.assertTrue(cases)
         module = self.write("cases.ll", module_for(cases))
         output, program = self.directory / "cases.o", self.directory / "cases"
-        for target in TARGETS:
+        for target in targets:
+            flags = [f"-mcpu={target.newer_cpu}"] if newer_cpu else []
             for level in ("-O0", "-O2"):
                 run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
                     "-filetype=obj", *flags, module, "-o", output)
-                run(f"{target.triple}-gcc", output, "-o", program, "-lm", "-latomic")
-                printed = run(*target.runners(" ".join(flags))[0], program)
+                target.link(program, output)
+                printed = run(*target.runner(" ".join(flags)), program)
                 wrong = {int(case): int(row) for case, row in map(str.split, printed.splitlines())}
                 reports = [f"{cases[case].body}\n  on {', '.join(map(hex, cases[case].rows[row]))}"
                            for case, row in wrong.items()]

@@ -9,14 +9,14 @@ from harness.targets import TARGETS, Target
 from harness.tools import TESSERA, run, scratch_directory
 
 
-def stated_flags(test: Path) -> list[str]:
-    """For clang in a C file, and for Tessera in an IR file."""
-    return shlex.split(" ".join(re.findall(r"^(?://|;) flags: (.*)$", test.read_text(), re.MULTILINE)))
+def stated(target: Target, test: Path, what: str) -> list[str]:
+    return re.findall(rf"^(?://|;) (?:{target.name} )?{what}: (.*)$", test.read_text(), re.MULTILINE)
 
 
-def run_on(target: Target, test: Path, level: str) -> None:
-    stem = scratch_directory(test) / f"{target.name}{level}"
-    module, flags = test, stated_flags(test)
+def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
+    """Flags are for clang in a C file, and for Tessera in an IR file."""
+    stem = scratch_directory(test) / re.sub(r"[^\w-]", "_", f"{target.name}{level}{more_flags}")
+    module, flags = test, shlex.split(" ".join([*stated(target, test, "flags"), more_flags]))
     if test.suffix == ".c":
         module = stem.with_suffix(".ll")
         run("clang", f"--target={target.triple}", level, "-S", "-emit-llvm", *flags, test, "-o", module)
@@ -26,7 +26,7 @@ def run_on(target: Target, test: Path, level: str) -> None:
         output, program = stem.with_suffix(suffix), stem.with_suffix(f".{file_type}")
         run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
             f"-filetype={file_type}", *flags, module, "-o", output)
-        run(f"{target.triple}-gcc", output, "-o", program, "-lm", "-latomic", "-pthread")
+        target.link(program, output)
         for runner in runners:
             run(*runner, program)
 
@@ -36,8 +36,8 @@ def main(test: Path) -> None:
     if not targets:
         raise AssertionError(f"{test.parent.name} is no target's name")
     for target in targets:
-        for level in ("-O0", "-O2"):
-            run_on(target, test, level)
+        for level, more_flags in (("-O0", ""), *(("-O2", each) for each in ("", *stated(target, test, "again with")))):
+            run_on(target, test, level, more_flags)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.tools import Argument, run
+
 
 @dataclass(frozen=True)
 class Target:
     name: str  # also of the folder in tests/run whose programs are for this target alone
     triple: str
     runners: Callable[[str], list[list[str]]]  # from a module's text, the commands that go before the program
+    newer_cpu: str  # one with the optional instructions that Tessera uses
+    runtime: tuple[Path, ...] = ()  # sources of what GCC's library lacks
+
+    def link(self, program: Path, *inputs: Argument) -> None:
+        run(f"{self.triple}-gcc", *inputs, *self.runtime, "-o", program, "-lm", "-latomic", "-pthread")
+
+    def runner(self, module: str = "") -> list[str]:
+        return self.runners(module)[0]
 
 
 # What x86-64's baseline lacks: LLVM's names, and those of QEMU and Linux.
@@ -55,5 +65,7 @@ def s390x_runners(_: str) -> list[list[str]]:
     return [["qemu-s390x", "-L", "/usr/s390x-linux-gnu", "-cpu", "max"]]
 
 
-TARGETS = [Target("x86_64", "x86_64-linux-gnu", x86_runners), Target("aarch64", "aarch64-linux-gnu", aarch64_runners),
-           Target("s390x", "s390x-linux-gnu", s390x_runners)]
+X86 = Target("x86_64", "x86_64-linux-gnu", x86_runners, "x86-64-v3")
+AARCH64 = Target("aarch64", "aarch64-linux-gnu", aarch64_runners, "neoverse-n1")
+S390X = Target("s390x", "s390x-linux-gnu", s390x_runners, "z15", (Path(__file__).with_name("half.c"),))
+TARGETS = [X86, AARCH64, S390X]

@@ -1,5 +1,8 @@
 // Every read-modify-write at every size, and then under contention.
 // flags: -Wno-atomic-alignment
+// aarch64 again with: -mno-outline-atomics
+// aarch64 again with: -mcpu=neoverse-n1
+// s390x again with: -march=z10
 #include <pthread.h>
 #include <stdlib.h>
 

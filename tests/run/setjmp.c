@@ -3,6 +3,11 @@
 
 #define APART __attribute__((noinline)) static
 
+#ifdef __aarch64__  // for which clang has no builtin forms
+#define __builtin_setjmp(unused) setjmp(buffer)
+#define __builtin_longjmp(unused, value) longjmp(buffer, value)
+#endif
+
 static jmp_buf buffer;
 static void* builtin_buffer[5];
 static volatile long seed = 3, sink;

@@ -1,4 +1,6 @@
 // flags: -fstack-clash-protection
+// again with: -fno-stack-clash-protection
+// s390x again with: -mbackchain
 // Frames that are dynamic, over-aligned, both at once, and large.
 #include <stdint.h>
 #include <string.h>
@@ -26,9 +28,9 @@ APART int wide(struct Wide w) { return fill((char*)w.v, none, 0, 64) && w.v[8] =
 APART int dynamic(long a, long b, long c, long d, long e, long f, long on_stack) {
   _Alignas(128) char fixed[100];
   char* first = __builtin_alloca(some);
-  int good = fill(fixed, 100, 1, 128) & fill(first, some, 2, 16);
+  int good = fill(fixed, 100, 1, 128) & fill(first, some, 2, __BIGGEST_ALIGNMENT__);
   char* second = __builtin_alloca_with_align(many, 256 * 8);
-  good &= fill(second, many, 3, 256) & fill(__builtin_alloca(none), 0, 0, 16);
+  good &= fill(second, many, 3, 256) & fill(__builtin_alloca(none), 0, 0, __BIGGEST_ALIGNMENT__);
   good &= ten(a, b, c, d, e, f, on_stack, some, some, some) == 21 + 700 + 10000;
   good &= wide((struct Wide){{[8] = some - 92}});
   return good & holds(fixed, 100, 1) & holds(first, some, 2) & holds(second, many, 3);
@@ -39,13 +41,13 @@ APART int scoped(void) {
   int good = 1;
   for (int i = 0; i < 50000; ++i) {
     char bytes[many];
-    good &= fill(bytes, 1, i, 16);
+    good &= fill(bytes, 1, i, 8);
   }
   return good;
 }
 
 APART int large(void) {
-  char below[9000], bytes[300000];
+  char below[9000], bytes[700000];
   return fill(below, sizeof below, 4, 1) & fill(bytes, sizeof bytes, 5, 1) & holds(below, sizeof below, 4);
 }
 

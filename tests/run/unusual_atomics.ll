@@ -1,5 +1,8 @@
 ; Atomics that C cannot spell: wide, misaligned, on floats, and with the newer operations.
-; flags: -mattr=+cx16
+; x86_64 flags: -mattr=+cx16
+; aarch64 again with: -mattr=+lse
+; aarch64 again with: -mattr=+outline-atomics
+; s390x again with: -mcpu=z15
 @cell = global [4 x i128] zeroinitializer, align 16
 declare void @abort()
 
