@@ -2,6 +2,7 @@
 """Measures Tessera beside llc -O2 on Lua, SQLite, zstd and bzip2, and prints a Markdown table."""
 
 import argparse
+import platform
 import resource
 import sys
 import time
@@ -50,35 +51,39 @@ def text_bytes(object_file: Path) -> int:
     return sum(int(row[1]) for row in rows if row and row[0].startswith(b".text"))
 
 
-def count_instructions(command: Command) -> tuple[int, bytes]:
+def count_instructions(target: str, command: Command) -> tuple[int, bytes]:
     """Also returns what the command prints."""
-    output = run(["env", f"INSTRUCTION_COUNT_FILE={WORK / 'count'}", "qemu-x86_64", "-plugin", COUNTER, *command])
+    emulator = [f"qemu-{target}", *([] if target == platform.machine() else ["-L", f"/usr/{target}-linux-gnu"])]
+    output = run(["env", f"INSTRUCTION_COUNT_FILE={WORK / 'count'}", *emulator, "-plugin", COUNTER, *command])
     return int((WORK / "count").read_text()), output
 
 
-def measure(program: Program, tessera: Path, rounds: int) -> dict[str, float]:
+def measure(program: Program, target: str, tessera: Path, rounds: int) -> dict[str, float]:
     objects = [WORK / f"{program.name}-{tool}.o" for tool in ("llc", "tessera")]
     tools: Command = ["llc-22", tessera]
-    compiles: list[Command] = [[tool, "-O2", "-relocation-model=pic", "-filetype=obj", program.bitcode(), "-o", output]
-                               for tool, output in zip(tools, objects)]
+    compiles: list[Command] = [[tool, "-O2", "-relocation-model=pic", "-filetype=obj", program.bitcode(target),
+                                "-o", output] for tool, output in zip(tools, objects)]
     llc, ours = best_in_turns(compiles, rounds)
     for output in objects:
-        run(["cc", output, "-o", output.with_suffix(""), "-lm"])
+        run([f"{target}-linux-gnu-gcc", output, "-o", output.with_suffix(""), "-lm"])
     runs: list[Command] = [[output.with_suffix(""), *program.arguments] for output in objects]
-    (llc_count, expected), (our_count, printed) = (count_instructions([*command, COUNTED_WORK]) for command in runs)
+    (llc_count, expected), (our_count, printed) = (count_instructions(target, [*command, COUNTED_WORK])
+                                                   for command in runs)
     if printed != expected:
         sys.exit(f"{program.name} prints something else when Tessera compiles it")
-    llc_run, our_run = best_in_turns([[*command, TIMED_WORK] for command in runs], rounds)
-    return {
+    row = {
         "llc, CPU s": llc.cpu,
         "Tessera, CPU s": ours.cpu,
         "Speed-up, CPU": llc.cpu / ours.cpu,
         "Speed-up, wall": llc.wall / ours.wall,
         "Peak memory": peak_kilobytes(compiles[1]) / peak_kilobytes(compiles[0]),
         "Instructions run": our_count / llc_count,
-        "Run time": our_run.cpu / llc_run.cpu,
         "Code size": text_bytes(objects[1]) / text_bytes(objects[0]),
     }
+    if target == platform.machine():
+        llc_run, our_run = best_in_turns([[*command, TIMED_WORK] for command in runs], rounds)
+        row["Run time"] = our_run.cpu / llc_run.cpu
+    return row
 
 
 def print_row(*cells: str) -> None:
@@ -88,6 +93,7 @@ def print_row(*cells: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tessera", type=Path, default=HERE.parent / "build/bin/tessera")
+    parser.add_argument("--target", choices=["x86_64", "aarch64", "s390x"], default="x86_64")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
     parser.add_argument("--only", nargs="+", choices=["lua", "sqlite", "zstd", "bzip2"])
     arguments = parser.parse_args()
@@ -96,7 +102,7 @@ def main() -> None:
     run(["cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", COUNTER])
     rows: list[dict[str, float]] = []
     for program in chosen:
-        rows.append(measure(program, arguments.tessera.resolve(), arguments.rounds))
+        rows.append(measure(program, arguments.target, arguments.tessera.resolve(), arguments.rounds))
         if len(rows) == 1:
             print_row("Program", *rows[0])
             print_row("---", *("---:" for _ in rows[0]))

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -29,18 +30,19 @@ class Program:
     flags: list[str]
     arguments: list[Path]  # the amount of work follows these
 
-    def bitcode(self) -> Path:
+    def bitcode(self, target: str) -> Path:
         """The whole program as one module, as clang -O2 leaves it."""
-        module = WORK / f"{self.name}.bc"
+        module = WORK / f"{self.name}-{target}.bc"
         if not module.exists():
             with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
                 parts = [Path(folder, f"{number}.bc") for number in range(len(self.sources))]
-                list(pool.map(self.compile_source, self.sources, parts))
+                list(pool.map(partial(self.compile_source, target), self.sources, parts))
                 run(["llvm-link-22", *parts, "-o", module])
         return module
 
-    def compile_source(self, source: Path, output: Path) -> None:
-        run(["clang-22", "-O2", "-w", "-c", "-emit-llvm", *self.flags, source, "-o", output])
+    def compile_source(self, target: str, source: Path, output: Path) -> None:
+        run(["clang-22", f"--target={target}-linux-gnu", "-O2", "-w", "-c", "-emit-llvm", *self.flags, source,
+             "-o", output])
 
 
 def source_package_options(folder: Path) -> list[str]:
