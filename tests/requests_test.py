@@ -23,6 +23,14 @@ REFUSED = {
     '"I"': 'define void @f() { call void asm "", "I"(i32 32)\n ret void }',
     "frame pointer": 'define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{rbp}"()\n ret void }',
 }
+REFUSED_ELSEWHERE = [
+    ("aarch64", "sign-return-address", 'define void @f() "sign-return-address"="all" { ret void }'),
+    ("aarch64", "branch-target-enforcement", 'define void @f() "branch-target-enforcement" { ret void }'),
+    ("aarch64", "strict-align", 'define void @f() "target-features"="+strict-align" { ret void }'),
+    ("aarch64", "NEON", 'define void @f() "target-features"="-neon" { ret void }'),
+    ("s390x", "packed-stack", 'define void @f() "packed-stack" { ret void }'),
+    ("s390x", "<4 x i32>", 'define void @f(<4 x i32> %v) "target-cpu"="z13" { ret void }'),
+]
 
 
 def compile_text(module: str, *flags: str) -> subprocess.CompletedProcess[bytes]:
@@ -51,9 +59,9 @@ class RequestsTest(unittest.TestCase):
         self.assertEqual((result.returncode, result.stderr), (0, b""))
 
     def test_refusals_name_the_request_and_the_function(self) -> None:
-        for name, module in REFUSED.items():
+        for machine, name, module in [*(("x86_64", *each) for each in REFUSED.items()), *REFUSED_ELSEWHERE]:
             with self.subTest(name):
-                result = compile_text(module)
+                result = compile_text(module, f"-mtriple={machine}-linux-gnu")
                 self.assertEqual(result.returncode, 1)
                 self.assertIn(name, result.stderr.decode())
                 self.assertIn("'f'", result.stderr.decode())

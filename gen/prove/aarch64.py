@@ -4,6 +4,7 @@ from pathlib import Path
 from random import Random
 
 from ..description import Form, Operand
+from ..syntax import Name, walk
 from ..values import Type
 from .encodings import Assembler, immediates
 from .examples import Example, Field, Filling, Symbol
@@ -59,7 +60,7 @@ def numbers(form: Form, operand: Operand) -> list[int]:
         return bitmasks(form.operands[0].type.size)
     if name == "MOVI":
         mixed = (0x12345678, 0x7EDC0000, 0x1234FFFF5678, 0x123456789ABCDEF0, 0x5555555555551234, -0x123400005679)
-        return [each for each in (*immediates(operand), *bitmasks(high.bit_length() + 1), *mixed) if low <= each <= high]
+        return [*immediates(operand), *bitmasks(high.bit_length() + 1), *(n for n in mixed if low <= n <= high)]
     if name in ("ADDI", "CMPI"):
         return [0, *ADDENDS]
     if name in ("LDP_STEP", "STP_STEP") and operand.name == "by":
@@ -86,9 +87,9 @@ ASSEMBLER = Assembler("aarch64-linux-gnu-", records, symbols, {}, (0, 4, 32768),
 
 # The program reads a record, sets the processor from it, runs one instruction, and writes the record back. The stack
 # pointer points at it throughout. Each place is given as its first byte and its size.
-AT = {**{name: (8 * index, 8) for index, name in enumerate([*GENERAL, "flags", "number", "edge"])},
-      "memory": (272, MEMORY_BYTES),
-      **{name: (272 + MEMORY_BYTES + 16 * index, 16) for index, name in enumerate(FLOATS)}}
+AT = {**{name: (8 * index, 8) for index, name in enumerate([*GENERAL, "flags", "rounding", "number", "edge"])},
+      "unused": (280, 8), "memory": (288, MEMORY_BYTES),
+      **{name: (288 + MEMORY_BYTES + 16 * index, 16) for index, name in enumerate(FLOATS)}}
 RECORD_BYTES = sum(size for _, size in AT.values())
 FLAG_BITS = {"nf": 31, "zf": 30, "cf": 29, "vf": 28}
 PAGE = 0x10000000
@@ -116,6 +117,7 @@ next:
 1:
   ldr x0, =memory; add x1, sp, {AT["memory"][0]}; copy x1, x0
   ldr x0, [sp, {AT["flags"][0]}]; msr nzcv, x0
+  ldr x0, [sp, {AT["rounding"][0]}]; lsl x0, x0, 22; msr fpcr, x0
   ldr x0, [sp, {AT["number"][0]}]; ldr x1, =instructions; ldr x0, [x1, x0, lsl 3]
   {each_register("ldr")}
   br x0
@@ -123,6 +125,7 @@ fell_through:
   str x0, [sp]; mov x0, 1; str x0, [sp, {AT["edge"][0]}]; ldr x0, [sp]
 taken:
   str x0, [sp]; {each_register("str")}
+  mrs x0, fpcr; lsr x0, x0, 22; str x0, [sp, {AT["rounding"][0]}]
   mrs x0, nzcv; str x0, [sp, {AT["flags"][0]}]
   ldr x0, =memory; add x1, sp, {AT["memory"][0]}; copy x0, x1
   transfer 64, 1  // write
@@ -140,7 +143,7 @@ instructions:
 
 def as_record(number: int, snapshot: Snapshot) -> bytes:
     flags = sum(snapshot[name] << bit for name, bit in FLAG_BITS.items())
-    values = snapshot | {"flags": flags, "number": number, "edge": 0}
+    values = snapshot | {"flags": flags, "number": number, "edge": 0, "unused": 0}
     return b"".join(values[name].to_bytes(size, "little") for name, (_, size) in AT.items())
 
 
@@ -163,6 +166,9 @@ class Arm64Processor(Processor):
         if operand.name in ("low", "size"):
             return random.randint(operand.limits[0], operand.limits[1] // 2)
         return random.choice(numbers(form, operand))
+
+    def states(self, random: Random, form: Form) -> Snapshot:
+        return {} if Name("rounding") in walk(form.meaning) else {"rounding": 0}
 
     def places(self, register: str, of: Type) -> list[Place]:
         return [(register.replace("q", "d"), 0, of.size)]

@@ -11,9 +11,9 @@ namespace tessera {
 namespace {
 
 // Systems whose object format or ABI is not the System V one. Each may be followed by a version.
-constexpr std::string_view kForeignSystems[] = {"darwin", "macos",   "ios",     "tvos",  "watchos", "xros", "driverkit",
-                                                "macho",  "windows", "win32",   "mingw", "cygwin",  "msvc", "uefi",
-                                                "coff",   "gnux32",  "muslx32", "ps4",   "ps5",     "nacl"};
+constexpr std::string_view kForeignSystems[] = {
+    "darwin", "macos", "ios",  "tvos", "watchos", "xros",    "driverkit", "macho", "windows", "win32",    "mingw",
+    "cygwin", "msvc",  "uefi", "coff", "gnux32",  "muslx32", "ps4",       "ps5",   "nacl",    "gnu_ilp32"};
 
 void check_system(std::string_view triple) {
   for (size_t dash = triple.find('-'); dash != std::string_view::npos; dash = triple.find('-', dash + 1))

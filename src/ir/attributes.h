@@ -44,6 +44,7 @@ struct FunctionAttrs {
   bool no_return : 1 = false;
   bool uwtable : 1 = false;
   bool returns_twice : 1 = false;
+  bool no_builtin : 1 = false;
   bool non_lazy_bind : 1 = false;
   bool no_red_zone : 1 = false;
   bool no_implicit_float : 1 = false;

@@ -141,6 +141,7 @@ struct CallInfo {
   bool no_return = false;
   bool no_unwind = false;
   bool returns_twice = false;
+  bool no_builtin = false;
   bool cold = false;
   ParamAttrs result;
   std::span<const ParamAttrs> params;  // one for each argument

@@ -31,7 +31,7 @@ void check_foreign_signature(const Lowering& lowering, Type type) {
     for (const Type member : lowering.module.composite(type).members) check_foreign_signature(lowering, member);
   } else if (type.is_vector() &&
              lowering.target.lowering->passes_differently(lowering.lowered_type(type), lowering.info.features)) {
-    fail("passing {} in a wide vector register is not supported", to_string(type));
+    fail("passing {} in this CPU's vector registers is not supported", to_string(type));
   }
 }
 

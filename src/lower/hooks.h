@@ -78,8 +78,9 @@ class LoweringHooks {
   virtual AsmRegisters asm_registers(std::string_view code, Type type) const = 0;
   // Whether a code of the target's own accepts this constant.
   virtual bool asm_accepts(std::string_view code, i64 value, unsigned bits) const = 0;
-  // Whether a code of the target's own stands for memory.
+  // Whether a code of the target's own stands for memory, or for a symbol's address.
   virtual bool asm_is_memory(std::string_view /*code*/) const { return false; }
+  virtual bool asm_is_symbol(std::string_view /*code*/) const { return false; }
   // For a code that names a condition: text that leaves it, as 0 or 1, in the byte operand `number`. Else empty.
   virtual std::string asm_condition_text(std::string_view code, unsigned number) const = 0;
   // For a code that names a place on the register stack: its depth, or kAnyDepth.

@@ -230,7 +230,7 @@ class AsmLowering {
     } else {
       const bool offered_register = constraint.codes.find_first_of("rm") != std::string_view::npos &&
                                     lowering_.info.options.relocation != Relocation::Static;
-      if (!(is_one_of(code, "isX") || code == "Ws") || offered_register) return false;
+      if (!(is_one_of(code, "isX") || hooks_.asm_is_symbol(code)) || offered_register) return false;
       const std::optional<i64> offset = node.op == Op::Add ? lowering_.constant_value(node.arg[1]) : std::nullopt;
       const Node& address = lowering_[hooks_.plain_address(lowering_, offset ? node.arg[0] : constraint.value)];
       if (address.op != Op::Address) return false;

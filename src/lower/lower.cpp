@@ -9,6 +9,7 @@
 #include "lower/control.h"
 #include "lower/legalise.h"
 #include "lower/lifetimes.h"
+#include "lower/memory_compare.h"
 #include "lower/pointers.h"
 #include "lower/tail_position.h"
 #include "support/error.h"
@@ -236,6 +237,7 @@ class Walk {
     CallOperands call{.info = info, .args = values(args.subspan(1))};
     if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
       call.direct = callee.symbol().id;
+      if (const NodeId order = compare_in_line(lowering_, call)) return {order};
     } else {
       call.callee = value(args[0]);
     }

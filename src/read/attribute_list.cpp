@@ -45,6 +45,7 @@ void apply(FunctionAttrs& attrs, Attribute attribute, u64 number) {
     case Attribute::NoReturn: attrs.no_return = true; break;
     case Attribute::UwTable: attrs.uwtable = true; break;
     case Attribute::ReturnsTwice: attrs.returns_twice = true; break;
+    case Attribute::NoBuiltin: attrs.no_builtin = true; break;
     case Attribute::NonLazyBind: attrs.non_lazy_bind = true; break;
     case Attribute::NoRedZone: attrs.no_red_zone = true; break;
     case Attribute::NoImplicitFloat: attrs.no_implicit_float = true; break;
@@ -89,6 +90,7 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
   into.no_return |= more.no_return;
   into.uwtable |= more.uwtable;
   into.returns_twice |= more.returns_twice;
+  into.no_builtin |= more.no_builtin;
   into.non_lazy_bind |= more.non_lazy_bind;
   into.no_red_zone |= more.no_red_zone;
   into.no_implicit_float |= more.no_implicit_float;

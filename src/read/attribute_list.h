@@ -16,6 +16,7 @@ enum class Attribute : u32 {
   MinSize = 6,
   Naked = 7,
   Nest = 8,
+  NoBuiltin = 10,
   NoImplicitFloat = 13,
   NonLazyBind = 15,
   NoRedZone = 16,

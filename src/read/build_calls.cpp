@@ -48,6 +48,7 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
     info.no_return |= attrs->no_return;
     info.no_unwind |= attrs->no_unwind;
     info.returns_twice |= attrs->returns_twice;
+    info.no_builtin |= attrs->no_builtin;
     info.cold |= attrs->cold;
   }
   if (info.result.zero_ext || info.result.sign_ext)

@@ -27,6 +27,7 @@ const Keywords<Attribute>& attribute_names() {
                                  {"minsize", MinSize},
                                  {"naked", Naked},
                                  {"nest", Nest},
+                                 {"nobuiltin", NoBuiltin},
                                  {"noimplicitfloat", NoImplicitFloat},
                                  {"nonlazybind", NonLazyBind},
                                  {"noredzone", NoRedZone},
@@ -64,7 +65,7 @@ const Keywords<Attribute>& attribute_names() {
         "coro_elide_safe coro_only_destroy_when_complete dead_on_return dead_on_unwind dereferenceable "
         "dereferenceable_or_null disable_sanitizer_instrumentation hot hybrid_patchable immarg "
         "inaccessiblemem_or_argmemonly inaccessiblememonly initializes inlinehint jumptable memory mustprogress "
-        "noalias nobuiltin nocallback nocapture nocreateundeforpoison nodivergencesource noduplicate nofpclass "
+        "noalias nocallback nocapture nocreateundeforpoison nodivergencesource noduplicate nofpclass "
         "nofree noinline nomerge nonnull nooutline noprofile norecurse nosanitize_bounds nosanitize_coverage nosync "
         "noundef null_pointer_is_valid optdebug optforfuzzing presplitcoroutine range readnone readonly "
         "sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory sanitize_memtag "

@@ -50,9 +50,8 @@ std::string_view Aapcs::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
 }
 
-UnitMask Aapcs::reserved_registers(Features features) const {
-  return unit(kScratch) | ((features & feature::reserve_x18) != 0 ? unit(x18) : 0);
-}
+// Android and Fuchsia keep their own value in x18, and a module need not say so.
+UnitMask Aapcs::reserved_registers(Features /*features*/) const { return unit(kScratch) | unit(x18); }
 
 bool Aapcs::makes_float(Type /*type*/, i64 bits) const { return (bits & low_bits(32)) == 0; }
 

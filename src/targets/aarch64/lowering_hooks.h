@@ -41,6 +41,7 @@ class Aapcs final : public LoweringHooks {
   AsmRegisters asm_registers(std::string_view code, Type type) const override;
   bool asm_accepts(std::string_view code, i64 value, unsigned bits) const override;
   bool asm_is_memory(std::string_view code) const override { return code == "Q"; }
+  bool asm_is_symbol(std::string_view code) const override { return code == "S"; }
   std::string asm_condition_text(std::string_view code, unsigned number) const override;
   std::optional<unsigned> asm_stack_depth(std::string_view /*code*/) const override { return std::nullopt; }
   std::string asm_stack_name(unsigned /*depth*/, bool /*intel_dialect*/) const override { return {}; }
