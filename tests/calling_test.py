@@ -120,9 +120,9 @@ class CallingTest(FileTest):
         """The two modules, or none if llc crashes on them."""
         sides = [self.write(f"{name}.ll", text)
                  for name, text in zip(("callers", "callees"), random_modules(target, numbers))]
-        commands = (["llc", "-disable-symbolication", "-O1", *FLAGS, side, "-o", side.with_suffix(".llc.o")]
+        outcomes = (attempt("llc", "-disable-symbolication", "-O1", *FLAGS, side, "-o", side.with_suffix(".llc.o"))
                     for side in sides)
-        return sides if all(attempt(*command).returncode == 0 for command in commands) else []
+        return sides if all(outcome.returncode == 0 for outcome in outcomes) else []
 
     def accepted_by_llc(self, target: Target, numbers: list[int]) -> list[int]:
         if self.compile_with_llc(target, numbers):
