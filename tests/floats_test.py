@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from harness.exact import Case, ExactTest, Model, signed
-from harness.targets import TARGETS, X86, Target
 
 ROWS = 40
 Number = Fraction | float  # a float only for zeros, infinities and NaN
@@ -204,17 +203,13 @@ class Cases:
         return [*self.arithmetic(), *self.order(), *self.classes(), *self.conversions()]
 
 
-def targets_with(form: Format) -> list[Target]:
-    return [X86] if form.name == "x86_fp80" else TARGETS
-
-
 class FloatTest(ExactTest):
     def test_baseline(self) -> None:
         for each in FORMATS:
             with self.subTest(type=each.name):
-                self.check(Cases(each).all(), targets_with(each))
+                self.check(Cases(each).all())
 
     def test_with_rounding_fused_and_half_instructions(self) -> None:
         for each in FORMATS:
             with self.subTest(type=each.name):
-                self.check(Cases(each).all(), targets_with(each), newer_cpu=True)
+                self.check(Cases(each).all(), newer_cpu=True)

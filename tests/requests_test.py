@@ -28,6 +28,8 @@ REFUSED_ELSEWHERE = [
     ("aarch64", "branch-target-enforcement", 'define void @f() "branch-target-enforcement" { ret void }'),
     ("aarch64", "strict-align", 'define void @f() "target-features"="+strict-align" { ret void }'),
     ("aarch64", "NEON", 'define void @f() "target-features"="-neon" { ret void }'),
+    ("aarch64", "x86_fp80", "define double @f(ptr %p) { %x = load x86_fp80, ptr %p\n"
+                            " %r = fptrunc x86_fp80 %x to double\n ret double %r }"),
     ("s390x", "packed-stack", 'define void @f() "packed-stack" { ret void }'),
     ("s390x", "<4 x i32>", 'define void @f(<4 x i32> %v) "target-cpu"="z13" { ret void }'),
 ]

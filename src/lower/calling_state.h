@@ -5,6 +5,8 @@
 
 namespace tessera {
 
+struct IntrinsicCall;
+
 struct CallingState {
   const Convention* convention = nullptr;
   // Each is one slot, made when first needed, which stands for the whole area.
@@ -44,6 +46,10 @@ void check_stack_guard(Lowering& lowering);
 void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
                  UnitMask clobbers);
 SymbolId library_symbol(Lowering& lowering, std::string_view name);
+
+// For the intrinsics that look into frames: how many calls further out; the name of the register to read or write.
+i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call);
+std::optional<std::string_view> register_named(const Lowering& lowering, const IntrinsicCall& call);
 
 // Whether `name` is the intrinsic `stem`, with or without type suffixes.
 inline bool is_named(std::string_view name, std::string_view stem) {

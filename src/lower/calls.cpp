@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "lower/hooks.h"
 #include "machine/policy.h"
@@ -385,7 +386,7 @@ LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
     if (signature.variadic)
       for (const NodeId argument : call.args) check_foreign_signature(lowering, lowering.type_of(argument));
   }
-  const NodeId callee = call.direct ? lowering.target.lowering->callee(lowering, call.direct) : call.callee;
+  const NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
   return CallLowering(lowering, call.info, signature.members[0])
       .lower(callee, call.args, signature.variadic, call.in_tail_position);
 }
@@ -426,16 +427,12 @@ NodeId call_library(Lowering& lowering, std::string_view name, Type result, Node
     attrs.zero_ext = !is_signed;
   }
   const CallInfo call{.params = params};
-  const NodeId callee = lowering.target.lowering->callee(lowering, library_symbol(lowering, name));
+  const NodeId callee = lower_callee(lowering, library_symbol(lowering, name));
   return CallLowering(lowering, call, result).lower(callee, args, false, false).value;
 }
 
 NodeId lower_va_arg(Lowering& lowering, Type type, NodeId list) {
   return lowering.target.lowering->next_variadic(lowering, lowering.lowered_type(type), list);
-}
-
-NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
-  return lowering.target.lowering->address(lowering, symbol);
 }
 
 }  // namespace tessera

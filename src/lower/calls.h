@@ -36,8 +36,4 @@ NodeId lower_va_arg(Lowering& lowering, Type type, NodeId list);
 // For asm goto, `has_labels` is set and the caller then ends the block with Continue: label N is edge N + 1.
 NodeId lower_inline_asm(Lowering& lowering, const CallInfo& call, Nodes args, bool has_labels);
 
-// The address of a global or of a local symbol. Unless the result floats, it is good only where the current block
-// dominates. llvm.threadlocal.address is the identity on it.
-NodeId lower_address(Lowering& lowering, SymbolRef symbol);
-
 }  // namespace tessera

@@ -27,7 +27,11 @@ class LoweringHooks {
     u32 stack_align;
     Op current_address;    // (slot): its address from where the stack pointer now is; an effect
     Op set_stack_pointer;  // (address)
-    Op push_result;        // (value), onto the register stack of Convention::stacked_type
+    Op got;                // (symbol): its address, from the global offset table
+    Op thread_pointer;
+    u8 list_bytes;               // of a va_list
+    std::optional<Op> absolute;  // (symbol): its address as a constant, for static code
+    Op push_result;              // (value), onto the register stack of Convention::stacked_type
     Op pop_result;
     bool asm_addresses_in_registers = false;          // a memory operand of inline assembly never has a displacement
     RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
@@ -54,11 +58,10 @@ class LoweringHooks {
   // Whether llc would pass `type` in registers that the conventions here do not describe.
   virtual bool passes_differently(Type type, Features features) const = 0;
 
-  virtual NodeId address(Lowering& lowering, SymbolRef symbol) const = 0;
-  // The first operand of a call to `symbol`.
-  virtual NodeId callee(Lowering& lowering, SymbolId symbol) const = 0;
-  // The plain Address node inside a node that `address` made; otherwise the node itself.
-  virtual NodeId plain_address(const Lowering& lowering, NodeId node) const = 0;
+  // Whether code can name a global that is in its own image, with no help from the global offset table.
+  virtual bool can_address(const Module& /*module*/, const Global& /*global*/) const { return true; }
+  // `symbol` is a bare Address node.
+  virtual NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const = 0;
 
   // The old value, if the runtime library is to do this aligned update or compare-exchange of an integer; else none.
   virtual NodeId call_for_atomic(Lowering& /*lowering*/, Op /*op*/, Nodes /*operands*/, Access /*access*/) const {
@@ -67,6 +70,7 @@ class LoweringHooks {
 
   // Saves what va_start will need of CallingState::forwarded.
   virtual void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const = 0;
+  virtual void start_list(Lowering& lowering, NodeId list) const = 0;
   virtual NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const = 0;
   // Those of lower_frame_intrinsic's intrinsics that differ between targets.
   virtual std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const = 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "lower/calls.h"
 #include "lower/hooks.h"
@@ -232,7 +233,7 @@ class AsmLowering {
                                     lowering_.info.options.relocation != Relocation::Static;
       if (!(is_one_of(code, "isX") || hooks_.asm_is_symbol(code)) || offered_register) return false;
       const std::optional<i64> offset = node.op == Op::Add ? lowering_.constant_value(node.arg[1]) : std::nullopt;
-      const Node& address = lowering_[hooks_.plain_address(lowering_, offset ? node.arg[0] : constraint.value)];
+      const Node& address = lowering_[bare_symbol_in(lowering_, offset ? node.arg[0] : constraint.value)];
       if (address.op != Op::Address) return false;
       chosen.constant = Operand::symbol(address.symbol().id, address.symbol().offset + offset.value_or(0));
     }

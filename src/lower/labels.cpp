@@ -3,6 +3,7 @@
 //
 // A destination that several jumps share can have no such block. Its address is that of a trap, which only serves to
 // be distinct, and the jumps compare their operand with it.
+#include "lower/addresses.h"
 #include "lower/calls.h"
 #include "lower/control.h"
 

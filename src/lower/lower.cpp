@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/dominators.h"
+#include "lower/addresses.h"
 #include "lower/calls.h"
 #include "lower/control.h"
 #include "lower/legalise.h"

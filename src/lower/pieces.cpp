@@ -167,6 +167,7 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
     }
     return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
   }
+  if (type == kF80 && !lowering_.is_legal(type)) fail("x86_fp80 is not supported on this target");
   const PieceKind kind = type == kF80 ? kExtendedPiece : type == kF128 ? kQuadPiece : kFloatPiece;
   out.push_back({.type = type, .kind = kind, .value = value});
 }

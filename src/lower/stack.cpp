@@ -172,8 +172,38 @@ void settle_frame(Lowering& lowering) {
   }
 }
 
+i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call) {
+  constexpr i64 kMaxDepth = 1 << 16;
+  const std::optional<i64> depth = call.args.empty() ? 0 : lowering.constant_value(call.args[0]);
+  if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
+  return *depth;
+}
+
+std::optional<std::string_view> register_named(const Lowering& lowering, const IntrinsicCall& call) {
+  const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
+  if (!is("llvm.read_register") && !is("llvm.read_volatile_register") && !is("llvm.write_register"))
+    return std::nullopt;
+  const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
+  return index < call.strings.size() ? call.strings[index] : "";
+}
+
 std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) {
   const std::string_view name = call.name;
+  const LoweringHooks& hooks = *lowering.target.lowering;
+  const Type word = lowering.target.pointer;
+  if (is_named(name, "llvm.va_start")) {
+    if (!lowering.info.calling->register_save_area) fail("llvm.va_start is called in a function that is not variadic");
+    hooks.start_list(lowering, call.args[0]);
+    return NodeId();
+  }
+  if (is_named(name, "llvm.va_copy")) {
+    const Access access = Access::aligned(word.store_bytes());
+    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(word, hooks.facts.list_bytes), access, access);
+    return NodeId();
+  }
+  if (is_named(name, "llvm.eh.dwarf.cfa"))
+    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, word, call.args[0]));
+  if (is_named(name, "llvm.thread.pointer")) return lowering.make(hooks.facts.thread_pointer, word, {});
   if (name.starts_with("llvm.lifetime.") || is_named(name, "llvm.va_end")) return NodeId();
   if (is_named(name, "llvm.stacksave")) return stack_pointer(lowering);
   if (is_named(name, "llvm.stackrestore")) {
@@ -189,8 +219,8 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
     lowering.info.saves_all_registers = true;
     return NodeId();
   }
-  if (is_named(name, "llvm.stackguard")) return lowering.target.lowering->load_stack_guard(lowering);
-  return lowering.target.lowering->frame_intrinsic(lowering, call);
+  if (is_named(name, "llvm.stackguard")) return hooks.load_stack_guard(lowering);
+  return hooks.frame_intrinsic(lowering, call);
 }
 
 }  // namespace tessera

@@ -2,6 +2,7 @@
 // weight then chooses among. A value wider than a pointer is switched on one word at a time.
 #include <algorithm>
 
+#include "lower/addresses.h"
 #include "lower/calls.h"
 #include "lower/control.h"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.targets import TARGETS, Target
+from harness.targets import TARGETS, X86, Target
 from harness.tools import TESSERA, FileTest, run
 
 # The result of an operation, from its operands. None stands for poison or undefined behaviour.
@@ -80,20 +80,23 @@ def signed(value: int, width: int) -> int:
 
 
 class ExactTest(FileTest):
-    def check(self, all_cases: Iterable[Case], targets: Sequence[Target] = TARGETS, newer_cpu: bool = False) -> None:
+    def check(self, all_cases: Iterable[Case], newer_cpu: bool = False) -> None:
         cases = [case for case in all_cases if case.rows]
         self.assertTrue(cases)
+        for target in TARGETS:
+            self.check_on(target, [case for case in cases if target == X86 or "x86_fp80" not in case.body],
+                          [f"-mcpu={target.newer_cpu}"] if newer_cpu else [])
+
+    def check_on(self, target: Target, cases: list[Case], flags: list[str]) -> None:
         module = self.write("cases.ll", module_for(cases))
         output, program = self.directory / "cases.o", self.directory / "cases"
-        for target in targets:
-            flags = [f"-mcpu={target.newer_cpu}"] if newer_cpu else []
-            for level in ("-O0", "-O2"):
-                run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
-                    "-filetype=obj", *flags, module, "-o", output)
-                target.link(program, output)
-                printed = run(*target.runner(" ".join(flags)), program)
-                wrong = {int(case): int(row) for case, row in map(str.split, printed.splitlines())}
-                reports = [f"{cases[case].body}\n  on {', '.join(map(hex, cases[case].rows[row]))}"
-                           for case, row in wrong.items()]
-                if reports:
-                    self.fail(f"{len(reports)} wrong for {target.name} at {level}:\n" + "\n".join(reports[:10]))
+        for level in ("-O0", "-O2"):
+            run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
+                "-filetype=obj", *flags, module, "-o", output)
+            target.link(program, output)
+            printed = run(*target.runner(" ".join(flags)), program)
+            wrong = {int(case): int(row) for case, row in map(str.split, printed.splitlines())}
+            reports = [f"{cases[case].body}\n  on {', '.join(map(hex, cases[case].rows[row]))}"
+                       for case, row in wrong.items()]
+            if reports:
+                self.fail(f"{len(reports)} wrong for {target.name} at {level}:\n" + "\n".join(reports[:10]))

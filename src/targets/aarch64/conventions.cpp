@@ -44,6 +44,9 @@ Aapcs::Aapcs()
                      .stack_align = 16,
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
+                     .got = op::got,
+                     .thread_pointer = op::thread_pointer,
+                     .list_bytes = 32,
                      .asm_addresses_in_registers = true}) {}
 
 std::string_view Aapcs::data_layout() const {

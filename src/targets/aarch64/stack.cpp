@@ -1,6 +1,7 @@
 // Variadic arguments, and the intrinsics that look into the frame.
 #include <algorithm>
 
+#include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "machine/policy.h"
 #include "support/error.h"
@@ -10,7 +11,7 @@ namespace tessera::aarch64 {
 namespace {
 
 // The fields of a va_list. Each cursor is negative, and counts from the end of its part of the save area.
-constexpr i64 kStack = 0, kIntegersEnd = 8, kFloatsEnd = 16, kIntegerCursor = 24, kFloatCursor = 28, kListBytes = 32;
+constexpr i64 kStack = 0, kIntegersEnd = 8, kFloatsEnd = 16, kIntegerCursor = 24, kFloatCursor = 28;
 constexpr i32 kArgumentRegisters = 8;
 
 const Access kWord = Access::aligned(8), kHalfWord = Access::aligned(4);
@@ -22,17 +23,6 @@ i32 integer_bytes(const CallingState& state) {
 }
 NodeId in_save_area(Lowering& lowering, i32 offset) {
   return lowering.make(Op::Slot, kI64, {}, SlotRef{lowering.info.calling->register_save_area, offset}.imm());
-}
-
-void start_list(Lowering& lowering, NodeId list) {
-  const CallingState& state = *lowering.info.calling;
-  if (!state.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
-  const auto set = [&](i64 field, NodeId value) { lowering.store(value, lowering.offset(list, field), kHalfWord); };
-  set(kStack, incoming_address(lowering, static_cast<i32>(state.incoming_bytes)));
-  set(kIntegersEnd, in_save_area(lowering, float_bytes(state) + integer_bytes(state)));
-  set(kFloatsEnd, in_save_area(lowering, float_bytes(state)));
-  set(kIntegerCursor, lowering.constant(kI32, -integer_bytes(state)));
-  set(kFloatCursor, lowering.constant(kI32, -float_bytes(state)));
 }
 
 NodeId round_up(Lowering& lowering, NodeId value) {
@@ -71,21 +61,12 @@ NodeId frame_record(Lowering& lowering, i64 depth) {
   return record;
 }
 
-i64 depth_of(const Lowering& lowering, const IntrinsicCall& call) {
-  constexpr i64 kMaxDepth = 1 << 16;
-  const std::optional<i64> depth = lowering.constant_value(call.args[0]);
-  if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
-  return *depth;
-}
-
 NodeId return_address(Lowering& lowering, i64 depth) {
   const NodeId address = lowering.load(kI64, lowering.offset(frame_record(lowering, depth), 8), kWord);
   return depth == 0 ? address : lowering.make(op::stripped, kI64, {address});
 }
 
-NodeId access_register(Lowering& lowering, const IntrinsicCall& call) {
-  const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
-  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
+NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
   const bool writes = call.args.size() > 1;
   if (name == "sp" && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "fp" || name == "x29") && !writes)
@@ -113,6 +94,16 @@ void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) cons
   }
 }
 
+void Aapcs::start_list(Lowering& lowering, NodeId list) const {
+  const CallingState& state = *lowering.info.calling;
+  const auto set = [&](i64 field, NodeId value) { lowering.store(value, lowering.offset(list, field), kHalfWord); };
+  set(kStack, incoming_address(lowering, static_cast<i32>(state.incoming_bytes)));
+  set(kIntegersEnd, in_save_area(lowering, float_bytes(state) + integer_bytes(state)));
+  set(kFloatsEnd, in_save_area(lowering, float_bytes(state)));
+  set(kIntegerCursor, lowering.constant(kI32, -integer_bytes(state)));
+  set(kFloatCursor, lowering.constant(kI32, -float_bytes(state)));
+}
+
 NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type.is_composite()) fail("va_arg of the type {} is not supported", lowering.module.type_name(type));
   Cutter cutter(lowering, *convention(CallingConv::C), false);
@@ -125,23 +116,11 @@ NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
 
 std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
-  if (is("llvm.va_start")) {
-    start_list(lowering, call.args[0]);
-    return NodeId();
-  }
-  if (is("llvm.va_copy")) {
-    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(kI64, kListBytes), kWord, kWord);
-    return NodeId();
-  }
-  if (is("llvm.frameaddress")) return frame_record(lowering, depth_of(lowering, call));
-  if (is("llvm.returnaddress")) return return_address(lowering, depth_of(lowering, call));
+  if (is("llvm.frameaddress")) return frame_record(lowering, frame_depth(lowering, call));
+  if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));
   if (is("llvm.addressofreturnaddress")) return lowering.offset(frame_record(lowering, 0), 8);
   if (is("llvm.sponentry")) return incoming_address(lowering, 0);
-  if (is("llvm.eh.dwarf.cfa"))
-    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, kI64, call.args[0]));
-  if (is("llvm.thread.pointer")) return lowering.make(op::thread_pointer, kI64, {});
-  if (is("llvm.read_register") || is("llvm.read_volatile_register") || is("llvm.write_register"))
-    return access_register(lowering, call);
+  if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
   return lower_neon_intrinsic(lowering, call);
 }
 
@@ -152,7 +131,7 @@ void Aapcs::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const {
 NodeId Aapcs::load_stack_guard(Lowering& lowering) const {
   for (const auto& [key, value] : lowering.module.string_flags)
     if (key.starts_with("stack-protector-guard")) fail("the module flag \"{}\" is not supported", key);
-  const NodeId guard = address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
+  const NodeId guard = lower_address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
   return lowering.load(kI64, guard, {.align_log2 = 3, .is_volatile = true});
 }
 

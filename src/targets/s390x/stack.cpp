@@ -8,22 +8,12 @@ namespace tessera::s390x {
 namespace {
 
 // The fields of a va_list. Its register area is laid out as a caller's save area is.
-constexpr i64 kIntegerCount = 0, kFloatCount = 8, kOverflowArea = 16, kRegisterArea = 24, kListBytes = 32;
+constexpr i64 kIntegerCount = 0, kFloatCount = 8, kOverflowArea = 16, kRegisterArea = 24;
 constexpr i32 kFirstInteger = 16, kFirstFloat = 128, kIntegerRegisters = 5, kFloatRegisters = 4;
 constexpr i32 kReturnAddress = 112;  // in a save area
 constexpr i64 kGuardOffset = 40;     // in the thread's control block
 
 const Access kWord = Access::aligned(8);
-
-void start_list(Lowering& lowering, NodeId list) {
-  const CallingState& state = *lowering.info.calling;
-  if (!state.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
-  lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
-  lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
-                 lowering.offset(list, kOverflowArea), kWord);
-  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kRegisterArea), kWord);
-}
 
 // The address of the next argument. What is smaller than a word lies at the word's end, but for a saved float.
 NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
@@ -52,13 +42,11 @@ NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
 
 // The stack pointer on entry to this function, or to one that many calls further out.
 NodeId save_area(Lowering& lowering, const IntrinsicCall& call) {
-  constexpr i64 kMaxDepth = 1 << 16;
-  const std::optional<i64> depth = call.args.empty() ? 0 : lowering.constant_value(call.args[0]);
-  if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
-  if (*depth != 0 && !has_back_chain(lowering.info)) fail("{} of a caller needs the back chain", call.name);
+  const i64 depth = frame_depth(lowering, call);
+  if (depth != 0 && !has_back_chain(lowering.info)) fail("{} of a caller needs the back chain", call.name);
   lowering.info.frame_is_observed = true;
   NodeId area = incoming_address(lowering, -kSaveAreaBytes);
-  for (i64 step = 0; step < *depth; ++step) area = lowering.load(kI64, area, kWord);
+  for (i64 step = 0; step < depth; ++step) area = lowering.load(kI64, area, kWord);
   return area;
 }
 
@@ -80,9 +68,7 @@ NodeId set_jump(Lowering& lowering, NodeId buffer) {
   return result.value;
 }
 
-NodeId access_register(Lowering& lowering, const IntrinsicCall& call) {
-  const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
-  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
+NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
   if (name != "r15") fail("{} of the register '{}' is not supported", call.name, name);
   if (call.args.size() == 1)
     return lowering.resize(Op::ZExt, call.type, lowering.offset(stack_pointer(lowering), -kSaveAreaBytes));
@@ -104,6 +90,15 @@ void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const 
   }
 }
 
+void Elf::start_list(Lowering& lowering, NodeId list) const {
+  const CallingState& state = *lowering.info.calling;
+  lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
+  lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
+                 lowering.offset(list, kOverflowArea), kWord);
+  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kRegisterArea), kWord);
+}
+
 // Each piece is fetched from where a call puts it.
 NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type.is_vector() && passes_differently(type, lowering.info.features))
@@ -121,25 +116,13 @@ NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
 
 std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
-  if (is("llvm.va_start")) {
-    start_list(lowering, call.args[0]);
-    return NodeId();
-  }
-  if (is("llvm.va_copy")) {
-    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(kI64, kListBytes), kWord, kWord);
-    return NodeId();
-  }
   if (is("llvm.frameaddress")) return save_area(lowering, call);
   if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWord);
   if (is("llvm.addressofreturnaddress")) return return_address_place(lowering, call);
-  if (is("llvm.eh.dwarf.cfa"))
-    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, kI64, call.args[0]));
   if (is("llvm.eh.sjlj.setjmp")) return set_jump(lowering, call.args[0]);
   if (is("llvm.eh.sjlj.longjmp"))
     return lowering.make(has_back_chain(lowering.info) ? op::chained_long_jump : op::long_jump, kVoid, {call.args[0]});
-  if (is("llvm.thread.pointer")) return lowering.make(op::thread_pointer, kI64, {});
-  if (is("llvm.read_register") || is("llvm.read_volatile_register") || is("llvm.write_register"))
-    return access_register(lowering, call);
+  if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
   return std::nullopt;
 }
 

@@ -75,6 +75,10 @@ SystemV::SystemV()
                      .stack_align = 16,
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
+                     .got = op::got,
+                     .thread_pointer = op::thread_pointer,
+                     .list_bytes = 24,
+                     .absolute = op::absolute,
                      .push_result = op::x87_push,
                      .pop_result = op::x87_pop}) {}
 

@@ -20,12 +20,11 @@ class SystemV final : public LoweringHooks {
   bool passes_differently(Type type, Features features) const override;
 
   // addresses.cpp
-  NodeId address(Lowering& lowering, SymbolRef symbol) const override;
-  NodeId callee(Lowering& lowering, SymbolId symbol) const override;
-  NodeId plain_address(const Lowering& lowering, NodeId node) const override;
+  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
 
   // stack.cpp
   void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const override;
+  void start_list(Lowering& lowering, NodeId list) const override;
   NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const override;
   std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
   void call_stack_probe(Lowering& lowering, NodeId bytes) const override;

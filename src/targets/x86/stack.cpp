@@ -1,6 +1,7 @@
 // Variadic arguments, and the intrinsics that look into the frame.
 #include <algorithm>
 
+#include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "machine/policy.h"
 #include "support/error.h"
@@ -11,24 +12,13 @@ namespace tessera::x86 {
 namespace {
 
 // The fields of a va_list, and the register save area's two parts.
-constexpr i64 kIntegerCursor = 0, kFloatCursor = 4, kOverflowArea = 8, kSaveArea = 16, kListBytes = 24;
+constexpr i64 kIntegerCursor = 0, kFloatCursor = 4, kOverflowArea = 8, kSaveArea = 16;
 constexpr i64 kIntegersEnd = 48, kFloatsEnd = 176;
 // From the first stack argument.
 constexpr i32 kReturnAddress = -8, kSavedFramePointer = -16;
 constexpr i64 kGuardOffset = 0x28;  // in the thread's control block
 
 const Access kWord = Access::aligned(8), kHalfWord = Access::aligned(4);
-
-void start_list(Lowering& lowering, NodeId list) {
-  const CallingState& state = *lowering.info.calling;
-  if (!state.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
-  lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kHalfWord);
-  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
-                 lowering.offset(list, kFloatCursor), kHalfWord);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
-                 lowering.offset(list, kOverflowArea), kWord);
-  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kSaveArea), kWord);
-}
 
 NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
   const NodeId field = lowering.offset(list, kOverflowArea);
@@ -65,13 +55,6 @@ NodeId frame_address(Lowering& lowering, i64 depth) {
   return frame;
 }
 
-i64 depth_of(const Lowering& lowering, const IntrinsicCall& call) {
-  constexpr i64 kMaxDepth = 1 << 16;
-  const std::optional<i64> depth = lowering.constant_value(call.args[0]);
-  if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
-  return *depth;
-}
-
 NodeId return_address(Lowering& lowering, i64 depth) {
   const NodeId place =
       depth == 0 ? incoming_address(lowering, kReturnAddress) : lowering.offset(frame_address(lowering, depth), 8);
@@ -92,9 +75,7 @@ NodeId set_jump(Lowering& lowering, NodeId buffer) {
   return result.value;
 }
 
-NodeId access_register(Lowering& lowering, const IntrinsicCall& call) {
-  const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
-  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
+NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
   const bool writes = call.args.size() > 1;
   if ((name == "rsp" || name == "esp") && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "rbp" || name == "ebp") && !writes)
@@ -132,6 +113,16 @@ void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) co
   lowering.resume(done);
 }
 
+void SystemV::start_list(Lowering& lowering, NodeId list) const {
+  const CallingState& state = *lowering.info.calling;
+  lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kHalfWord);
+  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
+                 lowering.offset(list, kFloatCursor), kHalfWord);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
+                 lowering.offset(list, kOverflowArea), kWord);
+  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kSaveArea), kWord);
+}
+
 // Each piece is fetched from where a call puts it.
 NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type == kI128) return lowering.load(type, take_argument(lowering, list, true, 16, 16), kWord);
@@ -152,32 +143,20 @@ NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const 
 
 std::optional<NodeId> SystemV::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
-  if (is("llvm.va_start")) {
-    start_list(lowering, call.args[0]);
-    return NodeId();
-  }
-  if (is("llvm.va_copy")) {
-    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(kI64, kListBytes), kWord, kWord);
-    return NodeId();
-  }
-  if (is("llvm.frameaddress")) return frame_address(lowering, depth_of(lowering, call));
-  if (is("llvm.returnaddress")) return return_address(lowering, depth_of(lowering, call));
+  if (is("llvm.frameaddress")) return frame_address(lowering, frame_depth(lowering, call));
+  if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
-  if (is("llvm.eh.dwarf.cfa"))
-    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, kI64, call.args[0]));
   if (is("llvm.eh.sjlj.setjmp")) return set_jump(lowering, call.args[0]);
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
-  if (is("llvm.thread.pointer")) return lowering.make(op::thread_pointer, kI64, {});
-  if (is("llvm.read_register") || is("llvm.read_volatile_register") || is("llvm.write_register"))
-    return access_register(lowering, call);
-  if (is("llvm.clear_cache")) return NodeId();  // instruction fetch sees every store
+  if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
   return std::nullopt;
 }
 
 void SystemV::call_stack_probe(Lowering& lowering, NodeId bytes) const {
   const Piece size{.type = kI64, .reg = reg::rax, .value = bytes};
   const SymbolId routine = library_symbol(lowering, lowering.info.policy->probe_function);
-  append_call(lowering, callee(lowering, routine), {&size, 1}, {}, unit(reg::rax) | unit(reg::r10) | unit(reg::r11));
+  append_call(lowering, lower_callee(lowering, routine), {&size, 1}, {},
+              unit(reg::rax) | unit(reg::r10) | unit(reg::r11));
 }
 
 NodeId SystemV::load_stack_guard(Lowering& lowering) const {

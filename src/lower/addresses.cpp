@@ -1,0 +1,81 @@
+#include "lower/addresses.h"
+
+#include <algorithm>
+
+#include "lower/hooks.h"
+#include "machine/policy.h"
+
+namespace tessera {
+namespace {
+
+// The small code model leaves this much room around every object, so a smaller offset cannot overflow a relocation.
+constexpr i32 kFoldableOffset = 1 << 24;
+
+// Whether the linker is sure to find the definition in the same executable or shared object.
+bool is_near(const FunctionInfo& info, const Global& global) {
+  const Relocation model = info.options.relocation;
+  if (global.kind == Global::Kind::Label) return true;
+  if (global.linkage == Linkage::ExternWeak) return global.dso_local && model == Relocation::Static;
+  const bool exported = global.visibility == Visibility::Default && global.linkage != Linkage::Internal &&
+                        global.linkage != Linkage::Private;
+  return !exported || (global.dso_local && model != Relocation::Pic);
+}
+
+// The fastest model that is right, or a faster one if the global asks for it.
+TlsModel tls_model(const FunctionInfo& info, const Global& global) {
+  const bool near = is_near(info, global);
+  if (info.options.relocation == Relocation::Pic)
+    return std::max(global.tls, near ? TlsModel::LocalDynamic : TlsModel::GeneralDynamic);
+  return std::max(global.tls, near ? TlsModel::LocalExec : TlsModel::InitialExec);
+}
+
+NodeId through_table(Lowering& lowering, SymbolId symbol) {
+  return lowering.unary(lowering.target.lowering->facts.got, bare_symbol(lowering, symbol));
+}
+
+}  // namespace
+
+NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
+  const FunctionInfo& info = lowering.info;
+  const LoweringHooks& hooks = *lowering.target.lowering;
+  bool is_direct = false;
+  if (info.module.is_global(symbol.id)) {
+    const Global& global = info.module[symbol.id];
+    if (global.tls != TlsModel::None) {
+      const NodeId variable = bare_symbol(lowering, symbol.id);
+      return lowering.offset(hooks.thread_local_address(lowering, variable, tls_model(info, global)), symbol.offset);
+    }
+    is_direct = is_near(info, global) && hooks.can_address(info.module, global);
+  } else {
+    is_direct = info.local(symbol.id).kind != LocalSymbol::Kind::External;
+  }
+  if (!is_direct) return lowering.offset(through_table(lowering, symbol.id), symbol.offset);
+  const i32 folded = symbol.offset > -kFoldableOffset && symbol.offset < kFoldableOffset ? symbol.offset : 0;
+  NodeId node = bare_symbol(lowering, symbol.id, folded);
+  if (info.options.relocation == Relocation::Static && hooks.facts.absolute)
+    node = lowering.unary(*hooks.facts.absolute, node);
+  return lowering.offset(node, symbol.offset - folded);
+}
+
+NodeId lower_callee(Lowering& lowering, SymbolId symbol) {
+  const FunctionInfo& info = lowering.info;
+  bool binds_early = info.policy->library_through_got;
+  if (info.module.is_global(symbol)) {
+    const Global& global = info.module[symbol];
+    if (global.tls != TlsModel::None) return lower_address(lowering, {symbol});
+    binds_early = global.attrs != nullptr && global.attrs->non_lazy_bind && !is_near(info, global);
+  }
+  if (binds_early) return through_table(lowering, symbol);
+  return lowering.append(Op::Address, lowering.target.pointer, {}, SymbolRef{symbol}.imm());
+}
+
+NodeId bare_symbol(Lowering& lowering, SymbolId symbol, i32 offset) {
+  return lowering.make(Op::Address, lowering.target.pointer, {}, SymbolRef{symbol, offset}.imm());
+}
+
+NodeId bare_symbol_in(const Lowering& lowering, NodeId node) {
+  const LoweringHooks::Facts& facts = lowering.target.lowering->facts;
+  return lowering[node].op == facts.got || lowering[node].op == facts.absolute ? lowering[node].arg[0] : node;
+}
+
+}  // namespace tessera
