@@ -91,7 +91,6 @@ class Cutter {
   VectorPlan plan_vector(Type type) const;
   VectorPlan plan_vector(Type type, unsigned width) const;
   Type lane_carrier(Type type) const;
-  NodeId member(NodeId aggregate, Type type, u32 index);
   void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
   void cut_float(Type type, NodeId value, Vec<Piece>& out);
   void cut_vector(Type type, NodeId value, Vec<Piece>& out);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lower/convention.h"
+#include "lower/legalise.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -80,18 +81,12 @@ Type Cutter::integer_carrier(Type type, const ParamAttrs& attrs) const {
   return Type::integer(std::max<unsigned>(std::bit_ceil(bits), extends ? convention_.extended_bits : 8));
 }
 
-NodeId Cutter::member(NodeId aggregate, Type type, u32 index) {
-  if (!aggregate) return {};
-  if (lowering_[aggregate].op == Op::Parts) return lowering_.graph.args(aggregate)[index];
-  return lowering_.make(Op::ExtractValue, lowering_.lowered_type(type), {aggregate}, index);
-}
-
 void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
   type = lowering_.lowered_type(type);
   if (type.is_composite()) {
     const CompositeType& aggregate = lowering_.module.composite(type);
     for (u32 i = 0; i < aggregate.count; ++i)
-      cut(aggregate.member(i), member(value, aggregate.member(i), i), kNoAttrs, out);
+      cut(aggregate.member(i), value ? member_of(lowering_, value, i) : value, kNoAttrs, out);
   } else if (type.kind() == Type::Kind::Other) {
     fail("passing a value of type {} is not supported", to_string(type));
   } else if (goes_by_reference(type)) {
