@@ -47,6 +47,23 @@ def run(*command: str | Path, seconds: float = 600, folder: Path | None = None) 
     return done.stdout
 
 
+def with_lanes_shifted_out(module: str) -> str:
+    """Replaces each bitcast from an integer to integer lanes with shifts."""
+    def shifts(cast: re.Match[str]) -> str:
+        name, whole, value, lanes, bits = cast[1], cast[2], cast[3], int(cast[4]), int(cast[5])
+        order = range(lanes)[::-1 if 'datalayout = "E' in module else 1]
+        vector, lines = "poison", []
+        for lane, place in enumerate(order):
+            stem = f"%lane{lane}.{name}"
+            lines += [f"{stem}.shifted = lshr {whole} {value}, {place * bits}",
+                      f"{stem} = trunc {whole} {stem}.shifted to i{bits}",
+                      f"{stem}.in = insertelement <{lanes} x i{bits}> {vector}, i{bits} {stem}, i32 {lane}"]
+            vector = f"{stem}.in"
+        return "\n".join([*lines, f"%{name} = bitcast <{lanes} x i{bits}> {vector} to <{lanes} x i{bits}>"])
+
+    return re.sub(r"%([\w.]+) = bitcast (i\d+) (%[\w.]+) to <(?!1 )(\d+) x i(\d+)>", shifts, module)
+
+
 @dataclass(frozen=True)
 class Case:
     target: str
@@ -135,9 +152,11 @@ class Case:
         return f"{', '.join(functions)} in {shrunk}"
 
     def llc_disagrees_with_itself(self) -> bool:
-        """At -O2, or once vectors are scalars: llc 22 does not extend the lane of a <1 x i48> before it uses it."""
-        scalars = self.folder / "scalars.bc"
-        run("opt-22", "-passes=scalarizer", self.module, "-o", scalars)
+        """At -O2, or once vectors are scalars: llc 22 does not extend the lane of a <1 x i48> before it uses it,
+        and on a big-endian target can lose an integer that is cast to an odd number of lanes."""
+        spelled, scalars = self.folder / "spelled.ll", self.folder / "scalars.bc"
+        spelled.write_text(with_lanes_shifted_out(run("llvm-dis-22", self.module, "-o", "-").decode()))
+        run("opt-22", "-passes=scalarizer", spelled, "-o", scalars)
         return bool(self.fault([*LLC, "-O2"], self.module, []) or self.fault([*LLC, "-O0"], scalars, []))
 
     def check(self, tessera: str) -> str:
