@@ -19,6 +19,7 @@ NODE_QUESTIONS = ("zeros", "ones", "sign_bits", "one_use", "uses", "aligned", "n
 GENERIC_INSTS = (("nop", ""), ("entry", "kSideEffect"), ("copy", ""), ("undefined", ""), ("jump", "kTerminator"),
                  ("inline_asm", "kSideEffect | InstInfo::kWritesFlags | InstInfo::kLoads | InstInfo::kStores"),
                  ("unwind", "kSideEffect"))
+INLINE_ARGS = 3  # Node::kInline
 NODE_NAME = re.compile(r"\bn\d+")
 CPP_KEYWORDS = ("and", "or", "xor", "not", "return", "switch", "const", "continue")
 
@@ -165,7 +166,7 @@ class PatternTests(Expressions):
             self.match(arg, node)
 
     def argument(self, node: Pattern, held: str, index: int) -> str:
-        return f"{held}.arg[{index}]"
+        return f"{held}.arg[{index}]" if len(node.args) <= INLINE_ARGS else f"m.graph.args({held})[{index}]"
 
     def match(self, node: Pattern, parent: Pattern | None) -> None:
         held = f"m[{node.name}]"

@@ -28,6 +28,12 @@ class FormOperands(Operands):
             return self.held(value)
         return str(value.size) if isinstance(value, Type) else self.number(value)
 
+    def call(self, call: Call) -> str:
+        """What no guard could say is asked of the encoder."""
+        if call.name in INTEGER_FUNCTIONS or call.name in ("&&", "||", "when"):
+            return super().call(call)
+        return f"e.{call.name}({', '.join(map(self.argument, call.args))})"
+
     def item(self, item: Expr) -> str:
         if isinstance(item, Call) and item.name == ":":
             return f"e.field({self.number(item.args[0])}, {self.number(item.args[1])});"
@@ -50,6 +56,11 @@ class FormOperands(Operands):
         return lines
 
 
+def is_always_compound(description: Description, form: Form, operand: Operand) -> bool:
+    """If it may be a register too, a style is meant for that."""
+    return all(other.operand(operand.name).record for other in description.forms_of[form.inst.name])
+
+
 def text_parts(description: Description, form: Form) -> list[str | tuple[str, Operand, int]]:
     """A form's assembly text: plain pieces, and (style, operand, bits) for each operand."""
     template = description.fold(form.inst.clauses["asm"], form.bindings)
@@ -65,7 +76,7 @@ def text_parts(description: Description, form: Form) -> list[str | tuple[str, Op
         style, bits = operand.record or operand.sort, operand.type.size
         if isinstance(value, Call) and value.name == "as":
             bits = description.type(value.types[0], {}).size
-        elif isinstance(value, Call) and not operand.record:
+        elif isinstance(value, Call) and (not operand.record or is_always_compound(description, form, operand)):
             style = value.name
         parts.append((style, operand, bits))
     return parts

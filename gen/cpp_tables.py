@@ -121,6 +121,7 @@ class Tables(Expressions):
                   *array("InstInfo", "kInsts", generic + [self.inst(form) for form in self.description.forms]),
                   *array("TargetOp", "kOps", [self.target_op(name) for name in self.description.target_ops]),
                   *array("std::string_view", "kFeatureNames", [f'"{n}"' for n in self.declared.features.values()])]
+        pairs = "".join(f"reg_class::{name}" for name in self.description.listed("pair_class")) or "RegClassId::None"
         pools = [line for pool in self.pools.values() for line in array(pool.of, pool.name, pool.items)]
         return [f"static_assert(kFirstOpcode == {len(GENERIC_INSTS)});", "namespace {", *pools, *tables, "}",
                 *self.class_of_function(), "Target described_target() {",
@@ -128,7 +129,8 @@ class Tables(Expressions):
                 f".big_endian = {self.number(self.constant('big_endian'))} != 0, .registers = kRegisters,",
                 ".classes = kClasses, .insts = kInsts, .ops = kOps, .feature_names = kFeatureNames,",
                 ".class_of = class_of, .supports = supports, .combine = combine, .expand = expand, .select = select,",
-                f".rewrite = rewrite, .untying_needs = {self.features(self.description.listed('untying_needs'))}}};",
+                f".rewrite = rewrite, .untying_needs = {self.features(self.description.listed('untying_needs'))},",
+                f".pair_class = {pairs}}};",
                 "}"]
 
     def constant(self, name: str) -> Expr:

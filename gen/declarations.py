@@ -6,12 +6,13 @@ from pathlib import Path
 
 from .syntax import DescriptionError, Expr, Int, Parser, Place, Token, tokenize_file
 
+FAMILIES = Path(__file__).resolve().parent.parent / "rules/families"
 ROLES = ("in", "out", "inout", "early", "temp")
 CLAUSES = ("asm", "bits", "means", "needs", "clobbers", "commutes", "is", "intrinsic", "ensures", "poison", "requires")
 RULE_KINDS = ("rule", "combine", "expand", "rewrite")
 MATCHER_KINDS = ("choice", "pattern", "step")
 KEYWORDS = (*RULE_KINDS, *MATCHER_KINDS, "case", "inst", "op", "operand", "def", "feature", "variant", "registers",
-            "register", "class", "flag", "state", "for")
+            "register", "class", "flag", "state", "for", "family")
 
 
 @dataclass(frozen=True)
@@ -186,6 +187,9 @@ class Reader(Parser):
         result = self.expression()
         return Rule(kind, self.tokens[start].place, types, pattern, guard, result,
                     spelled(self.tokens[start:self.position]))
+
+    def read_family(self) -> None:
+        Reader(tokenize_file(FAMILIES / f"{self.text_of('name')}.tess"), self.into).read()
 
     def read_feature(self) -> None:
         name = self.text_of("name")

@@ -12,7 +12,7 @@ from .values import VOID, Evaluator, Ref, Type
 
 ROOT = Path(__file__).resolve().parent.parent
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
-                   "moves", "sets_zero_flag", "tests_zero", "shared", "masks")
+                   "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed")
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,8 @@ class Description(Evaluator):
         for each in self.declared.classes.values():
             if each.holds and of in self.type_set(each.holds, {}):
                 return each.name
+        if self.listed("pair_class") and of == self.type(Name("ptr"), {}).field("double"):
+            return self.listed("pair_class")[0]
         raise DescriptionError(f"no register class holds {of}")
 
     def lives_in_slot(self, of: Expr) -> bool:
@@ -216,4 +218,4 @@ class Description(Evaluator):
                 traits.add("clears_upper")
         if any(operand.sort == "record" or 0 < operand.type.size < 32 for operand in form.operands):
             traits.discard("may_untie")
-        return traits - {"keeps_upper"}
+        return traits - {"keeps_upper", "placed"}

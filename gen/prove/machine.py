@@ -51,9 +51,9 @@ def record_meaning(run: Run, record: str, parts: Mapping[str, Part]) -> tuple[Te
     """A compound operand's value, and whether it can be encoded."""
     description = run.world.description
     clauses = description.declared.records[record].clauses
-    values = Interpreter(run, {name: plain(I64, part.value) for name, part in parts.items()}, {})
+    values = Interpreter(run, {name: run.world.as_pointer(part.value) for name, part in parts.items()}, {})
     is_valid = RecordLimits(run, parts).holds(description.fold(clauses.get("requires", Int(1)), {}))
-    return values.term(description.fold(clauses["means"], {})), is_valid
+    return resize(values.typed(description.fold(clauses["means"], {}), run.world.pointer).bits, 64), is_valid
 
 
 def in_limits(operand: Operand, value: Term) -> Term:
@@ -92,7 +92,8 @@ class Instruction(Interpreter):
         if not operand.is_input:
             raise DescriptionError(f"{self.form.name} reads its result {operand.name}")
         if not operand.is_memory:
-            return self.inputs[operand.name]
+            given = self.inputs[operand.name]
+            return self.world.as_pointer(given.bits) if operand.record else given
         if operand.name not in self.loaded:
             self.loaded[operand.name] = self.run.read(self.inputs[operand.name].bits, operand.type)
         return self.loaded[operand.name]

@@ -12,7 +12,7 @@ from ..syntax import Call, DescriptionError, Expr, Field, Name, operands_of
 from ..values import Ref, Type
 from .machine import PART_QUESTIONS, SLOT, SYMBOL, Part, is_aligned, record_meaning
 from .meaning import NODE_FLAGS, Interpreter, is_well_typed
-from .primitives import I64, Value, as_signed, number, plain
+from .primitives import Value, as_signed, number
 from .promise import Promise
 from .state import Access, Run
 from .terms import FALSE, TRUE, Term, all_of, below, constant, equal, resize, sign_resize, variable
@@ -110,8 +110,8 @@ class Matched(Interpreter):
     def match_named(self, node: Pattern, value: Value) -> None:
         matcher = self.declared.matchers[node.op]
         result = variable(f"{node.name} operand", 64)
-        promise = Promise(self.run, matcher, value, {"result": plain(I64, result)})
-        self.records[f"{node.name}_"] = Record(str(matcher.result), promise.rely()["result"].bits)
+        promise = Promise(self.run, matcher, value, {"result": self.world.as_pointer(result)})
+        self.records[f"{node.name}_"] = Record(str(matcher.result), resize(promise.rely()["result"].bits, 64))
 
     def bound(self, name: str) -> None:
         """Makes sure that what a pattern binds under this name exists."""

@@ -130,7 +130,7 @@ class Interpreter:
 
     def relocated(self, variant: str, address: Term) -> Value:
         is_direct = variant in self.world.listed("direct_variants")
-        return plain(I64, address if is_direct else self.world.functions.apply(variant, 64, address))
+        return self.world.as_pointer(address if is_direct else self.world.functions.apply(variant, 64, address))
 
     def operation(self, op: Definition, call: Call, expected: Type | None) -> Value:
         known: dict[str, Expr] = {each.name: given for each, given in zip(op.types, call.types)}

@@ -56,7 +56,7 @@ class Selected:
             return Part(in_register(self.run, self.register(expr), I64).bits, zero)
         if isinstance(expr, Call) and expr.name in declared.variants:
             symbol = self.part(expr.args[0])
-            return Part(self.matched.relocated(expr.name, symbol.value).bits, symbol.offset,
+            return Part(resize(self.matched.relocated(expr.name, symbol.value).bits, 64), symbol.offset,
                         variant_kind(self.world, expr.name))
         if isinstance(expr, Call) and expr.name == "+":
             base, by = self.part(expr.args[0]), self.matched.term(expr.args[1])
@@ -130,7 +130,7 @@ def case_result(selected: Selected) -> tuple[list[Goal], Value]:
     instance = selected.matched.instance
     matcher, result = selected.description.declared.matchers[instance.rule.kind], instance.result or Name("")
     if matcher.keyword == "pattern":
-        given = plain(I64, selected.record(result))
+        given = selected.world.as_pointer(selected.record(result))
     elif str(matcher.result) == "imm":
         given = selected.matched.value(result)
     else:

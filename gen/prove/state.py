@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from ..description import Description
 from ..syntax import DescriptionError, Expr, Name
 from ..values import Type
-from .primitives import I8, Value, plain, reinterpreted, unpacked
-from .terms import FALSE, Functions, Term, choose, constant, displaced, equal, variable
+from .primitives import I8, I64, Value, plain, reinterpreted, unpacked
+from .terms import FALSE, Functions, Term, choose, constant, displaced, equal, resize, variable
 
 LAST_EDGE = constant(1, 64)  # where control goes if no branch is taken
 
@@ -16,6 +16,7 @@ class World:
 
     def __init__(self, description: Description) -> None:
         self.description = description
+        self.pointer = description.type(self.macro("ptr") or I64, {})
         self.functions = Functions()
         self.facts: list[Term] = []
         self.inputs: dict[str, Value] = {}  # for a counterexample
@@ -31,6 +32,10 @@ class World:
         self.inputs[name] = Value(of, tuple(unpacked(variable(f"{name}[{lane}]", bits)) for lane in lanes),
                                   tuple(variable(f"{name}[{lane}]!", 1) if may_be_poison else FALSE for lane in lanes))
         return self.inputs[name]
+
+    def as_pointer(self, address: Term) -> Value:
+        """Addresses have 64 bits here, of which a narrower pointer's are the low ones."""
+        return plain(self.pointer, resize(address, self.pointer.bits))
 
     def slot(self, name: str, size: int) -> Term:
         self.slots[address := variable(f"slot {name}", 64)] = size

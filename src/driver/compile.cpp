@@ -39,6 +39,9 @@ CodeModel marked_code_model(const Module& module) {
 
 CodeOptions choose_code_options(const Options& options, const Module& module) {
   CodeOptions code = options.code;
+  code.triple = options.triple.empty() ? module.triple : options.triple;
+  // As in llc, -march replaces the triple's own architecture. Here a version that agrees with it is kept.
+  if (!code.triple.starts_with(options.architecture)) code.triple.replace(0, code.triple.find('-'), options.architecture);
   code.relocation = choose_relocation(options, module);
   code.code_model = options.code_model.value_or(marked_code_model(module));
   return code;
@@ -106,7 +109,7 @@ class Compilation {
       functions_[job] = pipelines_[worker].compile(functions_[job].symbol, syntax);
     });
     timer_.restart();
-    return {module_, code_, names_, *target_.emit, syntax, functions_};
+    return {module_, code_, names_, *target_.emit, syntax, functions_, setup_.features()};
   }
 
   unsigned count_workers(std::span<const size_t> sizes) const {

@@ -16,7 +16,7 @@ enum class FileType : u8 { Assembly, Object, Null };
 
 // Whatever is left empty is taken from the module.
 struct Options {
-  // CodeOptions::relocation and CodeOptions::code_model are ignored in favour of the two below.
+  // Its relocation, code model and triple are ignored in favour of those below.
   CodeOptions code;
   std::optional<Relocation> relocation;  // Pic means Pie for a module that is marked so
   std::optional<CodeModel> code_model;

@@ -52,6 +52,7 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax) {
     finish(stage, machine);
   }
 
+  context_.target.emit->prepare(machine);
   const EmittedFunction emitted = emit_function(machine, context_.names, syntax, kept_);
   timer_.charge(Stage::Emit);
   return emitted;

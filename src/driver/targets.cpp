@@ -36,8 +36,11 @@ std::span<const TargetEntry> registered_targets() {
 const Target& find_target(std::string_view triple, std::string_view architecture) {
   check_system(triple);
   const std::string_view machine = triple.substr(0, triple.find('-'));
+  const auto names_it = [&](std::string_view name) {
+    return name.ends_with('*') ? machine.starts_with(name.substr(0, name.size() - 1)) : machine == name;
+  };
   for (const TargetEntry& entry : registered_targets()) {
-    const bool fits_triple = machine.empty() || std::ranges::count(entry.triple_names, machine) != 0;
+    const bool fits_triple = machine.empty() || std::ranges::any_of(entry.triple_names, names_it);
     if (architecture.empty() ? fits_triple : architecture == entry.architecture) return entry.target();
   }
   fail("the target '{}' is not supported; --version lists those that are",

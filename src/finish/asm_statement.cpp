@@ -167,7 +167,9 @@ std::string in_dialect(const EmitContext& context, const Inst& inst, std::string
   return fmt::format("{}\n\t{}\n\t{}", hooks.dialect_directive(true), text, hooks.dialect_directive(false));
 }
 
-bool encode_simple_statement(std::string_view text, const EmitHooks& hooks, Fragments& out) {
+bool encode_simple_statement(std::string_view text, EmitContext& context) {
+  const EmitHooks& hooks = *context.info.target.emit;
+  Fragments& out = context.out;
   std::vector<SimpleLine> lines;
   while (!text.empty()) {
     std::string_view rest = take_until(text, "\n");
@@ -175,7 +177,7 @@ bool encode_simple_statement(std::string_view text, const EmitHooks& hooks, Frag
     while (!rest.empty()) {
       const std::string_view line = trim(take_until(rest, ";"));
       if (line.empty()) continue;
-      const std::string_view bytes = hooks.encode_mnemonic(line);
+      const std::string_view bytes = hooks.encode_mnemonic(line, context.info.features);
       const std::optional<SimpleLine> simple = bytes.empty() ? parse_alignment(line) : SimpleLine{bytes};
       if (!simple) return false;
       lines.push_back(*simple);

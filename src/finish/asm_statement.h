@@ -13,7 +13,7 @@ std::string expand_statement(EmitContext& context, const Inst& inst, u32 serial)
 std::string in_dialect(const EmitContext& context, const Inst& inst, std::string_view text);
 
 // Encodes text that holds only comments, alignment and mnemonics without operands. Writes nothing if it holds more.
-bool encode_simple_statement(std::string_view text, const EmitHooks& hooks, Fragments& out);
+bool encode_simple_statement(std::string_view text, EmitContext& context);
 
 // Whether the text has no directive whose effect reaches past its own bytes.
 bool is_self_contained(std::string_view text);

@@ -24,6 +24,8 @@ constexpr size_t kMaxSections = 30000;  // with their relocations, they need no 
 constexpr u16 kHostMachine = EM_X86_64;
 #elif defined(__aarch64__)
 constexpr u16 kHostMachine = EM_AARCH64;
+#elif defined(__arm__)
+constexpr u16 kHostMachine = EM_ARM;
 #elif defined(__s390x__)
 constexpr u16 kHostMachine = EM_S390;
 #else
@@ -57,7 +59,7 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
 class StatementBatch {
  public:
   explicit StatementBatch(const EmittedModule& emitted)
-      : emitted_(emitted), source_(fmt::format("{}\n", emitted.hooks.architecture().facts.assembly_preamble)) {
+      : emitted_(emitted), source_(fmt::format("{}\n", emitted.hooks.preamble(emitted.module, emitted.options, emitted.features))) {
     for (const EmittedFunction& function : emitted.functions) {
       if (function.pending == nullptr) continue;
       for (const PendingStatement& statement : function.pending->statements) {
@@ -81,7 +83,7 @@ class StatementBatch {
       if (contents_.sections[i].name.starts_with(kSectionPrefix)) sections_.push_back(i);
     const Architecture::Facts& facts = emitted_.hooks.architecture().facts;
     return sections_.size() == numbers_.size() && std::ranges::none_of(contents_.symbols, [&](const auto& symbol) {
-             const bool is_marker = !facts.code_marker.empty() && symbol.name == facts.code_marker;
+             const bool is_marker = !symbol.name.empty() && (symbol.name == facts.markers[0] || symbol.name == facts.markers[1]);
              return symbol.kind == ElfContents::Symbol::Kind::Defined && !is_marker;
            });
   }
@@ -95,7 +97,9 @@ class StatementBatch {
     for (const PendingStatement& statement : function.pending->statements) {
       stream.append(original, copied, statement.position);
       copied = statement.position;
-      if (!insert(statement, stream, locals, kept)) return false;
+      const u64 align = function.is_compact ? 2 : 1U << emitted_.hooks.facts.least_function_align_log2;
+      if (contents_.sections[sections_[numbers_.at(statement.text)]].align > align || !insert(statement, stream, locals, kept))
+        return false;
     }
     stream.append(original, copied, original.position());
     function.locals = locals;
@@ -121,7 +125,7 @@ class StatementBatch {
       copied = reloc.offset;
     }
     stream.bytes(section.bytes.subspan(copied));
-    return section.align <= 1U << emitted_.hooks.facts.least_function_align_log2;
+    return true;
   }
 
   std::optional<Referent> resolve(const ElfContents::Symbol& symbol, const PendingStatement& statement,

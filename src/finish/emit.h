@@ -30,7 +30,9 @@ struct PendingCode {
 struct EmittedFunction {
   SymbolId symbol;
   u32 align = 1;
+  bool is_compact = false;
   bool has_unwind_entry = false;
+  std::span<const u8> index_program;  // for an exception index, if it has an unwind entry
   bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;
@@ -56,6 +58,7 @@ struct EmittedModule {
   const EmitHooks& hooks;
   Syntax syntax;
   std::span<EmittedFunction> functions;  // in source order
+  Features features;                     // all that they have
 };
 
 // Adds the functions and every other global to an empty file. Global number N becomes its symbol number N.

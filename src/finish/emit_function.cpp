@@ -7,14 +7,19 @@
 #include "finish/unwind.h"
 #include "machine/inline_asm.h"
 #include "object/assembly_writer.h"
+#include "object/exception_index.h"
 #include "object/unwind_table.h"
 #include "support/error.h"
 
 namespace tessera {
 namespace {
 
+bool is_compact(const FunctionInfo& info) { return (info.features & info.target.emit->facts.compact) != 0; }
+bool has_exception_index(const FunctionInfo& info) { return info.target.emit->architecture().facts.has_exception_index; }
+
 u32 function_align(const FunctionInfo& info) {
   const EmitHooks::Facts& facts = info.target.emit->facts;
+  if (is_compact(info)) return std::max(info.global.align, u32{2});
   // Functions in a section of their own may be laid out as an array, so there the stated alignment is exact.
   const bool is_exact = info.global.align != 0 && !info.global.section.empty();
   const bool is_tight = is_exact || info.opt_size || info.min_size;
@@ -24,6 +29,12 @@ u32 function_align(const FunctionInfo& info) {
 
 bool needs_unwind_entry(const Global& global) {
   return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
+}
+
+std::span<const u8> index_program(const MachineFunction& function, Arena& kept) {
+  Vec<UnwindStep> steps(function.info.arena);
+  for (const Inst& inst : function.steps_into_frame) steps.push_back(unwind::step_of(inst));
+  return object::encode_index_program(steps, kept);
 }
 
 std::span<const LocalSymbol> keep_locals(const MachineFunction& function, Arena& kept) {
@@ -50,7 +61,9 @@ std::span<const LocalSymbol> keep_locals(const MachineFunction& function, Arena&
 class ByteSink {
  public:
   ByteSink(EmitContext& context, Arena& kept)
-      : context_(context), hooks_(*context.info.target.emit), kept_(kept), pending_(kept) {}
+      : context_(context), hooks_(*context.info.target.emit), kept_(kept), pending_(kept) {
+    if (is_compact(context.info)) context.out.content(Content::CompactCode);
+  }
 
   void align(unsigned log2) { context_.out.align(log2); }
   void label(BlockId block) { context_.out.bind(Label(block.index)); }
@@ -58,7 +71,7 @@ class ByteSink {
   void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
 
   void assembly(const Inst& inst, std::string_view text) {
-    if (encode_simple_statement(text, hooks_, context_.out)) return;
+    if (encode_simple_statement(text, context_)) return;
     needs_text_ |= !is_self_contained(text);
     Vec<PendingStatement::Name> names(kept_);
     for (const Operand& operand : inst.operands()) {
@@ -67,7 +80,8 @@ class ByteSink {
       context_.print_name(operand, name);
       names.push_back({kept_.copy(name), context_.referent(operand)});
     }
-    pending_.push_back({context_.out.position(), kept_.copy(in_dialect(context_, inst, text)), names});
+    const std::string_view mode = hooks_.facts.modes[is_compact(context_.info) ? 1 : 0];
+    pending_.push_back({context_.out.position(), kept_.copy(fmt::format("{}\n{}", mode, in_dialect(context_, inst, text))), names});
   }
 
   void finish(EmittedFunction& result) {
@@ -93,7 +107,10 @@ class TextSink {
  public:
   TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
       : context_(context), names_(names), kept_(kept), mentioned_(context.info.arena) {
-    if (needs_unwind_entry(context.info.global)) text_ += "\t.cfi_startproc\n";
+    if (has_exception_index(context.info))
+      text_ += "\t.fnstart\n";
+    else if (needs_unwind_entry(context.info.global))
+      text_ += "\t.cfi_startproc\n";
   }
 
   void align(unsigned log2) { fmt::format_to(std::back_inserter(text_), "\t.p2align\t{}\n", log2); }
@@ -116,7 +133,10 @@ class TextSink {
   }
 
   void finish(EmittedFunction& result) {
-    if (result.has_unwind_entry) text_ += "\t.cfi_endproc\n";
+    if (has_exception_index(context_.info))
+      object::print_index_entry(result.has_unwind_entry, result.index_program, text_);
+    else if (result.has_unwind_entry)
+      text_ += "\t.cfi_endproc\n";
     for (const BlockLabel& label : result.labels) {
       text_.append("\t.set\t").append(names_[label.symbol]).append(", ");
       context_.print_label(Label(label.block.index), text_);
@@ -203,7 +223,8 @@ void emit_blocks(EmitContext& context, Sink sink, EmittedFunction& result) {
   const MachineFunction& function = context.function;
   const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
   u32 statements = 0;
-  const bool changes_state = result.has_unwind_entry && !function.steps_into_frame.empty();
+  const bool unwinds = result.has_unwind_entry && !has_exception_index(context.info);
+  const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
   bool is_frameless = true;
   for (const BlockId id : function.order) {
     const MachineBlock& block = function.blocks[id];
@@ -215,9 +236,9 @@ void emit_blocks(EmitContext& context, Sink sink, EmittedFunction& result) {
       for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
         sink.unwind(unwind::step_of(step));
     const bool brackets =
-        result.has_unwind_entry && id != function.order.back() && has_own_epilogue(context.info.target, block);
+        unwinds && id != function.order.back() && has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
-    emit_instructions(context, result.has_unwind_entry, statements, sink);
+    emit_instructions(context, unwinds, statements, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
     if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
   }
@@ -246,9 +267,11 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   const FunctionInfo& info = function.info;
   EmittedFunction result{.symbol = info.symbol,
                          .align = function_align(info),
+                         .is_compact = is_compact(info),
                          .has_unwind_entry = needs_unwind_entry(info.global),
                          .locals = keep_locals(function, kept),
                          .labels = kept.copy<BlockLabel>(info.labels)};
+  if (result.has_unwind_entry && has_exception_index(info)) result.index_program = index_program(function, kept);
   EmitContext context(function, names);
   if (syntax == Syntax::Bytes) {
     emit_blocks(context, ByteSink(context, kept), result);

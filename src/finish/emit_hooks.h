@@ -4,8 +4,7 @@
 #include <string>
 
 #include "machine/target.h"
-#include "object/architecture.h"
-#include "object/fragments.h"
+#include "object/object_file.h"
 
 namespace tessera {
 
@@ -62,11 +61,26 @@ class EmitHooks {
     std::string_view assembler;  // GNU as for this target, by the name that it has on any host
     u8 loop_align_log2 = 4;
     u32 text_branch_reach = 0;  // in bytes, of the shortest branch that the assembler does not lengthen by itself
+    std::string_view preamble = {};  // a directive that lets the assembler take every CPU's instructions
+    // If there is compact code: the feature that asks for it, and the directives for the two kinds. Its functions are
+    // aligned to two bytes, and their addresses are odd.
+    Features compact = 0;
+    std::string_view modes[2] = {};
   };
 
   explicit constexpr EmitHooks(const Facts& given) : facts(given) {}
 
   virtual const Architecture& architecture() const = 0;
+
+  // What the assembler is told first, and what the linker is told, of a module whose functions have these features.
+  virtual std::string preamble(const Module& /*module*/, const CodeOptions& /*options*/, Features /*features*/) const {
+    return std::string(facts.preamble);
+  }
+  virtual void describe(const Module& /*module*/, const CodeOptions& /*options*/, Features /*features*/,
+                        object::ObjectFile& /*file*/) const {}
+
+  // Does what depends on the final order of the code. The result need suit only `encode` and `print`.
+  virtual void prepare(MachineFunction& /*function*/) const {}
 
   // These two see kJump and the target's own instructions, with physical registers and no Slot operands.
   virtual void encode(EmitContext& context, const Inst& inst) const = 0;
@@ -78,7 +92,7 @@ class EmitHooks {
   // The directives that go before and after a statement in the Intel dialect.
   virtual std::string_view dialect_directive(bool intel) const = 0;
   // The encoding of an instruction that is only this mnemonic; empty if the assembler must be asked.
-  virtual std::string_view encode_mnemonic(std::string_view mnemonic) const = 0;
+  virtual std::string_view encode_mnemonic(std::string_view mnemonic, Features features) const = 0;
 
   const Facts facts;
 

@@ -6,6 +6,7 @@
 #include "finish/emit.h"
 #include "finish/sections.h"
 #include "object/byte_writer.h"
+#include "object/exception_index.h"
 #include "object/unwind_table.h"
 #include "support/error.h"
 
@@ -72,6 +73,7 @@ class ModuleEmitter {
   void run() {
     file_.source_name = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
     file_.assembly = module_.assembly;
+    if (is_text_) file_.preamble = file_.arena.copy(emitted_.hooks.preamble(module_, emitted_.options, emitted_.features));
     declare_globals();
     for (EmittedFunction& function : emitted_.functions) add_function(function);
     for_each_emitted(Global::Kind::Variable, &ModuleEmitter::add_variable);
@@ -79,6 +81,7 @@ class ModuleEmitter {
     for_each_emitted(Global::Kind::Alias, &ModuleEmitter::add_alias);
     define_local_aliases();
     add_notes();
+    if (!is_text_) emitted_.hooks.describe(module_, emitted_.options, emitted_.features, file_);
     object::add_unwind_table(file_, unwound_);
   }
 
@@ -116,6 +119,8 @@ class ModuleEmitter {
       if (code_symbols_[i].index < code_symbols_.size()) continue;
       file_[code_symbols_[i]].atom = file_.symbols[i].atom;
       file_[code_symbols_[i]].offset = file_.symbols[i].offset;
+      // A linker changes the mode in a call only if the callee is a function.
+      if (emitted_.hooks.facts.compact != 0) file_[code_symbols_[i]].kind = file_.symbols[i].kind;
     }
   }
 
@@ -128,7 +133,9 @@ class ModuleEmitter {
               .size = function.code.bytes.size(),
               .bytes = function.code.bytes,
               .relocs = function.code.relocs,
-              .text = function.text};
+              .text = function.text,
+              .mode = emitted_.hooks.facts.modes[function.is_compact ? 1 : 0],
+              .contents = function.code.contents};
     if (file_[atom.section].kind == Section::Kind::Zeros)
       fail("function '{}' is in section '{}', which holds only zeros", names_[function.symbol],
            file_[atom.section].name);
@@ -145,14 +152,19 @@ class ModuleEmitter {
 
   void link_code(EmittedFunction& function, AtomId atom) {
     code_start_ = file_.add(Symbol{.atom = atom});
+    if (function.is_compact) file_[symbol_of(function.symbol)].offset = 1;
     for (Reloc& reloc : function.code.relocs)
       reloc.symbol = reloc.symbol ? resolve(function, SymbolId(reloc.symbol.index)) : code_start_;
     for (const BlockLabel& label : function.labels) {
       file_[symbol_of(label.symbol)].atom = atom;
       file_[symbol_of(label.symbol)].offset = function.code.labels[label.block.index];
     }
-    if (function.has_unwind_entry)
+    if (file_.architecture.facts.has_exception_index) {
+      const auto name = [this](std::string_view routine) { return external(routine); };
+      object::add_index_entry(file_, code_start_, function.has_unwind_entry, function.index_program, name);
+    } else if (function.has_unwind_entry) {
       unwound_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program});
+    }
   }
 
   // A function's own symbols come into being when its code first refers to them.

@@ -39,7 +39,7 @@ class FrameBuilder {
     if (info_.base_pointer != Reg::None) repair_pointers();
     if (prologues.empty()) add_prologue(function_.order[0]);
     for (const BlockId id : prologues) add_prologue(id);
-    if (!prologues.empty()) record_unwind_states(function_.blocks[prologues[0]].insts);
+    if (!prologues.empty()) record_steps_out();
     for (const BlockId id : function_.order)
       if (!function_.blocks[id].starts_frameless) add_epilogue(function_.blocks[id].insts);
   }
@@ -58,16 +58,11 @@ class FrameBuilder {
            !info_.calls_returns_twice && !info_.global.attrs->naked && !probes;
   }
 
-  void record_unwind_states(std::span<const Inst> prologue) {
-    Vec<Inst> into(info_.arena);
-    Vec<Inst> out_of(info_.arena, {hooks_.entry_step(function_)});
-    for (const Inst& inst : prologue) {
-      if (inst.opcode != kUnwind) continue;
-      into.push_back(inst);
-      if (unwind::step_of(inst).kind == UnwindStep::Kind::Saved) out_of.push_back(unwind::undone(function_, inst));
-    }
-    function_.steps_into_frame = into;
-    function_.steps_out_of_frame = out_of;
+  void record_steps_out() {
+    Vec<Inst> steps(info_.arena, {hooks_.entry_step(function_)});
+    for (const Inst& inst : function_.steps_into_frame)
+      if (unwind::step_of(inst).kind == UnwindStep::Kind::Saved) steps.push_back(unwind::undone(function_, inst));
+    function_.steps_out_of_frame = steps;
   }
 
   void find_references() {
@@ -87,18 +82,19 @@ class FrameBuilder {
     Vec<Reference> far(info_.arena);
     for (const Reference& reference : references_) {
       hooks_.resolve(info_, frame_, reference.operand);
-      if (hooks_.is_out_of_reach(*reference.inst, reference.operand)) far.push_back(reference);
+      if (hooks_.is_out_of_reach(info_, *reference.inst, reference.operand)) far.push_back(reference);
     }
     const Reference* next = far.begin();
     for (const BlockId id : function_.order) {
       if (next == far.end()) return;
       Vec<Inst> insts(info_.arena);
-      for (const Inst& inst : function_.blocks[id].insts) {
+      const std::span<const Inst> body = function_.blocks[id].insts;
+      for (const Inst& inst : body) {
         if (next == far.end() || next->inst != &inst) {
           insts.push_back(inst);
           continue;
         }
-        hooks_.reach(function_, inst, next->operand, insts);
+        hooks_.reach(function_, body.subspan(&inst - body.data()), next->operand, insts);
         while (next != far.end() && next->inst == &inst) ++next;
       }
       function_.blocks[id].insts = insts;
@@ -175,6 +171,10 @@ class FrameBuilder {
     Vec<Inst> insts(info_.arena);
     hooks_.prologue(function_, frame_, insts);
     if (insts.empty()) return;
+    Vec<Inst> steps(info_.arena);
+    for (const Inst& inst : insts)
+      if (inst.opcode == kUnwind) steps.push_back(inst);
+    function_.steps_into_frame = steps;
     insts.append(function_.blocks[id].insts);
     function_.blocks[id].insts = insts;
   }

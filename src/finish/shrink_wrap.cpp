@@ -167,7 +167,7 @@ class ShrinkWrapper {
       for (const Operand& operand : inst.operands()) {
         if (operand.kind != Operand::Kind::Physical) continue;
         reads |= operand.reg == mirror;
-        changes |= operand.reg == source && operand.is_def();
+        changes |= operand.is_def() && (target_[operand.reg].units & target_[source].units) != 0;
       }
       if (reads && is_changed) return false;
       if (inst.opcode == copy.opcode && inst[0].reg == source && inst[1].reg == mirror) continue;

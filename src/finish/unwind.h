@@ -11,7 +11,7 @@
 namespace tessera::unwind {
 
 inline Inst make(const MachineFunction& function, UnwindStep::Kind kind, Reg reg = Reg::None, i64 offset = 0) {
-  const u8 number = reg == Reg::None ? 0 : function.info.target[reg].dwarf;
+  const u16 number = reg == Reg::None ? 0 : function.info.target[reg].dwarf;
   return function.make(
       kUnwind, {Operand::immediate(static_cast<i64>(kind)), Operand::immediate(number), Operand::immediate(offset)});
 }

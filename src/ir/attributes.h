@@ -18,6 +18,8 @@ enum class CallingConv : u16 {
   Ghc = 10,
   PreserveMost = 14,
   PreserveAll = 15,
+  Aapcs = 67,
+  AapcsVfp = 68,
   Swift = 16,
   Tail = 18,
   X86_64SysV = 78,

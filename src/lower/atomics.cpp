@@ -5,6 +5,7 @@
 // A read-modify-write node of type void stands for one whose result nobody wants.
 #include "lower/floats.h"
 #include "lower/hooks.h"
+#include "lower/register_pairs.h"
 #include "lower/runtime.h"
 #include "support/error.h"
 
@@ -66,6 +67,10 @@ class AtomicAccess {
 
   bool has(Op op, Type result, Type operand) const { return is_aligned_ && lowering_.supports(op, result, operand); }
 
+  NodeId make(Op op, Type type, std::initializer_list<NodeId> operands) {
+    return make_with_pairs(lowering_, op, type, {operands.begin(), operands.size()}, node_.imm);
+  }
+
   NodeId call_for(Op op, std::initializer_list<NodeId> operands) {
     return lowering_.target.lowering->call_for_atomic(lowering_, op, {operands.begin(), operands.size()}, access_);
   }
@@ -79,7 +84,7 @@ class AtomicAccess {
 
   NodeId load() {
     if (has(Op::AtomicLoad, integer_, lowering_.target.pointer))
-      return lowering_.make(Op::AtomicLoad, integer_, {address_}, node_.imm);
+      return make(Op::AtomicLoad, integer_, {address_});
     const NodeId zero = lowering_.constant(integer_, 0);
     if (!exchange_type().is_void()) return compare_exchange(zero, zero);
     const NodeId cell = new_cell();
@@ -89,7 +94,7 @@ class AtomicAccess {
 
   void store(NodeId value) {
     if (has(Op::AtomicStore, kVoid, integer_)) {
-      lowering_.make(Op::AtomicStore, kVoid, {value, address_}, node_.imm);
+      make(Op::AtomicStore, kVoid, {value, address_});
     } else if (!exchange_type().is_void()) {
       update(Op::AtomicXchg, value, /*result_is_used=*/false);
     } else {
@@ -101,10 +106,8 @@ class AtomicAccess {
   NodeId compare_exchange(NodeId expected, NodeId desired) {
     if (const Type type = exchange_type(); !type.is_void()) {
       if (const NodeId old = call_for(Op::CmpXchg, {expected, desired, address_})) return old;
-      const NodeId old = lowering_.make(
-          Op::CmpXchg, type,
-          {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_},
-          node_.imm);
+      const NodeId old = make(Op::CmpXchg, type,
+          {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_});
       return lowering_.convert(Op::Bitcast, integer_, old);
     }
     if (is_within_word()) return compare_exchange_in_word(expected, desired);
@@ -117,12 +120,12 @@ class AtomicAccess {
 
   NodeId update(Op op, NodeId operand, bool result_is_used) {
     if (!result_is_used && has(op, kVoid, integer_)) {
-      lowering_.make(op, kVoid, {operand, address_}, node_.imm);
+      make(op, kVoid, {operand, address_});
       return lowering_.undef(type_);
     }
     if (has(op, integer_, integer_)) {
       const NodeId old = call_for(op, {operand, address_});
-      return from_integer(old ? old : lowering_.make(op, integer_, {operand, address_}, node_.imm));
+      return from_integer(old ? old : make(op, integer_, {operand, address_}));
     }
 
     if (is_within_word()) return update_in_word(op, operand);
@@ -272,12 +275,19 @@ class AtomicAccess {
 }  // namespace
 
 NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used) {
-  if (node.op != Op::Fence) return AtomicAccess(lowering, node).run(result_is_used);
   // A fence within one thread only has to keep the compiler from moving accesses.
   Access access = node.access();
   if (access.single_thread) access.ordering = Ordering::Monotonic;
-  lowering.make(Op::Fence, kVoid, {}, access.imm());
-  return {};
+  const auto fence = [&] { lowering.make(Op::Fence, kVoid, {}, access.imm()); };
+  if (node.op == Op::Fence) {
+    fence();
+    return {};
+  }
+  const bool is_fenced = lowering.target.lowering->facts.atomics_need_fences && access.ordering > Ordering::Monotonic;
+  if (is_fenced && node.op != Op::Load && access.ordering != Ordering::Acquire) fence();
+  const NodeId result = AtomicAccess(lowering, node).run(result_is_used);
+  if (is_fenced && access.ordering != Ordering::Release) fence();
+  return result;
 }
 
 }  // namespace tessera

@@ -31,12 +31,18 @@ struct CallingState {
   unsigned named_floats = 0;
 };
 
+// That of C, for a variadic function.
+const Convention& plain_convention(const Lowering& lowering);
+
 // Addresses from the first stack argument, and from the stack pointer at a call.
 NodeId incoming_address(Lowering& lowering, i32 offset);
 NodeId outgoing_address(Lowering& lowering, i32 offset);
 // The latter moves with the stack pointer, so it may only address a load or a store. This one is a value.
 NodeId stack_pointer(Lowering& lowering);
 void set_stack_pointer(Lowering& lowering, NodeId address);
+
+// Stores an argument that came in a register below those on the stack. `offset` is negative.
+void store_at_home(Lowering& lowering, NodeId value, i32 offset);
 
 void store_stack_guard(Lowering& lowering);
 // Before the function leaves. Does nothing if there is no guard.
@@ -49,6 +55,8 @@ SymbolId library_symbol(Lowering& lowering, std::string_view name);
 
 // For the intrinsics that look into frames: how many calls further out; the name of the register to read or write.
 i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call);
+// For a target whose frame pointer, which `own_record` reads, points at the caller's and then the return address.
+NodeId frame_record(Lowering& lowering, Op own_record, i64 depth);
 std::optional<std::string_view> register_named(const Lowering& lowering, const IntrinsicCall& call);
 
 // Whether `name` is the intrinsic `stem`, with or without type suffixes.

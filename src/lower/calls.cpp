@@ -15,8 +15,8 @@ namespace {
 
 const ParamAttrs kNoAttrs, kResultAddress{.sret = true};
 
-const Convention& convention_for(const Lowering& lowering, CallingConv which) {
-  if (const Convention* convention = lowering.target.lowering->convention(which)) return *convention;
+const Convention& convention_for(const Lowering& lowering, CallingConv which, bool variadic) {
+  if (const Convention* convention = lowering.target.lowering->convention(which, lowering.info.features, variadic)) return *convention;
   constexpr std::pair<unsigned, std::string_view> kNames[] = {
       {10, "ghccc"},       {13, "anyregcc"}, {16, "swiftcc"},          {17, "cxx_fast_tlscc"}, {18, "tailcc"},
       {20, "swifttailcc"}, {79, "win64cc"},  {80, "x86_vectorcallcc"}, {83, "x86_intrcc"},     {92, "x86_regcallcc"}};
@@ -101,10 +101,12 @@ void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool vari
   CallingState& state = *lowering.info.calling;
   for (Piece& piece : placer.pieces)
     if (piece.reg != Reg::None) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
+  for (Piece& piece : placer.byval_words) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
   if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
   state.incoming_bytes = placer.stack_bytes;
   state.parameters = placer.pieces;
-  if (placer.stack_bytes == 0) return;
+  if (placer.stack_bytes == 0 && placer.byval_words.empty()) return;
+  for (const Piece& piece : placer.byval_words) store_at_home(lowering, piece.value, static_cast<i32>(piece.offset));
   // A caller that leaves the stack unaligned leaves its arguments so too.
   const bool aligned = !lowering.info.policy->force_realignment;
   for (Piece& piece : placer.pieces) {
@@ -134,11 +136,11 @@ void note_overwritten_parameters(Lowering& lowering) {
 
 class CallLowering {
  public:
-  CallLowering(Lowering& lowering, const CallInfo& call, Type result_type)
+  CallLowering(Lowering& lowering, const CallInfo& call, Type result_type, bool variadic)
       : lowering_(lowering),
         state_(*lowering.info.calling),
         call_(call),
-        convention_(convention_for(lowering, call.convention)),
+        convention_(convention_for(lowering, call.convention, variadic)),
         result_type_(result_type),
         result_(place_result(lowering, convention_, result_type, {}, call.result)),
         placer_(lowering, convention_) {}
@@ -172,6 +174,15 @@ class CallLowering {
            (gives_address ? lowering_.target[convention_.returned_address].units : 0);
   }
 
+  // Of one that starts in registers, only what lies beyond them is left to copy.
+  void note_byval(NodeId from, const ParamAttrs& attrs) {
+    const i32 offset = static_cast<i32>(placer_.pieces.back().offset);
+    const u64 size = lowering_.module.alloc_size(attrs.pointee), skipped = offset < 0 ? -offset : 0;
+    if (offset < 0 && size <= skipped) return;
+    byvals_.push_back({lowering_.offset(from, static_cast<i64>(skipped)), static_cast<u32>(std::max(offset, 0)), size - skipped,
+                       Access::aligned(attrs.align != 0 ? attrs.align : 1).at_offset(skipped)});
+  }
+
   void place_arguments(Nodes args, bool variadic, bool must) {
     const Module& module = lowering_.module;
     placer_.pieces.reserve(args.size() + 1);
@@ -185,9 +196,9 @@ class CallLowering {
       placer_.add(lowering_.type_of(args[i]), args[i], attrs);
       if (attrs.sret) result_address_ = args[i];
       if (attrs.byval && !convention_.byval_by_reference)
-        byvals_.push_back({args[i], placer_.pieces.back().offset, module.alloc_size(attrs.pointee),
-                           Access::aligned(attrs.align != 0 ? attrs.align : 1)});
+        note_byval(args[i], attrs);
     }
+    placer_.pieces.append(placer_.byval_words);
     if (variadic && must) {
       placer_.pieces.append(state_.forwarded);
     } else if (variadic && convention_.variadic_count != Reg::None) {
@@ -217,6 +228,8 @@ class CallLowering {
     if (result_.in_memory || (state_.result_address && state_.result_address != result_address_)) return false;
     const Type own = info.module.composite(info.global.type).members[0];
     if (result_.pieces.size() > 2 && convention_.results.data() != state_.convention->results.data()) return false;
+    const bool is_word = own.is_void() || own.is_pointer() || (own.is_integer() && !own.is_vector());
+    if (convention_.floats_in_words != state_.convention->floats_in_words && !is_word) return false;
     if (own != result_type_) return result_.stacked == 0 && !state_.has_stacked_result;
     const ParamAttrs& promised = info.global.result_attrs;
     return (!promised.zero_ext || call_.result.zero_ext) && (!promised.sign_ext || call_.result.sign_ext);
@@ -323,6 +336,8 @@ void push_results(Lowering& lowering, const Convention& convention, Vec<Piece>& 
 
 }  // namespace
 
+const Convention& plain_convention(const Lowering& lowering) { return convention_for(lowering, CallingConv::C, true); }
+
 void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
                  UnitMask clobbers) {
   auto* defs = lowering.arena.uninitialised<Reg>(results.size());
@@ -340,7 +355,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   FunctionInfo& info = lowering.info;
   const Global& function = info.global;
   const CompositeType& signature = info.module.composite(function.type);
-  const Convention& convention = convention_for(lowering, function.convention);
+  const Convention& convention = convention_for(lowering, function.convention, signature.variadic);
   CallingState& state = lowering.arena.array<CallingState>(1)[0];
   info.calling = &state;
   state.convention = &convention;
@@ -387,7 +402,7 @@ LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
       for (const NodeId argument : call.args) check_foreign_signature(lowering, lowering.type_of(argument));
   }
   const NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
-  return CallLowering(lowering, call.info, signature.members[0])
+  return CallLowering(lowering, call.info, signature.members[0], signature.variadic)
       .lower(callee, call.args, signature.variadic, call.in_tail_position);
 }
 
@@ -421,14 +436,21 @@ SymbolId library_symbol(Lowering& lowering, std::string_view name) {
 }
 
 NodeId call_library(Lowering& lowering, std::string_view name, Type result, Nodes args, bool is_signed) {
+  if (const NodeId value = lowering.target.lowering->call_routine(lowering, name, result, args)) return value;
+  return call_by_convention(lowering, name, CallingConv::C, result, args, is_signed);
+}
+
+NodeId call_by_convention(Lowering& lowering, std::string_view name, CallingConv convention, Type result, Nodes args,
+                          bool is_signed) {
   const std::span<ParamAttrs> params = lowering.arena.array<ParamAttrs>(args.size());
   for (ParamAttrs& attrs : params) {
     attrs.sign_ext = is_signed;
     attrs.zero_ext = !is_signed;
   }
-  const CallInfo call{.params = params};
+  CallInfo call{.params = params};
+  call.convention = convention;
   const NodeId callee = lower_callee(lowering, library_symbol(lowering, name));
-  return CallLowering(lowering, call, result).lower(callee, args, false, false).value;
+  return CallLowering(lowering, call, result, false).lower(callee, args, false, false).value;
 }
 
 NodeId lower_va_arg(Lowering& lowering, Type type, NodeId list) {

@@ -21,7 +21,7 @@ bool has_wide_scalar(const Lowering& lowering, Type type) {
          std::ranges::any_of(aggregate.members, [&](Type member) { return has_wide_scalar(lowering, member); });
 }
 
-Reg take_register(const Target& target, std::span<const RegisterRule> rules, u8 kind, UnitMask& taken) {
+Reg take_first_free(const Target& target, std::span<const RegisterRule> rules, u8 kind, UnitMask& taken) {
   for (const RegisterRule& rule : rules) {
     if ((rule.kinds & kind) == 0) continue;
     for (const Reg reg : rule.registers) {
@@ -50,10 +50,18 @@ u32 ArgumentPlacer::take_stack(u64 size, u32 align) {
   return offset;
 }
 
+Reg ArgumentPlacer::take_register(u8 kind) { return take_first_free(lowering_.target, convention_.arguments, kind, taken); }
+
+std::span<Piece> ArgumentPlacer::cut(Type type, NodeId value, const ParamAttrs& attrs) {
+  const u32 first = pieces.size();
+  Cutter(lowering_, convention_, false).cut(type, value, attrs, pieces);
+  return pieces.slice(first, pieces.size() - first);
+}
+
 void ArgumentPlacer::place_pair(Piece& low, Piece& high) {
   UnitMask with_pair = taken;
-  low.reg = take_register(lowering_.target, convention_.arguments, kIntegerPiece, with_pair);
-  high.reg = take_register(lowering_.target, convention_.arguments, kIntegerPiece, with_pair);
+  low.reg = take_first_free(lowering_.target, convention_.arguments, kIntegerPiece, with_pair);
+  high.reg = take_first_free(lowering_.target, convention_.arguments, kIntegerPiece, with_pair);
   if (high.reg != Reg::None) {
     taken = with_pair;
     return;
@@ -73,7 +81,7 @@ bool ArgumentPlacer::place_array(std::span<Piece> members, u32 align) {
   if (std::ranges::any_of(members, [&](const Piece& piece) { return piece.type != type || piece.kind != kind; }) ||
       ((kind & (kIntegerPiece | kNarrowPiece)) != 0 && type != target.pointer))
     return false;
-  for (Piece& piece : members) piece.reg = take_register(target, convention_.arguments, kind, taken);
+  for (Piece& piece : members) piece.reg = take_register(kind);
   if (members.back().reg != Reg::None) return true;
   const u32 size = kind == kHalfPiece ? kF16.store_bytes() : type.store_bytes();
   u32 offset = take_stack(u64{size} * members.size(), std::min(align, target.lowering->facts.stack_align));
@@ -90,7 +98,7 @@ bool ArgumentPlacer::place_array(std::span<Piece> members, u32 align) {
 
 void ArgumentPlacer::skip_to_even() {
   if (registers_taken(kIntegerPiece) % 2 != 0)
-    take_register(lowering_.target, convention_.arguments, kIntegerPiece, taken);
+    take_register(kIntegerPiece);
   if (registers_taken(kIntegerPiece) == convention_.arguments[0].registers.size())
     take_stack(0, 2 * convention_.slot_bytes);
 }
@@ -109,10 +117,33 @@ void ArgumentPlacer::add_copy(NodeId address, const ParamAttrs& attrs) {
   pieces.back().is_reference = true;
 }
 
+// It cannot be split once the stack is in use.
+void ArgumentPlacer::add_split(NodeId address, const ParamAttrs& attrs) {
+  const Type word = lowering_.target.pointer;
+  const u32 step = word.store_bytes(), align = std::max(byval_align(lowering_.module, attrs), step);
+  const u64 size = std::max<u64>(lowering_.module.alloc_size(attrs.pointee), 1);
+  const auto bytes_left = [&] { return step * (convention_.arguments[0].registers.size() - registers_taken(kIntegerPiece)); };
+  while (bytes_left() % align != 0 || (bytes_left() != 0 && stack_bytes != 0 && size > bytes_left())) take_register(kIntegerPiece);
+  const u32 home = -bytes_left();
+  u32 done = 0;
+  for (; done < size && bytes_left() != 0; done += step) {
+    Piece piece{.type = word, .reg = take_register(kIntegerPiece), .offset = home + done};
+    if (address) {
+      const Type read = Type::integer(8 * std::min<u64>(step, size - done));
+      const Access access = Access::aligned(std::max<u32>(attrs.align, 1)).at_offset(done);
+      piece.value = lowering_.convert(Op::ZExt, word, lowering_.load(read, lowering_.offset(address, done), access));
+    }
+    byval_words.push_back(piece);
+  }
+  const u32 rest = done < size ? take_stack(size - done, align) : 0;
+  pieces.push_back({.type = word, .is_byval = true, .offset = done != 0 ? home : rest, .value = address});
+}
+
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
   if (attrs.exotic) fail("inalloca, preallocated and Swift's parameters are not supported");
   if (attrs.byval && convention_.byval_by_reference) return add_copy(value, attrs);
+  if (attrs.byval && convention_.splits_byval) return add_split(value, attrs);
   if (attrs.byval) {
     const u64 size = std::max<u64>(lowering_.module.alloc_size(attrs.pointee), 1);
     const u32 offset = take_stack(size, byval_align(lowering_.module, attrs));
@@ -125,11 +156,10 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
     taken |= target[reg].units;
     return pieces.push_back({.type = target.pointer, .reg = reg, .value = value});
   }
-  const u32 first = pieces.size();
-  Cutter(lowering_, convention_, false).cut(type, value, attrs, pieces);
+  if (convention_.place != nullptr) return convention_.place(*this, type, value, attrs);
+  const std::span<Piece> added = cut(type, value, attrs);
   if (convention_.pairs_stay_whole && type == Type::integer(2 * target.pointer.bits()))
-    return place_pair(pieces[first], pieces[first + 1]);
-  const std::span<Piece> added = pieces.slice(first, pieces.size() - first);
+    return place_pair(added[0], added[1]);
   const Module& module = lowering_.module;
   if (convention_.arrays_stay_whole && type.is_composite() &&
       module.composite(type).kind == CompositeType::Kind::Array &&
@@ -137,7 +167,7 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
     return;
   for (Piece& piece : added) {
     if (convention_.splits_start_even && piece.starts_split) skip_to_even();
-    piece.reg = take_register(target, convention_.arguments, piece.kind, taken);
+    piece.reg = take_register(piece.kind);
     if (piece.reg != Reg::None) continue;
     const u32 size = std::bit_ceil(piece.type.store_bytes());
     piece.offset = take_stack(size, size);
@@ -165,7 +195,7 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
   if (places.in_memory) return places;
   Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);
   for (Piece& piece : places.pieces) {
-    piece.reg = take_register(lowering.target, convention.results, piece.kind, places.taken);
+    piece.reg = take_first_free(lowering.target, convention.results, piece.kind, places.taken);
     if (piece.reg != Reg::None) continue;
     if ((piece.kind & convention.stacked_kinds) == 0 || ++places.stacked > convention.stacked_count)
       return {.pieces = Vec<Piece>(lowering.arena), .in_memory = true};

@@ -16,7 +16,10 @@ enum PieceKind : u8 {
   kQuadPiece = 16,
   kVectorPiece = 32,
   kNarrowPiece = 64,  // an integer of at most 16 bits, before any extension
+  kDoublePiece = 128,  // as well as kFloatPiece
 };
+
+class ArgumentPlacer;
 
 struct RegisterRule {
   u8 kinds;  // PieceKind
@@ -56,6 +59,12 @@ struct Convention {
   bool byval_by_reference = false;    // and so does a byval argument
   bool trusts_extension = false;      // whoever receives a zeroext or signext integer may rely on its upper bits
   bool half_is_high = false;          // in a float register; the stack still has it in the low bits
+  bool floats_in_words = false;       // floats and vectors go as the integers of their bits
+  bool widens_odd_vectors = true;     // with `has_half_vectors`: also one of a single lane, or of halves
+  // A byval argument takes the word registers that are left, and the callee stores those just below the rest of it.
+  bool splits_byval = false;
+  // If the ABI's habits go beyond these: cuts a value with ArgumentPlacer::cut, and gives the pieces their places.
+  void (*place)(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) = nullptr;
 };
 
 struct Piece {
@@ -64,7 +73,7 @@ struct Piece {
   Reg reg = Reg::None;  // if none: in memory for an argument, and on the register stack for a result
   bool is_byval = false;
   bool starts_split = false;  // the first of an integer's or a vector's several words
-  u32 offset = 0;             // among the stack arguments
+  u32 offset = 0;             // among the stack arguments; negative for a byval one that starts in registers
   NodeId value;
   bool is_reference = false;  // the address of a copy in the caller's frame
 };
@@ -93,6 +102,9 @@ class Cutter {
   Type lane_carrier(Type type) const;
   void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
   void cut_float(Type type, NodeId value, Vec<Piece>& out);
+  void cut_bits(Type type, NodeId value, Vec<Piece>& out);
+  NodeId join_bits(Type type, std::span<const Piece>& pieces);
+  NodeId join_float(Type type, std::span<const Piece>& pieces);
   void cut_vector(Type type, NodeId value, Vec<Piece>& out);
   NodeId join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces);
   NodeId join_vector(Type type, std::span<const Piece>& pieces);
@@ -109,7 +121,7 @@ NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned c
 class ArgumentPlacer {
  public:
   ArgumentPlacer(Lowering& lowering, const Convention& convention)
-      : pieces(lowering.arena), lowering_(lowering), convention_(convention) {}
+      : pieces(lowering.arena), byval_words(lowering.arena), lowering_(lowering), convention_(convention) {}
 
   // `value` is none for a parameter. A byval argument is one piece: its address.
   void add(Type type, NodeId value, const ParamAttrs& attrs) {
@@ -125,18 +137,26 @@ class ArgumentPlacer {
   // How many registers of the first rule for `kind` are taken.
   unsigned registers_taken(PieceKind kind) const;
 
+  // For Convention::place.
+  Lowering& lowering() const { return lowering_; }
+  const Convention& convention() const { return convention_; }
+  std::span<Piece> cut(Type type, NodeId value, const ParamAttrs& attrs);  // adds pieces with no place yet
+  Reg take_register(u8 kind);                                              // none if all are taken
+  u32 take_stack(u64 size, u32 align);
+  void skip_to_even();
+
   Vec<Piece> pieces;
+  Vec<Piece> byval_words;  // those of split arguments. Each `offset` is that of its home.
   UnitMask taken = 0;
   u32 stack_bytes = 0;
   u32 stack_align = 1;
 
  private:
   void add_any(Type type, NodeId value, const ParamAttrs& attrs);
-  u32 take_stack(u64 size, u32 align);
+  void add_split(NodeId address, const ParamAttrs& attrs);
   void add_copy(NodeId address, const ParamAttrs& attrs);
   void place_pair(Piece& low, Piece& high);
   bool place_array(std::span<Piece> members, u32 align);
-  void skip_to_even();
 
   Lowering& lowering_;
   const Convention& convention_;

@@ -7,6 +7,8 @@
 namespace tessera {
 namespace {
 
+constexpr Features kBelowBaseline = Features{1} << 63;
+
 template <class Visit>
 void for_each_word(std::string_view list, char separator, Visit visit) {
   while (!list.empty()) {
@@ -80,6 +82,22 @@ Features FeatureSet::bits(std::span<const std::string_view> declared) const {
   for (size_t bit = 0; bit < declared.size(); ++bit)
     if (has(declared[bit])) found |= Features{1} << bit;
   return found;
+}
+
+Features refusal_bits(const FeatureSet& set, std::span<const FeatureRefusal> refusals, bool is_below_baseline) {
+  Features bits = is_below_baseline ? kBelowBaseline : 0;
+  for (const std::string_view name : set.names())
+    for (size_t i = 0; i < refusals.size(); ++i)
+      if (name.starts_with(refusals[i].prefix)) bits |= kBelowBaseline >> (1 + i);
+  return bits;
+}
+
+std::string_view refusal_for(Features features, std::span<const FeatureRefusal> refusals, const CodeOptions& options,
+                             std::string_view below_baseline) {
+  if ((features & kBelowBaseline) != 0) return below_baseline;
+  for (size_t i = 0; i < refusals.size(); ++i)
+    if ((features & kBelowBaseline >> (1 + i)) != 0) return refusals[i].message;
+  return options.code_model == CodeModel::Small ? "" : "only the small code model is supported";
 }
 
 }  // namespace tessera

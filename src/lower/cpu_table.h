@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "machine/options.h"
 #include "machine/registers.h"
 
 namespace tessera {
@@ -50,5 +51,16 @@ class FeatureSet {
   const CpuTable& table_;
   std::vector<std::string_view> names_;
 };
+
+// For the features, by how their names start, that ask for code that Tessera does not make.
+struct FeatureRefusal {
+  std::string_view prefix;
+  std::string_view message;
+};
+// Each has a bit, from the top down, after one for a CPU that is below the baseline.
+Features refusal_bits(const FeatureSet& set, std::span<const FeatureRefusal> refusals, bool is_below_baseline);
+// Empty if there is no such bit, and the code model is the small one.
+std::string_view refusal_for(Features features, std::span<const FeatureRefusal> refusals, const CodeOptions& options,
+                             std::string_view below_baseline);
 
 }  // namespace tessera

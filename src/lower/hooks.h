@@ -11,6 +11,13 @@ namespace tessera {
 class ArgumentPlacer;
 struct Convention;
 
+// The target's own operations on an integer of two words in a pair of registers: see register_pairs.h.
+struct PairOps {
+  Op join;  // (low, high)
+  Op low;
+  Op high;
+};
+
 // The registers that a constraint of inline assembly allows.
 struct AsmRegisters {
   RegClassId reg_class = RegClassId::None;
@@ -35,6 +42,9 @@ class LoweringHooks {
     Op pop_result;
     bool asm_addresses_in_registers = false;          // a memory operand of inline assembly never has a displacement
     RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
+    PairOps pairs = {};
+    bool atomics_need_fences = false;  // its atomic instructions order nothing by themselves
+    bool has_soft_float = false;  // it honours the feature and the attribute that ask for it
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
@@ -42,6 +52,8 @@ class LoweringHooks {
   // For a module that states none, in the IR's syntax.
   virtual std::string_view data_layout() const = 0;
 
+  // The features that a triple stands for. They come before all others.
+  virtual std::string triple_features(std::string_view /*triple*/, std::string_view /*cpu*/) const { return {}; }
   // An empty `cpu` is the baseline and "native" is the host. `features` is a list such as "+bmi,-avx".
   virtual Features resolve_features(std::string_view cpu, std::string_view features,
                                     std::vector<std::string>& warnings) const = 0;
@@ -50,13 +62,20 @@ class LoweringHooks {
 
   // What is never allocated, besides the stack and frame pointers: the scratch register of FrameHooks::reach, for one.
   virtual UnitMask reserved_registers(Features /*features*/) const { return 0; }
+  virtual Reg frame_pointer(Features /*features*/) const { return facts.frame_pointer; }
+  virtual bool needs_strict_align(Features /*features*/) const { return false; }
   // Whether a rule with a guard selects this float constant, which then stays out of the pool.
   virtual bool makes_float(Type /*type*/, i64 bits) const { return bits == 0; }
 
   // Null if the target has no such convention.
-  virtual const Convention* convention(CallingConv which) const = 0;
+  virtual const Convention* convention(CallingConv which, Features features, bool variadic) const = 0;
   // Whether llc would pass `type` in registers that the conventions here do not describe.
-  virtual bool passes_differently(Type type, Features features) const = 0;
+  virtual bool passes_differently(Type /*type*/, Features /*features*/) const { return false; }
+
+  // The result, if the ABI has another routine in the place of the one that libgcc has by this name; else none.
+  virtual NodeId call_routine(Lowering& /*lowering*/, std::string_view /*name*/, Type /*result*/, Nodes /*args*/) const {
+    return {};
+  }
 
   // Whether code can name a global that is in its own image, with no help from the global offset table.
   virtual bool can_address(const Module& /*module*/, const Global& /*global*/) const { return true; }
@@ -75,13 +94,14 @@ class LoweringHooks {
   // Those of lower_frame_intrinsic's intrinsics that differ between targets.
   virtual std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const = 0;
   // Calls Policy::probe_function for `bytes` below the stack pointer.
-  virtual void call_stack_probe(Lowering& lowering, NodeId bytes) const = 0;
-  virtual NodeId load_stack_guard(Lowering& lowering) const = 0;
+  virtual void call_stack_probe(Lowering& lowering, NodeId bytes) const;
+  // By default, from the global __stack_chk_guard.
+  virtual NodeId load_stack_guard(Lowering& lowering) const;
 
   // For a constraint's code (a letter, or a register's name in braces); no class if it cannot hold `type`.
-  virtual AsmRegisters asm_registers(std::string_view code, Type type) const = 0;
+  virtual AsmRegisters asm_registers(std::string_view code, Type type, Features features) const = 0;
   // Whether a code of the target's own accepts this constant.
-  virtual bool asm_accepts(std::string_view code, i64 value, unsigned bits) const = 0;
+  virtual bool asm_accepts(std::string_view code, i64 value, unsigned bits, Features features) const = 0;
   // Whether a code of the target's own stands for memory, or for a symbol's address.
   virtual bool asm_is_memory(std::string_view /*code*/) const { return false; }
   virtual bool asm_is_symbol(std::string_view /*code*/) const { return false; }
@@ -89,8 +109,8 @@ class LoweringHooks {
   virtual std::string asm_condition_text(std::string_view code, unsigned number) const = 0;
   // For a code that names a place on the register stack: its depth, or kAnyDepth.
   static constexpr unsigned kAnyDepth = 255;
-  virtual std::optional<unsigned> asm_stack_depth(std::string_view code) const = 0;
-  virtual std::string asm_stack_name(unsigned depth, bool intel_dialect) const = 0;
+  virtual std::optional<unsigned> asm_stack_depth(std::string_view /*code*/) const { return std::nullopt; }
+  virtual std::string asm_stack_name(unsigned /*depth*/, bool /*intel_dialect*/) const { return {}; }
 
   const Facts facts;
 

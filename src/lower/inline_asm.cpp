@@ -10,6 +10,7 @@
 #include "lower/calling_state.h"
 #include "lower/calls.h"
 #include "lower/hooks.h"
+#include "lower/register_pairs.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -224,9 +225,9 @@ class AsmLowering {
     if (node.op == Op::Const) {
       const i64 value = node.type == kI1 ? node.imm & 1 : node.imm;
       const bool generic = is_one_of(code, "inXg");
-      if (!generic && !hooks_.asm_accepts(code, value, node.type.bits())) return false;
+      if (!generic && !hooks_.asm_accepts(code, value, node.type.bits(), lowering_.info.features)) return false;
       // A target's code that would take this as unsigned but not as signed means it so.
-      const bool is_signed = generic || hooks_.asm_accepts(code, value, 64);
+      const bool is_signed = generic || hooks_.asm_accepts(code, value, 64, lowering_.info.features);
       chosen.constant = Operand::immediate(is_signed ? value : static_cast<i64>(node.unsigned_imm()));
     } else {
       const bool offered_register = constraint.codes.find_first_of("rm") != std::string_view::npos &&
@@ -261,7 +262,7 @@ class AsmLowering {
     }
     const std::string condition = hooks_.asm_condition_text(code, index);
     const bool any = is_one_of(code, "gXp") || !condition.empty();
-    const AsmRegisters allowed = hooks_.asm_registers(any ? "r" : code, condition.empty() ? type : kI8);
+    const AsmRegisters allowed = hooks_.asm_registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
     if (allowed.reg_class == RegClassId::None) return false;
     text_ += condition;
     operands_[index] = {.kind = is_output ? AsmOperand::Kind::Output : AsmOperand::Kind::Input,
@@ -328,7 +329,7 @@ class AsmLowering {
       if (constraint.role == Constraint::Role::Input)
         constraint.value = lowering_.convert(Op::FpExt, stacked_type(), input_value(constraint));
     } else if (operand.kind == AsmOperand::Kind::Input) {
-      arguments_.push_back(reinterpret(lowering_, input_value(constraint), operand.type));
+      arguments_.push_back(into_register(lowering_, reinterpret(lowering_, input_value(constraint), operand.type)));
     } else if (operand.kind == AsmOperand::Kind::Memory) {
       if (!constraint.indirect && constraint.codes != "p") move_to_memory(constraint);
       arguments_.push_back(constraint.value);
@@ -349,7 +350,7 @@ class AsmLowering {
     for (const std::string_view code : clobbers_) {
       if (code == "{memory}" || code == "{flags}" || code == "{dirflag}" || code == "{fpsr}" || code == "{cc}")
         continue;
-      const AsmRegisters named = hooks_.asm_registers(code, lowering_.target.pointer);
+      const AsmRegisters named = hooks_.asm_registers(code, lowering_.target.pointer, lowering_.info.features);
       if (named.fixed == Reg::None || named.fixed == hooks_.facts.stack_pointer) continue;
       note_register(named.fixed);
       const auto holds = [&](AsmOperand::Kind kind) {
@@ -390,11 +391,11 @@ class AsmLowering {
       if (has_labels && output.depth) refuse();
       if (output.role != Constraint::Role::Output || (output.indirect && !output.result)) continue;
       // Nothing can run between a statement with labels and its successors.
-      if (has_labels && (output.indirect || !output.result || lowering_.type_of(output.result) != output.type))
+      if (has_labels && (output.indirect || !output.result || lowering_.type_of(output.result) != output.type || !lowering_.is_legal(output.type)))
         refuse();
       const NodeId value = !output.result ? lowering_.load(output.type, output.value, output.access)
                            : output.depth ? lowering_.convert(Op::FpTrunc, output.type, output.result)
-                                          : reinterpret(lowering_, output.result, output.type);
+                                          : reinterpret(lowering_, out_of_register(lowering_, output.result), output.type);
       if (output.indirect)
         lowering_.store(value, output.value, {});
       else

@@ -1,6 +1,7 @@
 // Loads and stores of illegal integers, as legal ones that touch exactly the value's bytes. The bits between a
 // value's width and the end of its last byte are stored as zeros.
 #include "lower/integers.h"
+#include "lower/legalise.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -41,6 +42,25 @@ NodeId load_integer(Lowering& lowering, const Node& node) {
   }
   if (node.type == kI1) return lowering.convert(Op::Trunc, kI1, pieces[0]);
   return join_pieces(lowering, node.type, pieces);
+}
+
+NodeId split_unaligned(Lowering& lowering, const Node& node) {
+  const bool is_load = node.op == Op::Load;
+  const Type type = is_load ? node.type : lowering.type_of(node.arg[0]);
+  const Type whole = Type::integer(type.total_bits()), part = Type::integer(8 * node.access().align());
+  NodeId bits = is_load ? lowering.constant(whole, 0) : lowering.convert(Op::Bitcast, whole, node.arg[0]);
+  for (unsigned at = 0; at < whole.bits(); at += part.bits()) {
+    const unsigned offset = (lowering.target.big_endian ? whole.bits() - part.bits() - at : at) / 8;
+    const NodeId address = lowering.offset(node.arg[node.count - 1], offset);
+    const Access access = node.access().at_offset(offset);
+    if (is_load) {
+      const NodeId loaded = lowering.convert(Op::ZExt, whole, lowering.load(part, address, access));
+      bits = lowering.binary(Op::Or, bits, lowering.binary(Op::Shl, loaded, at));
+    } else {
+      lowering.store(lowering.convert(Op::Trunc, part, lowering.binary(Op::LShr, bits, at)), address, access);
+    }
+  }
+  return is_load ? lowering.convert(Op::Bitcast, type, bits) : NodeId();
 }
 
 void store_integer(Lowering& lowering, const Node& node) {

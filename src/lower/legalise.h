@@ -24,6 +24,9 @@ NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used);
 // As divide_by_constant, where the divisor, zero-extended, is known: in every lane, for a vector.
 NodeId divide_by(Lowering& lowering, const Node& node, u64 divisor);
 
+// A Load or a Store of a legal type, as smaller ones that are aligned.
+NodeId split_unaligned(Lowering& lowering, const Node& node);
+
 // One member of an aggregate value, which is a Parts or an Undef node.
 NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index);
 
@@ -56,5 +59,8 @@ void copy_memory(Lowering& lowering, NodeId to, NodeId from, NodeId size, Access
 
 // Calls a C or compiler-runtime routine. Integers narrower than a register are extended as `is_signed` says.
 NodeId call_library(Lowering& lowering, std::string_view name, Type result, Nodes args, bool is_signed = false);
+// The same, but always by this very name.
+NodeId call_by_convention(Lowering& lowering, std::string_view name, CallingConv convention, Type result, Nodes args,
+                          bool is_signed = false);
 
 }  // namespace tessera

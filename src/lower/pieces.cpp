@@ -43,6 +43,7 @@ struct Cutter::VectorPlan {
 Cutter::VectorPlan Cutter::plan_vector(Type type) const {
   const unsigned width = convention_.vector_bits, half = width / 2, lanes = type.lanes();
   if (!convention_.has_half_vectors) return plan_vector(type, width);
+  if (!convention_.widens_odd_vectors && (type.element() == kF16 || (lanes == 1 && type.bits() != half))) return {};
   if (lanes == 1)
     return is_register_width(type.bits()) ? VectorPlan{type.with_lanes(half / type.bits()), 1} : VectorPlan{};
   // Too few integers to fill it get wider lanes.
@@ -151,7 +152,18 @@ void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<P
   }
 }
 
+void Cutter::cut_bits(Type type, NodeId value, Vec<Piece>& out) {
+  const Type bits = Type::integer(type.total_bits());
+  cut_integer(bits, value ? lowering_.convert(Op::Bitcast, bits, value) : value, kNoAttrs, out);
+}
+
+NodeId Cutter::join_bits(Type type, std::span<const Piece>& pieces) {
+  return lowering_.convert(Op::Bitcast, type, join_integer(Type::integer(type.total_bits()), kNoAttrs, pieces));
+}
+
 void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
+  if (type == kF80 && !lowering_.is_legal(type)) fail("x86_fp80 is not supported on this target");
+  if (convention_.floats_in_words || (type == kF128 && !lowering_.is_legal(type))) return cut_bits(type, value, out);
   if (type == kF16) {
     if (value) {
       NodeId bits = lowering_.convert(Op::Bitcast, kI16, value);
@@ -162,8 +174,7 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
     }
     return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
   }
-  if (type == kF80 && !lowering_.is_legal(type)) fail("x86_fp80 is not supported on this target");
-  const PieceKind kind = type == kF80 ? kExtendedPiece : type == kF128 ? kQuadPiece : kFloatPiece;
+  const u8 kind = type == kF80 ? kExtendedPiece : type == kF128 ? kQuadPiece : kFloatPiece | (type == kF64 ? kDoublePiece : 0);
   out.push_back({.type = type, .kind = kind, .value = value});
 }
 
@@ -187,7 +198,9 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
     value = lowering_.convert(Op::Bitcast, type.with_element(legal.element()), value);
   for (unsigned i = 0; i < count; ++i) {
     const NodeId part = value ? slice_lanes(lowering_, value, i * legal.lanes(), legal.lanes()) : value;
-    if (legal.total_bits() == convention_.vector_bits) {
+    if (convention_.floats_in_words) {
+      cut_bits(legal, part, out);
+    } else if (legal.total_bits() == convention_.vector_bits) {
       out.push_back({.type = legal, .kind = kVectorPiece, .value = part});
     } else {
       const Type half = Type::floating(legal.total_bits());
@@ -206,7 +219,11 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& 
   }
   if (goes_by_reference(type)) return join_reference(type, pieces);
   if (type.is_vector()) return join_vector(type, pieces);
-  if (type.is_integer()) return join_integer(type, attrs, pieces);
+  return type.is_integer() ? join_integer(type, attrs, pieces) : join_float(type, pieces);
+}
+
+NodeId Cutter::join_float(Type type, std::span<const Piece>& pieces) {
+  if (convention_.floats_in_words || (type == kF128 && !lowering_.is_legal(type))) return join_bits(type, pieces);
   if (type != kF16) return take(pieces);
   const bool is_high = convention_.half_is_high && pieces.front().reg != Reg::None;
   NodeId bits = take(pieces);
@@ -244,7 +261,8 @@ NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
     return lowering_.make(Op::BuildVector, type, parts);
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
-  for (NodeId& part : parts) part = lowering_.convert(Op::Bitcast, legal, take(pieces));
+  for (NodeId& part : parts)
+    part = convention_.floats_in_words ? join_bits(legal, pieces) : lowering_.convert(Op::Bitcast, legal, take(pieces));
   if (carrier.bits() != type.bits()) return lowering_.convert(Op::Trunc, type, parts[0]);
   for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)
     for (size_t i = 0; i < left; ++i)

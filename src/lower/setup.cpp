@@ -21,10 +21,11 @@ constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
                                                    "function-instrument",
                                                    "xray-instruction-threshold",
                                                    "split-stack",
+"interrupt",
+"cmse_nonsecure_entry",
                                                    "zero-call-used-regs",
                                                    "no_caller_saved_registers",
                                                    "no_callee_saved_registers",
-                                                   "use-soft-float",
                                                    "instrument-function-entry-inlined",
                                                    "instrument-function-exit-inlined",
                                                    "sign-return-address",
@@ -44,7 +45,7 @@ constexpr std::string_view kRefusedFlags[] = {
     "cf-protection-branch",         "cf-protection-return",         "kcfi",
     "function_return_thunk_extern", "stack-protector-guard-offset", "sign-return-address",
     "branch-target-enforcement",    "guarded-control-stack",        "ptrauth-elf-got"};
-constexpr std::string_view kRefusedFeatures[] = {"+retpoline", "+lvi-", "+seses", "+harden-sls", "+soft-float"};
+constexpr std::string_view kRefusedFeatures[] = {"+retpoline", "+lvi-", "+seses", "+harden-sls"};
 
 std::string_view string_flag(const Module& module, std::string_view name) {
   for (const auto& [key, value] : module.string_flags)
@@ -52,7 +53,9 @@ std::string_view string_flag(const Module& module, std::string_view name) {
   return {};
 }
 
-std::string refusal_of(const Module& module, const FunctionAttrs& attrs, std::string_view features) {
+std::string refusal_of(const Module& module, const FunctionAttrs& attrs, std::string_view features, bool has_soft_float) {
+  if (!has_soft_float && attrs.find("use-soft-float") == "true") return "the attribute \"use-soft-float\" is not supported";
+  if (!has_soft_float && features.find("+soft-float") != std::string_view::npos) return "the feature +soft-float is not supported";
   if (attrs.other_protection) return "safestack, shadowcallstack and speculative_load_hardening are not supported";
   for (const std::string_view name : kRefusedAttributes)
     if (const auto value = attrs.find(name); value && std::ranges::find(kOff, *value) == std::end(kOff))
@@ -88,14 +91,14 @@ void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_al
 // Most of a module's attribute sets name the same CPU and features.
 class FeatureResolver {
  public:
-  FeatureResolver(const LoweringHooks& hooks, std::vector<std::string>& warnings)
-      : hooks_(hooks), warnings_(warnings) {}
+  FeatureResolver(const LoweringHooks& hooks, std::string_view triple, std::vector<std::string>& warnings)
+      : hooks_(hooks), triple_(triple), warnings_(warnings) {}
 
   Features resolve(std::string_view cpu, std::string_view features) {
     const auto [entry, is_new] = known_.try_emplace(fmt::format("{} {}", cpu, features));
     if (!is_new) return entry->second;
     std::vector<std::string> found;
-    entry.value() = hooks_.resolve_features(cpu, features, found);
+    entry.value() = hooks_.resolve_features(cpu, fmt::format("{},{}", hooks_.triple_features(triple_, cpu), features), found);
     for (std::string& warning : found)
       if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
     return entry->second;
@@ -103,6 +106,7 @@ class FeatureResolver {
 
  private:
   const LoweringHooks& hooks_;
+  std::string_view triple_;
   std::vector<std::string>& warnings_;
   tsl::robin_map<std::string, Features> known_;
 };
@@ -111,7 +115,8 @@ class FeatureResolver {
 Policy make_policy(const Module& module, const Target& target, const CodeOptions& options, const FunctionAttrs& attrs,
                    FeatureResolver& resolver) {
   const LoweringHooks& hooks = *target.lowering;
-  const std::string features = fmt::format("{},{}", attrs.find("target-features").value_or(""), options.features);
+  const bool is_soft = hooks.facts.has_soft_float && attrs.find("use-soft-float") == "true";
+  const std::string features = fmt::format("{},{}{}", attrs.find("target-features").value_or(""), options.features, is_soft ? ",+soft-float" : "");
   const i64 assumed_align = module.flag("override-stack-alignment");
   Policy policy{
       .features = resolver.resolve(attrs.find("target-cpu").value_or(options.cpu), features),
@@ -120,7 +125,7 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
       .library_through_got = module.flag("RtLibUseGOT") != 0,
       .force_realignment =
           attrs.find("stackrealign") || (assumed_align != 0 && assumed_align < hooks.facts.stack_align),
-      .refusal = refusal_of(module, attrs, features),
+      .refusal = refusal_of(module, attrs, features, hooks.facts.has_soft_float),
   };
   read_probing(module, attrs, hooks.facts.stack_align, policy);
   if (assumed_align > hooks.facts.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
@@ -133,8 +138,8 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
 ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeOptions& options)
     : policy_of_(module.globals.size()) {
   tsl::robin_map<const FunctionAttrs*, const Policy*> known;
-  FeatureResolver resolver(*target.lowering, warnings_);
-  resolver.resolve(options.cpu, options.features);
+  FeatureResolver resolver(*target.lowering, options.triple, warnings_);
+  const Features stated = resolver.resolve(options.cpu, options.features);
   for (size_t i = 0; i < module.globals.size(); ++i) {
     const Global& global = module.globals[i];
     if (global.kind != Global::Kind::Function || !global.defined) continue;
@@ -142,7 +147,9 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
     if (policy == nullptr)
       policy = &policies_.emplace_back(make_policy(module, target, options, *global.attrs, resolver));
     policy_of_[i] = policy;
+    features_ |= policy->features;
   }
+  if (policies_.empty()) features_ = stated;
 }
 
 void ModuleSetup::prepare(FunctionInfo& info) const {
@@ -155,6 +162,7 @@ void ModuleSetup::prepare(FunctionInfo& info) const {
   info.min_size = attrs.min_size;
   info.opt_size = attrs.opt_size || attrs.min_size;
   const LoweringHooks& hooks = *info.target.lowering;
+  info.strict_align = hooks.needs_strict_align(policy.features);
   info.reserved = info.target[hooks.facts.stack_pointer].units | hooks.reserved_registers(policy.features);
 }
 

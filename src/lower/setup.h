@@ -17,6 +17,9 @@ class ModuleSetup {
   // Unknown CPUs and features, each named once.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
+  // All that some function has.
+  Features features() const { return features_; }
+
   // Fills in a new FunctionInfo before lowering, or fails if the function asks for something that cannot be done.
   // Any thread may call it.
   void prepare(FunctionInfo& info) const;
@@ -25,6 +28,7 @@ class ModuleSetup {
   std::deque<Policy> policies_;
   std::vector<const Policy*> policy_of_;  // by global
   std::vector<std::string> warnings_;
+  Features features_ = 0;
 };
 
 }  // namespace tessera

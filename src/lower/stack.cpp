@@ -3,6 +3,7 @@
 // The area for outgoing arguments always lies at the stack pointer, so dynamic allocations start just above it.
 #include <algorithm>
 
+#include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "lower/calls.h"
 #include "lower/hooks.h"
@@ -95,6 +96,11 @@ NodeId outgoing_address(Lowering& lowering, i32 offset) {
   return area_address(lowering, lowering.info.calling->outgoing, FrameSlot::Kind::Outgoing, offset);
 }
 
+void store_at_home(Lowering& lowering, NodeId value, i32 offset) {
+  lowering.info.home_bytes = std::max<u32>(lowering.info.home_bytes, -offset);
+  lowering.store(value, incoming_address(lowering, offset), Access::aligned(lowering.target.pointer.store_bytes()));
+}
+
 NodeId stack_pointer(Lowering& lowering) { return current_address(lowering, outgoing_address(lowering, 0)); }
 
 void set_stack_pointer(Lowering& lowering, NodeId address) {
@@ -114,6 +120,17 @@ NodeId lower_alloca(Lowering& lowering, const AllocaInfo& alloca, NodeId count, 
   const NodeId elements = lowering.resize(Op::ZExt, lowering.target.pointer, count);
   return allocate_dynamically(lowering, lowering.binary(Op::Mul, elements, static_cast<i64>(alloca.element_size)),
                               alloca.align);
+}
+
+void LoweringHooks::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const {
+  fail("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
+}
+
+NodeId LoweringHooks::load_stack_guard(Lowering& lowering) const {
+  for (const auto& [key, value] : lowering.module.string_flags)
+    if (key.starts_with("stack-protector-guard")) fail("the module flag \"{}\" is not supported", key);
+  const NodeId guard = lower_address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
+  return lowering.load(lowering.target.pointer, guard, volatile_word(lowering));
 }
 
 void store_stack_guard(Lowering& lowering) {
@@ -157,7 +174,7 @@ void settle_frame(Lowering& lowering) {
   info.has_frame_pointer = state.needs_frame_pointer || info.has_dynamic_stack || info.stack_align != 0 ||
                            wanted == FramePointer::All || (wanted == FramePointer::NonLeaf && info.has_calls);
   if (info.has_frame_pointer || wanted != FramePointer::None) {
-    const UnitMask units = info.target[facts.frame_pointer].units;
+    const UnitMask units = info.target[info.target.lowering->frame_pointer(info.features)].units;
     if ((state.named_by_assembly & units) != 0) fail("inline assembly claims the frame pointer's register");
     info.reserved |= units;
   }
@@ -177,6 +194,15 @@ i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call) {
   const std::optional<i64> depth = call.args.empty() ? 0 : lowering.constant_value(call.args[0]);
   if (!depth || *depth < 0 || *depth > kMaxDepth) fail("{} needs a constant depth of at most {}", call.name, kMaxDepth);
   return *depth;
+}
+
+NodeId frame_record(Lowering& lowering, Op own_record, i64 depth) {
+  const Type word = lowering.target.pointer;
+  lowering.info.calling->needs_frame_pointer = true;
+  lowering.info.frame_is_observed = true;
+  NodeId record = lowering.make(own_record, word, {});
+  for (; depth > 0; --depth) record = lowering.load(word, record, Access::aligned(word.store_bytes()));
+  return record;
 }
 
 std::optional<std::string_view> register_named(const Lowering& lowering, const IntrinsicCall& call) {

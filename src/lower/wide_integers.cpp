@@ -8,6 +8,10 @@ namespace {
 
 bool is_zero(const Lowering& lowering, NodeId value) { return lowering.constant_value(value) == 0; }
 
+// Selection repeats a chain of carries for each word. The two causes of a carry never meet, so a xor may join them,
+// which no target takes for a link.
+constexpr size_t kLongestChain = 8;
+
 // Adds or subtracts with a ripple of carries or borrows.
 Pieces ripple(Lowering& lowering, Op op, Nodes a, Nodes b) {
   const Op overflows = op == Op::Add ? Op::UAddOverflow : Op::Ult;
@@ -23,7 +27,7 @@ Pieces ripple(Lowering& lowering, Op op, Nodes a, Nodes b) {
       const NodeId one = lowering.convert(Op::ZExt, word, carry);
       if (!is_last && !is_zero(lowering, op == Op::Add ? piece : one)) {
         const NodeId second = lowering.compare(overflows, piece, one);
-        carry_out = carry_out ? lowering.binary(Op::Or, carry_out, second) : second;
+        carry_out = carry_out ? lowering.binary(i % kLongestChain == 0 ? Op::Xor : Op::Or, carry_out, second) : second;
       }
       piece = lowering.binary(op, piece, one);
     }

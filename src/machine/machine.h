@@ -70,7 +70,9 @@ struct Inst {
     kFlagsUsed = 1,  // a later instruction reads the flags that this one writes
     kOrdered = 2,    // its memory access is volatile or atomic
     kInvariant = 4,  // it loads from memory that never changes
+    kAligned = 8,    // its memory access is aligned to a word
   };
+  // EmitHooks::prepare may put anything in the flags, for the target's encoder and printer.
 
   Opcode opcode = kNop;
   u8 flags = 0;
@@ -129,7 +131,7 @@ struct MachineFunction {
   Vec<BlockId> order;
   Table<VReg, VRegInfo> vregs;
   UnitMask written = 0;  // after allocation: every unit that the function may change, its calls included
-  // If some blocks start frameless: the unwind steps that lead from their state to that of the others, and back.
+  // The unwind steps of the prologue and, if some blocks start frameless, those that lead back to their state.
   std::span<const Inst> steps_into_frame;
   std::span<const Inst> steps_out_of_frame;
 };

@@ -21,7 +21,7 @@ struct RegInfo {
   UnitMask units;
   std::string_view name;
   u8 encoding;
-  u8 dwarf;
+  u16 dwarf;
   std::span<const Reg> parts;  // Operand::part counts these from one
 };
 

@@ -110,6 +110,7 @@ struct Target {
   // After allocation: replaces an instruction by a cheaper one, and an untied one by its three-address form.
   void (*rewrite)(MachineFunction& function, Inst& inst, bool flags_live);
   Features untying_needs;  // for InstInfo::kMayUntie to count
+  RegClassId pair_class;   // for an integer of two words, which is no legal type: see lower/register_pairs.h
 
   const MachineHooks* machine;
   const LoweringHooks* lowering;

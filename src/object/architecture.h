@@ -1,6 +1,8 @@
 // What object files need to know about a machine.
 #pragma once
 
+#include <array>
+
 #include "object/fragments.h"
 
 namespace tessera {
@@ -22,16 +24,17 @@ class Architecture {
     u8 pointer_bytes;
     bool big_endian;
     UnwindBasics unwind;
-    std::string_view assembly_preamble = {};  // a directive that lets the assembler take every CPU's instructions
-    // If the ABI asks for them: the symbols that tell code from data within an executable section.
-    std::string_view code_marker = {};
-    std::string_view data_marker = {};
-    u8 least_symbol_align = 1;  // unless a variable states its own
+    // If the ABI asks for them: the symbols that say what follows them in an executable section, by Content.
+    std::array<std::string_view, 3> markers = {};
+    u8 least_symbol_align = 1;         // unless a variable states its own
+    bool has_addends_in_place = false;  // and not in the relocations; `apply` then adds to what a field holds
+    bool has_exception_index = false;   // ARM's, in the place of DWARF's unwind tables
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}
 
   virtual void fill_with_nops(std::span<u8> bytes) const = 0;
+  virtual void fill_with_compact_nops(std::span<u8> /*bytes*/) const {}
   // The relocation for data that hold an address or, if `relative`, its distance from themselves; zero if none fits.
   virtual RelocType data_relocation(unsigned bytes, bool relative) const = 0;
   // Whether the relocation's value is only the distance from its field to its referent, once that is in the same

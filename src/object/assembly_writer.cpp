@@ -57,8 +57,7 @@ class AssemblyWriter {
   AssemblyText run() && {
     reserve();
     if (!file_.source_name.empty()) string_line(".file", file_.source_name);
-    if (const std::string_view preamble = file_.architecture.facts.assembly_preamble; !preamble.empty())
-      line("{}", preamble);
+    if (!file_.preamble.empty()) line("{}", file_.preamble);
     if (!file_.assembly.empty()) line(".text\n{}", file_.assembly);
     for (const Atom& atom : file_.atoms)
       for (const Reloc& reloc : atom.relocs) used_[reloc.symbol.index] = true;
@@ -167,6 +166,7 @@ class AssemblyWriter {
     text_ += '\n';
     if (file_[atom.section].name == ".comment" && !atom.symbol) return write_idents(as_text(atom.bytes));
     enter(atom.section);
+    if (!atom.mode.empty()) line("{}", atom.mode);
     if (atom.align > 1) line(".p2align\t{}", std::countr_zero(atom.align));
     if (atom.symbol) {
       describe(file_[atom.symbol]);

@@ -12,7 +12,7 @@ namespace tessera::object {
 struct ElfContents {
   struct Reloc {
     u64 offset;
-    i64 addend;
+    i64 addend;  // beyond any that the field holds
     u32 symbol;
     RelocType type;
   };

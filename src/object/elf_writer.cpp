@@ -8,8 +8,10 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "object/byte_writer.h"
+#include "object/relax.h"
 #include "support/error.h"
 
 namespace tessera::object {
@@ -17,8 +19,8 @@ namespace {
 
 constexpr u64 kMaxFileBytes = u64{1} << 32;
 constexpr u64 kMaxSectionBytes = u64{1} << 62;
+constexpr u32 kMaxNarrowSymbols = 1 << 24;
 constexpr u64 kMaxFileAlign = 64;  // a relocatable file is never mapped, so more would only waste room
-constexpr unsigned kWord = 8;
 
 u32 section_type(Section::Kind kind, const Architecture& architecture) {
   switch (kind) {
@@ -29,6 +31,8 @@ u32 section_type(Section::Kind kind, const Architecture& architecture) {
     case Section::Kind::FiniArray: return SHT_FINI_ARRAY;
     case Section::Kind::PreinitArray: return SHT_PREINIT_ARRAY;
     case Section::Kind::Unwind: return architecture.facts.unwind_section_type;
+    case Section::Kind::ExceptionIndex: return SHT_ARM_EXIDX;
+    case Section::Kind::Attributes: return SHT_ARM_ATTRIBUTES;
   }
   return SHT_PROGBITS;
 }
@@ -39,7 +43,7 @@ u64 section_flags(const Section& section) {
       {Section::kMergeable, SHF_MERGE},     {Section::kStrings, SHF_STRINGS}, {Section::kThreadLocal, SHF_TLS},
       {Section::kRetained, SHF_GNU_RETAIN},
   };
-  u64 flags = section.group ? SHF_GROUP : 0;
+  u64 flags = (section.group ? SHF_GROUP : 0) | (section.described ? SHF_LINK_ORDER : 0);
   for (const auto& [ours, theirs] : kFlags) flags |= section.has(ours) ? theirs : 0;
   return flags;
 }
@@ -56,6 +60,7 @@ class ElfWriter {
       : file_(file),
         architecture_(file.architecture),
         big_endian_(file.architecture.facts.big_endian),
+        word_(file.architecture.facts.pointer_bytes),
         out_(image_, big_endian_),
         sections_(file.sections.size()),
         symbol_numbers_(file.symbols.size()),
@@ -95,6 +100,11 @@ class ElfWriter {
     std::vector<KeptReloc> relocs;
   };
 
+  template <class Narrow, class Wide>
+  unsigned size_of() const {
+    return word_ == 4 ? sizeof(Narrow) : sizeof(Wide);
+  }
+  bool has_addends() const { return !architecture_.facts.has_addends_in_place; }
   u32 header_of(GroupId group) const { return 1 + group.index; }
   u32 header_of(SectionId section) const { return 1 + file_.groups.size() + section.index; }
   SectionId section_of(const Symbol& symbol) const { return symbol.atom ? file_[symbol.atom].section : SectionId(); }
@@ -107,13 +117,14 @@ class ElfWriter {
     atom_offsets_.reserve(file_.atoms.size());
     for (const Atom& atom : file_.atoms) {
       PlacedSection& section = sections_[atom.section.index];
-      if (atom.size > kMaxSectionBytes || section.size > kMaxSectionBytes)
+      const u64 most = word_ == 4 ? kMaxFileBytes - 1 : kMaxSectionBytes;
+      if (atom.size > most || section.size + atom.align + atom.size > most)
         fail("section '{}' is too large", file_[atom.section].name);
       section.size = atom_offsets_.emplace_back(align_up(section.size, atom.align)) + atom.size;
       section.align = std::max(section.align, atom.align);
       section.most_relocs += atom.relocs.size();
     }
-    u64 end = sizeof(Elf64_Ehdr);
+    u64 end = size_of<Elf32_Ehdr, Elf64_Ehdr>();
     size_t table_bytes = 0;
     for (u32 i = 0; i < sections_.size(); ++i) {
       PlacedSection& section = sections_[i];
@@ -130,18 +141,21 @@ class ElfWriter {
 
   void copy_contents() {
     std::vector<u64> filled(sections_.size());
+    std::vector<Content> last(sections_.size());
     for (u32 i = 0; i < file_.atoms.size(); ++i) {
       const Atom& atom = file_.atoms[i];
       const Section& section = file_[atom.section];
       if (section.kind == Section::Kind::Zeros) continue;
       const u64 offset = atom_offsets_[i];
       u64& end = filled[atom.section.index];
-      if (section.has(Section::kExecutable)) architecture_.fill_with_nops({contents(atom.section) + end, offset - end});
+      if (section.has(Section::kExecutable))
+        pad(architecture_, last[atom.section.index], {contents(atom.section) + end, offset - end});
+      last[atom.section.index] = atom.contents.empty() ? Content::Code : atom.contents.back().content;
       end = offset + atom.size;
       std::ranges::copy(atom.bytes, contents(atom.section) + offset);
       for (Reloc reloc : atom.relocs) {
         reloc.offset += offset;
-        if (reloc.type != 0 || choose_data_relocation(atom, reloc)) relocate(atom.section, reloc);
+        if (reloc.bytes == 0 || choose_data_relocation(atom, reloc)) relocate(atom.section, reloc);
       }
     }
   }
@@ -154,7 +168,7 @@ class ElfWriter {
       const bool is_fixed = symbol.binding != Symbol::Binding::Weak && symbol.kind != Symbol::Kind::Ifunc;
       if (minus.atom && section_of(minus) == section_of(symbol) && (is_fixed || section_of(minus) != atom.section)) {
         const u64 value = u64{0} + value_of(symbol) - value_of(minus) + reloc.addend;
-        store_integer(contents(atom.section) + reloc.offset, value, std::min<unsigned>(reloc.bytes, kWord),
+        store_integer(contents(atom.section) + reloc.offset, value, std::min<unsigned>(reloc.bytes, sizeof value),
                       big_endian_);
         return false;
       }
@@ -170,19 +184,23 @@ class ElfWriter {
   void relocate(SectionId place, const Reloc& reloc) {
     const Symbol& symbol = file_[reloc.symbol];
     const SectionId home = section_of(symbol);
-    std::vector<KeptReloc>& kept = sections_[place.index].relocs;
     if (symbol.is_local() && !home) fail("the local symbol '{}' is never defined", symbol.name);
     // The linker moves each entry of a mergeable section by itself, so there an addend must stay apart from the offset.
     if (!symbol.is_local() || symbol.kind == Symbol::Kind::Ifunc || !architecture_.may_use_section(reloc.type) ||
         (file_[home].has(Section::kMergeable) && reloc.addend != 0)) {
       symbol_numbers_[reloc.symbol.index] = kWanted;
-      return kept.push_back({reloc.offset, reloc.addend, reloc.symbol, {}, reloc.type});
+      return keep(place, {reloc.offset, reloc.addend, reloc.symbol, {}, reloc.type});
     }
     const u64 offset = u64{0} + value_of(symbol) + reloc.addend;
     if (home == place && reloc.bytes == 0 && architecture_.is_distance(reloc.type))
       return architecture_.apply(reloc.type, contents(place) + reloc.offset, static_cast<i64>(offset - reloc.offset));
     sections_[home.index].symbol_number = kWanted;
-    kept.push_back({reloc.offset, static_cast<i64>(offset), {}, home, reloc.type});
+    keep(place, {reloc.offset, static_cast<i64>(offset), {}, home, reloc.type});
+  }
+
+  void keep(SectionId place, const KeptReloc& reloc) {
+    if (!has_addends() && reloc.addend != 0) architecture_.apply(reloc.type, contents(place) + reloc.offset, reloc.addend);
+    sections_[place.index].relocs.push_back(reloc);
   }
 
   void number_sections() {
@@ -197,7 +215,7 @@ class ElfWriter {
       // A relocation table's name ends in its section's, so the two share their bytes.
       if (placed.reloc_header != 0) {
         headers_[placed.reloc_header].sh_name = strings_.size();
-        strings_ += ".rela";
+        strings_ += has_addends() ? ".rela" : ".rel";
       }
       uses_gnu_extensions_ |= section.has(Section::kRetained);
       headers_[header_of(SectionId(i))] = {.sh_name = add_string(section.name),
@@ -205,6 +223,7 @@ class ElfWriter {
                                            .sh_flags = section_flags(section),
                                            .sh_offset = placed.file_offset,
                                            .sh_size = placed.size,
+                                           .sh_link = section.described ? header_of(section.described) : 0,
                                            .sh_addralign = placed.align,
                                            .sh_entsize = section.entry_size};
     }
@@ -225,11 +244,15 @@ class ElfWriter {
       wide_section_numbers_.push_back(header);
     }
     out_.integer(name.empty() ? 0 : add_string(name), 4);
+    const auto write_extent = [&] {
+      out_.integer(symbol.st_value, word_);
+      out_.integer(symbol.st_size, word_);
+    };
+    if (word_ == 4) write_extent();
     out_.byte(symbol.st_info);
     out_.byte(symbol.st_other);
     out_.integer(symbol.st_shndx, 2);
-    out_.integer(symbol.st_value, kWord);
-    out_.integer(symbol.st_size, kWord);
+    if (word_ == 8) write_extent();
     return symbol_count_++;
   }
 
@@ -257,10 +280,13 @@ class ElfWriter {
       const Atom& atom = file_.atoms[i];
       if (!file_[atom.section].has(Section::kExecutable)) continue;
       const bool is_code = atom.symbol && file_[atom.symbol].kind == Symbol::Kind::Function;
-      const std::string_view marker = is_code ? facts.code_marker : facts.data_marker;
-      if (marker == current[atom.section.index]) continue;
-      current[atom.section.index] = marker;
-      write_symbol(marker, {.st_value = atom_offsets_[i]}, header_of(atom.section));
+      const auto mark = [&](ContentChange change) {
+        const std::string_view marker = facts.markers[static_cast<u8>(change.content)];
+        if (std::exchange(current[atom.section.index], marker) != marker)
+          write_symbol(marker, {.st_value = atom_offsets_[i] + change.offset}, header_of(atom.section));
+      };
+      if (atom.contents.empty() || atom.contents[0].offset != 0) mark({0, is_code ? Content::Code : Content::Data});
+      std::ranges::for_each(atom.contents, mark);
     }
   }
 
@@ -277,25 +303,26 @@ class ElfWriter {
       if (group.signature) symbol_numbers_[group.signature.index] = kWanted;
       if (!group.signature) signatures_[i] = write_symbol(group.name, {}, header_of(GroupId(i)));
     }
-    if (!architecture_.facts.code_marker.empty()) write_markers();
+    if (!architecture_.facts.markers[0].empty()) write_markers();
     write_symbols_that_are(true);
     const u32 first_global = symbol_count_;
     write_symbols_that_are(false);
+    if (word_ == 4 && symbol_count_ > kMaxNarrowSymbols) fail("more than {} symbols are not supported", kMaxNarrowSymbols);
     headers_.push_back(end_table(start, {.sh_name = add_string(".symtab"),
                                          .sh_type = SHT_SYMTAB,
                                          .sh_info = first_global,
-                                         .sh_entsize = sizeof(Elf64_Sym)}));
+                                         .sh_entsize = size_of<Elf32_Sym, Elf64_Sym>()}));
   }
 
   u64 begin_table() {
-    out_.align(kWord);
+    out_.align(word_);
     return out_.size();
   }
 
   Elf64_Shdr end_table(u64 start, Elf64_Shdr header) const {
     header.sh_offset = start;
     header.sh_size = out_.size() - start;
-    header.sh_addralign = std::clamp<u64>(header.sh_entsize, 1, kWord);
+    header.sh_addralign = std::clamp<u64>(header.sh_entsize, 1, word_);
     return header;
   }
 
@@ -324,27 +351,28 @@ class ElfWriter {
   }
 
   void write_relocations() {
+    const u64 word = word_, entry_bytes = (has_addends() ? 3 : 2) * word;
     for (u32 i = 0; i < sections_.size(); ++i) {
       const PlacedSection& section = sections_[i];
       if (section.relocs.empty()) continue;
       const u64 start = begin_table();
-      image_.resize(start + section.relocs.size() * sizeof(Elf64_Rela));
+      image_.resize(start + section.relocs.size() * entry_bytes);
       u64 at = start;
       for (const KeptReloc& reloc : section.relocs) {
         const u32 symbol =
             reloc.symbol ? symbol_numbers_[reloc.symbol.index] : sections_[reloc.section.index].symbol_number;
-        out_.patch(at + offsetof(Elf64_Rela, r_offset), reloc.offset, kWord);
-        out_.patch(at + offsetof(Elf64_Rela, r_info), ELF64_R_INFO(symbol, reloc.type), kWord);
-        out_.patch(at + offsetof(Elf64_Rela, r_addend), reloc.addend, kWord);
-        at += sizeof(Elf64_Rela);
+        out_.patch(at, reloc.offset, word);
+        out_.patch(at + word, word == 4 ? ELF32_R_INFO(symbol, reloc.type) : ELF64_R_INFO(symbol, reloc.type), word);
+        if (has_addends()) out_.patch(at + 2 * word, reloc.addend, word);
+        at += entry_bytes;
       }
       Elf64_Shdr& header = headers_[section.reloc_header];
       header = end_table(start, {.sh_name = header.sh_name,
-                                 .sh_type = SHT_RELA,
+                                 .sh_type = has_addends() ? u32{SHT_RELA} : SHT_REL,
                                  .sh_flags = SHF_INFO_LINK | (section_flags(file_.sections[i]) & SHF_GROUP),
                                  .sh_link = symbol_table_header_,
                                  .sh_info = header_of(SectionId(i)),
-                                 .sh_entsize = sizeof(Elf64_Rela)});
+                                 .sh_entsize = entry_bytes});
     }
   }
 
@@ -374,16 +402,16 @@ class ElfWriter {
     for (const Elf64_Shdr& header : headers_) {
       for (const u32 field : {header.sh_name, header.sh_type}) out_.integer(field, 4);
       for (const u64 field : {header.sh_flags, header.sh_addr, header.sh_offset, header.sh_size})
-        out_.integer(field, kWord);
+        out_.integer(field, word_);
       for (const u32 field : {header.sh_link, header.sh_info}) out_.integer(field, 4);
-      for (const u64 field : {header.sh_addralign, header.sh_entsize}) out_.integer(field, kWord);
+      for (const u64 field : {header.sh_addralign, header.sh_entsize}) out_.integer(field, word_);
     }
   }
 
   void write_file_header() {
     std::string header = ELFMAG;
     ByteWriter out(header, big_endian_);
-    out.byte(ELFCLASS64);
+    out.byte(word_ == 4 ? ELFCLASS32 : ELFCLASS64);
     out.byte(big_endian_ ? ELFDATA2MSB : ELFDATA2LSB);
     out.byte(EV_CURRENT);
     out.byte(uses_gnu_extensions_ ? ELFOSABI_GNU : ELFOSABI_NONE);
@@ -391,13 +419,13 @@ class ElfWriter {
     out.integer(ET_REL, 2);
     out.integer(architecture_.facts.elf_machine, 2);
     out.integer(EV_CURRENT, 4);
-    out.integer(0, kWord);  // the entry point
-    out.integer(0, kWord);  // the program headers
-    out.integer(headers_offset_, kWord);
+    out.integer(0, word_);  // the entry point
+    out.integer(0, word_);  // the program headers
+    out.integer(headers_offset_, word_);
     out.integer(architecture_.facts.elf_flags, 4);
-    out.integer(sizeof(Elf64_Ehdr), 2);
+    out.integer(size_of<Elf32_Ehdr, Elf64_Ehdr>(), 2);
     out.integer(0, 4);  // the program headers' size and count
-    out.integer(sizeof(Elf64_Shdr), 2);
+    out.integer(size_of<Elf32_Shdr, Elf64_Shdr>(), 2);
     out.integer(headers_[0].sh_size != 0 ? 0 : headers_.size(), 2);
     out.integer(headers_[0].sh_link != 0 ? SHN_XINDEX : headers_.size() - 1, 2);
     std::ranges::copy(header, image_.begin());
@@ -406,6 +434,7 @@ class ElfWriter {
   const ObjectFile& file_;
   const Architecture& architecture_;
   bool big_endian_;
+  unsigned word_;
   std::string image_;
   ByteWriter out_;
   std::string strings_{'\0'};

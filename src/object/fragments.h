@@ -38,6 +38,9 @@ struct Branch {
   i32 highest;
 };
 
+// What a stretch of an executable section holds. Compact code is a second instruction set, such as Thumb.
+enum class Content : u8 { Code, CompactCode, Data };
+
 // A change in how to find the caller's frame. The CFA is the stack pointer's value before the call.
 struct UnwindStep {
   enum class Kind : u8 {
@@ -57,9 +60,9 @@ struct UnwindStep {
 class Fragments {
  public:
   struct Mark {
-    enum class Kind : u8 { Label, Fixup, Branch, Align, Unwind };
+    enum class Kind : u8 { Label, Fixup, Origin, Branch, Align, Unwind, Content };
     Kind kind;
-    u8 detail = 0;  // a fixup's Referent::Kind, an alignment's logarithm or an UnwindStep::Kind
+    u8 detail = 0;  // a fixup's Referent::Kind, an alignment's logarithm, an UnwindStep::Kind or a Content
     u16 type = 0;   // a fixup's relocation, or an unwind step's register
     u32 at = 0;     // among the bytes
     u32 index = 0;  // a label, or a fixup's referent
@@ -107,6 +110,10 @@ class Fragments {
          .index = to.index,
          .value = addend});
   }
+  // The next fixup, a relative one, counts from this label and not from its own field.
+  void origin(Label label) { add({.kind = Mark::Kind::Origin, .index = label.index, .value = 0}); }
+  // Until the first of these, the stream holds Content::Code.
+  void content(Content what) { add({.kind = Mark::Kind::Content, .detail = static_cast<u8>(what), .value = 0}); }
   // Marks the instruction of `size` bytes that has just been written. A linker that replaces it must meet this after
   // the instruction's own fixups.
   void mark_last(RelocType type, Referent to, u32 size) {

@@ -10,7 +10,8 @@ SectionId ObjectFile::section(const Section& wanted) {
   constexpr u8 kDistinguishing = Section::kMergeable | Section::kStrings | Section::kThreadLocal | Section::kRetained;
   for (const SectionId id : namesakes) {
     Section& known = sections[id.index];
-    if (known.entry_size != wanted.entry_size || ((known.flags ^ wanted.flags) & kDistinguishing) != 0) continue;
+    if (known.entry_size != wanted.entry_size || known.described != wanted.described ||
+ ((known.flags ^ wanted.flags) & kDistinguishing) != 0) continue;
     known.flags |= wanted.flags;
     return id;
   }

@@ -19,7 +19,7 @@ using SymbolId = Id<struct ObjectSymbolTag>;
 using GroupId = Id<struct GroupTag>;
 
 struct Section {
-  enum class Kind : u8 { Bytes, Zeros, Note, InitArray, FiniArray, PreinitArray, Unwind };
+  enum class Kind : u8 { Bytes, Zeros, Note, InitArray, FiniArray, PreinitArray, Unwind, ExceptionIndex, Attributes };
   enum Flags : u8 {
     kAllocated = 1,
     kWritable = 2,
@@ -35,6 +35,7 @@ struct Section {
   u8 flags = 0;
   u32 entry_size = 0;  // if mergeable
   GroupId group;
+  SectionId described;       // the code that an exception index is for
   bool shares_name = false;  // with an earlier section of the same group
 
   bool has(Flags flag) const { return (flags & flag) != 0; }
@@ -80,6 +81,11 @@ struct Reloc {
   u8 bytes = 0;
 };
 
+struct ContentChange {
+  u32 offset;
+  Content content;
+};
+
 struct Atom {
   SectionId section;
   u32 align = 1;
@@ -88,13 +94,15 @@ struct Atom {
   std::span<const u8> bytes;      // zeros follow, up to `size`
   std::span<const Reloc> relocs;  // by rising offset
   std::string_view text;          // for the assembly writer, in the place of the three above
+  std::string_view mode;          // a directive that goes before it
+  std::span<const ContentChange> contents;  // of a function that is not all Content::Code
 };
 
 class ObjectFile {
  public:
   explicit ObjectFile(const Architecture& machine) : architecture(machine) {}
 
-  // Finds or adds the section with this name, group, entry size and retention. It gains `wanted`'s other flags.
+  // Finds or adds the section with this name, group, entry size, retention and described code. It gains `wanted`'s other flags.
   SectionId section(const Section& wanted);
   SymbolId add(const Symbol& symbol);
   // Also defines the atom's symbol.
@@ -109,6 +117,7 @@ class ObjectFile {
   const Architecture& architecture;
   Arena arena;  // for names and contents that have no other owner
   std::string_view source_name;
+  std::string_view preamble;  // directives that come first in assembly text
   std::string_view assembly;  // free text, which only the assembly writer can take
   std::vector<Section> sections;
   std::vector<Group> groups;

@@ -37,6 +37,7 @@ class Relaxer {
     const Mark* mark;
     u32 size;
     bool settled;  // padding, or a branch that is far already
+    Content content = Content::Code;
   };
   // Where a label is, in terms that hold whatever the gaps' sizes.
   struct Place {
@@ -45,15 +46,18 @@ class Relaxer {
   };
 
   void collect() {
+    Content content = Content::Code;
     for (const Mark& mark : stream_.marks()) {
       switch (mark.kind) {
         case Mark::Kind::Label: places_[mark.index] = {mark.at, gaps_.size()}; break;
         case Mark::Kind::Branch: gaps_.push_back({&mark, mark.forms->near.size, false}); break;
         case Mark::Kind::Align:
-          gaps_.push_back({&mark, 0, true});
+          gaps_.push_back({&mark, 0, true, content});
           align_ = std::max(align_, u32{1} << mark.detail);
           break;
         case Mark::Kind::Fixup: ++fixup_count_; break;
+        case Mark::Kind::Content: content = static_cast<Content>(mark.detail); break;
+        case Mark::Kind::Origin:
         case Mark::Kind::Unwind: break;
       }
     }
@@ -117,7 +121,7 @@ class Relaxer {
   }
 
   void fill_gap(const Gap& gap, u8* code, u32 offset) const {
-    if (gap.mark->kind == Mark::Kind::Align) return architecture_.fill_with_nops({code + offset, gap.size});
+    if (gap.mark->kind == Mark::Kind::Align) return pad(architecture_, gap.content, {code + offset, gap.size});
     const BranchForm& form = gap.settled ? gap.mark->forms->far : gap.mark->forms->near;
     std::copy_n(form.bytes, form.size, code + offset);
     const u32 field = offset + form.field;
@@ -138,6 +142,8 @@ class Relaxer {
 
   void resolve_fixup(const Mark& mark, u8* code, u32 offset, Vec<Reloc>& relocs) const {
     Reloc reloc{.offset = offset, .addend = mark.value, .type = mark.type};
+    if (&mark != stream_.marks().data() && (&mark)[-1].kind == Mark::Kind::Origin)
+      reloc.addend += i64{offset} - offset_of((&mark)[-1].index);
     if (static_cast<Referent::Kind>(mark.detail) == Referent::Kind::Symbol) {
       reloc.symbol = SymbolId(mark.index);
     } else {
@@ -156,6 +162,7 @@ class Relaxer {
     Vec<Reloc> relocs(result);
     relocs.reserve(fixup_count_);
     const std::span<u32> labels = scratch_.array(places_.size(), Code::kUnbound);
+    Vec<ContentChange> contents(result);
     std::string program;
     u32 gaps_passed = 0;
     u32 unwound_to = 0;
@@ -166,6 +173,8 @@ class Relaxer {
         case Mark::Kind::Branch:
         case Mark::Kind::Align: ++gaps_passed; break;
         case Mark::Kind::Fixup: resolve_fixup(mark, code, offset, relocs); break;
+        case Mark::Kind::Origin: break;
+        case Mark::Kind::Content: contents.push_back({offset, static_cast<Content>(mark.detail)}); break;
         case Mark::Kind::Unwind:
           encode_unwind_step(architecture_, offset - unwound_to,
                              {static_cast<UnwindStep::Kind>(mark.detail), mark.type, mark.value}, program);
@@ -173,7 +182,7 @@ class Relaxer {
           break;
       }
     }
-    return {{code, size}, relocs, result.copy(as_bytes(program)), labels, align_};
+    return {{code, size}, relocs, result.copy(as_bytes(program)), labels, contents, align_};
   }
 
   const Fragments& stream_;
@@ -188,6 +197,12 @@ class Relaxer {
 };
 
 }  // namespace
+
+void pad(const Architecture& architecture, Content content, std::span<u8> bytes) {
+  if (content == Content::Code) return architecture.fill_with_nops(bytes);
+  if (content == Content::CompactCode) return architecture.fill_with_compact_nops(bytes);
+  std::ranges::fill(bytes, 0);
+}
 
 Code relax(const Fragments& stream, const Architecture& architecture, u32 skew, Arena& scratch, Arena& result) {
   return Relaxer(stream, architecture, skew, scratch).run(result);

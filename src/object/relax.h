@@ -13,8 +13,12 @@ struct Code {
   std::span<Reloc> relocs;
   std::span<const u8> unwind_program;
   std::span<const u32> labels;  // offsets, or kUnbound; these alone are in the scratch arena
+  std::span<const ContentChange> contents;
   u32 align = 1;                // the most that the stream asks for
 };
+
+// Fills a gap that follows such content.
+void pad(const Architecture& architecture, Content content, std::span<u8> bytes);
 
 // The code will start `skew` bytes past an address that is aligned to Code::align.
 Code relax(const Fragments& stream, const Architecture& architecture, u32 skew, Arena& scratch, Arena& result);

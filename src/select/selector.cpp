@@ -22,10 +22,10 @@ Selector::Selector(const Graph& nodes, const Placement& placement, MachineFuncti
 }
 
 // Folding an addition keeps its operands alive. That pays if the sum is then never needed, and does little harm if
-// the sum only adds a constant, unless it replaces its operand around a loop.
+// the sum only adds a constant, unless it replaces its operand: around a loop, or as that one's only use.
 bool Selector::cheap(NodeId id) const {
   const NodeState& state = states_[id];
-  if (is_constant(graph[id].arg[1])) return !state.feeds_edge;
+  if (is_constant(graph[id].arg[1])) return !state.feeds_edge && (state.address_uses == uses(id) || uses(graph[id].arg[0]) != 1);
   if (state.address_uses != uses(id) && uses(id) != 1) return false;
   return placement_.flow[graph[id].block].loop == placement_.flow[block_].loop;
 }
@@ -100,6 +100,7 @@ void Selector::apply_rules(NodeId id, VReg into) {
   const bool is_invariant = node.has(kIsFloating) || (node.op == Op::Load && node.access().invariant);
   root_ = {id, into, is_invariant ? u8{Inst::kInvariant} : u8{0}};
   if (is_access && !node.access().is_simple()) root_.inst_flags = Inst::kOrdered;
+  if (is_access && node.access().align() >= target_.pointer.store_bytes()) root_.inst_flags |= Inst::kAligned;
   if (!target_.select(*this, id)) {
     const auto number = static_cast<unsigned>(node.op), first = static_cast<unsigned>(Op::FirstTarget);
     fail("cannot select {} of type {} for this CPU",

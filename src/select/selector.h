@@ -34,7 +34,10 @@ class Selector : public rule::Matcher {
   bool aligned(NodeId id, u64 bytes) const {
     return (graph[id].op == Op::Address ? symbol_align(graph[id].symbol()) : graph[id].access().align()) >= bytes;
   }
-  bool is_test(NodeId id) const { return graph[id].op >= Op::SAddOverflow && graph[id].op <= Op::FUne; }
+  bool is_test(NodeId id) const {
+    const Op op = graph[id].op;
+    return op >= Op::FirstTarget ? graph[id].type == kI1 : op >= Op::SAddOverflow && op <= Op::FUne;
+  }
   i64 ordering(NodeId id) const { return static_cast<i64>(graph[id].access().ordering); }
   NodeId first_operand(NodeId id) const { return graph.args(id)[0]; }
   NodeId callee(NodeId id) const { return first_operand(id); }
@@ -118,7 +121,10 @@ class Selector : public rule::Matcher {
   void select_block_start(BlockId id);
   void flush();
 
-  RegClassId class_of(NodeId id) const { return target_.class_of(graph[id].type, info.features); }
+  RegClassId class_of(NodeId id) const {
+    const RegClassId legal = target_.class_of(graph[id].type, info.features);
+    return legal != RegClassId::None ? legal : target_.pair_class;
+  }
   bool lives_in_slot(NodeId id) const { return target_[class_of(id)].registers.empty(); }
   VReg new_value_for(NodeId id) { return new_value(class_of(id), graph[id].type.store_bytes()); }
   SlotId new_slot_for(NodeId id);

@@ -83,6 +83,8 @@ class Simplifier {
     mark_used_flags(block);
     ++stretch_;
     flags_ = last_load_ = nullptr;
+    chain_.clear();
+    earlier_chain_.clear();
     for (Inst& inst : block.insts) {
       for (Operand& operand : inst.operands()) {
         if (!operand.is_virtual() || operand.is_def()) continue;
@@ -115,11 +117,12 @@ class Simplifier {
       remove(inst);
       return true;
     }
+    if (described.is(InstInfo::kReadsFlags) && !earlier_chain_.empty() && repeats_chain(inst, described)) return true;
     if (described.is(kImpure) && (inst.flags & Inst::kInvariant) == 0) return false;
     if (described.is(InstInfo::kWritesFlags) && flags_ != nullptr && reuse_flags(inst, described)) return true;
-    if (!described.is(InstInfo::kRemat | InstInfo::kShared) || (inst.flags & Inst::kFlagsUsed) != 0) return false;
+    if (!described.is(InstInfo::kRemat | InstInfo::kShared)) return false;
     Recent& recent = recent_[hash(inst) % recent_.size()];
-    if (recent.stretch == stretch_ && same_inputs(*recent.inst, inst)) {
+    if (recent.stretch == stretch_ && (inst.flags & Inst::kFlagsUsed) == 0 && same_inputs(*recent.inst, inst)) {
       merge(inst, *recent.inst);
       return true;
     }
@@ -136,7 +139,7 @@ class Simplifier {
     if (described.is(InstInfo::kZeroExtends)) return 8 * described.operands[1].bytes;
     unsigned bits = 8 * described.operands[0].bytes;
     if (!described.is(InstInfo::kMasks)) return bits;
-    if (!described.is(InstInfo::kClearsUpper) && bits < 64) return kUnknown;
+    if (!described.is(InstInfo::kClearsUpper) && bits < target_.pointer.bits()) return kUnknown;
     if (described.is(InstInfo::kLoads)) return bits;
     for (const Operand& input : inst.operands().subspan(1)) {
       if (input.kind == Operand::Kind::Imm) bits = std::min<unsigned>(bits, std::bit_width<u64>(input.imm));
@@ -169,6 +172,39 @@ class Simplifier {
     return true;
   }
 
+  // Whether the chain that `inst` would end is the one before it over again. That one then does for both.
+  bool repeats_chain(Inst& inst, const InstInfo& described) {
+    const auto is_unused = [&](const Operand& each) { return !each.is_def() || values_[each.vreg()].uses == 0; };
+    const auto repeats = [&](const Inst* repeat, const Inst* first) {
+      return same_inputs(*first, *repeat) && !has_physical_input(*repeat) && !target_[*repeat].is(kImpure & ~InstInfo::kReadsFlags) &&
+             std::ranges::all_of(repeat->operands(), is_unused);
+    };
+    if (!described.is(InstInfo::kWritesFlags)) earlier_chain_.clear();
+    if (chain_.size() + 1 != earlier_chain_.size() || !repeats(&inst, earlier_chain_.back()) ||
+        !std::equal(chain_.begin(), chain_.end(), earlier_chain_.begin(), repeats))
+      return false;
+    chain_.push_back(&inst);
+    for (u32 i = 0; i < chain_.size(); ++i) {
+      earlier_chain_[i]->flags |= chain_[i]->flags & Inst::kFlagsUsed;
+      // The instruction that is gone may have been the latest of its kind.
+      if (Recent& recent = recent_[hash(*chain_[i]) % recent_.size()]; recent.inst == chain_[i]) recent = {};
+      merge(*chain_[i], *earlier_chain_[i]);
+    }
+    std::swap(chain_, earlier_chain_);
+    earlier_chain_.clear();
+    flags_ = chain_.back();
+    return true;
+  }
+
+  void note_flags(Inst& inst, const InstInfo& described) {
+    flags_ = &inst;
+    if (!described.is(InstInfo::kReadsFlags)) {
+      std::swap(chain_, earlier_chain_);
+      chain_.clear();
+    }
+    chain_.push_back(&inst);
+  }
+
   static bool has_physical_input(const Inst& inst) {
     return std::ranges::any_of(inst.operands(),
                                [](const Operand& each) { return each.kind == Operand::Kind::Physical; });
@@ -189,7 +225,7 @@ class Simplifier {
     if (described.is(InstInfo::kMoves) && described.is(InstInfo::kStores) && last_load_ != nullptr && flags_ != nullptr)
       note_update({last_load_, flags_, &inst});
     if (described.is(InstInfo::kStores | InstInfo::kSideEffect)) last_load_ = nullptr;
-    if (described.is(InstInfo::kWritesFlags)) flags_ = &inst;
+    if (described.is(InstInfo::kWritesFlags)) note_flags(inst, described);
     // Nothing is shared across a call, where it would need a callee-saved register.
     if (inst.site != 0) ++stretch_;
   }
@@ -223,6 +259,9 @@ class Simplifier {
   const Target& target_;
   Table<VReg, Value> values_;
   Vec<Update> updates_{function_.info.arena};
+  // A chain is an instruction that writes the flags, and those after it that both read and write them.
+  Vec<Inst*> chain_{function_.info.arena};
+  Vec<Inst*> earlier_chain_{function_.info.arena};
   std::array<Recent, 32> recent_{};
   u32 stretch_ = 0;            // counts runs of instructions with no call and no block boundary
   Inst* flags_ = nullptr;      // the last instruction to write them

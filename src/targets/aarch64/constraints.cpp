@@ -36,14 +36,14 @@ AsmRegisters in_named_register(std::string_view name, Type type) {
 
 }  // namespace
 
-AsmRegisters Aapcs::asm_registers(std::string_view code, Type type) const {
+AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features /*features*/) const {
   if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type);
   if (code == "r") return in_general_register(Reg::None, type);
   return code == "w" || code == "x" || code == "y" ? in_vector_register(std::nullopt, type, code != "w")
                                                    : AsmRegisters{};
 }
 
-bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/) const {
+bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Features /*features*/) const {
   const bool is_word = fits_signed(value, 32) || fits_unsigned(value, 32);
   const auto takes_one_move = [](u64 bits, unsigned size) { return plan_constant(bits, size).first == bits; };
   switch (code.size() == 1 ? code[0] : 0) {

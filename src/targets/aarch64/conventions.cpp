@@ -58,7 +58,7 @@ UnitMask Aapcs::reserved_registers(Features /*features*/) const { return unit(kS
 
 bool Aapcs::makes_float(Type /*type*/, i64 bits) const { return (bits & low_bits(32)) == 0; }
 
-const Convention* Aapcs::convention(CallingConv which) const {
+const Convention* Aapcs::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
   if (which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold) return &kStandard;
   return which == CallingConv::PreserveMost ? &kPreserveMost : nullptr;
 }

@@ -68,12 +68,7 @@ constexpr std::string_view kKnownFeatures =
 
 constexpr CpuTable kTable{"AArch64", kCpus, kImplications, kKnownFeatures};
 
-// Features that ask for code that Tessera does not make. Each has a bit, from the top down.
-struct Refusal {
-  std::string_view prefix;
-  std::string_view message;
-};
-constexpr Refusal kRefusals[] = {
+constexpr FeatureRefusal kRefusals[] = {
     {"reserve-", "reserving a register other than x18 is not supported"},
     {"call-saved-", "the features call-saved-xN are not supported"},
     {"strict-align", "the feature strict-align is not supported"},
@@ -81,8 +76,6 @@ constexpr Refusal kRefusals[] = {
     {"tagged-globals", "the feature tagged-globals is not supported"},
     {"tpidr", "a thread pointer other than tpidr_el0 is not supported"},
 };
-constexpr Features kBelowBaseline = Features{1} << 63;
-constexpr Features bit_for(const Refusal& refusal) { return kBelowBaseline >> (1 + (&refusal - kRefusals)); }
 
 // On another kind of host, "native" is the baseline.
 void add_host_features([[maybe_unused]] FeatureSet& set) {
@@ -101,18 +94,12 @@ Features Aapcs::resolve_features(std::string_view cpu, std::string_view features
   else
     set.add_cpu(cpu, warnings);
   set.apply(features, warnings);
-  Features bits = set.bits(target().feature_names) | (set.has("neon") ? 0 : kBelowBaseline);
-  for (const std::string_view name : set.names())
-    for (const Refusal& refusal : kRefusals)
-      if (name.starts_with(refusal.prefix) && name != "reserve-x18") bits |= bit_for(refusal);
-  return bits;
+  set.remove("reserve-x18");
+  return set.bits(target().feature_names) | refusal_bits(set, kRefusals, !set.has("neon"));
 }
 
 std::string_view Aapcs::refusal(Features features, const CodeOptions& options) const {
-  if ((features & kBelowBaseline) != 0) return "code without NEON is not supported";
-  for (const Refusal& refusal : kRefusals)
-    if ((features & bit_for(refusal)) != 0) return refusal.message;
-  return options.code_model == CodeModel::Small ? "" : "only the small code model is supported";
+  return refusal_for(features, kRefusals, options, "code without NEON is not supported");
 }
 
 }  // namespace tessera::aarch64

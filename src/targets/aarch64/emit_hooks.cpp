@@ -21,9 +21,7 @@ class Arm64Architecture final : public Architecture {
                       .pointer_bytes = 8,
                       .big_endian = false,
                       .unwind = {4, -8, number_of(kLink), kEntryState},
-                      .assembly_preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops",
-                      .code_marker = "$x",
-                      .data_marker = "$d"}) {}
+.markers = {"$x", "", "$d"}}) {}
 
   // Padding ends at a whole instruction, though after data it may not start at one.
   void fill_with_nops(std::span<u8> bytes) const override {
@@ -72,7 +70,8 @@ class Hooks final : public EmitHooks {
                    .comment = "//",
                    .assembler = "aarch64-linux-gnu-as",
                    .loop_align_log2 = 0,
-                   .text_branch_reach = 1 << 15}) {}
+                   .text_branch_reach = 1 << 15,
+.preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
   void encode(EmitContext& context, const Inst& inst) const override { aarch64::encode(context, inst); }
@@ -84,7 +83,7 @@ class Hooks final : public EmitHooks {
     return aarch64::print_asm_operand(context, reference, text);
   }
   std::string_view dialect_directive(bool /*intel*/) const override { return {}; }
-  std::string_view encode_mnemonic(std::string_view mnemonic) const override {
+  std::string_view encode_mnemonic(std::string_view mnemonic, Features /*features*/) const override {
     for (const auto& [name, bytes] : kMnemonics)
       if (name == mnemonic) return bytes;
     return {};

@@ -253,13 +253,14 @@ class Hooks final : public FrameHooks {
     address[kDisplacement].imm = offset;
   }
 
-  bool is_out_of_reach(const Inst& inst, const Operand* address) const override {
+  bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& inst, const Operand* address) const override {
     const i64 offset = address[kDisplacement].imm;
     if (fits_signed(offset, 9)) return false;
     return is_sum(inst) ? !is_addend(offset) : !is_scaled(offset, bytes_accessed(inst, address));
   }
 
-  void reach(const MachineFunction& function, const Inst& inst, Operand* address, Vec<Inst>& out) const override {
+  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* address, Vec<Inst>& out) const override {
+    const Inst& inst = rest[0];
     const i64 offset = address[kDisplacement].imm, low = offset & 0xfff;
     const i64 kept = is_sum(inst) || is_displacement(low, bytes_accessed(inst, address)) ? low : 0;
     add_offset(function, kScratch, address[kBase].reg, offset - kept, out);

@@ -1,7 +1,6 @@
 // The parts of the target that come after lowering. Each is defined in the file of its name.
 #pragma once
 
-#include "machine/shuffle_form.h"
 #include "machine/target.h"
 
 namespace tessera::aarch64 {
@@ -9,7 +8,6 @@ namespace tessera::aarch64 {
 const MachineHooks& machine_hooks();
 const FrameHooks& frame_hooks();
 const EmitHooks& emit_hooks();
-std::span<const ShuffleForm> shuffle_forms();
 void merge_accesses(MachineFunction& function);
 
 }  // namespace tessera::aarch64

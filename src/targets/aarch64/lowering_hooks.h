@@ -19,8 +19,7 @@ class Aapcs final : public LoweringHooks {
   std::string_view data_layout() const override;
   UnitMask reserved_registers(Features features) const override;
   bool makes_float(Type type, i64 bits) const override;
-  const Convention* convention(CallingConv which) const override;
-  bool passes_differently(Type /*type*/, Features /*features*/) const override { return false; }
+  const Convention* convention(CallingConv which, Features features, bool variadic) const override;
 
   // addresses.cpp
   bool can_address(const Module& module, const Global& global) const override;
@@ -31,23 +30,16 @@ class Aapcs final : public LoweringHooks {
   void start_list(Lowering& lowering, NodeId list) const override;
   NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const override;
   std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
-  void call_stack_probe(Lowering& lowering, NodeId bytes) const override;
-  NodeId load_stack_guard(Lowering& lowering) const override;
 
   // outline_atomics.cpp
   NodeId call_for_atomic(Lowering& lowering, Op op, Nodes operands, Access access) const override;
 
   // constraints.cpp
-  AsmRegisters asm_registers(std::string_view code, Type type) const override;
-  bool asm_accepts(std::string_view code, i64 value, unsigned bits) const override;
+  AsmRegisters asm_registers(std::string_view code, Type type, Features features) const override;
+  bool asm_accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
   bool asm_is_memory(std::string_view code) const override { return code == "Q"; }
   bool asm_is_symbol(std::string_view code) const override { return code == "S"; }
   std::string asm_condition_text(std::string_view code, unsigned number) const override;
-  std::optional<unsigned> asm_stack_depth(std::string_view /*code*/) const override { return std::nullopt; }
-  std::string asm_stack_name(unsigned /*depth*/, bool /*intel_dialect*/) const override { return {}; }
 };
-
-// neon.cpp: nothing if the intrinsic is none of those that it knows.
-std::optional<NodeId> lower_neon_intrinsic(Lowering& lowering, const IntrinsicCall& call);
 
 }  // namespace tessera::aarch64

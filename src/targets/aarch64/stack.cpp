@@ -1,9 +1,8 @@
 // Variadic arguments, and the intrinsics that look into the frame.
 #include <algorithm>
 
-#include "lower/addresses.h"
 #include "lower/calling_state.h"
-#include "machine/policy.h"
+#include "lower/neon_intrinsics.h"
 #include "support/error.h"
 #include "targets/aarch64/lowering_hooks.h"
 
@@ -52,17 +51,8 @@ NodeId take_piece(Lowering& lowering, NodeId list, const Piece& piece) {
   return lowering.parameter(found, 0);
 }
 
-// A frame record holds the caller's, and then the return address.
-NodeId frame_record(Lowering& lowering, i64 depth) {
-  lowering.info.calling->needs_frame_pointer = true;
-  lowering.info.frame_is_observed = true;
-  NodeId record = lowering.make(op::frame_record, kI64, {});
-  for (; depth > 0; --depth) record = lowering.load(kI64, record, kWord);
-  return record;
-}
-
 NodeId return_address(Lowering& lowering, i64 depth) {
-  const NodeId address = lowering.load(kI64, lowering.offset(frame_record(lowering, depth), 8), kWord);
+  const NodeId address = lowering.load(kI64, lowering.offset(frame_record(lowering, op::frame_record, depth), 8), kWord);
   return depth == 0 ? address : lowering.make(op::stripped, kI64, {address});
 }
 
@@ -70,7 +60,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
   const bool writes = call.args.size() > 1;
   if (name == "sp" && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "fp" || name == "x29") && !writes)
-    return lowering.resize(Op::ZExt, call.type, frame_record(lowering, 0));
+    return lowering.resize(Op::ZExt, call.type, frame_record(lowering, op::frame_record, 0));
   if (name != "sp") fail("{} of the register '{}' is not supported", call.name, name);
   set_stack_pointer(lowering, lowering.resize(Op::ZExt, kI64, call.args[1]));
   return {};
@@ -106,7 +96,7 @@ void Aapcs::start_list(Lowering& lowering, NodeId list) const {
 
 NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type.is_composite()) fail("va_arg of the type {} is not supported", lowering.module.type_name(type));
-  Cutter cutter(lowering, *convention(CallingConv::C), false);
+  Cutter cutter(lowering, plain_convention(lowering), false);
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) piece.value = lowering.load(piece.type, take_piece(lowering, list, piece), kWord);
@@ -116,23 +106,12 @@ NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
 
 std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
-  if (is("llvm.frameaddress")) return frame_record(lowering, frame_depth(lowering, call));
+  if (is("llvm.frameaddress")) return frame_record(lowering, op::frame_record, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));
-  if (is("llvm.addressofreturnaddress")) return lowering.offset(frame_record(lowering, 0), 8);
+  if (is("llvm.addressofreturnaddress")) return lowering.offset(frame_record(lowering, op::frame_record, 0), 8);
   if (is("llvm.sponentry")) return incoming_address(lowering, 0);
   if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
-  return lower_neon_intrinsic(lowering, call);
-}
-
-void Aapcs::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const {
-  fail("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
-}
-
-NodeId Aapcs::load_stack_guard(Lowering& lowering) const {
-  for (const auto& [key, value] : lowering.module.string_flags)
-    if (key.starts_with("stack-protector-guard")) fail("the module flag \"{}\" is not supported", key);
-  const NodeId guard = lower_address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
-  return lowering.load(kI64, guard, {.align_log2 = 3, .is_volatile = true});
+  return lower_neon_intrinsic(lowering, call, "llvm.aarch64.neon.");
 }
 
 }  // namespace tessera::aarch64

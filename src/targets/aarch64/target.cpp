@@ -1,5 +1,6 @@
 #include "targets/aarch64/target.h"
 
+#include "machine/permutes.h"
 #include "targets/aarch64/hooks.h"
 #include "targets/aarch64/lowering_hooks.h"
 
@@ -7,14 +8,15 @@ namespace tessera::aarch64 {
 
 const Target& target() {
   static const Aapcs lowering;
+  static const Permutes permutes({op::repeat_lane, {op::zip1, op::zip2}, {op::uzp1, op::uzp2}, {op::trn1, op::trn2}, op::rev64, op::ext});
   static const Target whole = [] {
     Target described = described_target();
     described.machine = &machine_hooks();
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
-    described.shuffles = shuffle_forms().data();
-    described.shuffle_count = shuffle_forms().size();
+    described.shuffles = permutes.forms().data();
+    described.shuffle_count = permutes.forms().size();
     return described;
   }();
   return whole;

@@ -22,7 +22,7 @@ NodeId ask_for_offset(Lowering& lowering, Op how, Op entry, NodeId symbol) {
                              {.type = kI64, .reg = reg::r12, .value = lowering.make(op::got_address, kI64, {table})}};
   Piece result{.type = kI64, .reg = reg::r2};
   append_call(lowering, lowering.make(how, kI64, {symbol, resolver}), arguments, {&result, 1},
-              lowering.target.lowering->convention(CallingConv::C)->clobbered);
+              plain_convention(lowering).clobbered);
   return result.value;
 }
 

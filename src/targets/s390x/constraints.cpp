@@ -25,7 +25,7 @@ AsmRegisters in_float_register(std::optional<unsigned> number, Type type) {
 
 }  // namespace
 
-AsmRegisters Elf::asm_registers(std::string_view code, Type type) const {
+AsmRegisters Elf::asm_registers(std::string_view code, Type type, Features /*features*/) const {
   if (code == "r" || code == "d") return in_general_register(reg_class::gpr, Reg::None, type);
   if (code == "a") return in_general_register(reg_class::base_gpr, Reg::None, type);
   if (code == "f") return in_float_register(std::nullopt, type);
@@ -39,7 +39,7 @@ AsmRegisters Elf::asm_registers(std::string_view code, Type type) const {
   return {};
 }
 
-bool Elf::asm_accepts(std::string_view code, i64 value, unsigned bits) const {
+bool Elf::asm_accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
   const u64 magnitude = value & low_bits(bits);
   switch (code.size() == 1 ? code[0] : 0) {
     case 'I': return magnitude <= 255;

@@ -90,7 +90,7 @@ std::string_view Elf::refusal(Features /*features*/, const CodeOptions& options)
 
 std::string_view Elf::data_layout() const { return "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"; }
 
-const Convention* Elf::convention(CallingConv which) const {
+const Convention* Elf::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
   return which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ? &kStandard : nullptr;
 }
 

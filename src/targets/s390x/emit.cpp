@@ -24,7 +24,6 @@ class ZArchitecture final : public Architecture {
                       .pointer_bytes = 8,
                       .big_endian = true,
                       .unwind = {1, -8, kDwarfReturnAddress, kEntryState},
-                      .assembly_preamble = "\t.machine\tz15",
                       .least_symbol_align = 2}) {}
 
   // A branch on no condition.
@@ -66,7 +65,8 @@ class Hooks final : public EmitHooks {
                    .comment = "#",
                    .assembler = "s390x-linux-gnu-as",
                    .loop_align_log2 = 0,
-                   .text_branch_reach = 65534}) {}
+                   .text_branch_reach = 65534,
+.preamble = ".machine\tz15"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
 
@@ -83,7 +83,7 @@ class Hooks final : public EmitHooks {
     return s390x::print_asm_operand(context, reference, text);
   }
   std::string_view dialect_directive(bool /*intel*/) const override { return {}; }
-  std::string_view encode_mnemonic(std::string_view /*mnemonic*/) const override { return {}; }
+  std::string_view encode_mnemonic(std::string_view /*mnemonic*/, Features /*features*/) const override { return {}; }
 };
 
 constexpr Hooks kHooks;

@@ -266,7 +266,7 @@ class Hooks final : public FrameHooks {
     address[kDisplacement].imm = offset;
   }
 
-  bool is_out_of_reach(const Inst& inst, const Operand* address) const override {
+  bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& inst, const Operand* address) const override {
     if (is_short_displacement(address[kDisplacement].imm)) return false;
     bool is_far = false;
     each_far_address(inst, [&](const Operand* each) { is_far |= each == address; });
@@ -274,7 +274,8 @@ class Hooks final : public FrameHooks {
   }
 
   // No register is kept free for this, since it is rare.
-  void reach(const MachineFunction& function, const Inst& inst, Operand* /*address*/, Vec<Inst>& out) const override {
+  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* /*address*/, Vec<Inst>& out) const override {
+    const Inst& inst = rest[0];
     Code code(function, out);
     Vec<Reg> borrowed(function.info.arena);
     each_far_address(inst, [&](Operand* address) {

@@ -14,7 +14,7 @@ class Elf final : public LoweringHooks {
                             std::vector<std::string>& warnings) const override;
   std::string_view refusal(Features features, const CodeOptions& options) const override;
   std::string_view data_layout() const override;
-  const Convention* convention(CallingConv which) const override;
+  const Convention* convention(CallingConv which, Features features, bool variadic) const override;
   bool passes_differently(Type type, Features features) const override;
 
   // addresses.cpp
@@ -30,12 +30,10 @@ class Elf final : public LoweringHooks {
   NodeId load_stack_guard(Lowering& lowering) const override;
 
   // constraints.cpp
-  AsmRegisters asm_registers(std::string_view code, Type type) const override;
-  bool asm_accepts(std::string_view code, i64 value, unsigned bits) const override;
+  AsmRegisters asm_registers(std::string_view code, Type type, Features features) const override;
+  bool asm_accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
   bool asm_is_memory(std::string_view code) const override;
   std::string asm_condition_text(std::string_view code, unsigned number) const override;
-  std::optional<unsigned> asm_stack_depth(std::string_view /*code*/) const override { return std::nullopt; }
-  std::string asm_stack_name(unsigned /*depth*/, bool /*intel_dialect*/) const override { return {}; }
 };
 
 }  // namespace tessera::s390x

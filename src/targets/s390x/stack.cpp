@@ -57,7 +57,7 @@ NodeId return_address_place(Lowering& lowering, const IntrinsicCall& call) {
 
 // To the allocator it is a call that keeps only the frame pointer, since a longjmp restores no more.
 NodeId set_jump(Lowering& lowering, NodeId buffer) {
-  const Convention& standard = *lowering.target.lowering->convention(CallingConv::C);
+  const Convention& standard = plain_convention(lowering);
   FunctionInfo& info = lowering.info;
   const Piece argument{.type = kI64, .reg = reg::r2, .value = buffer};
   Piece result{.type = kI32, .reg = reg::r2};
@@ -103,7 +103,7 @@ void Elf::start_list(Lowering& lowering, NodeId list) const {
 NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type.is_vector() && passes_differently(type, lowering.info.features))
     fail("va_arg of {} is not supported with the vector ABI", to_string(type));
-  Cutter cutter(lowering, *convention(CallingConv::C), false);
+  Cutter cutter(lowering, plain_convention(lowering), false);
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) {

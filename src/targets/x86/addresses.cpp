@@ -12,7 +12,7 @@ NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
   Piece result{.type = kI64, .reg = reg::rax};
   const NodeId resolver = bare_symbol(lowering, library_symbol(lowering, "__tls_get_addr"));
   append_call(lowering, lowering.make(how, kI64, {symbol, resolver}), {}, {&result, 1},
-              lowering.target.lowering->convention(CallingConv::C)->clobbered);
+              plain_convention(lowering).clobbered);
   return result.value;
 }
 

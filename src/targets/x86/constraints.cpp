@@ -41,7 +41,7 @@ AsmRegisters in_vector_register(Reg fixed, Type type) {
 
 }  // namespace
 
-AsmRegisters SystemV::asm_registers(std::string_view code, Type type) const {
+AsmRegisters SystemV::asm_registers(std::string_view code, Type type, Features /*features*/) const {
   if (code.starts_with('{')) {
     const Reg reg = register_named(code.substr(1, code.size() - 2));
     if (reg == Reg::None) return {};
@@ -61,7 +61,7 @@ AsmRegisters SystemV::asm_registers(std::string_view code, Type type) const {
   return {};
 }
 
-bool SystemV::asm_accepts(std::string_view code, i64 value, unsigned bits) const {
+bool SystemV::asm_accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
   const u64 magnitude = value & low_bits(bits);
   switch (code.size() == 1 ? code[0] : 0) {
     case 'I': return magnitude <= 31;

@@ -86,7 +86,7 @@ std::string_view SystemV::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 }
 
-const Convention* SystemV::convention(CallingConv which) const {
+const Convention* SystemV::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
   if (which == CallingConv::C || which == CallingConv::X86_64SysV) return &kStandard;
   if (which == CallingConv::Fast) return &kFast;
   if (which == CallingConv::Cold) return &kCold;

@@ -123,7 +123,7 @@ class X86EmitHooks final : public EmitHooks {
   std::string_view dialect_directive(bool intel) const override {
     return intel ? ".intel_syntax noprefix" : ".att_syntax prefix";
   }
-  std::string_view encode_mnemonic(std::string_view mnemonic) const override {
+  std::string_view encode_mnemonic(std::string_view mnemonic, Features /*features*/) const override {
     for (const auto& [name, bytes] : kMnemonics)
       if (name == mnemonic) return bytes;
     return {};

@@ -16,7 +16,7 @@ class SystemV final : public LoweringHooks {
 
   // conventions.cpp
   std::string_view data_layout() const override;
-  const Convention* convention(CallingConv which) const override;
+  const Convention* convention(CallingConv which, Features features, bool variadic) const override;
   bool passes_differently(Type type, Features features) const override;
 
   // addresses.cpp
@@ -31,8 +31,8 @@ class SystemV final : public LoweringHooks {
   NodeId load_stack_guard(Lowering& lowering) const override;
 
   // constraints.cpp
-  AsmRegisters asm_registers(std::string_view code, Type type) const override;
-  bool asm_accepts(std::string_view code, i64 value, unsigned bits) const override;
+  AsmRegisters asm_registers(std::string_view code, Type type, Features features) const override;
+  bool asm_accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
   bool asm_is_symbol(std::string_view code) const override { return code == "Ws"; }
   std::string asm_condition_text(std::string_view code, unsigned number) const override;
   std::optional<unsigned> asm_stack_depth(std::string_view code) const override;

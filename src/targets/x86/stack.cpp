@@ -63,7 +63,7 @@ NodeId return_address(Lowering& lowering, i64 depth) {
 
 // To the allocator it is a call that keeps only the frame pointer, since a longjmp restores no more.
 NodeId set_jump(Lowering& lowering, NodeId buffer) {
-  const Convention& standard = *lowering.target.lowering->convention(CallingConv::C);
+  const Convention& standard = plain_convention(lowering);
   frame_address(lowering, 0);
   const Piece argument{.type = kI64, .reg = reg::rdi, .value = buffer};
   Piece result{.type = kI32, .reg = reg::rax};
@@ -89,7 +89,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 
 void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
   CallingState& state = *lowering.info.calling;
-  if (state.convention->arguments.data() != convention(CallingConv::C)->arguments.data())
+  if (state.convention->arguments.data() != plain_convention(lowering).arguments.data())
     fail("a variadic function with this calling convention is not supported");
   state.named_integers = named.registers_taken(kIntegerPiece);
   state.named_floats = named.registers_taken(kVectorPiece);
@@ -126,7 +126,7 @@ void SystemV::start_list(Lowering& lowering, NodeId list) const {
 // Each piece is fetched from where a call puts it.
 NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type == kI128) return lowering.load(type, take_argument(lowering, list, true, 16, 16), kWord);
-  Cutter cutter(lowering, *convention(CallingConv::C), false);
+  Cutter cutter(lowering, plain_convention(lowering), false);
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) {

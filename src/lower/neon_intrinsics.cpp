@@ -1,12 +1,12 @@
-// NEON intrinsics that the IR's own operations can express.
+#include "lower/neon_intrinsics.h"
+
 #include <algorithm>
 
 #include "lower/calling_state.h"
 #include "lower/intrinsics.h"
 #include "lower/vector.h"
-#include "targets/aarch64/lowering_hooks.h"
 
-namespace tessera::aarch64 {
+namespace tessera {
 namespace {
 
 using intrinsics::fail_signature;
@@ -24,7 +24,7 @@ Type operand_type(const Lowering& lowering, const IntrinsicCall& call, size_t co
 }
 
 NodeId load_interleaved(Lowering& lowering, const IntrinsicCall& call, int ways) {
-  if (!call.type.is_composite() || call.args.size() != 1 || lowering.type_of(call.args[0]) != kI64)
+  if (!call.type.is_composite() || call.args.empty() || lowering.type_of(call.args[0]) != lowering.target.pointer)
     fail_signature(call);
   const CompositeType& result = lowering.module.composite(call.type);
   const Type type = result.count == static_cast<u64>(ways) ? lowering.lowered_type(result.member(0)) : kVoid;
@@ -36,9 +36,14 @@ NodeId load_interleaved(Lowering& lowering, const IntrinsicCall& call, int ways)
   return lowering.append(Op::Parts, call.type, members);
 }
 
+NodeId load_whole(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
+  if (!call.type.is_vector() || call.args.empty() || lowering.type_of(call.args[0]) != lowering.target.pointer) fail_signature(call);
+  return lowering.load(call.type, call.args[0], {});
+}
+
 NodeId store_interleaved(Lowering& lowering, const IntrinsicCall& call, int ways) {
   const unsigned lanes = operand_type(lowering, call, ways + 1, ways).lanes();
-  if (lowering.type_of(call.args[ways]) != kI64) fail_signature(call);
+  if (lowering.type_of(call.args[ways]) != lowering.target.pointer) fail_signature(call);
   const auto join = [&](int first) {
     return shuffle_by(lowering, call.args[std::min(first, ways - 1)], call.args[std::min(first + 1, ways - 1)],
                       2 * lanes, [](unsigned lane) { return lane; });
@@ -48,6 +53,16 @@ NodeId store_interleaved(Lowering& lowering, const IntrinsicCall& call, int ways
       shuffle_by(lowering, low, high, lanes * ways, [&](unsigned lane) { return lane % ways * lanes + lane / ways; }),
       call.args[ways], {});
   return {};
+}
+
+// 32-bit ARM has the address first, and an alignment last.
+NodeId store_at_first(Lowering& lowering, const IntrinsicCall& call, int ways) {
+  if (call.args.size() != ways + size_t{2}) fail_signature(call);
+  const std::span<NodeId> args = lowering.arena.copy(call.args.first(ways + 1));
+  std::ranges::rotate(args, args.begin() + 1);
+  IntrinsicCall reordered = call;
+  reordered.args = args;
+  return store_interleaved(lowering, reordered, ways);
 }
 
 // The second operand, shifted, replaces as much of the first as it still covers.
@@ -60,6 +75,17 @@ NodeId shift_and_insert(Lowering& lowering, const IntrinsicCall& call, int shift
   const NodeId kept =
       lowering.binary(Op::And, call.args[0], static_cast<i64>(~(op == Op::Shl ? ones << count : ones >> count)));
   return lowering.binary(Op::Or, kept, lowering.binary(op, call.args[1], static_cast<i64>(count)));
+}
+
+// The count is a vector, which is negative for a shift to the right.
+NodeId shift_either_way_and_insert(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
+  operand_type(lowering, call, 3, 3);
+  const std::optional<i64> count = lowering.constant_value(vectors::lane_of(lowering, call.args[2], 0));
+  if (!count || !fits_signed(*count, 8)) fail_signature(call);
+  const NodeId args[] = {call.args[0], call.args[1], lowering.constant(kI32, std::abs(*count))};
+  IntrinsicCall by_number = call;
+  by_number.args = args;
+  return shift_and_insert(lowering, by_number, static_cast<int>(*count < 0 ? Op::LShr : Op::Shl));
 }
 
 NodeId multiply_long(Lowering& lowering, const IntrinsicCall& call, int extension) {
@@ -98,35 +124,52 @@ constexpr Row row(std::string_view stem, intrinsics::Handler* handler, Op op) {
 }
 
 constexpr Row kRows[] = {
-    {"ld2", load_interleaved, 2},
-    {"ld3", load_interleaved, 3},
-    {"ld4", load_interleaved, 4},
-    {"st2", store_interleaved, 2},
-    {"st3", store_interleaved, 3},
-    {"st4", store_interleaved, 4},
-    {"addp", add_neighbours},
-    {"faddp", add_neighbours},
-    row("vsli", shift_and_insert, Op::Shl),
-    row("vsri", shift_and_insert, Op::LShr),
-    row("smull", multiply_long, Op::SExt),
-    row("umull", multiply_long, Op::ZExt),
-    row("abs", lane_by_lane, Op::Abs),
-    row("smax", lane_by_lane, Op::SMax),
-    row("smin", lane_by_lane, Op::SMin),
-    row("umax", lane_by_lane, Op::UMax),
-    row("umin", lane_by_lane, Op::UMin),
-    row("fmax", lane_by_lane, Op::Maximum),
-    row("fmin", lane_by_lane, Op::Minimum),
+    {"aarch64.neon.ld2", load_interleaved, 2},
+    {"aarch64.neon.ld3", load_interleaved, 3},
+    {"aarch64.neon.ld4", load_interleaved, 4},
+    {"aarch64.neon.st2", store_interleaved, 2},
+    {"aarch64.neon.st3", store_interleaved, 3},
+    {"aarch64.neon.st4", store_interleaved, 4},
+    {"aarch64.neon.addp", add_neighbours},
+    {"aarch64.neon.faddp", add_neighbours},
+    row("aarch64.neon.vsli", shift_and_insert, Op::Shl),
+    row("aarch64.neon.vsri", shift_and_insert, Op::LShr),
+    row("aarch64.neon.smull", multiply_long, Op::SExt),
+    row("aarch64.neon.umull", multiply_long, Op::ZExt),
+    row("aarch64.neon.abs", lane_by_lane, Op::Abs),
+    row("aarch64.neon.smax", lane_by_lane, Op::SMax),
+    row("aarch64.neon.smin", lane_by_lane, Op::SMin),
+    row("aarch64.neon.umax", lane_by_lane, Op::UMax),
+    row("aarch64.neon.umin", lane_by_lane, Op::UMin),
+    row("aarch64.neon.fmax", lane_by_lane, Op::Maximum),
+    row("aarch64.neon.fmin", lane_by_lane, Op::Minimum),
+    {"arm.neon.vld1", load_whole},
+    {"arm.neon.vld2", load_interleaved, 2},
+    {"arm.neon.vld3", load_interleaved, 3},
+    {"arm.neon.vld4", load_interleaved, 4},
+    {"arm.neon.vst1", store_at_first, 1},
+    {"arm.neon.vst2", store_at_first, 2},
+    {"arm.neon.vst3", store_at_first, 3},
+    {"arm.neon.vst4", store_at_first, 4},
+    {"arm.neon.vpadd", add_neighbours},
+    {"arm.neon.vshiftins", shift_either_way_and_insert},
+    row("arm.neon.vmulls", multiply_long, Op::SExt),
+    row("arm.neon.vmullu", multiply_long, Op::ZExt),
+    row("arm.neon.vabs", lane_by_lane, Op::Abs),
+    row("arm.neon.vmaxs", lane_by_lane, Op::SMax),
+    row("arm.neon.vmins", lane_by_lane, Op::SMin),
+    row("arm.neon.vmaxu", lane_by_lane, Op::UMax),
+    row("arm.neon.vminu", lane_by_lane, Op::UMin),
 };
 
 }  // namespace
 
-std::optional<NodeId> lower_neon_intrinsic(Lowering& lowering, const IntrinsicCall& call) {
-  constexpr std::string_view kPrefix = "llvm.aarch64.neon.";
-  if (!call.name.starts_with(kPrefix)) return std::nullopt;
+std::optional<NodeId> lower_neon_intrinsic(Lowering& lowering, const IntrinsicCall& call, std::string_view family) {
+  constexpr std::string_view kPrefix = "llvm.";
+  if (!call.name.starts_with(family)) return std::nullopt;
   for (const Row& each : kRows)
     if (is_named(call.name.substr(kPrefix.size()), each.stem)) return each.handler(lowering, call, each.detail);
   return std::nullopt;
 }
 
-}  // namespace tessera::aarch64
+}  // namespace tessera

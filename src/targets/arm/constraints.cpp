@@ -1,0 +1,71 @@
+// What the constraints of inline assembly mean on ARM.
+#include <charconv>
+
+#include "targets/arm/lowering_hooks.h"
+
+namespace tessera::arm {
+namespace {
+
+AsmRegisters in_general_register(RegClassId reg_class, Reg fixed, Type type) {
+  if (type.total_bits() <= 32) return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
+  const bool starts_pair = fixed == Reg::None || (number_of(fixed) % 2 == 0 && fixed < reg::r12);
+  if (type.total_bits() > 64 || !starts_pair || reg_class != reg_class::gpr) return {};
+  return {reg_class::pair, fixed == Reg::None ? fixed : register_after(reg::r0_r1, number_of(fixed) / 2), kI64};
+}
+
+// The classes are for a single, a double and a quad.
+AsmRegisters in_float_register(std::array<RegClassId, 3> classes, Reg fixed, Type type, Features features) {
+  const unsigned bits = fixed == Reg::None ? type.total_bits() : is_single(fixed) ? 32 : is_double(fixed) ? 64 : 128;
+  const Features needs = feature::fpregs | (bits > 64 ? feature::neon : 0) | (fixed != Reg::None && fixed >= reg::d16 && is_double(fixed) ? feature::d32 : 0);
+  if (type.total_bits() > bits || bits > 128 || (needs & ~features) != 0) return {};
+  if (bits <= 64) return {classes[bits <= 32 ? 0 : 1], fixed, bits <= 32 ? kF32 : kF64};
+  const bool is_legal = type.total_bits() == 128 && type.lanes() > 1 && type.bits() >= (type.is_float() ? 32 : 8);
+  return {classes[2], fixed, is_legal ? type : kI64.with_lanes(2)};
+}
+
+constexpr std::array<RegClassId, 3> kAnyFloat = {reg_class::spr, reg_class::dpr, reg_class::qpr};
+
+AsmRegisters in_named_register(std::string_view name, Type type, Features features) {
+  constexpr std::pair<std::string_view, Reg> kAliases[] = {{"sb", reg::r9}, {"sl", reg::r10}, {"fp", reg::r11}, {"ip", reg::r12}, {"lr", reg::lr}};
+  for (const auto& [alias, reg] : kAliases)
+    if (name == alias) return in_general_register(reg_class::gpr, reg, type);
+  unsigned number = 0;
+  if (name.size() < 2 || std::from_chars(name.begin() + 1, name.end(), number).ptr != name.end()) return {};
+  if (name[0] == 'r' && (number <= 12 || number == 14)) return in_general_register(reg_class::gpr, register_after(reg::r0, number), type);
+  const Reg first = name[0] == 's' ? reg::s0 : name[0] == 'd' ? reg::d0 : name[0] == 'q' ? reg::q0 : Reg::None;
+  if (first == Reg::None || number >= (first == reg::q0 ? 16 : 32)) return {};
+  return in_float_register(kAnyFloat, register_after(first, number), type, features);
+}
+
+}  // namespace
+
+AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features features) const {
+  using namespace reg_class;
+  if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type, features);
+  const bool thumb = (features & feature::thumb) != 0;
+  switch (code.size() == 1 ? code[0] : 0) {
+    case 'r': return in_general_register(gpr, Reg::None, type);
+    case 'l': return in_general_register(thumb ? low_gpr : gpr, Reg::None, type);
+    case 'h': return thumb ? in_general_register(high_gpr, Reg::None, type) : AsmRegisters{};
+    case 'w': return in_float_register(kAnyFloat, Reg::None, type, features);
+    case 't': return in_float_register({spr, low_dpr, low_qpr}, Reg::None, type, features);
+    case 'x': return in_float_register({lowest_spr, lowest_dpr, lowest_qpr}, Reg::None, type, features);
+    default: return {};
+  }
+}
+
+bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Features features) const {
+  if (!fits_signed(value, 32) && !fits_unsigned(value, 32)) return false;
+  const auto is_modified = [&](u32 bits) { return modified_immediate(bits, (features & feature::thumb) != 0).has_value(); };
+  switch (code.size() == 1 ? code[0] : 0) {
+    case 'I': return is_modified(value);
+    case 'J': return std::abs(value) < 4096;
+    case 'K': return is_modified(~value);
+    case 'L': return is_modified(-value);
+    case 'M': return (value >= 0 && value <= 32) || std::has_single_bit<u32>(value);
+    case 'j': return fits_unsigned(value, 16);
+    default: return false;
+  }
+}
+
+}  // namespace tessera::arm

@@ -1,0 +1,160 @@
+// The AAPCS calling convention: its base form, which has floats in general registers, and its VFP form.
+#include <algorithm>
+
+#include "lower/convention.h"
+#include "targets/arm/lowering_hooks.h"
+
+namespace tessera::arm {
+namespace {
+
+using namespace reg;
+
+constexpr Reg kWords[] = {r0, r1, r2, r3};
+constexpr Reg kQuads[] = {q0, q1, q2, q3};
+constexpr Reg kDoubles[] = {d0, d1, d2, d3, d4, d5, d6, d7};
+constexpr Reg kSingles[] = {s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15};
+constexpr u8 kWordKinds = kIntegerPiece | kNarrowPiece;
+constexpr RegisterRule kRules[] = {{kWordKinds, kWords}, {kVectorPiece, kQuads}, {kDoublePiece, kDoubles}, {kFloatPiece | kHalfPiece, kSingles}};
+constexpr u32 kWord = 4, kDoubleWord = 8;
+
+bool is_word(const Piece& piece) { return (piece.kind & kWordKinds) != 0; }
+
+// Whether it starts at an even register, or stack slot. As in llc, an fp128 does not.
+bool starts_even(const Module& module, Type type) {
+  if (type.is_composite()) return module.composite(type).count != 0 && starts_even(module, module.composite(type).member(0));
+  return type.is_vector() ? module.align_of(type) >= kDoubleWord : module.align_of(type) == kDoubleWord;
+}
+
+// How many floats or short vectors of one kind make it up; more than four if it has anything else.
+u64 like_members(const Module& module, Type type, Type& kind) {
+  constexpr u64 kUnlike = 5;
+  if (type.is_composite()) {
+    const CompositeType& aggregate = module.composite(type);
+    u64 count = 0;
+    for (u64 i = 0; i < aggregate.count && count < kUnlike; ++i) count += like_members(module, aggregate.member(i), kind);
+    return count == 0 ? kUnlike : count;
+  }
+  const bool is_short_vector = type.is_vector() && !type.is_pointer() && (type.total_bits() == 64 || type.total_bits() == 128);
+  const Type own = is_short_vector ? kI8.with_lanes(type.total_bits() / 8) : type;
+  if (kind.is_void()) kind = own;
+  return own == kind && (is_short_vector || type == kF32 || type == kF64) ? 1 : kUnlike;
+}
+
+bool stays_together(const Module& module, Type type) {
+  if (Type kind = kVoid; like_members(module, type, kind) <= 4) return true;
+  if (!type.is_composite() || module.composite(type).kind != CompositeType::Kind::Array) return false;
+  const Type element = module.composite(type).members[0];
+  return element.is_integer() && !element.is_vector();
+}
+
+// Once a float has gone on the stack, no later one fills a gap among the registers.
+void put_on_stack(ArgumentPlacer& placer, Piece& piece, u32 align) {
+  placer.taken |= is_word(piece) ? units(r0, r3) : units(s0, s15);
+  piece.offset = placer.take_stack(piece.type.store_bytes(), align);
+}
+
+void place_each(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
+  if (even && is_word(pieces[0])) placer.skip_to_even();
+  for (Piece& piece : pieces) {
+    piece.reg = placer.take_register(piece.kind);
+    if (piece.reg == Reg::None) put_on_stack(placer, piece, std::clamp(piece.type.store_bytes(), kWord, kDoubleWord));
+  }
+}
+
+// In registers that follow one another, or else on the stack. Words may be split, if nothing is on the stack yet.
+void place_together(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
+  const Target& target = placer.lowering().target;
+  if (even && is_word(pieces[0])) placer.skip_to_even();
+  const std::span<const Reg> registers =
+      std::ranges::find_if(kRules, [&](const RegisterRule& rule) { return (rule.kinds & pieces[0].kind) != 0; })->registers;
+  const auto is_free = [&](Reg reg) { return (placer.taken & target[reg].units) == 0; };
+  for (size_t first = 0; first + pieces.size() <= registers.size(); ++first) {
+    if (!std::ranges::all_of(registers.subspan(first, pieces.size()), is_free)) continue;
+    for (Piece& piece : pieces) placer.taken |= target[piece.reg = registers[first++]].units;
+    return;
+  }
+  if (is_word(pieces[0]) && placer.stack_bytes == 0) return place_each(placer, pieces, false);
+  for (Piece& piece : pieces) put_on_stack(placer, piece, even && &piece == pieces.data() ? kDoubleWord : kWord);
+}
+
+void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  Lowering& lowering = placer.lowering();
+  if (type.is_composite()) {
+    const CompositeType& aggregate = lowering.module.composite(type);
+    for (u64 i = 0; i < aggregate.count; ++i) place_members(placer, aggregate.member(i), value ? member_of(lowering, value, i) : value, {});
+    return;
+  }
+  const std::span<Piece> pieces = placer.cut(type, value, attrs);
+  const bool is_carried = type.is_vector() && placer.convention().vector_bits != 0 && placer.convention().floats_in_words &&
+                          type.total_bits() < 64 && type.lanes() > 1 && pieces[0].starts_split;
+  if (!pieces.empty()) place_each(placer, pieces, is_carried || starts_even(lowering.module, type));
+}
+
+void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  const Module& module = placer.lowering().module;
+  if (placer.convention().floats_in_words || !stays_together(module, type)) return place_members(placer, type, value, attrs);
+  const std::span<Piece> pieces = placer.cut(type, value, attrs);
+  if (pieces.empty()) return;
+  const auto is_alike = [&](const Piece& piece) { return is_word(piece) ? is_word(pieces[0]) : piece.kind == pieces[0].kind; };
+  (std::ranges::all_of(pieces, is_alike) ? place_together : place_each)(placer, pieces, starts_even(module, type));
+}
+
+// The instructions that call say that they change the link register.
+constexpr Convention make_convention(bool is_base, bool has_vectors) {
+  const std::span<const RegisterRule> rules(kRules, is_base ? 1 : std::size(kRules));
+  return {.arguments = rules,
+          .results = rules,
+          .nest = r12,
+          .callee_saved = units(r4, r11) | unit(lr) | units(s16, s31),
+          .clobbered = units(r0, r3) | unit(r12) | units(s0, s15) | kUpperDoubles,
+          .slot_bytes = kWord,
+          .vector_bits = static_cast<u16>(has_vectors ? 128 : 0),
+          .has_half_vectors = has_vectors,
+          .trusts_extension = true,
+          .floats_in_words = is_base,
+          .widens_odd_vectors = false,
+          .splits_byval = true,
+          .place = place};
+}
+
+constexpr Convention kConventions[2][2] = {{make_convention(false, false), make_convention(false, true)},
+                                           {make_convention(true, false), make_convention(true, true)}};
+
+constexpr Reg kBasePointers[] = {r6, r5, r4, r8, r10};
+
+}  // namespace
+
+Aapcs::Aapcs()
+    : LoweringHooks({.stack_pointer = sp,
+                     .frame_pointer = r11,
+                     .base_pointers = kBasePointers,
+                     .stack_align = kDoubleWord,
+                     .current_address = op::current_address,
+                     .set_stack_pointer = op::set_stack_pointer,
+                     .got = op::got,
+                     .thread_pointer = op::thread_pointer,
+                     .list_bytes = kWord,
+                     .absolute = op::absolute,
+                     .asm_addresses_in_registers = true,
+                     .pairs = {op::join, op::first, op::second},
+                     .atomics_need_fences = true,
+                     .has_soft_float = true}) {}
+
+UnitMask Aapcs::reserved_registers(Features features) const {
+  return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) | ((features & feature::reserve_r9) != 0 ? unit(r9) : 0);
+}
+
+const Convention* Aapcs::convention(CallingConv which, Features features, bool variadic) const {
+  bool uses_unit = false;
+  switch (which) {
+    case CallingConv::C:
+    case CallingConv::Cold: uses_unit = (features & feature::hard_float) != 0; break;
+    case CallingConv::Fast:
+    case CallingConv::AapcsVfp: uses_unit = (features & feature::fpregs) != 0; break;
+    case CallingConv::Aapcs: break;
+    default: return nullptr;
+  }
+  return &kConventions[uses_unit && !variadic ? 0 : 1][(features & feature::neon) != 0 ? 1 : 0];
+}
+
+}  // namespace tessera::arm

@@ -1,0 +1,60 @@
+// What emission needs to know of ARM, apart from how each instruction is encoded and printed.
+#include "targets/arm/encoder.h"
+#include "targets/arm/hooks.h"
+
+namespace tessera::arm {
+namespace {
+
+using namespace std::string_view_literals;
+
+// Instructions that inline assembly often holds alone, in ARM and in Thumb.
+constexpr std::string_view kMnemonics[][3] = {{"nop", "\x00\xF0\x20\xE3"sv, "\x00\xBF"sv},
+                                              {"yield", "\x01\xF0\x20\xE3", "\x10\xBF"},
+                                              {"wfe", "\x02\xF0\x20\xE3", "\x20\xBF"},
+                                              {"wfi", "\x03\xF0\x20\xE3", "\x30\xBF"},
+                                              {"sev", "\x04\xF0\x20\xE3", "\x40\xBF"}};
+
+class Hooks final : public EmitHooks {
+ public:
+  constexpr Hooks()
+      : EmitHooks({.function_align_log2 = 2,
+                   .least_function_align_log2 = 2,
+                   .comment = "@",
+                   .assembler = "arm-linux-gnueabihf-as",
+                   .loop_align_log2 = 0,
+                   .compact = feature::thumb,
+                   .modes = {".arm", ".thumb"}}) {}
+
+  const Architecture& architecture() const override { return arm::architecture(); }
+  std::string preamble(const Module& module, const CodeOptions& options, Features features) const override {
+    return attribute_directives(module, options, features);
+  }
+  void describe(const Module& module, const CodeOptions& options, Features features, object::ObjectFile& file) const override {
+    add_attributes(module, options, features, file);
+  }
+
+  void prepare(MachineFunction& function) const override {
+    predicate_code(function);
+    place_code(function);
+  }
+  void encode(EmitContext& context, const Inst& inst) const override { arm::encode(context, inst); }
+  void print(EmitContext& context, const Inst& inst, std::string& text) const override { arm::print(context, inst, text); }
+
+  bool print_asm_operand(EmitContext& context, const AsmReference& reference, std::string& text) const override {
+    return arm::print_asm_operand(context, reference, text);
+  }
+  std::string_view dialect_directive(bool /*intel*/) const override { return {}; }
+  std::string_view encode_mnemonic(std::string_view mnemonic, Features features) const override {
+    for (const auto& [name, in_arm, in_thumb] : kMnemonics)
+      if (name == mnemonic) return (features & feature::thumb) != 0 ? in_thumb : in_arm;
+    return {};
+  }
+};
+
+constexpr Hooks kHooks;
+
+}  // namespace
+
+const EmitHooks& emit_hooks() { return kHooks; }
+
+}  // namespace tessera::arm

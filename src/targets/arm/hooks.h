@@ -1,0 +1,27 @@
+// The parts of the target that come after lowering. Each is defined in the file of its name, or as noted.
+#pragma once
+
+#include <string>
+
+#include "machine/target.h"
+#include "object/object_file.h"
+
+namespace tessera::arm {
+
+const MachineHooks& machine_hooks();
+const FrameHooks& frame_hooks();
+const EmitHooks& emit_hooks();
+const Architecture& architecture();
+
+// predicate.cpp: turns short blocks into conditional instructions, and says which others may change the flags.
+void predicate_code(MachineFunction& function);
+// place.cpp: adds islands of constants, and chooses the branches that distance decides.
+void place_code(MachineFunction& function);
+// At most how many instructions of the processor one of the description stands for.
+unsigned length_of(const Inst& inst, bool thumb);
+
+// attributes.cpp: the build attributes, as directives and as a section.
+std::string attribute_directives(const Module& module, const CodeOptions& options, Features features);
+void add_attributes(const Module& module, const CodeOptions& options, Features features, object::ObjectFile& file);
+
+}  // namespace tessera::arm

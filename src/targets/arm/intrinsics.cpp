@@ -1,0 +1,88 @@
+// Variadic arguments, the intrinsics that look into the frame, and those for exclusive accesses.
+#include "lower/intrinsics.h"
+
+#include <algorithm>
+
+#include "lower/calling_state.h"
+#include "lower/integers.h"
+#include "lower/neon_intrinsics.h"
+#include "lower/register_pairs.h"
+#include "support/error.h"
+#include "targets/arm/lowering_hooks.h"
+
+namespace tessera::arm {
+namespace {
+
+using intrinsics::fail_signature;
+
+constexpr i32 kWord = 4, kArgumentRegisters = 4;
+const Access kWordAccess = Access::aligned(kWord);
+
+// The type of what is accessed is an attribute of the address, which comes last.
+Type exclusive_type(const Lowering& lowering, const IntrinsicCall& call, size_t count, bool is_pair) {
+  const auto is_word = [&](NodeId arg) { return lowering.type_of(arg) == kI32; };
+  if (call.args.size() != count || !std::ranges::all_of(call.args, is_word)) fail_signature(call);
+  if (is_pair && !has(lowering, feature::exclusive_pairs)) fail("{} is not supported on Cortex-M", call.name);
+  const Type type = is_pair ? kI64 : lowering.lowered_type(call.params.back().pointee);
+  if (!is_pair && type != kI8 && type != kI16 && type != kI32) fail_signature(call);
+  return type;
+}
+
+NodeId load_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pair) {
+  const NodeId value = make_with_pairs(lowering, op::exclusive_load, exclusive_type(lowering, call, 1, is_pair), call.args);
+  if (!is_pair) return lowering.convert(Op::ZExt, kI32, value);
+  const Pieces words = pieces_of(lowering, value);
+  return intrinsics::pair(lowering, call, words[0], words[1]);
+}
+
+NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pair) {
+  const Type type = exclusive_type(lowering, call, is_pair ? 3 : 2, is_pair);
+  const NodeId args[] = {is_pair ? join_pieces(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]), call.args.back()};
+  return make_with_pairs(lowering, op::exclusive_store, kI32, args);
+}
+
+}  // namespace
+
+// The registers go just below the stack arguments, so that a list is only a pointer.
+void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+  CallingState& state = *lowering.info.calling;
+  state.named_integers = named.registers_taken(kIntegerPiece);
+  incoming_address(lowering, 0);
+  state.register_save_area = state.incoming;
+  for (const Piece& piece : state.forwarded)
+    store_at_home(lowering, piece.value, kWord * (static_cast<i32>(number_of(piece.reg)) - kArgumentRegisters));
+}
+
+void Aapcs::start_list(Lowering& lowering, NodeId list) const {
+  const CallingState& state = *lowering.info.calling;
+  const i32 first = static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
+  lowering.store(incoming_address(lowering, first), list, kWordAccess);
+}
+
+NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+  if (type.is_composite()) fail("va_arg of the type {} is not supported", lowering.module.type_name(type));
+  Cutter cutter(lowering, plain_convention(lowering), false);
+  Vec<Piece> pieces(lowering.arena);
+  cutter.cut(type, {}, {}, pieces);
+  NodeId next = lowering.load(kI32, list, kWordAccess);
+  if (lowering.module.align_of(type) > kWord && type != kF128) next = lowering.binary(Op::And, lowering.offset(next, 7), -8);
+  for (Piece& piece : pieces) piece.value = lowering.load(piece.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
+  lowering.store(next, list, kWordAccess);
+  std::span<const Piece> rest = pieces;
+  return cutter.join(type, {}, rest);
+}
+
+std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+  const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
+  const auto record = [&] { return frame_record(lowering, op::frame_record, frame_depth(lowering, call)); };
+  if (is("llvm.frameaddress")) return record();
+  if (is("llvm.returnaddress")) return lowering.load(kI32, lowering.offset(record(), kWord), kWordAccess);
+  if (is("llvm.addressofreturnaddress")) return lowering.offset(record(), kWord);
+  if (is("llvm.sponentry")) return incoming_address(lowering, 0);
+  if (is("llvm.arm.ldrex") || is("llvm.arm.ldrexd")) return load_exclusive(lowering, call, is("llvm.arm.ldrexd"));
+  if (is("llvm.arm.strex") || is("llvm.arm.strexd")) return store_exclusive(lowering, call, is("llvm.arm.strexd"));
+  if (const std::optional<NodeId> result = lower_register_intrinsic(lowering, call)) return result;
+  return lower_neon_intrinsic(lowering, call, "llvm.arm.neon.");
+}
+
+}  // namespace tessera::arm

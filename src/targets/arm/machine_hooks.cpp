@@ -1,0 +1,96 @@
+#include "finish/transfers.h"
+#include "targets/arm/hooks.h"
+#include "targets/arm/operands.h"
+
+namespace tessera::arm {
+namespace {
+
+struct Moves {
+  Opcode copy, load, store;
+};
+
+Moves moves_for(const MachineFunction& function, Reg reg) {
+  if (is_general(reg)) return {MOV, LDR, STR_i32};
+  if (is_single(reg)) return {VMOV_f32, VLDR_f32, VSTR_f32};
+  if (is_double(reg)) return {(function.info.features & feature::fp64) != 0 ? VMOV_f64 : VMOV_HALVES, VLDR_f64, VSTR_f64};
+  return is_quad(reg) ? Moves{QMOV, QRELOAD, QSPILL} : Moves{MOV_PAIR, LDR_PAIR, STR_PAIR};
+}
+
+constexpr Operand kZero{.kind = Operand::Kind::Imm};
+
+class Forms final : public TransferForms {
+ public:
+  Transfer as_transfer(const Inst& inst) const override {
+    const auto of = [&](bool is_load, i64 bytes, Opcode pair, Opcode step) -> Transfer {
+      const Operand* address = &inst[is_load ? 1 : 0];
+      if (address[kIndex].kind != Operand::Kind::None) return {};
+      const Reg base = address[kBase].reg;
+      return {&inst[is_load ? 0 : inst.count - 1], base, address[kDisplacement].imm, bytes, is_load, pair, step,
+              base == reg::sp || (inst.flags & Inst::kAligned) != 0};
+    };
+    switch (inst.opcode) {
+      case LDR: return of(true, 4, LDRD, LDR_STEP_i32);
+      case LDRZ_i8: return of(true, 1, kNop, LDR_STEP_i8);
+      case LDRZ_i16: return of(true, 2, kNop, LDR_STEP_i16);
+      case LDRS_i8: return of(true, 1, kNop, LDRS_STEP_i8);
+      case LDRS_i16: return of(true, 2, kNop, LDRS_STEP_i16);
+      case STR_i8: return of(false, 1, kNop, STR_STEP_i8);
+      case STR_i16: return of(false, 2, kNop, STR_STEP_i16);
+      case STR_i32: return of(false, 4, STRD, STR_STEP_i32);
+      default: return {};
+    }
+  }
+
+  std::optional<Inst> pair(const MachineFunction& function, const Transfer& low, const Transfer& high) const override {
+    const unsigned first = number_of(low.value->reg);
+    const bool fits = is_thumb(function.info) ? std::abs(low.offset) <= 1020
+                                              : std::abs(low.offset) < 256 && first % 2 == 0 && number_of(high.value->reg) == first + 1;
+    if (!fits || !(low.is_aligned || high.is_aligned)) return std::nullopt;
+    return low.is_load ? function.build(LDRD, {*low.value, *high.value, use(low.base), number(low.offset)})
+                       : function.build(STRD, {use(low.base), number(low.offset), *low.value, *high.value});
+  }
+
+  i64 step(const Inst& inst) const override {
+    if ((inst.opcode != ADD_i && inst.opcode != SUB_i) || inst[0].reg != inst[1].reg || inst[0].reg == reg::sp || inst[2].imm > 255) return 0;
+    return inst.opcode == ADD_i ? inst[2].imm : -inst[2].imm;
+  }
+};
+
+class Hooks final : public MachineHooks {
+ public:
+  Inst copy(const MachineFunction& function, VRegInfo /*value*/, Reg to, Reg from) const override {
+    return function.make(moves_for(function, to).copy, {def(to), use(from)});
+  }
+
+  Inst spill(const MachineFunction& function, VRegInfo /*value*/, SlotId to, Reg from) const override {
+    const Opcode opcode = moves_for(function, from).store;
+    return is_general(from) ? function.make(opcode, {Operand::slot(to), kZero, {}, kZero, use(from)})
+                            : function.make(opcode, {Operand::slot(to), kZero, use(from)});
+  }
+
+  Inst reload(const MachineFunction& function, VRegInfo /*value*/, Reg to, SlotId from) const override {
+    const Opcode opcode = moves_for(function, to).load;
+    return is_general(to) ? function.make(opcode, {def(to), Operand::slot(from), kZero, {}, kZero})
+                          : function.make(opcode, {def(to), Operand::slot(from), kZero});
+  }
+
+  std::span<const Operand> slot_address(const MachineFunction& function, SlotId slot) const override {
+    return function.make(kNop, {Operand::slot(slot), kZero, {}, kZero}).operands();
+  }
+
+  bool invert_branch(Inst& inst) const override {
+    inst[0].imm ^= 1;
+    return true;
+  }
+
+  void polish(MachineFunction& function) const override { merge_transfers(function, Forms()); }
+};
+
+}  // namespace
+
+const MachineHooks& machine_hooks() {
+  static const Hooks hooks;
+  return hooks;
+}
+
+}  // namespace tessera::arm
