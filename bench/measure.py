@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from programs import HERE, WORK, Command, Program, programs, run
+from programs import HERE, TRIPLES, WORK, Command, Program, programs, run
 
 COUNTED_WORK = "1"
 TIMED_WORK = "8"  # about a second for each program
@@ -53,7 +53,8 @@ def text_bytes(object_file: Path) -> int:
 
 def count_instructions(target: str, command: Command) -> tuple[int, bytes]:
     """Also returns what the command prints."""
-    emulator = [f"qemu-{target}", *([] if target == platform.machine() else ["-L", f"/usr/{target}-linux-gnu"])]
+    machine = TRIPLES[target].split("-")[0]
+    emulator = [f"qemu-{machine}", *([] if machine == platform.machine() else ["-L", f"/usr/{TRIPLES[target]}"])]
     output = run(["env", f"INSTRUCTION_COUNT_FILE={WORK / 'count'}", *emulator, "-plugin", COUNTER, *command])
     return int((WORK / "count").read_text()), output
 
@@ -65,7 +66,7 @@ def measure(program: Program, target: str, tessera: Path, rounds: int) -> dict[s
                                 "-o", output] for tool, output in zip(tools, objects)]
     llc, ours = best_in_turns(compiles, rounds)
     for output in objects:
-        run([f"{target}-linux-gnu-gcc", output, "-o", output.with_suffix(""), "-lm"])
+        run([f"{TRIPLES[target]}-gcc", output, "-o", output.with_suffix(""), "-lm"])
     runs: list[Command] = [[output.with_suffix(""), *program.arguments] for output in objects]
     (llc_count, expected), (our_count, printed) = (count_instructions(target, [*command, COUNTED_WORK])
                                                    for command in runs)
@@ -93,7 +94,7 @@ def print_row(*cells: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tessera", type=Path, default=HERE.parent / "build/bin/tessera")
-    parser.add_argument("--target", choices=["x86_64", "aarch64", "s390x"], default="x86_64")
+    parser.add_argument("--target", choices=TRIPLES, default="x86_64")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
     parser.add_argument("--only", nargs="+", choices=["lua", "sqlite", "zstd", "bzip2"])
     arguments = parser.parse_args()

@@ -15,6 +15,9 @@ WORKLOADS = HERE / "workloads"
 WORK = HERE.parent / "build" / "bench"
 SOURCES = WORK / "sources"
 PACKAGES = ("lua5.4", "sqlite3", "libzstd", "bzip2")
+TRIPLES = {**{name: f"{name}-linux-gnu" for name in ("x86_64", "aarch64", "s390x")},
+           **dict.fromkeys(("arm", "thumb"), "arm-linux-gnueabihf")}
+CLANG_FLAGS = {"arm": ["-marm"], "thumb": ["-mthumb", "-mfpu=neon"]}
 
 Command = list[str | Path]
 
@@ -41,8 +44,8 @@ class Program:
         return module
 
     def compile_source(self, target: str, source: Path, output: Path) -> None:
-        run(["clang-22", f"--target={target}-linux-gnu", "-O2", "-w", "-c", "-emit-llvm", *self.flags, source,
-             "-o", output])
+        run(["clang-22", f"--target={TRIPLES[target]}", *CLANG_FLAGS.get(target, []), "-O2", "-w", "-c", "-emit-llvm",
+             *self.flags, source, "-o", output])
 
 
 def source_package_options(folder: Path) -> list[str]:

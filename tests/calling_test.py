@@ -5,18 +5,20 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.targets import AARCH64, S390X, TARGETS, X86, Target
+from harness.targets import AARCH64, ARM, S390X, TARGETS, THUMB, X86, Target
 from harness.tools import TESSERA, FileTest, attempt, run
 
 SEED = int(os.environ.get("TESSERA_SEED", "1"))
 FUNCTIONS = 120
+MIXED = "-Wl,--no-warn-mismatch"  # llc marks an ARM object as soft-float if any function in it is
 FLAGS = ["-relocation-model=pic", "-filetype=obj"]
 
 INTEGERS = ["i1", "i3", "i8", "i16", "i24", "i32", "i40", "i64", "i65", "i96", "i128", "i129", "i192", "i256"]
 FLOATS = ["half", "float", "double", "x86_fp80", "fp128"]
 LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "float", "double", "ptr"]
 CONVENTIONS = {X86: ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
-               AARCH64: ["ccc", "ccc", "fastcc", "preserve_mostcc"], S390X: ["ccc", "fastcc"]}
+               AARCH64: ["ccc", "ccc", "fastcc", "preserve_mostcc"], S390X: ["ccc", "fastcc"],
+               **dict.fromkeys((ARM, THUMB), ["ccc", "ccc", "fastcc", "arm_aapcscc"])}
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,10 @@ def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
         return Value(name, text, [("", "", name, text)])
     if choice < 0.8 or depth == 2:
         name = rng.choice(LANES)
-        lanes = [random_scalar(rng, name) for _ in range(rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32]))]
+        count = rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32])
+        if (count, name, target.folder) == (1, "half", "arm"):  # llc converts it to a float
+            count = 2
+        lanes = [random_scalar(rng, name) for _ in range(count)]
         return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
                      [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
     members = [random_value(rng, target, depth + 1) for _ in range(rng.randrange(5))]
@@ -74,6 +79,9 @@ def check(value: Value, name: str, number: int) -> str:
             shape, lane = vector.split(":")
             lines.append(f"{stem}.lane = extractelement {shape} {leaf}, i32 {lane}")
             leaf = f"{stem}.lane"
+        if scalar == "fp128":  # which not every library can compare
+            lines.append(f"{stem}.bits = bitcast fp128 {leaf} to i128")
+            scalar, leaf, text = "i128", f"{stem}.bits", f"bitcast (fp128 {text} to i128)"
         lines.append(f"{stem}.same = {'fcmp oeq' if scalar in FLOATS else 'icmp eq'} {scalar} {leaf}, {text}")
         lines.append(f"call void @expect(i1 zeroext {stem}.same, i32 {number})")
     return "".join(f"  {line}\n" for line in lines)
@@ -120,8 +128,8 @@ class CallingTest(FileTest):
         """The two modules, or none if llc crashes on them."""
         sides = [self.write(f"{name}.ll", text)
                  for name, text in zip(("callers", "callees"), random_modules(target, numbers))]
-        outcomes = (attempt("llc", "-disable-symbolication", "-O1", *FLAGS, side, "-o", side.with_suffix(".llc.o"))
-                    for side in sides)
+        outcomes = (attempt("llc", "-disable-symbolication", "-O1", *FLAGS, *target.features, side, "-o",
+                            side.with_suffix(".llc.o")) for side in sides)
         return sides if all(outcome.returncode == 0 for outcome in outcomes) else []
 
     def accepted_by_llc(self, target: Target, numbers: list[int]) -> list[int]:
@@ -138,6 +146,7 @@ class CallingTest(FileTest):
         for ours, theirs in (sides, sides[::-1]):
             for level in ("-O0", "-O2"):
                 with self.subTest(target.name, ours=ours.stem, level=level):
-                    run(TESSERA, level, "-verify-machineinstrs", *FLAGS, ours, "-o", ours.with_suffix(".o"))
-                    target.link(program, ours.with_suffix(".o"), theirs.with_suffix(".llc.o"), expect)
+                    run(TESSERA, level, "-verify-machineinstrs", *FLAGS, *target.features, ours, "-o",
+                        ours.with_suffix(".o"))
+                    target.link(program, ours.with_suffix(".o"), theirs.with_suffix(".llc.o"), expect, MIXED)
                     run(*target.runner(), program)

@@ -11,6 +11,7 @@
 #include "driver/targets.h"
 #include "finish/emit_hooks.h"
 #include "finish/symbol_names.h"
+#include "lower/hooks.h"
 #include "object/relax.h"
 #include "support/error.h"
 
@@ -36,7 +37,7 @@ Operand read_operand(const Target& target, std::string_view kind, std::istream& 
   return Operand::symbol(SymbolId(0), offset, std::stoi(first));
 }
 
-std::string describe(FunctionInfo& info, const SymbolNames& names, const std::string& line) {
+std::string describe(FunctionInfo& info, const SymbolNames& names, const std::string& line, u8 flags) {
   std::istringstream words(line);
   std::string word;
   words >> word;
@@ -51,15 +52,21 @@ std::string describe(FunctionInfo& info, const SymbolNames& names, const std::st
   MachineFunction function(info);
   const BlockId loop = function.blocks.add(MachineBlock(info.arena));
   function.blocks[loop].edges = info.arena.array(1, MachineEdge{.to = loop});
-  const Inst inst = function.make(opcode, operands);
+  Inst inst = function.make(opcode, operands);
+  inst.flags = flags;
   EmitContext context(function, names);
   context.block = loop;
   context.out.bind(Label(loop.index));
   context.out.bytes(std::vector<u8>(skipped));
   info.target.emit->encode(context, inst);
-  const object::Code code = object::relax(context.out, info.target.emit->architecture(), 0, info.arena, info.arena);
+  const Architecture& architecture = info.target.emit->architecture();
+  const object::Code code = object::relax(context.out, architecture, 0, info.arena, info.arena);
+  const std::span<u8> bytes = info.arena.copy(code.bytes);
+  if (architecture.facts.has_addends_in_place)
+    for (object::Reloc& reloc : code.relocs)
+      architecture.apply(reloc.type, &bytes[reloc.offset], std::exchange(reloc.addend, 0));
 
-  std::string text = fmt::format("{:02x}|", fmt::join(code.bytes.subspan(skipped), ""));
+  std::string text = fmt::format("{:02x}|", fmt::join(bytes.subspan(skipped), ""));
   for (const object::Reloc& reloc : code.relocs)
     text += fmt::format("{} {} {},", reloc.offset, reloc.type, reloc.addend);
   text += '|';
@@ -68,15 +75,20 @@ std::string describe(FunctionInfo& info, const SymbolNames& names, const std::st
   return text;
 }
 
-void describe_all(const Target& target) {
+void describe_all(std::string_view triple, u8 flags) {
+  const Target& target = find_target(triple, "");
+  std::vector<std::string> warnings;
+  const CodeOptions options{.triple = std::string(triple)};
+  const Features features =
+      target.lowering->resolve_features("", target.lowering->triple_features(options, ""), warnings);
   Module module;
   module.globals.push_back({.name = "symbol"});
-  const CodeOptions options;
   const SymbolNames names(module, options);
   for (std::string line; std::getline(std::cin, line);) {
     Arena arena;
     FunctionInfo info(arena, module, SymbolId(0), target, options);
-    std::cout << describe(info, names, line) << '\n';
+    info.features = features;
+    std::cout << describe(info, names, line, flags) << '\n';
   }
 }
 
@@ -84,8 +96,8 @@ void describe_all(const Target& target) {
 }  // namespace tessera
 
 int main(int count, char** arguments) try {
-  if (count != 2) tessera::fail("usage: encode_lines TRIPLE");
-  tessera::describe_all(tessera::find_target(arguments[1], ""));
+  if (count != 3) tessera::fail("usage: encode_lines TRIPLE INSTRUCTION_FLAGS");
+  tessera::describe_all(arguments[1], std::stoi(arguments[2]));
 } catch (const std::exception& error) {
   std::cerr << "encode_lines: " << error.what() << '\n';
   return 1;

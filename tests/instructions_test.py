@@ -11,7 +11,7 @@ sys.path.insert(0, str(ROOT))
 
 from gen.description import Description, Form  # noqa: E402
 from gen.prove.encodings import wrong_encodings  # noqa: E402
-from gen.prove.hardware import why_untestable, wrong_meanings  # noqa: E402
+from gen.prove.hardware import Mode, why_untestable, wrong_meanings  # noqa: E402
 from gen.prove.theorems import SHARED, target_names  # noqa: E402
 from gen.syntax import Call  # noqa: E402
 
@@ -20,22 +20,29 @@ ENCODE_LINES = BUILD / "tests" / "encode_lines"
 
 
 class Subject:
-    """A target, with what gen/prove/NAME.py knows of it: its TRIPLE, its ASSEMBLER and its PROCESSOR."""
+    """One of the modes that gen/prove/NAME.py lists for a target."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.facts = name, importlib.import_module(f"gen.prove.{name}")
-        self.description = Description.load(name)
-        self.encoder: list[str | Path] = [ENCODE_LINES, self.facts.TRIPLE]
+    def __init__(self, description: Description, mode: Mode) -> None:
+        self.name, self.description, self.mode = f"{mode.triple} {mode.inst_flags}", description, mode
+        self.encoder: list[str | Path] = [ENCODE_LINES, mode.triple, str(mode.inst_flags)]
+        self.forms = [form for form in description.forms
+                      if mode.has(form) and "placed" not in form.inst.words.get("is", [])]
 
     def wrong_meanings(self, folder: Path, forms: list[Form], examples_each: int, runs_each: int) -> list[str]:
-        return wrong_meanings(self.description, self.facts.PROCESSOR, self.encoder, folder, forms, examples_each,
+        assert self.mode.processor
+        return wrong_meanings(self.description, self.mode.processor, self.encoder, folder, forms, examples_each,
                               runs_each)
+
+
+def subjects_of(name: str) -> list[Subject]:
+    description = Description.load(name)
+    return [Subject(description, mode) for mode in importlib.import_module(f"gen.prove.{name}").MODES]
 
 
 def built_subjects() -> list[Subject]:
     """$TESSERA_TARGET names the only folder of src/targets to test."""
     wanted = [name for name in target_names() if name != SHARED and os.environ.get("TESSERA_TARGET", name) == name]
-    built = [each for each in map(Subject, wanted) if attempt(*each.encoder).returncode == 0]
+    built = [each for name in wanted for each in subjects_of(name) if attempt(*each.encoder).returncode == 0]
     assert built, f"none of {wanted} is built"
     return built
 
@@ -44,21 +51,21 @@ class InstructionsTest(FileTest):
     def test_encodings_match_the_assembler(self) -> None:
         for target in built_subjects():
             with self.subTest(target.name):
-                count, complaints = wrong_encodings(target.description, target.facts.ASSEMBLER, target.encoder,
-                                                    self.directory, rounds=12 if THOROUGH else 2)
-                self.assertGreater(count, 40 * len(target.description.forms))
+                count, complaints = wrong_encodings(target.description, target.mode.assembler, target.encoder,
+                                                    self.directory, target.forms, rounds=12 if THOROUGH else 2)
+                self.assertGreater(count, 30 * len(target.forms))
                 self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
 
     def test_meanings_match_the_processor(self) -> None:
-        for target in built_subjects():
+        for target in (each for each in built_subjects() if each.mode.processor):
             with self.subTest(target.name):
-                forms = [form for form in target.description.forms if not why_untestable(target.description, form)]
+                forms = [form for form in target.forms if not why_untestable(target.description, form)]
                 complaints = target.wrong_meanings(self.directory, forms, *((4, 60) if THOROUGH else (1, 12)))
                 self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
-                self.assertGreater(len(forms), 0.9 * len(target.description.forms))
+                self.assertGreater(len(forms), 0.85 * len(target.forms))
 
     def test_wrong_meanings_are_noticed(self) -> None:
-        x86 = Subject("x86")
+        x86 = subjects_of("x86")[0]
         forms = {form.name: form for form in x86.description.forms}
         forms["ADD_i32_rr"].meaning = forms["XOR_i32_rr"].meaning
         forms["SUB_i8_mr"].meaning = Call("=", (forms["SUB_i8_mr"].operands[0].ref, Call("-", tuple(

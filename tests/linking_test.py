@@ -54,7 +54,7 @@ class LinkingTest(FileTest):
     def compile(self, target: Target, name: str, source: str, *flags: str) -> list[Path]:
         """An object and assembly text; the module's own flags choose the relocation model."""
         module = self.directory / f"{name}.ll"
-        run("clang", f"--target={target.triple}", "-O2", "-S", "-emit-llvm", *flags, self.write(f"{name}.c", source),
+        run(*target.clang, "-O2", "-S", "-emit-llvm", *flags, self.write(f"{name}.c", source),
             "-o", module)
         for file_type, suffix in (("obj", ".o"), ("asm", ".s")):
             run(TESSERA, f"-filetype={file_type}", module, "-o", module.with_suffix(suffix))

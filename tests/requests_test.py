@@ -30,6 +30,15 @@ REFUSED_ELSEWHERE = [
     ("aarch64", "NEON", 'define void @f() "target-features"="-neon" { ret void }'),
     ("aarch64", "x86_fp80", "define double @f(ptr %p) { %x = load x86_fp80, ptr %p\n"
                             " %r = fptrunc x86_fp80 %x to double\n ret double %r }"),
+    *((old, "older than ARMv7", "define void @f() { ret void }")
+      for old in ("arm", "armv6", "thumbv6m", "thumbv8m.base")),
+    ("armv7", "older than ARMv7", 'define void @f() "target-cpu"="cortex-m0" { ret void }'),
+    ("armv7eb", "big-endian", "define void @f() { ret void }"),
+    ("armv7", "interrupt", 'define void @f() "interrupt"="IRQ" { ret void }'),
+    ("thumbv7", "execute-only", 'define void @f() "target-features"="+execute-only" { ret void }'),
+    *((cpu, name, "define i32 @f() { %r = call i32 @llvm.read_register.i32(metadata !0)\n ret i32 %r }\n"
+                  f'!0 = !{{!"{name}"}}')
+      for cpu, name in (("armv7", "primask"), ("armv7", "sp_usr"), ("armv7", "cp16:0:c1:c0:0"), ("thumbv7m", "cpsr"))),
     ("s390x", "packed-stack", 'define void @f() "packed-stack" { ret void }'),
     ("s390x", "<4 x i32>", 'define void @f(<4 x i32> %v) "target-cpu"="z13" { ret void }'),
 ]
@@ -63,7 +72,7 @@ class RequestsTest(unittest.TestCase):
     def test_refusals_name_the_request_and_the_function(self) -> None:
         for machine, name, module in [*(("x86_64", *each) for each in REFUSED.items()), *REFUSED_ELSEWHERE]:
             with self.subTest(name):
-                result = compile_text(module, f"-mtriple={machine}-linux-gnu")
+                result = compile_text(module, f"-mtriple={machine}-linux-gnueabi")
                 self.assertEqual(result.returncode, 1)
                 self.assertIn(name, result.stderr.decode())
                 self.assertIn("'f'", result.stderr.decode())

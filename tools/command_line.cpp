@@ -104,6 +104,12 @@ constexpr Flag kFlags[] = {
                                                                      {"reserved", FramePointer::Reserved},
                                                                      {"none", FramePointer::None}});
      }},
+    {"float-abi", "default|soft|hard",
+     "On ARM, whether floats are passed in their own registers (default: by the triple)",
+     [](CommandLine& line, Value value) {
+       line.options.code.hard_float =
+           value.choose<std::optional<bool>>({{"default", {}}, {"soft", false}, {"hard", true}});
+     }},
     {"function-sections", "", "Put each function in a section of its own",
      [](CommandLine& line, Value value) { line.options.code.function_sections = value.truth(); }},
     {"data-sections", "", "Put each variable in a section of its own",

@@ -8,12 +8,12 @@ from ..syntax import Name, walk
 from ..values import Type
 from .encodings import Assembler, immediates
 from .examples import Example, Field, Filling, Symbol
-from .hardware import MEMORY_BYTES, Place, Processor, Snapshot, build_program, run_records
+from .hardware import MEMORY_BYTES, Mode, Place, Processor, Snapshot, build_program, run_records
 
 GENERAL = [f"x{number}" for number in range(31)]
 FLOATS = [f"d{number}" for number in range(32)]  # in a snapshot, each stands for its whole vector register
 PREAMBLE = ".arch armv8.1-a"
-MODES = (4, 5, 6, 7, 12, 13)
+INDEXINGS = (4, 5, 6, 7, 12, 13)
 ADDENDS = [sign * size for size in (1, 2, 255, 4095, 4096, 0x7000, 0xFFF000) for sign in (1, -1)]
 TAKES_BITMASK = ("ANDI", "ORRI", "EORI", "TSTI")
 
@@ -35,7 +35,7 @@ def records(_: Form, record: str) -> list[Filling]:
     shapes: list[Filling] = [shape(record, base) for base in ("sp", *GENERAL)]
     shapes += [shape(record, "x9", offset) for offset in offsets(record)]
     if record.startswith("address"):
-        shapes += [shape(record, "x3", 0, index, mode) for index in ("x0", "x30") for mode in MODES]
+        shapes += [shape(record, "x3", 0, index, mode) for index in ("x0", "x30") for mode in INDEXINGS]
         shapes += [shape(record, "x4", Symbol("lo12", offset)) for offset in (0, 48)]
     return shapes
 
@@ -82,7 +82,6 @@ def is_instruction(example: Example) -> bool:
     return len(set(named)) == len(named) and "x17" not in named
 
 
-TRIPLE = "aarch64"
 ASSEMBLER = Assembler("aarch64-linux-gnu-", records, symbols, {}, (0, 4, 32768), PREAMBLE, numbers, is_instruction)
 
 # The program reads a record, sets the processor from it, runs one instruction, and writes the record back. The stack
@@ -159,7 +158,7 @@ class Arm64Processor(Processor):
     def record(self, random: Random, form: Form, operand: Operand, free: list[str]) -> tuple[Field, ...]:
         base, index = random.sample([name for name in free if name in GENERAL and name != "x17"], 2)
         if operand.record.startswith("address") and random.randrange(2):
-            return shape(operand.record, base, 0, index, random.choice(MODES))
+            return shape(operand.record, base, 0, index, random.choice(INDEXINGS))
         return shape(operand.record, base, random.choice(offsets(operand.record)))
 
     def immediate(self, random: Random, form: Form, operand: Operand) -> int:
@@ -182,4 +181,4 @@ class Arm64Processor(Processor):
         return list(map(as_snapshot, answers))
 
 
-PROCESSOR = Arm64Processor()
+MODES = [Mode("aarch64", ASSEMBLER, Arm64Processor())]

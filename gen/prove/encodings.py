@@ -66,22 +66,23 @@ def assemble(assembler: Assembler, lines: list[str], folder: Path) -> list[Encod
     output_of(f"{assembler.tool_prefix}objcopy", "-O", "binary", "-j", ".text", made, image)
     relocations: dict[int, list[tuple[int, ...]]] = {}
     listing = output_of(f"{assembler.tool_prefix}readelf", "-rW", made).decode()
-    for offset, info, sign, addend in re.findall(r"^(\w+) +(\w+) R_.* symbol ([-+]) (\w+)$", listing, re.MULTILINE):
+    for offset, info, addend in re.findall(r"^(\w+) +(\w+) R_.* symbol( [-+] \w+)?$", listing, re.MULTILINE):
         index, within = divmod(int(offset, 16), STRIDE)
-        relocations.setdefault(index, []).append((within, int(info[-8:], 16), int(sign + addend, 16)))
+        kind = info[-8:] if len(info) > 8 else info[-2:]
+        relocations.setdefault(index, []).append((within, int(kind, 16), int(addend.replace(" ", "") or "0", 16)))
     code = image.read_bytes()
     return [Encoded(line, code[index * STRIDE:(index + 1) * STRIDE], tuple(relocations.get(index, ())))
             for index, line in enumerate(lines)]
 
 
 def wrong_encodings(description: Description, assembler: Assembler, encoder: list[str | Path], folder: Path,
-                    rounds: int) -> tuple[int, list[str]]:
+                    forms: list[Form], rounds: int) -> tuple[int, list[str]]:
     """How many examples were compared, and a complaint for each form that has a wrong one."""
     random = Random(1)
-    examples = [example for form in description.forms for example in examples_of(
+    examples = [example for form in forms for example in examples_of(
         form, [candidates(description, assembler, form, each) for each in form.operands], random, rounds)
         if assembler.is_instruction(example)]
-    assert {example.form for example in examples} == set(description.forms)
+    assert {example.form for example in examples} == set(forms)
     ours = encode(description, encoder, examples)
     lines = [source_line(index, example, ours[index].text) for index, example in enumerate(examples)]
     theirs = assemble(assembler, lines, folder)

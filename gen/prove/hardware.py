@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Iterable
+from typing import Callable, Iterable
 
 from ..description import Description, Form, Operand
 from ..syntax import Call, Name, walk
 from ..values import Type
-from .encodings import immediates
+from .encodings import Assembler, immediates
 from .examples import Edge, Example, Field, Filling, encode, output_of, registers_for
 from .machine import Instruction, Part, free_inputs, record_meaning, with_upper_bits
 from .observed import Expectation
@@ -47,9 +47,23 @@ class Processor(ABC):
     def immediate(self, random: Random, form: Form, operand: Operand) -> int:
         return random.choice([random.choice(immediates(operand)), random.randint(*operand.limits)])
 
+    def allows(self, example: Example) -> bool:
+        """Whether the operands may go together."""
+        return True
+
     def places(self, register: str, of: Type) -> list[Place]:
         """Where a register keeps a value, from its least significant bits up."""
         return [(register, 0, of.size)]
+
+
+@dataclass(frozen=True)
+class Mode:
+    """One way in which a target's instructions are encoded. gen/prove/NAME.py lists them as MODES."""
+    triple: str
+    assembler: Assembler
+    processor: Processor | None  # none if only the encodings differ from another mode's
+    has: Callable[[Form], bool] = lambda _: True
+    inst_flags: int = 0
 
 
 def run_records(command: list[str], records: list[bytes], texts: list[str]) -> list[bytes]:
@@ -103,7 +117,7 @@ def why_untestable(description: Description, form: Form) -> str:
 def units_of(description: Description, name: str) -> tuple[str, ...]:
     """A register, a flag or a state, with any parts that it has."""
     register = description.declared.registers.get(name)
-    return (name, *(register.parts if register else ()))
+    return (name, *(unit for part in (register.parts if register else ()) for unit in units_of(description, part)))
 
 
 def fill(description: Description, processor: Processor, form: Form, random: Random) -> Example:
@@ -134,6 +148,10 @@ def fill(description: Description, processor: Processor, form: Form, random: Ran
         else:
             fillings[operand] = Edge(0)
     return Example(form, tuple(fillings[operand] for operand in form.operands))
+
+
+def allowed_example(description: Description, processor: Processor, form: Form, random: Random) -> Example:
+    return next(filter(processor.allows, iter(lambda: fill(description, processor, form, random), None)))
 
 
 @dataclass(frozen=True)
@@ -237,7 +255,8 @@ def wrong_meanings(description: Description, processor: Processor, encoder: list
                    forms: list[Form], examples_each: int, runs_each: int) -> list[str]:
     """A complaint for each form that does not do what it means."""
     random = Random(1)
-    trials = [Trial(description, processor, fill(description, processor, form, random), random) for form in forms
+    trials = [Trial(description, processor, allowed_example(description, processor, form, random), random)
+              for form in forms
               for _ in range(examples_each * (4 if any(each.sort == "imm" for each in form.operands) else 1))]
     texts = [each.text for each in encode(description, encoder, [trial.example for trial in trials])]
     starts = [(index, start) for index, trial in enumerate(trials) for start in trial.starts(random, runs_each)]

@@ -118,7 +118,7 @@ class Interpreter:
         if name in self.declared.ops and len(call.args) == len(self.declared.ops[name].params):
             return self.operation(self.declared.ops[name], call, expected)
         if name in self.declared.variants:
-            return self.relocated(name, self.term(call.args[0]))
+            return self.relocated(name, resize(self.typed(call.args[0], self.world.pointer).bits, 64))
         if name in SPECIAL_FORMS:
             return SPECIAL_FORMS[name](self, call, expected)
         raise DescriptionError(f"unknown function {name}")

@@ -8,7 +8,7 @@ from ..syntax import Name, walk
 from ..values import Type
 from .encodings import Assembler
 from .examples import Field, Filling, Symbol
-from .hardware import MEMORY_BYTES, Place, Processor, Snapshot, build_program, run_records
+from .hardware import MEMORY_BYTES, Mode, Place, Processor, Snapshot, build_program, run_records
 
 GENERAL = [f"r{number}" for number in range(15)]
 BASES = GENERAL[1:]
@@ -37,7 +37,6 @@ def symbols(form: Form, operand: Operand) -> list[Symbol]:
     return [Symbol("none"), Symbol("direct", -96), *through_table]
 
 
-TRIPLE = "s390x"
 ASSEMBLER = Assembler("s390x-linux-gnu-", records, symbols, {"gpr": ("r15",), "base_gpr": ("r15",)},
                       (0, 2, 254, 65536), PREAMBLE)
 
@@ -124,4 +123,4 @@ class ZProcessor(Processor):
         return list(map(as_snapshot, answers))
 
 
-PROCESSOR = ZProcessor()
+MODES = [Mode("s390x", ASSEMBLER, ZProcessor())]

@@ -48,7 +48,8 @@ def copies(description: Description, form: Form) -> Iterator[Claim]:
     given = run.writes[0].value if to.is_memory else results[to.name]
     wanted = instruction.value(source.ref).bits
     if "zero_extends" in form.traits:
-        given, wanted = with_upper_bits(form, to, given), resize(wanted, description.type(Name("ptr"), {}).bits)
+        given = with_upper_bits(form, to, given)
+        wanted = resize(wanted, max(given.type.size, description.type(Name("ptr"), {}).bits))
     holds = equal(given.bits, wanted) if given.type.size == wanted.width and not run.changed else FALSE
     yield replace(make_claim(form.name, world, run, [Goal("it is no plain copy", holds)], results), choices=set())
 

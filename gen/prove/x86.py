@@ -8,7 +8,7 @@ from ..description import Form, Operand
 from ..syntax import Call, Name, walk
 from .encodings import Assembler
 from .examples import Field, Filling, Symbol
-from .hardware import MEMORY_BYTES, Processor, Snapshot, build_program, run_records
+from .hardware import MEMORY_BYTES, Mode, Processor, Snapshot, build_program, run_records
 
 GENERAL = "rax rcx rdx rbx rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split()
 GS, FS = 256, 257
@@ -37,7 +37,6 @@ def symbols(form: Form, operand: Operand) -> list[Symbol]:
     return [Symbol({("TLS_GENERAL", "s"): "tlsgd", ("TLS_LOCAL", "s"): "tlsld"}.get((form.name, operand.name), "plt"))]
 
 
-TRIPLE = "x86_64"
 ASSEMBLER = Assembler("x86_64-linux-gnu-", addresses, symbols, {"gpr": ("rsp",)}, (0, 125, 126, 127, 128, 40000))
 
 # The program reads a record, sets the processor from it, runs one instruction, and writes the record back. A record
@@ -131,4 +130,4 @@ class X86Processor(Processor):
         return list(map(as_snapshot, run_records([*runner, program], records, [texts[index] for index, _ in starts])))
 
 
-PROCESSOR = X86Processor()
+MODES = [Mode("x86_64", ASSEMBLER, X86Processor())]

@@ -41,7 +41,8 @@ CodeOptions choose_code_options(const Options& options, const Module& module) {
   CodeOptions code = options.code;
   code.triple = options.triple.empty() ? module.triple : options.triple;
   // As in llc, -march replaces the triple's own architecture. Here a version that agrees with it is kept.
-  if (!code.triple.starts_with(options.architecture)) code.triple.replace(0, code.triple.find('-'), options.architecture);
+  if (!code.triple.starts_with(options.architecture))
+    code.triple.replace(0, code.triple.find('-'), options.architecture);
   code.relocation = choose_relocation(options, module);
   code.code_model = options.code_model.value_or(marked_code_model(module));
   return code;

@@ -59,7 +59,8 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
 class StatementBatch {
  public:
   explicit StatementBatch(const EmittedModule& emitted)
-      : emitted_(emitted), source_(fmt::format("{}\n", emitted.hooks.preamble(emitted.module, emitted.options, emitted.features))) {
+      : emitted_(emitted),
+        source_(fmt::format("{}\n", emitted.hooks.preamble(emitted.module, emitted.options, emitted.features))) {
     for (const EmittedFunction& function : emitted.functions) {
       if (function.pending == nullptr) continue;
       for (const PendingStatement& statement : function.pending->statements) {
@@ -83,7 +84,8 @@ class StatementBatch {
       if (contents_.sections[i].name.starts_with(kSectionPrefix)) sections_.push_back(i);
     const Architecture::Facts& facts = emitted_.hooks.architecture().facts;
     return sections_.size() == numbers_.size() && std::ranges::none_of(contents_.symbols, [&](const auto& symbol) {
-             const bool is_marker = !symbol.name.empty() && (symbol.name == facts.markers[0] || symbol.name == facts.markers[1]);
+             const bool is_marker =
+                 !symbol.name.empty() && (symbol.name == facts.markers[0] || symbol.name == facts.markers[1]);
              return symbol.kind == ElfContents::Symbol::Kind::Defined && !is_marker;
            });
   }
@@ -98,7 +100,8 @@ class StatementBatch {
       stream.append(original, copied, statement.position);
       copied = statement.position;
       const u64 align = function.is_compact ? 2 : 1U << emitted_.hooks.facts.least_function_align_log2;
-      if (contents_.sections[sections_[numbers_.at(statement.text)]].align > align || !insert(statement, stream, locals, kept))
+      if (contents_.sections[sections_[numbers_.at(statement.text)]].align > align ||
+          !insert(statement, stream, locals, kept))
         return false;
     }
     stream.append(original, copied, original.position());

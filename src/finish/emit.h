@@ -32,7 +32,7 @@ struct EmittedFunction {
   u32 align = 1;
   bool is_compact = false;
   bool has_unwind_entry = false;
-  std::span<const u8> index_program;  // for an exception index, if it has an unwind entry
+  std::span<const u8> index_program;    // for an exception index, if it has an unwind entry
   bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;

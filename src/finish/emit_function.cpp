@@ -15,7 +15,9 @@ namespace tessera {
 namespace {
 
 bool is_compact(const FunctionInfo& info) { return (info.features & info.target.emit->facts.compact) != 0; }
-bool has_exception_index(const FunctionInfo& info) { return info.target.emit->architecture().facts.has_exception_index; }
+bool has_exception_index(const FunctionInfo& info) {
+  return info.target.emit->architecture().facts.has_exception_index;
+}
 
 u32 function_align(const FunctionInfo& info) {
   const EmitHooks::Facts& facts = info.target.emit->facts;
@@ -81,7 +83,8 @@ class ByteSink {
       names.push_back({kept_.copy(name), context_.referent(operand)});
     }
     const std::string_view mode = hooks_.facts.modes[is_compact(context_.info) ? 1 : 0];
-    pending_.push_back({context_.out.position(), kept_.copy(fmt::format("{}\n{}", mode, in_dialect(context_, inst, text))), names});
+    pending_.push_back(
+        {context_.out.position(), kept_.copy(fmt::format("{}\n{}", mode, in_dialect(context_, inst, text))), names});
   }
 
   void finish(EmittedFunction& result) {
@@ -235,8 +238,7 @@ void emit_blocks(EmitContext& context, Sink sink, EmittedFunction& result) {
     if (changes_state && std::exchange(is_frameless, block.starts_frameless) != block.starts_frameless)
       for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
         sink.unwind(unwind::step_of(step));
-    const bool brackets =
-        unwinds && id != function.order.back() && has_own_epilogue(context.info.target, block);
+    const bool brackets = unwinds && id != function.order.back() && has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
     emit_instructions(context, unwinds, statements, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});

@@ -60,7 +60,7 @@ class EmitHooks {
     std::string_view comment;    // starts one in assembly text
     std::string_view assembler;  // GNU as for this target, by the name that it has on any host
     u8 loop_align_log2 = 4;
-    u32 text_branch_reach = 0;  // in bytes, of the shortest branch that the assembler does not lengthen by itself
+    u32 text_branch_reach = 0;       // in bytes, of the shortest branch that the assembler does not lengthen by itself
     std::string_view preamble = {};  // a directive that lets the assembler take every CPU's instructions
     // If there is compact code: the feature that asks for it, and the directives for the two kinds. Its functions are
     // aligned to two bytes, and their addresses are odd.

@@ -73,7 +73,8 @@ class ModuleEmitter {
   void run() {
     file_.source_name = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
     file_.assembly = module_.assembly;
-    if (is_text_) file_.preamble = file_.arena.copy(emitted_.hooks.preamble(module_, emitted_.options, emitted_.features));
+    if (is_text_)
+      file_.preamble = file_.arena.copy(emitted_.hooks.preamble(module_, emitted_.options, emitted_.features));
     declare_globals();
     for (EmittedFunction& function : emitted_.functions) add_function(function);
     for_each_emitted(Global::Kind::Variable, &ModuleEmitter::add_variable);

@@ -30,8 +30,11 @@ class FrameHooks {
 
   // Whether an instruction that had a Slot operand now has an offset that it cannot hold. `reach` then appends
   // instructions that do the same and leave the flags alone, through one of LoweringHooks::reserved_registers
-  // or one that it borrows. It is called once for an instruction, which is the first of the `rest` of its block, with the first such address.
-  virtual bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& /*inst*/, const Operand* /*address*/) const { return false; }
+  // or one that it borrows. It is called once for an instruction, which is the first of the `rest` of its block, with
+  // the first such address.
+  virtual bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& /*inst*/, const Operand* /*address*/) const {
+    return false;
+  }
   virtual void reach(const MachineFunction& /*function*/, std::span<const Inst> /*rest*/, Operand* /*address*/,
                      Vec<Inst>& /*out*/) const {}
 

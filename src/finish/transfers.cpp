@@ -21,8 +21,8 @@ class Merger {
 
  private:
   Transfer transfer_at(size_t at) const {
- return (insts_[at].flags & Inst::kOrdered) != 0 ? Transfer() : forms_.as_transfer(insts_[at]);
- }
+    return (insts_[at].flags & Inst::kOrdered) != 0 ? Transfer() : forms_.as_transfer(insts_[at]);
+  }
 
   bool is_barrier(const Inst& inst) const {
     return target_[inst].is(InstInfo::kSideEffect | InstInfo::kTerminator) || (inst.flags & Inst::kOrdered) != 0;
@@ -63,7 +63,8 @@ class Merger {
       if (first.is_load && first.value->reg == second.value->reg) continue;
       const bool rises_to_first = may_cross(second, at, i);
       if (!rises_to_first && !may_cross(first, at, i)) continue;
-      const std::optional<Inst> both = rises ? forms_.pair(function_, first, second) : forms_.pair(function_, second, first);
+      const std::optional<Inst> both =
+          rises ? forms_.pair(function_, first, second) : forms_.pair(function_, second, first);
       if (!both) continue;
       insts_[rises_to_first ? at : i] = *both;
       insts_[rises_to_first ? i : at] = {};
@@ -83,8 +84,9 @@ class Merger {
       if (access.step == kNop || access.base != base || access.value->reg == base ||
           (from_old_base != 0 && from_old_base != by))
         return false;
-      insts_[i] = function_.build(
-          access.step, {*access.value, Operand::physical(base), Operand::physical(base), Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)});
+      insts_[i] =
+          function_.build(access.step, {*access.value, Operand::physical(base), Operand::physical(base),
+                                        Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)});
       insts_[at] = {};
       return true;
     }

@@ -15,7 +15,7 @@ struct Transfer {
   i64 bytes = 0;
   bool is_load = false;
   Opcode pair = kNop;
-  Opcode step = kNop;  // takes (value, base as a def and a use, the amount, whether it is added first)
+  Opcode step = kNop;       // takes (value, base as a def and a use, the amount, whether it is added first)
   bool is_aligned = false;  // to a word
 
   explicit operator bool() const { return value != nullptr; }
@@ -28,7 +28,8 @@ class TransferForms {
   // None if the instruction is no plain access.
   virtual Transfer as_transfer(const Inst& inst) const = 0;
   // One instruction for two neighbours with the same `pair`, if there is one.
-  virtual std::optional<Inst> pair(const MachineFunction& function, const Transfer& low, const Transfer& high) const = 0;
+  virtual std::optional<Inst> pair(const MachineFunction& function, const Transfer& low,
+                                   const Transfer& high) const = 0;
   // If the instruction adds to operand 0 an amount that an access could add instead: that amount. Else zero.
   virtual i64 step(const Inst& inst) const = 0;
 

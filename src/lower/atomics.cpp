@@ -83,8 +83,7 @@ class AtomicAccess {
   }
 
   NodeId load() {
-    if (has(Op::AtomicLoad, integer_, lowering_.target.pointer))
-      return make(Op::AtomicLoad, integer_, {address_});
+    if (has(Op::AtomicLoad, integer_, lowering_.target.pointer)) return make(Op::AtomicLoad, integer_, {address_});
     const NodeId zero = lowering_.constant(integer_, 0);
     if (!exchange_type().is_void()) return compare_exchange(zero, zero);
     const NodeId cell = new_cell();
@@ -106,7 +105,8 @@ class AtomicAccess {
   NodeId compare_exchange(NodeId expected, NodeId desired) {
     if (const Type type = exchange_type(); !type.is_void()) {
       if (const NodeId old = call_for(Op::CmpXchg, {expected, desired, address_})) return old;
-      const NodeId old = make(Op::CmpXchg, type,
+      const NodeId old = make(
+          Op::CmpXchg, type,
           {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_});
       return lowering_.convert(Op::Bitcast, integer_, old);
     }

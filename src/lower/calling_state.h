@@ -53,6 +53,9 @@ void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> argum
                  UnitMask clobbers);
 SymbolId library_symbol(Lowering& lowering, std::string_view name);
 
+// llvm.eh.sjlj.setjmp, as a call to the target's operation `routine` with these two registers.
+NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buffer, Reg for_result);
+
 // For the intrinsics that look into frames: how many calls further out; the name of the register to read or write.
 i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call);
 // For a target whose frame pointer, which `own_record` reads, points at the caller's and then the return address.

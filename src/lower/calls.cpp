@@ -16,7 +16,8 @@ namespace {
 const ParamAttrs kNoAttrs, kResultAddress{.sret = true};
 
 const Convention& convention_for(const Lowering& lowering, CallingConv which, bool variadic) {
-  if (const Convention* convention = lowering.target.lowering->convention(which, lowering.info.features, variadic)) return *convention;
+  if (const Convention* convention = lowering.target.lowering->convention(which, lowering.info.features, variadic))
+    return *convention;
   constexpr std::pair<unsigned, std::string_view> kNames[] = {
       {10, "ghccc"},       {13, "anyregcc"}, {16, "swiftcc"},          {17, "cxx_fast_tlscc"}, {18, "tailcc"},
       {20, "swifttailcc"}, {79, "win64cc"},  {80, "x86_vectorcallcc"}, {83, "x86_intrcc"},     {92, "x86_regcallcc"}};
@@ -101,7 +102,8 @@ void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool vari
   CallingState& state = *lowering.info.calling;
   for (Piece& piece : placer.pieces)
     if (piece.reg != Reg::None) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
-  for (Piece& piece : placer.byval_words) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
+  for (Piece& piece : placer.byval_words)
+    piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
   if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
   state.incoming_bytes = placer.stack_bytes;
   state.parameters = placer.pieces;
@@ -179,8 +181,8 @@ class CallLowering {
     const i32 offset = static_cast<i32>(placer_.pieces.back().offset);
     const u64 size = lowering_.module.alloc_size(attrs.pointee), skipped = offset < 0 ? -offset : 0;
     if (offset < 0 && size <= skipped) return;
-    byvals_.push_back({lowering_.offset(from, static_cast<i64>(skipped)), static_cast<u32>(std::max(offset, 0)), size - skipped,
-                       Access::aligned(attrs.align != 0 ? attrs.align : 1).at_offset(skipped)});
+    byvals_.push_back({lowering_.offset(from, static_cast<i64>(skipped)), static_cast<u32>(std::max(offset, 0)),
+                       size - skipped, Access::aligned(attrs.align != 0 ? attrs.align : 1).at_offset(skipped)});
   }
 
   void place_arguments(Nodes args, bool variadic, bool must) {
@@ -195,8 +197,7 @@ class CallLowering {
       const ParamAttrs& attrs = call_.params[i];
       placer_.add(lowering_.type_of(args[i]), args[i], attrs);
       if (attrs.sret) result_address_ = args[i];
-      if (attrs.byval && !convention_.byval_by_reference)
-        note_byval(args[i], attrs);
+      if (attrs.byval && !convention_.byval_by_reference) note_byval(args[i], attrs);
     }
     placer_.pieces.append(placer_.byval_words);
     if (variadic && must) {

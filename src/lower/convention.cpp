@@ -30,6 +30,7 @@ Reg take_first_free(const Target& target, std::span<const RegisterRule> rules, u
       taken |= units;
       return reg;
     }
+    break;
   }
   return Reg::None;
 }
@@ -50,7 +51,9 @@ u32 ArgumentPlacer::take_stack(u64 size, u32 align) {
   return offset;
 }
 
-Reg ArgumentPlacer::take_register(u8 kind) { return take_first_free(lowering_.target, convention_.arguments, kind, taken); }
+Reg ArgumentPlacer::take_register(u8 kind) {
+  return take_first_free(lowering_.target, convention_.arguments, kind, taken);
+}
 
 std::span<Piece> ArgumentPlacer::cut(Type type, NodeId value, const ParamAttrs& attrs) {
   const u32 first = pieces.size();
@@ -97,8 +100,7 @@ bool ArgumentPlacer::place_array(std::span<Piece> members, u32 align) {
 }
 
 void ArgumentPlacer::skip_to_even() {
-  if (registers_taken(kIntegerPiece) % 2 != 0)
-    take_register(kIntegerPiece);
+  if (registers_taken(kIntegerPiece) % 2 != 0) take_register(kIntegerPiece);
   if (registers_taken(kIntegerPiece) == convention_.arguments[0].registers.size())
     take_stack(0, 2 * convention_.slot_bytes);
 }
@@ -122,8 +124,11 @@ void ArgumentPlacer::add_split(NodeId address, const ParamAttrs& attrs) {
   const Type word = lowering_.target.pointer;
   const u32 step = word.store_bytes(), align = std::max(byval_align(lowering_.module, attrs), step);
   const u64 size = std::max<u64>(lowering_.module.alloc_size(attrs.pointee), 1);
-  const auto bytes_left = [&] { return step * (convention_.arguments[0].registers.size() - registers_taken(kIntegerPiece)); };
-  while (bytes_left() % align != 0 || (bytes_left() != 0 && stack_bytes != 0 && size > bytes_left())) take_register(kIntegerPiece);
+  const auto bytes_left = [&] {
+    return step * (convention_.arguments[0].registers.size() - registers_taken(kIntegerPiece));
+  };
+  while (bytes_left() % align != 0 || (bytes_left() != 0 && stack_bytes != 0 && size > bytes_left()))
+    take_register(kIntegerPiece);
   const u32 home = -bytes_left();
   u32 done = 0;
   for (; done < size && bytes_left() != 0; done += step) {
@@ -195,6 +200,8 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
   if (places.in_memory) return places;
   Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);
   for (Piece& piece : places.pieces) {
+    if (piece.starts_float_words && (&piece - places.pieces.data()) % 2 != 0)
+      take_first_free(lowering.target, convention.results, piece.kind, places.taken);
     piece.reg = take_first_free(lowering.target, convention.results, piece.kind, places.taken);
     if (piece.reg != Reg::None) continue;
     if ((piece.kind & convention.stacked_kinds) == 0 || ++places.stacked > convention.stacked_count)

@@ -15,7 +15,7 @@ enum PieceKind : u8 {
   kExtendedPiece = 8,
   kQuadPiece = 16,
   kVectorPiece = 32,
-  kNarrowPiece = 64,  // an integer of at most 16 bits, before any extension
+  kNarrowPiece = 64,   // an integer of at most 16 bits, before any extension
   kDoublePiece = 128,  // as well as kFloatPiece
 };
 
@@ -34,7 +34,7 @@ struct Convention {
     return type == kI32 && extended_bits == 32 ? type : kVoid;
   }
 
-  // The first rule of each list is the one for words.
+  // The first rule of each list is the one for words. A piece follows the first rule that has its kind.
   std::span<const RegisterRule> arguments;
   std::span<const RegisterRule> results;
   Reg nest = Reg::None;
@@ -72,8 +72,9 @@ struct Piece {
   u8 kind = kIntegerPiece;
   Reg reg = Reg::None;  // if none: in memory for an argument, and on the register stack for a result
   bool is_byval = false;
-  bool starts_split = false;  // the first of an integer's or a vector's several words
-  u32 offset = 0;             // among the stack arguments; negative for a byval one that starts in registers
+  bool starts_split = false;        // the first of an integer's or a vector's several words
+  bool starts_float_words = false;  // the first word of what has a float register: as a result, it takes an even one
+  u32 offset = 0;                   // among the stack arguments; negative for a byval one that starts in registers
   NodeId value;
   bool is_reference = false;  // the address of a copy in the caller's frame
 };

@@ -44,7 +44,7 @@ class LoweringHooks {
     RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
     PairOps pairs = {};
     bool atomics_need_fences = false;  // its atomic instructions order nothing by themselves
-    bool has_soft_float = false;  // it honours the feature and the attribute that ask for it
+    bool has_soft_float = false;       // it honours the feature and the attribute that ask for it
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
@@ -52,8 +52,8 @@ class LoweringHooks {
   // For a module that states none, in the IR's syntax.
   virtual std::string_view data_layout() const = 0;
 
-  // The features that a triple stands for. They come before all others.
-  virtual std::string triple_features(std::string_view /*triple*/, std::string_view /*cpu*/) const { return {}; }
+  // The features that the triple and the float ABI stand for. They come before all others.
+  virtual std::string triple_features(const CodeOptions& /*options*/, std::string_view /*cpu*/) const { return {}; }
   // An empty `cpu` is the baseline and "native" is the host. `features` is a list such as "+bmi,-avx".
   virtual Features resolve_features(std::string_view cpu, std::string_view features,
                                     std::vector<std::string>& warnings) const = 0;
@@ -73,7 +73,8 @@ class LoweringHooks {
   virtual bool passes_differently(Type /*type*/, Features /*features*/) const { return false; }
 
   // The result, if the ABI has another routine in the place of the one that libgcc has by this name; else none.
-  virtual NodeId call_routine(Lowering& /*lowering*/, std::string_view /*name*/, Type /*result*/, Nodes /*args*/) const {
+  virtual NodeId call_routine(Lowering& /*lowering*/, std::string_view /*name*/, Type /*result*/,
+                              Nodes /*args*/) const {
     return {};
   }
 

@@ -262,7 +262,8 @@ class AsmLowering {
     }
     const std::string condition = hooks_.asm_condition_text(code, index);
     const bool any = is_one_of(code, "gXp") || !condition.empty();
-    const AsmRegisters allowed = hooks_.asm_registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
+    const AsmRegisters allowed =
+        hooks_.asm_registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
     if (allowed.reg_class == RegClassId::None) return false;
     text_ += condition;
     operands_[index] = {.kind = is_output ? AsmOperand::Kind::Output : AsmOperand::Kind::Input,
@@ -391,11 +392,13 @@ class AsmLowering {
       if (has_labels && output.depth) refuse();
       if (output.role != Constraint::Role::Output || (output.indirect && !output.result)) continue;
       // Nothing can run between a statement with labels and its successors.
-      if (has_labels && (output.indirect || !output.result || lowering_.type_of(output.result) != output.type || !lowering_.is_legal(output.type)))
+      if (has_labels && (output.indirect || !output.result || lowering_.type_of(output.result) != output.type ||
+                         !lowering_.is_legal(output.type)))
         refuse();
       const NodeId value = !output.result ? lowering_.load(output.type, output.value, output.access)
-                           : output.depth ? lowering_.convert(Op::FpTrunc, output.type, output.result)
-                                          : reinterpret(lowering_, out_of_register(lowering_, output.result), output.type);
+                           : output.depth
+                               ? lowering_.convert(Op::FpTrunc, output.type, output.result)
+                               : reinterpret(lowering_, out_of_register(lowering_, output.result), output.type);
       if (output.indirect)
         lowering_.store(value, output.value, {});
       else

@@ -36,7 +36,9 @@ NodeId is_constant(Lowering& lowering, const IntrinsicCall& call, int /*detail*/
 }
 
 NodeId mask_pointer(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  return lowering.binary(Op::And, call.args[0], call.args[1]);
+  if (lowering.type_of(call.args[1]).lanes() != call.type.lanes() || lowering.type_of(call.args[0]) != call.type)
+    fail_signature(call);
+  return lowering.binary(Op::And, call.args[0], lowering.resize(Op::ZExt, call.type, call.args[1]));
 }
 
 NodeId load_relative(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
@@ -159,7 +161,7 @@ constexpr Row kRows[] = {
     {"prefetch", "pccc", prefetch},
     {"pseudoprobe", "*", nothing},
     {"ptr.annotation", "p*", first_argument},
-    {"ptrmask", "IT", mask_pointer},
+    {"ptrmask", "II", mask_pointer},
     {"readcyclecounter", "", target_or<fixed_value>},
     {"readsteadycounter", "", target_or<fixed_value>},
     {"reset.fpenv", "", reset_float_state, kEnvironment},

@@ -105,7 +105,8 @@ NodeId fold(Lowering& lowering, Node& node) {
 bool is_unaligned(const Lowering& lowering, const Node& node) {
   if (node.op != Op::Load && node.op != Op::Store) return false;
   const Type type = node.op == Op::Load ? node.type : lowering.type_of(node.arg[0]);
-  return lowering.is_legal(type) && node.access().align() < std::min(type.store_bytes(), lowering.target.pointer.store_bytes());
+  return lowering.is_legal(type) &&
+         node.access().align() < std::min(type.store_bytes(), lowering.target.pointer.store_bytes());
 }
 
 u64 mix(u64 hash, u64 value) { return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15; }
@@ -181,7 +182,8 @@ NodeId Lowering::simplify(const Node& node, bool supported) {
     const u32 epoch = memory_epoch_;
     ++combine_depth_;
     NodeId result;
-    if ((node.op == Op::Or || node.op == Op::Add) && !info.strict_align) result = merge_loads(*this, node, NodeId(epoch));
+    if ((node.op == Op::Or || node.op == Op::Add) && !info.strict_align)
+      result = merge_loads(*this, node, NodeId(epoch));
     const bool is_merged = node.op == Op::Store && !info.strict_align && merge_with_last_store(node);
     if (!result && !is_merged) result = combine_by_rules(*this, node);
     if (!result && epoch == memory_epoch_) result = target.combine(*this, node);

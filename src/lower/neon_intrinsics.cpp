@@ -37,7 +37,8 @@ NodeId load_interleaved(Lowering& lowering, const IntrinsicCall& call, int ways)
 }
 
 NodeId load_whole(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  if (!call.type.is_vector() || call.args.empty() || lowering.type_of(call.args[0]) != lowering.target.pointer) fail_signature(call);
+  if (!call.type.is_vector() || call.args.empty() || lowering.type_of(call.args[0]) != lowering.target.pointer)
+    fail_signature(call);
   return lowering.load(call.type, call.args[0], {});
 }
 

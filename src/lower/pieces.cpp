@@ -154,7 +154,9 @@ void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<P
 
 void Cutter::cut_bits(Type type, NodeId value, Vec<Piece>& out) {
   const Type bits = Type::integer(type.total_bits());
+  const u32 first = out.size();
   cut_integer(bits, value ? lowering_.convert(Op::Bitcast, bits, value) : value, kNoAttrs, out);
+  out[first].starts_float_words = out[first].starts_split && (type.is_vector() || lowering_.is_legal(type));
 }
 
 NodeId Cutter::join_bits(Type type, std::span<const Piece>& pieces) {
@@ -174,7 +176,9 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
     }
     return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
   }
-  const u8 kind = type == kF80 ? kExtendedPiece : type == kF128 ? kQuadPiece : kFloatPiece | (type == kF64 ? kDoublePiece : 0);
+  const u8 kind = type == kF80    ? kExtendedPiece
+                  : type == kF128 ? kQuadPiece
+                                  : kFloatPiece | (type == kF64 ? kDoublePiece : 0);
   out.push_back({.type = type, .kind = kind, .value = value});
 }
 

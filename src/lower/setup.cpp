@@ -21,8 +21,8 @@ constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
                                                    "function-instrument",
                                                    "xray-instruction-threshold",
                                                    "split-stack",
-"interrupt",
-"cmse_nonsecure_entry",
+                                                   "interrupt",
+                                                   "cmse_nonsecure_entry",
                                                    "zero-call-used-regs",
                                                    "no_caller_saved_registers",
                                                    "no_callee_saved_registers",
@@ -53,9 +53,12 @@ std::string_view string_flag(const Module& module, std::string_view name) {
   return {};
 }
 
-std::string refusal_of(const Module& module, const FunctionAttrs& attrs, std::string_view features, bool has_soft_float) {
-  if (!has_soft_float && attrs.find("use-soft-float") == "true") return "the attribute \"use-soft-float\" is not supported";
-  if (!has_soft_float && features.find("+soft-float") != std::string_view::npos) return "the feature +soft-float is not supported";
+std::string refusal_of(const Module& module, const FunctionAttrs& attrs, std::string_view features,
+                       bool has_soft_float) {
+  if (!has_soft_float && attrs.find("use-soft-float") == "true")
+    return "the attribute \"use-soft-float\" is not supported";
+  if (!has_soft_float && features.find("+soft-float") != std::string_view::npos)
+    return "the feature +soft-float is not supported";
   if (attrs.other_protection) return "safestack, shadowcallstack and speculative_load_hardening are not supported";
   for (const std::string_view name : kRefusedAttributes)
     if (const auto value = attrs.find(name); value && std::ranges::find(kOff, *value) == std::end(kOff))
@@ -91,14 +94,15 @@ void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_al
 // Most of a module's attribute sets name the same CPU and features.
 class FeatureResolver {
  public:
-  FeatureResolver(const LoweringHooks& hooks, std::string_view triple, std::vector<std::string>& warnings)
-      : hooks_(hooks), triple_(triple), warnings_(warnings) {}
+  FeatureResolver(const LoweringHooks& hooks, const CodeOptions& options, std::vector<std::string>& warnings)
+      : hooks_(hooks), options_(options), warnings_(warnings) {}
 
   Features resolve(std::string_view cpu, std::string_view features) {
     const auto [entry, is_new] = known_.try_emplace(fmt::format("{} {}", cpu, features));
     if (!is_new) return entry->second;
     std::vector<std::string> found;
-    entry.value() = hooks_.resolve_features(cpu, fmt::format("{},{}", hooks_.triple_features(triple_, cpu), features), found);
+    entry.value() =
+        hooks_.resolve_features(cpu, fmt::format("{},{}", hooks_.triple_features(options_, cpu), features), found);
     for (std::string& warning : found)
       if (std::ranges::find(warnings_, warning) == warnings_.end()) warnings_.push_back(std::move(warning));
     return entry->second;
@@ -106,7 +110,7 @@ class FeatureResolver {
 
  private:
   const LoweringHooks& hooks_;
-  std::string_view triple_;
+  const CodeOptions& options_;
   std::vector<std::string>& warnings_;
   tsl::robin_map<std::string, Features> known_;
 };
@@ -116,7 +120,8 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
                    FeatureResolver& resolver) {
   const LoweringHooks& hooks = *target.lowering;
   const bool is_soft = hooks.facts.has_soft_float && attrs.find("use-soft-float") == "true";
-  const std::string features = fmt::format("{},{}{}", attrs.find("target-features").value_or(""), options.features, is_soft ? ",+soft-float" : "");
+  const std::string features = fmt::format("{},{}{}", attrs.find("target-features").value_or(""), options.features,
+                                           is_soft ? ",+soft-float" : "");
   const i64 assumed_align = module.flag("override-stack-alignment");
   Policy policy{
       .features = resolver.resolve(attrs.find("target-cpu").value_or(options.cpu), features),
@@ -138,7 +143,7 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
 ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeOptions& options)
     : policy_of_(module.globals.size()) {
   tsl::robin_map<const FunctionAttrs*, const Policy*> known;
-  FeatureResolver resolver(*target.lowering, options.triple, warnings_);
+  FeatureResolver resolver(*target.lowering, options, warnings_);
   const Features stated = resolver.resolve(options.cpu, options.features);
   for (size_t i = 0; i < module.globals.size(); ++i) {
     const Global& global = module.globals[i];

@@ -189,6 +189,21 @@ void settle_frame(Lowering& lowering) {
   }
 }
 
+// To the allocator it is a call that keeps only the frame pointer, since a longjmp restores no more.
+NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buffer, Reg for_result) {
+  const Convention& standard = plain_convention(lowering);
+  FunctionInfo& info = lowering.info;
+  const Piece argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
+  Piece result{.type = kI32, .reg = for_result};
+  const UnitMask kept = info.target[info.target.lowering->frame_pointer(info.features)].units;
+  append_call(lowering, lowering.make(routine, info.target.pointer, {}), {&argument, 1}, {&result, 1},
+              (standard.clobbered | standard.callee_saved) & ~kept);
+  info.sites.back().restores_base_pointer = true;
+  info.calling->needs_frame_pointer = info.frame_is_observed = info.calls_returns_twice = info.saves_all_registers =
+      true;
+  return result.value;
+}
+
 i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call) {
   constexpr i64 kMaxDepth = 1 << 16;
   const std::optional<i64> depth = call.args.empty() ? 0 : lowering.constant_value(call.args[0]);

@@ -93,7 +93,7 @@ struct FunctionInfo {
   UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
   UnitMask callee_saved = 0;  // by this function's convention
   u64 outgoing_bytes = 0;
-  u32 home_bytes = 0;  // just below the stack arguments, where the function stores some that came in registers
+  u32 home_bytes = 0;   // just below the stack arguments, where the function stores some that came in registers
   u32 stack_align = 0;  // if not zero, the prologue realigns the stack pointer to this
   SlotId stack_guard;
   Reg base_pointer = Reg::None;    // points at the slots of a frame that is both realigned and dynamic

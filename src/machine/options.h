@@ -17,6 +17,7 @@ struct CodeOptions {
   Relocation relocation = Relocation::Static;
   CodeModel code_model = CodeModel::Small;
   std::optional<FramePointer> frame_pointer;  // for functions with no attribute of their own
+  std::optional<bool> hard_float;             // in the place of what the triple says
   std::string triple;
   std::string cpu;
   std::string features;

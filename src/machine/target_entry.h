@@ -9,7 +9,7 @@ namespace tessera {
 struct Target;
 
 struct TargetEntry {
-  std::string_view architecture;  // as llc's -march
+  std::string_view architecture;                   // as llc's -march
   std::span<const std::string_view> triple_names;  // a final * stands for any version
   const Target& (*target)();
 };

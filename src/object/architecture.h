@@ -26,7 +26,7 @@ class Architecture {
     UnwindBasics unwind;
     // If the ABI asks for them: the symbols that say what follows them in an executable section, by Content.
     std::array<std::string_view, 3> markers = {};
-    u8 least_symbol_align = 1;         // unless a variable states its own
+    u8 least_symbol_align = 1;          // unless a variable states its own
     bool has_addends_in_place = false;  // and not in the relocations; `apply` then adds to what a field holds
     bool has_exception_index = false;   // ARM's, in the place of DWARF's unwind tables
   };

@@ -199,7 +199,8 @@ class ElfWriter {
   }
 
   void keep(SectionId place, const KeptReloc& reloc) {
-    if (!has_addends() && reloc.addend != 0) architecture_.apply(reloc.type, contents(place) + reloc.offset, reloc.addend);
+    if (!has_addends() && reloc.addend != 0)
+      architecture_.apply(reloc.type, contents(place) + reloc.offset, reloc.addend);
     sections_[place.index].relocs.push_back(reloc);
   }
 
@@ -307,7 +308,8 @@ class ElfWriter {
     write_symbols_that_are(true);
     const u32 first_global = symbol_count_;
     write_symbols_that_are(false);
-    if (word_ == 4 && symbol_count_ > kMaxNarrowSymbols) fail("more than {} symbols are not supported", kMaxNarrowSymbols);
+    if (word_ == 4 && symbol_count_ > kMaxNarrowSymbols)
+      fail("more than {} symbols are not supported", kMaxNarrowSymbols);
     headers_.push_back(end_table(start, {.sh_name = add_string(".symtab"),
                                          .sh_type = SHT_SYMTAB,
                                          .sh_info = first_global,

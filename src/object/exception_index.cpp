@@ -122,7 +122,8 @@ void add_index_entry(ObjectFile& file, SymbolId start, bool unwinds, std::span<c
   std::string entry(8, '\0');
   // This relocation only makes the linker bring in the routine that reads the opcodes.
   if (unwinds)
-    relocs.push_back({.symbol = routine(is_short ? "__aeabi_unwind_cpp_pr0" : "__aeabi_unwind_cpp_pr1"), .type = R_ARM_NONE});
+    relocs.push_back(
+        {.symbol = routine(is_short ? "__aeabi_unwind_cpp_pr0" : "__aeabi_unwind_cpp_pr1"), .type = R_ARM_NONE});
   if (!unwinds) {
     store_integer(&entry[4], kCannotUnwind, 4, false);
   } else if (is_short) {
@@ -135,8 +136,12 @@ void add_index_entry(ObjectFile& file, SymbolId start, bool unwinds, std::span<c
                   file.arena.copy(as_bytes(table))});
     relocs.push_back({.offset = 4, .symbol = symbol, .type = R_ARM_PREL31});
   }
-  file.add(Atom{section_beside(file, ".ARM.exidx", Section::Kind::ExceptionIndex, code), 4, {}, entry.size(),
-                file.arena.copy(as_bytes(entry)), relocs});
+  file.add(Atom{section_beside(file, ".ARM.exidx", Section::Kind::ExceptionIndex, code),
+                4,
+                {},
+                entry.size(),
+                file.arena.copy(as_bytes(entry)),
+                relocs});
 }
 
 }  // namespace tessera::object

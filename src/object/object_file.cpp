@@ -11,7 +11,8 @@ SectionId ObjectFile::section(const Section& wanted) {
   for (const SectionId id : namesakes) {
     Section& known = sections[id.index];
     if (known.entry_size != wanted.entry_size || known.described != wanted.described ||
- ((known.flags ^ wanted.flags) & kDistinguishing) != 0) continue;
+        ((known.flags ^ wanted.flags) & kDistinguishing) != 0)
+      continue;
     known.flags |= wanted.flags;
     return id;
   }

@@ -91,10 +91,10 @@ struct Atom {
   u32 align = 1;
   SymbolId symbol;  // at its start, if any
   u64 size = 0;
-  std::span<const u8> bytes;      // zeros follow, up to `size`
-  std::span<const Reloc> relocs;  // by rising offset
-  std::string_view text;          // for the assembly writer, in the place of the three above
-  std::string_view mode;          // a directive that goes before it
+  std::span<const u8> bytes;                // zeros follow, up to `size`
+  std::span<const Reloc> relocs;            // by rising offset
+  std::string_view text;                    // for the assembly writer, in the place of the three above
+  std::string_view mode;                    // a directive that goes before it
   std::span<const ContentChange> contents;  // of a function that is not all Content::Code
 };
 
@@ -102,7 +102,8 @@ class ObjectFile {
  public:
   explicit ObjectFile(const Architecture& machine) : architecture(machine) {}
 
-  // Finds or adds the section with this name, group, entry size, retention and described code. It gains `wanted`'s other flags.
+  // Finds or adds the section with this name, group, entry size, retention and described code. It gains `wanted`'s
+  // other flags.
   SectionId section(const Section& wanted);
   SymbolId add(const Symbol& symbol);
   // Also defines the atom's symbol.

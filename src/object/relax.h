@@ -14,7 +14,7 @@ struct Code {
   std::span<const u8> unwind_program;
   std::span<const u32> labels;  // offsets, or kUnbound; these alone are in the scratch arena
   std::span<const ContentChange> contents;
-  u32 align = 1;                // the most that the stream asks for
+  u32 align = 1;  // the most that the stream asks for
 };
 
 // Fills a gap that follows such content.

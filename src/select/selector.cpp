@@ -25,7 +25,8 @@ Selector::Selector(const Graph& nodes, const Placement& placement, MachineFuncti
 // the sum only adds a constant, unless it replaces its operand: around a loop, or as that one's only use.
 bool Selector::cheap(NodeId id) const {
   const NodeState& state = states_[id];
-  if (is_constant(graph[id].arg[1])) return !state.feeds_edge && (state.address_uses == uses(id) || uses(graph[id].arg[0]) != 1);
+  if (is_constant(graph[id].arg[1]))
+    return !state.feeds_edge && (state.address_uses == uses(id) || uses(graph[id].arg[0]) != 1);
   if (state.address_uses != uses(id) && uses(id) != 1) return false;
   return placement_.flow[graph[id].block].loop == placement_.flow[block_].loop;
 }

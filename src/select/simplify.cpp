@@ -176,7 +176,8 @@ class Simplifier {
   bool repeats_chain(Inst& inst, const InstInfo& described) {
     const auto is_unused = [&](const Operand& each) { return !each.is_def() || values_[each.vreg()].uses == 0; };
     const auto repeats = [&](const Inst* repeat, const Inst* first) {
-      return same_inputs(*first, *repeat) && !has_physical_input(*repeat) && !target_[*repeat].is(kImpure & ~InstInfo::kReadsFlags) &&
+      return same_inputs(*first, *repeat) && !has_physical_input(*repeat) &&
+             !target_[*repeat].is(kImpure & ~InstInfo::kReadsFlags) &&
              std::ranges::all_of(repeat->operands(), is_unused);
     };
     if (!described.is(InstInfo::kWritesFlags)) earlier_chain_.clear();

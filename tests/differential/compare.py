@@ -22,6 +22,8 @@ import random_ir
 CPUS = {
     "x86_64": ("x86-64", "x86-64", "x86-64-v2", "x86-64-v3"),
     "aarch64": ("generic", "generic", "neoverse-n1"),
+    "arm": ("generic", "cortex-a8", "cortex-a15"),
+    "thumb": ("generic", "cortex-a8", "cortex-a15"),
     "s390x": ("z10", "z196", "zEC12", "z15"),
 }
 LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
@@ -77,7 +79,15 @@ class Case:
 
     @property
     def triple(self) -> str:
-        return f"{self.target}-linux-gnu"
+        return f"{self.target}v7-unknown-linux-gnueabihf" if self.is_arm else self.tools
+
+    @property
+    def tools(self) -> str:
+        return "arm-linux-gnueabihf" if self.is_arm else f"{self.target}-linux-gnu"
+
+    @property
+    def is_arm(self) -> bool:
+        return self.target in ("arm", "thumb")
 
     def pick(self, choices: Sequence[Choice]) -> Choice:
         return choices[self.seed % len(choices)]
@@ -91,11 +101,12 @@ class Case:
         if self.kind == "csmith":
             run("csmith", "--seed", str(self.seed), "--max-funcs", str(self.pick(CSMITH_FUNCTIONS)), "-o", "source.c",
                 folder=self.folder)
-            run("clang-22", f"--target={self.triple}", f"-{'mcpu' if self.target == 'aarch64' else 'march'}={cpu}",
-                self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith", "-fPIE", "-c", "-emit-llvm", "source.c",
-                "-o", self.module, folder=self.folder)
+            cpu_flag = "-march" if self.target in ("x86_64", "s390x") else "-mcpu"
+            run("clang-22", f"--target={self.triple}", f"{cpu_flag}={cpu}",
+                *["-mthumb"] * (self.target == "thumb"), self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith",
+                "-fPIE", "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)
         else:
-            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, self.triple))
+            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, self.tools))
             run("opt-22", f"-mtriple={self.triple}", f"-mcpu={cpu}", "source.ll", "-o", self.module, folder=self.folder)
 
     def compile(self, command: list[str], module: Path) -> Path:
@@ -105,8 +116,9 @@ class Case:
 
     def output(self, objects: list[Path], seconds: int) -> bytes:
         program = self.folder / "program"
-        run(f"{self.triple}-gcc", *objects, "-o", program, "-lm", "-latomic")
-        emulator = [] if self.target == platform.machine() else [f"qemu-{self.target}", "-L", f"/usr/{self.triple}"]
+        run(f"{self.tools}-gcc", *objects, "-o", program, "-lm", "-latomic")
+        machine = self.tools.split("-")[0]
+        emulator = [] if machine == platform.machine() else [f"qemu-{machine}", "-L", f"/usr/{self.tools}"]
         return run("prlimit", f"--cpu={seconds}", "--core=0", *emulator, program)
 
     def expected(self) -> bytes | None:

@@ -79,15 +79,22 @@ def signed(value: int, width: int) -> int:
     return (value + (1 << width - 1)) % (1 << width) - (1 << width - 1)
 
 
+def can_run(target: Target, case: Case) -> bool:
+    """ARM's libraries have nothing for fp128."""
+    return (target == X86 or "x86_fp80" not in case.body) and (target.folder != "arm" or "fp128" not in case.body)
+
+
 class ExactTest(FileTest):
     def check(self, all_cases: Iterable[Case], newer_cpu: bool = False) -> None:
         cases = [case for case in all_cases if case.rows]
         self.assertTrue(cases)
         for target in TARGETS:
-            self.check_on(target, [case for case in cases if target == X86 or "x86_fp80" not in case.body],
-                          [f"-mcpu={target.newer_cpu}"] if newer_cpu else [])
+            self.check_on(target, [case for case in cases if can_run(target, case)],
+                          [f"-mcpu={target.newer_cpu}"] if newer_cpu else [*target.features])
 
     def check_on(self, target: Target, cases: list[Case], flags: list[str]) -> None:
+        if not cases:
+            return
         module = self.write("cases.ll", module_for(cases))
         output, program = self.directory / "cases.o", self.directory / "cases"
         for level in ("-O0", "-O2"):

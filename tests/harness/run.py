@@ -10,7 +10,7 @@ from harness.tools import TESSERA, run, scratch_directory
 
 
 def stated(target: Target, test: Path, what: str) -> list[str]:
-    return re.findall(rf"^(?://|;) (?:{target.name} )?{what}: (.*)$", test.read_text(), re.MULTILINE)
+    return re.findall(rf"^(?://|;) (?:{target.name} |{target.folder} )?{what}: (.*)$", test.read_text(), re.MULTILINE)
 
 
 def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
@@ -19,8 +19,10 @@ def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
     module, flags = test, shlex.split(" ".join([*stated(target, test, "flags"), more_flags]))
     if test.suffix == ".c":
         module = stem.with_suffix(".ll")
-        run("clang", f"--target={target.triple}", level, "-S", "-emit-llvm", *flags, test, "-o", module)
+        run(*target.clang, level, "-S", "-emit-llvm", *flags, test, "-o", module)
         flags = []
+    else:
+        flags = [*target.features, *flags]
     runners = target.runners(module.read_text(errors="replace") + " ".join(flags))
     for file_type, suffix in (("obj", ".o"), ("asm", ".s")):
         output, program = stem.with_suffix(suffix), stem.with_suffix(f".{file_type}")
@@ -32,7 +34,7 @@ def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
 
 
 def main(test: Path) -> None:
-    targets = [target for target in TARGETS if test.parent.name in ("run", target.name)]
+    targets = [target for target in TARGETS if test.parent.name in ("run", target.folder)]
     if not targets:
         raise AssertionError(f"{test.parent.name} is no target's name")
     for target in targets:

@@ -1,5 +1,6 @@
 """How to build and run a program for each target."""
 
+import os
 import platform
 import re
 from collections.abc import Callable
@@ -11,14 +12,27 @@ from harness.tools import Argument, run
 
 @dataclass(frozen=True)
 class Target:
-    name: str  # also of the folder in tests/run whose programs are for this target alone
+    name: str
     triple: str
     runners: Callable[[str], list[list[str]]]  # from a module's text, the commands that go before the program
     newer_cpu: str  # one with the optional instructions that Tessera uses
     runtime: tuple[Path, ...] = ()  # sources of what GCC's library lacks
+    family: str = ""  # if it shares its folder in tests/run, and its GCC, with another
+    tools: str = ""  # the triple that GCC's name starts with, if that is another
+    features: tuple[str, ...] = ()  # for Tessera and llc, where the IR names none
+    clang_flags: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> str:
+        """That of tests/run whose programs are for this target alone."""
+        return self.family or self.name
+
+    @property
+    def clang(self) -> list[str]:
+        return ["clang", f"--target={self.triple}", *self.clang_flags]
 
     def link(self, program: Path, *inputs: Argument) -> None:
-        run(f"{self.triple}-gcc", *inputs, *self.runtime, "-o", program, "-lm", "-latomic", "-pthread")
+        run(f"{self.tools or self.triple}-gcc", *inputs, *self.runtime, "-o", program, "-lm", "-latomic", "-pthread")
 
     def runner(self, module: str = "") -> list[str]:
         return self.runners(module)[0]
@@ -65,7 +79,18 @@ def s390x_runners(_: str) -> list[list[str]]:
     return [["qemu-s390x", "-L", "/usr/s390x-linux-gnu", "-cpu", "max"]]
 
 
+def arm_runners(module: str) -> list[list[str]]:
+    neon = "off" if re.search(r"-neon\b", module) and "+neon" not in module else "on"
+    cpu = "cortex-a15" if "cortex-a15" in module else f"cortex-a9,neon={neon}"
+    return [["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-cpu", cpu]]
+
+
 X86 = Target("x86_64", "x86_64-linux-gnu", x86_runners, "x86-64-v3")
 AARCH64 = Target("aarch64", "aarch64-linux-gnu", aarch64_runners, "neoverse-n1")
 S390X = Target("s390x", "s390x-linux-gnu", s390x_runners, "z15", (Path(__file__).with_name("half.c"),))
-TARGETS = [X86, AARCH64, S390X]
+ARM = Target("arm", "armv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
+             ("-mattr=-neon,-d32,+vfp3d16",))
+THUMB = Target("thumb", "thumbv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
+               ("-mattr=+neon",), ("-mthumb", "-mfpu=neon"))
+TARGETS = [each for each in (X86, AARCH64, S390X, ARM, THUMB)
+           if os.environ.get("TESSERA_TARGET", each.folder) == each.folder]

@@ -4,7 +4,9 @@
 
 #ifdef __s390x__
 #define FILL(bytes) __asm__ volatile(".rept " #bytes " / 2; nopr %%r7; .endr" ::: "memory")
-#elif defined __aarch64__
+#elif defined __thumb__
+#define FILL(bytes) __asm__ volatile(".rept " #bytes " / 2; nop; .endr" ::: "memory")
+#elif defined __aarch64__ || defined __arm__
 #define FILL(bytes) __asm__ volatile(".rept " #bytes " / 4; nop; .endr" ::: "memory")
 #else
 #define FILL(bytes) __asm__ volatile(".rept " #bytes "; nop; .endr" ::: "memory")

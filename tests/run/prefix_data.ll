@@ -6,8 +6,17 @@ define i32 @described() noinline prefix { i32, i32 } { i32 70, i32 0 } {
   ret i32 1
 }
 
+; The lowest bit of a function's address may tell its mode.
+define ptr @without_mode(ptr %function) {
+  %bits = ptrtoint ptr %function to i64
+  %even = and i64 %bits, -2
+  %start = inttoptr i64 %even to ptr
+  ret ptr %start
+}
+
 define i32 @main() {
-  %place = getelementptr i8, ptr @described, i32 -8
+  %start = call ptr @without_mode(ptr @described)
+  %place = getelementptr i8, ptr %start, i32 -8
   %prefix = load i32, ptr %place
   %result = call i32 @described()
   %element = load i32, ptr @second

@@ -2,7 +2,7 @@
 %record = type { i8, [2 x i24], { half, ptr }, i128 }
 @first = global %record { i8 1, [2 x i24] [i24 2, i24 -3], { half, ptr } { half 4.0, ptr @first }, i128 -5 }
 @second = global %record zeroinitializer
-@relative = constant [1 x i32] [i32 trunc (i64 sub (i64 ptrtoint (ptr @require to i64), i64 ptrtoint (ptr @relative to i64)) to i32)]
+@relative = constant [1 x i32] [i32 sub (i32 ptrtoint (ptr @require to i32), i32 ptrtoint (ptr @relative to i32))]
 @bytes = global [16 x i8] c"abcdefghijklmnop", align 16
 declare void @abort()
 

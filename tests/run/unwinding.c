@@ -7,8 +7,9 @@ static void* expected[kFrames];
 static int found;
 static volatile int one = 1;
 
+// The lowest bit of an address may only tell the mode.
 static _Unwind_Reason_Code visit(struct _Unwind_Context* context, void* unused) {
-  if (found < kFrames && (void*)_Unwind_GetIP(context) == expected[found]) ++found;
+  if (found < kFrames && (_Unwind_GetIP(context) | 1) == ((unsigned long)expected[found] | 1)) ++found;
   return _URC_NO_REASON;
 }
 

@@ -21,7 +21,7 @@ class Arm64Architecture final : public Architecture {
                       .pointer_bytes = 8,
                       .big_endian = false,
                       .unwind = {4, -8, number_of(kLink), kEntryState},
-.markers = {"$x", "", "$d"}}) {}
+                      .markers = {"$x", "", "$d"}}) {}
 
   // Padding ends at a whole instruction, though after data it may not start at one.
   void fill_with_nops(std::span<u8> bytes) const override {
@@ -71,7 +71,7 @@ class Hooks final : public EmitHooks {
                    .assembler = "aarch64-linux-gnu-as",
                    .loop_align_log2 = 0,
                    .text_branch_reach = 1 << 15,
-.preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops"}) {}
+                   .preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
   void encode(EmitContext& context, const Inst& inst) const override { aarch64::encode(context, inst); }

@@ -259,7 +259,8 @@ class Hooks final : public FrameHooks {
     return is_sum(inst) ? !is_addend(offset) : !is_scaled(offset, bytes_accessed(inst, address));
   }
 
-  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* address, Vec<Inst>& out) const override {
+  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* address,
+             Vec<Inst>& out) const override {
     const Inst& inst = rest[0];
     const i64 offset = address[kDisplacement].imm, low = offset & 0xfff;
     const i64 kept = is_sum(inst) || is_displacement(low, bytes_accessed(inst, address)) ? low : 0;

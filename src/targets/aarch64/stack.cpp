@@ -52,7 +52,8 @@ NodeId take_piece(Lowering& lowering, NodeId list, const Piece& piece) {
 }
 
 NodeId return_address(Lowering& lowering, i64 depth) {
-  const NodeId address = lowering.load(kI64, lowering.offset(frame_record(lowering, op::frame_record, depth), 8), kWord);
+  const NodeId address =
+      lowering.load(kI64, lowering.offset(frame_record(lowering, op::frame_record, depth), 8), kWord);
   return depth == 0 ? address : lowering.make(op::stripped, kI64, {address});
 }
 

@@ -30,7 +30,8 @@ constexpr Layout kWords{2, false, {{{0, 8}}}};
 u32 add_in(const Layout& layout, u32 word, i64 amount) {
   u64 value = 0;
   unsigned bits = layout.zeros;
-  for (const auto [at, count] : layout.runs) value |= (word >> at & low_bits(count)) << std::exchange(bits, bits + count);
+  for (const auto [at, count] : layout.runs)
+    value |= (word >> at & low_bits(count)) << std::exchange(bits, bits + count);
   const i64 sum = amount + (layout.is_signed ? sign_extend(value, bits) : static_cast<i64>(value));
   if ((sum & low_bits(layout.zeros)) != 0 || !(layout.is_signed ? fits_signed(sum, bits) : fits_unsigned(sum, bits)))
     fail("an instruction cannot span {} bytes", sum);
@@ -100,7 +101,8 @@ class ArmArchitecture final : public Architecture {
   // Padding ends at a whole instruction, though after data it may not start at one.
   static void fill(std::span<u8> bytes, u32 nop, unsigned size) {
     std::fill_n(bytes.begin(), bytes.size() % size, 0);
-    for (size_t at = bytes.size() % size; at < bytes.size(); at += size) object::store_integer(&bytes[at], nop, size, false);
+    for (size_t at = bytes.size() % size; at < bytes.size(); at += size)
+      object::store_integer(&bytes[at], nop, size, false);
   }
 };
 

@@ -40,9 +40,14 @@ struct Named {
   std::string_view name;  // for the assembler
   u8 number;
 };
-constexpr Named kArchitectures[] = {{v8m, "armv8-m.main", 17},       {mclass | dsp, "armv7e-m", 13}, {mclass, "armv7-m", 10},
-                                    {v8 | rclass, "armv8-r", 15},    {v8, "armv8-a", 14},            {rclass, "armv7-r", 10},
-                                    {virtualization, "armv7ve", 10}, {0, "armv7-a", 10}};
+constexpr Named kArchitectures[] = {{v8m, "armv8-m.main", 17},
+                                    {mclass | dsp, "armv7e-m", 13},
+                                    {mclass, "armv7-m", 10},
+                                    {v8 | rclass, "armv8-r", 15},
+                                    {v8, "armv8-a", 14},
+                                    {rclass, "armv7-r", 10},
+                                    {virtualization, "armv7ve", 10},
+                                    {0, "armv7-a", 10}};
 constexpr Named kUnits[] = {{fp_armv8 | crypto, "crypto-neon-fp-armv8", 7},
                             {fp_armv8 | neon, "neon-fp-armv8", 7},
                             {fp_armv8 | d32, "fp-armv8", 7},
@@ -74,11 +79,16 @@ std::vector<std::pair<Tag, u8>> list_attributes(const Module& module, const Code
   const i64 enum_size = module.flag("min_enum_size");
   std::vector<std::pair<Tag, u8>> all = {
       {kCpuArch, first_of(kArchitectures, features).number},
-      {kProfile, has(mclass) ? 'M' : has(rclass) ? 'R' : 'A'},
+      {kProfile, has(mclass)   ? 'M'
+                 : has(rclass) ? 'R'
+                               : 'A'},
       {kArmUse, has(mclass) ? 0 : 1},
       {kThumbUse, has(v8m) ? 3 : 2},
       {kFloatArch, first_of(kUnits, features).number},
-      {kSimdArch, !has(neon) ? 0 : has(fp_armv8) ? 3 : has(vfp4) ? 2 : 1},
+      {kSimdArch, !has(neon)      ? 0
+                  : has(fp_armv8) ? 3
+                  : has(vfp4)     ? 2
+                                  : 1},
       {kR9Use, has(reserve_r9) ? 3 : 0},
       {kGotUse, options.relocation == Relocation::Static ? 1 : 2},
       {kWideCharacter, module.flag("wchar_size")},
@@ -86,7 +96,9 @@ std::vector<std::pair<Tag, u8>> list_attributes(const Module& module, const Code
       {kNumberModel, 3},
       {kAlignNeeded, 1},
       {kAlignPreserved, 1},
-      {kEnumSize, enum_size == 0 ? 0 : enum_size == 1 ? 1 : 2},
+      {kEnumSize, enum_size == 0   ? 0
+                  : enum_size == 1 ? 1
+                                   : 2},
       {kHardFloatUse, has(vfp) && !has(fp64) ? 1 : 0},
       {kFloatArguments, has(hard_float) ? 1 : 0},
       {kUnalignedAccess, has(strict_align) ? 0 : 1},
@@ -104,7 +116,8 @@ std::string attribute_directives(const Module& module, const CodeOptions& option
   std::string text = fmt::format(".syntax unified\n\t.arch\t{}\n\t.fpu\t{}", first_of(kArchitectures, features).name,
                                  first_of(kUnits, features).name);
   for (const Named& extension : kExtensions)
-    if ((features & (extension.needs | mclass)) == extension.needs) text += fmt::format("\n\t.arch_extension\t{}", extension.name);
+    if ((features & (extension.needs | mclass)) == extension.needs)
+      text += fmt::format("\n\t.arch_extension\t{}", extension.name);
   if ((features & (v8m | dsp)) == (v8m | dsp)) text += "\n\t.arch_extension\tdsp";
   for (const auto& [tag, value] : list_attributes(module, options, features))
     text += fmt::format("\n\t.eabi_attribute\t{}, {}", static_cast<u8>(tag), value);
@@ -123,7 +136,10 @@ void add_attributes(const Module& module, const CodeOptions& options, Features f
   out.byte(kFile);
   out.integer(part_bytes, 4);
   for (const auto& [tag, value] : attributes) out.integer(tag | (value & 0x7f) << 8, 2);
-  file.add(object::Atom{file.section({".ARM.attributes", object::Section::Kind::Attributes}), 1, {}, bytes.size(),
+  file.add(object::Atom{file.section({".ARM.attributes", object::Section::Kind::Attributes}),
+                        1,
+                        {},
+                        bytes.size(),
                         file.arena.copy(object::as_bytes(bytes))});
 }
 

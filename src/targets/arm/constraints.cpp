@@ -16,7 +16,8 @@ AsmRegisters in_general_register(RegClassId reg_class, Reg fixed, Type type) {
 // The classes are for a single, a double and a quad.
 AsmRegisters in_float_register(std::array<RegClassId, 3> classes, Reg fixed, Type type, Features features) {
   const unsigned bits = fixed == Reg::None ? type.total_bits() : is_single(fixed) ? 32 : is_double(fixed) ? 64 : 128;
-  const Features needs = feature::fpregs | (bits > 64 ? feature::neon : 0) | (fixed != Reg::None && fixed >= reg::d16 && is_double(fixed) ? feature::d32 : 0);
+  const Features needs = feature::fpregs | (bits > 64 ? feature::neon : 0) |
+                         (fixed != Reg::None && fixed >= reg::d16 && is_double(fixed) ? feature::d32 : 0);
   if (type.total_bits() > bits || bits > 128 || (needs & ~features) != 0) return {};
   if (bits <= 64) return {classes[bits <= 32 ? 0 : 1], fixed, bits <= 32 ? kF32 : kF64};
   const bool is_legal = type.total_bits() == 128 && type.lanes() > 1 && type.bits() >= (type.is_float() ? 32 : 8);
@@ -26,12 +27,14 @@ AsmRegisters in_float_register(std::array<RegClassId, 3> classes, Reg fixed, Typ
 constexpr std::array<RegClassId, 3> kAnyFloat = {reg_class::spr, reg_class::dpr, reg_class::qpr};
 
 AsmRegisters in_named_register(std::string_view name, Type type, Features features) {
-  constexpr std::pair<std::string_view, Reg> kAliases[] = {{"sb", reg::r9}, {"sl", reg::r10}, {"fp", reg::r11}, {"ip", reg::r12}, {"lr", reg::lr}};
+  constexpr std::pair<std::string_view, Reg> kAliases[] = {
+      {"sb", reg::r9}, {"sl", reg::r10}, {"fp", reg::r11}, {"ip", reg::r12}, {"lr", reg::lr}};
   for (const auto& [alias, reg] : kAliases)
     if (name == alias) return in_general_register(reg_class::gpr, reg, type);
   unsigned number = 0;
   if (name.size() < 2 || std::from_chars(name.begin() + 1, name.end(), number).ptr != name.end()) return {};
-  if (name[0] == 'r' && (number <= 12 || number == 14)) return in_general_register(reg_class::gpr, register_after(reg::r0, number), type);
+  if (name[0] == 'r' && (number <= 12 || number == 14))
+    return in_general_register(reg_class::gpr, register_after(reg::r0, number), type);
   const Reg first = name[0] == 's' ? reg::s0 : name[0] == 'd' ? reg::d0 : name[0] == 'q' ? reg::q0 : Reg::None;
   if (first == Reg::None || number >= (first == reg::q0 ? 16 : 32)) return {};
   return in_float_register(kAnyFloat, register_after(first, number), type, features);
@@ -56,7 +59,9 @@ AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features fea
 
 bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Features features) const {
   if (!fits_signed(value, 32) && !fits_unsigned(value, 32)) return false;
-  const auto is_modified = [&](u32 bits) { return modified_immediate(bits, (features & feature::thumb) != 0).has_value(); };
+  const auto is_modified = [&](u32 bits) {
+    return modified_immediate(bits, (features & feature::thumb) != 0).has_value();
+  };
   switch (code.size() == 1 ? code[0] : 0) {
     case 'I': return is_modified(value);
     case 'J': return std::abs(value) < 4096;

@@ -14,14 +14,16 @@ constexpr Reg kQuads[] = {q0, q1, q2, q3};
 constexpr Reg kDoubles[] = {d0, d1, d2, d3, d4, d5, d6, d7};
 constexpr Reg kSingles[] = {s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15};
 constexpr u8 kWordKinds = kIntegerPiece | kNarrowPiece;
-constexpr RegisterRule kRules[] = {{kWordKinds, kWords}, {kVectorPiece, kQuads}, {kDoublePiece, kDoubles}, {kFloatPiece | kHalfPiece, kSingles}};
+constexpr RegisterRule kRules[] = {
+    {kWordKinds, kWords}, {kVectorPiece, kQuads}, {kDoublePiece, kDoubles}, {kFloatPiece | kHalfPiece, kSingles}};
 constexpr u32 kWord = 4, kDoubleWord = 8;
 
 bool is_word(const Piece& piece) { return (piece.kind & kWordKinds) != 0; }
 
 // Whether it starts at an even register, or stack slot. As in llc, an fp128 does not.
 bool starts_even(const Module& module, Type type) {
-  if (type.is_composite()) return module.composite(type).count != 0 && starts_even(module, module.composite(type).member(0));
+  if (type.is_composite())
+    return module.composite(type).count != 0 && starts_even(module, module.composite(type).member(0));
   return type.is_vector() ? module.align_of(type) >= kDoubleWord : module.align_of(type) == kDoubleWord;
 }
 
@@ -31,10 +33,12 @@ u64 like_members(const Module& module, Type type, Type& kind) {
   if (type.is_composite()) {
     const CompositeType& aggregate = module.composite(type);
     u64 count = 0;
-    for (u64 i = 0; i < aggregate.count && count < kUnlike; ++i) count += like_members(module, aggregate.member(i), kind);
+    for (u64 i = 0; i < aggregate.count && count < kUnlike; ++i)
+      count += like_members(module, aggregate.member(i), kind);
     return count == 0 ? kUnlike : count;
   }
-  const bool is_short_vector = type.is_vector() && !type.is_pointer() && (type.total_bits() == 64 || type.total_bits() == 128);
+  const bool is_short_vector =
+      type.is_vector() && !type.is_pointer() && (type.total_bits() == 64 || type.total_bits() == 128);
   const Type own = is_short_vector ? kI8.with_lanes(type.total_bits() / 8) : type;
   if (kind.is_void()) kind = own;
   return own == kind && (is_short_vector || type == kF32 || type == kF64) ? 1 : kUnlike;
@@ -65,8 +69,9 @@ void place_each(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
 void place_together(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
   const Target& target = placer.lowering().target;
   if (even && is_word(pieces[0])) placer.skip_to_even();
-  const std::span<const Reg> registers =
-      std::ranges::find_if(kRules, [&](const RegisterRule& rule) { return (rule.kinds & pieces[0].kind) != 0; })->registers;
+  const std::span<const Reg> registers = std::ranges::find_if(kRules, [&](const RegisterRule& rule) {
+                                           return (rule.kinds & pieces[0].kind) != 0;
+                                         })->registers;
   const auto is_free = [&](Reg reg) { return (placer.taken & target[reg].units) == 0; };
   for (size_t first = 0; first + pieces.size() <= registers.size(); ++first) {
     if (!std::ranges::all_of(registers.subspan(first, pieces.size()), is_free)) continue;
@@ -81,21 +86,26 @@ void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamA
   Lowering& lowering = placer.lowering();
   if (type.is_composite()) {
     const CompositeType& aggregate = lowering.module.composite(type);
-    for (u64 i = 0; i < aggregate.count; ++i) place_members(placer, aggregate.member(i), value ? member_of(lowering, value, i) : value, {});
+    for (u64 i = 0; i < aggregate.count; ++i)
+      place_members(placer, aggregate.member(i), value ? member_of(lowering, value, i) : value, {});
     return;
   }
   const std::span<Piece> pieces = placer.cut(type, value, attrs);
-  const bool is_carried = type.is_vector() && placer.convention().vector_bits != 0 && placer.convention().floats_in_words &&
-                          type.total_bits() < 64 && type.lanes() > 1 && pieces[0].starts_split;
+  const bool is_carried = type.is_vector() && placer.convention().vector_bits != 0 &&
+                          placer.convention().floats_in_words && type.total_bits() < 64 && type.lanes() > 1 &&
+                          pieces[0].starts_split;
   if (!pieces.empty()) place_each(placer, pieces, is_carried || starts_even(lowering.module, type));
 }
 
 void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   const Module& module = placer.lowering().module;
-  if (placer.convention().floats_in_words || !stays_together(module, type)) return place_members(placer, type, value, attrs);
+  if (placer.convention().floats_in_words || !stays_together(module, type))
+    return place_members(placer, type, value, attrs);
   const std::span<Piece> pieces = placer.cut(type, value, attrs);
   if (pieces.empty()) return;
-  const auto is_alike = [&](const Piece& piece) { return is_word(piece) ? is_word(pieces[0]) : piece.kind == pieces[0].kind; };
+  const auto is_alike = [&](const Piece& piece) {
+    return is_word(piece) ? is_word(pieces[0]) : piece.kind == pieces[0].kind;
+  };
   (std::ranges::all_of(pieces, is_alike) ? place_together : place_each)(placer, pieces, starts_even(module, type));
 }
 
@@ -141,7 +151,8 @@ Aapcs::Aapcs()
                      .has_soft_float = true}) {}
 
 UnitMask Aapcs::reserved_registers(Features features) const {
-  return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) | ((features & feature::reserve_r9) != 0 ? unit(r9) : 0);
+  return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) |
+         ((features & feature::reserve_r9) != 0 ? unit(r9) : 0);
 }
 
 const Convention* Aapcs::convention(CallingConv which, Features features, bool variadic) const {

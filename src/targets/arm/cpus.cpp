@@ -11,19 +11,20 @@ namespace {
 // Those with no features are too old.
 constexpr CpuTable::Cpu kCpus[] = {
     {"generic native "
-    "arm1020e arm1020t arm1022e arm10e arm10tdmi arm1136j-s arm1136jf-s arm1156t2-s arm1156t2f-s arm1176jz-s "
-    "arm1176jzf-s arm710t arm720t arm7tdmi arm7tdmi-s arm8 arm810 arm9 arm920 arm920t arm922t arm926ej-s arm940t "
-    "arm946e-s arm966e-s arm968e-s arm9e arm9tdmi cortex-m0 cortex-m0plus cortex-m1 cortex-m23 ep9312 iwmmxt "
-    "mpcore mpcorenovfp sc000 strongarm strongarm110 strongarm1100 strongarm1110 xscale ", "", ""},
+     "arm1020e arm1020t arm1022e arm10e arm10tdmi arm1136j-s arm1136jf-s arm1156t2-s arm1156t2f-s arm1176jz-s "
+     "arm1176jzf-s arm710t arm720t arm7tdmi arm7tdmi-s arm8 arm810 arm9 arm920 arm920t arm922t arm926ej-s arm940t "
+     "arm946e-s arm966e-s arm968e-s arm9e arm9tdmi cortex-m0 cortex-m0plus cortex-m1 cortex-m23 ep9312 iwmmxt "
+     "mpcore mpcorenovfp sc000 strongarm strongarm110 strongarm1100 strongarm1110 xscale ",
+     "", ""},
     {"cortex-a8", "", "armv7-a trustzone"},
     {"cortex-a9", "cortex-a8", "fp16 mp"},
     {"cortex-a5", "cortex-a9", "vfp4"},
     {"cortex-a7 cortex-a12 cortex-a15 cortex-a17", "cortex-a5", "virtualization"},
     {"krait swift", "", "armv7-a vfp4 hwdiv hwdiv-arm"},
-    {
-    "cortex-a32 cortex-a35 cortex-a510 cortex-a53 cortex-a55 cortex-a57 cortex-a710 cortex-a72 cortex-a73 "
-    "cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-x1 cortex-x1c "
-    "cyclone exynos-m3 exynos-m4 exynos-m5 kryo neoverse-n1 neoverse-n2 neoverse-v1 ", "", "armv8-a"},
+    {"cortex-a32 cortex-a35 cortex-a510 cortex-a53 cortex-a55 cortex-a57 cortex-a710 cortex-a72 cortex-a73 "
+     "cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-x1 cortex-x1c "
+     "cyclone exynos-m3 exynos-m4 exynos-m5 kryo neoverse-n1 neoverse-n2 neoverse-v1 ",
+     "", "armv8-a"},
     {"cortex-r4", "", "armv7-r"},
     {"cortex-r4f", "cortex-r4", "vfp3d16"},
     {"cortex-r5", "cortex-r4f", "hwdiv-arm"},
@@ -37,18 +38,17 @@ constexpr CpuTable::Cpu kCpus[] = {
 };
 
 constexpr CpuTable::Implication kImplications[] = {
-    {"armv7-a armv7ve armv7k armv7s", "v7 dsp neon"},
-    {"armv7ve", "virtualization mp trustzone"},
+    {"armv7-a armv7ve armv7k armv7s", "v7 dsp vfp3"},  // NEON is optional, and Debian's llc does not assume it
+    {"armv7ve", "neon virtualization mp trustzone"},
     {"armv7-r", "v7 dsp hwdiv rclass"},
     {"armv7-m armv7e-m", "v7 hwdiv mclass"},
     {"armv7e-m mve", "dsp"},
     {"armv8-m.main armv8.1-m.main", "v8m.main hwdiv mclass"},
     {"armv8-r", "v8 dsp rclass crc mp virtualization"},
-    {
-    "armv8-a armv8.1-a armv8.2-a armv8.3-a armv8.4-a armv8.5-a armv8.6-a armv8.7-a armv8.8-a armv8.9-a armv9-a "
-    "armv9.1-a armv9.2-a armv9.3-a armv9.4-a armv9.5-a armv9.6-a armv9.7-a ", "v8 dsp neon fp-armv8 crypto crc mp trustzone virtualization"},
-    {
-    "v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a ", "v8"},
+    {"armv8-a armv8.1-a armv8.2-a armv8.3-a armv8.4-a armv8.5-a armv8.6-a armv8.7-a armv8.8-a armv8.9-a armv9-a "
+     "armv9.1-a armv9.2-a armv9.3-a armv9.4-a armv9.5-a armv9.6-a armv9.7-a ",
+     "v8 dsp neon fp-armv8 crypto crc mp trustzone virtualization"},
+    {"v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a ", "v8"},
     {"v8.1m.main", "v8m.main"},
     {"v8 v8m.main", "v7"},
     {"virtualization", "hwdiv hwdiv-arm"},
@@ -100,10 +100,12 @@ constexpr CpuTable kTable{"ARM", kCpus, kImplications, kKnownFeatures};
 
 // What a triple has after "arm" or "thumb". The first that it starts with counts.
 constexpr std::pair<std::string_view, std::string_view> kVersions[] = {
-    {"v7em", "armv7e-m"},  {"v7m", "armv7-m"},         {"v7r", "armv7-r"},
-    {"v7ve", "armv7ve"},   {"v7", "armv7-a"},          {"v8m.base", "armv8-m.base"},
-    {"v8m", "armv8-m.main"}, {"v8.1m", "armv8.1-m.main"}, {"v8r", "armv8-r"},
-    {"v8", "armv8-a"},     {"v9", "armv8-a"}};
+    {"v7em", "armv7e-m"},    {"v7m", "armv7-m"},
+    {"v7r", "armv7-r"},      {"v7ve", "armv7ve"},
+    {"v7", "armv7-a"},       {"v8m.base", "armv8-m.base"},
+    {"v8m", "armv8-m.main"}, {"v8.1m", "armv8.1-m.main"},
+    {"v8r", "armv8-r"},      {"v8", "armv8-a"},
+    {"v9", "armv8-a"}};
 
 constexpr FeatureRefusal kRefusals[] = {
     {"big_endian", "big-endian ARM is not supported"},
@@ -118,21 +120,23 @@ constexpr FeatureRefusal kRefusals[] = {
 }  // namespace
 
 // As in llc, a CPU that is named takes the place of the triple's version.
-std::string Aapcs::triple_features(std::string_view triple, std::string_view cpu) const {
-  const std::string_view machine = triple.substr(0, triple.find('-'));
+std::string Aapcs::triple_features(const CodeOptions& options, std::string_view cpu) const {
+  const std::string_view triple = options.triple, machine = triple.substr(0, triple.find('-'));
   const auto mentions = [&](std::string_view word) { return triple.find(word) != std::string_view::npos; };
   std::string list = machine.starts_with("thumb") ? "thumb-mode," : "";
   const std::string_view version = machine.substr(std::min(machine.find('v'), machine.size()));
   const auto* known = std::ranges::find_if(kVersions, [&](const auto& row) { return version.starts_with(row.first); });
-  if (known != std::end(kVersions) && (cpu.empty() || cpu == "generic" || cpu == "native")) list.append(known->second).append(",");
-  if (mentions("eabihf")) list += "hard_float,";
+  if (known != std::end(kVersions) && (cpu.empty() || cpu == "generic" || cpu == "native"))
+    list.append(known->second).append(",");
+  if (options.hard_float.value_or(mentions("eabihf"))) list += "hard_float,";
   if (mentions("gnueabi") || mentions("musleabi")) list += "gnu_library,";
   if (machine.ends_with("eb")) list += "big_endian,";
   if (triple.ends_with("-gnu")) list += "old_abi,";
   return list;
 }
 
-Features Aapcs::resolve_features(std::string_view cpu, std::string_view features, std::vector<std::string>& warnings) const {
+Features Aapcs::resolve_features(std::string_view cpu, std::string_view features,
+                                 std::vector<std::string>& warnings) const {
   FeatureSet set(kTable);
   set.add_cpu(cpu, warnings);
   set.apply(features, warnings);
@@ -149,7 +153,8 @@ Features Aapcs::resolve_features(std::string_view cpu, std::string_view features
 
 std::string_view Aapcs::refusal(Features features, const CodeOptions& options) const {
   return refusal_for(features, kRefusals, options,
-                     "cores older than ARMv7, and those with only Thumb-1, are not supported: name a newer one in the triple, as in armv7-linux-gnueabihf, or with -mcpu");
+                     "cores older than ARMv7, and those with only Thumb-1, are not supported: name a newer one in the "
+                     "triple, as in armv7-linux-gnueabihf, or with -mcpu");
 }
 
 }  // namespace tessera::arm

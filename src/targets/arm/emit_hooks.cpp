@@ -29,7 +29,8 @@ class Hooks final : public EmitHooks {
   std::string preamble(const Module& module, const CodeOptions& options, Features features) const override {
     return attribute_directives(module, options, features);
   }
-  void describe(const Module& module, const CodeOptions& options, Features features, object::ObjectFile& file) const override {
+  void describe(const Module& module, const CodeOptions& options, Features features,
+                object::ObjectFile& file) const override {
     add_attributes(module, options, features, file);
   }
 
@@ -38,7 +39,9 @@ class Hooks final : public EmitHooks {
     place_code(function);
   }
   void encode(EmitContext& context, const Inst& inst) const override { arm::encode(context, inst); }
-  void print(EmitContext& context, const Inst& inst, std::string& text) const override { arm::print(context, inst, text); }
+  void print(EmitContext& context, const Inst& inst, std::string& text) const override {
+    arm::print(context, inst, text);
+  }
 
   bool print_asm_operand(EmitContext& context, const AsmReference& reference, std::string& text) const override {
     return arm::print_asm_operand(context, reference, text);

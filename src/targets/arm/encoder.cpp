@@ -6,7 +6,24 @@
 namespace tessera::arm {
 namespace {
 
-enum : u32 { kAnd, kEor, kSub, kRsb, kAdd, kAdc, kSbc, kTst = 8, kTeq, kCmp, kCmn, kOrr, kMov, kBic, kMvn, kSetting = 32 };
+enum : u32 {
+  kAnd,
+  kEor,
+  kSub,
+  kRsb,
+  kAdd,
+  kAdc,
+  kSbc,
+  kTst = 8,
+  kTeq,
+  kCmp,
+  kCmn,
+  kOrr,
+  kMov,
+  kBic,
+  kMvn,
+  kSetting = 32
+};
 constexpr u8 kThumbOps[] = {0, 4, 13, 14, 8, 10, 11, 0, 0, 4, 13, 8, 2, 2, 1, 3, 3};
 constexpr u32 kSp = 13, kLr = 14, kPc = 15;
 
@@ -88,7 +105,9 @@ bool Encoder::narrow_register(u32 op, bool sets, u32 to, u32 a, u32 b) {
     would_set && !sets ? t16_setting(half) : t16(half);
     return true;
   };
-  const auto any_two = [](u32 opcode, u32 first, u32 second) { return opcode | (first >> 3) << 7 | second << 3 | (first & 7); };
+  const auto any_two = [](u32 opcode, u32 first, u32 second) {
+    return opcode | (first >> 3) << 7 | second << 3 | (first & 7);
+  };
   const bool is_low = (to | a | b) < 8, commutes = op == kAnd || op == kEor || op == kAdc || op == kOrr || op == kAdd;
   if (op == kMov) return emit(any_two(0x4600, to, b), false);
   if (is_test(op) && is_low) return op != kTeq && emit(0x4000 | op << 6 | b << 3 | a, false);
@@ -107,8 +126,9 @@ bool Encoder::narrow_register(u32 op, bool sets, u32 to, u32 a, u32 b) {
 void Encoder::wide(u32 op, u32 to, u32 a, u32 in_arm, u32 in_thumb) {
   const u32 sets = (op & kSetting) << 15;
   op &= ~kSetting;
-  either(in_arm | op << 21 | sets | a << 16 | to << 12,
-         in_thumb | kThumbOps[op] << 21 | sets | (op == kMov || op == kMvn ? kPc : a) << 16 | (is_test(op) ? kPc : to) << 8);
+  either(in_arm | op << 21 | sets | a << 16 | to << 12, in_thumb | kThumbOps[op] << 21 | sets |
+                                                            (op == kMov || op == kMvn ? kPc : a) << 16 |
+                                                            (is_test(op) ? kPc : to) << 8);
 }
 
 void Encoder::wide_immediate(u32 op, Field to, Field a, u32 value) {
@@ -119,7 +139,8 @@ void Encoder::wide_immediate(u32 op, Field to, Field a, u32 value) {
 }
 
 void Encoder::data(u32 op, Field to, Field a, i64 value) {
-  if (!thumb_ || !narrow_immediate(op & ~kSetting, (op & kSetting) != 0, to, a, value)) wide_immediate(op, to, a, value);
+  if (!thumb_ || !narrow_immediate(op & ~kSetting, (op & kSetting) != 0, to, a, value))
+    wide_immediate(op, to, a, value);
 }
 
 void Encoder::data(u32 op, Field to, Field a, const Operand& b) {
@@ -139,7 +160,8 @@ void Encoder::data_shifted(u32 op, Field to, Field a, Field b, u32 kind, u32 cou
 void Encoder::copy(Field to, Field from) { data(kMov, to, 0, use(static_cast<Reg>(from.number))); }
 
 void Encoder::move_half(bool top, u32 to, u32 half) {
-  either(0x03000000 | top << 22 | to << 12 | spread_half(half, false), 0xF2400000 | top << 23 | to << 8 | spread_half(half, true));
+  either(0x03000000 | top << 22 | to << 12 | spread_half(half, false),
+         0xF2400000 | top << 23 | to << 8 | spread_half(half, true));
 }
 
 void Encoder::constant(Field to, u32 value) {
@@ -166,7 +188,8 @@ void Encoder::sum(Field to, const Operand* place) {
 void Encoder::arm_access(u32 kind, u32 value, u32 base, u32 mode, i64 offset) {
   const u32 size = std::abs(offset);
   TESSERA_CHECK(size < (has_long_offset(kind) ? 4096 : 256));
-  a32(arm_access_bits(kind, value, base) | mode | direction(offset) | (has_long_offset(kind) ? size : short_offset(size)));
+  a32(arm_access_bits(kind, value, base) | mode | direction(offset) |
+      (has_long_offset(kind) ? size : short_offset(size)));
 }
 
 void Encoder::displaced(u32 kind, u32 value, Field base, i64 offset) {
@@ -181,7 +204,8 @@ void Encoder::displaced(u32 kind, u32 value, Field base, i64 offset) {
 }
 
 void Encoder::access(u32 kind, Field value, const Operand* address) {
-  if (address[kIndex].kind != Operand::Kind::Physical) return displaced(kind, value, address[kBase], address[kDisplacement].imm);
+  if (address[kIndex].kind != Operand::Kind::Physical)
+    return displaced(kind, value, address[kBase], address[kDisplacement].imm);
   const u32 base = base_of(address), index = number(address[kIndex]), shift = address[kShift].imm;
   if (!thumb_)
     return a32(arm_access_bits(kind, value, base) | has_long_offset(kind) << 25 | kBefore |
@@ -199,7 +223,8 @@ void Encoder::double_access(u32 loads, Field first, Field second, const Operand*
   const i64 offset = address[kDisplacement].imm;
   const u32 size = std::abs(offset), common = kBefore | direction(offset) | base_of(address) << 16 | first << 12;
   TESSERA_CHECK(thumb_ ? (size & ~1020) == 0 : size < 256);
-  either(common | (loads != 0 ? 0xD0 : 0xF0) | short_offset(size), common | 0xE8400000 | loads << 20 | second << 8 | size / 4);
+  either(common | (loads != 0 ? 0xD0 : 0xF0) | short_offset(size),
+         common | 0xE8400000 | loads << 20 | second << 8 | size / 4);
 }
 
 void Encoder::float_offset(u32 opcode, const Operand* address, i64 further) {
@@ -210,14 +235,16 @@ void Encoder::float_offset(u32 opcode, const Operand* address, i64 further) {
 
 void Encoder::push_or_pop(u32 pops, u32 mask) {
   const u32 high = 1 << (pops != 0 ? kPc : kLr);
-  if (thumb_ && (mask & ~high) < 256) return t16(0xB400 | pops << 11 | ((mask & high) != 0 ? 0x100 : 0) | (mask & 0xff));
+  if (thumb_ && (mask & ~high) < 256)
+    return t16(0xB400 | pops << 11 | ((mask & high) != 0 ? 0x100 : 0) | (mask & 0xff));
   if (std::has_single_bit(mask)) return stepping(4 * pops, std::countr_zero(mask), kSp, pops != 0 ? 4 : -4, 1 - pops);
   vfp((pops != 0 ? 0x08BD0000 : 0x092D0000) | mask);
 }
 
 void Encoder::literal(Field to, u32 label) {
   const u32 wide = 0xF8DF0000 | to << 12;
-  if (thumb_ && to < 8) return out_.own_branch(two_forms(0x4800 | to << 8, R_ARM_THM_PC8, wide, R_ARM_THM_PC12, 0, 0, 1024), Label(label));
+  if (thumb_ && to < 8)
+    return out_.own_branch(two_forms(0x4800 | to << 8, R_ARM_THM_PC8, wide, R_ARM_THM_PC12, 0, 0, 1024), Label(label));
   out_.fixup(thumb_ ? R_ARM_THM_PC12 : kLiteral, Referent::label(Label(label)), 0);
   either(0x059F0000 | to << 12, wide);
 }

@@ -27,7 +27,11 @@ class Encoder {
   };
 
   Encoder(EmitContext& context, const Inst& inst)
-      : context_(context), out_(context.out), inst_(inst), thumb_(is_thumb(context.info)), condition_(condition_of(inst)) {}
+      : context_(context),
+        out_(context.out),
+        inst_(inst),
+        thumb_(is_thumb(context.info)),
+        condition_(condition_of(inst)) {}
 
   static i64 number(const Operand& operand) { return number_of(operand.reg); }
   static i64 base_of(const Operand* address) { return number(address[kBase]); }
@@ -66,7 +70,9 @@ class Encoder {
 
   // `kind` is as move.tess numbers them.
   void access(u32 kind, Field value, const Operand* address);
-  void word_at(u32 kind, Field value, const Operand* pointer, i64 offset) { displaced(kind, value, pointer[kBase], offset); }
+  void word_at(u32 kind, Field value, const Operand* pointer, i64 offset) {
+    displaced(kind, value, pointer[kBase], offset);
+  }
   void stepping(u32 kind, Field value, Field base, i64 by, i64 first);
   void double_access(u32 loads, Field first, Field second, const Operand* address);
   void float_offset(u32 opcode, const Operand* address, i64 further);
@@ -86,6 +92,7 @@ class Encoder {
 
   void call(const Operand& symbol);
   void tail_call(const Operand& symbol);
+  void exchange(Field to) { thumb_ ? t16(0x4700 | to << 3) : a32(0x012FFF10 | to); }
   void branch(u32 condition, const Operand& edge) { skip(condition, context_.label(edge).index); }
   void skip(u32 condition, u32 label);
   void branch_on_zero(u32 opcode, const Operand& edge);

@@ -58,7 +58,12 @@ void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, V
 class FrameCode {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : function_(function), info_(function.info), frame_(frame), out_(out), saves_(info_, frame), frame_pointer_(frame_pointer_for(info_.features)) {}
+      : function_(function),
+        info_(function.info),
+        frame_(frame),
+        out_(out),
+        saves_(info_, frame),
+        frame_pointer_(frame_pointer_for(info_.features)) {}
 
   void prologue() {
     move_stack(-i64{info_.home_bytes});
@@ -87,8 +92,15 @@ class FrameCode {
     move_stack(info_.home_bytes);
   }
 
+  void find_base() {
+    find_aligned_top(info_.base_pointer);
+    add_offset(function_, info_.base_pointer, info_.base_pointer, -static_cast<i64>(frame_.size), out_);
+  }
+
  private:
-  void emit(Opcode opcode, std::initializer_list<Operand> operands) { out_.push_back(function_.build(opcode, operands)); }
+  void emit(Opcode opcode, std::initializer_list<Operand> operands) {
+    out_.push_back(function_.build(opcode, operands));
+  }
 
   void note_saved(Reg reg, i64 bytes) { out_.push_back(unwind::saved(function_, reg, -(depth_ += bytes))); }
 
@@ -103,6 +115,7 @@ class FrameCode {
     depth_ -= by;
   }
 
+  // Thumb can only add to the stack pointer, or copy to it.
   void return_to_saves() {
     const i64 offset = frame_pointer_depth(info_) - static_cast<i64>(frame_.pushed);
     if (offset == 0 || !is_thumb(info_)) return add_offset(function_, sp, frame_pointer_, offset, out_);
@@ -112,6 +125,13 @@ class FrameCode {
 
   void probe() { emit(STR_i32, {use(sp), number(0), {}, number(0), use(reg::r0)}); }
 
+  // A probe writes, so it must miss the saves.
+  void find_aligned_top(Reg to) {
+    const u64 depth = frame_.pushed + (info_.policy->probe_stack ? kWord : 0);
+    add_offset(function_, to, frame_pointer_, frame_pointer_depth(info_) - static_cast<i64>(depth), out_);
+    emit(BFC, {def(to), use(to), number(0), number(std::countr_zero(info_.stack_align))});
+  }
+
   void realign() {
     const Policy& policy = *info_.policy;
     if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
@@ -119,17 +139,15 @@ class FrameCode {
       descend(info_.stack_align + policy.probe_interval);
       return_to_saves();
     }
-    if (policy.probe_stack) move_stack(-static_cast<i64>(kWord));  // a probe writes, so it must miss the saves
-    // Thumb can only add to the stack pointer, or copy to it.
-    emit(MOV, {def(lr), use(sp)});
-    emit(BFC, {def(lr), use(lr), number(0), number(std::countr_zero(info_.stack_align))});
+    find_aligned_top(lr);
     emit(SET_STACK, {use(lr)});
     if (policy.probe_stack) probe();
   }
 
   void descend(u64 bytes) {
     const Policy& policy = *info_.policy;
-    if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval)) return move_stack(-static_cast<i64>(bytes));
+    if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval))
+      return move_stack(-static_cast<i64>(bytes));
     if (!policy.probe_function.empty()) fail("stack probes through '{}' are not supported", policy.probe_function);
     const u64 step = std::bit_floor(std::min<u64>(policy.probe_interval, kLongestProbeStep));
     if (bytes / step > kMostUnrolledProbes) {
@@ -201,14 +219,17 @@ class Hooks final : public FrameHooks {
   bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
+    frame.saved &= ~info.reserved & ((info.features & feature::fpregs) != 0 ? ~UnitMask{0} : units(reg::r0, lr));
     if (info.has_frame_pointer) frame.saved |= unit(frame_pointer_for(info.features)) | unit(lr);
     if (info.base_pointer != Reg::None) frame.saved |= unit(info.base_pointer);
-    if (info.policy->probe_stack && frame.locals_size + info.outgoing_bytes >= info.policy->probe_interval) frame.saved |= unit(lr);
+    if (info.policy->probe_stack && frame.locals_size + info.outgoing_bytes >= info.policy->probe_interval)
+      frame.saved |= unit(lr);
     const bool is_bare = frame.locals_size == 0 && info.outgoing_bytes == 0 && info.stack_align == 0;
     const bool must_align = !is_bare || info.has_calls || info.has_dynamic_stack || info.frame_is_observed;
     // Saving one more register aligns the stack at no cost.
     const UnitMask spare = units(reg::r4, reg::r11) & ~frame.saved & ~info.reserved;
-    if (is_bare && must_align && (info.home_bytes + Saves(info, frame).bytes()) % kStackAlign != 0) frame.saved |= spare & -spare;
+    if (is_bare && must_align && (info.home_bytes + Saves(info, frame).bytes()) % kStackAlign != 0)
+      frame.saved |= spare & -spare;
 
     frame.pushed = info.home_bytes + Saves(info, frame).bytes();
     const u64 align = must_align ? std::max<u64>(kStackAlign, info.stack_align) : kWord;
@@ -218,7 +239,8 @@ class Hooks final : public FrameHooks {
 
   void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
     const FrameSlot& slot = info.slots[SlotId(address->index)];
-    const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming, is_outgoing = slot.kind == FrameSlot::Kind::Outgoing;
+    const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming,
+               is_outgoing = slot.kind == FrameSlot::Kind::Outgoing;
     i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
     if (!is_incoming && !is_outgoing) offset -= static_cast<i64>(frame.locals_depth);
     if (is_incoming ? info.has_frame_pointer : !is_outgoing && locals_use_frame_pointer(info)) {
@@ -235,7 +257,8 @@ class Hooks final : public FrameHooks {
     return !holds_offset(inst, address[kDisplacement].imm, is_thumb(info));
   }
 
-  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* address, Vec<Inst>& out) const override {
+  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* address,
+             Vec<Inst>& out) const override {
     const Inst& inst = rest[0];
     const Reg base = address[kBase].reg;
     const i64 offset = address[kDisplacement].imm;
@@ -260,12 +283,14 @@ class Hooks final : public FrameHooks {
   void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const override {
     FrameCode(function, frame, out).prologue();
   }
-  void epilogue(const MachineFunction& function, const Frame& frame, const Inst& /*exit*/, Vec<Inst>& out) const override {
+  void epilogue(const MachineFunction& function, const Frame& frame, const Inst& /*exit*/,
+                Vec<Inst>& out) const override {
     FrameCode(function, frame, out).epilogue();
   }
   Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, sp, 0); }
 
-  void repair(const MachineFunction& /*function*/, const Frame& frame, const Inst& inst, Vec<Inst>& /*out*/) const override {
+  void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {
+    if (inst.opcode == SET_JUMP) FrameCode(function, frame, out).find_base();
     if (inst.opcode != SET_STACK || frame.outgoing_align <= kStackAlign) return;
     fail("stack arguments that are aligned to more than {} bytes are not supported in a dynamic frame", kStackAlign);
   }

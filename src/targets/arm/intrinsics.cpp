@@ -29,7 +29,8 @@ Type exclusive_type(const Lowering& lowering, const IntrinsicCall& call, size_t 
 }
 
 NodeId load_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pair) {
-  const NodeId value = make_with_pairs(lowering, op::exclusive_load, exclusive_type(lowering, call, 1, is_pair), call.args);
+  const NodeId value =
+      make_with_pairs(lowering, op::exclusive_load, exclusive_type(lowering, call, 1, is_pair), call.args);
   if (!is_pair) return lowering.convert(Op::ZExt, kI32, value);
   const Pieces words = pieces_of(lowering, value);
   return intrinsics::pair(lowering, call, words[0], words[1]);
@@ -37,7 +38,9 @@ NodeId load_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pai
 
 NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pair) {
   const Type type = exclusive_type(lowering, call, is_pair ? 3 : 2, is_pair);
-  const NodeId args[] = {is_pair ? join_pieces(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]), call.args.back()};
+  const NodeId args[] = {
+      is_pair ? join_pieces(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]),
+      call.args.back()};
   return make_with_pairs(lowering, op::exclusive_store, kI32, args);
 }
 
@@ -55,7 +58,8 @@ void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) cons
 
 void Aapcs::start_list(Lowering& lowering, NodeId list) const {
   const CallingState& state = *lowering.info.calling;
-  const i32 first = static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
+  const i32 first =
+      static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
   lowering.store(incoming_address(lowering, first), list, kWordAccess);
 }
 
@@ -65,8 +69,10 @@ NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   NodeId next = lowering.load(kI32, list, kWordAccess);
-  if (lowering.module.align_of(type) > kWord && type != kF128) next = lowering.binary(Op::And, lowering.offset(next, 7), -8);
-  for (Piece& piece : pieces) piece.value = lowering.load(piece.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
+  if (lowering.module.align_of(type) > kWord && type != kF128)
+    next = lowering.binary(Op::And, lowering.offset(next, 7), -8);
+  for (Piece& piece : pieces)
+    piece.value = lowering.load(piece.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
   lowering.store(next, list, kWordAccess);
   std::span<const Piece> rest = pieces;
   return cutter.join(type, {}, rest);
@@ -79,6 +85,8 @@ std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const Intrinsic
   if (is("llvm.returnaddress")) return lowering.load(kI32, lowering.offset(record(), kWord), kWordAccess);
   if (is("llvm.addressofreturnaddress")) return lowering.offset(record(), kWord);
   if (is("llvm.sponentry")) return incoming_address(lowering, 0);
+  if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::r0, reg::r0);
+  if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (is("llvm.arm.ldrex") || is("llvm.arm.ldrexd")) return load_exclusive(lowering, call, is("llvm.arm.ldrexd"));
   if (is("llvm.arm.strex") || is("llvm.arm.strexd")) return store_exclusive(lowering, call, is("llvm.arm.strexd"));
   if (const std::optional<NodeId> result = lower_register_intrinsic(lowering, call)) return result;

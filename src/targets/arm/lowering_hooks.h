@@ -11,8 +11,9 @@ class Aapcs final : public LoweringHooks {
   Aapcs();
 
   // cpus.cpp
-  std::string triple_features(std::string_view triple, std::string_view cpu) const override;
-  Features resolve_features(std::string_view cpu, std::string_view features, std::vector<std::string>& warnings) const override;
+  std::string triple_features(const CodeOptions& options, std::string_view cpu) const override;
+  Features resolve_features(std::string_view cpu, std::string_view features,
+                            std::vector<std::string>& warnings) const override;
   std::string_view refusal(Features features, const CodeOptions& options) const override;
 
   // conventions.cpp

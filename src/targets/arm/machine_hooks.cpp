@@ -12,7 +12,8 @@ struct Moves {
 Moves moves_for(const MachineFunction& function, Reg reg) {
   if (is_general(reg)) return {MOV, LDR, STR_i32};
   if (is_single(reg)) return {VMOV_f32, VLDR_f32, VSTR_f32};
-  if (is_double(reg)) return {(function.info.features & feature::fp64) != 0 ? VMOV_f64 : VMOV_HALVES, VLDR_f64, VSTR_f64};
+  if (is_double(reg))
+    return {(function.info.features & feature::fp64) != 0 ? VMOV_f64 : VMOV_HALVES, VLDR_f64, VSTR_f64};
   return is_quad(reg) ? Moves{QMOV, QRELOAD, QSPILL} : Moves{MOV_PAIR, LDR_PAIR, STR_PAIR};
 }
 
@@ -25,7 +26,13 @@ class Forms final : public TransferForms {
       const Operand* address = &inst[is_load ? 1 : 0];
       if (address[kIndex].kind != Operand::Kind::None) return {};
       const Reg base = address[kBase].reg;
-      return {&inst[is_load ? 0 : inst.count - 1], base, address[kDisplacement].imm, bytes, is_load, pair, step,
+      return {&inst[is_load ? 0 : inst.count - 1],
+              base,
+              address[kDisplacement].imm,
+              bytes,
+              is_load,
+              pair,
+              step,
               base == reg::sp || (inst.flags & Inst::kAligned) != 0};
     };
     switch (inst.opcode) {
@@ -43,15 +50,18 @@ class Forms final : public TransferForms {
 
   std::optional<Inst> pair(const MachineFunction& function, const Transfer& low, const Transfer& high) const override {
     const unsigned first = number_of(low.value->reg);
-    const bool fits = is_thumb(function.info) ? std::abs(low.offset) <= 1020
-                                              : std::abs(low.offset) < 256 && first % 2 == 0 && number_of(high.value->reg) == first + 1;
+    const bool fits = is_thumb(function.info)
+                          ? std::abs(low.offset) <= 1020
+                          : std::abs(low.offset) < 256 && first % 2 == 0 && number_of(high.value->reg) == first + 1;
     if (!fits || !(low.is_aligned || high.is_aligned)) return std::nullopt;
     return low.is_load ? function.build(LDRD, {*low.value, *high.value, use(low.base), number(low.offset)})
                        : function.build(STRD, {use(low.base), number(low.offset), *low.value, *high.value});
   }
 
   i64 step(const Inst& inst) const override {
-    if ((inst.opcode != ADD_i && inst.opcode != SUB_i) || inst[0].reg != inst[1].reg || inst[0].reg == reg::sp || inst[2].imm > 255) return 0;
+    if ((inst.opcode != ADD_i && inst.opcode != SUB_i) || inst[0].reg != inst[1].reg || inst[0].reg == reg::sp ||
+        inst[2].imm > 255)
+      return 0;
     return inst.opcode == ADD_i ? inst[2].imm : -inst[2].imm;
   }
 };

@@ -15,13 +15,14 @@ constexpr i64 kWordReach = 4092, kFloatReach = 1020, kZeroTestReach = 128;
 constexpr i64 kConditionalReach = 1 << 20, kJumpReach = 1 << 24;
 // After this much code, an island goes where it needs no jump around it, in reach of Thumb's narrow loads.
 constexpr i64 kIslandSpacing = 640;
-constexpr i64 kIslandOverhead = 8;   // the jump around it, and padding
-constexpr i64 kLongestBlock = 36;    // an `it` with what it covers
-constexpr i64 kMostGrowth = 48;      // what a literal or a far branch may add to an instruction
+constexpr i64 kIslandOverhead = 8;      // the jump around it, and padding
+constexpr i64 kLongestBlock = 36;       // an `it` with what it covers
+constexpr i64 kMostGrowth = 48;         // what a literal or a far branch may add to an instruction
 constexpr i64 kSlack = 2 * kWordReach;  // for the literals that code outside a stretch leaves in it
 
 i64 assembly_bytes(std::string_view text) {
-  constexpr std::string_view kUnbounded[] = {".space", ".skip", ".zero", ".fill", ".rept", ".irp", ".incbin", ".org", ".ds", ".asci", ".string"};
+  constexpr std::string_view kUnbounded[] = {".space",  ".skip", ".zero", ".fill", ".rept",  ".irp",
+                                             ".incbin", ".org",  ".ds",   ".asci", ".string"};
   constexpr i64 kMostPerLine = 16, kMostPadding = 1 << 16;
   const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
   if (std::ranges::any_of(kUnbounded, has)) return 2 * kJumpReach;
@@ -82,20 +83,24 @@ class Placer {
     }
   }
   i64 loose_bytes(const Inst& inst) const {
-    const bool may_grow = inst.opcode == kJump || inst.opcode == BCC || inst.opcode == kInlineAsm || literal_reach(inst) != 0;
+    const bool may_grow =
+        inst.opcode == kJump || inst.opcode == BCC || inst.opcode == kInlineAsm || literal_reach(inst) != 0;
     return bytes_of(inst) + (may_grow ? kMostGrowth : 0);
   }
 
   static i64 literal_reach(const Inst& inst) {
     if (inst.opcode == VLDR_LITERAL_f32 || inst.opcode == VLDR_LITERAL_f64) return kFloatReach;
-    return inst.opcode == LITERAL || inst.opcode == SYMBOL || inst.opcode == ENTRY || inst.opcode == ABSOLUTE ? kWordReach : 0;
+    return inst.opcode == LITERAL || inst.opcode == SYMBOL || inst.opcode == ENTRY || inst.opcode == ABSOLUTE
+               ? kWordReach
+               : 0;
   }
 
   // The two halves of an address hold its addend, which for a label is its place in the function.
   bool fits_in_halves(const Operand& symbol) const {
     const SymbolId id(symbol.index);
     const FunctionInfo& info = function_.info;
-    const bool is_label = info.module.is_global(id) ? info.module[id].kind == Global::Kind::Label : info.local(id).kind == LocalSymbol::Kind::Label;
+    const bool is_label = info.module.is_global(id) ? info.module[id].kind == Global::Kind::Label
+                                                    : info.local(id).kind == LocalSymbol::Kind::Label;
     return !is_label && fits_signed(symbol.imm, 16);
   }
 
@@ -116,13 +121,16 @@ class Placer {
       if (!pending_.empty() && !is_predicated(inst)) make_room(inst);
       if (inst.opcode == kJump || inst.opcode == BCC) {
         const Operand& edge = inst[inst.count - 1];
-        place_branch(id, inst, loose_starts_.empty() ? 0 : std::abs(loose_starts_[block.edges[edge.index].to] - loose_at) + kSlack);
+        place_branch(
+            id, inst,
+            loose_starts_.empty() ? 0 : std::abs(loose_starts_[block.edges[edge.index].to] - loose_at) + kSlack);
       } else {
         place(inst);
       }
       if (!loose_starts_.empty()) loose_at += loose_bytes(inst);
     }
-    if (!pending_.empty() && (id == function_.order.back() || (at_ - first_use_ > kIslandSpacing && never_falls_through())))
+    if (!pending_.empty() &&
+        (id == function_.order.back() || (at_ - first_use_ > kIslandSpacing && never_falls_through())))
       add_island(id != function_.order.back());
     block.insts = out_;
   }
@@ -154,9 +162,13 @@ class Placer {
   }
 
   u32 add_literal(const Inst& inst, i64 reach) {
-    const Literal wanted{inst[1], labels_, static_cast<u8>(inst.opcode == VLDR_LITERAL_f64 ? 2 : 1), inst.opcode == SYMBOL || inst.opcode == ENTRY};
-    const auto is_same = [&](const Literal& each) { return each.value == wanted.value && each.words == wanted.words && !each.is_relative; };
-    if (const Literal* same = std::ranges::find_if(pending_, is_same); !wanted.is_relative && same != pending_.end()) return same->label;
+    const Literal wanted{inst[1], labels_, static_cast<u8>(inst.opcode == VLDR_LITERAL_f64 ? 2 : 1),
+                         inst.opcode == SYMBOL || inst.opcode == ENTRY};
+    const auto is_same = [&](const Literal& each) {
+      return each.value == wanted.value && each.words == wanted.words && !each.is_relative;
+    };
+    if (const Literal* same = std::ranges::find_if(pending_, is_same); !wanted.is_relative && same != pending_.end())
+      return same->label;
     if (pending_.empty()) first_use_ = at_, deadline_ = at_ + reach;
     deadline_ = std::min(deadline_, at_ + reach - pending_bytes_);
     pending_bytes_ += i64{4} * wanted.words;
@@ -169,7 +181,8 @@ class Placer {
     emit(ISLAND, {});
     for (const Literal& literal : pending_) {
       emit(LABEL, {number(literal.label)});
-      if (literal.value.kind != Operand::Kind::Imm) emit(WORD_s, {literal.value, number(literal.is_relative ? literal.label + 1 : 0)});
+      if (literal.value.kind != Operand::Kind::Imm)
+        emit(WORD_s, {literal.value, number(literal.is_relative ? literal.label + 1 : 0)});
       for (unsigned i = 0; i < literal.words && literal.value.kind == Operand::Kind::Imm; ++i)
         emit(WORD_i, {number(literal.value.imm >> 32 * i & 0xffffffff), number(0)});
     }

@@ -24,8 +24,9 @@ bool is_conditional_move(const Inst& inst) {
 
 // The form that also sets the flags by its result; none if there is no such form.
 Opcode setting_form(const Inst& inst, bool thumb) {
-  constexpr std::pair<Opcode, Opcode> kForms[] = {{ADD_r, ADDS_r}, {ADD_i, ADDS_i}, {SUB_r, SUBS_r}, {SUB_i, SUBS_i}, {RSB_i, RSBS_i},
-                                                  {AND_r, ANDS_r}, {AND_i, ANDS_i}, {ORR_r, ORRS_r}, {ORR_i, ORRS_i}};
+  constexpr std::pair<Opcode, Opcode> kForms[] = {{ADD_r, ADDS_r}, {ADD_i, ADDS_i}, {SUB_r, SUBS_r},
+                                                  {SUB_i, SUBS_i}, {RSB_i, RSBS_i}, {AND_r, ANDS_r},
+                                                  {AND_i, ANDS_i}, {ORR_r, ORRS_r}, {ORR_i, ORRS_i}};
   const auto* form = std::ranges::find(kForms, inst.opcode, &std::pair<Opcode, Opcode>::first);
   if (form == std::end(kForms) || inst[1].reg == reg::sp) return kNop;
   return inst[2].kind != Operand::Kind::Imm || modified_immediate(inst[2].imm, thumb) ? form->second : Opcode{kNop};
@@ -34,7 +35,10 @@ Opcode setting_form(const Inst& inst, bool thumb) {
 class Predicator {
  public:
   explicit Predicator(MachineFunction& function)
-      : function_(function), target_(function.info.target), thumb_(is_thumb(function.info)), arrivals_(function.info.arena, function.blocks.size()) {}
+      : function_(function),
+        target_(function.info.target),
+        thumb_(is_thumb(function.info)),
+        arrivals_(function.info.arena, function.blocks.size()) {}
 
   void run() {
     for (const BlockId id : function_.order) tidy(function_.blocks[id]);
@@ -74,16 +78,20 @@ class Predicator {
   bool can_be_conditional(const Inst& inst) const {
     if (leaves(inst) || inst.opcode == POP || inst.opcode == VPOP) return true;
     const InstInfo& described = target_[inst];
-    const bool has_literal = inst.opcode == LITERAL || inst.opcode == SYMBOL || inst.opcode == ENTRY || inst.opcode == ABSOLUTE ||
-                             inst.opcode == VLDR_LITERAL_f32 || inst.opcode == VLDR_LITERAL_f64;
-    return inst.opcode >= kFirstOpcode && !has_literal && (described.features & feature::neon) == 0 && !is_predicated(inst) &&
-           !described.is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect | InstInfo::kTerminator);
+    const bool has_literal = inst.opcode == LITERAL || inst.opcode == SYMBOL || inst.opcode == ENTRY ||
+                             inst.opcode == ABSOLUTE || inst.opcode == VLDR_LITERAL_f32 ||
+                             inst.opcode == VLDR_LITERAL_f64;
+    return inst.opcode >= kFirstOpcode && !has_literal && (described.features & feature::neon) == 0 &&
+           !is_predicated(inst) &&
+           !described.is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect |
+                         InstInfo::kTerminator);
   }
 
   // `after` is the block that follows it, if it may fall into that.
   std::optional<Body> body_of(BlockId id, BlockId after) const {
     const MachineBlock& block = function_.blocks[id];
-    if (arrivals_[id] != 1 || block.address_taken || block.insts.empty() || block.insts.size() > kLongestRun + 1) return std::nullopt;
+    if (arrivals_[id] != 1 || block.address_taken || block.insts.empty() || block.insts.size() > kLongestRun + 1)
+      return std::nullopt;
     Body body{.block = id, .insts = block.insts, .jumps = block.insts.back().opcode == kJump};
     if (body.jumps) {
       body.next = block.edges[block.insts.back()[0].index].to;
@@ -130,10 +138,13 @@ class Predicator {
     const std::optional<Body> skipped = edge.to == second ? body_of(first, second) : std::nullopt;
     const std::optional<Body> reached = body_of(edge.to, edge.to == second ? third : BlockId());
 
-    const bool is_diamond = skipped && reached && third && skipped->next == third && reached->next == third &&
-                            pays(skipped->length + reached->length, (1 - taken) * cost(*skipped) + taken * cost(*reached), taken);
-    const bool is_skip = skipped && (!skipped->next || skipped->next == second) && pays(skipped->length, (1 - taken) * cost(*skipped), taken);
-    const bool is_detour = reached && (!reached->next || reached->next == first) && pays(reached->length, taken * cost(*reached), taken);
+    const bool is_diamond =
+        skipped && reached && third && skipped->next == third && reached->next == third &&
+        pays(skipped->length + reached->length, (1 - taken) * cost(*skipped) + taken * cost(*reached), taken);
+    const bool is_skip = skipped && (!skipped->next || skipped->next == second) &&
+                         pays(skipped->length, (1 - taken) * cost(*skipped), taken);
+    const bool is_detour =
+        reached && (!reached->next || reached->next == first) && pays(reached->length, taken * cost(*reached), taken);
     if (!is_diamond && !is_skip && !is_detour) return;
     block.insts.pop_back();
     if (is_diamond || is_skip) absorb(block, *skipped, condition ^ 1);
@@ -145,7 +156,8 @@ class Predicator {
     ++arrivals_[order[0]];
     for (u32 at = 0; at < order.size(); ++at)
       if (arrivals_[order[at]] != kMerged) merge_into(at);
-    order.resize(std::remove_if(order.begin(), order.end(), [&](BlockId id) { return arrivals_[id] == kMerged; }) - order.begin());
+    order.resize(std::remove_if(order.begin(), order.end(), [&](BlockId id) { return arrivals_[id] == kMerged; }) -
+                 order.begin());
   }
 
   // Drops a comparison with zero if what made its operand can set the flags.
@@ -154,7 +166,9 @@ class Predicator {
     const UnitMask tested = unit(insts[at][0].reg);
     for (size_t i = at; i-- > 0 && i + kReach >= at;) {
       Inst& inst = insts[i];
-      if (is_predicated(inst) || target_[inst].is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect)) return;
+      if (is_predicated(inst) ||
+          target_[inst].is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect))
+        return;
       const auto writes = [&](const Operand& each) {
         return each.kind == Operand::Kind::Physical && each.is_def() && (target_[each.reg].units & tested) != 0;
       };
@@ -172,7 +186,8 @@ class Predicator {
     bool is_live = false, wants_only_result = true, is_any_conditional = false;
     for (size_t i = insts.size(); i-- > 0;) {
       Inst& inst = insts[i];
-      if (inst.opcode == CMP_i && inst[1].imm == 0 && wants_only_result && function_.info.optimise) reuse_flags(insts, i);
+      if (inst.opcode == CMP_i && inst[1].imm == 0 && wants_only_result && function_.info.optimise)
+        reuse_flags(insts, i);
       const InstInfo& described = target_[inst];
       if (described.is(InstInfo::kReadsFlags) && is_conditional_move(inst)) predicate(inst, inst[inst.count - 1].imm);
       if (is_predicated(inst) || described.is(InstInfo::kReadsFlags)) {
@@ -199,7 +214,8 @@ class Predicator {
     for (const Inst& inst : insts) {
       const unsigned condition = condition_of(inst);
       const unsigned length = !is_predicated(inst) ? 0 : is_conditional_move(inst) ? 1 : length_of(inst, true);
-      if (length == 0 || covered + length > kLongestRun || (open != nullptr && (open[0].imm ^ condition) > 1)) open = nullptr;
+      if (length == 0 || covered + length > kLongestRun || (open != nullptr && (open[0].imm ^ condition) > 1))
+        open = nullptr;
       if (length != 0 && open == nullptr) {
         out.push_back(function_.make(IT, {number(condition), number(0)}));
         open = out.back().data;

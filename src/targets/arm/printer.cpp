@@ -14,7 +14,8 @@
 namespace tessera::arm {
 namespace {
 
-constexpr std::string_view kConditionNames[] = {"eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", ""};
+constexpr std::string_view kConditionNames[] = {"eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc",
+                                                "hi", "ls", "ge", "lt", "gt", "le", ""};
 constexpr std::string_view kShiftNames[] = {"lsl", "lsr", "asr", "ror"};
 constexpr std::string_view kHintNames[] = {"nop", "yield", "wfe", "wfi", "sev"};
 
@@ -66,13 +67,15 @@ class Printer {
       case Style::label: return label(value);
       case Style::anchor: return label(value + 1), put(":\n\t");
       case Style::from_pc: return thumb_ ? put("pc") : put("pc, {}", name_of(reg));
-      case Style::entry: return thumb_ ? put("add\t{0}, pc\n\tldr\t{0}, [{0}]", name_of(reg)) : put("ldr\t{0}, [pc, {0}]", name_of(reg));
+      case Style::entry:
+        return thumb_ ? put("add\t{0}, pc\n\tldr\t{0}, [{0}]", name_of(reg)) : put("ldr\t{0}, [pc, {0}]", name_of(reg));
       case Style::word: return word(*operand, last);
       case Style::status: return status(value);
       case Style::banked: return put("{}", name_in(kBankedRegisters, value));
       case Style::float_state: return put("{}", name_in(kFloatRegisters, value));
       case Style::special:
-        return put("{}{}", name_in(kCortexMRegisters, value & 0xff), kFlagSuffixes[(value & 0xff) <= kLastWithFlags ? value >> 10 : 0]);
+        return put("{}{}", name_in(kCortexMRegisters, value & 0xff),
+                   kFlagSuffixes[(value & 0xff) <= kLastWithFlags ? value >> 10 : 0]);
       case Style::coprocessor: return coprocessor(reg, last);
     }
   }
@@ -95,9 +98,9 @@ class Printer {
     if (value.kind == Operand::Kind::Imm) return put("{:#x}", value.imm);
     symbol(value);
     if (anchor == 0) return;
-    text_ += value.variant == variant::none ? "-(" : "+.-(";
+    text_ += value.variant == variant::none ? "-(" : "+(.-";
     label(anchor);
-    put("+{})", pc_lead(thumb_));
+    put("{:+})", value.variant == variant::none ? pc_lead(thumb_) : -pc_lead(thumb_));
   }
 
   // The size of a lane is the last number of the mnemonic.
@@ -143,11 +146,16 @@ class Printer {
     text_ += '}';
   }
 
-  void writeback(Reg base, i64 by, bool first) { first ? put("[{}, #{}]!", name_of(base), by) : put("[{}], #{}", name_of(base), by); }
-  void displaced(Reg base, i64 offset) { offset == 0 ? put("[{}]", name_of(base)) : put("[{}, #{}]", name_of(base), offset); }
+  void writeback(Reg base, i64 by, bool first) {
+    first ? put("[{}, #{}]!", name_of(base), by) : put("[{}], #{}", name_of(base), by);
+  }
+  void displaced(Reg base, i64 offset) {
+    offset == 0 ? put("[{}]", name_of(base)) : put("[{}, #{}]", name_of(base), offset);
+  }
 
   void address(const Operand* address) {
-    if (address[kIndex].kind != Operand::Kind::Physical) return displaced(address[kBase].reg, address[kDisplacement].imm);
+    if (address[kIndex].kind != Operand::Kind::Physical)
+      return displaced(address[kBase].reg, address[kDisplacement].imm);
     const i64 shift = address[kShift].imm;
     put("[{}, {}{}", name_of(address[kBase].reg), shift == kSubtracted ? "-" : "", name_of(address[kIndex].reg));
     shift % kSubtracted != 0 ? put(", lsl #{}]", shift) : put("]");
@@ -161,7 +169,8 @@ class Printer {
 
   void coprocessor(Reg reg, i64 fields) {
     const auto at = [&](unsigned bit, unsigned count) { return fields >> bit & low_bits(count); };
-    if (is_pair(reg)) return put("p{}, {}, {}, {}, c{}", at(8, 4), at(4, 4), name_of(reg), name_of(part_of(reg, 1)), at(0, 4));
+    if (is_pair(reg))
+      return put("p{}, {}, {}, {}, c{}", at(8, 4), at(4, 4), name_of(reg), name_of(part_of(reg, 1)), at(0, 4));
     put("p{}, {}, {}, c{}, c{}, {}", at(8, 4), at(21, 3), name_of(reg), at(16, 4), at(0, 4), at(5, 3));
   }
 
@@ -229,7 +238,8 @@ bool print_asm_operand(const EmitContext& context, const AsmReference& reference
   const char modifier = reference.modifier;
   if (reference.kind == AsmReference::Kind::Register) return print_asm_register(operand.reg, modifier, text);
   if (reference.kind == AsmReference::Kind::Memory)
-    return (modifier == '\0' || modifier == 'm' || modifier == 'A') && print_asm_register(operand.reg, modifier == 'm' ? '\0' : 'a', text);
+    return (modifier == '\0' || modifier == 'm' || modifier == 'A') &&
+           print_asm_register(operand.reg, modifier == 'm' ? '\0' : 'a', text);
   if (operand.kind != Operand::Kind::Imm) {
     const Inst none;
     Printer(context, none, text).symbol(operand);

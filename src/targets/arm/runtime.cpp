@@ -111,7 +111,8 @@ NodeId Aapcs::call_routine(Lowering& lowering, std::string_view name, Type resul
 NodeId Aapcs::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   if (model == TlsModel::LocalExec || model == TlsModel::InitialExec) {
     const NodeId base = thread_pointer(lowering);
-    return lowering.binary(Op::Add, base, lowering.unary(model == TlsModel::LocalExec ? op::local_exec : op::initial_exec, symbol));
+    return lowering.binary(Op::Add, base,
+                           lowering.unary(model == TlsModel::LocalExec ? op::local_exec : op::initial_exec, symbol));
   }
   const bool is_local = model == TlsModel::LocalDynamic;
   const NodeId index = lowering.unary(is_local ? op::module_index : op::variable_index, symbol);

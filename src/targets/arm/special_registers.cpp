@@ -63,11 +63,16 @@ std::optional<Found> by_fields(std::string_view name) {
 std::optional<Found> of_cortex_m(const Lowering& lowering, std::string_view name, bool writes) {
   for (size_t mask = writes ? std::size(kFlagSuffixes) : 1; mask-- > 0;) {
     if (!name.ends_with(kFlagSuffixes[mask])) continue;
-    const std::optional<i64> number = number_in(kCortexMRegisters, name.substr(0, name.size() - kFlagSuffixes[mask].size()));
+    const std::optional<i64> number =
+        number_in(kCortexMRegisters, name.substr(0, name.size() - kFlagSuffixes[mask].size()));
     if (!number || (mask != 0 && *number > kLastWithFlags) || (mask % 2 != 0 && !has(lowering, feature::dsp)) ||
         (name.ends_with("lim") && !has(lowering, feature::v8m)))
       continue;
-    return Found{op::read_special, op::write_special, *number | static_cast<i64>(!writes ? 0 : mask == 0 ? 2 : mask) << 10};
+    return Found{op::read_special, op::write_special,
+                 *number | static_cast<i64>(!writes     ? 0
+                                            : mask == 0 ? 2
+                                                        : mask)
+                               << 10};
   }
   return std::nullopt;
 }
@@ -75,7 +80,8 @@ std::optional<Found> of_cortex_m(const Lowering& lowering, std::string_view name
 std::optional<Found> of_status(std::string_view name, bool writes) {
   constexpr i64 kFlagsByte = 8, kGreaterByte = 4, kControlByte = 1;
   const std::string_view stem = name.substr(0, 4), suffix = name.substr(stem.size());
-  if ((stem != "apsr" && stem != "cpsr" && stem != "spsr") || (!suffix.empty() && (!writes || suffix[0] != '_'))) return std::nullopt;
+  if ((stem != "apsr" && stem != "cpsr" && stem != "spsr") || (!suffix.empty() && (!writes || suffix[0] != '_')))
+    return std::nullopt;
   i64 mask = 0;
   if (writes && stem == "apsr") {
     if (std::ranges::count(kFlagSuffixes, suffix) == 0) return std::nullopt;
@@ -83,7 +89,8 @@ std::optional<Found> of_status(std::string_view name, bool writes) {
   } else if (writes && (suffix.empty() || suffix == "_all")) {
     mask = kFlagsByte | kControlByte;
   } else if (writes) {
-    for (const char letter : suffix.substr(1)) mask |= i64{1} << std::min(kStatusBytes.find(letter), kStatusBytes.size());
+    for (const char letter : suffix.substr(1))
+      mask |= i64{1} << std::min(kStatusBytes.find(letter), kStatusBytes.size());
     if (mask == 0 || mask > 15) return std::nullopt;
   }
   return Found{op::read_status, op::write_status, mask | (stem == "spsr" ? kSavedStatus : 0)};
@@ -105,7 +112,8 @@ std::optional<Found> find_register(const Lowering& lowering, std::string_view na
 // Writes `value`, unless that is none.
 NodeId access(Lowering& lowering, const Found& found, NodeId value = {}) {
   const NodeId args[] = {lowering.constant(kI32, found.which), value};
-  return value ? make_with_pairs(lowering, found.write, kVoid, args) : make_with_pairs(lowering, found.read, found.type, {args, 1});
+  return value ? make_with_pairs(lowering, found.write, kVoid, args)
+               : make_with_pairs(lowering, found.read, found.type, {args, 1});
 }
 
 NodeId access_by_name(Lowering& lowering, const IntrinsicCall& call, std::string name) {
@@ -132,7 +140,8 @@ NodeId access_coprocessor(Lowering& lowering, const IntrinsicCall& call, size_t 
   }
   const std::optional<Found> found = in_coprocessor(fields);
   if (!found || found->type != type) fail_signature(call);
-  const NodeId result = access(lowering, *found, written != 0 ? join_pieces(lowering, type, call.args.subspan(2, written)) : NodeId());
+  const NodeId result =
+      access(lowering, *found, written != 0 ? join_pieces(lowering, type, call.args.subspan(2, written)) : NodeId());
   if (written != 0 || type == kI32) return written != 0 ? NodeId() : result;
   const Pieces words = pieces_of(lowering, result);
   return intrinsics::pair(lowering, call, words[0], words[1]);
@@ -145,13 +154,16 @@ std::optional<NodeId> access_float_state(Lowering& lowering, const IntrinsicCall
   if (!has(lowering, feature::fpregs)) return gets_mode ? std::optional(lowering.constant(kI32, 1)) : std::nullopt;
   if (call.name == "llvm.arm.get.fpscr") return access(lowering, state);
   if (gets_mode)
-    return lowering.binary(Op::And, lowering.binary(Op::Add, lowering.binary(Op::LShr, access(lowering, state), kRoundingShift), 1), 3);
+    return lowering.binary(
+        Op::And, lowering.binary(Op::Add, lowering.binary(Op::LShr, access(lowering, state), kRoundingShift), 1), 3);
   if (call.name != "llvm.arm.set.fpscr" && call.name != "llvm.set.rounding") return std::nullopt;
   if (call.args.size() != 1 || lowering.type_of(call.args[0]) != kI32) fail_signature(call);
   NodeId value = call.args[0];
   if (call.name == "llvm.set.rounding") {
-    const NodeId mode = lowering.binary(Op::Shl, lowering.binary(Op::And, lowering.binary(Op::Sub, value, 1), 3), kRoundingShift);
-    value = lowering.binary(Op::Or, lowering.binary(Op::And, access(lowering, state), ~(i64{3} << kRoundingShift)), mode);
+    const NodeId mode =
+        lowering.binary(Op::Shl, lowering.binary(Op::And, lowering.binary(Op::Sub, value, 1), 3), kRoundingShift);
+    value =
+        lowering.binary(Op::Or, lowering.binary(Op::And, access(lowering, state), ~(i64{3} << kRoundingShift)), mode);
   }
   access(lowering, state, value);
   return NodeId();

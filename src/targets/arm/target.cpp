@@ -8,7 +8,8 @@ namespace tessera::arm {
 
 const Target& target() {
   static const Aapcs lowering;
-  static const Permutes permutes({op::repeat_lane, {op::zip1, op::zip2}, {op::uzp1, op::uzp2}, {op::trn1, op::trn2}, op::rev64, op::ext});
+  static const Permutes permutes(
+      {op::repeat_lane, {op::zip1, op::zip2}, {op::uzp1, op::uzp2}, {op::trn1, op::trn2}, op::rev64, op::ext});
   static const Target whole = [] {
     Target described = described_target();
     described.machine = &machine_hooks();

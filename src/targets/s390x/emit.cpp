@@ -66,7 +66,7 @@ class Hooks final : public EmitHooks {
                    .assembler = "s390x-linux-gnu-as",
                    .loop_align_log2 = 0,
                    .text_branch_reach = 65534,
-.preamble = ".machine\tz15"}) {}
+                   .preamble = ".machine\tz15"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
 

@@ -274,7 +274,8 @@ class Hooks final : public FrameHooks {
   }
 
   // No register is kept free for this, since it is rare.
-  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* /*address*/, Vec<Inst>& out) const override {
+  void reach(const MachineFunction& function, std::span<const Inst> rest, Operand* /*address*/,
+             Vec<Inst>& out) const override {
     const Inst& inst = rest[0];
     Code code(function, out);
     Vec<Reg> borrowed(function.info.arena);

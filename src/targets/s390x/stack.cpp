@@ -55,19 +55,6 @@ NodeId return_address_place(Lowering& lowering, const IntrinsicCall& call) {
   return lowering.offset(save_area(lowering, call), kReturnAddress);
 }
 
-// To the allocator it is a call that keeps only the frame pointer, since a longjmp restores no more.
-NodeId set_jump(Lowering& lowering, NodeId buffer) {
-  const Convention& standard = plain_convention(lowering);
-  FunctionInfo& info = lowering.info;
-  const Piece argument{.type = kI64, .reg = reg::r2, .value = buffer};
-  Piece result{.type = kI32, .reg = reg::r2};
-  append_call(lowering, lowering.make(op::set_jump, kI64, {}), {&argument, 1}, {&result, 1},
-              (standard.clobbered | standard.callee_saved) & ~unit(reg::r11));
-  info.sites.back().restores_base_pointer = true;
-  info.calling->needs_frame_pointer = info.calls_returns_twice = info.saves_all_registers = true;
-  return result.value;
-}
-
 NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
   if (name != "r15") fail("{} of the register '{}' is not supported", call.name, name);
   if (call.args.size() == 1)
@@ -119,7 +106,7 @@ std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCa
   if (is("llvm.frameaddress")) return save_area(lowering, call);
   if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWord);
   if (is("llvm.addressofreturnaddress")) return return_address_place(lowering, call);
-  if (is("llvm.eh.sjlj.setjmp")) return set_jump(lowering, call.args[0]);
+  if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::r2, reg::r2);
   if (is("llvm.eh.sjlj.longjmp"))
     return lowering.make(has_back_chain(lowering.info) ? op::chained_long_jump : op::long_jump, kVoid, {call.args[0]});
   if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);

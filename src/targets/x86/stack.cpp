@@ -61,20 +61,6 @@ NodeId return_address(Lowering& lowering, i64 depth) {
   return lowering.load(kI64, place, kWord);
 }
 
-// To the allocator it is a call that keeps only the frame pointer, since a longjmp restores no more.
-NodeId set_jump(Lowering& lowering, NodeId buffer) {
-  const Convention& standard = plain_convention(lowering);
-  frame_address(lowering, 0);
-  const Piece argument{.type = kI64, .reg = reg::rdi, .value = buffer};
-  Piece result{.type = kI32, .reg = reg::rax};
-  append_call(lowering, lowering.make(op::set_jump, kI64, {}), {&argument, 1}, {&result, 1},
-              (standard.clobbered | standard.callee_saved) & ~unit(reg::rbp));
-  lowering.info.sites.back().restores_base_pointer = true;
-  lowering.info.calls_returns_twice = true;
-  lowering.info.saves_all_registers = true;
-  return result.value;
-}
-
 NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
   const bool writes = call.args.size() > 1;
   if ((name == "rsp" || name == "esp") && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
@@ -146,7 +132,7 @@ std::optional<NodeId> SystemV::frame_intrinsic(Lowering& lowering, const Intrins
   if (is("llvm.frameaddress")) return frame_address(lowering, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
-  if (is("llvm.eh.sjlj.setjmp")) return set_jump(lowering, call.args[0]);
+  if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::rdi, reg::rax);
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
   return std::nullopt;
