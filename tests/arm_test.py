@@ -11,7 +11,7 @@ TOOLS = "arm-linux-gnueabihf-"
 BOARDS = [("mps2-an385", "thumbv7m-none-eabi"), ("mps2-an385", "thumbv7m-none-eabi -mno-unaligned-access"),
           ("mps2-an386", "thumbv7em-none-eabi"), ("mps2-an386", "thumbv7em-none-eabihf -mcpu=cortex-m4"),
           ("mps2-an500", "thumbv7em-none-eabi -mcpu=cortex-m7 -mfloat-abi=softfp")]
-PROGRAMS = ["atomics.c", "large_frames.c", "variadic.c", "vector_arithmetic.c", "arm/interworking.c"]
+PROGRAMS = ["atomics.c", "large_frames.c", "variadic.c", "arm/neon_intrinsics.c", "arm/interworking.c"]
 
 
 @unittest.skipUnless(ARM in TARGETS, "another target is being tested")

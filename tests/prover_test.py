@@ -131,7 +131,7 @@ class CommandTest(FileTest):
         super().setUp()
         for folder in ("gen", "rules", "src/ir"):
             shutil.copytree(ROOT / folder, self.directory / folder)
-        for path in (self.directory / "rules").iterdir():
+        for path in (self.directory / "rules").glob("*.tess"):
             if path.name != "operations.tess":
                 path.unlink()
 

@@ -17,6 +17,7 @@ FLOAT_UNITS = {**{f"s{number}": 32 for number in range(32)}, **{f"d{number}": 64
 TOOLS = "arm-linux-gnueabihf-"
 SUBTRACTED = 32
 MAY_CHANGE_FLAGS = 1
+LEAST_EXPONENT = 96  # biased; no sum or product of such floats is subnormal
 SPECIAL_REGISTERS = {
     "MRS": [0, 32], "MSR": [1, 2, 4, 8, 9, 15, 33, 47], "VMRS": [0, 1, 6, 7, 8], "VMSR": [1, 8, 9],
     **dict.fromkeys(("MRS_BANKED", "MSR_BANKED"), [0, 6, 8, 14, 16, 23, 28, 31, 46, 54, 62]),
@@ -198,6 +199,14 @@ class ArmProcessor(Processor):
 
     def immediate(self, random: Random, form: Form, operand: Operand) -> int:
         return random.choice(self.fields.numbers(form, operand))
+
+    def sample(self, random: Random, of: Type) -> int:
+        """NEON flushes subnormal numbers, so a tiny lane becomes a zero."""
+        value = super().sample(random, of)
+        for low in range(0, of.size, 32) if of == Type("f", 32, 4) else ():
+            if value >> low + 23 & 255 < LEAST_EXPONENT:
+                value &= ~(0x7FFFFFFF << low)
+        return value
 
     def allows(self, example: Example) -> bool:
         return self.fields.is_instruction(example)

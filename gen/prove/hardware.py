@@ -47,6 +47,9 @@ class Processor(ABC):
     def immediate(self, random: Random, form: Form, operand: Operand) -> int:
         return random.choice([random.choice(immediates(operand)), random.randint(*operand.limits)])
 
+    def sample(self, random: Random, of: Type) -> int:
+        return sample(random, of)
+
     def allows(self, example: Example) -> bool:
         """Whether the operands may go together."""
         return True
@@ -225,7 +228,8 @@ class Trial:
         states = self.processor.states(random, self.form)
         earlier: dict[Type, int] = {}
         for of, places in placed:  # operands are often equal, which chance alone would seldom make them
-            earlier[of] = earlier[of] if of in earlier and random.randrange(6) == 0 else sample(random, of)
+            if of not in earlier or random.randrange(6) != 0:
+                earlier[of] = self.processor.sample(random, of)
             scatter(start, places, states.get(places[0][0], earlier[of]))
         for memory in self.memories:
             reached = evaluate(subterms(memory.address), self.model(start))[memory.address]

@@ -35,6 +35,10 @@ NodeId through_table(Lowering& lowering, SymbolId symbol) {
 
 }  // namespace
 
+bool may_have_offset(const Module& module, SymbolId symbol, i64 offset) {
+  return offset % 2 == 0 || !module.is_global(symbol) || module[symbol].kind == Global::Kind::Variable;
+}
+
 NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
   const FunctionInfo& info = lowering.info;
   const LoweringHooks& hooks = *lowering.target.lowering;
@@ -50,7 +54,8 @@ NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
     is_direct = info.local(symbol.id).kind != LocalSymbol::Kind::External;
   }
   if (!is_direct) return lowering.offset(through_table(lowering, symbol.id), symbol.offset);
-  const i32 folded = symbol.offset > -kFoldableOffset && symbol.offset < kFoldableOffset ? symbol.offset : 0;
+  const bool is_small = symbol.offset > -kFoldableOffset && symbol.offset < kFoldableOffset;
+  const i32 folded = is_small && may_have_offset(info.module, symbol.id, symbol.offset) ? symbol.offset : 0;
   NodeId node = bare_symbol(lowering, symbol.id, folded);
   if (info.options.relocation == Relocation::Static && hooks.facts.absolute)
     node = lowering.unary(*hooks.facts.absolute, node);

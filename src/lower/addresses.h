@@ -5,6 +5,8 @@
 
 namespace tessera {
 
+// Whether a relocation may carry the offset. The low bit of a Thumb function's address is set after any is added.
+bool may_have_offset(const Module& module, SymbolId symbol, i64 offset);
 // Unless the result floats, it is good only where the current block dominates. llvm.threadlocal.address is the
 // identity on it.
 NodeId lower_address(Lowering& lowering, SymbolRef symbol);

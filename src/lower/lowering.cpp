@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lower/addresses.h"
 #include "lower/fold.h"
 #include "lower/legalise.h"
 #include "lower/merge_accesses.h"
@@ -67,6 +68,7 @@ NodeId fold_into_address(Lowering& lowering, const Node& base, i64 bytes) {
   constexpr unsigned kSymbolOffsetBits = 24;
   constexpr unsigned kSlotOffsetBits = 30;
   SymbolRef place = base.symbol();
+  if (base.op == Op::Address && !may_have_offset(lowering.module, place.id, bytes)) return {};
   const i64 total = static_cast<i64>(static_cast<u64>(bytes) + place.offset);
   if (!fits_signed(total, base.op == Op::Slot ? kSlotOffsetBits : kSymbolOffsetBits)) return {};
   place.offset = static_cast<i32>(total);

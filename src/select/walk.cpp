@@ -46,7 +46,9 @@ void Selector::survey() {
       const Node& node = graph[each];
       states_[each].epoch = epoch;
       epoch += node.has(kHasEffect) ? 1 : 0;
-      if (node.op == Op::Load || (node.op == Op::Add && is_constant(node.arg[1]))) ++states_[node.arg[0]].address_uses;
+      const bool is_hint = node.op >= Op::FirstTarget && node.type.is_void() && node.count == 2;  // such as a prefetch
+      if (node.op == Op::Load || ((node.op == Op::Add || is_hint) && is_constant(node.arg[1])))
+        ++states_[node.arg[0]].address_uses;
       if (node.op == Op::Store) ++states_[node.arg[1]].address_uses;
     }
     for (const Edge& edge : graph[id].edges)

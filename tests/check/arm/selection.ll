@@ -25,7 +25,7 @@ define i32 @narrow_where_flags_allow(i32 %a, i32 %b, i32 %c, i32 %d) {
 ; CHECK: bx lr
 define void @predicated_run(ptr %p, i32 %v) {
   %is = icmp eq i32 %v, 9
-  br i1 %is, label %then, label %done
+  br i1 %is, label %then, label %done, !prof !{!"branch_weights", i32 1, i32 1}
 then:
   store i32 %v, ptr %p
   %q = getelementptr i32, ptr %p, i32 3
