@@ -33,6 +33,21 @@ def array(of: str, name: str, items: list[str]) -> list[str]:
     return [f"constexpr std::array<{of}, {len(items)}> {name}{{{{", *(f"  {item}," for item in items), "}};"]
 
 
+class Pool:
+    """One array that many short lists share."""
+
+    def __init__(self, of: str, name: str) -> None:
+        self.of, self.name = of, name
+        self.items: list[str] = []
+        self.starts: dict[tuple[str, ...], int] = {}
+
+    def span(self, items: list[str]) -> str:
+        if (key := tuple(items)) not in self.starts:
+            self.starts[key] = len(self.items)
+            self.items += items
+        return f"{{{self.name}.data() + {self.starts[key]}, size_t{{{len(items)}}}}}"
+
+
 def identifier(name: str) -> str:
     return f"{name}_" if name in CPP_KEYWORDS else name
 

@@ -1,11 +1,9 @@
 """C++ for a target's encodings and assembly text."""
 
-import re
-
 from .cpp import GENERIC_INSTS, array, in_namespace, switch
 from .cpp_select import Operands
 from .description import Description, Form, Operand
-from .syntax import Call, DescriptionError, Expr, Int, Parser, Str, tokenize
+from .syntax import Call, DescriptionError, Expr, Int
 from .values import INTEGER_FUNCTIONS, Ref, Type
 
 
@@ -49,6 +47,7 @@ class FormOperands(Operands):
             condition = self.description.fold(guard, self.form.bindings)
             if condition != Int(0):
                 body = " ".join(self.item(self.description.fold(item, self.form.bindings)) for item in items)
+                body = f"e.doubled(); {body}" if self.form.half else body
                 lines.append(f"{body} return;" if isinstance(condition, Int)
                              else f"if ({self.number(condition)}) {{ {body} return; }}")
                 if isinstance(condition, Int):
@@ -63,13 +62,10 @@ def is_always_compound(description: Description, form: Form, operand: Operand) -
 
 def text_parts(description: Description, form: Form) -> list[str | tuple[str, Operand, int]]:
     """A form's assembly text: plain pieces, and (style, operand, bits) for each operand."""
-    template = description.fold(form.inst.clauses["asm"], form.bindings)
     parts: list[str | tuple[str, Operand, int]] = []
-    for index, piece in enumerate(re.split(r"\{([^}]*)\}", template.text if isinstance(template, Str) else "")):
-        written = Parser(tokenize(piece, form.inst.place)).expression() if index % 2 else Str(piece)
-        value = description.fold(written, form.bindings)
-        if isinstance(value, (Str, Int)):
-            parts.append(value.text if isinstance(value, Str) else str(value))
+    for value in description.text_pieces(form.inst.clauses["asm"], form):
+        if isinstance(value, str):
+            parts.append(value)
             continue
         ref = value.args[0] if isinstance(value, Call) else value
         operand = form.operand(str(ref))

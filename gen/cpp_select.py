@@ -3,6 +3,7 @@
 from .cpp import Expressions, PatternTests, in_namespace, in_turn, switch
 from .declarations import Definition
 from .description import Description
+from .halves import doubled_instance
 from .instances import Instance, by_priority, typed_instances
 from .patterns import Pattern
 from .syntax import Call, DescriptionError, Expr, Field, Int, Name
@@ -170,19 +171,21 @@ def key_pattern(root: Pattern) -> Pattern:
     return root.args[0] if root.args and root.type in (VOID, Type("i", 1)) else root
 
 
+def matcher_signature(matcher: Definition) -> str:
+    if matcher.keyword == "pattern":
+        return f"bool match_{matcher.name}(Selector& m, NodeId n, [[maybe_unused]] i64 space, Operand* out)"
+    result = "i64" if str(matcher.result) == "imm" else "Operand"
+    return f"{result} step_{matcher.name}(Selector& m, NodeId n, [[maybe_unused]] bool sole)"
+
+
 class Selection:
     def __init__(self, description: Description) -> None:
         self.description = description
         self.names = Expressions(description)
-        self.rules = by_priority(typed_instances(description, "rule"))
+        written = typed_instances(description, "rule")
+        self.doubles = [(each, doubled_instance(description, each)) for each in written]
+        self.rules = by_priority(written + [double for _, double in self.doubles if double])
         self.matchers = [each for each in description.declared.matchers.values() if each.keyword != "choice"]
-
-    @staticmethod
-    def signature(matcher: Definition) -> str:
-        if matcher.keyword == "pattern":
-            return f"bool match_{matcher.name}(Selector& m, NodeId n, [[maybe_unused]] i64 space, Operand* out)"
-        result = "i64" if str(matcher.result) == "imm" else "Operand"
-        return f"{result} step_{matcher.name}(Selector& m, NodeId n, [[maybe_unused]] bool sole)"
 
     def by_type(self, instances: list[Instance], matcher: Definition | None) -> list[str]:
         """The instances of one operation. Those keyed on its result come apart from those keyed on an operand."""
@@ -215,20 +218,28 @@ class Selection:
             raise DescriptionError(f"{matcher.place}: {matcher.name} needs a case that matches anything")
         cases = {self.label(op): self.by_type(group, matcher) for op, group in groups.items()}
         last = in_turn([SelectionRule(self.description, each, matcher).block() for each in others])
-        return [self.signature(matcher) + " {", *switch("static_cast<unsigned>(m[n].op)", cases), *last,
+        return [matcher_signature(matcher) + " {", *switch("static_cast<unsigned>(m[n].op)", cases), *last,
                 "__builtin_unreachable();", "}"]
 
-    def supports_function(self) -> list[str]:
+    def test_function(self, name: str, instances: list[Instance]) -> list[str]:
+        """Whether one of them has these types, and its features."""
         tests: dict[str, dict[str, None]] = {}
-        for instance in (each for each in self.rules if each.is_total):
+        for instance in instances:
             root = instance.pattern
             operand = root.args[0].type if root.args else VOID
             parts = [f"result == {self.names.number(root.type)}", f"operand == {self.names.number(operand)}"]
             parts += [f"(features & feature::{name}) != 0" for name in instance.features]
             tests.setdefault(self.label(root_op(root)), {})[f"({' && '.join(parts)})"] = None
         cases = {label: [f"return {' || '.join(ways)};"] for label, ways in tests.items()}
-        return ["bool supports(Op op, Type result, Type operand, [[maybe_unused]] Features features) {",
-                *switch("static_cast<unsigned>(op)", cases), "return false;", "}"]
+        return [f"bool {name}(Op op, [[maybe_unused]] Type result, [[maybe_unused]] Type operand,",
+                "[[maybe_unused]] Features features) {", *switch("static_cast<unsigned>(op)", cases), "return false;", "}"]
+
+    def by_halves(self) -> list[Instance]:
+        """The doubles of those operations that have one for each rule that folds no other operation."""
+        plain = [(each.pattern, double) for each, double in self.doubles
+                 if all(arg.kind != "op" for arg in each.pattern.args)]
+        lacking = {(root.op, root.op_types) for root, double in plain if not double}
+        return [double for root, double in plain if double and (root.op, root.op_types) not in lacking]
 
     def files(self) -> list[str]:
         groups = self.by_op(self.rules)
@@ -237,8 +248,9 @@ class Selection:
                       for op, group in groups.items()]
         cases = {self.label(op): [f"return select_{op}(m, n);"] for op in groups}
         functions.append(["bool select(Selector& m, NodeId n) {", *switch("static_cast<unsigned>(m[n].op)", cases),
-                          "return false;", "}", *self.supports_function()])
-        declarations = [f"{self.signature(matcher)};" for matcher in self.matchers]
+                          "return false;", "}", *self.test_function("works_by_halves", self.by_halves()),
+                          *self.test_function("supports", [each for each in self.rules if each.is_total])])
+        declarations = [f"{matcher_signature(matcher)};" for matcher in self.matchers if matcher.keyword == "step"]
         declarations += [f"bool select_{op}(Selector& m, NodeId n);" for op in groups]
         bodies = [list(declarations) for _ in range(FILES)]
         for function in sorted(functions, key=len, reverse=True):

@@ -1,26 +1,13 @@
 """C++ for a target's header, and its tables of registers, instructions and operations."""
 
-from .cpp import GENERIC_INSTS, Expressions, array, identifier, in_namespace, switch
+from .cpp import GENERIC_INSTS, Expressions, Pool, array, identifier, in_namespace, switch
 from .cpp_encoding import form_texts
+from .cpp_intrinsics import IntrinsicTable
 from .cpp_rewrite import rewrite_function
+from .cpp_select import matcher_signature
 from .description import Description, Form, Operand
 from .syntax import Expr, Str
 from .values import VOID, Type
-
-
-class Pool:
-    """One array that many short lists share."""
-
-    def __init__(self, of: str, name: str) -> None:
-        self.of, self.name = of, name
-        self.items: list[str] = []
-        self.starts: dict[tuple[str, ...], int] = {}
-
-    def span(self, items: list[str]) -> str:
-        if (key := tuple(items)) not in self.starts:
-            self.starts[key] = len(self.items)
-            self.items += items
-        return f"{{{self.name}.data() + {self.starts[key]}, size_t{{{len(items)}}}}}"
 
 
 class Tables(Expressions):
@@ -79,9 +66,9 @@ class Tables(Expressions):
 
     def memory_forms(self, form: Form) -> list[str]:
         found = []
-        for other in self.description.forms_of[form.inst.name]:
+        for other in self.description.siblings(form):
             changed = [(old, new) for old, new in zip(form.operands, other.operands) if old.sort != new.sort]
-            if other.types == form.types and len(changed) == 1:
+            if len(changed) == 1:
                 found += [f"{{{old.first}, {new.type.bytes}, {new.align}, {other.name}}}"
                           for old, new in changed if old.sort == "reg" and new.is_memory]
         return found
@@ -123,13 +110,17 @@ class Tables(Expressions):
                   *array("std::string_view", "kFeatureNames", [f'"{n}"' for n in self.declared.features.values()])]
         pairs = "".join(f"reg_class::{name}" for name in self.description.listed("pair_class")) or "RegClassId::None"
         pools = [line for pool in self.pools.values() for line in array(pool.of, pool.name, pool.items)]
-        return [f"static_assert(kFirstOpcode == {len(GENERIC_INSTS)});", "namespace {", *pools, *tables, "}",
+        return [f"static_assert(kFirstOpcode == {len(GENERIC_INSTS)});", "namespace {", *pools, *tables,
+                *IntrinsicTable(self.description).source(), "}",
                 *self.class_of_function(), "Target described_target() {",
                 f'return {{.name = "{self.description.target}", .pointer = {self.number(self.constant("ptr"))},',
                 f".big_endian = {self.number(self.constant('big_endian'))} != 0, .registers = kRegisters,",
-                ".classes = kClasses, .insts = kInsts, .ops = kOps, .feature_names = kFeatureNames,",
-                ".class_of = class_of, .supports = supports, .combine = combine, .expand = expand, .select = select,",
+                ".classes = kClasses, .insts = kInsts, .ops = kOps, .intrinsics = kIntrinsics,",
+                f'.intrinsic_prefix = {self.constant("intrinsic_prefix")}, .feature_names = kFeatureNames,',
+                ".class_of = class_of, .supports = supports, .works_by_halves = works_by_halves,",
+                ".combine = combine, .expand = expand, .select = select,",
                 f".rewrite = rewrite, .untying_needs = {self.features(self.description.listed('untying_needs'))},",
+                f".three_address_needs = {self.features(self.description.listed('three_address_needs'))},",
                 f".pair_class = {pairs}}};",
                 "}"]
 
@@ -162,7 +153,9 @@ def header(description: Description) -> str:
             "enum : Opcode {", *forms, "};",
             "class Encoder;", "void encode_described(Encoder& e, const Inst& inst);",
             "const char* text_of(Opcode opcode);",
-            "bool supports(Op op, Type result, Type operand, Features features);",
+            *(f"bool {name}(Op op, Type result, Type operand, Features features);"
+              for name in ("supports", "works_by_halves")),
+            *(f"{matcher_signature(each)};" for each in declared.matchers.values() if each.keyword == "pattern"),
             "NodeId combine(Lowering& lowering, const Node& root);",
             "NodeId expand(Lowering& lowering, const Node& root);",
             "bool select(Selector& m, NodeId n);", "void rewrite(MachineFunction& m, Inst& inst, bool flags_live);",

@@ -8,7 +8,8 @@ from .syntax import DescriptionError, Expr, Int, Parser, Place, Token, tokenize_
 
 FAMILIES = Path(__file__).resolve().parent.parent / "rules/families"
 ROLES = ("in", "out", "inout", "early", "temp")
-CLAUSES = ("asm", "bits", "means", "needs", "clobbers", "commutes", "is", "intrinsic", "ensures", "poison", "requires")
+CLAUSES = ("asm", "bits", "means", "needs", "clobbers", "commutes", "is", "intrinsic", "ensures", "poison", "requires",
+           "doubles")
 RULE_KINDS = ("rule", "combine", "expand", "rewrite")
 MATCHER_KINDS = ("choice", "pattern", "step")
 KEYWORDS = (*RULE_KINDS, *MATCHER_KINDS, "case", "inst", "op", "operand", "def", "feature", "variant", "registers",
@@ -86,17 +87,22 @@ def spelled(tokens: list[Token]) -> str:
 
 
 def substitute(body: list[Token], row: dict[str, list[Token]]) -> list[Token]:
-    """One copy of the body of a `for`. In strings, `{name}` is replaced."""
+    """One copy of the body of a `for`. In strings, `{name}` is replaced, and so are names within braces."""
+    def in_braces(match: re.Match[str]) -> str:
+        return spelled(row[match[0]]) if match[0] in row else match[0]
+
     def in_string(match: re.Match[str]) -> str:
-        return "".join(token.text for token in row[match[1]]) if match[1] in row else match[0]
+        if match[1] in row:
+            return "".join(token.text for token in row[match[1]])
+        return re.sub(r"'[^']*'|\w+", in_braces, match[0])
 
     result: list[Token] = []
     for token in body:
         if token.kind == "string":
-            result.append(replace(token, text=re.sub(r"\{(\w+)\}", in_string, token.text)))
+            result.append(replace(token, text=re.sub(r"\{([^{}]+)\}", in_string, token.text)))
         elif token.kind == "name" and token.text in row:
-            first, *rest = (replace(new, place=token.place) for new in row[token.text])
-            result += [replace(first, spaced=token.spaced), *rest]
+            result += [replace(new, place=token.place, spaced=new.spaced if index else token.spaced)
+                       for index, new in enumerate(row[token.text])]
         else:
             result.append(token)
     return result
@@ -167,7 +173,7 @@ class Reader(Parser):
                 while not self.at_boundary():
                     items.append(self.expression(":"))
                 made.encodings.append((items, self.guard()))
-            elif clause in ("needs", "clobbers", "commutes", "is"):
+            elif clause in ("needs", "clobbers", "commutes", "is", "doubles"):
                 made.words.setdefault(clause, []).extend(self.names())
             else:
                 made.clauses[clause] = self.expression()
@@ -238,7 +244,7 @@ class Reader(Parser):
         while depth or not self.at(*stops):
             if self.peek().kind == "end":
                 raise self.error(" or ".join(stops))
-            depth += self.at("(", "{") - self.at(")", "}")
+            depth += self.at("(", "{", "[") - self.at(")", "}", "]")
             self.take()
         return self.tokens[start:self.position]
 
@@ -251,7 +257,8 @@ class Reader(Parser):
             self.expect("(")
             rows.append([])
             while self.more(")"):
-                rows[-1].append(self.balanced(",", ")"))
+                is_bracketed, item = self.at("["), self.balanced(",", ")")
+                rows[-1].append(item[1:-1] if is_bracketed else item)
             if len(rows[-1]) != len(names):
                 raise self.error(f"{len(names)} items in the row before")
         body = self.balanced("}")

@@ -2,17 +2,24 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from .declarations import Declarations, Definition, Parameter, read_files
-from .syntax import Call, DescriptionError, Expr, Name, operands_of, walk
+from .syntax import Call, DescriptionError, Expr, Int, Name, Parser, Str, operands_of, tokenize, walk
 from .values import VOID, Evaluator, Ref, Type
 
 ROOT = Path(__file__).resolve().parent.parent
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
-                   "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed")
+                   "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed", "loads", "stores",
+                   "writes_flags")
+BRACES = str.maketrans("<>", "{}")
+UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that only an intrinsic stands for
+
+
+def doubled(of: Type) -> Type:
+    return replace(of, lanes=2 * of.lanes)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Operand:
     align: int = 1
     limits: tuple[int, int] = (-1 << 63, (1 << 63) - 1)
     first: int = 0  # its place among the machine instruction's operands
+    doubles: bool = True  # along with its instruction
 
     @property
     def is_memory(self) -> bool:
@@ -53,6 +61,7 @@ class Form:
     operands: list[Operand]
     meaning: Expr
     traits: set[str]
+    half: "Form | None" = None  # what it does to each half of its vectors; its `meaning` is that one's
 
     @property
     def bindings(self) -> dict[str, Expr]:
@@ -60,7 +69,7 @@ class Form:
 
     @property
     def features(self) -> list[str]:
-        return self.inst.words.get("needs", [])
+        return self.inst.words.get("needs", []) + (self.inst.words["doubles"] if self.half else [])
 
     def operand(self, name: str) -> Operand:
         for operand in self.operands:
@@ -92,6 +101,8 @@ class Description(Evaluator):
             except DescriptionError as error:
                 raise inst.place.located(error) from None
         self.forms = [form for forms in self.forms_of.values() for form in forms]
+        self.doubles = {form: self.double(form) for form in self.forms if form.inst.words.get("doubles")}
+        self.forms += self.doubles.values()
 
     @classmethod
     def load(cls, target: str = "") -> "Description":
@@ -103,6 +114,31 @@ class Description(Evaluator):
     def listed(self, name: str) -> list[str]:
         """The names in a macro such as `def name = a|b`; none if there is no such macro."""
         return [str(each) for each in operands_of("|", self.fold(Name(name), {}))] if name in self.macros else []
+
+    def double(self, form: Form) -> Form:
+        wide_class = self.listed("doubled_class")[0]
+        operands = [replace(each, type=doubled(each.type), reg_class=each.reg_class and wide_class, align=1)
+                    if each.type.lanes and each.doubles else each for each in form.operands]
+        return replace(form, name=f"{form.name}_doubled", operands=operands, half=form)
+
+    def siblings(self, form: Form) -> list[Form]:
+        """The forms that differ from it only in their sorts of operand."""
+        alike = [each for each in self.forms_of[form.inst.name] if each.types == form.types]
+        return [self.doubles[each] for each in alike] if form.half else alike
+
+    def text_pieces(self, template: Expr, form: Form) -> list[str | Expr]:
+        """A string, with the value of each `{...}` in it. `<` and `>` stand for braces."""
+        def flattened(value: Expr) -> list[Expr]:
+            if isinstance(value, Call) and value.name == "text":
+                return [part for arg in value.args for part in flattened(arg)]
+            return [value]
+
+        text = self.fold(template, form.bindings)
+        pieces = re.split(r"\{([^}]*)\}", text.text if isinstance(text, Str) else "")
+        values = [self.fold(Parser(tokenize(piece, form.inst.place)).expression(), form.bindings) if index % 2
+                  else Str(piece) for index, piece in enumerate(pieces)]
+        return [each.text.translate(BRACES) if isinstance(each, Str) else str(each) if isinstance(each, Int) else each
+                for value in values for each in flattened(value)]
 
     def op_traits(self, name: str) -> str:
         if name in self.generic_ops:
@@ -146,6 +182,8 @@ class Description(Evaluator):
 
     def operand_kind(self, kind: Expr) -> dict[str, Any]:
         call = kind if isinstance(kind, Call) else Call(str(kind))
+        if call.name == "once":
+            return self.operand_kind(call.args[0]) | {"doubles": False}
         if call.name == "imm" and call.args:
             return {"sort": "imm", "limits": tuple(self.number(limit, {}) for limit in call.args)}
         if call.name in ("imm", "sym", "edge"):
@@ -166,7 +204,7 @@ class Description(Evaluator):
         raise DescriptionError(f"{call.name} is no register and no class")
 
     def make_forms(self, inst: Definition, types: dict[str, Expr]) -> list[Form]:
-        if "means" not in inst.clauses or "asm" not in inst.clauses or not inst.encodings:
+        if not {"means", "intrinsic"} & set(inst.clauses) or "asm" not in inst.clauses or not inst.encodings:
             raise DescriptionError(f"{inst.name} needs asm, bits and means")
         options = [self.alternatives(parameter, types) for parameter in inst.params]
         forms = []
@@ -181,7 +219,7 @@ class Description(Evaluator):
             form = Form(inst, name, types, operands, Name("opaque"), set())
             allowed = "requires" not in inst.clauses or self.number(inst.clauses["requires"], form.bindings)
             if allowed and letters.count("m") <= 1:
-                form.meaning = self.fold(inst.clauses["means"], form.bindings)
+                form.meaning = self.fold(inst.clauses.get("means", UNDESCRIBED), form.bindings)
                 form.traits = self.traits_of(form)
                 forms.append(form)
         return forms
@@ -207,6 +245,11 @@ class Description(Evaluator):
                  "effect": opaque or bool(states & set(parts)), "terminator": bool({"conditional", "leaves"} & traits)}
         traits |= {name for name, holds in facts.items() if holds}
         registers = [operand for operand in form.operands if operand.sort == "reg"]
+        formats = {part.name for items, _ in form.inst.encodings for item in items
+                   for part in walk(self.fold(item, form.bindings)) if isinstance(part, Call)}
+        if formats & set(self.listed("three_address_formats")) and any(
+                each.reg_class in self.listed("three_address_class") for each in registers):
+            traits.add("three_address")
         defs = [operand for operand in registers if operand.role != "in"]
         if defs and defs[0].first == 0:
             if (len(defs) == 1 and defs[0].role == "out" and not any(operand.fixed for operand in registers)

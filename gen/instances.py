@@ -128,7 +128,8 @@ class Elaborator:
         form = self.find_form(call, inputs)
         for operand, value in zip((each for each in form.operands if each.is_input), inputs):
             if operand.align > 1 and isinstance(value, Ref) and value.access:
-                aligned = Call("aligned", (Ref(value.access, "node"), Int(operand.align)))
+                is_waived = Int(int("three_address" in form.traits))
+                aligned = Call("aligned", (Ref(value.access, "node"), Int(operand.align), is_waived))
                 self.instance.guard = conjunction(self.instance.guard, aligned)
         name = self.add(call.name, inputs, form=form)
         results = [form.operand(result)] if result else [each for each in form.operands if each.is_result]

@@ -100,7 +100,7 @@ class Token:
 
 TOKEN = re.compile(r"""(?P<space>(?:\s|\#[^\n]*)*)
     (?: (?P<number>0x[0-9a-fA-F_]+|0b[01_]+|\d+) | (?P<name>[A-Za-z_]\w*) | (?P<quote>["'])(?P<string>.*?)(?P=quote)
-      | (?P<mark>=>|==|!=|<=|>=|<<|>>|&&|\|\||[-+*/%&|^~!<>=(){},;:.@]) | (?P<end>\Z) )""", re.VERBOSE)
+      | (?P<mark>=>|==|!=|<=|>=|<<|>>|&&|\|\||[-+*/%&|^~!<>=(){}\[\],;:.@]) | (?P<end>\Z) )""", re.VERBOSE)
 
 
 def tokenize(text: str, place: Place) -> list[Token]:

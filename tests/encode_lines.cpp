@@ -75,12 +75,12 @@ std::string describe(FunctionInfo& info, const SymbolNames& names, const std::st
   return text;
 }
 
-void describe_all(std::string_view triple, u8 flags) {
+void describe_all(std::string_view triple, u8 flags, std::string_view added) {
   const Target& target = find_target(triple, "");
   std::vector<std::string> warnings;
   const CodeOptions options{.triple = std::string(triple)};
   const Features features =
-      target.lowering->resolve_features("", target.lowering->triple_features(options, ""), warnings);
+      target.lowering->resolve_features("", target.lowering->triple_features(options, "") + "," + std::string(added), warnings);
   Module module;
   module.globals.push_back({.name = "symbol"});
   const SymbolNames names(module, options);
@@ -96,8 +96,8 @@ void describe_all(std::string_view triple, u8 flags) {
 }  // namespace tessera
 
 int main(int count, char** arguments) try {
-  if (count != 3) tessera::fail("usage: encode_lines TRIPLE INSTRUCTION_FLAGS");
-  tessera::describe_all(arguments[1], std::stoi(arguments[2]));
+  if (count != 4) tessera::fail("usage: encode_lines TRIPLE INSTRUCTION_FLAGS FEATURES");
+  tessera::describe_all(arguments[1], std::stoi(arguments[2]), arguments[3]);
 } catch (const std::exception& error) {
   std::cerr << "encode_lines: " << error.what() << '\n';
   return 1;

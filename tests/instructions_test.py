@@ -9,7 +9,7 @@ from harness.tools import BUILD, ROOT, FileTest, attempt
 
 sys.path.insert(0, str(ROOT))
 
-from gen.description import Description, Form  # noqa: E402
+from gen.description import UNDESCRIBED, Description, Form  # noqa: E402
 from gen.prove.encodings import wrong_encodings  # noqa: E402
 from gen.prove.hardware import Mode, why_untestable, wrong_meanings  # noqa: E402
 from gen.prove.theorems import SHARED, target_names  # noqa: E402
@@ -23,8 +23,8 @@ class Subject:
     """One of the modes that gen/prove/NAME.py lists for a target."""
 
     def __init__(self, description: Description, mode: Mode) -> None:
-        self.name, self.description, self.mode = f"{mode.triple} {mode.inst_flags}", description, mode
-        self.encoder: list[str | Path] = [ENCODE_LINES, mode.triple, str(mode.inst_flags)]
+        self.name, self.description, self.mode = f"{mode.triple} {mode.inst_flags} {mode.features}", description, mode
+        self.encoder: list[str | Path] = [ENCODE_LINES, mode.triple, str(mode.inst_flags), mode.features]
         self.forms = [form for form in description.forms
                       if mode.has(form) and "placed" not in form.inst.words.get("is", [])]
 
@@ -62,7 +62,7 @@ class InstructionsTest(FileTest):
                 forms = [form for form in target.forms if not why_untestable(target.description, form)]
                 complaints = target.wrong_meanings(self.directory, forms, *((4, 60) if THOROUGH else (1, 12)))
                 self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
-                self.assertGreater(len(forms), 0.85 * len(target.forms))
+                self.assertGreater(len(forms), 0.85 * sum(form.meaning != UNDESCRIBED for form in target.forms))
 
     def test_wrong_meanings_are_noticed(self) -> None:
         x86 = subjects_of("x86")[0]

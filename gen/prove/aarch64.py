@@ -12,7 +12,7 @@ from .hardware import MEMORY_BYTES, Mode, Place, Processor, Snapshot, build_prog
 
 GENERAL = [f"x{number}" for number in range(31)]
 FLOATS = [f"d{number}" for number in range(32)]  # in a snapshot, each stands for its whole vector register
-PREAMBLE = ".arch armv8.1-a"
+PREAMBLE = ".arch armv8.1-a+crypto"
 INDEXINGS = (4, 5, 6, 7, 12, 13)
 ADDENDS = [sign * size for size in (1, 2, 255, 4095, 4096, 0x7000, 0xFFF000) for sign in (1, -1)]
 TAKES_BITMASK = ("ANDI", "ORRI", "EORI", "TSTI")

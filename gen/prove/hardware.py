@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Callable, Iterable
 
-from ..description import Description, Form, Operand
+from ..description import UNDESCRIBED, Description, Form, Operand
 from ..syntax import Call, Name, walk
 from ..values import Type
 from .encodings import Assembler, immediates
@@ -67,6 +67,7 @@ class Mode:
     processor: Processor | None  # none if only the encodings differ from another mode's
     has: Callable[[Form], bool] = lambda _: True
     inst_flags: int = 0
+    features: str = ""
 
 
 def run_records(command: list[str], records: list[bytes], texts: list[str]) -> list[bytes]:
@@ -110,6 +111,8 @@ def called_by(form: Form) -> set[str]:
 def why_untestable(description: Description, form: Form) -> str:
     if Name("opaque") in walk(form.meaning):
         return "opaque"
+    if form.meaning == UNDESCRIBED:
+        return "has no meaning"
     if called_by(form) & {"goto", "load", "store"} or any(operand.sort == "sym" for operand in form.operands):
         return "needs a program around it"
     world = World(description)

@@ -1,6 +1,6 @@
 """Machine operands, and running one instruction on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Mapping
 
 from ..description import Form, Operand
@@ -117,6 +117,8 @@ class Instruction(Interpreter):
 
     def execute(self) -> dict[str, Value]:
         """Gives the values of its results."""
+        if self.form.half:
+            return self.execute_by_halves(self.form.half)
         for operand in self.form.operands:
             if operand.sort == "imm":
                 self.run.needs.append((f"{self.form.name} cannot hold its immediate {operand.name}",
@@ -132,6 +134,20 @@ class Instruction(Interpreter):
         self.run.commit()
         return {operand.name: self.results.get(operand.name) or self.run.any_value(operand.type)
                 for operand in self.form.operands if operand.is_result}
+
+    def execute_by_halves(self, half: Form) -> dict[str, Value]:
+        def part(operand: Operand, index: int) -> Value:
+            given = self.inputs[operand.name]
+            if self.form.operand(operand.name).type == operand.type:
+                return given
+            if operand.is_memory:
+                return plain(I64, given.bits + constant(index * operand.type.bytes, 64))
+            return plain(operand.type, extract(given.bits, index * operand.type.size, operand.type.size))
+
+        unaligned = replace(half, operands=[replace(each, align=1) for each in half.operands])
+        low, high = (Instruction(self.run, unaligned, {each.name: part(each, index) for each in half.operands
+                                                       if each.is_input}).execute() for index in (0, 1))
+        return {name: plain(self.form.operand(name).type, concat(high[name].bits, low[name].bits)) for name in low}
 
 
 def is_aligned(address: Term, alignment: int) -> Term:

@@ -252,9 +252,17 @@ def or_else(meaning: Interpreter, call: Call, expected: Type | None) -> Value:
                  tuple(map(Term.__and__, value.poison, other.poison)))
 
 
+def in_lane_order(meaning: Interpreter, value: Value) -> Value:
+    """A value lists its lanes from the least significant, which a big-endian target numbers last."""
+    if meaning.world.macro("big_endian") != Int(1):
+        return value
+    return Value(value.type, value.lanes[::-1], value.poison[::-1])
+
+
 @special("lane_at")
 def lane(meaning: Interpreter, call: Call, _: Type | None) -> Value:
-    return lane_at(*map(meaning.value, call.args))
+    vector, index = map(meaning.value, call.args)
+    return lane_at(in_lane_order(meaning, vector), index)
 
 
 @special("each")
@@ -263,7 +271,8 @@ def each_lane(meaning: Interpreter, call: Call, _: Type | None) -> Value:
     element = Type(of.kind, of.bits)
     lanes = [meaning.coerced(meaning.within("i", number(index), call.args[0], element), element)
              for index in range(max(of.lanes, 1))]
-    return Value(of, tuple(each.lanes[0] for each in lanes), tuple(each.poison[0] for each in lanes))
+    value = Value(of, tuple(each.lanes[0] for each in lanes), tuple(each.poison[0] for each in lanes))
+    return in_lane_order(meaning, value)
 
 
 @special("union")

@@ -1,5 +1,6 @@
 """What the tests of encodings and meanings have to know about s390x."""
 
+import itertools
 from pathlib import Path
 from random import Random
 
@@ -12,7 +13,8 @@ from .hardware import MEMORY_BYTES, Mode, Place, Processor, Snapshot, build_prog
 
 GENERAL = [f"r{number}" for number in range(15)]
 BASES = GENERAL[1:]
-FLOATS = [f"f{number}" for number in range(16)]
+# In a snapshot, a float register stands for its whole vector register.
+VECTORS = {f"v{number}": f"f{number}" if number < 16 else f"v{number}" for number in range(32)}
 PREAMBLE = ".machine z15"
 LEAST_LONG, MOST_LONG = -1 << 19, (1 << 19) - 9
 
@@ -40,10 +42,11 @@ def symbols(form: Form, operand: Operand) -> list[Symbol]:
 ASSEMBLER = Assembler("s390x-linux-gnu-", records, symbols, {"gpr": ("r15",), "base_gpr": ("r15",)},
                       (0, 2, 254, 65536), PREAMBLE)
 
-# The program reads a record, sets the processor from it, runs one instruction, and writes the record back. A record
-# is doublewords, and then the memory. r15 points at it throughout.
-WORDS = [*GENERAL, *FLOATS, "cc", "rounding", "number", "edge"]
-AT = {name: 8 * index for index, name in enumerate([*WORDS, "memory"])}
+# The program reads a record, sets the processor from it, runs one instruction, and writes the record back.
+# r15 points at it throughout.
+SIZES = {**dict.fromkeys(GENERAL, 8), **dict.fromkeys(VECTORS.values(), 16),
+         **dict.fromkeys(("cc", "rounding", "number", "edge"), 8), "memory": MEMORY_BYTES}
+AT = dict(zip(SIZES, itertools.accumulate(SIZES.values(), initial=0)))
 RECORD_BYTES = AT["memory"] + MEMORY_BYTES
 PAGE = 0x10000000
 PROGRAM = f"""
@@ -60,7 +63,7 @@ next:
   svc 1  # exit
 1:
   larl %r1, memory; mvc 0({MEMORY_BYTES},%r1), {AT["memory"]}(%r15)
-  {"; ".join(f"ld %{name}, {AT[name]}(%r15)" for name in FLOATS)}
+  {"; ".join(f"vl %{name}, {AT[first]}(%r15)" for name, first in VECTORS.items())}
   lfpc {AT["rounding"] + 4}(%r15)
   lg %r1, {AT["cc"]}(%r15); sll %r1, 28; spm %r1
   lg %r1, {AT["number"]}(%r15); sllg %r1, %r1, 3; larl %r2, instructions; lg %r1, 0(%r1,%r2); br %r1
@@ -70,7 +73,7 @@ taken:
   stmg %r0, %r14, 0(%r15)
   ipm %r1; risbgz %r1, %r1, 62, 63, 36; stg %r1, {AT["cc"]}(%r15)
   efpc %r1; risbgz %r1, %r1, 62, 63, 0; stg %r1, {AT["rounding"]}(%r15)
-  {"; ".join(f"std %{name}, {AT[name]}(%r15)" for name in FLOATS)}
+  {"; ".join(f"vst %{name}, {AT[first]}(%r15)" for name, first in VECTORS.items())}
   larl %r1, memory; mvc {AT["memory"]}({MEMORY_BYTES},%r15), 0(%r1)
   transfer 4, 1  # write
   j next
@@ -86,16 +89,15 @@ instructions:
 
 def as_record(number: int, snapshot: Snapshot) -> bytes:
     values = snapshot | {"number": number, "edge": 0}
-    return b"".join(values[name].to_bytes(8, "big") for name in WORDS) + values["memory"].to_bytes(MEMORY_BYTES, "big")
+    return b"".join(values[name].to_bytes(size, "big") for name, size in SIZES.items())
 
 
 def as_snapshot(record: bytes) -> Snapshot:
-    return {name: int.from_bytes(record[at:at + (MEMORY_BYTES if name == "memory" else 8)], "big")
-            for name, at in AT.items()}
+    return {name: int.from_bytes(record[at:at + SIZES[name]], "big") for name, at in AT.items()}
 
 
 class ZProcessor(Processor):
-    register_bits = dict.fromkeys([*GENERAL, *FLOATS], 64)
+    register_bits = dict.fromkeys(GENERAL, 64) | {first: 128 for first in VECTORS.values()}
     memory_address = PAGE + 4096 - MEMORY_BYTES
 
     def record(self, random: Random, form: Form, operand: Operand, free: list[str]) -> tuple[Field, ...]:
@@ -108,8 +110,9 @@ class ZProcessor(Processor):
 
     def places(self, register: str, of: Type) -> list[Place]:
         if register.startswith("q"):
-            return [(f"f{int(register[1:]) + beyond}", 0, 64) for beyond in (2, 0)]
-        return [(register, 64 - of.size if register in FLOATS else 0, of.size)]
+            return [(f"f{int(register[1:]) + beyond}", 64, 64) for beyond in (2, 0)]
+        name = VECTORS.get(register, register)
+        return [(name, 0 if name in GENERAL else 128 - of.size, of.size)]
 
     def states(self, random: Random, form: Form) -> Snapshot:
         return {} if Name("rounding") in walk(form.meaning) else {"rounding": 0}

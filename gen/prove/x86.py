@@ -6,8 +6,8 @@ from random import Random
 
 from ..description import Form, Operand
 from ..syntax import Call, Name, walk
-from .encodings import Assembler
-from .examples import Field, Filling, Symbol
+from .encodings import Assembler, immediates
+from .examples import Example, Field, Filling, Symbol
 from .hardware import MEMORY_BYTES, Mode, Processor, Snapshot, build_program, run_records
 
 GENERAL = "rax rcx rdx rbx rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split()
@@ -37,15 +37,26 @@ def symbols(form: Form, operand: Operand) -> list[Symbol]:
     return [Symbol({("TLS_GENERAL", "s"): "tlsgd", ("TLS_LOCAL", "s"): "tlsld"}.get((form.name, operand.name), "plt"))]
 
 
-ASSEMBLER = Assembler("x86_64-linux-gnu-", addresses, symbols, {"gpr": ("rsp",)}, (0, 125, 126, 127, 128, 40000))
+def numbers(_: Form, operand: Operand) -> list[int]:
+    return [1, 2, 4, 8] if operand.name == "scale" else immediates(operand)
+
+
+def is_instruction(example: Example) -> bool:
+    """A gather's result, mask and indices are in three registers."""
+    return example.form.inst.name != "GATHER" or len({example.fillings[place] for place in (0, 1, 4)}) == 3
+
+
+ASSEMBLER = Assembler("x86_64-linux-gnu-", addresses, symbols, {"gpr": ("rsp",)}, (0, 125, 126, 127, 128, 40000),
+                      numbers=numbers, is_instruction=is_instruction)
 
 # The program reads a record, sets the processor from it, runs one instruction, and writes the record back. A record
 # starts with the image that FXSAVE makes. Each place is given as its lowest bit and its width.
-FLAGS_AT, NUMBER_AT, EDGE_AT, GENERAL_AT, MEMORY_AT, RECORD_BYTES = 512, 520, 528, 536, 656, 656 + MEMORY_BYTES
+FLAGS_AT, NUMBER_AT, EDGE_AT, GENERAL_AT, VECTORS_AT, MEMORY_AT = 512, 520, 528, 536, 656, 1168
+RECORD_BYTES = MEMORY_AT + MEMORY_BYTES
 PLACES = {"control_word": (0, 16), "top": (27, 3), "tags": (32, 8), "mxcsr": (24 * 8, 32), "st0": (32 * 8, 80),
           "st1": (48 * 8, 80), "number": (NUMBER_AT * 8, 64), "edge": (EDGE_AT * 8, 64),
           "memory": (MEMORY_AT * 8, MEMORY_BYTES * 8),
-          **{f"xmm{index}": ((160 + 16 * index) * 8, 128) for index in range(16)},
+          **{f"xmm{index}": ((VECTORS_AT + 32 * index) * 8, 256) for index in range(16)},
           **{name: (FLAGS_AT * 8 + bit, 1) for name, bit in {"cf": 0, "pf": 2, "zf": 6, "sf": 7, "of": 11}.items()},
           **{name: ((GENERAL_AT + 8 * index) * 8, 64) for index, name in enumerate(GENERAL)}}
 PAGE = 0x10000000
@@ -68,6 +79,7 @@ next:
   copy record+{MEMORY_AT}, {MEMORY_ADDRESS}
   mov record+{NUMBER_AT}, %rax; push instructions(,%rax,8)
   fxrstor record; push record+{FLAGS_AT}; popf
+  {"; ".join(f"vmovups record+{VECTORS_AT + 32 * index}, %ymm{index}" for index in range(16))}
   {"; ".join(f"mov record+{GENERAL_AT + 8 * index}, %{name}" for index, name in enumerate(GENERAL))}
   ret
 fell_through:
@@ -75,6 +87,7 @@ fell_through:
 EDGE:
   {"; ".join(f"mov %{name}, record+{GENERAL_AT + 8 * index}" for index, name in enumerate(GENERAL))}
   pushf; pop record+{FLAGS_AT}; fxsave record
+  {"; ".join(f"vmovups %ymm{index}, record+{VECTORS_AT + 32 * index}" for index in range(16))}
   copy {MEMORY_ADDRESS}, record+{MEMORY_AT}
   system 1, 1, record, {RECORD_BYTES}  # write
   jmp next
@@ -85,7 +98,7 @@ record: .skip {RECORD_BYTES}
 instructions:
 """
 # As Linux names the features that the instructions need.
-HOST_FEATURES = {"pni", "ssse3", "sse4_2", "avx", "fma", "f16c", "popcnt", "abm", "bmi1", "bmi2", "movbe", "cx16"}
+HOST_FEATURES = {"pni", "ssse3", "sse4_2", "avx2", "fma", "f16c", "popcnt", "abm", "bmi1", "bmi2", "movbe", "cx16"}
 # All exceptions are masked, and have already been raised, so that no instruction changes the state by raising one.
 CONTROL_WORDS, MXCSRS = (0x37F, 0xF7F), (0x1FBF, 0x7FBF)
 
@@ -130,4 +143,9 @@ class X86Processor(Processor):
         return list(map(as_snapshot, run_records([*runner, program], records, [texts[index] for index, _ in starts])))
 
 
-MODES = [Mode("x86_64", ASSEMBLER, X86Processor())]
+def needs_vex(form: Form) -> bool:
+    return "three_address" in form.traits and bool({"avx", "avx2"} & set(form.features))
+
+
+MODES = [Mode("x86_64", ASSEMBLER, X86Processor(), lambda form: not needs_vex(form)),
+         Mode("x86_64", ASSEMBLER, X86Processor(), lambda form: "three_address" in form.traits, features="+avx")]

@@ -82,11 +82,12 @@ class Merger {
       const Transfer access = transfer_at(i);
       const i64 from_old_base = access.offset + (forwards ? by : 0);
       if (access.step == kNop || access.base != base || access.value->reg == base ||
-          (from_old_base != 0 && from_old_base != by))
+          (from_old_base != 0 && from_old_base != by) || (access.only_advances && (from_old_base != 0 || by != access.bytes)))
         return false;
-      insts_[i] =
-          function_.build(access.step, {*access.value, Operand::physical(base), Operand::physical(base),
-                                        Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)});
+      const Operand stepped = Operand::physical(base);
+      insts_[i] = access.only_advances ? function_.build(access.step, {*access.value, stepped, stepped})
+                                       : function_.build(access.step, {*access.value, stepped, stepped, Operand::immediate(by),
+                                                                       Operand::immediate(from_old_base != 0 ? 1 : 0)});
       insts_[at] = {};
       return true;
     }

@@ -17,6 +17,7 @@ struct Transfer {
   Opcode pair = kNop;
   Opcode step = kNop;       // takes (value, base as a def and a use, the amount, whether it is added first)
   bool is_aligned = false;  // to a word
+  bool only_advances = false;  // `step` adds `bytes` afterwards, and lacks the last two operands
 
   explicit operator bool() const { return value != nullptr; }
   bool is_zero() const { return value->kind == Operand::Kind::Imm; }

@@ -195,6 +195,7 @@ class CallLowering {
     }
     for (size_t i = 0; i < args.size(); ++i) {
       const ParamAttrs& attrs = call_.params[i];
+      placer_.is_past_named = variadic && i + 1 >= module.composite(call_.signature).members.size();
       placer_.add(lowering_.type_of(args[i]), args[i], attrs);
       if (attrs.sret) result_address_ = args[i];
       if (attrs.byval && !convention_.byval_by_reference) note_byval(args[i], attrs);

@@ -172,7 +172,8 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
     return;
   for (Piece& piece : added) {
     if (convention_.splits_start_even && piece.starts_split) skip_to_even();
-    piece.reg = take_register(piece.kind);
+    if (!convention_.stacks_vector_pairs || piece.type.total_bits() <= convention_.vector_bits)
+      piece.reg = take_register(piece.kind);
     if (piece.reg != Reg::None) continue;
     const u32 size = std::bit_ceil(piece.type.store_bytes());
     piece.offset = take_stack(size, size);

@@ -54,12 +54,15 @@ struct Convention {
   bool splits_start_even = false;     // a value of several words starts at an even register, or an even stack slot
   bool arrays_stay_whole = false;     // an array of like pieces is all in registers, or all on the stack and packed
   bool has_half_vectors = false;      // a vector of half `vector_bits` goes as a float of that width
+  bool has_vector_pairs = false;      // a vector register may also hold twice `vector_bits`,
+  bool stacks_vector_pairs = false;   // but not as an argument
   bool makes_tail_calls = true;       // its epilogue leaves every register that a call needs alone
   bool wide_by_reference = false;     // a wide float, or integers of several whole words, go as the address of a copy
   bool byval_by_reference = false;    // and so does a byval argument
   bool trusts_extension = false;      // whoever receives a zeroext or signext integer may rely on its upper bits
   bool half_is_high = false;          // in a float register; the stack still has it in the low bits
   bool floats_in_words = false;       // floats and vectors go as the integers of their bits
+  bool widens_single_lanes = false;   // a vector of one lane goes in a vector register too
   bool widens_odd_vectors = true;     // with `has_half_vectors`: also one of a single lane, or of halves
   // A byval argument takes the word registers that are left, and the callee stores those just below the rest of it.
   bool splits_byval = false;
@@ -76,6 +79,7 @@ struct Piece {
   bool starts_float_words = false;  // the first word of what has a float register: as a result, it takes an even one
   u32 offset = 0;                   // among the stack arguments; negative for a byval one that starts in registers
   NodeId value;
+  bool is_short_vector = false;  // only its first half matters, which a convention may pass as an integer
   bool is_reference = false;  // the address of a copy in the caller's frame
 };
 
@@ -151,6 +155,7 @@ class ArgumentPlacer {
   UnitMask taken = 0;
   u32 stack_bytes = 0;
   u32 stack_align = 1;
+  bool is_past_named = false;  // the arguments to come match an ellipsis
 
  private:
   void add_any(Type type, NodeId value, const ParamAttrs& attrs);

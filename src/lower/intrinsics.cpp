@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "lower/floats.h"
+#include "lower/instructions.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -235,6 +236,7 @@ NodeId dispatch(Lowering& lowering, const IntrinsicCall& call) {
   if (const std::optional<NodeId> result = lower_vector_intrinsic(lowering, call)) return *result;
   if (const std::optional<Op> op = find_target_op(lowering.target, call.name))
     return call_target_op(lowering, call, *op);
+  if (const std::optional<NodeId> result = lower_target_intrinsic(lowering, call)) return *result;
   fail("the intrinsic {} is not supported", call.name);
 }
 

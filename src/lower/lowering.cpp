@@ -26,7 +26,7 @@ u8 traits_of(const Target& target, Op op) {
 
 bool needs_no_rule(Op op) {
   return op <= Op::Address || op == Op::Parts || op == Op::Phi || op == Op::Slot || op == Op::Argument ||
-         op == Op::Result;
+         (op >= Op::Result && op <= Op::ActingInstruction);
 }
 
 // Higher ranks go to the right.

@@ -5,6 +5,7 @@
 // uses one, so they all die before selection. Pointers are integers here.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <optional>
 
@@ -95,6 +96,10 @@ class Lowering {
   void assume_bits(NodeId id, KnownBits known, unsigned sign_bits = 1) { bits_.assume(id, known, sign_bits); }
   // Whether the current block may use the value.
   bool is_available(NodeId id) const { return graph[id].has(kIsFloating) || is_open_[states_[graph[id].block].scope]; }
+  // Whether it is a plain load that would give the same if it were made now.
+  bool is_current_load(NodeId id) const {
+    return graph[id].op == Op::Load && id.index >= memory_epoch_ && !graph[id].has(kIsFloating);
+  }
   Type lowered_type(Type type) const { return type.is_pointer() ? type.with_element(target.pointer) : type; }
 
   Arena& arena;
@@ -103,6 +108,7 @@ class Lowering {
   const Target& target;
   Graph& graph;
   Table<NodeId, VectorOrigin*> vector_origins{arena};  // grown on demand: see lower/vector.h
+  Table<NodeId, std::array<NodeId, 2>> piece_pairs{arena};  // likewise: a second piece, and the vector that both make
 
  private:
   // The nodes of an open scope dominate the current block. A closed scope never opens again.

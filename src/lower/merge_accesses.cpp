@@ -160,6 +160,11 @@ NodeId join_values(Lowering& lowering, NodeId lower, NodeId upper, Type type) {
 
 }  // namespace
 
+bool are_adjacent_loads(const Lowering& lowering, const Node& first, const Node& second) {
+  const Place a = place_of(lowering, first.arg[0], first.access()), b = place_of(lowering, second.arg[0], second.access());
+  return a.shares_base(b) && a.offset + first.type.store_bytes() == b.offset;
+}
+
 NodeId merge_loads(Lowering& lowering, const Node& node, NodeId first_current) {
   const unsigned bytes = node.type.store_bytes();
   if (!is_whole_bytes(node.type) || bytes > kMostBytes) return {};

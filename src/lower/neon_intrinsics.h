@@ -1,4 +1,4 @@
-// The NEON intrinsics, of both ARMs, that the IR's own operations can express.
+// The NEON intrinsics that load and store, on both ARMs.
 #pragma once
 
 #include "lower/legalise.h"

@@ -26,6 +26,13 @@ NodeId run_of_lanes(Lowering& lowering, NodeId a, NodeId b, unsigned first, unsi
   return lowering.make(Op::Shuffle, lowering.type_of(a).with_lanes(count), {a, b}, lowering.graph.masks.size() - 1);
 }
 
+// The piece may be only the first half.
+NodeId as_vector(Lowering& lowering, Type type, NodeId piece) {
+  if (const Type given = lowering.type_of(piece); given.total_bits() < type.total_bits())
+    piece = lowering.make(Op::BuildVector, given.with_lanes(2), {piece, lowering.undef(given)});
+  return lowering.convert(Op::Bitcast, type, piece);
+}
+
 }  // namespace
 
 NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned count) {
@@ -42,6 +49,8 @@ struct Cutter::VectorPlan {
 
 Cutter::VectorPlan Cutter::plan_vector(Type type) const {
   const unsigned width = convention_.vector_bits, half = width / 2, lanes = type.lanes();
+  if (convention_.has_vector_pairs && std::bit_ceil(std::max(type.bits(), 8U)) * std::bit_ceil(lanes) > width)
+    return plan_vector(type, 2 * width);
   if (!convention_.has_half_vectors) return plan_vector(type, width);
   if (!convention_.widens_odd_vectors && (type.element() == kF16 || (lanes == 1 && type.bits() != half))) return {};
   if (lanes == 1)
@@ -60,7 +69,8 @@ Type Cutter::lane_carrier(Type type) const {
 
 Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
   const unsigned lanes = type.lanes();
-  if ((lanes == 1 && type.element() != kF16) || width == 0) return {};
+  if ((lanes == 1 && type.element() != kF16 && !convention_.widens_single_lanes) || width == 0) return {};
+  if (lanes == 1 && type.bits() == width) return {kI64.with_lanes(width / 64), 1};
   if (is_register_width(type.bits())) {
     const Type carrier = type.with_lanes(width / type.bits());
     // Integer lanes are added only to reach a power of two, or from one.
@@ -102,7 +112,7 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& o
 }
 
 bool Cutter::goes_by_reference(Type type) const {
-  if (!convention_.wide_by_reference || for_results_) return false;
+  if (!convention_.wide_by_reference || for_results_ || (type.is_vector() && plan_vector(type).count != 0)) return false;
   const unsigned word = lowering_.target.pointer.bits();
   return type.bits() > word || (type.lanes() > 1 && type.is_integer() && 2 * type.bits() > word);
 }
@@ -196,16 +206,20 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
     return;
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
-  if (value && carrier.bits() != type.bits())
+  if (value && carrier.bits() < type.bits())
+    value = lowering_.convert(Op::Bitcast, carrier, value);
+  else if (value && carrier.bits() != type.bits())
     value = lowering_.convert(Op::SExt, carrier, value);
   else if (value)
     value = lowering_.convert(Op::Bitcast, type.with_element(legal.element()), value);
+  const bool is_short = carrier.bits() == type.bits() && 2 * type.total_bits() <= convention_.vector_bits;
   for (unsigned i = 0; i < count; ++i) {
     const NodeId part = value ? slice_lanes(lowering_, value, i * legal.lanes(), legal.lanes()) : value;
     if (convention_.floats_in_words) {
       cut_bits(legal, part, out);
-    } else if (legal.total_bits() == convention_.vector_bits) {
-      out.push_back({.type = legal, .kind = kVectorPiece, .value = part});
+    } else if (legal.total_bits() >= convention_.vector_bits) {
+      lowering_.info.passes_vector_pairs |= legal.total_bits() > convention_.vector_bits;
+      out.push_back({.type = legal, .kind = kVectorPiece, .value = part, .is_short_vector = is_short});
     } else {
       const Type half = Type::floating(legal.total_bits());
       cut_float(half, part ? lowering_.convert(Op::Bitcast, half, part) : part, out);
@@ -266,8 +280,9 @@ NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
   for (NodeId& part : parts)
-    part = convention_.floats_in_words ? join_bits(legal, pieces) : lowering_.convert(Op::Bitcast, legal, take(pieces));
-  if (carrier.bits() != type.bits()) return lowering_.convert(Op::Trunc, type, parts[0]);
+    part = convention_.floats_in_words ? join_bits(legal, pieces) : as_vector(lowering_, legal, take(pieces));
+  if (carrier.bits() != type.bits())
+    return lowering_.convert(carrier.bits() < type.bits() ? Op::Bitcast : Op::Trunc, type, parts[0]);
   for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)
     for (size_t i = 0; i < left; ++i)
       parts[i] = run_of_lanes(lowering_, parts[2 * i], parts[2 * i + 1], 0, lanes, lanes);

@@ -53,8 +53,13 @@ class Placer {
     return uses_[id] != 0 || (graph_[id].has(kHasEffect) && is_reachable(graph_[id].block));
   }
 
+  // These only hid their operands from lowering.
+  bool is_copy(const Node& node) const {
+    return node.op == Op::Freeze || (node.op == Op::Bitcast && node.type == graph_[node.arg[0]].type);
+  }
+
   void use(NodeId& operand) {
-    while (graph_[operand].op == Op::Freeze) operand = graph_[operand].arg[0];
+    while (is_copy(graph_[operand])) operand = graph_[operand].arg[0];
     if (uses_[operand]++ == 0 && !graph_[operand].has(kHasEffect)) pending_.push_back(operand);
   }
 

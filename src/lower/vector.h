@@ -4,7 +4,8 @@
 //   - packed: legal vectors, the pieces, filled from the first lane on. Lanes past the end are padding and hold
 //     anything. An element that fills no legal lane lies in a wider integer one, whose upper bits hold anything.
 //   - scalar: one value for each lane.
-// A legal vector is its own only piece. The lanes of a packed <N x i1> are 0 or -1, and are as wide as whatever made
+// A legal vector is its own only piece, or is a pair of them. An operation for pieces works on each half of a pair
+// alike. The lanes of a packed <N x i1> are 0 or -1, and are as wide as whatever made
 // them; only on an edge do they have the width that `piece_type` gives.
 //
 // Bytes of a piece are numbered in memory order, so a bitcast between pieces moves nothing on any target.
@@ -28,12 +29,13 @@ inline constexpr i8 kAnyByte = -1, kZeroByte = -2;
 // What a value was made from, so that later operations can see through the target's instructions. Unless the value is
 // a constant, it is a node that nothing shares, since the lanes left undefined here may matter to another holder.
 struct VectorOrigin {
-  enum class Kind : u8 { Constant, Lanes, Shuffle, Operation };
+  enum class Kind : u8 { Constant, Lanes, Shuffle, Operation, Halves, Loaded, Members };
   Kind kind;
   PieceBytes bytes = {};   // Constant
-  NodeId uniform = {};     // Constant: what every lane is, if they are alike
-  Nodes lanes = {};        // Lanes; none where unknown
-  NodeId sources[2] = {};  // Shuffle; or the operands of an Operation, which may be of any type
+  NodeId uniform = {};     // Constant, Halves: what every lane is, if they are alike
+  NodeId align = {};       // Loaded: a constant
+  Nodes lanes = {};        // Lanes, with none where unknown; or the vectors whose lanes alternate, if Loaded or Members
+  NodeId sources[2] = {};  // Shuffle, Halves; an Operation's operands, of any type; Loaded's address and first piece
   ByteMask mask = {};
   Op op = Op::Undef;  // Operation
 };
@@ -42,6 +44,7 @@ namespace vectors {
 
 constexpr Type piece_of(Type element) { return element.with_lanes(kPieceBits / element.bits()); }
 constexpr Type integer_piece(unsigned lane_bits) { return piece_of(Type::integer(lane_bits)); }
+constexpr Type pair_of(Type piece) { return piece.with_lanes(2 * piece.lanes()); }
 constexpr bool is_mask(Type type) { return type.element() == kI1; }
 constexpr unsigned piece_count(unsigned lanes, Type piece) { return (lanes + piece.lanes() - 1) / piece.lanes(); }
 
@@ -57,15 +60,32 @@ unsigned common_lane_bits(Lowering& lowering, NodeId a, NodeId b);
 Nodes pieces_in(Lowering& lowering, NodeId value, unsigned lane_bits);
 NodeId from_pieces(Lowering& lowering, Type type, Nodes pieces);
 bool is_constant(Lowering& lowering, NodeId value);
+std::optional<i64> uniform_constant(Lowering& lowering, NodeId vector);
+
+// vector_halves.cpp: for a target on which a pair of pieces is legal.
+inline bool has_pairs(const Lowering& lowering, Type piece) { return piece.is_vector() && lowering.is_legal(pair_of(piece)); }
+Nodes halves_of(Lowering& lowering, NodeId pair);
+NodeId fuse_halves(Lowering& lowering, NodeId low, NodeId high);  // none if they would only be put side by side
+NodeId join_halves(Lowering& lowering, NodeId low, NodeId high);
+Nodes fuse_neighbours(Lowering& lowering, Nodes pieces);  // gives the halves of those that fused
+
+// vector_interleaved.cpp. Those that remember give what stands for the value.
+NodeId remember_load(Lowering& lowering, NodeId value, NodeId address, Access access);
+NodeId load_member(Lowering& lowering, NodeId loaded, std::span<const i32> mask);  // none unless a load does that shuffle
+NodeId remember_members(Lowering& lowering, NodeId shuffled, NodeId a, NodeId b, std::span<const i32> mask);
+bool store_members(Lowering& lowering, NodeId value, NodeId address, Access access);  // false if it stored nothing
 
 // vector_piece.cpp: legal vectors.
 // The target's own way to do an operation; none if it has none.
 NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId> args);
 NodeId native(Lowering& lowering, const Node& node);
+void set_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin);
 NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin);
 const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, VectorOrigin::Kind kind);
 // Of the operations that needed legalising, only those are recorded that vector_idioms.cpp looks for.
 const VectorOrigin* operation_of(Lowering& lowering, NodeId value, Op op, Op or_op = Op::Undef);
+// The operation that made a piece, or the pair that it is a half of, in lanes of the same type.
+Node maker_of(const Lowering& lowering, NodeId piece);
 NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value);
 NodeId cast_piece(Lowering& lowering, Type to, NodeId piece);
 NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes);
@@ -82,6 +102,7 @@ ByteMask any_bytes();
 unsigned widest_unit(const ByteMask& mask);  // the widest aligned run of bytes that it moves or zeroes as a whole
 void set_lane(ByteMask& mask, unsigned lane_bytes, unsigned lane, unsigned source_lane);
 NodeId shuffle_bytes(Lowering& lowering, Type type, NodeId a, NodeId b, const ByteMask& mask);
+bool is_one_instruction(const Lowering& lowering, const ByteMask& mask);
 // None unless a few of the target's shuffle instructions do it.
 NodeId shuffle_cheaply(Lowering& lowering, Type type, NodeId a, NodeId b, const ByteMask& mask);
 // Each lane of one half of `low`, joined with the same lane of `high` as its more significant part.
@@ -143,6 +164,10 @@ NodeId remember_for_idioms(Lowering& lowering, const Node& node, NodeId result);
 NodeId lower_conversion(Lowering& lowering, const Node& node);
 NodeId pack_saturating(Lowering& lowering, Type to, NodeId value, bool to_unsigned);  // from signed lanes
 Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsigned lane_bits);
+
+// vector_masked.cpp: the llvm.masked.* intrinsics.
+enum MaskedPlaces : u8 { kConsecutive, kScattered, kCompressed };
+NodeId lower_masked(Lowering& lowering, const IntrinsicCall& call, int places);
 
 // vector_memory.cpp: these always give a value.
 NodeId lower_bitcast(Lowering& lowering, Type to, NodeId value);

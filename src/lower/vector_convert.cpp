@@ -1,6 +1,7 @@
 // Conversions. Lanes change width by doubling (interleaving) and halving (packing), a step at a time.
 #include <algorithm>
 
+#include "lower/instructions.h"
 #include "lower/vector.h"
 
 namespace tessera::vectors {
@@ -53,12 +54,27 @@ class Run {
     shift(Op::AShr, bits() - count);
   }
 
+  // As far as the target has these operations.
+  void extend_natively(unsigned to, Op low, Op upper) {
+    while (bits() < to && lowering_.supports(low, integer_piece(2 * bits()), type()))
+      double_by([&, wide = integer_piece(2 * bits())](NodeId piece, bool second) {
+        return lowering_.make(second ? upper : low, wide, {piece});
+      });
+  }
+
+  // For lanes that are 0 or -1, or whose new bits do not matter.
+  void widen_to(unsigned to) {
+    extend_natively(to, Op::SExtLow, Op::SExtUpper);
+    repeat_to(to);
+  }
+
   void repeat_to(unsigned to) {
     while (bits() < to)
       double_by([&](NodeId piece, bool second) { return interleave(lowering_, piece, piece, second); });
   }
 
   void zero_extend_to(unsigned to) {
+    extend_natively(to, Op::ZExtLow, Op::ZExtUpper);
     while (bits() < to)
       double_by([&, zero = lowering_.constant(type(), 0)](NodeId piece, bool second) {
         return interleave(lowering_, piece, zero, second);
@@ -67,6 +83,7 @@ class Run {
 
   // One arithmetic shift serves as many doublings as the target has shifts for. After those, the signs are interleaved.
   void sign_extend_to(unsigned to) {
+    extend_natively(to, Op::SExtLow, Op::SExtUpper);
     const unsigned from = bits();
     while (bits() < to && lowering_.supports(Op::AShrAll, integer_piece(2 * bits()))) repeat_to(2 * bits());
     if (bits() > from) shift(Op::AShr, bits() - from);
@@ -77,6 +94,13 @@ class Run {
   }
 
   void truncate_to(unsigned to, Range range) {
+    while (bits() > to && is_one_instruction(lowering_, low_halves_mask(kPieceBytes)))
+      halve_by([&](NodeId a, NodeId b) { return low_halves(a, b); });
+    pack_to(to, range);
+  }
+
+  // With a range, it saturates if `packs_to` says so.
+  void pack_to(unsigned to, Range range) {
     while (bits() > to) {
       if (range == Range::Unknown && !is_one_shuffle(to)) range = prepare_to_pack(to);
       const Op pack = pack_for(bits(), to, range);
@@ -120,12 +144,16 @@ class Run {
     return Range::Signed;
   }
 
-  NodeId low_halves(NodeId a, NodeId b) const {
+  ByteMask low_halves_mask(unsigned lanes) const {
     const Type narrow = integer_piece(bits() / 2);
     ByteMask mask = any_bytes();
-    for (unsigned lane = 0; lane < std::min(lanes_, narrow.lanes()); ++lane)
+    for (unsigned lane = 0; lane < std::min(lanes, narrow.lanes()); ++lane)
       set_lane(mask, narrow.bits() / 8, lane, 2 * lane + (lowering_.target.big_endian ? 1 : 0));
-    return shuffle_bytes(lowering_, narrow, a, b, mask);
+    return mask;
+  }
+
+  NodeId low_halves(NodeId a, NodeId b) const {
+    return shuffle_bytes(lowering_, integer_piece(bits() / 2), a, b, low_halves_mask(lanes_));
   }
 
   Lowering& lowering_;
@@ -139,7 +167,7 @@ Run run_of(Lowering& lowering, NodeId value) {
 
 // The range of a piece's lanes in `bits` bits, where the instruction that made it shows one.
 Range range_of(Lowering& lowering, NodeId piece, unsigned bits) {
-  const Node node = lowering[piece];
+  const Node node = maker_of(lowering, piece);
   if (node.op != Op::LShrAll && node.op != Op::AShrAll) return Range::Unknown;
   if (lowering.constant_value(node.arg[1]).value_or(0) < node.type.bits() - bits) return Range::Unknown;
   return node.op == Op::AShrAll ? Range::Signed : Range::Unsigned;
@@ -171,7 +199,7 @@ NodeId extend(Lowering& lowering, Op extension, Type to, NodeId value) {
   }
   Run run = run_of(lowering, value);
   if (extension == Op::AnyExt) {
-    run.repeat_to(lane_bits);
+    run.widen_to(lane_bits);
   } else if (extension == Op::ZExt) {
     if (from.bits() < run.bits()) run.keep_low_bits(from.bits());
     run.zero_extend_to(lane_bits);
@@ -188,30 +216,66 @@ NodeId convert_same_width(Lowering& lowering, Op op, Type to, NodeId value) {
   return run.pieces().front() ? from_pieces(lowering, to, run.pieces()) : NodeId();
 }
 
-NodeId convert_widening(Lowering& lowering, Op op, Type to, NodeId value) {
+// `convert` takes the first half of a piece's lanes.
+template <class Convert>
+NodeId widen_by(Lowering& lowering, Type to, NodeId value, Convert convert) {
   Run run = run_of(lowering, value);
-  const Type wide = piece_of(to.element());
-  if (!lowering.supports(op, wide, run.type())) return {};
   ByteMask second_half = any_bytes();
   set_lane(second_half, kPieceBytes / 2, 0, 1);
   run.double_by([&](NodeId piece, bool second) {
-    return lowering.make(op, wide, {second ? shuffle_bytes(lowering, run.type(), piece, {}, second_half) : piece});
+    return convert(second ? shuffle_bytes(lowering, run.type(), piece, {}, second_half) : piece);
   });
   return from_pieces(lowering, to, run.pieces());
 }
 
-NodeId convert_narrowing(Lowering& lowering, Op op, Type to, NodeId value) {
+// `convert` fills the first half of a piece's lanes.
+template <class Convert>
+NodeId narrow_by(Lowering& lowering, Type to, NodeId value, Convert convert) {
   Run run = run_of(lowering, value);
-  const Type narrow = piece_of(to.element());
-  if (!lowering.supports(op, narrow, run.type())) return {};
   ByteMask first_halves;
   set_lane(first_halves, kPieceBytes / 2, 0, 0);
   set_lane(first_halves, kPieceBytes / 2, 1, 2);
   run.halve_by([&](NodeId a, NodeId b) {
-    const NodeId first = lowering.make(op, narrow, {a});
-    return b ? shuffle_bytes(lowering, narrow, first, lowering.make(op, narrow, {b}), first_halves) : first;
+    const NodeId first = convert(a);
+    return b ? shuffle_bytes(lowering, lowering.type_of(first), first, convert(b), first_halves) : first;
   });
   return from_pieces(lowering, to, run.pieces());
+}
+
+// `whole` is the same conversion between a piece and a pair.
+NodeId convert_widening(Lowering& lowering, Op whole, Op op, Type to, NodeId value) {
+  Run run = run_of(lowering, value);
+  const Type wide = piece_of(to.element());
+  if (to.lanes() > wide.lanes() && lowering.supports(whole, pair_of(wide), run.type())) {
+    run.double_by([&](NodeId piece, bool second) {
+      return halves_of(lowering, lowering.make(whole, pair_of(wide), {piece}))[second ? 1 : 0];
+    });
+    return from_pieces(lowering, to, run.pieces());
+  }
+  if (!lowering.supports(op, wide, run.type())) return {};
+  return widen_by(lowering, to, value, [&](NodeId piece) { return lowering.make(op, wide, {piece}); });
+}
+
+NodeId convert_narrowing(Lowering& lowering, Op whole, Op op, Type to, NodeId value) {
+  Run run = run_of(lowering, value);
+  const Type narrow = piece_of(to.element());
+  if (run.pieces().size() > 1 && lowering.supports(whole, narrow, pair_of(run.type()))) {
+    run.halve_by([&](NodeId a, NodeId b) { return lowering.make(whole, narrow, {join_halves(lowering, a, b ? b : a)}); });
+    return from_pieces(lowering, to, run.pieces());
+  }
+  if (!lowering.supports(op, narrow, run.type())) return {};
+  return narrow_by(lowering, to, value, [&](NodeId piece) { return lowering.make(op, narrow, {piece}); });
+}
+
+// Between half and float. Pieces hold a half as its bits.
+NodeId convert_halves(Lowering& lowering, Type to, NodeId value) {
+  const Type from = lowering.type_of(value);
+  if (from.bits() + to.bits() != kF16.bits() + kF32.bits() || !is_packed(lowering, from) || !has_instruction(lowering, "tessera.from.half"))
+    return {};
+  const auto convert = [&](NodeId piece) {
+    return use_instruction(lowering, to.element() == kF16 ? "tessera.to.half" : "tessera.from.half", piece_type(lowering, to), {piece});
+  };
+  return to.element() == kF16 ? narrow_by(lowering, to, value, convert) : widen_by(lowering, to, value, convert);
 }
 
 // Between dense vectors whose elements are the same size, or differ by a factor of two.
@@ -219,9 +283,9 @@ NodeId convert_directly(Lowering& lowering, Op op, Type to, NodeId value) {
   const unsigned from_bits = lowering.type_of(value).bits();
   if (from_bits == to.bits()) return convert_same_width(lowering, op, to, value);
   if (2 * from_bits == to.bits() && (op == Op::FpExt || op == Op::SiToFp))
-    return convert_widening(lowering, op == Op::FpExt ? Op::FpExtLow : Op::SiToFpLow, to, value);
+    return convert_widening(lowering, op, op == Op::FpExt ? Op::FpExtLow : Op::SiToFpLow, to, value);
   if (from_bits == 2 * to.bits() && (op == Op::FpTrunc || op == Op::FpToSi))
-    return convert_narrowing(lowering, op == Op::FpTrunc ? Op::FpTruncLow : Op::FpToSiLow, to, value);
+    return convert_narrowing(lowering, op, op == Op::FpTrunc ? Op::FpTruncLow : Op::FpToSiLow, to, value);
   return {};
 }
 
@@ -237,13 +301,13 @@ NodeId u32_to_double(Lowering& lowering, Type to, NodeId value) {
 NodeId pack_saturating(Lowering& lowering, Type to, NodeId value, bool to_unsigned) {
   Run run = run_of(lowering, value);
   if (!run.packs_to(to.bits(), to_unsigned ? Range::Unsigned : Range::Signed)) return {};
-  run.truncate_to(to.bits(), to_unsigned ? Range::Unsigned : Range::Signed);
+  run.pack_to(to.bits(), to_unsigned ? Range::Unsigned : Range::Signed);
   return from_pieces(lowering, to, run.pieces());
 }
 
 Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsigned lane_bits) {
   Run run(lowering, pieces, lanes);
-  run.repeat_to(lane_bits);
+  run.widen_to(lane_bits);
   run.truncate_to(lane_bits, Range::Signed);
   return run.pieces();
 }
@@ -251,6 +315,8 @@ Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsig
 NodeId lower_conversion(Lowering& lowering, const Node& node) {
   const NodeId value = node.arg[0];
   const Type from = lowering.type_of(value), to = node.type;
+  if (from.is_float() && to.is_float())
+    if (const NodeId result = convert_halves(lowering, to, value)) return result;
   const auto is_held_as_it_is = [&](Type type) { return piece_type(lowering, type).kind() == type.kind(); };
   if (!is_held_as_it_is(from) || !is_held_as_it_is(to)) return {};
   if (from.is_integer() && to.is_integer()) {

@@ -11,15 +11,9 @@ const VectorOrigin* extension_of(Lowering& lowering, NodeId value) {
   return operation_of(lowering, value, Op::ZExt, Op::SExt);
 }
 
-bool are_zero_extensions(Lowering& lowering, NodeId a, NodeId b) {
-  return operation_of(lowering, a, Op::ZExt) != nullptr && operation_of(lowering, b, Op::ZExt) != nullptr;
-}
-
-std::optional<i64> uniform_constant(Lowering& lowering, NodeId vector) {
-  if (!is_constant(lowering, vector)) return std::nullopt;
-  const Nodes lanes = lanes_of(lowering, vector);
-  return std::ranges::count(lanes, lanes.front()) == std::ssize(lanes) ? lowering.constant_value(lanes.front())
-                                                                       : std::nullopt;
+bool are_alike_extensions(Lowering& lowering, NodeId a, NodeId b) {
+  const VectorOrigin* first = extension_of(lowering, a);
+  return first != nullptr && operation_of(lowering, b, first->op) != nullptr;
 }
 
 // The value, in `type`, that `vector` is the extension of; none if there is no such value to hand.
@@ -37,22 +31,34 @@ NodeId narrow_form(Lowering& lowering, NodeId vector, Type type, Op extension) {
   return fits ? lowering.convert(Op::Trunc, type, vector) : NodeId();
 }
 
+struct Signedness {
+  Op extension, high, low_products, upper_products, distance;
+};
+constexpr Signedness kSignednesses[] = {{Op::SExt, Op::SMulHigh, Op::SMulLow, Op::SMulUpper, Op::SAbsDiff},
+                                        {Op::ZExt, Op::UMulHigh, Op::UMulLow, Op::UMulUpper, Op::UAbsDiff}};
+
 NodeId multiply_extensions(Lowering& lowering, NodeId a, NodeId b) {
-  const Type type = lowering.type_of(a);
+  const Type type = lowering.type_of(a), piece = piece_of(type.element());
   if ((extension_of(lowering, a) == nullptr && extension_of(lowering, b) == nullptr) || !is_dense(lowering, type) ||
-      type.bits() == 8 || lowering.supports(Op::Mul, piece_of(type.element())))
+      type.bits() == 8)
     return {};
   const Type half = type.with_element(Type::integer(type.bits() / 2)), half_piece = piece_of(half.element());
-  for (const auto& [extension, high] : {std::pair(Op::SExt, Op::SMulHigh), std::pair(Op::ZExt, Op::UMulHigh)}) {
-    if (!lowering.supports(Op::Mul, half_piece) || !lowering.supports(high, half_piece)) continue;
-    const NodeId narrow_a = narrow_form(lowering, a, half, extension),
-                 narrow_b = narrow_form(lowering, b, half, extension);
-    if (!narrow_a || !narrow_b) continue;
-    const Nodes lows = pieces_of(lowering, lowering.binary(Op::Mul, narrow_a, narrow_b));
-    const Nodes highs = pieces_of(lowering, lowering.binary(high, narrow_a, narrow_b));
-    const std::span<NodeId> pieces = lowering.arena.array<NodeId>(piece_count(type.lanes(), piece_of(type.element())));
-    for (unsigned piece = 0; piece < pieces.size(); ++piece)
-      pieces[piece] = interleave(lowering, lows[piece / 2], highs[piece / 2], piece % 2 != 0);
+  for (const Signedness& sign : kSignednesses) {
+    const bool widens = lowering.supports(sign.low_products, piece, half_piece);
+    if (!widens && (lowering.supports(Op::Mul, piece) || !lowering.supports(Op::Mul, half_piece) ||
+                    !lowering.supports(sign.high, half_piece)))
+      continue;
+    NodeId x = narrow_form(lowering, a, half, sign.extension), y = narrow_form(lowering, b, half, sign.extension);
+    if (!x || !y) continue;
+    const Nodes firsts = pieces_of(lowering, widens ? x : lowering.binary(Op::Mul, x, y));
+    const Nodes seconds = pieces_of(lowering, widens ? y : lowering.binary(sign.high, x, y));
+    const std::span<NodeId> pieces = lowering.arena.array<NodeId>(piece_count(type.lanes(), piece));
+    for (unsigned index = 0; index < pieces.size(); ++index) {
+      x = firsts[index / 2];
+      y = seconds[index / 2];
+      pieces[index] = widens ? lowering.make(index % 2 != 0 ? sign.upper_products : sign.low_products, piece, {x, y})
+                             : interleave(lowering, x, y, index % 2 != 0);
+    }
     return from_pieces(lowering, type, pieces);
   }
   return {};
@@ -60,16 +66,19 @@ NodeId multiply_extensions(Lowering& lowering, NodeId a, NodeId b) {
 
 NodeId absolute_difference(Lowering& lowering, NodeId difference) {
   const VectorOrigin* origin = operation_of(lowering, difference, Op::Sub);
-  if (origin == nullptr || !are_zero_extensions(lowering, origin->sources[0], origin->sources[1])) return {};
-  const NodeId a = extension_of(lowering, origin->sources[0])->sources[0];
-  const NodeId b = extension_of(lowering, origin->sources[1])->sources[0];
-  const Type narrow = lowering.type_of(a);
-  if (lowering.type_of(b) != narrow || !is_dense(lowering, narrow) ||
-      !lowering.supports(Op::USubSat, piece_type(lowering, narrow)))
-    return {};
-  const NodeId above = lowering.binary(Op::USubSat, a, b);
-  const NodeId gap = lowering.binary(Op::Or, above, lowering.binary(Op::USubSat, b, a));
-  return lowering.convert(Op::ZExt, lowering.type_of(difference), gap);
+  if (origin == nullptr || !are_alike_extensions(lowering, origin->sources[0], origin->sources[1])) return {};
+  const VectorOrigin* first = extension_of(lowering, origin->sources[0]);
+  const NodeId a = first->sources[0], b = extension_of(lowering, origin->sources[1])->sources[0];
+  const Type narrow = lowering.type_of(a), piece = piece_type(lowering, narrow);
+  if (lowering.type_of(b) != narrow || !is_dense(lowering, narrow)) return {};
+  const Op distance = kSignednesses[first->op == Op::ZExt ? 1 : 0].distance;
+  const std::span<NodeId> gaps = lowering.arena.copy(pieces_of(lowering, a));
+  const Nodes others = pieces_of(lowering, b);
+  for (size_t index = 0; index < gaps.size(); ++index) {
+    gaps[index] = native(lowering, distance, piece, {gaps[index], others[index]});
+    if (!gaps[index]) return {};
+  }
+  return lowering.convert(Op::ZExt, lowering.type_of(difference), from_pieces(lowering, narrow, gaps));
 }
 
 // A truncation of lanes that were just clamped to the range of the result.
@@ -96,7 +105,7 @@ bool starts_an_idiom(Lowering& lowering, const Node& node) {
   switch (node.op) {
     case Op::ZExt:
     case Op::SExt: return !is_mask(lowering.type_of(node.arg[0])) && !is_constant(lowering, node.arg[0]);
-    case Op::Sub: return are_zero_extensions(lowering, node.arg[0], node.arg[1]);
+    case Op::Sub: return are_alike_extensions(lowering, node.arg[0], node.arg[1]);
     case Op::SMin:
     case Op::SMax: return is_constant(lowering, node.arg[1]);
     default: return false;

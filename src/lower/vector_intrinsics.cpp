@@ -1,6 +1,7 @@
 // The generic intrinsics that treat a vector as more than its lanes.
 #include <algorithm>
 
+#include "lower/instructions.h"
 #include "lower/intrinsics.h"
 #include "lower/vector.h"
 
@@ -15,12 +16,23 @@ NodeId reduce_mask(Lowering& lowering, Op op, NodeId mask) {
   return any ? lowering.compare(Op::Ne, bits, 0) : lowering.compare(Op::Eq, bits, -1);
 }
 
+// None unless the target has an instruction that reduces this vector.
+NodeId reduce_natively(Lowering& lowering, Op op, NodeId vector) {
+  constexpr std::pair<Op, std::string_view> kNames[] = {
+      {Op::Add, "tessera.reduce.add"},   {Op::SMin, "tessera.reduce.smin"}, {Op::SMax, "tessera.reduce.smax"},
+      {Op::UMin, "tessera.reduce.umin"}, {Op::UMax, "tessera.reduce.umax"}};
+  const auto* found = std::ranges::find(kNames, op, &std::pair<Op, std::string_view>::first);
+  return found == std::end(kNames) ? NodeId() : use_instruction(lowering, found->second, lowering.type_of(vector).element(), {vector});
+}
+
 // Folds the vector in half until one lane is left. A lane that has no partner joins in at the end.
 NodeId reduce_in_any_order(Lowering& lowering, Op op, NodeId vector, u8 flags) {
   if (is_mask(lowering.type_of(vector))) return reduce_mask(lowering, op, vector);
   const auto apply = [&](NodeId a, NodeId b) { return lowering.make(op, lowering.type_of(a), {a, b}, 0, flags); };
   NodeId rest;
   for (unsigned lanes = lowering.type_of(vector).lanes(); lanes > 1; lanes /= 2) {
+    if (const NodeId result = lanes == lowering.type_of(vector).lanes() ? reduce_natively(lowering, op, vector) : NodeId())
+      return rest ? apply(result, rest) : result;
     if (lanes % 2 != 0) {
       const NodeId last = lane_of(lowering, vector, lanes - 1);
       rest = rest ? apply(rest, last) : last;
@@ -44,60 +56,6 @@ NodeId reduce(Lowering& lowering, const IntrinsicCall& call, int operation) {
     return lowering.binary(op, result, reduce_in_any_order(lowering, op, call.args[1], flags));
   for (const NodeId lane : lanes_of(lowering, call.args[1])) result = lowering.binary(op, result, lane);
   return result;
-}
-
-enum Places : u8 { kConsecutive, kScattered, kCompressed };
-
-// A masked access, as one access for each lane that the mask enables.
-class MaskedAccess {
- public:
-  MaskedAccess(Lowering& lowering, const IntrinsicCall& call, Places places)
-      : lowering_(lowering), places_(places), is_load_(!call.type.is_void()) {
-    const unsigned pointer = is_load_ ? 0 : 1;
-    const size_t last = call.args.size() - 1;
-    address_ = call.args[pointer];
-    vector_ = call.args[is_load_ ? last : 0];
-    mask_ = call.args[is_load_ ? last - 1 : last];
-    // Before LLVM 22, the alignment is an operand.
-    const u64 align = call.args.size() == 4 ? lowering[call.args[pointer + 1]].imm : call.params[pointer].align;
-    access_ = Access::aligned(std::has_single_bit(align) ? align : 1);
-    if (places != kScattered && lowering.type_of(vector_).bits() % 8 != 0)
-      fail("{} on elements that are not whole bytes is not supported", call.name);
-  }
-
-  NodeId lower() {
-    const Type type = lowering_.type_of(vector_);
-    const unsigned stride = type.bits() / 8;
-    const std::span<NodeId> lanes = lowering_.arena.copy(lanes_of(lowering_, vector_));
-    const Access access = places_ == kScattered ? access_ : access_.at_offset(stride);
-    for (unsigned lane = 0; lane < lanes.size(); ++lane) {
-      const NodeId enabled = lane_of(lowering_, mask_, lane);
-      lanes[lane] = only_if(lowering_, enabled, is_load_ ? lanes[lane] : NodeId(), [&] {
-        const NodeId address = address_of(lane, stride);
-        if (is_load_) return lowering_.load(type.element(), address, access);
-        lowering_.store(lanes[lane], address, access);
-        return NodeId();
-      });
-      if (places_ == kCompressed) address_ = lowering_.select(enabled, lowering_.offset(address_, stride), address_);
-    }
-    return is_load_ ? build_vector(lowering_, type, lanes) : NodeId();
-  }
-
- private:
-  NodeId address_of(unsigned lane, unsigned stride) const {
-    if (places_ == kScattered) return lane_of(lowering_, address_, lane);
-    return lowering_.offset(address_, places_ == kConsecutive ? i64{lane} * stride : 0);
-  }
-
-  Lowering& lowering_;
-  Places places_;
-  bool is_load_;
-  NodeId address_, vector_, mask_;
-  Access access_;
-};
-
-NodeId masked(Lowering& lowering, const IntrinsicCall& call, int places) {
-  return MaskedAccess(lowering, call, static_cast<Places>(places)).lower();
 }
 
 NodeId lane_numbers(Lowering& lowering, Type type) {
@@ -251,16 +209,16 @@ constexpr Row kRows[] = {
     reduction("vector.reduce.fmax", "EF", Op::MaxNum),
     reduction("vector.reduce.fminimum", "EF", Op::Minimum),
     reduction("vector.reduce.fmaximum", "EF", Op::Maximum),
-    {"masked.load", "VpMT", masked, kConsecutive},
-    {"masked.load", "VpcMT", masked, kConsecutive},
-    {"masked.store", "-VpM", masked, kConsecutive},
-    {"masked.store", "-VpcM", masked, kConsecutive},
-    {"masked.gather", "VPMT", masked, kScattered},
-    {"masked.gather", "VPcMT", masked, kScattered},
-    {"masked.scatter", "-VPM", masked, kScattered},
-    {"masked.scatter", "-VPcM", masked, kScattered},
-    {"masked.expandload", "VpMT", masked, kCompressed},
-    {"masked.compressstore", "-VpM", masked, kCompressed},
+    {"masked.load", "VpMT", lower_masked, kConsecutive},
+    {"masked.load", "VpcMT", lower_masked, kConsecutive},
+    {"masked.store", "-VpM", lower_masked, kConsecutive},
+    {"masked.store", "-VpcM", lower_masked, kConsecutive},
+    {"masked.gather", "VPMT", lower_masked, kScattered},
+    {"masked.gather", "VPcMT", lower_masked, kScattered},
+    {"masked.scatter", "-VPM", lower_masked, kScattered},
+    {"masked.scatter", "-VPcM", lower_masked, kScattered},
+    {"masked.expandload", "VpMT", lower_masked, kCompressed},
+    {"masked.compressstore", "-VpM", lower_masked, kCompressed},
     {"vector.compress", "VTMT", plain<compress>},
     {"vector.reverse", "VT", plain<reverse>},
     {"vector.extract.last.active", "EVME", plain<last_active_lane>},

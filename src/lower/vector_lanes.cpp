@@ -188,6 +188,7 @@ NodeId shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask
   const Type from = lowering.type_of(a), type = from.with_lanes(mask.size());
   if (!b) b = lowering.undef(from);
   if (!is_packed(lowering, from) || !is_packed(lowering, type)) return shuffle_scalars(lowering, type, a, b, mask);
+  if (const NodeId member = load_member(lowering, a, mask)) return member;
   const unsigned lane_bits = common_lane_bits(lowering, a, b);
   const Nodes operands[] = {pieces_in(lowering, a, lane_bits), pieces_in(lowering, b, lane_bits)};
   const Type piece = lowering.type_of(operands[0].front());
@@ -205,7 +206,7 @@ NodeId shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask
     }
     pieces.push_back(gather(lowering, piece, std::span(sources).first(count)));
   }
-  return from_pieces(lowering, type, pieces);
+  return remember_members(lowering, from_pieces(lowering, type, pieces), a, b, mask);
 }
 
 NodeId slice(Lowering& lowering, NodeId vector, unsigned first, unsigned count) {

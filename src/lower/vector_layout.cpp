@@ -13,6 +13,11 @@ unsigned lane_bits_of(Lowering& lowering, NodeId value) {
   return lowering.type_of(pieces_of(lowering, value).front()).bits();
 }
 
+// How many of a value's leaves are pairs. They come first.
+unsigned pair_count(const Lowering& lowering, Type type, Type piece) {
+  return has_pairs(lowering, piece) ? piece_count(type.lanes(), piece) / 2 : 0;
+}
+
 }  // namespace
 
 Type piece_type(const Lowering& lowering, Type type) {
@@ -29,6 +34,7 @@ Nodes pieces_of(Lowering& lowering, NodeId value) {
   if (node.op == Op::Parts) return lowering.graph.args(value);
   const Type piece = piece_type(lowering, node.type);
   if (piece == node.type) return lowering.arena.array(1, value);
+  if (lowering.is_legal(node.type)) return halves_of(lowering, value);
   TESSERA_CHECK(node.op == Op::Undef);
   if (piece.is_void()) return lowering.arena.array(node.type.lanes(), lowering.undef(node.type.element()));
   // Even an undefined mask has whole lanes, so that a select gives one of its operands.
@@ -59,7 +65,13 @@ Nodes pieces_in(Lowering& lowering, NodeId value, unsigned lane_bits) {
 }
 
 NodeId from_pieces(Lowering& lowering, Type type, Nodes pieces) {
-  return lowering.type_of(pieces.front()) == type ? pieces.front() : lowering.append(Op::Parts, type, pieces);
+  const Type piece = lowering.type_of(pieces.front());
+  if (piece == type) return pieces.front();
+  if (pieces.size() > 1 && has_pairs(lowering, piece)) {
+    if (type == pair_of(piece)) return join_halves(lowering, pieces[0], pieces[1]);
+    if (lowering.info.optimise) pieces = fuse_neighbours(lowering, pieces);
+  }
+  return lowering.append(Op::Parts, type, pieces);
 }
 
 bool is_constant(Lowering& lowering, NodeId value) {
@@ -69,18 +81,38 @@ bool is_constant(Lowering& lowering, NodeId value) {
   });
 }
 
+std::optional<i64> uniform_constant(Lowering& lowering, NodeId vector) {
+  if (!is_constant(lowering, vector)) return std::nullopt;
+  const Nodes lanes = lanes_of(lowering, vector);
+  return std::ranges::count(lanes, lanes.front()) == std::ssize(lanes) ? lowering.constant_value(lanes.front())
+                                                                       : std::nullopt;
+}
+
 }  // namespace vectors
 
 void vector_leaf_types(Lowering& lowering, Type type, Vec<Type>& out) {
   const Type piece = vectors::piece_type(lowering, type);
-  if (!piece.is_void()) return out.resize(out.size() + vectors::piece_count(type.lanes(), piece), piece);
-  for (unsigned lane = 0; lane < type.lanes(); ++lane) leaf_types(lowering, type.element(), out);
+  if (piece.is_void()) {
+    for (unsigned lane = 0; lane < type.lanes(); ++lane) leaf_types(lowering, type.element(), out);
+    return;
+  }
+  const unsigned count = vectors::piece_count(type.lanes(), piece), pairs = vectors::pair_count(lowering, type, piece);
+  out.resize(out.size() + pairs, vectors::pair_of(piece));
+  out.resize(out.size() + count - 2 * pairs, piece);
 }
 
 void split_vector_into_leaves(Lowering& lowering, NodeId value, Vec<NodeId>& out) {
   const Type piece = vectors::piece_type(lowering, lowering.type_of(value));
-  if (!piece.is_void()) return out.append(vectors::pieces_in(lowering, value, piece.bits()));
-  for (const NodeId lane : vectors::pieces_of(lowering, value)) split_into_leaves(lowering, lane, out);
+  if (piece.is_void()) {
+    for (const NodeId lane : vectors::pieces_of(lowering, value)) split_into_leaves(lowering, lane, out);
+    return;
+  }
+  Nodes pieces = vectors::pieces_in(lowering, value, piece.bits());
+  for (unsigned left = vectors::pair_count(lowering, lowering.type_of(value), piece); left != 0; --left) {
+    out.push_back(vectors::join_halves(lowering, pieces[0], pieces[1]));
+    pieces = pieces.subspan(2);
+  }
+  out.append(pieces);
 }
 
 NodeId join_vector_leaves(Lowering& lowering, Type type, Nodes& leaves) {
@@ -90,8 +122,9 @@ NodeId join_vector_leaves(Lowering& lowering, Type type, Nodes& leaves) {
     for (NodeId& lane : lanes) lane = join_leaves(lowering, type.element(), leaves);
     return vectors::from_pieces(lowering, type, lanes);
   }
-  const Nodes pieces = leaves.first(vectors::piece_count(type.lanes(), piece));
-  leaves = leaves.subspan(pieces.size());
+  Vec<NodeId> pieces(lowering.arena);
+  for (; pieces.size() < vectors::piece_count(type.lanes(), piece); leaves = leaves.subspan(1))
+    pieces.append(vectors::pieces_of(lowering, leaves.front()));
   return vectors::from_pieces(lowering, type, pieces);
 }
 

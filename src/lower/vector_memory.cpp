@@ -191,19 +191,24 @@ NodeId load_vector(Lowering& lowering, Type type, NodeId address, Access access)
     parts[index] = dense ? load_piece(lowering, part, at, access.at_offset(offset), type.store_bytes() - offset)
                          : lowering.load(part, at, access.at_offset(offset));
   }
-  return dense ? from_pieces(lowering, type, parts) : build_vector(lowering, type, parts);
+  return dense ? remember_load(lowering, from_pieces(lowering, type, parts), address, access) : build_vector(lowering, type, parts);
 }
 
 void store_vector(Lowering& lowering, NodeId value, NodeId address, Access access) {
   const Type type = lowering.type_of(value);
   if (type.bits() % 8 != 0)
     return lowering.store(from_image(lowering, stored_type(type), image_of(lowering, value)), address, access);
+  if (store_members(lowering, value, address, access)) return;
   const bool dense = is_dense(lowering, type);
   const Nodes parts = dense ? pieces_of(lowering, value) : lanes_of(lowering, value);
   for (unsigned index = 0; index < parts.size(); ++index) {
     const unsigned offset = index * (dense ? kPieceBytes : type.bits() / 8);
     const NodeId at = lowering.offset(address, offset);
-    if (dense) {
+    const bool may_pair = dense && type.store_bytes() - offset >= 2 * kPieceBytes && has_pairs(lowering, lowering.type_of(parts[0]));
+    if (const NodeId pair = may_pair ? fuse_halves(lowering, parts[index], parts[index + 1]) : NodeId()) {
+      lowering.store(pair, at, access.at_offset(offset));
+      ++index;
+    } else if (dense) {
       store_piece(lowering, parts[index], at, access.at_offset(offset), type.store_bytes() - offset);
     } else {
       lowering.store(parts[index], at, access.at_offset(offset));

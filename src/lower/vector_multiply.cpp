@@ -63,16 +63,19 @@ NodeId powers_of_two(Lowering& lowering, Type type, NodeId exponents) {
 }
 
 bool has_zero_upper_halves(Lowering& lowering, NodeId piece) {
-  const Node node = lowering[piece];
+  const Node node = maker_of(lowering, piece);
   const unsigned bytes = node.type.bits() / 8;
   const auto in_upper_halves = [&](auto is_zero) {
     for (unsigned byte = 0; byte < kPieceBytes; ++byte)
       if ((byte % bytes >= bytes / 2) != lowering.target.big_endian && !is_zero(byte)) return false;
     return true;
   };
+  if (node.op == Op::ZExt || node.op == Op::ZExtLow || node.op == Op::ZExtUpper) return true;
   if (node.op == Op::LShrAll) return lowering.constant_value(node.arg[1]).value_or(0) >= 4 * bytes;
-  if (const VectorOrigin* constant = origin_of(lowering, node.op == Op::And ? node.arg[1] : piece, Kind::Constant))
+  if (const VectorOrigin* constant = origin_of(lowering, piece, Kind::Constant))
     return in_upper_halves([&](unsigned byte) { return constant->bytes[byte] == 0; });
+  if (node.op == Op::And && is_constant(lowering, node.arg[1]))
+    return std::ranges::all_of(pieces_of(lowering, node.arg[1]), [&](NodeId mask) { return has_zero_upper_halves(lowering, mask); });
   const VectorOrigin* shuffled = origin_of(lowering, piece, Kind::Shuffle);
   return shuffled != nullptr && in_upper_halves([&](unsigned byte) { return shuffled->mask[byte] < 0; });
 }

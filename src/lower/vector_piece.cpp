@@ -20,11 +20,6 @@ const VectorOrigin* own_origin(const Lowering& lowering, NodeId value) {
   return value.index < lowering.vector_origins.size() ? lowering.vector_origins[value] : nullptr;
 }
 
-void set_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
-  if (value.index >= lowering.vector_origins.size()) lowering.vector_origins.resize(value.index + 1);
-  lowering.vector_origins[value] = lowering.arena.array(1, origin).data();
-}
-
 // Where the byte of a lane with this significance lies in a piece.
 unsigned byte_position(const Lowering& lowering, Type type, unsigned lane, unsigned significance) {
   const unsigned bytes = type.bits() / 8;
@@ -128,6 +123,8 @@ NodeId build_from_byte_pairs(Lowering& lowering, Nodes bytes) {
 
 // One value in any number of lanes, and perhaps constants in the others.
 NodeId build_from_one_value(Lowering& lowering, Type type, Nodes lanes, NodeId value, bool has_constants) {
+  if (!has_constants && std::ranges::count(lanes, value) > 1 && lowering.supports(Op::Replicate, type, type.element()))
+    return lowering.make(Op::Replicate, type, {value});
   ByteMask mask = any_bytes();
   for (unsigned lane = 0; lane < lanes.size(); ++lane)
     if (!is_undef(lowering, lanes[lane]))
@@ -136,7 +133,18 @@ NodeId build_from_one_value(Lowering& lowering, Type type, Nodes lanes, NodeId v
   return shuffle_bytes(lowering, type, in_first_lane(lowering, type, value), constants, mask);
 }
 
+// None unless the piece comes straight from memory that still holds it.
+NodeId load_lane(Lowering& lowering, NodeId piece, unsigned lane) {
+  const Type element = lowering.type_of(piece).element();
+  while (lowering[piece].op == Op::Bitcast) piece = lowering[piece].arg[0];
+  if (!lowering.info.optimise || !lowering.is_current_load(piece)) return {};
+  const Node load = lowering[piece];
+  const unsigned offset = lane * element.store_bytes();
+  return lowering.load(element, lowering.offset(load.arg[0], offset), load.access().at_offset(offset));
+}
+
 NodeId extract(Lowering& lowering, NodeId piece, unsigned lane) {
+  if (const NodeId loaded = load_lane(lowering, piece, lane)) return loaded;
   if (const NodeId extracted = native_extract(lowering, piece, lane)) return extracted;
   const Type type = lowering.type_of(piece);
   ByteMask mask = any_bytes();
@@ -145,6 +153,18 @@ NodeId extract(Lowering& lowering, NodeId piece, unsigned lane) {
     if (const NodeId extracted = native_extract(lowering, moved, 0)) return extracted;
   const unsigned offset = lane * type.bits() / 8;
   return lowering.load(type.element(), lowering.offset(spill(lowering, piece), offset), kPieceAccess.at_offset(offset));
+}
+
+// The instruction that makes a constant with no load; none if there is none.
+NodeId immediate_piece(Lowering& lowering, Type type, const PieceBytes& bytes) {
+  constexpr unsigned kHalf = kPieceBytes / 2;
+  if (!std::equal(bytes.begin() + kHalf, bytes.end(), bytes.begin())) return {};
+  u64 bits = 0;
+  for (unsigned byte = 0; byte < kHalf; ++byte)
+    bits |= u64{bytes[byte_position(lowering, kI64, 0, byte)]} << 8 * byte;
+  const Op idiom = bits == 0 ? Op::ZeroVector : Op::OnesVector;
+  if (bits + 1 <= 1 && lowering.supports(idiom, type, kVoid)) return lowering.make(idiom, type, {});
+  return native(lowering, Op::RepeatBits, type, {lowering.constant(kI64, static_cast<i64>(bits))});
 }
 
 struct Place {
@@ -183,6 +203,11 @@ NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId
   return native(lowering, node);
 }
 
+void set_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
+  if (value.index >= lowering.vector_origins.size()) lowering.vector_origins.resize(value.index + 1);
+  lowering.vector_origins[value] = lowering.arena.array(1, origin).data();
+}
+
 NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
   const Node node = lowering[value];
   const NodeId copy = node.op == Op::Parts ? lowering.append(Op::Parts, node.type, lowering.graph.args(value))
@@ -203,11 +228,19 @@ const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, Kind kind)
 }
 
 const VectorOrigin* operation_of(Lowering& lowering, NodeId value, Op op, Op or_op) {
-  if (const Node node = lowering[value]; node.count == 2 && (node.op == op || node.op == or_op))
+  if (const Node node = lowering[value]; node.count <= 2 && (node.op == op || node.op == or_op))
     set_origin(lowering, value, {.kind = Kind::Operation, .sources = {node.arg[0], node.arg[1]}, .op = node.op});
   const VectorOrigin* origin = own_origin(lowering, value);
   return origin != nullptr && origin->kind == Kind::Operation && (origin->op == op || origin->op == or_op) ? origin
                                                                                                            : nullptr;
+}
+
+Node maker_of(const Lowering& lowering, NodeId piece) {
+  const auto only_hands_on = [&](const Node& node) {
+    return node.op == Op::LowHalf || node.op == Op::HighHalf || (node.op == Op::Bitcast && node.type == lowering.type_of(node.arg[0]));
+  };
+  while (only_hands_on(lowering[piece])) piece = lowering[piece].arg[0];
+  return lowering[piece];
 }
 
 NodeId uniform_constant_or_self(const Lowering& lowering, NodeId value) {
@@ -226,10 +259,8 @@ NodeId cast_piece(Lowering& lowering, Type to, NodeId piece) {
 }
 
 NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes) {
-  const Op idiom = bytes[0] == 0 ? Op::ZeroVector : Op::OnesVector;
-  const bool is_idiom = std::ranges::count(bytes, bytes[0] == 0 ? 0 : 0xff) == kPieceBytes;
-  const NodeId piece = is_idiom && lowering.supports(idiom, type, kVoid) ? lowering.make(idiom, type, {})
-                                                                         : lowering.load_constant(type, bytes);
+  NodeId piece = immediate_piece(lowering, type, bytes);
+  if (!piece) piece = lowering.load_constant(type, bytes);
   if (own_origin(lowering, piece) != nullptr) return piece;
   set_origin(lowering, piece, {.kind = Kind::Constant, .bytes = bytes});
   if (std::equal(bytes.begin() + type.bits() / 8, bytes.end(), bytes.begin()))
@@ -340,6 +371,8 @@ NodeId blend(Lowering& lowering, NodeId mask, NodeId if_set, NodeId if_clear) {
     result = clear;
   else if (in_set == Op::OnesVector)
     result = lowering.binary(Op::Or, mask, cast_piece(lowering, bits, if_clear));
+  else if (lowering.supports(Op::Select, bits))
+    result = lowering.select(mask, cast_piece(lowering, bits, if_set), cast_piece(lowering, bits, if_clear));
   else
     result = lowering.binary(Op::Or, set, clear);
   return cast_piece(lowering, type, result);

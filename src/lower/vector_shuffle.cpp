@@ -148,7 +148,18 @@ NodeId blend_two_shuffles(Lowering& lowering, const Request& request, Test test)
   return blend(lowering, defined_bytes(lowering, passed), first, second);
 }
 
+bool looks_up_both(const Lowering& lowering, const Request& request) {
+  return request.sources[1] && !request.has_zeros() && lowering.supports(Op::LookUpTwo, kBytes);
+}
+
 NodeId look_up(Lowering& lowering, const Request& request) {
+  if (looks_up_both(lowering, request)) {
+    PieceBytes indices;
+    std::ranges::transform(request.mask, indices.begin(), [](i8 source) { return std::max<i8>(source, 0); });
+    return lowering.make(Op::LookUpTwo, kBytes,
+                         {cast_piece(lowering, kBytes, request.sources[0]), cast_piece(lowering, kBytes, request.sources[1]),
+                          constant_piece(lowering, kBytes, indices)});
+  }
   NodeId result;
   for (const int index : {0, 1}) {
     if (!request.sources[index]) continue;
@@ -247,6 +258,8 @@ NodeId finish(Lowering& lowering, Type type, const Request& request, NodeId resu
 
 }  // namespace
 
+bool is_one_instruction(const Lowering& lowering, const ByteMask& mask) { return new_search(lowering).run(mask, 1); }
+
 NodeId shuffle_cheaply(Lowering& lowering, Type type, NodeId a, NodeId b, const ByteMask& mask) {
   Request request = normalised(lowering, a, b, mask);
   if (const NodeId constant = fold(lowering, type, request)) return constant;
@@ -257,7 +270,7 @@ NodeId shuffle_cheaply(Lowering& lowering, Type type, NodeId a, NodeId b, const 
 NodeId shuffle_bytes(Lowering& lowering, Type type, NodeId a, NodeId b, const ByteMask& mask) {
   Request request = normalised(lowering, a, b, mask);
   if (const NodeId constant = fold(lowering, type, request)) return constant;
-  const bool is_one_lookup = !request.sources[1] && lowering.supports(Op::LookUpBytes, kBytes);
+  const bool is_one_lookup = looks_up_both(lowering, request) || (!request.sources[1] && lowering.supports(Op::LookUpBytes, kBytes));
   const NodeId found = by_search(lowering, request, is_one_lookup ? 1 : ShuffleSearch::kMaxCost);
   return finish(lowering, type, request, found ? found : take_apart(lowering, request));
 }

@@ -4,6 +4,7 @@ namespace tessera {
 
 template <class Source>
 void Permutes::add(Op op, Type type, u8 inputs, int unit, Source source, int immediate) {
+  if (op == Op::Undef) return;
   ShuffleForm& form = forms_[count_++];
   form = {op, type, inputs, static_cast<u8>(unit), {}, static_cast<i16>(immediate)};
   for (int index = 0; index < 16 / unit; ++index) form.source[index] = static_cast<i8>(source(index));

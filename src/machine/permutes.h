@@ -1,4 +1,4 @@
-// The shuffles of rules/families/arm.tess, for the shared search. A table look-up does whatever they cannot.
+// The shuffles of rules/families/lanes.tess, for the shared search. A table look-up does whatever they cannot.
 #pragma once
 
 #include <span>
@@ -9,6 +9,7 @@ namespace tessera {
 
 class Permutes {
  public:
+  // Op::Undef stands for one that the target lacks.
   struct Ops {
     Op repeat_lane, zip[2], unzip[2], transpose[2], reverse_in_halves, extract;
   };

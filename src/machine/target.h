@@ -48,6 +48,8 @@ struct InstInfo {
     kTestsZero = 16384,
     kShared = 32768,  // costly enough that a repeat within a block is worth finding
     kMasks = 65536,   // operand 0 is the bitwise and of the operands that follow
+    // With Target::three_address_needs it has another encoding, in which nothing is tied and memory need not be aligned.
+    kThreeAddress = 131072,
   };
 
   UnitMask clobbers;
@@ -69,6 +71,26 @@ struct TargetOp {
   u8 traits;                   // OpTraits
   Type result;
   std::span<const Type> operands;
+};
+
+struct IntrinsicOperand {
+  enum class Kind : u8 { Register, Number, Address };
+  Kind kind;
+  u8 place;      // among the instruction's operands
+  Type type;     // what the instruction reads or writes
+  Type carrier;  // the legal type of the register's value
+  i32 least;     // of a number
+  i32 greatest;
+};
+
+// An instruction that an intrinsic stands for. The intrinsic's arguments are its inputs, in order.
+struct IntrinsicForm {
+  std::string_view name;  // with no Target::intrinsic_prefix and no type suffixes
+  std::span<const IntrinsicOperand> inputs;
+  std::span<const IntrinsicOperand> results;
+  Opcode opcode;
+  u8 address_parts;  // of its address, or of that in its memory forms
+  bool (*match_address)(Selector& selector, NodeId address, i64 space, Operand* parts);
 };
 
 // What the allocator and the shared late passes need to have done. All operands but `inst`'s are physical.
@@ -96,12 +118,16 @@ struct Target {
   std::span<const RegClass> classes;
   std::span<const InstInfo> insts;                  // by opcode, the generic ones too
   std::span<const TargetOp> ops;                    // from Op::FirstTarget
+  std::span<const IntrinsicForm> intrinsics;        // by name
+  std::string_view intrinsic_prefix;
   std::span<const std::string_view> feature_names;  // by bit
 
   // Where values of a type live; None if the type is illegal.
   RegClassId (*class_of)(Type type, Features features);
   // Whether some rule selects every such node. `operand` is the first operand's type, or void.
   bool (*supports)(Op op, Type result, Type operand, Features features);
+  // Whether the rules that select an operation on half as many lanes also select it on these, for each half alike.
+  bool (*works_by_halves)(Op op, Type result, Type operand, Features features);
   // The target's own `combine` and `expand` rules; none if no rule applies.
   NodeId (*combine)(Lowering& lowering, const Node& node);
   NodeId (*expand)(Lowering& lowering, const Node& node);
@@ -110,6 +136,7 @@ struct Target {
   // After allocation: replaces an instruction by a cheaper one, and an untied one by its three-address form.
   void (*rewrite)(MachineFunction& function, Inst& inst, bool flags_live);
   Features untying_needs;  // for InstInfo::kMayUntie to count
+  Features three_address_needs;
   RegClassId pair_class;   // for an integer of two words, which is no legal type: see lower/register_pairs.h
 
   const MachineHooks* machine;
@@ -118,10 +145,18 @@ struct Target {
   const EmitHooks* emit;
   const ShuffleForm* shuffles = nullptr;  // in the order to try them
   u32 shuffle_count = 0;
+  u8 widest_spill_align = 16;  // no more than the stack has
 
   const RegInfo& operator[](Reg reg) const { return registers[index_of(reg)]; }
   const RegClass& operator[](RegClassId id) const { return classes[index_of(id)]; }
   const InstInfo& operator[](const Inst& inst) const { return insts[inst.opcode]; }
+  u32 spill_align(u32 bytes) const { return std::min<u32>(std::bit_ceil(bytes), widest_spill_align); }
+  bool is_three_address(Opcode opcode, Features features) const {
+    return insts[opcode].is(InstInfo::kThreeAddress) && (three_address_needs & ~features) == 0;
+  }
+  unsigned needed_align(const MemoryForm& form, Features features) const {
+    return is_three_address(form.opcode, features) ? 1 : form.align;
+  }
 };
 
 // Whether `inst` gives the same value wherever it is repeated.

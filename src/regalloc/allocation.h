@@ -181,8 +181,9 @@ struct Allocation {
     return target[inst].clobbers | (inst.site != 0 ? info.sites[inst.site - 1].clobbers : 0);
   }
   bool may_untie(const Inst& inst) const {
-    return target[inst].is(InstInfo::kMayUntie) && (inst.flags & Inst::kFlagsUsed) == 0 &&
-           (target.untying_needs & ~info.features) == 0;
+    return target.is_three_address(inst.opcode, info.features) ||
+           (target[inst].is(InstInfo::kMayUntie) && (inst.flags & Inst::kFlagsUsed) == 0 &&
+            (target.untying_needs & ~info.features) == 0);
   }
 
   // Those that a call keeps come last.

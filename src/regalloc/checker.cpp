@@ -301,13 +301,13 @@ class Checker {
       require(event.form != nullptr && event.form->operand == (wanted.is_tied() ? wanted.variant : index),
               "an operand cannot be in memory");
       const FrameSlot& slot = function_.info.slots[event.slot];
-      return require(event.form->bytes <= slot.size && event.form->align <= slot.align, "a slot does not fit its use");
+      return require(event.form->bytes <= slot.size && target_.needed_align(*event.form, function_.info.features) <= slot.align, "a slot does not fit its use");
     }
     const Reg reg = whole_register(wanted, inst[index].reg);
     const UnitMask units = target_[reg].units;
     if (wanted.is_def() && inst.opcode != kEntry) require_written(target_[inst[index].reg].units);
     if (wanted.reg != Reg::None) require(reg == wanted.reg, "an operand is not in its fixed register");
-    if (wanted.is_tied() &&
+    if (wanted.is_tied() && !target_.is_three_address(inst.opcode, function_.info.features) &&
         (!target_[inst].is(InstInfo::kMayUntie) || (inst.flags & Inst::kFlagsUsed) != 0 || event.form))
       require(reg == whole_register(original[wanted.variant], inst[wanted.variant].reg), "tied operands differ");
     bool is_fixed = wanted.reg != Reg::None;

@@ -18,8 +18,10 @@ u32 sole_operand(const Allocation& state, const Inst& inst, WebId web, const Use
     const Operand& operand = inst[i];
     if (!operand.is_virtual() || operand.reg != Reg::None) continue;
     if (operand.is_tied()) {
-      // The three-address form has no memory form.
-      if (state.values[inst[operand.variant].vreg()].origin != Value::Origin::Tied) return kNone;
+      if (state.values[inst[operand.variant].vreg()].origin == Value::Origin::Tied) continue;
+      // An instruction that `rewrite` has to untie has no memory form.
+      if (!state.target.is_three_address(inst.opcode, state.info.features) || state.values[operand.vreg()].web == web)
+        return kNone;
       continue;
     }
     const Value& value = state.values[operand.vreg()];
@@ -35,7 +37,7 @@ u32 sole_operand(const Allocation& state, const Inst& inst, WebId web, const Use
 
 // On a big-endian target a narrower access would need an offset that depends on the register's class.
 bool fits(const Allocation& state, const MemoryForm& form, u32 bytes, bool writes) {
-  if (form.align > slot_alignment(bytes)) return false;
+  if (state.target.needed_align(form, state.info.features) > state.target.spill_align(bytes)) return false;
   return writes || state.target.big_endian ? form.bytes == bytes : form.bytes <= bytes;
 }
 

@@ -148,7 +148,7 @@ bool ParallelMover::emit_direct(const Location& to, const Location& from) {
   } else if (from.remat != nullptr) {
     const std::span<const MemoryForm> forms = target[*from.remat].memory_forms;
     const auto form = std::ranges::find_if(forms, [&](const MemoryForm& each) {
-      return each.operand == 0 && each.bytes == to.info.bytes && each.align <= slot_alignment(each.bytes);
+      return each.operand == 0 && each.bytes == to.info.bytes && each.align <= state_.target.spill_align(each.bytes);
     });
     if (form == forms.end()) return false;
     inst = with_memory_operand(function, *from.remat, *form, hooks.slot_address(function, to.slot()));
@@ -217,7 +217,7 @@ SlotId ParallelMover::temporary_slot(u32 bytes) {
     if (state_.info.slots[slot].size == size && is_ready({.to = Location::in(slot, {})})) return slot;
   }
   temporaries_.push_back(
-      state_.info.slots.add({.kind = FrameSlot::Kind::Spill, .align = slot_alignment(size), .size = size}));
+      state_.info.slots.add({.kind = FrameSlot::Kind::Spill, .align = state_.target.spill_align(size), .size = size}));
   return temporaries_.back();
 }
 

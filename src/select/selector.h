@@ -31,7 +31,8 @@ class Selector : public rule::Matcher {
     return load.has(kIsFloating) ||
            (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
   }
-  bool aligned(NodeId id, u64 bytes) const {
+  bool aligned(NodeId id, u64 bytes, bool is_three_address = false) const {
+    if (is_three_address && has(target_.three_address_needs)) return true;
     return (graph[id].op == Op::Address ? symbol_align(graph[id].symbol()) : graph[id].access().align()) >= bytes;
   }
   bool is_test(NodeId id) const {
@@ -110,6 +111,8 @@ class Selector : public rule::Matcher {
   void select_node(NodeId id);
   void apply_rules(NodeId id, VReg into);
   void select_call(NodeId id);
+  void select_instruction(NodeId id);
+  const MemoryForm* folding_form(const IntrinsicForm& form, const IntrinsicOperand& input, NodeId argument) const;
   void select_terminator(NodeId id);
   void select_edges();
   bool needs_instruction(NodeId argument) const;

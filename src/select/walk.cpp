@@ -97,6 +97,11 @@ void Selector::select_node(NodeId id) {
       if (is_wanted) results_.push_back(id);
       return;
     case Op::Call: return select_call(id);
+    case Op::Instruction:
+    case Op::ReadingInstruction:
+    case Op::ActingInstruction:
+      if (is_wanted || !results_.empty() || node.has(kHasEffect)) select_instruction(id);
+      return results_.clear();
     case Op::InlineAsm: select_inline_asm(*this, id); return results_.clear();
     default:
       if (is_wanted) return apply_rules(id, lives_in_slot(id) ? VReg() : VReg(states_[id].place));

@@ -34,7 +34,7 @@ class Encoder {
 
   void access(u32 opcode, unsigned size, Field value, const Operand* address);
   void pair_access(u32 opcode, unsigned size, Field first, const Operand* address);
-  void atomic(u32 opcode, const Operand* address) { code(opcode | number(address[kBase]) << 5); }
+  void at_base(u32 opcode, const Operand* address) { code(opcode | number(address[kBase]) << 5); }
 
   // These relocate the next instruction.
   void page(const Operand& symbol) { relocate(R_AARCH64_ADR_PREL_PG_HI21, symbol); }

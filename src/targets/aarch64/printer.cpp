@@ -36,7 +36,6 @@ class Printer {
       case Style::value:
         return is_register(*operand) ? put("{}", register_name(operand->reg, bytes)) : put("#{}", value);
       case Style::v: return put("v{}", number_of(operand->reg));
-      case Style::table: return put("{{v{}.16b}}", number_of(operand->reg));
       case Style::cc: return put("{}", kConditionNames[value]);
       case Style::shift: return put("{}", kShiftNames[value]);
       case Style::left_shift: return value != 0 ? put(", lsl #{}", value) : void();

@@ -90,7 +90,7 @@ std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const Intrinsic
   if (is("llvm.arm.ldrex") || is("llvm.arm.ldrexd")) return load_exclusive(lowering, call, is("llvm.arm.ldrexd"));
   if (is("llvm.arm.strex") || is("llvm.arm.strexd")) return store_exclusive(lowering, call, is("llvm.arm.strexd"));
   if (const std::optional<NodeId> result = lower_register_intrinsic(lowering, call)) return result;
-  return lower_neon_intrinsic(lowering, call, "llvm.arm.neon.");
+  return lower_neon_intrinsic(lowering, call, "llvm.arm.neon.v");
 }
 
 }  // namespace tessera::arm

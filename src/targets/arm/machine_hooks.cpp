@@ -44,6 +44,8 @@ class Forms final : public TransferForms {
       case STR_i8: return of(false, 1, kNop, STR_STEP_i8);
       case STR_i16: return of(false, 2, kNop, STR_STEP_i16);
       case STR_i32: return of(false, 4, STRD, STR_STEP_i32);
+      case QLOAD: return {&inst[0], inst[1].reg, 0, 16, true, kNop, QLOAD_STEP, false, true};
+      case QSTORE: return {&inst[1], inst[0].reg, 0, 16, false, kNop, QSTORE_STEP, false, true};
       default: return {};
     }
   }

@@ -45,6 +45,9 @@ class Printer {
       case Style::second: return put("{}", name_of(part_of(reg, 1)));
       case Style::halves: return put("{{{}, {}}}", name_of(part_of(reg, 0)), name_of(part_of(reg, 1)));
       case Style::in_half: return lane_in_half(reg, last);
+      case Style::as_lane: return put("d{}[{}]", number_of(reg) / 2, number_of(reg) % 2);
+      case Style::negated: return put("{}", -value);
+      case Style::alignment: return put("{}", value == 8 ? ":64" : "");
       case Style::float_lane: return float_lane(reg, last);
       case Style::frame_pointer: return put("{}", name_of(frame_pointer_for(context_.info.features)));
       case Style::cc: return put("{}", kConditionNames[value]);

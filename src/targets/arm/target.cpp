@@ -18,6 +18,7 @@ const Target& target() {
     described.emit = &emit_hooks();
     described.shuffles = permutes.forms().data();
     described.shuffle_count = permutes.forms().size();
+    described.widest_spill_align = 8;
     return described;
   }();
   return whole;

@@ -16,13 +16,15 @@ constexpr CpuTable::Cpu kCpus[] = {
      "distinct-ops fast-serialization fp-extension interlocked-access1 load-store-on-cond population-count"},
     {"zEC12 arch10", "z196", ""},
     {"z13 arch11", "zEC12", "load-store-on-cond-2 vector"},
-    {"z14 arch12", "z13", "miscellaneous-extensions-2"},
-    {"z15 arch13 z16 arch14 z17 arch15", "z14", "miscellaneous-extensions-3"},
+    {"z14 arch12", "z13", "miscellaneous-extensions-2 vector-enhancements-1"},
+    {"z15 arch13 z16 arch14 z17 arch15", "z14", "miscellaneous-extensions-3 vector-enhancements-2"},
 };
+constexpr CpuTable::Implication kImplications[] = {{"vector-enhancements-1", "vector"},
+                                                   {"vector-enhancements-2", "vector-enhancements-1"}};
 constexpr CpuTable kCpuTable{
     .architecture = "s390x",
     .cpus = kCpus,
-    .implications = {},
+    .implications = kImplications,
     .known_features =
         "backchain bear-enhancement concurrent-functions deflate-conversion dfp-packed-conversion "
         "dfp-zoned-conversion distinct-ops enhanced-dat-2 enhanced-sort execution-hint fast-serialization "
@@ -40,21 +42,49 @@ constexpr CpuTable kCpuTable{
 constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece, kInFpr = kHalfPiece | kFloatPiece;
 constexpr Reg kIntegers[] = {r2, r3, r4, r5, r6};
 constexpr Reg kFloats[] = {f0, f2, f4, f6};
-constexpr RegisterRule kArguments[] = {{kInGpr, kIntegers}, {kInFpr, kFloats}};
+constexpr Reg kVectors[] = {v24, v26, v28, v30, v25, v27, v29, v31};
+constexpr RegisterRule kArguments[] = {{kInGpr, kIntegers}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
 // The ABI stops at one register of each kind; the rest are llc's.
-constexpr RegisterRule kResults[] = {{kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}};
+constexpr RegisterRule kResults[] = {{kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
+// Those from rest8 on: eight halves, and v16 to v31.
+constexpr UnitMask kVectorUnits = low_bits(24) << index_of(rest8);
 
 // A function must keep the return address in r14, which the call instructions themselves overwrite.
 constexpr Convention kStandard{.arguments = kArguments,
                                .results = kResults,
                                .callee_saved = units(r6, r14) | units(f8, f15),
-                               .clobbered = units(r0, r5) | units(f0, f7),
+                               .clobbered = units(r0, r5) | units(f0, f7) | kVectorUnits,
                                .extended_bits = 64,
                                .vector_bits = 0,
                                .wide_by_reference = true,
                                .byval_by_reference = true,
                                .trusts_extension = true,
                                .half_is_high = true};
+
+// On the stack, where those that match an ellipsis always go, a vector of up to eight bytes takes only so many.
+void place_with_vectors(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  Lowering& lowering = placer.lowering();
+  for (Piece& piece : placer.cut(type, value, attrs)) {
+    const bool is_vector = piece.kind == kVectorPiece;
+    if (!is_vector || !placer.is_past_named) piece.reg = placer.take_register(piece.kind);
+    if (piece.reg != Reg::None) continue;
+    if (is_vector && piece.is_short_vector) {
+      piece.type = kI64;
+      if (piece.value)
+        piece.value = lowering.make(Op::ExtractLane, kI64,
+                                    {lowering.convert(Op::Bitcast, kI64.with_lanes(2), piece.value), lowering.constant(kI32, 0)});
+    }
+    piece.offset = placer.take_stack(piece.type.store_bytes(), 1);
+  }
+}
+
+constexpr Convention kWithVectors = [] {
+  Convention convention = kStandard;
+  convention.vector_bits = 128;
+  convention.widens_single_lanes = true;
+  convention.place = place_with_vectors;
+  return convention;
+}();
 
 constexpr Reg kBasePointers[] = {r13, r10, r9, r8, r7};
 
@@ -90,10 +120,9 @@ std::string_view Elf::refusal(Features /*features*/, const CodeOptions& options)
 
 std::string_view Elf::data_layout() const { return "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"; }
 
-const Convention* Elf::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
-  return which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ? &kStandard : nullptr;
+const Convention* Elf::convention(CallingConv which, Features features, bool /*variadic*/) const {
+  if (which != CallingConv::C && which != CallingConv::Fast && which != CallingConv::Cold) return nullptr;
+  return (features & feature::vector_unit) != 0 ? &kWithVectors : &kStandard;
 }
-
-bool Elf::passes_differently(Type /*type*/, Features features) const { return (features & feature::vector_unit) != 0; }
 
 }  // namespace tessera::s390x

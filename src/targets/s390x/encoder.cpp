@@ -65,6 +65,16 @@ void Encoder::ss(u64 code, i64 length, const Operand* first, const Operand* seco
   base_and_offset(second);
 }
 
+void Encoder::vector_format(u64 code, Field first, Field second, Field third, u64 middle, Field fourth) {
+  TESSERA_CHECK(is_short_displacement(middle));
+  u64 fields = 0, fifths = 0;
+  for (const Field each : {first, second, third, fourth}) {
+    fields = fields << 4 | (each.number & 15);
+    fifths = fifths << 1 | each.number >> 4;
+  }
+  field(code >> 8 << 40 | fields >> 4 << 28 | middle << 16 | (fields & 15) << 12 | fifths << 8 | (code & 0xff), 48);
+}
+
 void Encoder::relative(u64 code, Field reg, const Operand& symbol) {
   field(split(code, reg), 16);
   out_.fixup(relocation_of(symbol), context_.referent(symbol), symbol.imm + kDistanceAt);

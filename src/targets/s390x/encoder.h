@@ -15,6 +15,7 @@ constexpr bool is_short_displacement(i64 value) { return fits_unsigned(value, 12
 
 // The first of a pair stands for both.
 constexpr unsigned number_of(Reg reg) {
+  if (reg >= reg::v0) return index_of(reg) - index_of(reg::v0);
   if (reg < reg::q0) return index_of(reg) % 16;
   const unsigned pair = index_of(reg) - index_of(reg::q0);
   return pair / 2 * 4 + pair % 2;
@@ -27,7 +28,7 @@ bool print_asm_operand(EmitContext& context, const AsmReference& reference, std:
 // displacement, or zero if there is no such form.
 class Encoder {
  public:
-  // Four bits: a register, or a mask. An absent register is zero.
+  // Four bits, or five for a vector register: a register, or a mask. An absent register is zero.
   struct Field {
     Field(const Operand& operand)  // NOLINT(google-explicit-constructor)
         : number(operand.kind == Operand::Kind::Physical ? number_of(operand.reg) : 0) {}
@@ -76,6 +77,17 @@ class Encoder {
   }
   void sil(u64 code, const Operand* address, i64 value);
   void ss(u64 code, i64 length, const Operand* first, const Operand* second);
+
+  // The vector formats all have three fields, twelve bits, a fourth field, and the fifth bit of each.
+  void vector_format(u64 code, Field first, Field second, Field third, u64 middle, Field fourth);
+  void vrx(u64 code, Field reg, const Operand* address, Field mask) { vrs(code, reg, address[kIndex], address, mask); }
+  void vrs(u64 code, Field first, Field second, const Operand* address, Field last) {
+    vector_format(code, first, second, address[kBase], address[kDisplacement].imm, last);
+  }
+  void condition_code(Field to) {
+    rr(0xB222, to, 0);
+    shift(0x88, to, 0, 28);
+  }
 
   void relative(u64 code, Field reg, const Operand& symbol);
   void literal(const Operand& symbol);

@@ -15,7 +15,6 @@ class Elf final : public LoweringHooks {
   std::string_view refusal(Features features, const CodeOptions& options) const override;
   std::string_view data_layout() const override;
   const Convention* convention(CallingConv which, Features features, bool variadic) const override;
-  bool passes_differently(Type type, Features features) const override;
 
   // addresses.cpp
   bool can_address(const Module& module, const Global& global) const override;

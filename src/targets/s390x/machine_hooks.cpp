@@ -10,6 +10,7 @@ struct Moves {
 
 Moves moves_for(u8 bytes, Reg reg) {
   if (reg < reg::f0) return bytes > 4 ? Moves{L_i64_r, L_i64_m, ST_i64} : Moves{L_i32_r, L_i32_m, ST_i32};
+  if (reg >= reg::v0) return {VLR, VL, VST};
   if (reg >= reg::q0) return {LDR_f128, LX, STX};
   return bytes > 4 ? Moves{LDR_f64, LD_f64, STD_f64} : Moves{LDR_f32, LD_f32, STD_f32};
 }

@@ -15,7 +15,7 @@ constexpr std::string_view kConditionNames[] = {"",  "o",   "h",  "nle", "l",  "
                                                 "e", "nlh", "he", "nl",  "le", "nh",  "no"};
 
 void print_register(Reg reg, unsigned beyond, std::string& text) {
-  fmt::format_to(std::back_inserter(text), "%{}{}", reg < reg::f0 ? 'r' : 'f', number_of(reg) + beyond);
+  fmt::format_to(std::back_inserter(text), "%{}{}", reg < reg::f0 ? 'r' : reg < reg::v0 ? 'f' : 'v', number_of(reg) + beyond);
 }
 
 void print_constant(const EmitContext& context, const Operand& operand, std::string& text) {
@@ -80,6 +80,7 @@ class Printer {
       case Style::cc: text_ += kConditionNames[operand->imm]; return;
       case Style::relation: text_ += kConditionNames[2 * (operand->imm ^ (is_turned_ ? kAllRelations : 0))]; return;
       case Style::second: return print_register(operand->reg, 2, text_);
+      case Style::v: fmt::format_to(out, "%v{}", number_of(operand->reg)); return;
       default: break;
     }
     if (operand->kind != Operand::Kind::Physical) {
@@ -117,7 +118,7 @@ bool print_asm_operand(EmitContext& context, const AsmReference& reference, std:
       if (modifier == 'a') text += "0(";
       print_register(operand.reg, modifier == 'N' ? 2 : 0, text);
       if (modifier == 'a') text += ')';
-      return modifier == 0 || modifier == 'a' || (modifier == 'N' && operand.reg >= reg::q0);
+      return modifier == 0 || modifier == 'a' || (modifier == 'N' && operand.reg >= reg::q0 && operand.reg < reg::v0);
     case AsmReference::Kind::Memory:
       if (modifier == 'O')
         text += '0';

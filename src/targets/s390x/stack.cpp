@@ -15,6 +15,12 @@ constexpr i64 kGuardOffset = 40;     // in the thread's control block
 
 const Access kWord = Access::aligned(8);
 
+NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
+  const NodeId cursor = lowering.offset(list, kOverflowArea), next = lowering.load(kI64, cursor, kWord);
+  lowering.store(lowering.offset(next, size), cursor, kWord);
+  return next;
+}
+
 // The address of the next argument. What is smaller than a word lies at the word's end, but for a saved float.
 NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
   const bool is_float = piece.type.is_float();
@@ -32,10 +38,7 @@ NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
   const NodeId place = lowering.binary(Op::Add, area, lowering.binary(Op::Shl, count, 3));
   lowering.jump({found, {lowering.offset(place, is_float ? kFirstFloat : kFirstInteger + padding)}});
   lowering.enter(overflowed);
-  const NodeId cursor = lowering.offset(list, kOverflowArea);
-  const NodeId next = lowering.load(kI64, cursor, kWord);
-  lowering.store(lowering.offset(next, 8), cursor, kWord);
-  lowering.jump({found, {lowering.offset(next, padding)}});
+  lowering.jump({found, {lowering.offset(take_from_overflow_area(lowering, list, 8), padding)}});
   lowering.resume(found);
   return lowering.parameter(found, 0);
 }
@@ -71,6 +74,7 @@ void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const 
   state.named_floats = named.registers_taken(kFloatPiece);
   state.register_save_area = lowering.info.slots.add({.align = 8, .size = kSaveAreaBytes});
   for (const Piece& piece : state.forwarded) {
+    if (piece.kind == kVectorPiece) continue;
     const i32 number = lowering.target[piece.reg].encoding;
     const i32 offset = piece.kind == kFloatPiece ? kFirstFloat + 4 * number : 8 * number;
     lowering.store(piece.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
@@ -88,14 +92,15 @@ void Elf::start_list(Lowering& lowering, NodeId list) const {
 
 // Each piece is fetched from where a call puts it.
 NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  if (type.is_vector() && passes_differently(type, lowering.info.features))
-    fail("va_arg of {} is not supported with the vector ABI", to_string(type));
   Cutter cutter(lowering, plain_convention(lowering), false);
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) {
     if (piece.kind == kHalfPiece) fail("va_arg of half is not supported");
-    piece.value = lowering.load(piece.type, take_argument(lowering, list, piece), {});
+    if (piece.is_short_vector) piece.type = kI64;
+    const NodeId address = piece.kind == kVectorPiece ? take_from_overflow_area(lowering, list, piece.type.store_bytes())
+                                                      : take_argument(lowering, list, piece);
+    piece.value = lowering.load(piece.type, address, {});
   }
   std::span<const Piece> rest = pieces;
   return cutter.join(type, {}, rest);

@@ -1,5 +1,6 @@
 #include "targets/s390x/target.h"
 
+#include "machine/permutes.h"
 #include "targets/s390x/description.h"
 #include "targets/s390x/lowering_hooks.h"
 
@@ -7,12 +8,17 @@ namespace tessera::s390x {
 
 const Target& target() {
   static const Elf lowering;
+  static const Permutes permutes(
+      {op::repeat_lane, {op::zip1, op::zip2}, {Op::Undef, op::uzp2}, {Op::Undef, Op::Undef}, Op::Undef, op::ext});
   static const Target whole = [] {
     Target described = described_target();
     described.machine = &machine_hooks();
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
+    described.shuffles = permutes.forms().data();
+    described.shuffle_count = permutes.forms().size();
+    described.widest_spill_align = 8;
     return described;
   }();
   return whole;

@@ -15,8 +15,9 @@ constexpr std::string_view kWidthModifiers = "bhwkqxtg";
 bool is_one_of(char modifier, std::string_view choices) { return choices.find(modifier) != std::string_view::npos; }
 bool is_plain(char modifier) { return modifier == '\0' || is_one_of(modifier, kWidthModifiers); }
 
-bool print_vector_name(Reg reg, char modifier, std::string& text) {
+bool print_vector_name(Reg reg, Type type, char modifier, std::string& text) {
   if (modifier != '\0' && !is_one_of(modifier, "xtgV")) return false;
+  if (!is_one_of(modifier, "xtg") && type.total_bits() > 128) modifier = 't';
   text += modifier == 't' ? 'y' : modifier == 'g' ? 'z' : 'x';
   text += fmt::format("mm{}", index_of(reg) - index_of(reg::xmm0));
   return true;
@@ -52,7 +53,7 @@ bool print_register_operand(const AsmReference& reference, std::string& text) {
   if (modifier == 'a') text += is_intel ? '[' : '(';
   if (modifier == 'A' && !is_intel) text += '*';
   if (modifier != 'V' && !is_intel) text += '%';
-  const bool suits = reg >= reg::xmm0 ? print_vector_name(reg, modifier, text)
+  const bool suits = reg >= reg::xmm0 ? print_vector_name(reg, reference.type, modifier, text)
                                       : print_general_name(reg, reference.type, modifier, text);
   if (modifier == 'a') text += is_intel ? ']' : ')';
   return suits;

@@ -30,26 +30,26 @@ AsmRegisters in_integer_register(RegClassId reg_class, Reg fixed, Type type) {
   return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
 }
 
-AsmRegisters in_vector_register(Reg fixed, Type type) {
-  const unsigned bits = type.total_bits();
-  if (bits > 128 || type == kF80) return {};
+AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
+  const unsigned bits = type.total_bits(), size = bits > 128 && (features & feature::avx) != 0 ? 256 : 128;
+  if (bits > size || type == kF80) return {};
   if (bits <= 64 && !type.is_vector()) return {reg_class::xmm, fixed, bits <= 32 ? kF32 : kF64};
   const bool has_plain_lanes = type.is_vector() && type.bits() >= 8 && std::has_single_bit(type.bits()) &&
                                type.bits() <= 64 && type.element() != kF16;
-  return {reg_class::xmm, fixed, has_plain_lanes ? type.with_lanes(128 / type.bits()) : kI64.with_lanes(2)};
+  return {size == 256 ? reg_class::ymm : reg_class::xmm, fixed, has_plain_lanes ? type.with_lanes(size / type.bits()) : kI64.with_lanes(size / 64)};
 }
 
 }  // namespace
 
-AsmRegisters SystemV::asm_registers(std::string_view code, Type type, Features /*features*/) const {
+AsmRegisters SystemV::asm_registers(std::string_view code, Type type, Features features) const {
   if (code.starts_with('{')) {
     const Reg reg = register_named(code.substr(1, code.size() - 2));
     if (reg == Reg::None) return {};
-    return reg >= reg::xmm0 ? in_vector_register(reg, type) : in_integer_register(reg_class::gpr, reg, type);
+    return reg >= reg::xmm0 ? in_vector_register(reg, type, features) : in_integer_register(reg_class::gpr, reg, type);
   }
-  if (code == "Yz") return in_vector_register(reg::xmm0, type);
+  if (code == "Yz") return in_vector_register(reg::xmm0, type, features);
   if (code == "x" || code == "v" || code == "Y2" || code == "Yi" || code == "Yt")
-    return in_vector_register(Reg::None, type);
+    return in_vector_register(Reg::None, type, features);
   if (code == "r" || code == "q" || code == "l") return in_integer_register(reg_class::gpr, Reg::None, type);
   if (code == "Q") return in_integer_register(reg_class::abcd, Reg::None, type);
   if (code == "R") return in_integer_register(reg_class::legacy, Reg::None, type);

@@ -56,12 +56,28 @@ constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterR
           .makes_tail_calls = (callee_saved & ~kCalleeSaved) == 0};
 }
 
-constexpr Convention kStandard = preserving(kCalleeSaved);
-constexpr Convention kFast = preserving(kCalleeSaved, kArguments, kFastResults);
-constexpr Convention kCold = preserving((kIntegers | kVectors) & ~unit(rax));
-constexpr Convention kPreserveMost = preserving(kIntegers & ~unit(r11));
-constexpr Convention kPreserveAll = preserving((kIntegers | kVectors) & ~unit(r11));
-constexpr Convention kPreserveNone = preserving(unit(rbp), kPreserveNoneArguments);
+struct Variants {
+  explicit constexpr Variants(const Convention& given) : plain(given), with_avx(given) {
+    with_avx.has_vector_pairs = true;
+    // A callee without AVX would keep only the lower halves.
+    with_avx.clobbered |= kVectors;
+    variadic_with_avx = with_avx;
+    variadic_with_avx.stacks_vector_pairs = true;
+  }
+
+  const Convention* choose(Features features, bool variadic) const {
+    return (features & feature::avx) == 0 ? &plain : variadic ? &variadic_with_avx : &with_avx;
+  }
+
+  Convention plain, with_avx, variadic_with_avx;
+};
+
+constexpr Variants kStandard(preserving(kCalleeSaved));
+constexpr Variants kFast(preserving(kCalleeSaved, kArguments, kFastResults));
+constexpr Variants kCold(preserving((kIntegers | kVectors) & ~unit(rax)));
+constexpr Variants kPreserveMost(preserving(kIntegers & ~unit(r11)));
+constexpr Variants kPreserveAll(preserving((kIntegers | kVectors) & ~unit(r11)));
+constexpr Variants kPreserveNone(preserving(unit(rbp), kPreserveNoneArguments));
 constexpr auto kPreserveNoneNumber = static_cast<CallingConv>(21);
 
 constexpr Reg kBasePointers[] = {rbx, r15, r14, r13, r12};
@@ -86,19 +102,19 @@ std::string_view SystemV::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 }
 
-const Convention* SystemV::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
-  if (which == CallingConv::C || which == CallingConv::X86_64SysV) return &kStandard;
-  if (which == CallingConv::Fast) return &kFast;
-  if (which == CallingConv::Cold) return &kCold;
-  if (which == CallingConv::PreserveMost) return &kPreserveMost;
-  if (which == CallingConv::PreserveAll) return &kPreserveAll;
-  return which == kPreserveNoneNumber ? &kPreserveNone : nullptr;
+const Convention* SystemV::convention(CallingConv which, Features features, bool variadic) const {
+  if (which == CallingConv::C || which == CallingConv::X86_64SysV) return kStandard.choose(features, variadic);
+  if (which == CallingConv::Fast) return kFast.choose(features, variadic);
+  if (which == CallingConv::Cold) return kCold.choose(features, variadic);
+  if (which == CallingConv::PreserveMost) return kPreserveMost.choose(features, variadic);
+  if (which == CallingConv::PreserveAll) return kPreserveAll.choose(features, variadic);
+  return which == kPreserveNoneNumber ? kPreserveNone.choose(features, variadic) : nullptr;
 }
 
-// With AVX, llc uses ymm registers for whatever needs more than an xmm register.
+// With AVX-512, llc uses zmm registers for whatever needs more than a ymm register.
 bool SystemV::passes_differently(Type type, Features features) const {
   const unsigned lane_bits = type.bits() <= 8 ? 8 : std::bit_ceil(type.bits());
-  return (features & feature::avx) != 0 && lane_bits <= 64 && lane_bits * std::bit_ceil(type.lanes()) > 128;
+  return (features & feature::avx512f) != 0 && lane_bits <= 64 && lane_bits * std::bit_ceil(type.lanes()) > 256;
 }
 
 }  // namespace tessera::x86

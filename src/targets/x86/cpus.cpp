@@ -24,17 +24,19 @@ constexpr CpuTable::Cpu kCpus[] = {
     {"atom bonnell", "core2", "movbe"},
     {"westmere", "nehalem", "pclmul"},
     {"silvermont slm", "westmere", "movbe prfchw"},
-    {"goldmont goldmont-plus tremont", "silvermont", "xsave aes"},
+    {"goldmont goldmont-plus tremont", "silvermont", "xsave aes sha"},
     {"sandybridge corei7-avx", "westmere", "avx xsave"},
     {"ivybridge core-avx-i", "sandybridge", "f16c"},
     {"haswell core-avx2", "x86-64-v3", "pclmul"},
     {"broadwell", "haswell", "prfchw adx"},
-    {"skylake alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake gracemont "
-     "sierraforest grandridge clearwaterforest znver1 znver2 znver3",
-     "broadwell", "aes"},
-    {"skylake-avx512 skx cascadelake cooperlake cannonlake icelake-client icelake-server tigerlake rocketlake "
-     "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake knl knm znver4 znver5",
-     "skylake", "avx512f"},
+    {"skylake", "broadwell", "aes"},
+    {"alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake gracemont sierraforest "
+     "grandridge clearwaterforest znver1 znver2 znver3",
+     "skylake", "sha"},
+    {"skylake-avx512 skx cascadelake cooperlake knl knm", "skylake", "avx512f"},
+    {"cannonlake icelake-client icelake-server tigerlake rocketlake sapphirerapids emeraldrapids graniterapids "
+     "graniterapids-d diamondrapids novalake znver4 znver5",
+     "skx", "sha"},
     {"k8 opteron athlon64 athlon-fx", "x86-64", "prfchw"},
     {"k8-sse3 opteron-sse3 athlon64-sse3", "k8", "sse3"},
     {"amdfam10 barcelona", "k8-sse3", "popcnt lzcnt cx16"},
@@ -111,6 +113,7 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
                            {"bmi", 7, bit_BMI},
                            {"bmi2", 7, bit_BMI2},
                            {"adx", 7, bit_ADX},
+ {"sha", 7, bit_SHA},
                            {"lzcnt", kExtended, bit_LZCNT},
                            {"prfchw", kExtended, bit_PRFCHW}};
   for (const Bit& bit : kBits) {

@@ -9,6 +9,7 @@
 #include "support/error.h"
 #include "targets/x86/asm_operands.h"
 #include "targets/x86/encoder.h"
+#include "targets/x86/upper_halves.h"
 
 namespace tessera::x86 {
 namespace {
@@ -112,6 +113,7 @@ class X86EmitHooks final : public EmitHooks {
                    .assembler = "x86_64-linux-gnu-as"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
+  void prepare(MachineFunction& function) const override { clear_upper_halves(function); }
   void encode(EmitContext& context, const Inst& inst) const override { x86::encode(context, inst); }
   void print(EmitContext& context, const Inst& inst, std::string& text) const override {
     x86::print(context, inst, text);

@@ -73,8 +73,19 @@ bool is_rip_relative(const Operand* address) {
          displacement.variant != variant::tpoff && displacement.variant != variant::dtpoff;
 }
 
+const Operand* untied_source(const FunctionInfo& info, const Inst& inst) {
+  if (!uses_vex(info, inst) || inst.count < 2) return nullptr;
+  return (info.target[inst].operands[1].role & Operand::kTied) != 0 && inst[1].reg >= reg::xmm0 ? &inst[1] : nullptr;
+}
+
+Encoder::Encoder(EmitContext& context, const Inst& inst)
+    : context_(context),
+      out_(context.out),
+      uses_vex_(uses_vex(context.info, inst)),
+      source_(uses_vex_ ? untied_source(context.info, inst) : nullptr) {}
+
 void encode(EmitContext& context, const Inst& inst) {
-  Encoder encoder(context);
+  Encoder encoder(context, inst);
   if (inst.opcode == kJump) return encoder.jump(inst[0]);
   encode_described(encoder, inst);
 }
@@ -107,7 +118,8 @@ void Encoder::plus_register(unsigned size, u32 code, Field reg) {
 }
 
 void Encoder::modrm(unsigned size, u32 code, Field reg, Place place, i64 value, unsigned bytes) {
-  prefixed(0, size, code, reg, place, value, bytes);
+  legacy(0, size, size == 8 && (needs_rex_as_byte(reg) || needs_rex_as_byte(place)), code, reg, place, bytes);
+  if (bytes != 0) out_.little_endian(value, bytes);
 }
 
 void Encoder::extending(unsigned size, unsigned source_size, u32 code, Field reg, Place place) {
@@ -115,8 +127,30 @@ void Encoder::extending(unsigned size, unsigned source_size, u32 code, Field reg
 }
 
 void Encoder::prefixed(u8 prefix, unsigned size, u32 code, Field reg, Place place, i64 value, unsigned bytes) {
-  legacy(prefix, size, size == 8 && (needs_rex_as_byte(reg) || needs_rex_as_byte(place)), code, reg, place, bytes);
-  if (bytes != 0) out_.little_endian(value, bytes);
+  if (!uses_vex_) {
+    legacy(prefix, size, false, code, reg, place, bytes);
+    if (bytes != 0) out_.little_endian(value, bytes);
+    return;
+  }
+  const std::optional<i64> byte = bytes != 0 ? std::optional(value) : std::nullopt;
+  if (source_ == nullptr) return vex(prefix, size, code, reg, i64{0}, place, byte);
+  // Where a number extends the opcode, the further register is the one that is written.
+  const Operand& written = source_[-1];
+  vex(prefix, size, code, reg, reg.is_register ? *source_ : written, place.first == &written ? *source_ : place, byte);
+}
+
+void Encoder::merging(u8 prefix, unsigned size, u32 code, Field reg, Field merged, Place place) {
+  uses_vex_ ? vex(prefix, size, code, reg, merged, place) : legacy(prefix, size, false, code, reg, place, 0);
+}
+
+void Encoder::gather(unsigned size, u32 code, Field reg, Field mask, const Operand& base, const Operand& index, i64 scale) {
+  const Operand address[kAddressParts] = {base, index, Operand::immediate(scale)};
+  vex(0x66, size, code, reg, mask, address);
+}
+
+void Encoder::flag_as_number(i64 condition, const Operand& result) {
+  modrm(8, 0x0F90 + condition, i64{0}, result);
+  extending(32, 8, 0x0FB6, result, result);
 }
 
 void Encoder::legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field reg, Place place, unsigned trailing) {
@@ -133,11 +167,18 @@ void Encoder::legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field r
 }
 
 void Encoder::vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, Place place, std::optional<i64> byte) {
+  // A move has a second encoding, with its registers the other way round, which may suit the short prefix.
+  const bool is_movq = code == 0x0F7E && prefix == 0xF3;
+  if ((code == 0x0F10 || code == 0x0F28 || is_movq) && !place.is_memory && extension_bits(reg, place) == kRexB) {
+    const Operand written = Operand::physical(static_cast<Reg>(reg.number));
+    return vex(is_movq ? 0x66 : prefix, size, is_movq ? 0x0FD6 : code + 1, *place.first, second, written);
+  }
+  const bool is_long = std::exchange(next_is_long_, false) || all_are_long_;
   u8* next = write_segment(out_.room(kLongestInstruction), place);
   const u8 extensions = extension_bits(reg, place);
   const u8 map = code >> 8 == 0x0F38 ? 2 : code >> 8 == 0x0F3A ? 3 : 1;
   const u8 implied = prefix == 0x66 ? 1 : prefix == 0xF3 ? 2 : prefix == 0xF2 ? 3 : 0;
-  const u8 last = (~second.number & 15) << 3 | (size == 256 ? 4 : 0) | implied;
+  const u8 last = (~second.number & 15) << 3 | (is_long ? 4 : 0) | implied;
   if (map == 1 && size != 64 && (extensions & (kRexX | kRexB)) == 0) {
     *next++ = 0xC5;
     *next++ = ((extensions & kRexR) != 0 ? 0 : 0x80) | last;

@@ -23,6 +23,13 @@ void print_constant(const EmitContext& context, const Operand& operand, std::str
 // Whether an address counts from the next instruction.
 bool is_rip_relative(const Operand* address);
 
+// Whether an SSE instruction takes its VEX encoding.
+inline bool uses_vex(const FunctionInfo& info, const Inst& inst) {
+  return info.target.is_three_address(inst.opcode, info.features);
+}
+// The vector that such an instruction reads in the place of the one before it, which it writes. Null if there is none.
+const Operand* untied_source(const FunctionInfo& info, const Inst& inst);
+
 // `size` is the operand size in bits. An `opcode` includes its escape bytes, as in 0x0F38F0.
 class Encoder {
  public:
@@ -42,7 +49,7 @@ class Encoder {
     bool is_memory;
   };
 
-  explicit Encoder(EmitContext& context) : context_(context), out_(context.out) {}
+  Encoder(EmitContext& context, const Inst& inst);
 
   static i64 number(const Operand& operand) { return Field(operand).number; }
   void field(i64 value, unsigned bits) { out_.little_endian(value, bits / 8); }
@@ -61,8 +68,15 @@ class Encoder {
   void prefixed(u8 prefix, unsigned size, u32 code, Field reg, Place place, i64 value = 0, unsigned bytes = 0);
   void sse(u8 prefix, u32 code, Field reg, Place place) { prefixed(prefix, 32, code, reg, place); }
   void sse(u8 prefix, u32 code, Field reg, Place place, i64 byte) { prefixed(prefix, 32, code, reg, place, byte, 1); }
-  // A size of 64 sets VEX.W, and one of 256 sets VEX.L.
+  // One that writes only part of its register. With VEX, the rest comes from `merged`.
+  void merging(u8 prefix, unsigned size, u32 code, Field reg, Field merged, Place place);
+  void without_vex(u8 prefix, u32 code, Field reg, Place place) { legacy(prefix, 32, false, code, reg, place, 0); }
+  // A size of 64 sets VEX.W.
   void vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, Place place, std::optional<i64> byte = {});
+  void gather(unsigned size, u32 code, Field reg, Field mask, const Operand& base, const Operand& index, i64 scale);
+  void length(unsigned bits) { next_is_long_ = bits == 256; }  // of the next VEX instruction
+  void doubled() { all_are_long_ = true; }
+  void flag_as_number(i64 condition, const Operand& result);
 
  private:
   void legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field reg, Place place, unsigned trailing);
@@ -70,7 +84,10 @@ class Encoder {
 
   EmitContext& context_;
   Fragments& out_;
+  bool uses_vex_;
+  const Operand* source_;  // see untied_source
   bool locked_ = false;
+  bool next_is_long_ = false, all_are_long_ = false;
 };
 
 }  // namespace tessera::x86

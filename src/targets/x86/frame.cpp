@@ -30,11 +30,12 @@ u32 pushed_registers(const FunctionInfo& info, const Frame& frame) {
   return (frame.saved | base) & (unit(reg::xmm0) - 1) & ~(info.has_frame_pointer ? unit(rbp) : 0);
 }
 u32 saved_vectors(const Frame& frame) { return frame.saved & ~(unit(reg::xmm0) - 1); }
+u64 vector_bytes(const FunctionInfo& info) { return (info.features & feature::avx) != 0 ? 32 : 16; }
 
 // The depth of the lowest saved register.
-u64 saves_depth(const Frame& frame) {
+u64 saves_depth(const FunctionInfo& info, const Frame& frame) {
   const u32 vectors = saved_vectors(frame);
-  return vectors == 0 ? frame.pushed : align_up(frame.pushed, 16) + u64{16} * std::popcount(vectors);
+  return vectors == 0 ? frame.pushed : align_up(frame.pushed, 16) + vector_bytes(info) * std::popcount(vectors);
 }
 
 bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_frame_pointer && info.stack_align == 0; }
@@ -59,7 +60,7 @@ class FrameCode {
     if (info_.stack_align == 0) {
       descend(frame_.size - frame_.pushed);
     } else {
-      descend(saves_depth(frame_) - frame_.pushed);
+      descend(saves_depth(info_, frame_) - frame_.pushed);
       realign();
       descend(frame_.size);
     }
@@ -96,7 +97,7 @@ class FrameCode {
   void repair(const Inst& inst) {
     if (inst.opcode == SET_STACK && frame_.outgoing_align > kStackAlign) align_down(rsp, frame_.outgoing_align);
     if (inst.opcode != SET_JUMP) return;
-    load_address(info_.base_pointer, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(frame_) + frame_.size));
+    load_address(info_.base_pointer, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
     align_down(info_.base_pointer, info_.stack_align);
   }
 
@@ -137,7 +138,7 @@ class FrameCode {
     if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
       // Touches every page that the alignment might skip, and comes back.
       descend(info_.stack_align + policy.probe_interval);
-      load_address(rsp, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(frame_)));
+      load_address(rsp, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(info_, frame_)));
     }
     align_down(rsp, info_.stack_align);
     if (policy.probe_stack) touch();
@@ -200,16 +201,17 @@ class FrameCode {
   }
 
   void move_vectors(bool saving) {
+    const auto bytes = static_cast<i64>(vector_bytes(info_));
     const Reg base = info_.has_frame_pointer ? rbp : rsp;
     const i64 base_depth = info_.has_frame_pointer ? kFramePointerDepth : static_cast<i64>(frame_.size);
-    auto depth = static_cast<i64>(saves_depth(frame_));
-    for (u32 rest = saved_vectors(frame_); rest != 0; rest &= rest - 1, depth -= 16) {
+    auto depth = static_cast<i64>(saves_depth(info_, frame_));
+    for (u32 rest = saved_vectors(frame_); rest != 0; rest &= rest - 1, depth -= bytes) {
       const auto reg = static_cast<Reg>(std::countr_zero(rest));
       const Operand offset = number(base_depth - depth);
       if (saving)
-        emit(STOREUPS, {use(base), {}, number(1), offset, number(0), use(reg)});
+        emit(bytes == 32 ? STORE256 : STOREUPS, {use(base), {}, number(1), offset, number(0), use(reg)});
       else
-        emit(LOADUPS, {def(reg), use(base), {}, number(1), offset, number(0)});
+        emit(bytes == 32 ? LOAD256 : LOADUPS, {def(reg), use(base), {}, number(1), offset, number(0)});
       out_.push_back(saving ? unwind::saved(function_, reg, -depth) : unwind::restored(function_, reg));
     }
   }
@@ -227,7 +229,7 @@ class Hooks final : public FrameHooks {
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
     frame.pushed = kWord * (1 + (info.has_frame_pointer ? 1 : 0) + std::popcount(pushed_registers(info, frame)));
-    const u64 above = info.stack_align != 0 ? 0 : saves_depth(frame);
+    const u64 above = info.stack_align != 0 ? 0 : saves_depth(info, frame);
     frame.locals_depth = align_up(above + frame.locals_size, std::max<u64>(frame.locals_align, kWord));
     frame.size = frame.locals_depth + info.outgoing_bytes;
     if (info.has_calls || info.has_dynamic_stack || info.stack_align != 0)

@@ -12,8 +12,9 @@ struct Moves {
 Moves moves_for(u8 bytes, Reg reg) {
   if (reg < reg::xmm0)
     return bytes > 4 ? Moves{MOV_i64_rr, MOV_i64_rm, MOV_i64_mr} : Moves{MOV_i32_rr, MOV_i32_rm, MOV_i32_mr};
-  if (bytes > 8) return {MOVAPS_rr, LOADUPS, STOREUPS};
-  return bytes > 4 ? Moves{MOVAPS_rr, LOADSD, STORESD} : Moves{MOVAPS_rr, LOADSS, STORESS};
+  if (bytes > 16) return {MOVAPS_doubled, LOAD256, STORE256};
+  if (bytes > 8) return {MOVAPS, LOADUPS, STOREUPS};
+  return bytes > 4 ? Moves{MOVAPS, LOADSD, STORESD} : Moves{MOVAPS, LOADSS, STORESS};
 }
 
 constexpr Operand kZero{.kind = Operand::Kind::Imm}, kOne{.kind = Operand::Kind::Imm, .imm = 1};

@@ -27,6 +27,17 @@ void print_operand(EmitContext& context, Style style, const Operand* operand, un
   }
 }
 
+// With VEX, each mnemonic that has a vector operand starts with a v.
+void mark_vector_lines(std::string& text, size_t start) {
+  while (start < text.size()) {
+    const size_t end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = std::string_view(text).substr(start, end - start);
+    const bool has_vector = line.find("%xmm") != std::string_view::npos || line.find("%ymm") != std::string_view::npos;
+    if (has_vector) text.insert(start, 1, 'v');
+    start = end + (has_vector ? 3 : 2);
+  }
+}
+
 }  // namespace
 
 void print_register(Reg reg, unsigned bytes, std::string& text) {
@@ -34,7 +45,7 @@ void print_register(Reg reg, unsigned bytes, std::string& text) {
   const unsigned number = index_of(reg) % 16;
   const auto out = std::back_inserter(text);
   if (reg >= reg::xmm0) {
-    fmt::format_to(out, "xmm{}", number);
+    fmt::format_to(out, "{}mm{}", bytes == 32 ? 'y' : 'x', number);
   } else if (number >= 8) {
     fmt::format_to(out, "r{}{}", number, bytes == 1 ? "b" : bytes == 2 ? "w" : bytes == 4 ? "d" : "");
   } else if (bytes == 1) {
@@ -77,9 +88,20 @@ void print(EmitContext& context, const Inst& inst, std::string& text) {
     text += "jmp\t";
     return context.print_label(context.label(inst[0]), text);
   }
-  expand_text(text_of(inst.opcode), text, [&](unsigned style, unsigned operand, unsigned bytes) {
-    print_operand(context, static_cast<Style>(style), inst.data + operand, bytes, text);
+  const size_t start = text.size();
+  const bool has_vex = uses_vex(context.info, inst);
+  const Operand* source = untied_source(context.info, inst);
+  expand_text(text_of(inst.opcode), text, [&](unsigned number, unsigned index, unsigned bytes) {
+    const auto style = static_cast<Style>(number);
+    if (style == Style::merged && !has_vex) return;
+    print_operand(context, style, source != nullptr && index == 0 ? source : inst.data + index, bytes, text);
+    if (style == Style::merged) text += ", ";
   });
+  if (source != nullptr) {
+    text += ", %";
+    print_register(inst[0].reg, context.info.target[inst].operands[0].bytes, text);
+  }
+  if (has_vex) mark_vector_lines(text, start);
 }
 
 }  // namespace tessera::x86

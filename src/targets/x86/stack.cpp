@@ -23,7 +23,7 @@ const Access kWord = Access::aligned(8), kHalfWord = Access::aligned(4);
 NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
   const NodeId field = lowering.offset(list, kOverflowArea);
   NodeId address = lowering.load(kI64, field, kWord);
-  if (size > 8) address = lowering.binary(Op::And, lowering.offset(address, 15), -16);
+  if (size > 8) address = lowering.binary(Op::And, lowering.offset(address, size - 1), -size);
   lowering.store(lowering.offset(address, size), field, kWord);
   return address;
 }
@@ -117,8 +117,8 @@ NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const 
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) {
     const bool is_integer = piece.type.is_integer() && !piece.type.is_vector();
-    const i64 on_stack = piece.type.store_bytes() > 8 ? 16 : 8;
-    const NodeId address = piece.kind == kExtendedPiece
+    const i64 on_stack = std::bit_ceil(std::max(piece.type.store_bytes(), 8U));
+    const NodeId address = piece.kind == kExtendedPiece || on_stack > 16
                                ? take_from_overflow_area(lowering, list, on_stack)
                                : take_argument(lowering, list, is_integer, is_integer ? 8 : 16, on_stack);
     piece.value = lowering.load(piece.type, address, kWord);
