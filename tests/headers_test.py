@@ -35,7 +35,7 @@ HEADERS = [
            (*AARCH64.runner()[:3], "-cpu", "max"), 3000),
     Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"v\w+", r"vld.q_dup_.64|.*bf16",
            (*THUMB.runner()[:3], "-cpu", "max"), 1800),
-    Header(S390X, ("vecintrin.h",), ("-march=z15", "-mzvector"), r"vec_\w+|__lcbb", "vec_promote",
+    Header(S390X, ("vecintrin.h",), ("-march=z15", "-mzvector"), r"vec_\w+|__lcbb", "vec_promote|vec_floate",
            tuple(S390X.runner()), 150),
 ]
 

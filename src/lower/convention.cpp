@@ -12,13 +12,14 @@ namespace {
 
 constexpr u64 kMaxStackArgumentBytes = u64{1} << 29;
 
-// The lanes of a vector do not count: llc gives those registers, however wide they are.
-bool has_wide_scalar(const Lowering& lowering, Type type) {
+// llc gives the lanes of a vector words, however many they need, unless double words are its own.
+bool has_wide_scalar(const Lowering& lowering, const Convention& convention, Type type) {
   if (!type.is_composite())
-    return type.is_integer() && !type.is_vector() && type.bits() > lowering.target.pointer.bits();
+    return type.is_integer() && type.bits() > lowering.target.pointer.bits() &&
+           (!type.is_vector() || (convention.has_double_words && type.total_bits() != convention.vector_bits));
   const CompositeType& aggregate = lowering.module.composite(type);
   return aggregate.count != 0 &&
-         std::ranges::any_of(aggregate.members, [&](Type member) { return has_wide_scalar(lowering, member); });
+         std::ranges::any_of(aggregate.members, [&](Type member) { return has_wide_scalar(lowering, convention, member); });
 }
 
 Reg take_first_free(const Target& target, std::span<const RegisterRule> rules, u8 kind, UnitMask& taken) {
@@ -197,7 +198,7 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
     places.pieces.push_back({.type = word, .reg = reg, .value = value});
     return places;
   }
-  places.in_memory = convention.wide_by_reference && has_wide_scalar(lowering, type);
+  places.in_memory = convention.wide_by_reference && has_wide_scalar(lowering, convention, type);
   if (places.in_memory) return places;
   Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);
   for (Piece& piece : places.pieces) {

@@ -58,6 +58,7 @@ struct Convention {
   bool stacks_vector_pairs = false;   // but not as an argument
   bool makes_tail_calls = true;       // its epilogue leaves every register that a call needs alone
   bool wide_by_reference = false;     // a wide float, or integers of several whole words, go as the address of a copy
+  bool has_double_words = false;      // with that: such integers are made of those, and lanes too come back in memory
   bool byval_by_reference = false;    // and so does a byval argument
   bool trusts_extension = false;      // whoever receives a zeroext or signext integer may rely on its upper bits
   bool half_is_high = false;          // in a float register; the stack still has it in the low bits

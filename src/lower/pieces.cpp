@@ -78,7 +78,7 @@ Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
     if (lanes <= carrier.lanes() && widens) return {carrier, 1};
     return std::has_single_bit(lanes) ? VectorPlan{carrier, lanes / carrier.lanes()} : VectorPlan{};
   }
-  const bool promotes =
+  const bool promotes = lanes > 1 && 
       type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;
   return promotes ? VectorPlan{Type::integer(width / lanes).with_lanes(lanes), 1} : VectorPlan{};
 }
@@ -86,6 +86,7 @@ Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
 Type Cutter::integer_carrier(Type type, const ParamAttrs& attrs) const {
   const unsigned bits = type.bits();
   const unsigned word = lowering_.target.pointer.bits();
+  if (bits > word && convention_.has_double_words) return Type::integer(align_up(bits, 2 * word));
   if (bits >= word) return Type::integer(align_up(bits, word));
   const bool stays_small = for_results_ && !convention_.extends_small_results && (bits == 1 || bits == 8 || bits == 16);
   const bool extends = (attrs.zero_ext || attrs.sign_ext) && !stays_small;

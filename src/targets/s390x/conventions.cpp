@@ -82,6 +82,7 @@ constexpr Convention kWithVectors = [] {
   Convention convention = kStandard;
   convention.vector_bits = 128;
   convention.widens_single_lanes = true;
+  convention.has_double_words = true;
   convention.place = place_with_vectors;
   return convention;
 }();
