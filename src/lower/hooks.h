@@ -44,6 +44,7 @@ class LoweringHooks {
     RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
     PairOps pairs = {};
     bool atomics_need_fences = false;  // its atomic instructions order nothing by themselves
+    u8 stepping_pointers = 0;          // how many a loop may have in the place of a counter: see counted_loops.h
     bool has_soft_float = false;       // it honours the feature and the attribute that ask for it
   };
 

@@ -8,6 +8,7 @@
 #include "lower/addresses.h"
 #include "lower/calls.h"
 #include "lower/control.h"
+#include "lower/counted_loops.h"
 #include "lower/legalise.h"
 #include "lower/lifetimes.h"
 #include "lower/memory_compare.h"
@@ -24,11 +25,12 @@ namespace {
 
 class Walk {
  public:
-  Walk(const Graph& source, FunctionInfo& info, Graph& lowered)
+  Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info, Graph& lowered)
       : source_(source),
         arena_(info.arena),
         lowering_(info, lowered, source.nodes.size()),
-        search_(source),
+        search_(search),
+ dominators_(dominators),
         labels_(lowering_, source, search_),
         shared_allocas_(lowering_, source, search_),
         values_(arena_, source.nodes.size()),
@@ -83,10 +85,9 @@ class Walk {
   }
 
   void walk_dominator_tree() {
-    const Dominators dominators(source_);
     for (u32 position = search_.reverse_postorder.size() - 1; position > 0; --position) {
       const BlockId block = search_.reverse_postorder[position];
-      blocks_[block].next_sibling = std::exchange(blocks_[dominators.immediate(block)].first_child, block);
+      blocks_[block].next_sibling = std::exchange(blocks_[dominators_.immediate(block)].first_child, block);
     }
     lower_body(BlockId(0));
     Vec<BlockId> pending(arena_, {blocks_[BlockId(0)].first_child});
@@ -96,7 +97,7 @@ class Walk {
       BlockState& state = blocks_[block];
       pending.push_back(state.next_sibling);
       if (state.entered_by == nullptr && has_one_predecessor(block)) continue;
-      state.depth = blocks_[dominators.immediate(block)].depth + 1;
+      state.depth = blocks_[dominators_.immediate(block)].depth + 1;
       lowering_.begin(block, state.depth);
       lower_phis(block);
       lower_body(block);
@@ -307,7 +308,8 @@ class Walk {
   const Graph& source_;
   Arena& arena_;
   Lowering lowering_;
-  DepthFirstSearch search_;
+  const DepthFirstSearch& search_;
+  const Dominators& dominators_;
   Labels labels_;
   SharedAllocas shared_allocas_;
   Table<NodeId, Value> values_;
@@ -318,6 +320,11 @@ class Walk {
 
 }  // namespace
 
-void lower(const Graph& source, FunctionInfo& info, Graph& lowered) { Walk(source, info, lowered).run(); }
+void lower(Graph& source, FunctionInfo& info, Graph& lowered) {
+  const DepthFirstSearch search(source);
+  const Dominators dominators(source);
+  step_pointers(source, info, search, dominators);
+  Walk(source, search, dominators, info, lowered).run();
+}
 
 }  // namespace tessera

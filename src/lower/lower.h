@@ -5,8 +5,9 @@
 
 namespace tessera {
 
-// Fills the empty graph `lowered` with legal operations that do what `source` does.
-void lower(const Graph& source, FunctionInfo& info, Graph& lowered);
+// Fills the empty graph `lowered` with legal operations that do what `source` does. Loops in `source` may be
+// rewritten first.
+void lower(Graph& source, FunctionInfo& info, Graph& lowered);
 
 struct Placement {
   Flow flow;

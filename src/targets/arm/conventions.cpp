@@ -147,7 +147,7 @@ Aapcs::Aapcs()
                      .absolute = op::absolute,
                      .asm_addresses_in_registers = true,
                      .pairs = {op::join, op::first, op::second},
-                     .atomics_need_fences = true,
+                     .atomics_need_fences = true, .stepping_pointers = 4,
                      .has_soft_float = true}) {}
 
 UnitMask Aapcs::reserved_registers(Features features) const {

@@ -35,6 +35,12 @@ class Forms final : public TransferForms {
               step,
               base == reg::sp || (inst.flags & Inst::kAligned) != 0};
     };
+    // The address is a base, and perhaps a displacement.
+    const auto advancing = [&](bool is_load, i64 bytes, Opcode step) -> Transfer {
+      const Operand* address = &inst[is_load ? 1 : 0];
+      const i64 offset = inst.count > 2 ? address[kDisplacement].imm : 0;
+      return {&inst[is_load ? 0 : inst.count - 1], address[kBase].reg, offset, bytes, is_load, kNop, step, false, true};
+    };
     switch (inst.opcode) {
       case LDR: return of(true, 4, LDRD, LDR_STEP_i32);
       case LDRZ_i8: return of(true, 1, kNop, LDR_STEP_i8);
@@ -44,8 +50,14 @@ class Forms final : public TransferForms {
       case STR_i8: return of(false, 1, kNop, STR_STEP_i8);
       case STR_i16: return of(false, 2, kNop, STR_STEP_i16);
       case STR_i32: return of(false, 4, STRD, STR_STEP_i32);
-      case QLOAD: return {&inst[0], inst[1].reg, 0, 16, true, kNop, QLOAD_STEP, false, true};
-      case QSTORE: return {&inst[1], inst[0].reg, 0, 16, false, kNop, QSTORE_STEP, false, true};
+      case VLDR_f32: return advancing(true, 4, VLDR_STEP_f32);
+      case VLDR_f64: return advancing(true, 8, VLDR_STEP_f64);
+      case VSTR_f32: return advancing(false, 4, VSTR_STEP_f32);
+      case VSTR_f64: return advancing(false, 8, VSTR_STEP_f64);
+      case QLOAD_HALF: return advancing(true, 8, QLOAD_HALF_STEP);
+      case QLOAD: return advancing(true, 16, QLOAD_STEP);
+      case QSTORE_HALF: return advancing(false, 8, QSTORE_HALF_STEP);
+      case QSTORE: return advancing(false, 16, QSTORE_STEP);
       default: return {};
     }
   }
