@@ -15,7 +15,7 @@ DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie",
                    "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed", "loads", "stores",
                    "writes_flags")
 BRACES = str.maketrans("<>", "{}")
-UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that only an intrinsic stands for
+UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that no rule may use
 
 
 def doubled(of: Type) -> Type:
@@ -204,7 +204,8 @@ class Description(Evaluator):
         raise DescriptionError(f"{call.name} is no register and no class")
 
     def make_forms(self, inst: Definition, types: dict[str, Expr]) -> list[Form]:
-        if not {"means", "intrinsic"} & set(inst.clauses) or "asm" not in inst.clauses or not inst.encodings:
+        is_explained = {"means", "intrinsic"} & set(inst.clauses) or {"loads", "stores"} & set(inst.words.get("is", []))
+        if not is_explained or "asm" not in inst.clauses or not inst.encodings:
             raise DescriptionError(f"{inst.name} needs asm, bits and means")
         options = [self.alternatives(parameter, types) for parameter in inst.params]
         forms = []

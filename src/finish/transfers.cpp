@@ -84,10 +84,11 @@ class Merger {
       if (access.step == kNop || access.base != base || access.value->reg == base ||
           (from_old_base != 0 && from_old_base != by) || (access.only_advances && (from_old_base != 0 || by != access.bytes)))
         return false;
-      const Operand stepped = Operand::physical(base);
-      insts_[i] = access.only_advances ? function_.build(access.step, {*access.value, stepped, stepped})
-                                       : function_.build(access.step, {*access.value, stepped, stepped, Operand::immediate(by),
-                                                                       Operand::immediate(from_old_base != 0 ? 1 : 0)});
+      Vec<Operand> operands(function_.info.arena);
+      operands.append({access.value, access.values});
+      operands.resize(operands.size() + 2, Operand::physical(base));
+      if (!access.only_advances) operands.append({{Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)}});
+      insts_[i] = function_.build(access.step, operands);
       insts_[at] = {};
       return true;
     }
@@ -101,6 +102,20 @@ class Merger {
 };
 
 }  // namespace
+
+Transfer as_structure_transfer(const Target& target, const Inst& inst, std::span<const StructureForms> table) {
+  for (const auto& [first, first_step, members] : table) {
+    if (inst.opcode < first || inst.opcode >= first_step) continue;
+    return {.value = inst.data,
+            .base = inst[members].reg,
+            .bytes = i64{members} * target[inst].operands[0].bytes,
+            .is_load = inst[0].is_def(),
+            .step = static_cast<Opcode>(inst.opcode - first + first_step),
+            .only_advances = true,
+            .values = members};
+  }
+  return {};
+}
 
 void merge_transfers(MachineFunction& function, const TransferForms& forms) {
   for (const BlockId id : function.order) Merger(function, forms, function.blocks[id].insts).run();

@@ -18,10 +18,20 @@ struct Transfer {
   Opcode step = kNop;       // takes (value, base as a def and a use, the amount, whether it is added first)
   bool is_aligned = false;  // to a word
   bool only_advances = false;  // `step` adds `bytes` afterwards, and lacks the last two operands
+  u8 values = 1;               // with that: how many operands from `value` on are transferred
 
   explicit operator bool() const { return value != nullptr; }
   bool is_zero() const { return value->kind == Operand::Kind::Imm; }
 };
+
+// The forms of a load or a store of structures. Each has its members and then its base. Those of the instruction that
+// advances follow them, in the same order.
+struct StructureForms {
+  Opcode first;
+  Opcode first_step;
+  u8 members;
+};
+Transfer as_structure_transfer(const Target& target, const Inst& inst, std::span<const StructureForms> table);
 
 // What a target's instructions can do.
 class TransferForms {

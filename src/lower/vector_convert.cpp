@@ -107,7 +107,7 @@ class Run {
       const Type narrow = integer_piece(bits() / 2);
       const bool packs = range != Range::Unknown && can(pack, bits());
       halve_by([&](NodeId a, NodeId b) {
-        return packs ? lowering_.make(pack, narrow, {a, b ? b : lowering_.undef(type())}) : low_halves(a, b);
+        return packs ? lowering_.make(pack, narrow, {a, b ? b : a}) : low_halves(a, b);
       });
     }
   }

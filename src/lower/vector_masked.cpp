@@ -25,9 +25,10 @@ class MaskedAccess {
   // Nothing unless the target has an instruction for it.
   std::optional<NodeId> by_pieces() {
     const Type type = lowering_.type_of(vector_), piece = piece_type(lowering_, type);
-    if (places_ != kConsecutive || !is_flat_ || !is_dense(lowering_, type) || type.bits() < 32 || type.total_bits() % kPieceBits != 0 ||
-        !has_instruction(lowering_, "tessera.masked.load"))
-      return std::nullopt;
+    if (!is_flat_ || !is_dense(lowering_, type) || type.bits() < 32 || type.total_bits() % kPieceBits != 0) return std::nullopt;
+    if (places_ == kScattered && is_load_ && type.lanes() % kGathered == 0 && has_instruction(lowering_, "tessera.gather"))
+      return gather(type);
+    if (places_ != kConsecutive || !has_instruction(lowering_, "tessera.masked.load")) return std::nullopt;
     const bool in_pairs = has_pairs(lowering_, piece) && type.total_bits() % (2 * kPieceBits) == 0;
     const Type part = (in_pairs ? pair_of(piece) : piece).as_integer(), whole = type.as_integer();
     const NodeId mask = lowering_.convert(Op::SExt, whole, mask_), bits = lowering_.convert(Op::Bitcast, whole, vector_);
@@ -65,6 +66,40 @@ class MaskedAccess {
   }
 
  private:
+  static constexpr unsigned kGathered = 4;  // lanes, by one instruction
+
+  struct Addresses {
+    NodeId base, indices;
+    i64 scale = 1;
+  };
+
+  Addresses taken_apart(NodeId pointers) {
+    Addresses parts{lowering_.constant(lowering_.target.pointer, 0), pointers};
+    const Node sum = maker_of(lowering_, pointers);
+    for (unsigned side = 0; side < 2 && sum.op == Op::Add; ++side) {
+      const Node repeated = maker_of(lowering_, sum.arg[side]);
+      if (repeated.op == Op::Replicate) parts = {repeated.arg[0], sum.arg[1 - side]};
+    }
+    if (const Node shift = maker_of(lowering_, parts.indices); shift.op == Op::ShlAll)
+      if (const u64 count = lowering_.constant_value(shift.arg[1]).value_or(-1); count <= 3)
+        parts = {parts.base, shift.arg[0], i64{1} << count};
+    if (const Node extension = maker_of(lowering_, parts.indices); extension.op == Op::SExt) parts.indices = extension.arg[0];
+    return parts;
+  }
+
+  NodeId gather(Type type) {
+    const Type whole = type.as_integer();
+    const NodeId mask = lowering_.convert(Op::SExt, whole, mask_), others = lowering_.convert(Op::Bitcast, whole, vector_);
+    Vec<NodeId> pieces(lowering_.arena);
+    for (unsigned first = 0; first < type.lanes(); first += kGathered) {
+      const auto part = [&](NodeId value) { return slice(lowering_, value, first, kGathered); };
+      const auto [base, indices, scale] = taken_apart(part(address_));
+      pieces.append(pieces_of(lowering_, use_instruction(lowering_, "tessera.gather", whole.with_lanes(kGathered),
+                                                         {part(others), base, indices, part(mask), lowering_.constant(kI32, scale)})));
+    }
+    return lowering_.convert(Op::Bitcast, type, from_pieces(lowering_, whole, pieces));
+  }
+
   NodeId address_of(unsigned lane, unsigned stride) const {
     if (places_ == kScattered) return lane_of(lowering_, address_, lane);
     return lowering_.offset(address_, places_ == kConsecutive ? i64{lane} * stride : 0);

@@ -122,7 +122,10 @@ struct MachineFunction {
   }
 
   // As `make`, but gives the operands the roles that the description says.
-  Inst build(Opcode opcode, std::initializer_list<Operand> operands) const;
+  Inst build(Opcode opcode, std::span<const Operand> operands) const;
+  Inst build(Opcode opcode, std::initializer_list<Operand> operands) const {
+    return build(opcode, std::span(operands.begin(), operands.size()));
+  }
 
   FunctionInfo& info;
   Table<BlockId, MachineBlock> blocks;

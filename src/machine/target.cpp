@@ -4,7 +4,7 @@
 
 namespace tessera {
 
-Inst MachineFunction::build(Opcode opcode, std::initializer_list<Operand> operands) const {
+Inst MachineFunction::build(Opcode opcode, std::span<const Operand> operands) const {
   const Inst inst = make(opcode, operands);
   const std::span<const OperandInfo> described = info.target.insts[opcode].operands;
   TESSERA_CHECK(described.size() == operands.size());

@@ -2,11 +2,14 @@
 #include "finish/transfers.h"
 #include "targets/aarch64/hooks.h"
 #include "targets/aarch64/operands.h"
+#include "targets/aarch64/target.h"
 
 namespace tessera::aarch64 {
 namespace {
 
 static_assert(STP_i32_ri == STP_i32_rr + 1 && STP_i32_ir == STP_i32_rr + 2 && STP_i32_ii == STP_i32_rr + 3);
+
+constexpr StructureForms kStructures[] = {{LD2_v16i8, LD2_STEP_v16i8, 2}, {ST2_v16i8, ST2_STEP_v16i8, 2}, {LD3_v16i8, LD3_STEP_v16i8, 3}, {ST3_v16i8, ST3_STEP_v16i8, 3}, {LD4_v16i8, LD4_STEP_v16i8, 4}, {ST4_v16i8, ST4_STEP_v16i8, 4}};
 
 class Forms final : public TransferForms {
  public:
@@ -41,7 +44,7 @@ class Forms final : public TransferForms {
       case STRF_f32: return of(false, 4, STPF_f32, STR_STEP_f32);
       case STRF_f64: return of(false, 8, STPF_f64, STR_STEP_f64);
       case STRF_f128: return of(false, 16, STPF_f128, STR_STEP_f128);
-      default: return {};
+      default: return as_structure_transfer(target(), inst, kStructures);
     }
   }
 

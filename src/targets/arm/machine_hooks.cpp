@@ -1,6 +1,7 @@
 #include "finish/transfers.h"
 #include "targets/arm/hooks.h"
 #include "targets/arm/operands.h"
+#include "targets/arm/target.h"
 
 namespace tessera::arm {
 namespace {
@@ -18,6 +19,8 @@ Moves moves_for(const MachineFunction& function, Reg reg) {
 }
 
 constexpr Operand kZero{.kind = Operand::Kind::Imm};
+
+constexpr StructureForms kStructures[] = {{VLD2_v16i8, VLD2_STEP_v16i8, 2}, {VST2_v16i8, VST2_STEP_v16i8, 2}, {VLD3_v16i8, VLD3_STEP_v16i8, 3}, {VST3_v16i8, VST3_STEP_v16i8, 3}, {VLD4_v16i8, VLD4_STEP_v16i8, 4}, {VST4_v16i8, VST4_STEP_v16i8, 4}};
 
 class Forms final : public TransferForms {
  public:
@@ -55,10 +58,12 @@ class Forms final : public TransferForms {
       case VSTR_f32: return advancing(false, 4, VSTR_STEP_f32);
       case VSTR_f64: return advancing(false, 8, VSTR_STEP_f64);
       case QLOAD_HALF: return advancing(true, 8, QLOAD_HALF_STEP);
+      case QLOAD_ALIGNED:
       case QLOAD: return advancing(true, 16, QLOAD_STEP);
       case QSTORE_HALF: return advancing(false, 8, QSTORE_HALF_STEP);
+      case QSTORE_ALIGNED:
       case QSTORE: return advancing(false, 16, QSTORE_STEP);
-      default: return {};
+      default: return as_structure_transfer(target(), inst, kStructures);
     }
   }
 

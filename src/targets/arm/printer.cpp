@@ -65,6 +65,7 @@ class Printer {
       case Style::offset:
       case Style::place: return displaced(reg, operand[kDisplacement].imm);
       case Style::pointer: return displaced(reg, 0);
+      case Style::aligned_pointer: return put("[{}:128]", name_of(reg));
       case Style::next_word: return displaced(reg, bytes / 2);
       case Style::next_double: return displaced(reg, operand[kDisplacement].imm + bytes / 2);
       case Style::label: return label(value);
