@@ -46,7 +46,7 @@ class ArmTest(FileTest):
             for name in PROGRAMS:
                 listings = []
                 for made in self.compile(ROOT / "tests/run" / name, *target.clang, "-O2", "-funwind-tables",
-                                         "-falign-functions=4"):
+                                         "-falign-functions=4", *(["-mfpu=neon"] if "neon" in name else [])):
                     target.link(self.directory / "program", made)
                     listings.append(run(f"{TOOLS}objdump", "-dj.text", self.directory / "program").splitlines())
                     listings[-1] += run(f"{TOOLS}readelf", "--unwind", self.directory / "program").splitlines()

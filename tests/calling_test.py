@@ -2,10 +2,10 @@
 
 import os
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.targets import AARCH64, ARM, S390X, TARGETS, THUMB, X86, Target
+from harness.targets import S390X, TARGETS, X86, Target
 from harness.tools import TESSERA, FileTest, attempt, run
 
 SEED = int(os.environ.get("TESSERA_SEED", "1"))
@@ -16,9 +16,10 @@ FLAGS = ["-relocation-model=pic", "-filetype=obj"]
 INTEGERS = ["i1", "i3", "i8", "i16", "i24", "i32", "i40", "i64", "i65", "i96", "i128", "i129", "i192", "i256"]
 FLOATS = ["half", "float", "double", "x86_fp80", "fp128"]
 LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "float", "double", "ptr"]
-CONVENTIONS = {X86: ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
-               AARCH64: ["ccc", "ccc", "fastcc", "preserve_mostcc"], S390X: ["ccc", "fastcc"],
-               **dict.fromkeys((ARM, THUMB), ["ccc", "ccc", "fastcc", "arm_aapcscc"])}
+CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
+               "aarch64": ["ccc", "ccc", "fastcc", "preserve_mostcc"], "s390x": ["ccc", "fastcc"],
+               "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"]}
+WIDER_VECTORS = {X86: "-mcpu=x86-64-v3", S390X: "-mcpu=z15"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def random_scalar(rng: random.Random, name: str) -> str:
 
 
 def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
-    floats = [name for name in FLOATS if name != "x86_fp80" or target == X86]
+    floats = [name for name in FLOATS if name != "x86_fp80" or target.folder == "x86_64"]
     choice = rng.random()
     if choice < 0.5:
         name = rng.choice(INTEGERS + floats + ["ptr", "i64", "i128", "double"])
@@ -50,6 +51,8 @@ def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
         count = rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32])
         if (count, name, target.folder) == (1, "half", "arm"):  # llc converts it to a float
             count = 2
+        if "-mcpu=z15" in target.features and name in ("ptr", "i1", "i4", "i24"):  # llc loses half of one on the stack
+            name = "i48"
         lanes = [random_scalar(rng, name) for _ in range(count)]
         return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
                      [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
@@ -97,7 +100,7 @@ def random_modules(target: Target, numbers: list[int]) -> tuple[str, str]:
     calls = ""
     for number in numbers:
         rng = random.Random(SEED * FUNCTIONS + number)
-        convention = rng.choice(CONVENTIONS[target])
+        convention = rng.choice(CONVENTIONS[target.folder])
         result = random_value(rng, target)
         arguments = [random_value(rng, target) for _ in range(rng.randrange(9))]
         head = f"{convention} {extension(rng, result)} {result.type} @f{number}"
@@ -123,6 +126,8 @@ class CallingTest(FileTest):
     def test_agrees_with_llc_on_either_side(self) -> None:
         for target in TARGETS:
             self.check(target)
+            if target in WIDER_VECTORS:
+                self.check(replace(target, features=(WIDER_VECTORS[target],)))
 
     def compile_with_llc(self, target: Target, numbers: list[int]) -> list[Path]:
         """The two modules, or none if llc crashes on them."""
@@ -145,8 +150,8 @@ class CallingTest(FileTest):
         expect, program = self.write("expect.c", EXPECT), self.directory / "program"
         for ours, theirs in (sides, sides[::-1]):
             for level in ("-O0", "-O2"):
-                with self.subTest(target.name, ours=ours.stem, level=level):
+                with self.subTest(target.name, features=target.features, ours=ours.stem, level=level):
                     run(TESSERA, level, "-verify-machineinstrs", *FLAGS, *target.features, ours, "-o",
                         ours.with_suffix(".o"))
                     target.link(program, ours.with_suffix(".o"), theirs.with_suffix(".llc.o"), expect, MIXED)
-                    run(*target.runner(), program)
+                    run(*target.runner(" ".join(target.features)), program)

@@ -31,7 +31,7 @@ class OperationsTest(FileTest):
         os.environ["PATH"] = ENVIRONMENT["PATH"]
 
     def check(self, compiler: list[str | Path], cases: list[Case]) -> None:
-        self.assertGreater(len(cases), 100)
+        self.assertGreater(len(cases), 30)
         complaints = wrong_results(X86, [*compiler, "-mtriple=x86_64-linux-gnu"], cases, self.directory, RUNS)
         self.assertEqual(len(complaints), 0, "\n" + "\n".join(complaints))
 

@@ -16,7 +16,12 @@ REFUSED = {
     "retpoline": 'define void @f() "target-features"="+retpoline-indirect-calls" { ret void }',
     "zero-call-used-regs": 'define void @f() "zero-call-used-regs"="all" { ret void }',
     "SSE2": 'define void @f() "target-features"="-sse" { ret void }',
-    "<8 x float>": 'define void @f(<8 x float> %v) "target-features"="+avx" { ret void }',
+    "<16 x float>": 'define void @f(<16 x float> %v) "target-features"="+avx512f" { ret void }',
+    "llvm.x86.avx512.rcp14.ps.512": 'define void @f(ptr %p) "target-features"="+avx512f" { %v = load <16 x float>, ptr %p'
+                                    ' %r = call <16 x float> @llvm.x86.avx512.rcp14.ps.512(<16 x float> %v,'
+                                    ' <16 x float> %v, i16 -1) store <16 x float> %r, ptr %p ret void }',
+    "llvm.x86.aesni.aesimc": 'define <2 x i64> @f(<2 x i64> %v) { %r = call <2 x i64> @llvm.x86.aesni.aesimc(<2 x i64> %v)'
+                             ' ret <2 x i64> %r }',
     "cf-protection-branch": 'define void @f() { ret void }\n!llvm.module.flags = !{!0}\n'
                             '!0 = !{i32 8, !"cf-protection-branch", i32 1}',
     '"=y"': 'define i64 @f() { %r = call i64 asm "", "=y"()\n ret i64 %r }',
@@ -40,7 +45,7 @@ REFUSED_ELSEWHERE = [
                   f'!0 = !{{!"{name}"}}')
       for cpu, name in (("armv7", "primask"), ("armv7", "sp_usr"), ("armv7", "cp16:0:c1:c0:0"), ("thumbv7m", "cpsr"))),
     ("s390x", "packed-stack", 'define void @f() "packed-stack" { ret void }'),
-    ("s390x", "<4 x i32>", 'define void @f(<4 x i32> %v) "target-cpu"="z13" { ret void }'),
+    ("aarch64", "vscale", 'define void @f(<vscale x 4 x i32> %v) "target-features"="+sve" { ret void }'),
 ]
 
 

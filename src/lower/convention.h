@@ -63,7 +63,7 @@ struct Convention {
   bool trusts_extension = false;      // whoever receives a zeroext or signext integer may rely on its upper bits
   bool half_is_high = false;          // in a float register; the stack still has it in the low bits
   bool floats_in_words = false;       // floats and vectors go as the integers of their bits
-  bool widens_single_lanes = false;   // a vector of one lane goes in a vector register too
+  bool widens_single_lanes = false;   // a vector of one lane, or of any number of halves, goes in vector registers too
   bool widens_odd_vectors = true;     // with `has_half_vectors`: also one of a single lane, or of halves
   // A byval argument takes the word registers that are left, and the callee stores those just below the rest of it.
   bool splits_byval = false;

@@ -76,7 +76,8 @@ Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
     // Integer lanes are added only to reach a power of two, or from one.
     const bool widens = type.is_float() || std::has_single_bit(lanes) || std::bit_ceil(lanes) == carrier.lanes();
     if (lanes <= carrier.lanes() && widens) return {carrier, 1};
-    return std::has_single_bit(lanes) ? VectorPlan{carrier, lanes / carrier.lanes()} : VectorPlan{};
+    const bool splits = std::has_single_bit(lanes) || (convention_.widens_single_lanes && type.element() == kF16);
+    return splits ? VectorPlan{carrier, std::bit_ceil(lanes) / carrier.lanes()} : VectorPlan{};
   }
   const bool promotes = lanes > 1 && 
       type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;

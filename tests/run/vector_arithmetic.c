@@ -1,4 +1,8 @@
 // Lane-wise operations on vectors of many shapes give what scalar code gives.
+// x86_64 again with: -march=x86-64-v3
+// x86_64 again with: -mavx
+// s390x again with: -march=z15
+// s390x again with: -march=z13
 #include <stdint.h>
 #include <stdio.h>
 

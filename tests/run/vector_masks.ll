@@ -1,5 +1,9 @@
 ; Vectors of i1 and of odd widths, masked accesses, and the intrinsics that rearrange lanes.
 ; Nothing here depends on the byte order.
+; x86_64 again with: -mcpu=x86-64-v3
+; x86_64 again with: -mattr=+avx
+; s390x again with: -mcpu=z15
+; s390x again with: -mcpu=z13
 
 @numbers = global [8 x i32] [i32 5, i32 -3, i32 8, i32 0, i32 -7, i32 2, i32 9, i32 -1], align 16
 @scratch = global [8 x i32] zeroinitializer, align 16
