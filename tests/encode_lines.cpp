@@ -79,8 +79,8 @@ void describe_all(std::string_view triple, u8 flags, std::string_view added) {
   const Target& target = find_target(triple, "");
   std::vector<std::string> warnings;
   const CodeOptions options{.triple = std::string(triple)};
-  const Features features =
-      target.lowering->resolve_features("", target.lowering->triple_features(options, "") + "," + std::string(added), warnings);
+  const Features features = target.lowering->resolve_features(
+      "", target.lowering->triple_features(options, "") + "," + std::string(added), warnings);
   Module module;
   module.globals.push_back({.name = "symbol"});
   const SymbolNames names(module, options);

@@ -21,7 +21,7 @@ class Header:
     includes: tuple[str, ...]
     flags: tuple[str, ...]
     names: str
-    left_out: str  # those with undefined results, that a program cannot simply call, that llc fails on, or on bfloat
+    only_compiled: str  # those with undefined results, that a program cannot simply call, or that llc fails on
     runner: tuple[str, ...]
     least: int  # how many distinct names must be tested
 
@@ -30,13 +30,13 @@ HEADERS = [
     Header(X86, ("immintrin.h",), ("-march=x86-64-v3", "-maes", "-mpclmul", "-msha"),
            r"_(?!mm512|tile)[a-z]\w+|__(andn|bextr|bls|lzcnt|tzcnt)\w+",
            r".*undefined.*|_mm256_cast.*128_.*256|_mm_setcsr|_mm_getcsr|__?rd.*|_x(save|rstor|setbv).*|_fx.*|_wbinvd"
-           r"|_mm_malloc|_mm_free|_mm_monitor|_mm_mwait|_xgetbv|_bit_scan.*", () if HOST_HAS_SHA else ("qemu-x86_64", "-cpu", "max"), 750),
-    Header(AARCH64, ("arm_neon.h", "arm_acle.h"), ("-march=armv8-a+crc+crypto",), r"v\w+|__crc32\w+", r".*bf16",
+           r"|_mm_malloc|_mm_free|_mm_monitor|_mm_mwait|_xgetbv|_bit_scan.*", () if HOST_HAS_SHA else ("qemu-x86_64", "-cpu", "max"), 950),
+    Header(AARCH64, ("arm_neon.h", "arm_acle.h"), ("-march=armv8-a+crc+crypto",), r"(?!.*bf16)v\w+|__crc32\w+", "",
            (*AARCH64.runner()[:3], "-cpu", "max"), 3000),
-    Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"v\w+", r"vld.q_dup_.64|.*bf16",
+    Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"(?!.*bf16)v\w+", r"vld[234]q_dup_.64",
            (*THUMB.runner()[:3], "-cpu", "max"), 1800),
     Header(S390X, ("vecintrin.h",), ("-march=z15", "-mzvector"), r"vec_\w+|__lcbb", "vec_promote|vec_floate",
-           tuple(S390X.runner()), 150),
+           tuple(S390X.runner()), 190),
 ]
 
 
@@ -63,11 +63,12 @@ class IntrinsicsTest(FileTest):
         rejected = self.compile(header, [*(caller(f"t{i}", *call) for i, call in enumerate(calls)), table], *flags)
         return [call for index, call in enumerate(calls) if index not in rejected]
 
-    def make_module(self, header: Header, module: Path) -> list[tuple[Intrinsic, int, bool]]:
+    def make_module(self, header: Header, module: Path, is_run: bool = True) -> list[tuple[Intrinsic, int, bool]]:
         """Whatever needs another CPU, or another constant, is found by clang's errors."""
         source = self.write("header.c", "".join(f"#include <{name}>\n" for name in header.includes))
         found = intrinsics(run(*header.target.clang, *header.flags, "-E", "-dD", source), header.names)
-        tries = [(each, constant, gives_value) for each in found if not re.fullmatch(header.left_out, each.name)
+        tries = [(each, constant, gives_value) for each in found
+                 if is_run != bool(re.fullmatch(header.only_compiled, each.name))
                  for constant in (CONSTANTS if CONSTANT in each.parameters else (0,)) for gives_value in (True, False)]
         chosen: dict[Intrinsic, dict[int, bool]] = {}
         for each, constant, gives_value in self.accepted(header, tries, "-fsyntax-only"):
@@ -79,9 +80,12 @@ class IntrinsicsTest(FileTest):
 
     def check(self, header: Header) -> None:
         module = self.directory / f"{header.target.name}.bc"
+        made, program = self.directory / "calls.o", self.directory / "program"
+        if header.only_compiled:
+            self.assertTrue(self.make_module(header, module, is_run=False))
+            run(TESSERA, "-verify-machineinstrs", *FLAGS, module, "-o", made)
         calls = self.make_module(header, module)
         self.assertGreaterEqual(len({each.name for each, *_ in calls}), header.least)
-        made, program = self.directory / "calls.o", self.directory / "program"
 
         def results(*compiler: str | Path) -> list[str]:
             run(*compiler, *FLAGS, module, "-o", made)

@@ -38,6 +38,7 @@ REFUSED_ELSEWHERE = [
     *((old, "older than ARMv7", "define void @f() { ret void }")
       for old in ("arm", "armv6", "thumbv6m", "thumbv8m.base")),
     ("armv7", "older than ARMv7", 'define void @f() "target-cpu"="cortex-m0" { ret void }'),
+    ("thumbv8.1m.main", "<4 x i32>", 'define void @f(<4 x i32> %v) "target-features"="+mve" { ret void }'),
     ("armv7eb", "big-endian", "define void @f() { ret void }"),
     ("armv7", "interrupt", 'define void @f() "interrupt"="IRQ" { ret void }'),
     ("thumbv7", "execute-only", 'define void @f() "target-features"="+execute-only" { ret void }'),

@@ -82,12 +82,14 @@ class Merger {
       const Transfer access = transfer_at(i);
       const i64 from_old_base = access.offset + (forwards ? by : 0);
       if (access.step == kNop || access.base != base || access.value->reg == base ||
-          (from_old_base != 0 && from_old_base != by) || (access.only_advances && (from_old_base != 0 || by != access.bytes)))
+          (from_old_base != 0 && from_old_base != by) ||
+          (access.only_advances && (from_old_base != 0 || by != access.bytes)))
         return false;
       Vec<Operand> operands(function_.info.arena);
       operands.append({access.value, access.values});
       operands.resize(operands.size() + 2, Operand::physical(base));
-      if (!access.only_advances) operands.append({{Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)}});
+      if (!access.only_advances)
+        operands.append({{Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)}});
       insts_[i] = function_.build(access.step, operands);
       insts_[at] = {};
       return true;

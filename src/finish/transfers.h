@@ -15,8 +15,8 @@ struct Transfer {
   i64 bytes = 0;
   bool is_load = false;
   Opcode pair = kNop;
-  Opcode step = kNop;       // takes (value, base as a def and a use, the amount, whether it is added first)
-  bool is_aligned = false;  // to a word
+  Opcode step = kNop;          // takes (value, base as a def and a use, the amount, whether it is added first)
+  bool is_aligned = false;     // to a word
   bool only_advances = false;  // `step` adds `bytes` afterwards, and lacks the last two operands
   u8 values = 1;               // with that: how many operands from `value` on are transferred
 

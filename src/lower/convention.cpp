@@ -18,8 +18,9 @@ bool has_wide_scalar(const Lowering& lowering, const Convention& convention, Typ
     return type.is_integer() && type.bits() > lowering.target.pointer.bits() &&
            (!type.is_vector() || (convention.has_double_words && type.total_bits() != convention.vector_bits));
   const CompositeType& aggregate = lowering.module.composite(type);
-  return aggregate.count != 0 &&
-         std::ranges::any_of(aggregate.members, [&](Type member) { return has_wide_scalar(lowering, convention, member); });
+  return aggregate.count != 0 && std::ranges::any_of(aggregate.members, [&](Type member) {
+           return has_wide_scalar(lowering, convention, member);
+         });
 }
 
 Reg take_first_free(const Target& target, std::span<const RegisterRule> rules, u8 kind, UnitMask& taken) {

@@ -81,7 +81,7 @@ struct Piece {
   u32 offset = 0;                   // among the stack arguments; negative for a byval one that starts in registers
   NodeId value;
   bool is_short_vector = false;  // only its first half matters, which a convention may pass as an integer
-  bool is_reference = false;  // the address of a copy in the caller's frame
+  bool is_reference = false;     // the address of a copy in the caller's frame
 };
 
 // Cuts values into pieces, and puts them together again.

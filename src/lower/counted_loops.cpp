@@ -99,7 +99,8 @@ class CountedLoop {
       made.constant += other.imm;
     } else if (adds && !from->invariant) {
       made.invariant = node.arg[1 - side];
-    } else if (other.op == Op::Const && !from->invariant && (node.op == Op::Mul || other.unsigned_imm() < word_.bits())) {
+    } else if (other.op == Op::Const && !from->invariant &&
+               (node.op == Op::Mul || other.unsigned_imm() < word_.bits())) {
       const u64 by = node.op == Op::Mul ? other.imm : u64{1} << other.imm;
       made.factor *= by;
       made.constant *= by;
@@ -115,21 +116,28 @@ class CountedLoop {
     Derived* index = find(node.arg[1]);
     if (index == nullptr || !is_invariant(node.arg[0]) || node.type != Type::pointer()) return;
     ++index->explained_uses;
-    const Pointer wanted{node.arg[0], index->invariant, index->factor, static_cast<u64>(node.imm), index->constant * node.imm};
-    const size_t which = std::ranges::find_if(pointers_, [&](const Pointer& each) {
-      return each.base == wanted.base && each.invariant == wanted.invariant && each.factor == wanted.factor && each.scale == wanted.scale;
-    }) - pointers_.begin();
+    const Pointer wanted{node.arg[0], index->invariant, index->factor, static_cast<u64>(node.imm),
+                         index->constant * node.imm};
+    const size_t which = std::ranges::find_if(pointers_,
+                                              [&](const Pointer& each) {
+                                                return each.base == wanted.base && each.invariant == wanted.invariant &&
+                                                       each.factor == wanted.factor && each.scale == wanted.scale;
+                                              }) -
+                         pointers_.begin();
     if (which == pointers_.size()) pointers_.push_back(wanted);
     indexings_.push_back({id, which, wanted.bias - pointers_[which].bias});
   }
 
   i64 wrapped(u64 value) const { return sign_extend(value, word_.bits()); }
-  NodeId constant(u64 value) { return graph_.nodes.add({.op = Op::Const, .flags = kIsFloating, .type = word_, .imm = wrapped(value)}); }
+  NodeId constant(u64 value) {
+    return graph_.nodes.add({.op = Op::Const, .flags = kIsFloating, .type = word_, .imm = wrapped(value)});
+  }
   NodeId binary(Op op, NodeId a, NodeId b, u64 imm = 0) {
     return graph_.nodes.add({.op = op, .count = 2, .type = graph_[a].type, .arg = {a, b}, .imm = wrapped(imm)});
   }
   NodeId offset(NodeId pointer, u64 bytes) {
-    return graph_.nodes.add({.op = Op::Offset, .count = 1, .type = Type::pointer(), .arg = {pointer}, .imm = wrapped(bytes)});
+    return graph_.nodes.add(
+        {.op = Op::Offset, .count = 1, .type = Type::pointer(), .arg = {pointer}, .imm = wrapped(bytes)});
   }
 
   void append(std::span<NodeId>& list, NodeId last) {
@@ -157,7 +165,8 @@ class CountedLoop {
     // The counter's phi now holds what is left, so what was promised of sums with it holds no longer.
     for (const Derived& each : derived_) graph_[each.id].flags &= ~kPoisonFlags;
     const bool rises = wrapped(step_) > 0;
-    const NodeId limit = graph_[test_].arg[1], left = binary(Op::Add, counter, constant(rises ? -step_ : step_)), zero = constant(0);
+    const NodeId limit = graph_[test_].arg[1], left = binary(Op::Add, counter, constant(rises ? -step_ : step_)),
+                 zero = constant(0);
     entry_.args[place] = rises ? binary(Op::Sub, limit, start) : binary(Op::Sub, start, limit);
     graph_[test_].arg[0] = back_.args[place] = left;
     graph_[test_].arg[1] = zero;
@@ -201,7 +210,8 @@ void count_uses(const Graph& graph, Table<NodeId, u32>& uses) {
 
 }  // namespace
 
-void step_pointers(Graph& source, const FunctionInfo& info, const DepthFirstSearch& search, const Dominators& dominators) {
+void step_pointers(Graph& source, const FunctionInfo& info, const DepthFirstSearch& search,
+                   const Dominators& dominators) {
   if (!info.optimise || info.opt_size || info.target.lowering->facts.stepping_pointers == 0) return;
   Table<NodeId, u32> uses(source.arena);
   for (const BlockId header : search.reverse_postorder) {

@@ -8,6 +8,7 @@ namespace tessera {
 
 // Strength reduction, on the source graph. Where a loop's counter serves only to index arrays and to end the loop, each
 // array gets a pointer that steps through it, and the counter runs down to zero.
-void step_pointers(Graph& source, const FunctionInfo& info, const DepthFirstSearch& search, const Dominators& dominators);
+void step_pointers(Graph& source, const FunctionInfo& info, const DepthFirstSearch& search,
+                   const Dominators& dominators);
 
 }  // namespace tessera

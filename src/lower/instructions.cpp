@@ -69,11 +69,11 @@ NodeId reshape(Lowering& lowering, Type to, NodeId value) {
     return to.is_vector() ? vectors::slice(lowering, cast, 0, to.lanes()) : vectors::lane_of(lowering, cast, 0);
   }
   const unsigned lanes = to.total_bits() / from.bits();
-  const NodeId padded = from.is_vector()
-                            ? vectors::shuffle_by(lowering, value, {}, lanes,
-                                                  [&](unsigned lane) { return lane < from.lanes() ? i64{lane} : -1; })
-                            : vectors::insert_lane(lowering, lowering.undef(from.with_lanes(lanes)), value,
-                                                   lowering.constant(kI32, 0));
+  const NodeId padded =
+      from.is_vector()
+          ? vectors::shuffle_by(lowering, value, {}, lanes,
+                                [&](unsigned lane) { return lane < from.lanes() ? i64{lane} : -1; })
+          : vectors::insert_lane(lowering, lowering.undef(from.with_lanes(lanes)), value, lowering.constant(kI32, 0));
   return lowering.convert(Op::Bitcast, to, padded);
 }
 
@@ -94,7 +94,8 @@ Nodes emit(Lowering& lowering, const IntrinsicForm& form, std::span<const Type> 
                                                                         : Op::Instruction;
   const i64 row = &form - lowering.target.intrinsics.data();
   const bool has_one = form.results.size() == 1;
-  const NodeId made = has_one ? lowering.make(op, form.results[0].carrier, inputs, row) : lowering.append(op, kVoid, inputs, row);
+  const NodeId made =
+      has_one ? lowering.make(op, form.results[0].carrier, inputs, row) : lowering.append(op, kVoid, inputs, row);
   const std::span<NodeId> results = lowering.arena.array(types.size(), made);
   for (size_t i = 0; i < results.size() && !has_one; ++i)
     results[i] = lowering.append(Op::Result, form.results[i].carrier, {&made, 1}, static_cast<i64>(i));
@@ -147,7 +148,8 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   return results->empty() ? NodeId() : results->front();
 }
 
-std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results, Nodes args) {
+std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results,
+                                     Nodes args) {
   return use_first(lowering, forms_named(lowering.target, name), results, args, Fit::PaddedResults);
 }
 

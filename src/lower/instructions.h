@@ -13,7 +13,8 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
 
 // The results of the instruction with this name in Target::intrinsics; nothing if there is none for these types.
 // Only the results may be padded.
-std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results, Nodes args);
+std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results,
+                                     Nodes args);
 // For one result: none if there is no such instruction.
 NodeId use_instruction(Lowering& lowering, std::string_view name, Type result, std::initializer_list<NodeId> args);
 bool has_instruction(const Lowering& lowering, std::string_view name);

@@ -25,12 +25,13 @@ namespace {
 
 class Walk {
  public:
-  Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info, Graph& lowered)
+  Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info,
+       Graph& lowered)
       : source_(source),
         arena_(info.arena),
         lowering_(info, lowered, source.nodes.size()),
         search_(search),
- dominators_(dominators),
+        dominators_(dominators),
         labels_(lowering_, source, search_),
         shared_allocas_(lowering_, source, search_),
         values_(arena_, source.nodes.size()),

@@ -107,7 +107,7 @@ class Lowering {
   const Module& module;
   const Target& target;
   Graph& graph;
-  Table<NodeId, VectorOrigin*> vector_origins{arena};  // grown on demand: see lower/vector.h
+  Table<NodeId, VectorOrigin*> vector_origins{arena};       // grown on demand: see lower/vector.h
   Table<NodeId, std::array<NodeId, 2>> piece_pairs{arena};  // likewise: a second piece, and the vector that both make
 
  private:

@@ -161,7 +161,8 @@ NodeId join_values(Lowering& lowering, NodeId lower, NodeId upper, Type type) {
 }  // namespace
 
 bool are_adjacent_loads(const Lowering& lowering, const Node& first, const Node& second) {
-  const Place a = place_of(lowering, first.arg[0], first.access()), b = place_of(lowering, second.arg[0], second.access());
+  const Place a = place_of(lowering, first.arg[0], first.access()),
+              b = place_of(lowering, second.arg[0], second.access());
   return a.shares_base(b) && a.offset + first.type.store_bytes() == b.offset;
 }
 

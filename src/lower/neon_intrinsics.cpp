@@ -32,10 +32,12 @@ class Transfer {
     members_ = rest.first(given);
     type_ = loads ? result_member() : lowering.type_of(members_[0]);
     if (lanes != 0) lane_ = lowering.constant_value(rest[given]).value_or(-1);
-    if (const u64 align = rest.size() > given + lanes ? lowering.constant_value(rest.back()).value_or(1) : 1; std::has_single_bit(align))
+    if (const u64 align = rest.size() > given + lanes ? lowering.constant_value(rest.back()).value_or(1) : 1;
+        std::has_single_bit(align))
       access_ = Access::aligned(align);
-    if (lowering.type_of(address_) != lowering.target.pointer || !type_.is_vector() || type_.bits() < 8 || lane_ >= type_.lanes() ||
-        (type_.total_bits() != 64 && type_.total_bits() != 128) || loads == call.type.is_void() ||
+    if (lowering.type_of(address_) != lowering.target.pointer || !type_.is_vector() || type_.bits() < 8 ||
+        lane_ >= type_.lanes() || (type_.total_bits() != 64 && type_.total_bits() != 128) ||
+        loads == call.type.is_void() ||
         std::ranges::any_of(members_, [&](NodeId member) { return lowering.type_of(member) != type_; }))
       fail_signature(call);
   }
@@ -54,7 +56,8 @@ class Transfer {
   Type result_member() const {
     if (ways_ == 1 || !call_.type.is_composite()) return ways_ == 1 ? call_.type : kVoid;
     const CompositeType& result = lowering_.module.composite(call_.type);
-    const bool is_uniform = result.count == ways_ && std::ranges::count(result.members, result.member(0)) == std::ssize(result.members);
+    const bool is_uniform =
+        result.count == ways_ && std::ranges::count(result.members, result.member(0)) == std::ssize(result.members);
     return is_uniform ? lowering_.lowered_type(result.member(0)) : kVoid;
   }
 
@@ -67,8 +70,8 @@ class Transfer {
   void store_interleaved() {
     const unsigned lanes = type_.lanes();
     const auto join = [&](unsigned first) {
-      return shuffle_by(lowering_, members_[std::min(first, ways_ - 1)], members_[std::min(first + 1, ways_ - 1)], 2 * lanes,
-                        [](unsigned lane) { return lane; });
+      return shuffle_by(lowering_, members_[std::min(first, ways_ - 1)], members_[std::min(first + 1, ways_ - 1)],
+                        2 * lanes, [](unsigned lane) { return lane; });
     };
     const NodeId low = join(0), high = join(2);
     const auto source = [&](unsigned lane) { return lane % ways_ * lanes + lane / ways_; };
@@ -81,7 +84,8 @@ class Transfer {
     const unsigned offset = way * part.store_bytes();
     const NodeId at = lowering_.offset(address_, offset);
     if (!loads_) {
-      lowering_.store(is_whole ? members_[way] : vectors::lane_of(lowering_, members_[way], lane_), at, access_.at_offset(offset));
+      lowering_.store(is_whole ? members_[way] : vectors::lane_of(lowering_, members_[way], lane_), at,
+                      access_.at_offset(offset));
       return {};
     }
     const NodeId value = lowering_.load(part, at, access_.at_offset(offset));
@@ -94,10 +98,13 @@ class Transfer {
     const Type piece = vectors::integer_piece(type_.bits());
     Vec<NodeId> args(lowering_.arena);
     args.push_back(address_);
-    for (const NodeId member : members_) args.push_back(vectors::cast_piece(lowering_, piece, vectors::pieces_of(lowering_, member)[0]));
+    for (const NodeId member : members_)
+      args.push_back(vectors::cast_piece(lowering_, piece, vectors::pieces_of(lowering_, member)[0]));
     if (layout_ == Layout::OneLane) args.push_back(lowering_.constant(kI32, static_cast<i64>(lane_)));
-    const std::string name = fmt::format("tessera.{}{}.{}", loads_ ? "load" : "store", ways_, layout_ == Layout::OneLane ? "lane" : "all");
-    const std::optional<Nodes> made = use_instruction(lowering_, name, lowering_.arena.array(loads_ ? ways_ : 0, piece), args);
+    const std::string name =
+        fmt::format("tessera.{}{}.{}", loads_ ? "load" : "store", ways_, layout_ == Layout::OneLane ? "lane" : "all");
+    const std::optional<Nodes> made =
+        use_instruction(lowering_, name, lowering_.arena.array(loads_ ? ways_ : 0, piece), args);
     for (size_t way = 0; made && way < made->size(); ++way) {
       const NodeId member = vectors::cast_piece(lowering_, vectors::piece_type(lowering_, type_), (*made)[way]);
       results[way] = vectors::from_pieces(lowering_, type_, {&member, 1});
@@ -123,9 +130,12 @@ class Transfer {
 std::optional<NodeId> lower_neon_intrinsic(Lowering& lowering, const IntrinsicCall& call, std::string_view family) {
   if (!call.name.starts_with(family)) return std::nullopt;
   const std::string_view name = call.name.substr(family.size(), call.name.find('.', family.size()) - family.size());
-  if (name.size() < 3 || (!name.starts_with("ld") && !name.starts_with("st")) || name[2] < '1' || name[2] > '4') return std::nullopt;
+  if (name.size() < 3 || (!name.starts_with("ld") && !name.starts_with("st")) || name[2] < '1' || name[2] > '4')
+    return std::nullopt;
   const std::string_view rest = name.substr(3);
-  const auto lower = [&](char ways, Layout layout) { return Transfer(lowering, call, name[0] == 'l', ways - '0', layout).lower(); };
+  const auto lower = [&](char ways, Layout layout) {
+    return Transfer(lowering, call, name[0] == 'l', ways - '0', layout).lower();
+  };
   if (rest.empty()) return lower(name[2], name[2] == '1' ? Layout::Consecutive : Layout::Interleaved);
   if (rest == "x2" || rest == "x3" || rest == "x4") return lower(rest[1], Layout::Consecutive);
   if (rest == "lane") return lower(name[2], Layout::OneLane);

@@ -79,8 +79,8 @@ Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
     const bool splits = std::has_single_bit(lanes) || (convention_.widens_single_lanes && type.element() == kF16);
     return splits ? VectorPlan{carrier, std::bit_ceil(lanes) / carrier.lanes()} : VectorPlan{};
   }
-  const bool promotes = lanes > 1 && 
-      type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;
+  const bool promotes =
+      lanes > 1 && type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;
   return promotes ? VectorPlan{Type::integer(width / lanes).with_lanes(lanes), 1} : VectorPlan{};
 }
 
@@ -114,7 +114,8 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& o
 }
 
 bool Cutter::goes_by_reference(Type type) const {
-  if (!convention_.wide_by_reference || for_results_ || (type.is_vector() && plan_vector(type).count != 0)) return false;
+  if (!convention_.wide_by_reference || for_results_ || (type.is_vector() && plan_vector(type).count != 0))
+    return false;
   const unsigned word = lowering_.target.pointer.bits();
   return type.bits() > word || (type.lanes() > 1 && type.is_integer() && 2 * type.bits() > word);
 }

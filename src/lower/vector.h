@@ -63,7 +63,9 @@ bool is_constant(Lowering& lowering, NodeId value);
 std::optional<i64> uniform_constant(Lowering& lowering, NodeId vector);
 
 // vector_halves.cpp: for a target on which a pair of pieces is legal.
-inline bool has_pairs(const Lowering& lowering, Type piece) { return piece.is_vector() && lowering.is_legal(pair_of(piece)); }
+inline bool has_pairs(const Lowering& lowering, Type piece) {
+  return piece.is_vector() && lowering.is_legal(pair_of(piece));
+}
 Nodes halves_of(Lowering& lowering, NodeId pair);
 NodeId fuse_halves(Lowering& lowering, NodeId low, NodeId high);  // none if they would only be put side by side
 NodeId join_halves(Lowering& lowering, NodeId low, NodeId high);
@@ -71,7 +73,8 @@ Nodes fuse_neighbours(Lowering& lowering, Nodes pieces);  // gives the halves of
 
 // vector_interleaved.cpp. Those that remember give what stands for the value.
 NodeId remember_load(Lowering& lowering, NodeId value, NodeId address, Access access);
-NodeId load_member(Lowering& lowering, NodeId loaded, std::span<const i32> mask);  // none unless a load does that shuffle
+NodeId load_member(Lowering& lowering, NodeId loaded,
+                   std::span<const i32> mask);  // none unless a load does that shuffle
 NodeId remember_members(Lowering& lowering, NodeId shuffled, NodeId a, NodeId b, std::span<const i32> mask);
 bool store_members(Lowering& lowering, NodeId value, NodeId address, Access access);  // false if it stored nothing
 

@@ -260,7 +260,8 @@ NodeId convert_narrowing(Lowering& lowering, Op whole, Op op, Type to, NodeId va
   Run run = run_of(lowering, value);
   const Type narrow = piece_of(to.element());
   if (run.pieces().size() > 1 && lowering.supports(whole, narrow, pair_of(run.type()))) {
-    run.halve_by([&](NodeId a, NodeId b) { return lowering.make(whole, narrow, {join_halves(lowering, a, b ? b : a)}); });
+    run.halve_by(
+        [&](NodeId a, NodeId b) { return lowering.make(whole, narrow, {join_halves(lowering, a, b ? b : a)}); });
     return from_pieces(lowering, to, run.pieces());
   }
   if (!lowering.supports(op, narrow, run.type())) return {};
@@ -270,10 +271,12 @@ NodeId convert_narrowing(Lowering& lowering, Op whole, Op op, Type to, NodeId va
 // Between half and float. Pieces hold a half as its bits.
 NodeId convert_halves(Lowering& lowering, Type to, NodeId value) {
   const Type from = lowering.type_of(value);
-  if (from.bits() + to.bits() != kF16.bits() + kF32.bits() || !is_packed(lowering, from) || !has_instruction(lowering, "tessera.from.half"))
+  if (from.bits() + to.bits() != kF16.bits() + kF32.bits() || !is_packed(lowering, from) ||
+      !has_instruction(lowering, "tessera.from.half"))
     return {};
   const auto convert = [&](NodeId piece) {
-    return use_instruction(lowering, to.element() == kF16 ? "tessera.to.half" : "tessera.from.half", piece_type(lowering, to), {piece});
+    return use_instruction(lowering, to.element() == kF16 ? "tessera.to.half" : "tessera.from.half",
+                           piece_type(lowering, to), {piece});
   };
   return to.element() == kF16 ? narrow_by(lowering, to, value, convert) : widen_by(lowering, to, value, convert);
 }

@@ -55,7 +55,8 @@ NodeId load_pair_constant(Lowering& lowering, Type type, std::span<const u8> byt
 NodeId pair_constants(Lowering& lowering, Type type, NodeId low, NodeId high) {
   if (lowering[low].op == Op::Undef) low = high;
   if (lowering[high].op == Op::Undef) high = low;
-  const VectorOrigin *first = origin_of(lowering, low, Kind::Constant), *second = origin_of(lowering, high, Kind::Constant);
+  const VectorOrigin *first = origin_of(lowering, low, Kind::Constant),
+                     *second = origin_of(lowering, high, Kind::Constant);
   if (first == nullptr || second == nullptr) return lowering[low].op == Op::Undef ? lowering.undef(type) : NodeId();
   std::array<u8, kPairBytes> bytes;
   std::ranges::copy(second->bytes, std::ranges::copy(first->bytes, bytes.begin()).out);
@@ -109,7 +110,8 @@ class WordShuffle {
     if (!pairs_[1]) return permuted(0);
     i64 from_second = 0;
     for (int word = 0; word < kWords; ++word) from_second |= i64{words_[word] >= kWords ? 1 : 0} << word;
-    return use_instruction(lowering_, "tessera.blend", kType, {permuted(0), permuted(1), lowering_.constant(kI32, from_second)});
+    return use_instruction(lowering_, "tessera.blend", kType,
+                           {permuted(0), permuted(1), lowering_.constant(kI32, from_second)});
   }
 
  private:
@@ -121,7 +123,9 @@ class WordShuffle {
     bool stays = true, moves_doubles = true;
     i64 doubles = 0;
     for (int word = 0; word < kWords; ++word) {
-      const auto source = [&](int at) { return words_[at] >= 0 && words_[at] / kWords == index ? words_[at] % kWords : at; };
+      const auto source = [&](int at) {
+        return words_[at] >= 0 && words_[at] / kWords == index ? words_[at] % kWords : at;
+      };
       lanes[word] = lowering_.constant(kI32, source(word));
       stays &= source(word) == word;
       moves_doubles &= source(word) == (source(word & ~1) & ~1) + word % 2;
@@ -130,8 +134,10 @@ class WordShuffle {
     const auto as = [&](Type type, NodeId value) { return lowering_.convert(Op::Bitcast, type, value); };
     if (stays) return as(kType, pairs_[index]);
     if (moves_doubles)
-      return as(kType, use_instruction(lowering_, "tessera.permute", kDoubles, {as(kDoubles, pairs_[index]), lowering_.constant(kI32, doubles)}));
-    return use_instruction(lowering_, "tessera.permute", kType, {as(kType, pairs_[index]), build_vector(lowering_, kType, lanes)});
+      return as(kType, use_instruction(lowering_, "tessera.permute", kDoubles,
+                                       {as(kDoubles, pairs_[index]), lowering_.constant(kI32, doubles)}));
+    return use_instruction(lowering_, "tessera.permute", kType,
+                           {as(kType, pairs_[index]), build_vector(lowering_, kType, lanes)});
   }
 
   Lowering& lowering_;
@@ -155,7 +161,8 @@ class Fuser {
       const bool is_shuffle = !pair && words.add(low, 0) && words.add(high, 4);
       if (!pair && !(is_shuffle && words.mixes_halves_of_one())) pair = alike(lowering_[a], lowering_[b], false, depth);
       // What a shuffle leaves undefined may matter to another holder of the same pieces, so it is not remembered.
-      if (const NodeId shuffled = !pair && is_shuffle ? words.make() : NodeId()) return lowering_.convert(Op::Bitcast, type, shuffled);
+      if (const NodeId shuffled = !pair && is_shuffle ? words.make() : NodeId())
+        return lowering_.convert(Op::Bitcast, type, shuffled);
       if (!pair && may_join) pair = alike(lowering_[a], lowering_[b], true, depth);
       if (pair) remember(lowering_, a, b, pair);
     }
@@ -176,8 +183,9 @@ class Fuser {
     const Op extension = a.op == Op::ZExtLow && b.op == Op::ZExtUpper   ? Op::ZExt
                          : a.op == Op::SExtLow && b.op == Op::SExtUpper ? Op::SExt
                                                                         : Op::Undef;
-    return lowering_.supports(extension, type, lowering_.type_of(a.arg[0])) ? lowering_.make(extension, type, {a.arg[0]})
-                                                                            : NodeId();
+    return lowering_.supports(extension, type, lowering_.type_of(a.arg[0]))
+               ? lowering_.make(extension, type, {a.arg[0]})
+               : NodeId();
   }
 
   // Packing two pairs half by half leaves the middle quarters swapped.
@@ -185,18 +193,21 @@ class Fuser {
     constexpr i64 kSwapMiddle = 0b11'01'10'00;
     const Type type = pair_of(a.type), quarters = kI64.with_lanes(4);
     if (a.type != b.type || !has_operation(a.op, type, pair_of(lowering_.type_of(a.arg[0])))) return {};
-    const NodeId first = fuse(a.arg[0], a.arg[1], false, kMaxDepth - 2), second = fuse(b.arg[0], b.arg[1], false, kMaxDepth - 2);
+    const NodeId first = fuse(a.arg[0], a.arg[1], false, kMaxDepth - 2),
+                 second = fuse(b.arg[0], b.arg[1], false, kMaxDepth - 2);
     if (!first || !second) return {};
     const NodeId mixed = lowering_.convert(Op::Bitcast, quarters, lowering_.make(a.op, type, {first, second}));
     return use_instruction(lowering_, "tessera.permute", quarters, {mixed, lowering_.constant(kI32, kSwapMiddle)});
   }
 
   bool has_operation(Op op, Type type, Type operand) const {
-    return lowering_.supports(op, type, operand) || lowering_.target.works_by_halves(op, type, operand, lowering_.info.features);
+    return lowering_.supports(op, type, operand) ||
+           lowering_.target.works_by_halves(op, type, operand, lowering_.info.features);
   }
 
   NodeId alike(Node a, const Node b, bool may_join, unsigned depth) {
-    if (a.op != b.op || a.type != b.type || a.count == 0 || a.count > Node::kInline || a.has(kIsPinned) || a.op == Op::Load)
+    if (a.op != b.op || a.type != b.type || a.count == 0 || a.count > Node::kInline || a.has(kIsPinned) ||
+        a.op == Op::Load)
       return {};
     const Type operand = lowering_.type_of(a.arg[0]);
     if (a.op == Op::Bitcast || operand != lowering_.type_of(b.arg[0]) || operand.total_bits() > kPieceBits ||
@@ -217,7 +228,8 @@ class Fuser {
     }
     if (gain <= 0) return {};
     for (unsigned i = 0; i < a.count; ++i)
-      if (!args[i]) args[i] = lowering_.make(Op::JoinHalves, pair_of(lowering_.type_of(a.arg[i])), {a.arg[i], b.arg[i]});
+      if (!args[i])
+        args[i] = lowering_.make(Op::JoinHalves, pair_of(lowering_.type_of(a.arg[i])), {a.arg[i], b.arg[i]});
     std::copy_n(args, a.count, a.arg);
     a.type = pair_of(a.type);
     a.flags &= b.flags & ~kSoleUse;

@@ -18,11 +18,15 @@ NodeId reduce_mask(Lowering& lowering, Op op, NodeId mask) {
 
 // None unless the target has an instruction that reduces this vector.
 NodeId reduce_natively(Lowering& lowering, Op op, NodeId vector) {
-  constexpr std::pair<Op, std::string_view> kNames[] = {
-      {Op::Add, "tessera.reduce.add"},   {Op::SMin, "tessera.reduce.smin"}, {Op::SMax, "tessera.reduce.smax"},
-      {Op::UMin, "tessera.reduce.umin"}, {Op::UMax, "tessera.reduce.umax"}};
+  constexpr std::pair<Op, std::string_view> kNames[] = {{Op::Add, "tessera.reduce.add"},
+                                                        {Op::SMin, "tessera.reduce.smin"},
+                                                        {Op::SMax, "tessera.reduce.smax"},
+                                                        {Op::UMin, "tessera.reduce.umin"},
+                                                        {Op::UMax, "tessera.reduce.umax"}};
   const auto* found = std::ranges::find(kNames, op, &std::pair<Op, std::string_view>::first);
-  return found == std::end(kNames) ? NodeId() : use_instruction(lowering, found->second, lowering.type_of(vector).element(), {vector});
+  return found == std::end(kNames)
+             ? NodeId()
+             : use_instruction(lowering, found->second, lowering.type_of(vector).element(), {vector});
 }
 
 // Folds the vector in half until one lane is left. A lane that has no partner joins in at the end.
@@ -31,7 +35,8 @@ NodeId reduce_in_any_order(Lowering& lowering, Op op, NodeId vector, u8 flags) {
   const auto apply = [&](NodeId a, NodeId b) { return lowering.make(op, lowering.type_of(a), {a, b}, 0, flags); };
   NodeId rest;
   for (unsigned lanes = lowering.type_of(vector).lanes(); lanes > 1; lanes /= 2) {
-    if (const NodeId result = lanes == lowering.type_of(vector).lanes() ? reduce_natively(lowering, op, vector) : NodeId())
+    if (const NodeId result =
+            lanes == lowering.type_of(vector).lanes() ? reduce_natively(lowering, op, vector) : NodeId())
       return rest ? apply(result, rest) : result;
     if (lanes % 2 != 0) {
       const NodeId last = lane_of(lowering, vector, lanes - 1);

@@ -25,17 +25,21 @@ class MaskedAccess {
   // Nothing unless the target has an instruction for it.
   std::optional<NodeId> by_pieces() {
     const Type type = lowering_.type_of(vector_), piece = piece_type(lowering_, type);
-    if (!is_flat_ || !is_dense(lowering_, type) || type.bits() < 32 || type.total_bits() % kPieceBits != 0) return std::nullopt;
-    if (places_ == kScattered && is_load_ && type.lanes() % kGathered == 0 && has_instruction(lowering_, "tessera.gather"))
+    if (!is_flat_ || !is_dense(lowering_, type) || type.bits() < 32 || type.total_bits() % kPieceBits != 0)
+      return std::nullopt;
+    if (places_ == kScattered && is_load_ && type.lanes() % kGathered == 0 &&
+        has_instruction(lowering_, "tessera.gather"))
       return gather(type);
     if (places_ != kConsecutive || !has_instruction(lowering_, "tessera.masked.load")) return std::nullopt;
     const bool in_pairs = has_pairs(lowering_, piece) && type.total_bits() % (2 * kPieceBits) == 0;
     const Type part = (in_pairs ? pair_of(piece) : piece).as_integer(), whole = type.as_integer();
-    const NodeId mask = lowering_.convert(Op::SExt, whole, mask_), bits = lowering_.convert(Op::Bitcast, whole, vector_);
+    const NodeId mask = lowering_.convert(Op::SExt, whole, mask_),
+                 bits = lowering_.convert(Op::Bitcast, whole, vector_);
     Vec<NodeId> pieces(lowering_.arena);
     for (unsigned first = 0; first < type.lanes(); first += part.lanes()) {
       const NodeId at = lowering_.offset(address_, i64{first} * type.bits() / 8);
-      const NodeId args[] = {at, slice(lowering_, mask, first, part.lanes()), slice(lowering_, bits, first, part.lanes())};
+      const NodeId args[] = {at, slice(lowering_, mask, first, part.lanes()),
+                             slice(lowering_, bits, first, part.lanes())};
       if (is_load_)
         pieces.append(pieces_of(lowering_, use_instruction(lowering_, "tessera.masked.load", part, {at, args[1]})));
       else
@@ -83,19 +87,22 @@ class MaskedAccess {
     if (const Node shift = maker_of(lowering_, parts.indices); shift.op == Op::ShlAll)
       if (const u64 count = lowering_.constant_value(shift.arg[1]).value_or(-1); count <= 3)
         parts = {parts.base, shift.arg[0], i64{1} << count};
-    if (const Node extension = maker_of(lowering_, parts.indices); extension.op == Op::SExt) parts.indices = extension.arg[0];
+    if (const Node extension = maker_of(lowering_, parts.indices); extension.op == Op::SExt)
+      parts.indices = extension.arg[0];
     return parts;
   }
 
   NodeId gather(Type type) {
     const Type whole = type.as_integer();
-    const NodeId mask = lowering_.convert(Op::SExt, whole, mask_), others = lowering_.convert(Op::Bitcast, whole, vector_);
+    const NodeId mask = lowering_.convert(Op::SExt, whole, mask_),
+                 others = lowering_.convert(Op::Bitcast, whole, vector_);
     Vec<NodeId> pieces(lowering_.arena);
     for (unsigned first = 0; first < type.lanes(); first += kGathered) {
       const auto part = [&](NodeId value) { return slice(lowering_, value, first, kGathered); };
       const auto [base, indices, scale] = taken_apart(part(address_));
-      pieces.append(pieces_of(lowering_, use_instruction(lowering_, "tessera.gather", whole.with_lanes(kGathered),
-                                                         {part(others), base, indices, part(mask), lowering_.constant(kI32, scale)})));
+      pieces.append(pieces_of(
+          lowering_, use_instruction(lowering_, "tessera.gather", whole.with_lanes(kGathered),
+                                     {part(others), base, indices, part(mask), lowering_.constant(kI32, scale)})));
     }
     return lowering_.convert(Op::Bitcast, type, from_pieces(lowering_, whole, pieces));
   }

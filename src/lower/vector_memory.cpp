@@ -191,7 +191,8 @@ NodeId load_vector(Lowering& lowering, Type type, NodeId address, Access access)
     parts[index] = dense ? load_piece(lowering, part, at, access.at_offset(offset), type.store_bytes() - offset)
                          : lowering.load(part, at, access.at_offset(offset));
   }
-  return dense ? remember_load(lowering, from_pieces(lowering, type, parts), address, access) : build_vector(lowering, type, parts);
+  return dense ? remember_load(lowering, from_pieces(lowering, type, parts), address, access)
+               : build_vector(lowering, type, parts);
 }
 
 void store_vector(Lowering& lowering, NodeId value, NodeId address, Access access) {
@@ -204,7 +205,8 @@ void store_vector(Lowering& lowering, NodeId value, NodeId address, Access acces
   for (unsigned index = 0; index < parts.size(); ++index) {
     const unsigned offset = index * (dense ? kPieceBytes : type.bits() / 8);
     const NodeId at = lowering.offset(address, offset);
-    const bool may_pair = dense && type.store_bytes() - offset >= 2 * kPieceBytes && has_pairs(lowering, lowering.type_of(parts[0]));
+    const bool may_pair =
+        dense && type.store_bytes() - offset >= 2 * kPieceBytes && has_pairs(lowering, lowering.type_of(parts[0]));
     if (const NodeId pair = may_pair ? fuse_halves(lowering, parts[index], parts[index + 1]) : NodeId()) {
       lowering.store(pair, at, access.at_offset(offset));
       ++index;

@@ -75,7 +75,8 @@ bool has_zero_upper_halves(Lowering& lowering, NodeId piece) {
   if (const VectorOrigin* constant = origin_of(lowering, piece, Kind::Constant))
     return in_upper_halves([&](unsigned byte) { return constant->bytes[byte] == 0; });
   if (node.op == Op::And && is_constant(lowering, node.arg[1]))
-    return std::ranges::all_of(pieces_of(lowering, node.arg[1]), [&](NodeId mask) { return has_zero_upper_halves(lowering, mask); });
+    return std::ranges::all_of(pieces_of(lowering, node.arg[1]),
+                               [&](NodeId mask) { return has_zero_upper_halves(lowering, mask); });
   const VectorOrigin* shuffled = origin_of(lowering, piece, Kind::Shuffle);
   return shuffled != nullptr && in_upper_halves([&](unsigned byte) { return shuffled->mask[byte] < 0; });
 }

@@ -160,8 +160,7 @@ NodeId immediate_piece(Lowering& lowering, Type type, const PieceBytes& bytes) {
   constexpr unsigned kHalf = kPieceBytes / 2;
   if (!std::equal(bytes.begin() + kHalf, bytes.end(), bytes.begin())) return {};
   u64 bits = 0;
-  for (unsigned byte = 0; byte < kHalf; ++byte)
-    bits |= u64{bytes[byte_position(lowering, kI64, 0, byte)]} << 8 * byte;
+  for (unsigned byte = 0; byte < kHalf; ++byte) bits |= u64{bytes[byte_position(lowering, kI64, 0, byte)]} << 8 * byte;
   const Op idiom = bits == 0 ? Op::ZeroVector : Op::OnesVector;
   if (bits + 1 <= 1 && lowering.supports(idiom, type, kVoid)) return lowering.make(idiom, type, {});
   return native(lowering, Op::RepeatBits, type, {lowering.constant(kI64, static_cast<i64>(bits))});
@@ -237,7 +236,8 @@ const VectorOrigin* operation_of(Lowering& lowering, NodeId value, Op op, Op or_
 
 Node maker_of(const Lowering& lowering, NodeId piece) {
   const auto only_hands_on = [&](const Node& node) {
-    return node.op == Op::LowHalf || node.op == Op::HighHalf || (node.op == Op::Bitcast && node.type == lowering.type_of(node.arg[0]));
+    return node.op == Op::LowHalf || node.op == Op::HighHalf ||
+           (node.op == Op::Bitcast && node.type == lowering.type_of(node.arg[0]));
   };
   while (only_hands_on(lowering[piece])) piece = lowering[piece].arg[0];
   return lowering[piece];

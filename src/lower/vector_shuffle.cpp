@@ -157,8 +157,8 @@ NodeId look_up(Lowering& lowering, const Request& request) {
     PieceBytes indices;
     std::ranges::transform(request.mask, indices.begin(), [](i8 source) { return std::max<i8>(source, 0); });
     return lowering.make(Op::LookUpTwo, kBytes,
-                         {cast_piece(lowering, kBytes, request.sources[0]), cast_piece(lowering, kBytes, request.sources[1]),
-                          constant_piece(lowering, kBytes, indices)});
+                         {cast_piece(lowering, kBytes, request.sources[0]),
+                          cast_piece(lowering, kBytes, request.sources[1]), constant_piece(lowering, kBytes, indices)});
   }
   NodeId result;
   for (const int index : {0, 1}) {
@@ -270,7 +270,8 @@ NodeId shuffle_cheaply(Lowering& lowering, Type type, NodeId a, NodeId b, const 
 NodeId shuffle_bytes(Lowering& lowering, Type type, NodeId a, NodeId b, const ByteMask& mask) {
   Request request = normalised(lowering, a, b, mask);
   if (const NodeId constant = fold(lowering, type, request)) return constant;
-  const bool is_one_lookup = looks_up_both(lowering, request) || (!request.sources[1] && lowering.supports(Op::LookUpBytes, kBytes));
+  const bool is_one_lookup =
+      looks_up_both(lowering, request) || (!request.sources[1] && lowering.supports(Op::LookUpBytes, kBytes));
   const NodeId found = by_search(lowering, request, is_one_lookup ? 1 : ShuffleSearch::kMaxCost);
   return finish(lowering, type, request, found ? found : take_apart(lowering, request));
 }

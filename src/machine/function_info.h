@@ -83,7 +83,7 @@ struct FunctionInfo {
   bool opt_size = false;
   bool min_size = false;
   bool passes_vector_pairs = false;  // as its own or a callee's argument or result
-  bool strict_align = false;  // an access must be aligned to its size, or to a word
+  bool strict_align = false;         // an access must be aligned to its size, or to a word
 
   Table<SlotId, FrameSlot> slots;
   Vec<LocalSymbol> locals;

@@ -48,7 +48,8 @@ struct InstInfo {
     kTestsZero = 16384,
     kShared = 32768,  // costly enough that a repeat within a block is worth finding
     kMasks = 65536,   // operand 0 is the bitwise and of the operands that follow
-    // With Target::three_address_needs it has another encoding, in which nothing is tied and memory need not be aligned.
+    // With Target::three_address_needs it has another encoding, in which nothing is tied and memory need not be
+    // aligned.
     kThreeAddress = 131072,
   };
 
@@ -116,9 +117,9 @@ struct Target {
   bool big_endian;
   std::span<const RegInfo> registers;
   std::span<const RegClass> classes;
-  std::span<const InstInfo> insts;                  // by opcode, the generic ones too
-  std::span<const TargetOp> ops;                    // from Op::FirstTarget
-  std::span<const IntrinsicForm> intrinsics;        // by name
+  std::span<const InstInfo> insts;            // by opcode, the generic ones too
+  std::span<const TargetOp> ops;              // from Op::FirstTarget
+  std::span<const IntrinsicForm> intrinsics;  // by name
   std::string_view intrinsic_prefix;
   std::span<const std::string_view> feature_names;  // by bit
 
@@ -137,7 +138,7 @@ struct Target {
   void (*rewrite)(MachineFunction& function, Inst& inst, bool flags_live);
   Features untying_needs;  // for InstInfo::kMayUntie to count
   Features three_address_needs;
-  RegClassId pair_class;   // for an integer of two words, which is no legal type: see lower/register_pairs.h
+  RegClassId pair_class;  // for an integer of two words, which is no legal type: see lower/register_pairs.h
 
   const MachineHooks* machine;
   const LoweringHooks* lowering;

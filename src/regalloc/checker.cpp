@@ -301,7 +301,9 @@ class Checker {
       require(event.form != nullptr && event.form->operand == (wanted.is_tied() ? wanted.variant : index),
               "an operand cannot be in memory");
       const FrameSlot& slot = function_.info.slots[event.slot];
-      return require(event.form->bytes <= slot.size && target_.needed_align(*event.form, function_.info.features) <= slot.align, "a slot does not fit its use");
+      return require(
+          event.form->bytes <= slot.size && target_.needed_align(*event.form, function_.info.features) <= slot.align,
+          "a slot does not fit its use");
     }
     const Reg reg = whole_register(wanted, inst[index].reg);
     const UnitMask units = target_[reg].units;

@@ -67,7 +67,8 @@ void assign_slots(Allocation& state) {
       std::pop_heap(heap.begin(), heap.end(), ends_later);
       web.slot = heap.pop_back().slot;
     } else {
-      web.slot = state.info.slots.add({.kind = FrameSlot::Kind::Spill, .align = state.target.spill_align(size), .size = size});
+      web.slot =
+          state.info.slots.add({.kind = FrameSlot::Kind::Spill, .align = state.target.spill_align(size), .size = size});
     }
     heap.push_back({web.segments().back().to, web.slot});
     std::push_heap(heap.begin(), heap.end(), ends_later);

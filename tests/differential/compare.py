@@ -20,11 +20,11 @@ from typing import TypeVar
 import random_ir
 
 CPUS = {
-    "x86_64": ("x86-64", "x86-64", "x86-64-v2", "x86-64-v3"),
+    "x86_64": ("x86-64", "x86-64", "x86-64-v2", "sandybridge", "x86-64-v3", "x86-64-v3"),
     "aarch64": ("generic", "generic", "neoverse-n1"),
     "arm": ("generic", "cortex-a8", "cortex-a15"),
     "thumb": ("generic", "cortex-a8", "cortex-a15"),
-    "s390x": ("z10", "z196", "zEC12", "z15"),
+    "s390x": ("z10", "z196", "zEC12", "z13", "z15"),
 }
 LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
 ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left out

@@ -54,6 +54,7 @@ def x86_features(module: str) -> set[str]:
     features = {X86_FEATURES[name] for name in re.findall(r'[",=]\+([\w.]+)', module) if name in X86_FEATURES}
     features |= X86_LEVEL_2 if "x86-64-v2" in module else set()
     features |= X86_LEVEL_3 if re.search("x86-64-v3|haswell", module) else set()
+    features |= X86_LEVEL_2 | {"avx"} if "sandybridge" in module else set()
     features |= {"avx"} if features & {"fma", "f16c"} else set()
     for rung, name in enumerate(X86_VECTOR_LADDER):
         if name in features and name != "xsave":

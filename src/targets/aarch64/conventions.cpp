@@ -47,7 +47,8 @@ Aapcs::Aapcs()
                      .got = op::got,
                      .thread_pointer = op::thread_pointer,
                      .list_bytes = 32,
-                     .asm_addresses_in_registers = true, .stepping_pointers = 8}) {}
+                     .asm_addresses_in_registers = true,
+                     .stepping_pointers = 8}) {}
 
 std::string_view Aapcs::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";

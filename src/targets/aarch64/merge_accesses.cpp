@@ -9,7 +9,9 @@ namespace {
 
 static_assert(STP_i32_ri == STP_i32_rr + 1 && STP_i32_ir == STP_i32_rr + 2 && STP_i32_ii == STP_i32_rr + 3);
 
-constexpr StructureForms kStructures[] = {{LD2_v16i8, LD2_STEP_v16i8, 2}, {ST2_v16i8, ST2_STEP_v16i8, 2}, {LD3_v16i8, LD3_STEP_v16i8, 3}, {ST3_v16i8, ST3_STEP_v16i8, 3}, {LD4_v16i8, LD4_STEP_v16i8, 4}, {ST4_v16i8, ST4_STEP_v16i8, 4}};
+constexpr StructureForms kStructures[] = {{LD2_v16i8, LD2_STEP_v16i8, 2}, {ST2_v16i8, ST2_STEP_v16i8, 2},
+                                          {LD3_v16i8, LD3_STEP_v16i8, 3}, {ST3_v16i8, ST3_STEP_v16i8, 3},
+                                          {LD4_v16i8, LD4_STEP_v16i8, 4}, {ST4_v16i8, ST4_STEP_v16i8, 4}};
 
 class Forms final : public TransferForms {
  public:

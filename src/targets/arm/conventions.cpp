@@ -147,13 +147,16 @@ Aapcs::Aapcs()
                      .absolute = op::absolute,
                      .asm_addresses_in_registers = true,
                      .pairs = {op::join, op::first, op::second},
-                     .atomics_need_fences = true, .stepping_pointers = 4,
+                     .atomics_need_fences = true,
+                     .stepping_pointers = 4,
                      .has_soft_float = true}) {}
 
 UnitMask Aapcs::reserved_registers(Features features) const {
   return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) |
          ((features & feature::reserve_r9) != 0 ? unit(r9) : 0);
 }
+
+bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }
 
 const Convention* Aapcs::convention(CallingConv which, Features features, bool variadic) const {
   bool uses_unit = false;

@@ -49,6 +49,7 @@ constexpr CpuTable::Implication kImplications[] = {
      "armv9.1-a armv9.2-a armv9.3-a armv9.4-a armv9.5-a armv9.6-a armv9.7-a ",
      "v8 dsp neon fp-armv8 crypto crc mp trustzone virtualization"},
     {"v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a ", "v8"},
+    {"mve.fp", "mve"},
     {"v8.1m.main", "v8m.main"},
     {"v8 v8m.main", "v7"},
     {"virtualization", "hwdiv hwdiv-arm"},

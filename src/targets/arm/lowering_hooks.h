@@ -22,6 +22,7 @@ class Aapcs final : public LoweringHooks {
   Reg frame_pointer(Features features) const override { return frame_pointer_for(features); }
   bool needs_strict_align(Features features) const override { return (features & feature::strict_align) != 0; }
   const Convention* convention(CallingConv which, Features features, bool variadic) const override;
+  bool passes_differently(Type type, Features features) const override;
 
   // runtime.cpp
   NodeId call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const override;

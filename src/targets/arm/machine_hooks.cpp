@@ -20,7 +20,9 @@ Moves moves_for(const MachineFunction& function, Reg reg) {
 
 constexpr Operand kZero{.kind = Operand::Kind::Imm};
 
-constexpr StructureForms kStructures[] = {{VLD2_v16i8, VLD2_STEP_v16i8, 2}, {VST2_v16i8, VST2_STEP_v16i8, 2}, {VLD3_v16i8, VLD3_STEP_v16i8, 3}, {VST3_v16i8, VST3_STEP_v16i8, 3}, {VLD4_v16i8, VLD4_STEP_v16i8, 4}, {VST4_v16i8, VST4_STEP_v16i8, 4}};
+constexpr StructureForms kStructures[] = {{VLD2_v16i8, VLD2_STEP_v16i8, 2}, {VST2_v16i8, VST2_STEP_v16i8, 2},
+                                          {VLD3_v16i8, VLD3_STEP_v16i8, 3}, {VST3_v16i8, VST3_STEP_v16i8, 3},
+                                          {VLD4_v16i8, VLD4_STEP_v16i8, 4}, {VST4_v16i8, VST4_STEP_v16i8, 4}};
 
 class Forms final : public TransferForms {
  public:

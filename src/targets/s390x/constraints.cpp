@@ -25,7 +25,8 @@ AsmRegisters in_float_register(std::optional<unsigned> number, Type type) {
 
 AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
   if ((features & feature::vector_unit) == 0 || type.total_bits() > 128) return {};
-  const bool has_plain_lanes = type.bits() >= 8 && type.bits() <= 64 && std::has_single_bit(type.bits()) && type.element() != kF16;
+  const bool has_plain_lanes =
+      type.bits() >= 8 && type.bits() <= 64 && std::has_single_bit(type.bits()) && type.element() != kF16;
   return {reg_class::vr, fixed, has_plain_lanes ? type.with_lanes(128 / type.bits()) : kI64.with_lanes(2)};
 }
 
@@ -41,7 +42,8 @@ AsmRegisters Elf::asm_registers(std::string_view code, Type type, Features featu
   if (code.size() < 4 || code[0] != '{' || std::from_chars(&code[2], &code.back(), number).ptr != &code.back() ||
       number > (code[1] == 'v' ? 31 : 15))
     return {};
-  if (code[1] == 'v' && (!is_scalar || number > 15)) return in_vector_register(Reg(index_of(reg::v0) + number), type, features);
+  if (code[1] == 'v' && (!is_scalar || number > 15))
+    return in_vector_register(Reg(index_of(reg::v0) + number), type, features);
   if (code[1] == 'r') return in_general_register(reg_class::gpr, Reg(index_of(reg::r0) + number), type);
   // The first sixteen vector registers hold the float registers.
   if (code[1] == 'f' || code[1] == 'v') return in_float_register(number, type);

@@ -45,7 +45,8 @@ constexpr Reg kFloats[] = {f0, f2, f4, f6};
 constexpr Reg kVectors[] = {v24, v26, v28, v30, v25, v27, v29, v31};
 constexpr RegisterRule kArguments[] = {{kInGpr, kIntegers}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
 // The ABI stops at one register of each kind; the rest are llc's.
-constexpr RegisterRule kResults[] = {{kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
+constexpr RegisterRule kResults[] = {
+    {kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
 // Those from rest8 on: eight halves, and v16 to v31.
 constexpr UnitMask kVectorUnits = low_bits(24) << index_of(rest8);
 
@@ -71,8 +72,9 @@ void place_with_vectors(ArgumentPlacer& placer, Type type, NodeId value, const P
     if (is_vector && piece.is_short_vector) {
       piece.type = kI64;
       if (piece.value)
-        piece.value = lowering.make(Op::ExtractLane, kI64,
-                                    {lowering.convert(Op::Bitcast, kI64.with_lanes(2), piece.value), lowering.constant(kI32, 0)});
+        piece.value =
+            lowering.make(Op::ExtractLane, kI64,
+                          {lowering.convert(Op::Bitcast, kI64.with_lanes(2), piece.value), lowering.constant(kI32, 0)});
     }
     piece.offset = placer.take_stack(piece.type.store_bytes(), 1);
   }

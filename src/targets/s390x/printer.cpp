@@ -15,7 +15,11 @@ constexpr std::string_view kConditionNames[] = {"",  "o",   "h",  "nle", "l",  "
                                                 "e", "nlh", "he", "nl",  "le", "nh",  "no"};
 
 void print_register(Reg reg, unsigned beyond, std::string& text) {
-  fmt::format_to(std::back_inserter(text), "%{}{}", reg < reg::f0 ? 'r' : reg < reg::v0 ? 'f' : 'v', number_of(reg) + beyond);
+  fmt::format_to(std::back_inserter(text), "%{}{}",
+                 reg < reg::f0   ? 'r'
+                 : reg < reg::v0 ? 'f'
+                                 : 'v',
+                 number_of(reg) + beyond);
 }
 
 void print_constant(const EmitContext& context, const Operand& operand, std::string& text) {

@@ -98,8 +98,9 @@ NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   for (Piece& piece : pieces) {
     if (piece.kind == kHalfPiece) fail("va_arg of half is not supported");
     if (piece.is_short_vector) piece.type = kI64;
-    const NodeId address = piece.kind == kVectorPiece ? take_from_overflow_area(lowering, list, piece.type.store_bytes())
-                                                      : take_argument(lowering, list, piece);
+    const NodeId address = piece.kind == kVectorPiece
+                               ? take_from_overflow_area(lowering, list, piece.type.store_bytes())
+                               : take_argument(lowering, list, piece);
     piece.value = lowering.load(piece.type, address, {});
   }
   std::span<const Piece> rest = pieces;

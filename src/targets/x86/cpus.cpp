@@ -95,27 +95,14 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
     unsigned mask;  // in ebx for leaf 7, and otherwise in ecx
   };
   constexpr unsigned kExtended = 0x80000001;
-  constexpr Bit kBits[] = {{"sse3", 1, bit_SSE3},
-                           {"ssse3", 1, bit_SSSE3},
-                           {"sse4.1", 1, bit_SSE4_1},
-                           {"sse4.2", 1, bit_SSE4_2},
-                           {"crc32", 1, bit_SSE4_2},
-                           {"popcnt", 1, bit_POPCNT},
-                           {"cx16", 1, bit_CMPXCHG16B},
-                           {"movbe", 1, bit_MOVBE},
-                           {"xsave", 1, bit_OSXSAVE},
-                           {"aes", 1, bit_AES},
-                           {"pclmul", 1, bit_PCLMUL},
-                           {"avx", 1, bit_AVX},
-                           {"fma", 1, bit_FMA},
-                           {"f16c", 1, bit_F16C},
-                           {"avx2", 7, bit_AVX2},
-                           {"bmi", 7, bit_BMI},
-                           {"bmi2", 7, bit_BMI2},
-                           {"adx", 7, bit_ADX},
- {"sha", 7, bit_SHA},
-                           {"lzcnt", kExtended, bit_LZCNT},
-                           {"prfchw", kExtended, bit_PRFCHW}};
+  constexpr Bit kBits[] = {
+      {"sse3", 1, bit_SSE3},       {"ssse3", 1, bit_SSSE3},         {"sse4.1", 1, bit_SSE4_1},
+      {"sse4.2", 1, bit_SSE4_2},   {"crc32", 1, bit_SSE4_2},        {"popcnt", 1, bit_POPCNT},
+      {"cx16", 1, bit_CMPXCHG16B}, {"movbe", 1, bit_MOVBE},         {"xsave", 1, bit_OSXSAVE},
+      {"aes", 1, bit_AES},         {"pclmul", 1, bit_PCLMUL},       {"avx", 1, bit_AVX},
+      {"fma", 1, bit_FMA},         {"f16c", 1, bit_F16C},           {"avx2", 7, bit_AVX2},
+      {"bmi", 7, bit_BMI},         {"bmi2", 7, bit_BMI2},           {"adx", 7, bit_ADX},
+      {"sha", 7, bit_SHA},         {"lzcnt", kExtended, bit_LZCNT}, {"prfchw", kExtended, bit_PRFCHW}};
   for (const Bit& bit : kBits) {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     __get_cpuid_count(bit.leaf, 0, &eax, &ebx, &ecx, &edx);

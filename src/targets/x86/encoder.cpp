@@ -143,7 +143,8 @@ void Encoder::merging(u8 prefix, unsigned size, u32 code, Field reg, Field merge
   uses_vex_ ? vex(prefix, size, code, reg, merged, place) : legacy(prefix, size, false, code, reg, place, 0);
 }
 
-void Encoder::gather(unsigned size, u32 code, Field reg, Field mask, const Operand& base, const Operand& index, i64 scale) {
+void Encoder::gather(unsigned size, u32 code, Field reg, Field mask, const Operand& base, const Operand& index,
+                     i64 scale) {
   const Operand address[kAddressParts] = {base, index, Operand::immediate(scale)};
   vex(0x66, size, code, reg, mask, address);
 }

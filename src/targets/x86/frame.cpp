@@ -97,7 +97,8 @@ class FrameCode {
   void repair(const Inst& inst) {
     if (inst.opcode == SET_STACK && frame_.outgoing_align > kStackAlign) align_down(rsp, frame_.outgoing_align);
     if (inst.opcode != SET_JUMP) return;
-    load_address(info_.base_pointer, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
+    load_address(info_.base_pointer, rbp,
+                 kFramePointerDepth - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
     align_down(info_.base_pointer, info_.stack_align);
   }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "targets/x86/lowering_hooks.h"
 #include "targets/x86/description.h"
+#include "targets/x86/lowering_hooks.h"
 
 namespace tessera::x86 {
 namespace {
@@ -30,7 +30,8 @@ bool walk(const FunctionInfo& info, const MachineBlock& block, bool in_use, Visi
   for (const Inst& inst : block.insts) {
     const bool clears = in_use && may_clear_before(info, inst);
     visit(inst, clears);
-    in_use = uses_upper_halves(info, inst) || (in_use && !clears && inst.opcode != VZEROUPPER && inst.opcode != VZEROALL);
+    in_use =
+        uses_upper_halves(info, inst) || (in_use && !clears && inst.opcode != VZEROUPPER && inst.opcode != VZEROALL);
   }
   return in_use;
 }
@@ -39,7 +40,8 @@ bool walk(const FunctionInfo& info, const MachineBlock& block, bool in_use, Visi
 
 void clear_upper_halves(MachineFunction& function) {
   const FunctionInfo& info = function.info;
-  if ((info.features & feature::avx) == 0 || std::ranges::count(function.vregs, reg_class::ymm, &VRegInfo::reg_class) == 0)
+  if ((info.features & feature::avx) == 0 ||
+      std::ranges::count(function.vregs, reg_class::ymm, &VRegInfo::reg_class) == 0)
     return;
   const std::span<bool> starts_in_use = info.arena.array<bool>(function.blocks.size(), false);
   Vec<BlockId> waiting(info.arena);
@@ -47,7 +49,8 @@ void clear_upper_halves(MachineFunction& function) {
   while (!waiting.empty()) {
     const BlockId id = waiting.back();
     waiting.pop_back();
-    if (!walk(info, function.blocks[id], starts_in_use[id.index], [](const Inst& /*inst*/, bool /*clears*/) {})) continue;
+    if (!walk(info, function.blocks[id], starts_in_use[id.index], [](const Inst& /*inst*/, bool /*clears*/) {}))
+      continue;
     for (const MachineEdge& edge : function.blocks[id].edges)
       if (!std::exchange(starts_in_use[edge.to.index], true)) waiting.push_back(edge.to);
   }
