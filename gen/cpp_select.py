@@ -232,7 +232,8 @@ class Selection:
             tests.setdefault(self.label(root_op(root)), {})[f"({' && '.join(parts)})"] = None
         cases = {label: [f"return {' || '.join(ways)};"] for label, ways in tests.items()}
         return [f"bool {name}(Op op, [[maybe_unused]] Type result, [[maybe_unused]] Type operand,",
-                "[[maybe_unused]] Features features) {", *switch("static_cast<unsigned>(op)", cases), "return false;", "}"]
+                "[[maybe_unused]] Features features) {",
+                *switch("static_cast<unsigned>(op)", cases), "return false;", "}"]
 
     def by_halves(self) -> list[Instance]:
         """The doubles of those operations that have one for each rule that folds no other operation."""

@@ -32,7 +32,7 @@ function(tessera_script_tests patterns)
   endforeach()
 endfunction()
 
-tessera_script_tests("run/*.c;run/*.ll" -m harness.run)
+tessera_script_tests("run/*.c;run/*.cc;run/*.ll" -m harness.run)
 tessera_script_tests("check/*.ll" -m harness.check)
 tessera_script_tests("*_test.py" -m unittest)
 

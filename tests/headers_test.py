@@ -30,7 +30,8 @@ HEADERS = [
     Header(X86, ("immintrin.h",), ("-march=x86-64-v3", "-maes", "-mpclmul", "-msha"),
            r"_(?!mm512|tile)[a-z]\w+|__(andn|bextr|bls|lzcnt|tzcnt)\w+",
            r".*undefined.*|_mm256_cast.*128_.*256|_mm_setcsr|_mm_getcsr|__?rd.*|_x(save|rstor|setbv).*|_fx.*|_wbinvd"
-           r"|_mm_malloc|_mm_free|_mm_monitor|_mm_mwait|_xgetbv|_bit_scan.*", () if HOST_HAS_SHA else ("qemu-x86_64", "-cpu", "max"), 950),
+           r"|_mm_malloc|_mm_free|_mm_monitor|_mm_mwait|_xgetbv|_bit_scan.*",
+           () if HOST_HAS_SHA else ("qemu-x86_64", "-cpu", "max"), 950),
     Header(AARCH64, ("arm_neon.h", "arm_acle.h"), ("-march=armv8-a+crc+crypto",), r"(?!.*bf16)v\w+|__crc32\w+", "",
            (*AARCH64.runner()[:3], "-cpu", "max"), 3000),
     Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"(?!.*bf16)v\w+", r"vld[234]q_dup_.64",
@@ -96,8 +97,8 @@ class IntrinsicsTest(FileTest):
         self.assertLessEqual(sum(line.endswith("illegal") for line in wanted), MOST_ILLEGAL)
         for level in ("-O0", "-O2"):
             got = results(TESSERA, level, "-verify-machineinstrs")
-            self.assertEqual([line.rpartition(" ")[0] for line, other in zip(got, wanted, strict=True) if line != other],
-                             [], level)
+            wrong = [line.rpartition(" ")[0] for line, other in zip(got, wanted, strict=True) if line != other]
+            self.assertEqual(wrong, [], level)
 
 
 def kinds(intrinsic: Intrinsic) -> str:

@@ -17,20 +17,22 @@ REFUSED = {
     "zero-call-used-regs": 'define void @f() "zero-call-used-regs"="all" { ret void }',
     "SSE2": 'define void @f() "target-features"="-sse" { ret void }',
     "<16 x float>": 'define void @f(<16 x float> %v) "target-features"="+avx512f" { ret void }',
-    "llvm.x86.avx512.rcp14.ps.512": 'define void @f(ptr %p) "target-features"="+avx512f" { %v = load <16 x float>, ptr %p'
+    "llvm.x86.avx512.rcp14.ps.512": 'define void @f(ptr %p) "target-features"="+avx512f" {'
+                                    ' %v = load <16 x float>, ptr %p'
                                     ' %r = call <16 x float> @llvm.x86.avx512.rcp14.ps.512(<16 x float> %v,'
                                     ' <16 x float> %v, i16 -1) store <16 x float> %r, ptr %p ret void }',
-    "llvm.x86.aesni.aesimc": 'define <2 x i64> @f(<2 x i64> %v) { %r = call <2 x i64> @llvm.x86.aesni.aesimc(<2 x i64> %v)'
-                             ' ret <2 x i64> %r }',
-    "cf-protection-branch": 'define void @f() { ret void }\n!llvm.module.flags = !{!0}\n'
-                            '!0 = !{i32 8, !"cf-protection-branch", i32 1}',
+    "llvm.x86.aesni.aesimc": 'define <2 x i64> @f(<2 x i64> %v) {'
+                             ' %r = call <2 x i64> @llvm.x86.aesni.aesimc(<2 x i64> %v) ret <2 x i64> %r }',
+    "kcfi": 'define void @f() { ret void }\n!llvm.module.flags = !{!0}\n'
+            '!0 = !{i32 8, !"kcfi", i32 1}',
     '"=y"': 'define i64 @f() { %r = call i64 asm "", "=y"()\n ret i64 %r }',
     '"I"': 'define void @f() { call void asm "", "I"(i32 32)\n ret void }',
     "frame pointer": 'define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{rbp}"()\n ret void }',
 }
 REFUSED_ELSEWHERE = [
-    ("aarch64", "sign-return-address", 'define void @f() "sign-return-address"="all" { ret void }'),
-    ("aarch64", "branch-target-enforcement", 'define void @f() "branch-target-enforcement" { ret void }'),
+    ("aarch64", "B key", 'define void @f() "sign-return-address"="all" "sign-return-address-key"="b_key" { ret void }'),
+    ("armv7", "sign-return-address", 'define void @f() "sign-return-address"="all" { ret void }'),
+    ("armv7", "branch-target-enforcement", 'define void @f() "branch-target-enforcement" { ret void }'),
     ("aarch64", "strict-align", 'define void @f() "target-features"="+strict-align" { ret void }'),
     ("aarch64", "NEON", 'define void @f() "target-features"="-neon" { ret void }'),
     ("aarch64", "x86_fp80", "define double @f(ptr %p) { %x = load x86_fp80, ptr %p\n"

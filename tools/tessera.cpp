@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "c_driver.h"
 #include "command_line.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -39,7 +40,10 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    tessera::run({argv + (argc > 0 ? 1 : 0), argv + argc});
+    const std::string_view name = argc > 0 ? argv[0] : "";
+    const std::span<const char* const> arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
+    if (name.ends_with("cc") || name.ends_with("c++")) return tessera::drive_clang(arguments, name.ends_with("c++"));
+    tessera::run(arguments);
     return EXIT_SUCCESS;
   } catch (const tessera::InputError& error) {
     std::fprintf(stderr, "%s\n", error.what());

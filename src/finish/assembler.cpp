@@ -47,9 +47,9 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
   for (const std::string_view program : {hooks.facts.assembler, std::string_view("as")}) {
     if (program == "as" && !is_host)
       fail("this module's inline assembly needs GNU as, but '{}' is not on the PATH", hooks.facts.assembler);
-    const std::optional<bool> succeeded = run_program({std::string(program), "-o", image}, source, messages);
-    if (!succeeded) continue;
-    return {*succeeded ? std::optional(std::string(InputFile(image).bytes())) : std::nullopt,
+    const std::optional<int> status = run_program({std::string(program), "-o", image}, source, messages);
+    if (!status) continue;
+    return {*status == 0 ? std::optional(std::string(InputFile(image).bytes())) : std::nullopt,
             std::string(InputFile(messages).bytes())};
   }
   fail("this module's inline assembly needs GNU as, but neither '{}' nor 'as' is on the PATH", hooks.facts.assembler);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "finish/emit_hooks.h"
+#include "finish/exception_table.h"
 #include "finish/symbol_names.h"
 #include "object/relax.h"
 
@@ -36,6 +37,7 @@ struct EmittedFunction {
   bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;
+  ExceptionTable exceptions;
 
   object::Code code;  // as Syntax::Bytes, once nothing is pending
   const PendingCode* pending = nullptr;

@@ -33,6 +33,11 @@ bool needs_unwind_entry(const Global& global) {
   return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
 }
 
+bool has_invokes(const FunctionInfo& info) {
+  return info.global.personality &&
+         std::ranges::any_of(info.sites, [](const CallSite& site) { return site.landing_pad != nullptr; });
+}
+
 std::span<const u8> index_program(const MachineFunction& function, Arena& kept) {
   Vec<UnwindStep> steps(function.info.arena);
   for (const Inst& inst : function.steps_into_frame) steps.push_back(unwind::step_of(inst));
@@ -68,7 +73,7 @@ class ByteSink {
   }
 
   void align(unsigned log2) { context_.out.align(log2); }
-  void label(BlockId block) { context_.out.bind(Label(block.index)); }
+  void label(Label label) { context_.out.bind(label); }
   void unwind(const UnwindStep& step) { context_.out.unwind(step); }
   void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
 
@@ -114,11 +119,14 @@ class TextSink {
       text_ += "\t.fnstart\n";
     else if (needs_unwind_entry(context.info.global))
       text_ += "\t.cfi_startproc\n";
+    if (has_invokes(context.info) && !has_exception_index(context.info))
+      object::print_personality(SymbolNames::stub(names.canonical(context.info.global.personality)),
+                                SymbolNames::exception_table(context.info.symbol), text_);
   }
 
   void align(unsigned log2) { fmt::format_to(std::back_inserter(text_), "\t.p2align\t{}\n", log2); }
-  void label(BlockId block) {
-    context_.print_label(Label(block.index), text_);
+  void label(Label label) {
+    context_.print_label(label, text_);
     text_ += ":\n";
   }
   void unwind(const UnwindStep& step) { object::print_unwind_step(step, text_); }
@@ -137,7 +145,7 @@ class TextSink {
 
   void finish(EmittedFunction& result) {
     if (has_exception_index(context_.info))
-      object::print_index_entry(result.has_unwind_entry, result.index_program, text_);
+      object::print_index_entry(result.has_unwind_entry, result.index_program, handler_text(result.exceptions), text_);
     else if (result.has_unwind_entry)
       text_ += "\t.cfi_endproc\n";
     for (const BlockLabel& label : result.labels) {
@@ -150,6 +158,14 @@ class TextSink {
   }
 
  private:
+  std::string handler_text(const ExceptionTable& table) const {
+    if (table.is_empty()) return {};
+    std::string text = "\t.personality\t";
+    names_.print(context_.info, context_.info.global.personality, text);
+    print(table, context_.info.symbol, names_, text += "\n\t.handlerdata\n");
+    return text;
+  }
+
   void note_symbols(const Inst& inst) {
     for (const Operand& operand : inst.operands())
       if (operand.kind == Operand::Kind::Symbol) mentioned_.push_back(SymbolId(operand.index));
@@ -192,13 +208,22 @@ bool has_own_epilogue(const Target& target, const MachineBlock& block) {
 }
 
 template <class Sink>
-void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Sink& sink) {
+void note_call(EmitContext& context, const LandingPad* pad, ExceptionTableBuilder& exceptions, Sink& sink) {
+  const Label landing_pad = pad != nullptr ? context.label(Operand::edge(1)) : Label();
+  if (const Label start = exceptions.add(context.out, pad, landing_pad)) sink.label(start);
+}
+
+template <class Sink>
+void emit_instructions(EmitContext& context, bool unwinds, u32& statements, ExceptionTableBuilder* exceptions,
+                       Sink& sink) {
   const FunctionInfo& info = context.info;
   const std::span<const InstInfo> insts = info.target.insts;
   const Features missing = ~info.features;
   for (const Inst& inst : context.function.blocks[context.block].insts) {
     if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) [[likely]] {
       if ((insts[inst.opcode].features & missing) != 0) refuse_features(info, insts[inst.opcode]);
+      if (inst.site != 0 && exceptions != nullptr && !insts[inst.opcode].is(InstInfo::kLeaves))
+        note_call(context, info.sites[inst.site - 1].landing_pad, *exceptions, sink);
       sink.instruction(inst);
     } else if (inst.opcode == kUnwind) {
       if (unwinds) sink.unwind(unwind::step_of(inst));
@@ -214,7 +239,7 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Sink
 template <class Sink>
 void label_unreachable_blocks(const EmittedFunction& result, std::span<bool> is_placed, Sink& sink) {
   const auto place = [&](BlockId block) {
-    if (!std::exchange(is_placed[block.index], true)) sink.label(block);
+    if (!std::exchange(is_placed[block.index], true)) sink.label(Label(block.index));
   };
   for (const BlockLabel& label : result.labels) place(label.block);
   for (const LocalSymbol& local : result.locals)
@@ -222,29 +247,36 @@ void label_unreachable_blocks(const EmittedFunction& result, std::span<bool> is_
 }
 
 template <class Sink>
-void emit_blocks(EmitContext& context, Sink sink, EmittedFunction& result) {
+void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& result) {
   const MachineFunction& function = context.function;
   const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
   u32 statements = 0;
   const bool unwinds = result.has_unwind_entry && !has_exception_index(context.info);
   const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
   bool is_frameless = true;
+  std::optional<ExceptionTableBuilder> exceptions;
+  if (has_invokes(context.info))
+    note_call(context, nullptr, exceptions.emplace(function.info, has_exception_index(context.info)), sink);
   for (const BlockId id : function.order) {
     const MachineBlock& block = function.blocks[id];
     context.block = id;
     is_placed[id.index] = true;
     if (block.align_log2 != 0) sink.align(block.align_log2);
-    sink.label(id);
+    sink.label(Label(id.index));
     if (changes_state && std::exchange(is_frameless, block.starts_frameless) != block.starts_frameless)
       for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
         sink.unwind(unwind::step_of(step));
     const bool brackets = unwinds && id != function.order.back() && has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
-    emit_instructions(context, unwinds, statements, sink);
+    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
     if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
   }
   label_unreachable_blocks(result, is_placed, sink);
+  if (exceptions) {
+    result.exceptions = exceptions->finish(context.out.new_label(), kept);
+    sink.label(result.exceptions.end);
+  }
   sink.finish(result);
 }
 
@@ -276,11 +308,11 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   if (result.has_unwind_entry && has_exception_index(info)) result.index_program = index_program(function, kept);
   EmitContext context(function, names);
   if (syntax == Syntax::Bytes) {
-    emit_blocks(context, ByteSink(context, kept), result);
+    emit_blocks(context, ByteSink(context, kept), kept, result);
   } else {
     const u32 reach = info.target.emit->facts.text_branch_reach;
     context.is_long = reach != 0 && most_bytes(context) >= reach;
-    emit_blocks(context, TextSink(context, names, kept), result);
+    emit_blocks(context, TextSink(context, names, kept), kept, result);
   }
   return result;
 }
@@ -291,7 +323,8 @@ void relax_function(const Fragments& stream, const Module& module, const Archite
   function.code = object::relax(stream, architecture, prefix_bytes, scratch, kept);
   function.align = std::max(function.align, function.code.align);
   const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
-  const bool needs_labels = !function.labels.empty() || std::ranges::any_of(function.locals, is_table);
+  const bool needs_labels =
+      !function.labels.empty() || !function.exceptions.is_empty() || std::ranges::any_of(function.locals, is_table);
   function.code.labels = kept.copy(needs_labels ? function.code.labels : std::span<const u32>());
 }
 

@@ -79,6 +79,13 @@ class EmitHooks {
   virtual void describe(const Module& /*module*/, const CodeOptions& /*options*/, Features /*features*/,
                         object::ObjectFile& /*file*/) const {}
 
+  // What the linker is told of the protection that the module's code has; nothing if `bits` is zero.
+  struct Property {
+    u32 type = 0;
+    u32 bits = 0;
+  };
+  virtual Property protection(const Module& /*module*/) const { return {}; }
+
   // Does what depends on the final order of the code. The result need suit only `encode` and `print`.
   virtual void prepare(MachineFunction& /*function*/) const {}
 

@@ -1,4 +1,6 @@
 // Merges the compiled functions, in source order, with the module's other globals.
+#include <elf.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -147,6 +149,7 @@ class ModuleEmitter {
 
     local_symbols_.assign(function.locals.size(), {});
     if (!is_text_) return link_code(function, id);
+    if (!function.exceptions.is_empty()) print_exception_table(function);
     for (const SymbolId mentioned : function.mentioned)
       if (const object::SymbolId symbol = resolve(function, mentioned)) file_[symbol].mentioned = true;
   }
@@ -160,12 +163,66 @@ class ModuleEmitter {
       file_[symbol_of(label.symbol)].atom = atom;
       file_[symbol_of(label.symbol)].offset = function.code.labels[label.block.index];
     }
+    const object::Handler handler = function.exceptions.is_empty() ? object::Handler() : handler_of(function);
     if (file_.architecture.facts.has_exception_index) {
       const auto name = [this](std::string_view routine) { return external(routine); };
-      object::add_index_entry(file_, code_start_, function.has_unwind_entry, function.index_program, name);
+      object::add_index_entry(file_, code_start_, function.has_unwind_entry, function.index_program, handler, name);
     } else if (function.has_unwind_entry) {
-      unwound_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program});
+      unwound_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program, handler.personality,
+                          handler.table.symbol});
+      if (handler.personality) file_.add(handler.table);
     }
+  }
+
+  // Exceptions.
+
+  // Tables reach a global through a word that the dynamic linker can change.
+  object::SymbolId stub_of(SymbolId global) {
+    object::SymbolId& stub = stubs_[symbol_of(global).index];
+    if (stub) return stub;
+    stub = add_temporary(SymbolNames::stub(names_.canonical(global)));
+    const u8 bytes = file_.architecture.facts.pointer_bytes;
+    file_.add(Atom{sections_.for_stub(),
+                   bytes,
+                   stub,
+                   bytes,
+                   {},
+                   file_.arena.array(1, Reloc{.symbol = symbol_of(global), .bytes = bytes})});
+    return stub;
+  }
+
+  object::Handler handler_of(const EmittedFunction& function) {
+    const EncodedExceptionTable encoded = encode(function.exceptions, function.code.labels);
+    const bool is_indexed = file_.architecture.facts.has_exception_index;
+    Atom table{.align = 4, .size = encoded.bytes.size(), .bytes = file_.arena.copy(object::as_bytes(encoded.bytes))};
+    if (!is_indexed) {
+      table.section = sections_.for_exception_table(function.symbol);
+      table.symbol = file_.add(Symbol{});
+    }
+    Vec<Reloc> relocs(file_.arena);
+    for (const auto& [offset, type] : encoded.types)
+      relocs.push_back(is_indexed ? Reloc{.offset = offset, .symbol = symbol_of(type)}
+                                  : Reloc{offset, -i64{offset}, stub_of(type), table.symbol, 0, 4});
+    table.relocs = relocs;
+    const SymbolId personality = module_[function.symbol].personality;
+    return {is_indexed ? symbol_of(personality) : stub_of(personality), table};
+  }
+
+  // With an exception index, the table is part of the function's text.
+  void print_exception_table(const EmittedFunction& function) {
+    const bool is_indexed = file_.architecture.facts.has_exception_index;
+    const auto mention = [&](SymbolId global) {
+      if (global) file_[is_indexed ? symbol_of(global) : stub_of(global)].mentioned = true;
+    };
+    mention(module_[function.symbol].personality);
+    std::ranges::for_each(function.exceptions.types, mention);
+    if (is_indexed) return;
+    std::string text;
+    print(function.exceptions, function.symbol, names_, text);
+    file_.add(Atom{.section = sections_.for_exception_table(function.symbol),
+                   .align = 4,
+                   .symbol = add_temporary(SymbolNames::exception_table(function.symbol)),
+                   .text = file_.arena.copy(text)});
   }
 
   // A function's own symbols come into being when its code first refers to them.
@@ -336,6 +393,16 @@ class ModuleEmitter {
       const Section comment{".comment", Section::Kind::Bytes, Section::kMergeable | Section::kStrings, 1};
       file_.add(Atom{file_.section(comment), 1, {}, text.size(), file_.arena.copy(object::as_bytes(text))});
     }
+    if (const auto [type, bits] = emitted_.hooks.protection(module_); bits != 0) {
+      std::string note;
+      object::ByteWriter out(note, file_.architecture.facts.big_endian);
+      for (const u32 word : {4, 16, NT_GNU_PROPERTY_TYPE_0})
+        out.integer(word, 4);  // the sizes of the name and the rest
+      out.bytes(std::string_view(ELF_NOTE_GNU, sizeof ELF_NOTE_GNU));
+      for (const u32 word : {type, 4U, bits, 0U}) out.integer(word, 4);
+      const Section properties{NOTE_GNU_PROPERTY_SECTION_NAME, Section::Kind::Note, Section::kAllocated};
+      file_.add(Atom{file_.section(properties), 8, {}, note.size(), file_.arena.copy(object::as_bytes(note))});
+    }
     // Without this section a linker makes the stack executable.
     file_.add(Atom{file_.section({".note.GNU-stack"})});
   }
@@ -348,6 +415,7 @@ class ModuleEmitter {
   SectionChooser sections_;
   std::vector<object::SymbolId> code_symbols_;  // by global: the symbol through which code reaches it
   tsl::robin_map<std::string_view, object::SymbolId> externals_;
+  tsl::robin_map<u32, object::SymbolId> stubs_;
   std::vector<object::UnwoundFunction> unwound_;
   // Of the function being added.
   std::vector<object::SymbolId> local_symbols_;

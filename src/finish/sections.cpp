@@ -112,6 +112,12 @@ SectionId SectionChooser::for_jump_table(SymbolId function) {
   return usual(".rodata", kReadOnly, function, options_.function_sections);
 }
 
+SectionId SectionChooser::for_exception_table(SymbolId function) {
+  return usual(".gcc_except_table", kReadOnly, function, options_.function_sections);
+}
+
+SectionId SectionChooser::for_stub() { return named(".data.rel.ro", kData); }
+
 SectionId SectionChooser::for_initialiser(std::string_view array, u64 priority, SymbolId key) {
   const std::string name = priority == kDefaultPriority ? std::string(array) : fmt::format("{}.{}", array, priority);
   return file_.section({name, convention_of(name).kind, kData, 0, key ? group_of(module_[key]) : object::GroupId()});

@@ -13,6 +13,8 @@ class SectionChooser {
   object::SectionId for_variable(SymbolId variable, u32 align);
   object::SectionId for_constant(u64 size, u32 align);
   object::SectionId for_jump_table(SymbolId function);
+  object::SectionId for_exception_table(SymbolId function);
+  object::SectionId for_stub();
   // For a constructor or a destructor that is wanted only if the global `key`, when there is one, is kept.
   object::SectionId for_initialiser(std::string_view array, u64 priority, SymbolId key);
 

@@ -91,6 +91,11 @@ std::string SymbolNames::local_name(SymbolId function, u32 number) {
 
 std::string SymbolNames::local_alias(SymbolId id) { return fmt::format("{}{}", kAliasPrefix, id.index); }
 
+std::string SymbolNames::stub(SymbolId id) { return fmt::format("{}{}_0", kAliasPrefix, id.index); }
+std::string SymbolNames::exception_table(SymbolId function) {
+  return fmt::format("{}{}_1", kAliasPrefix, function.index);
+}
+
 bool SymbolNames::is_reserved(std::string_view name) {
   return std::ranges::any_of(std::initializer_list<std::string_view>{kBlockPrefix, kLocalPrefix, kAliasPrefix,
                                                                      kNumberedPrefix, object::kStandInPrefix},

@@ -30,6 +30,8 @@ class SymbolNames {
   static void print_block(SymbolId function, u32 label, std::string& text);
   static std::string local_name(SymbolId function, u32 number);  // of a constant or a jump table
   static std::string local_alias(SymbolId id);
+  static std::string stub(SymbolId id);  // of a word that holds the global's address
+  static std::string exception_table(SymbolId function);
   // Whether the name could be one of those that are made up here.
   static bool is_reserved(std::string_view name);
 

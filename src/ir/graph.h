@@ -159,6 +159,15 @@ struct SwitchCase {
   float weight = 0;
 };
 
+struct LandingPad {
+  struct Clause {
+    bool is_filter;
+    std::span<const SymbolId> types;  // one, unless it is a filter; none stands for any type
+  };
+  bool is_cleanup = false;
+  std::span<const Clause> clauses;
+};
+
 // A Global::Kind::Label and the block that it stands for.
 struct BlockLabel {
   SymbolId symbol;
@@ -174,6 +183,7 @@ class Graph {
         schedule(memory),
         calls(memory),
         allocas(memory),
+        landing_pads(memory),
         switches(memory),
         masks(memory),
         labels(memory),
@@ -216,6 +226,7 @@ class Graph {
   Vec<NodeId> schedule;
   Vec<CallInfo> calls;
   Vec<AllocaInfo> allocas;
+  Vec<LandingPad> landing_pads;
   Vec<std::span<const SwitchCase>> switches;
   Vec<std::span<const i32>> masks;  // lanes of the two operands, counted through; -1 for any
   Vec<BlockLabel> labels;

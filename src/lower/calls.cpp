@@ -7,6 +7,7 @@
 #include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "lower/hooks.h"
+#include "lower/legalise.h"
 #include "machine/policy.h"
 #include "support/error.h"
 
@@ -14,6 +15,7 @@ namespace tessera {
 namespace {
 
 const ParamAttrs kNoAttrs, kResultAddress{.sret = true};
+constexpr float kUnwindingWeight = 1e-6F;
 
 const Convention& convention_for(const Lowering& lowering, CallingConv which, bool variadic) {
   if (const Convention* convention = lowering.target.lowering->convention(which, lowering.info.features, variadic))
@@ -147,7 +149,7 @@ class CallLowering {
         result_(place_result(lowering, convention_, result_type, {}, call.result)),
         placer_(lowering, convention_) {}
 
-  LoweredCall lower(NodeId callee, Nodes args, bool variadic, bool in_tail_position) {
+  LoweredCall lower(NodeId callee, Nodes args, bool variadic, bool in_tail_position, Invoke* invoke = nullptr) {
     const bool must = call_.tail == CallInfo::Tail::Must;
     place_arguments(args, variadic, must);
     if (must || (in_tail_position && call_.tail == CallInfo::Tail::May && may_be_tail_call())) {
@@ -158,7 +160,10 @@ class CallLowering {
     if (call_.returns_twice) lowering_.info.calls_returns_twice = true;
     if (placer_.stack_bytes != 0) store_outgoing();
     if (result_.pieces.size() == 1) read_without_extension(convention_, result_.pieces[0], result_type_, call_.result);
-    append_call(lowering_, callee, placer_.pieces, result_.pieces, clobbers());
+    const u32 site = lowering_.info.sites.size();
+    invoke != nullptr ? append_invoke(callee, *invoke)
+                      : append_call(lowering_, callee, placer_.pieces, result_.pieces, clobbers());
+    lowering_.info.sites[site].returns_twice = call_.returns_twice;
     return {read_result()};
   }
 
@@ -174,6 +179,34 @@ class CallLowering {
     const bool gives_address = result_address_ && convention_.returned_address != Reg::None;
     return convention_.clobbered | result_.taken |
            (gives_address ? lowering_.target[convention_.returned_address].units : 0);
+  }
+
+  // The exception's registers are results too. A result that comes in one of them is a part of the same value.
+  void append_invoke(NodeId callee, Invoke& invoke) {
+    const SymbolId personality = lowering_.info.global.personality;
+    if (!personality) fail("an invoke needs a personality routine");
+    if (const std::string& name = lowering_.module[personality].name; name.ends_with("_sj0") || name.ends_with("_seh0"))
+      fail("the personality routine {} is not supported", name);
+    const Type word = lowering_.target.pointer;
+    const std::array<Reg, 2> registers = lowering_.target.lowering->facts.exception_registers;
+    Vec<Piece> pieces(lowering_.arena, {{.type = word, .reg = registers[0]}, {.type = word, .reg = registers[1]}});
+    for (const Piece& piece : result_.pieces)
+      if (std::ranges::count(registers, piece.reg) == 0) pieces.push_back(piece);
+    append_call(lowering_, callee, placer_.pieces, pieces,
+                clobbers() | lowering_.target[registers[0]].units | lowering_.target[registers[1]].units);
+    lowering_.info.sites.back().landing_pad = invoke.pad;
+    invoke.exception = {pieces[0].value, pieces[1].value};
+    const std::span<Edge> exits = lowering_.arena.array<Edge>(2);
+    for (Edge& exit : exits) exit.to = lowering_.new_block();
+    invoke.unwinding = exits[1].to;
+    exits[0].weight = 1;
+    exits[1].weight = kUnwindingWeight;
+    lowering_.terminate(Op::Continue, {}, exits);
+    lowering_.enter(exits[0].to);
+    for (Piece& piece : result_.pieces)
+      if (piece.reg != Reg::None)
+        piece.value =
+            lowering_.convert(Op::Trunc, piece.type, std::ranges::find(pieces, piece.reg, &Piece::reg)->value);
   }
 
   // Of one that starts in registers, only what lies beyond them is left to copy.
@@ -405,7 +438,20 @@ LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
   }
   const NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
   return CallLowering(lowering, call.info, signature.members[0], signature.variadic)
-      .lower(callee, call.args, signature.variadic, call.in_tail_position);
+      .lower(callee, call.args, signature.variadic, call.in_tail_position, call.invoke);
+}
+
+// ARM's C++ runtime keeps the exception itself, and must be told when a clean-up is over.
+void lower_resume(Lowering& lowering, NodeId exception) {
+  const SymbolId personality = lowering.info.global.personality;
+  if (lowering.target.lowering->facts.ends_cleanups && personality &&
+      lowering.module[personality].name == "__gxx_personality_v0") {
+    call_library(lowering, "__cxa_end_cleanup", kVoid, {});
+  } else {
+    const NodeId pointer = lowering.type_of(exception).is_composite() ? member_of(lowering, exception, 0) : exception;
+    call_library(lowering, "_Unwind_Resume", kVoid, {&pointer, 1});
+  }
+  lowering.terminate(Op::Unreachable, {}, {});
 }
 
 void lower_return(Lowering& lowering, NodeId value) {

@@ -25,6 +25,9 @@ struct AsmRegisters {
   Type carrier;  // the legal type in which the value sits there
 };
 
+// Which requests for the protection of control flow a target honours.
+enum class FlowProtection : u8 { None, Cet, PointerAuthentication };
+
 class LoweringHooks {
  public:
   struct Facts {
@@ -36,16 +39,19 @@ class LoweringHooks {
     Op set_stack_pointer;  // (address)
     Op got;                // (symbol): its address, from the global offset table
     Op thread_pointer;
-    u8 list_bytes;               // of a va_list
-    std::optional<Op> absolute;  // (symbol): its address as a constant, for static code
-    Op push_result;              // (value), onto the register stack of Convention::stacked_type
+    std::array<Reg, 2> exception_registers;  // in which a landing pad gets the exception and its selector
+    u8 list_bytes;                           // of a va_list
+    std::optional<Op> absolute;              // (symbol): its address as a constant, for static code
+    Op push_result;                          // (value), onto the register stack of Convention::stacked_type
     Op pop_result;
     bool asm_addresses_in_registers = false;          // a memory operand of inline assembly never has a displacement
     RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
     PairOps pairs = {};
     bool atomics_need_fences = false;  // its atomic instructions order nothing by themselves
-    u8 stepping_pointers = 0;          // how many a loop may have in the place of a counter: see counted_loops.h
-    bool has_soft_float = false;       // it honours the feature and the attribute that ask for it
+    FlowProtection flow_protection = FlowProtection::None;
+    bool ends_cleanups = false;   // by __cxa_end_cleanup, in C++
+    u8 stepping_pointers = 0;     // how many a loop may have in the place of a counter: see counted_loops.h
+    bool has_soft_float = false;  // it honours the feature and the attribute that ask for it
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}

@@ -19,10 +19,6 @@
 namespace tessera {
 namespace {
 
-[[noreturn]] void refuse_exceptions(std::string_view instruction) {
-  fail("exceptions are not supported ({})", instruction);
-}
-
 class Walk {
  public:
   Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info,
@@ -59,20 +55,33 @@ class Walk {
     BlockId next_sibling;
     u32 depth = 0;
     const Edge* entered_by = nullptr;  // a source edge that has been lowered
+    std::array<NodeId, 2> exception;   // of a landing pad with one predecessor
   };
 
   // Such a block's phis are only other names for the arguments.
   bool has_one_predecessor(BlockId block) const { return search_[block].predecessors.size() == 1; }
   Type type_of(NodeId id) const { return lowering_.lowered_type(source_[id].type); }
 
+  const LandingPad* pad_of(BlockId block) const {
+    if (source_.landing_pads.empty()) return nullptr;
+    const Node& first = source_[source_.body(block).front()];
+    return first.op == Op::LandingPad ? &source_.landing_pads[first.imm] : nullptr;
+  }
+  // Of the invoke that ends the block, if one does.
+  const LandingPad* pad_after(BlockId block) const {
+    const std::span<const Edge> edges = source_[block].edges;
+    return source_[source_.terminator(block)].op == Op::Continue && edges.size() == 2 ? pad_of(edges[1].to) : nullptr;
+  }
+
   void make_blocks() {
     lowering_.graph.blocks.reserve(source_.blocks.size() + source_.blocks.size() / 4);
     for (u32 i = 1; i < source_.blocks.size(); ++i) lowering_.new_block();
     Vec<Type> types(arena_);
     for (const BlockId block : search_.reverse_postorder) {
-      if (source_[block].phis.empty() || has_one_predecessor(block)) continue;
+      if ((source_[block].phis.empty() && pad_of(block) == nullptr) || has_one_predecessor(block)) continue;
       types.clear();
       for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types);
+      if (pad_of(block) != nullptr) types.resize(types.size() + 2, lowering_.target.pointer);
       lowering_.set_parameters(block, types);
     }
   }
@@ -177,7 +186,7 @@ class Walk {
       case Op::InsertValue: return insert_value(node);
       case Op::VaArg: return lower_va_arg(lowering_, type, value(node.arg[0]));
       case Op::Intrinsic: return intrinsic(node, type);
-      case Op::LandingPad: refuse_exceptions("landingpad");
+      case Op::LandingPad: return caught(node);
       default: break;
     }
     const u8 flags = node.flags & kPoisonFlags;
@@ -190,6 +199,21 @@ class Walk {
       return lower_atomic(lowering_, atomic, values_[id].uses != 0);
     }
     return lowering_.make(node.op, type, Nodes(args, node.count), node.imm, flags);
+  }
+
+  NodeId caught(const Node& pad) {
+    const CompositeType* pair = pad.type.is_composite() ? &lowering_.module.composite(pad.type) : nullptr;
+    if (pair == nullptr || pair->count != 2 || pair->member(0) != Type::pointer() || pair->member(1) != kI32)
+      fail("a landingpad of type {} is not supported", lowering_.module.type_name(pad.type));
+    const Nodes words =
+        has_one_predecessor(pad.block) ? Nodes(blocks_[pad.block].exception) : lowering_.graph[pad.block].phis.last(2);
+    const NodeId members[] = {words[0], lowering_.convert(Op::Trunc, kI32, words[1])};
+    return lowering_.append(Op::Parts, pad.type, members);
+  }
+
+  NodeId type_number(const Node& type) {
+    if (type.op != Op::Address && (type.op != Op::Const || type.imm != 0)) fail("llvm.eh.typeid.for takes a global");
+    return lowering_.constant(kI32, lowering_.info.type_number(type.op == Op::Address ? type.symbol().id : SymbolId()));
   }
 
   NodeId wide_constant(const Node& node) {
@@ -220,7 +244,10 @@ class Walk {
 
   NodeId intrinsic(const Node& node, Type type) {
     const Nodes args = source_.args(node);
-    return lower_intrinsic(lowering_, {.name = lowering_.module[source_[args[0]].symbol().id].name,
+    const std::string_view name = lowering_.module[source_[args[0]].symbol().id].name;
+    if (name.starts_with("llvm.eh.typeid.for") && args.size() == 2 && type == kI32)
+      return type_number(source_[args[1]]);
+    return lower_intrinsic(lowering_, {.name = name,
                                        .type = type,
                                        .args = values(args.subspan(1)),
                                        .params = source_.calls[node.imm].params,
@@ -234,10 +261,13 @@ class Walk {
     const CallInfo& info = source_.calls[node.imm];
     const Nodes args = source_.args(node);
     const bool has_other_exits = rest.size() == 1 && source_[rest[0]].op == Op::Continue;
+    invoke_ = {.pad = has_other_exits ? pad_after(node.block) : nullptr};
+    if (node.op == Op::InlineAsm && invoke_.pad != nullptr) fail("inline assembly that unwinds is not supported");
     if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, values(args), has_other_exits)};
 
     if (info.cold) lowering_.graph[node.block].is_cold = true;
-    CallOperands call{.info = info, .args = values(args.subspan(1))};
+    CallOperands call{
+        .info = info, .args = values(args.subspan(1)), .invoke = invoke_.pad != nullptr ? &invoke_ : nullptr};
     if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
       call.direct = callee.symbol().id;
       if (const NodeId order = compare_in_line(lowering_, call)) return {order};
@@ -248,11 +278,13 @@ class Walk {
     return lower_call(lowering_, call);
   }
 
-  Edge lower_edge(const Edge& edge) {
+  Edge lower_edge(const Edge& edge, Nodes exception = {}) {
+    if (exception.empty() && pad_of(edge.to) != nullptr) fail("only an invoke's unwinding may lead to a landingpad");
     blocks_[edge.to].entered_by = &edge;
-    if (edge.args.empty() || has_one_predecessor(edge.to)) return {edge.to, edge.weight};
+    if ((edge.args.empty() && exception.empty()) || has_one_predecessor(edge.to)) return {edge.to, edge.weight};
     operands_.clear();
     for (const NodeId arg : edge.args) split_into_leaves(lowering_, value(arg), operands_);
+    operands_.append(exception);
     return {edge.to, edge.weight, arena_.copy<NodeId>(operands_)};
   }
 
@@ -277,9 +309,10 @@ class Walk {
       }
       case Op::Switch: return switch_on(operand, source_.switches[node.imm], edges);
       case Op::IndirectJump: return labels_.lower_jump(operand, lower_edges(edges));
-      case Op::Continue: return continue_after_assembly(block);
+      case Op::Continue:
+        return pad_after(block) != nullptr ? continue_after_invoke(edges) : continue_after_assembly(block);
       case Op::Return: return lower_return(lowering_, operand);
-      case Op::Resume: refuse_exceptions("resume");
+      case Op::Resume: return lower_resume(lowering_, operand);
       default: return lowering_.terminate(Op::Unreachable, {}, {});
     }
   }
@@ -291,10 +324,21 @@ class Walk {
     lower_switch(lowering_, {operand, cases, lower_edges(edges), default_is_unreachable});
   }
 
+  // What turned out to need no call cannot unwind.
+  void continue_after_invoke(std::span<const Edge> edges) {
+    const Invoke invoke = std::exchange(invoke_, {});
+    jump(edges[0]);
+    if (!invoke.unwinding) return;
+    lowering_.enter(invoke.unwinding);
+    blocks_[edges[1].to].exception = invoke.exception;
+    lowering_.terminate(Op::Jump, {}, arena_.array(1, lower_edge(edges[1], invoke.exception)));
+  }
+
   // Nothing may run between the statement and its edges, so each leads to a block that works out its arguments.
   void continue_after_assembly(BlockId block) {
     const Nodes body = source_.body(block);
-    if (body.size() < 2 || source_[body[body.size() - 2]].op != Op::InlineAsm) refuse_exceptions("invoke");
+    if (body.size() < 2 || source_[body[body.size() - 2]].op != Op::InlineAsm)
+      fail("an invoke unwinds to no landingpad");
     const std::span<const Edge> edges = source_[block].edges;
     const std::span<Edge> exits = arena_.array<Edge>(edges.size());
     for (Edge& exit : exits) exit.to = lowering_.new_block();
@@ -316,6 +360,7 @@ class Walk {
   Table<NodeId, Value> values_;
   Table<BlockId, BlockState> blocks_;
   Nodes parameters_;
+  Invoke invoke_;  // the latest call
   Vec<NodeId> operands_;
 };
 

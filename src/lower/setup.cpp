@@ -28,10 +28,7 @@ constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
                                                    "no_callee_saved_registers",
                                                    "instrument-function-entry-inlined",
                                                    "instrument-function-exit-inlined",
-                                                   "sign-return-address",
-                                                   "branch-target-enforcement",
                                                    "branch-protection-pauth-lr",
-                                                   "guarded-control-stack",
                                                    "ptrauth-calls",
                                                    "ptrauth-returns",
                                                    "ptrauth-indirect-gotos",
@@ -41,10 +38,8 @@ constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
                                                    "aarch64_new_za",
                                                    "aarch64_new_zt0"};
 constexpr std::string_view kOff[] = {"0", "false", "none", "skip", "xray-never"};
-constexpr std::string_view kRefusedFlags[] = {
-    "cf-protection-branch",         "cf-protection-return",         "kcfi",
-    "function_return_thunk_extern", "stack-protector-guard-offset", "sign-return-address",
-    "branch-target-enforcement",    "guarded-control-stack",        "ptrauth-elf-got"};
+constexpr std::string_view kRefusedFlags[] = {"kcfi", "function_return_thunk_extern", "stack-protector-guard-offset",
+                                              "ptrauth-elf-got"};
 constexpr std::string_view kRefusedFeatures[] = {"+retpoline", "+lvi-", "+seses", "+harden-sls"};
 
 std::string_view string_flag(const Module& module, std::string_view name) {
@@ -91,6 +86,24 @@ void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_al
   policy.probe_interval = std::clamp(policy.probe_interval & ~(stack_align - 1), kLeastProbeInterval, u32{1} << 30);
 }
 
+// Older producers state for the whole module what newer ones state for each function.
+void read_flow_protection(const Module& module, const FunctionAttrs& attrs, FlowProtection honoured, Policy& policy) {
+  const auto asks = [&](std::string_view name, FlowProtection kind) {
+    const auto value = attrs.find(name);
+    const bool is_on = value ? std::ranges::find(kOff, *value) == std::end(kOff) : module.flag(name) != 0;
+    if (is_on && kind != honoured) policy.refusal = fmt::format("\"{}\" is not supported on this target", name);
+    return is_on;
+  };
+  constexpr FlowProtection kArm = FlowProtection::PointerAuthentication;
+  policy.marks_targets = asks("cf-protection-branch", FlowProtection::Cet) || asks("branch-target-enforcement", kArm);
+  policy.has_shadow_stack = asks("cf-protection-return", FlowProtection::Cet) || asks("guarded-control-stack", kArm);
+  if (!asks("sign-return-address", kArm)) return;
+  const bool signs_all = attrs.find("sign-return-address") == "all" || module.flag("sign-return-address-all") != 0;
+  policy.signing = signs_all ? ReturnSigning::All : ReturnSigning::NonLeaf;
+  if (attrs.find("sign-return-address-key") == "b_key" || module.flag("sign-return-address-with-bkey") != 0)
+    policy.refusal = "signing return addresses with the B key is not supported";
+}
+
 // Most of a module's attribute sets name the same CPU and features.
 class FeatureResolver {
  public:
@@ -133,6 +146,7 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
       .refusal = refusal_of(module, attrs, features, hooks.facts.has_soft_float),
   };
   read_probing(module, attrs, hooks.facts.stack_align, policy);
+  read_flow_protection(module, attrs, hooks.facts.flow_protection, policy);
   if (assumed_align > hooks.facts.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
   if (policy.refusal.empty()) policy.refusal = hooks.refusal(policy.features, options);
   return policy;
@@ -163,6 +177,7 @@ void ModuleSetup::prepare(FunctionInfo& info) const {
   const FunctionAttrs& attrs = *info.global.attrs;
   info.policy = &policy;
   info.features = policy.features;
+  info.frame_is_observed = policy.signing != ReturnSigning::None;
   info.optimise = info.options.level != 0 && !attrs.opt_none;
   info.min_size = attrs.min_size;
   info.opt_size = attrs.opt_size || attrs.min_size;

@@ -193,6 +193,8 @@ void settle_frame(Lowering& lowering) {
 NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buffer, Reg for_result) {
   const Convention& standard = plain_convention(lowering);
   FunctionInfo& info = lowering.info;
+  if (info.policy->marks_targets || info.policy->has_shadow_stack)
+    fail("__builtin_setjmp is not supported where control flow is protected");
   const Piece argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
   Piece result{.type = kI32, .reg = for_result};
   const UnitMask kept = info.target[info.target.lowering->frame_pointer(info.features)].units;

@@ -1,6 +1,8 @@
 // What lowering learns about a function, and every later stage needs: its options, frame slots and local symbols.
 #pragma once
 
+#include <algorithm>
+
 #include "ir/graph.h"
 #include "machine/options.h"
 #include "machine/registers.h"
@@ -45,6 +47,8 @@ struct CallSite {
   std::span<const Reg> uses;  // one for each argument of the node, the callee aside
   std::span<const Reg> defs;  // one for each result
   UnitMask clobbers = 0;
+  const LandingPad* landing_pad = nullptr;  // if so, the call ends its block, and an exception takes edge 1
+  bool returns_twice = false;
   bool restores_base_pointer = false;  // the frame's code computes it afresh after this call
 };
 
@@ -60,12 +64,20 @@ struct FunctionInfo {
         locals(memory),
         sites(memory),
         labels(memory),
-        statements(memory) {}
+        statements(memory),
+        caught_types(memory) {}
 
   SymbolId add_local(const LocalSymbol& local) {
     locals.push_back(local);
     return SymbolId(module.globals.size() + locals.size() - 1);
   }
+  // From one up: what a landing pad is told when it has caught this type.
+  u32 type_number(SymbolId type) {
+    const u32 index = std::ranges::find(caught_types, type) - caught_types.begin();
+    if (index == caught_types.size()) caught_types.push_back(type);
+    return index + 1;
+  }
+  bool is_invoke(u32 site) const { return site != 0 && sites[site - 1].landing_pad != nullptr; }  // see Inst::site
   LocalSymbol& local(SymbolId id) { return locals[id.index - module.globals.size()]; }
   const LocalSymbol& local(SymbolId id) const { return locals[id.index - module.globals.size()]; }
 
@@ -90,6 +102,7 @@ struct FunctionInfo {
   Vec<CallSite> sites;
   Vec<BlockLabel> labels;  // module-level labels in this function. Blocks keep their numbers from lowering on.
   Vec<AsmStatement*> statements;
+  Vec<SymbolId> caught_types;
 
   UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
   UnitMask callee_saved = 0;  // by this function's convention
@@ -98,7 +111,7 @@ struct FunctionInfo {
   u32 stack_align = 0;  // if not zero, the prologue realigns the stack pointer to this
   SlotId stack_guard;
   Reg base_pointer = Reg::None;    // points at the slots of a frame that is both realigned and dynamic
-  bool frame_is_observed = false;  // by its address, or by inline assembly: it stands from entry to exit
+  bool frame_is_observed = false;  // by its address, by inline assembly or by a signature: it stands from entry to exit
   bool saves_all_registers = false;
   bool has_calls = false;
   bool has_dynamic_stack = false;

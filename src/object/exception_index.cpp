@@ -104,37 +104,46 @@ std::span<const u8> encode_index_program(std::span<const UnwindStep> prologue, A
   return arena.copy(as_bytes(program));
 }
 
-void print_index_entry(bool unwinds, std::span<const u8> program, std::string& text) {
+void print_index_entry(bool unwinds, std::span<const u8> program, std::string_view handler, std::string& text) {
   if (!unwinds) text += "\t.cantunwind\n";
   if (!program.empty()) {
     text += "\t.unwind_raw\t0";
     for (const u8 opcode : program) text += fmt::format(", {:#x}", opcode);
     text += '\n';
   }
-  text += "\t.fnend\n";
+  text.append(handler).append("\t.fnend\n");
 }
 
 void add_index_entry(ObjectFile& file, SymbolId start, bool unwinds, std::span<const u8> program,
-                     const std::function<SymbolId(std::string_view)>& routine) {
+                     const Handler& handler, const std::function<SymbolId(std::string_view)>& routine) {
   const SectionId code = file[file[start].atom].section;
   const bool is_short = program.size() <= kMostInShortForm;
   Vec<Reloc> relocs(file.arena, {{.symbol = start, .type = R_ARM_PREL31}});
   std::string entry(8, '\0');
+  const auto add_table = [&](const std::string& table, std::span<const Reloc> within) {
+    const SymbolId symbol = file.add(Symbol{});
+    file.add(Atom{section_beside(file, ".ARM.extab", Section::Kind::Bytes, code), 4, symbol, table.size(),
+                  file.arena.copy(as_bytes(table)), within});
+    relocs.push_back({.offset = 4, .symbol = symbol, .type = R_ARM_PREL31});
+  };
   // This relocation only makes the linker bring in the routine that reads the opcodes.
-  if (unwinds)
+  if (unwinds && !handler.personality)
     relocs.push_back(
         {.symbol = routine(is_short ? "__aeabi_unwind_cpp_pr0" : "__aeabi_unwind_cpp_pr1"), .type = R_ARM_NONE});
   if (!unwinds) {
     store_integer(&entry[4], kCannotUnwind, 4, false);
+  } else if (handler.personality) {
+    const std::string opcodes = as_words(static_cast<char>(program.size() / 4) + std::string(as_text(program)));
+    const std::string head = std::string(4, '\0') + opcodes;
+    Vec<Reloc> table_relocs(file.arena, {{.symbol = handler.personality, .type = R_ARM_PREL31}});
+    for (const Reloc& type : handler.table.relocs)
+      table_relocs.push_back({.offset = head.size() + type.offset, .symbol = type.symbol, .type = R_ARM_TARGET2});
+    add_table(head + std::string(as_text(handler.table.bytes)), table_relocs);
   } else if (is_short) {
     entry.replace(4, 4, as_words(static_cast<char>(kShortForm) + std::string(as_text(program))));
   } else {
     const std::string head = {static_cast<char>(kLongForm), static_cast<char>((program.size() + 1) / 4)};
-    const std::string table = as_words(head + std::string(as_text(program))) + std::string(4, '\0');
-    const SymbolId symbol = file.add(Symbol{});
-    file.add(Atom{section_beside(file, ".ARM.extab", Section::Kind::Bytes, code), 4, symbol, table.size(),
-                  file.arena.copy(as_bytes(table))});
-    relocs.push_back({.offset = 4, .symbol = symbol, .type = R_ARM_PREL31});
+    add_table(as_words(head + std::string(as_text(program))) + std::string(4, '\0'), {});
   }
   file.add(Atom{section_beside(file, ".ARM.exidx", Section::Kind::ExceptionIndex, code),
                 4,

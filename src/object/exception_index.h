@@ -11,10 +11,16 @@ namespace tessera::object {
 std::span<const u8> encode_index_program(std::span<const UnwindStep> prologue, Arena& arena);
 
 // Appends the directives that end a function.
-void print_index_entry(bool unwinds, std::span<const u8> program, std::string& text);
+void print_index_entry(bool unwinds, std::span<const u8> program, std::string_view handler, std::string& text);
+
+// A personality routine, if there is one, and its data. Each relocation in them is of a type that is caught.
+struct Handler {
+  SymbolId personality;
+  Atom table;
+};
 
 // `start` is a local symbol at the function's first byte. `routine` gives the symbol of a library routine.
 void add_index_entry(ObjectFile& file, SymbolId start, bool unwinds, std::span<const u8> program,
-                     const std::function<SymbolId(std::string_view)>& routine);
+                     const Handler& handler, const std::function<SymbolId(std::string_view)>& routine);
 
 }  // namespace tessera::object

@@ -51,6 +51,7 @@ struct UnwindStep {
     Restored,     // `reg` is as on entry
     RememberState,
     RestoreState,
+    ToggleSigning,  // of the return address
   };
   Kind kind = Kind::Cfa;
   u16 reg = 0;  // a DWARF number

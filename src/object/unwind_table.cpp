@@ -24,6 +24,7 @@ enum : u8 {
   kDefineCfaRegister = 0x0d,
   kDefineCfaOffset = 0x0e,
   kSignedOffset = 0x11,
+  kToggleSigning = 0x2d,
 };
 constexpr unsigned kInlineOperandBits = 6;
 constexpr u8 kRelativeFourBytes = 0x1b;  // how an entry names its function
@@ -61,6 +62,7 @@ void encode_step(ByteWriter& out, const UnwindBasics& basics, const UnwindStep& 
       return out.unsigned_leb(step.reg);
     case UnwindStep::Kind::RememberState: return out.byte(kRememberState);
     case UnwindStep::Kind::RestoreState: return out.byte(kRestoreState);
+    case UnwindStep::Kind::ToggleSigning: return out.byte(kToggleSigning);
   }
 }
 
@@ -70,19 +72,78 @@ void close_entry(ByteWriter& out, size_t start, unsigned align) {
   out.patch(start, out.size() - start - 4, 4);
 }
 
-void write_common_entry(ByteWriter& out, const UnwindBasics& basics) {
-  out.integer(0, 4);  // length
-  out.integer(0, 4);  // marks the common entry
-  out.byte(1);        // version
-  out.bytes(std::string_view("zR", sizeof "zR"));
-  out.unsigned_leb(basics.code_align);
-  out.signed_leb(basics.data_align);
-  out.byte(basics.return_address);
-  out.unsigned_leb(1);  // bytes of augmentation data
-  out.byte(kRelativeFourBytes);
-  for (const UnwindStep& step : basics.entry) encode_step(out, basics, step);
-  close_entry(out, 0, 4);
-}
+class TableWriter {
+ public:
+  explicit TableWriter(ObjectFile& file)
+      : file_(file),
+        facts_(file.architecture.facts),
+        table_(file.add(Symbol{})),
+        relocs_(file.arena),
+        out_(bytes_, facts_.big_endian) {}
+
+  void add(const UnwoundFunction& function, bool is_last) {
+    const auto [common, is_new] = common_entries_.try_emplace(function.personality.index, out_.size());
+    if (is_new) add_common_entry(function.personality);
+    const size_t start = out_.size();
+    out_.integer(0, 4);  // length
+    out_.integer(out_.size() - common->second, 4);
+    distance_to(function.start);
+    out_.integer(function.size, 4);
+    out_.unsigned_leb(function.personality ? 4 : 0);  // bytes of augmentation data
+    if (function.personality) distance_to(function.table);
+    out_.bytes(as_text(function.program));
+    // Padding after the last entry would read as the table's end, so that entry includes it.
+    close_entry(out_, start, is_last ? facts_.pointer_bytes : 4);
+  }
+
+  void finish() {
+    file_.add(Atom{.section = file_.section({".eh_frame", Section::Kind::Unwind, Section::kAllocated}),
+                   .align = facts_.pointer_bytes,
+                   .symbol = table_,
+                   .size = bytes_.size(),
+                   .bytes = file_.arena.copy(as_bytes(bytes_)),
+                   .relocs = relocs_});
+  }
+
+ private:
+  void distance_to(SymbolId symbol) {
+    relocs_.push_back({.offset = out_.size(),
+                       .addend = -static_cast<i64>(out_.size()),
+                       .symbol = symbol,
+                       .minus = table_,
+                       .bytes = 4});
+    out_.integer(0, 4);
+  }
+
+  void add_common_entry(SymbolId personality) {
+    const size_t start = out_.size();
+    out_.integer(0, 4);  // length
+    out_.integer(0, 4);  // marks the common entry
+    out_.byte(1);        // version
+    out_.bytes(personality ? "zPLR" : "zR");
+    out_.byte(0);
+    out_.unsigned_leb(facts_.unwind.code_align);
+    out_.signed_leb(facts_.unwind.data_align);
+    out_.byte(facts_.unwind.return_address);
+    out_.unsigned_leb(personality ? 7 : 1);  // bytes of augmentation data
+    if (personality) {
+      out_.byte(kIndirectRelative);
+      distance_to(personality);
+      out_.byte(kRelativeFourBytes);
+    }
+    out_.byte(kRelativeFourBytes);
+    for (const UnwindStep& step : facts_.unwind.entry) encode_step(out_, facts_.unwind, step);
+    close_entry(out_, start, 4);
+  }
+
+  ObjectFile& file_;
+  const Architecture::Facts& facts_;
+  SymbolId table_;
+  Vec<Reloc> relocs_;
+  std::string bytes_;
+  ByteWriter out_;
+  tsl::robin_map<u32, size_t> common_entries_;  // by personality
+};
 
 }  // namespace
 
@@ -102,37 +163,20 @@ void print_unwind_step(const UnwindStep& step, std::string& text) {
     case UnwindStep::Kind::Restored: fmt::format_to(out, "\t.cfi_restore {}\n", step.reg); break;
     case UnwindStep::Kind::RememberState: text += "\t.cfi_remember_state\n"; break;
     case UnwindStep::Kind::RestoreState: text += "\t.cfi_restore_state\n"; break;
+    case UnwindStep::Kind::ToggleSigning: text += "\t.cfi_negate_ra_state\n"; break;
   }
+}
+
+void print_personality(std::string_view stub, std::string_view table, std::string& text) {
+  fmt::format_to(std::back_inserter(text), "\t.cfi_personality {}, {}\n\t.cfi_lsda {}, {}\n", kIndirectRelative, stub,
+                 kRelativeFourBytes, table);
 }
 
 void add_unwind_table(ObjectFile& file, std::span<const UnwoundFunction> functions) {
   if (functions.empty()) return;
-  const Architecture::Facts& facts = file.architecture.facts;
-  const SymbolId table = file.add(Symbol{});
-  Vec<Reloc> relocs(file.arena);
-  relocs.reserve(functions.size());
-  std::string bytes;
-  ByteWriter out(bytes, facts.big_endian);
-  write_common_entry(out, facts.unwind);
-  for (const UnwoundFunction& function : functions) {
-    const size_t start = out.size();
-    out.integer(0, 4);           // length
-    out.integer(out.size(), 4);  // back to the common entry
-    const i64 field = static_cast<i64>(out.size());
-    relocs.push_back({.offset = out.size(), .addend = -field, .symbol = function.start, .minus = table, .bytes = 4});
-    out.integer(0, 4);
-    out.integer(function.size, 4);
-    out.unsigned_leb(0);  // bytes of augmentation data
-    out.bytes(as_text(function.program));
-    // Padding after the last entry would read as the table's end, so that entry includes it.
-    close_entry(out, start, &function == &functions.back() ? facts.pointer_bytes : 4);
-  }
-  file.add(Atom{.section = file.section({".eh_frame", Section::Kind::Unwind, Section::kAllocated}),
-                .align = facts.pointer_bytes,
-                .symbol = table,
-                .size = bytes.size(),
-                .bytes = file.arena.copy(as_bytes(bytes)),
-                .relocs = relocs});
+  TableWriter writer(file);
+  for (const UnwoundFunction& function : functions) writer.add(function, &function == &functions.back());
+  writer.finish();
 }
 
 }  // namespace tessera::object

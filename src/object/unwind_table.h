@@ -5,16 +5,22 @@
 
 namespace tessera::object {
 
+// How a pointer is encoded: as the distance, in four bytes, to a word that holds it.
+inline constexpr u8 kIndirectRelative = 0x9b;
+
 // Appends to a function's program a step that takes effect `advance` bytes after the one before.
 void encode_unwind_step(const Architecture& architecture, u32 advance, const UnwindStep& step, std::string& program);
 
 // Appends the step as a line of assembly.
 void print_unwind_step(const UnwindStep& step, std::string& text);
+void print_personality(std::string_view stub, std::string_view table, std::string& text);
 
 struct UnwoundFunction {
   SymbolId start;  // a local symbol
   u64 size;
   std::span<const u8> program;
+  SymbolId personality;  // if it has landing pads: a word with the routine's address,
+  SymbolId table;        // and what the routine reads
 };
 
 void add_unwind_table(ObjectFile& file, std::span<const UnwoundFunction> functions);

@@ -157,7 +157,7 @@ class BodyReader {
       case code::Return: builder_.return_value(has_more() ? take_value() : NodeId()); return {};
       case code::Resume: builder_.resume(take_value()); return {};
       case code::Unreachable: builder_.unreachable(); return {};
-      case code::LandingPad: return builder_.landing_pad(take_type());
+      case code::LandingPad: return read_landing_pad();
       case code::Fence: builder_.fence(take_access(false, true)); return {};
       case code::VaArg: {
         const NodeId list = take_value(take_type());
@@ -322,6 +322,17 @@ class BodyReader {
     if ((bits & kMustTail) != 0) site.tail = CallInfo::Tail::Must;
     if ((bits & kHasFlags) != 0) site.flags = decode_fast_math(take());
     return finish_call(site);
+  }
+
+  NodeId read_landing_pad() {
+    const Type type = take_type();
+    const bool is_cleanup = take() != 0;
+    Vec<NodeId> clauses(builder_.graph().arena);
+    for (u64 left = take(); left != 0; --left) {
+      take();  // whether it is a filter, which its type also says
+      clauses.push_back(take_value());
+    }
+    return builder_.landing_pad(type, is_cleanup, clauses);
   }
 
   NodeId read_invoke() {

@@ -1,5 +1,6 @@
 // Calls of functions, intrinsics and inline assembly.
 #include "read/builder.h"
+#include "read/initializer.h"
 
 namespace tessera::read {
 
@@ -8,10 +9,26 @@ CallingConv checked_convention(u64 number) {
   return static_cast<CallingConv>(number);
 }
 
-NodeId Builder::landing_pad(Type type) {
+NodeId Builder::landing_pad(Type type, bool is_cleanup, Nodes clauses) {
   check_value_type(type);
   if (graph_.schedule.size() != graph_[block_].first) fail("a landingpad is not the first instruction of its block");
-  return add(Op::LandingPad, type, 0, 0);
+  const auto type_named = [&](NodeId constant) {
+    if (graph_[constant].op == Op::Const && graph_[constant].imm == 0) return SymbolId();
+    const auto [symbol, offset] = symbol_and_offset(graph_, constant, module_);
+    if (offset != 0) fail("a landingpad's clause names the middle of a global");
+    return symbol;
+  };
+  Vec<LandingPad::Clause> read(graph_.arena);
+  for (const NodeId& clause : clauses) {
+    const Node& node = graph_[clause];
+    const bool is_filter = node.type.is_composite();
+    const Nodes listed = !is_filter ? Nodes(&clause, 1) : node.op == Op::Parts ? graph_.args(node) : Nodes();
+    const std::span<SymbolId> types = graph_.arena.array<SymbolId>(is_filter ? module_.composite(node.type).count : 1);
+    std::ranges::transform(listed, types.begin(), type_named);
+    read.push_back({is_filter, types});
+  }
+  graph_.landing_pads.push_back({is_cleanup, read});
+  return add(Op::LandingPad, type, 0, graph_.landing_pads.size() - 1);
 }
 
 void Builder::check_arguments(const CallSite& site, bool is_intrinsic) const {

@@ -125,7 +125,7 @@ class Builder {
 
   // Gives none when the call has no result. The readers skip calls to intrinsics that are dropped.
   NodeId call(const CallSite& site);
-  NodeId landing_pad(Type type);
+  NodeId landing_pad(Type type, bool is_cleanup, Nodes clauses);  // a filter is an array
 
   // Control flow. Each terminator ends the current block.
   bool in_block() const { return static_cast<bool>(block_); }

@@ -427,9 +427,10 @@ class BodyParser final : public Parser {
 
   NodeId parse_landing_pad() {
     const Type type = parse_type();
-    accept("cleanup");
-    while (accept("catch") || accept("filter")) parse_typed_value();
-    return builder_.landing_pad(type);
+    const bool is_cleanup = accept("cleanup");
+    Vec<NodeId> clauses(arena_);
+    while (accept("catch") || accept("filter")) clauses.push_back(parse_typed_value());
+    return builder_.landing_pad(type, is_cleanup, clauses);
   }
 
   // Control flow.

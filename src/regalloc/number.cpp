@@ -67,7 +67,7 @@ class Numberer {
   bool is_terminator(const Inst& inst) const {
     if (inst.opcode == kInlineAsm)
       return std::ranges::any_of(inst.operands(), [](const Operand& each) { return each.kind == Operand::Kind::Edge; });
-    return inst.opcode == kJump || state_.target[inst].is(InstInfo::kTerminator);
+    return inst.opcode == kJump || state_.target[inst].is(InstInfo::kTerminator) || state_.info.is_invoke(inst.site);
   }
 
   u32 add_step(Inst* first, size_t count) {

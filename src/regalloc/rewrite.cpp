@@ -204,7 +204,8 @@ class Rewriter {
     const std::span<const Move> moves = mover_.moves();
     const auto count = static_cast<Cost>(moves.size());
     if (2 * count * block.cost > (count + 2) * edge.cost) return false;
-    if (state_.steps[step_of(block.end) - 1].first->opcode == kInlineAsm) return false;
+    const Inst& exit = *state_.steps[step_of(block.end) - 1].first;
+    if (exit.opcode == kInlineAsm || state_.info.is_invoke(exit.site)) return false;
     UnitMask written = 0;
     for (const Move& move : moves) {
       if (!move.to.is_register()) return false;

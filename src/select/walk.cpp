@@ -64,14 +64,13 @@ void Selector::select_block(BlockId id) {
   block_ = id;
   const Nodes body = graph.body(id);
   position_ = body.size() - 1;
-  // Inline assembly with labels must come right before the jump, so the edges' arguments go before it.
-  const bool ends_in_assembly = graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1 &&
-                                std::ranges::any_of(body, [&](NodeId each) { return graph[each].op == Op::InlineAsm; });
-  if (!ends_in_assembly) select_edges();
+  // An invoke, or inline assembly with labels, must come right before the jump, so the edges' arguments go before it.
+  const bool may_leave_early = graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1;
+  if (!may_leave_early) select_edges();
   select_terminator(body.back());
   flush();
-  for (bool edges_done = !ends_in_assembly; position_-- > 0;) {
-    if (!edges_done && graph[body[position_]].op == Op::InlineAsm) {
+  for (bool edges_done = !may_leave_early; position_-- > 0;) {
+    if (!edges_done && (graph[body[position_]].op == Op::InlineAsm || graph[body[position_]].op == Op::Call)) {
       select_edges();
       edges_done = true;
     }

@@ -12,8 +12,8 @@
 
 namespace tessera {
 
-std::optional<bool> run_program(std::vector<std::string> arguments, const std::string& input,
-                                const std::string& output) {
+std::optional<int> run_program(std::vector<std::string> arguments, const std::string& input,
+                               const std::string& output) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());
@@ -21,9 +21,11 @@ std::optional<bool> run_program(std::vector<std::string> arguments, const std::s
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  if (!output.empty()) {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  }
   pid_t child = 0;
   const int error = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -33,7 +35,7 @@ std::optional<bool> run_program(std::vector<std::string> arguments, const std::s
   int status = 0;
   while (waitpid(child, &status, 0) < 0)
     if (errno != EINTR) fail("cannot wait for '{}': {}", arguments[0], std::generic_category().message(errno));
-  return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 }  // namespace tessera

@@ -42,10 +42,10 @@ def macro_parameter(macro: str, name: str, body: str, is_first: bool) -> str:
 
 def intrinsics(text: str, names: str) -> list[Intrinsic]:
     """`text` is the header after `clang -E -dD`."""
-    found = list(functions(text))
+    found: list[Intrinsic] = list(functions(text))
     declared = {each.name for each in found}
     found += [Intrinsic(name, tuple(macro_parameter(name, each, body, not index)
-                                    for index, each in enumerate(filter(None, listed.split(",")))))
+                                    for index, each in enumerate(re.findall(r"\w+", listed))))
               for name, listed, body in MACRO.findall(text) if name not in declared]
     return [each for each in dict.fromkeys(found) if re.fullmatch(names, each.name)]
 

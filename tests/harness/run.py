@@ -14,10 +14,10 @@ def stated(target: Target, test: Path, what: str) -> list[str]:
 
 
 def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
-    """Flags are for clang in a C file, and for Tessera in an IR file."""
+    """Flags are for clang in a C or C++ file, and for Tessera in an IR file."""
     stem = scratch_directory(test) / re.sub(r"[^\w-]", "_", f"{target.name}{level}{more_flags}")
     module, flags = test, shlex.split(" ".join([*stated(target, test, "flags"), more_flags]))
-    if test.suffix == ".c":
+    if test.suffix != ".ll":
         module = stem.with_suffix(".ll")
         run(*target.clang, level, "-S", "-emit-llvm", *flags, test, "-o", module)
         flags = []
@@ -28,7 +28,7 @@ def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
         output, program = stem.with_suffix(suffix), stem.with_suffix(f".{file_type}")
         run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
             f"-filetype={file_type}", *flags, module, "-o", output)
-        target.link(program, output)
+        target.link(program, output, *(["-lstdc++"] if test.suffix == ".cc" else []))
         for runner in runners:
             run(*runner, program)
 

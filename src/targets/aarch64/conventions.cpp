@@ -46,8 +46,10 @@ Aapcs::Aapcs()
                      .set_stack_pointer = op::set_stack_pointer,
                      .got = op::got,
                      .thread_pointer = op::thread_pointer,
+                     .exception_registers = {x0, x1},
                      .list_bytes = 32,
                      .asm_addresses_in_registers = true,
+                     .flow_protection = FlowProtection::PointerAuthentication,
                      .stepping_pointers = 8}) {}
 
 std::string_view Aapcs::data_layout() const {

@@ -1,6 +1,8 @@
 // What emission needs to know of AArch64, apart from how each instruction is encoded and printed.
 #include <algorithm>
 
+#include "finish/target_marks.h"
+#include "machine/policy.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
 #include "targets/aarch64/encoder.h"
@@ -74,6 +76,19 @@ class Hooks final : public EmitHooks {
                    .preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
+  Property protection(const Module& module) const override {
+    u32 bits = 0;
+    for (const std::string_view flag : {"guarded-control-stack", "sign-return-address", "branch-target-enforcement"})
+      bits = bits << 1 | (module.flag(flag) != 0 ? 1 : 0);
+    return {GNU_PROPERTY_AARCH64_FEATURE_1_AND, bits};
+  }
+  void prepare(MachineFunction& function) const override {
+    if (!function.info.policy->marks_targets) return;
+    mark_indirect_targets(function, BTI_CALLS, BTI_JUMPS);
+    for (const BlockId id : function.order)
+      for (Inst& inst : function.blocks[id].insts)
+        if (inst.opcode == TAILR) inst.opcode = TAIL_TO_MARK;
+  }
   void encode(EmitContext& context, const Inst& inst) const override { aarch64::encode(context, inst); }
   void print(EmitContext& context, const Inst& inst, std::string& text) const override {
     aarch64::print(context, inst, text);

@@ -82,6 +82,7 @@ class FrameCode {
       : function_(function), info_(function.info), frame_(frame), out_(out), saves_(info_, frame) {}
 
   void prologue() {
+    sign(PACIASP);
     depth_ = static_cast<i64>(frame_.pushed);
     for (const Saves::Group& group : saves_.groups()) {
       store(group);
@@ -106,13 +107,14 @@ class FrameCode {
       move_stack(static_cast<i64>(frame_.size - frame_.pushed));
     }
     const std::span<const Saves::Group> groups = saves_.groups();
-    if (groups.empty()) return;
+    if (groups.empty()) return sign(AUTIASP);
     for (size_t i = groups.size(); i-- > 0;) load(groups[i]);
     out_.push_back(unwind::cfa(function_, sp, 0));
     // A signal handler may overwrite what lies below the stack pointer.
     for (const Saves::Group& group : groups)
       for (const Reg reg : {group.first, group.second})
         if (reg != Reg::None) out_.push_back(unwind::restored(function_, reg));
+    sign(AUTIASP);
   }
 
   void align_down(i64 align) {
@@ -123,6 +125,15 @@ class FrameCode {
  private:
   void emit(Opcode opcode, std::initializer_list<Operand> operands) {
     out_.push_back(function_.build(opcode, operands));
+  }
+
+  // A leaf's return address may never be in memory.
+  void sign(Opcode opcode) {
+    const ReturnSigning signing = info_.policy->signing;
+    const bool is_saved = info_.has_frame_pointer || (frame_.saved & unit(kLink)) != 0;
+    if (signing == ReturnSigning::None || (signing == ReturnSigning::NonLeaf && !is_saved)) return;
+    emit(opcode, {});
+    out_.push_back(unwind::make(function_, UnwindStep::Kind::ToggleSigning));
   }
 
   void store(const Saves::Group& group) {

@@ -143,11 +143,13 @@ Aapcs::Aapcs()
                      .set_stack_pointer = op::set_stack_pointer,
                      .got = op::got,
                      .thread_pointer = op::thread_pointer,
+                     .exception_registers = {r0, r1},
                      .list_bytes = kWord,
                      .absolute = op::absolute,
                      .asm_addresses_in_registers = true,
                      .pairs = {op::join, op::first, op::second},
                      .atomics_need_fences = true,
+                     .ends_cleanups = true,
                      .stepping_pointers = 4,
                      .has_soft_float = true}) {}
 

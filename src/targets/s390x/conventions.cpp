@@ -102,6 +102,7 @@ Elf::Elf()
                      .set_stack_pointer = op::set_stack_pointer,
                      .got = op::got,
                      .thread_pointer = op::thread_pointer,
+                     .exception_registers = {r6, r7},
                      .list_bytes = 32,
                      .push_result = Op::Undef,
                      .pop_result = Op::Undef,

@@ -93,10 +93,12 @@ SystemV::SystemV()
                      .set_stack_pointer = op::set_stack_pointer,
                      .got = op::got,
                      .thread_pointer = op::thread_pointer,
+                     .exception_registers = {rax, rdx},
                      .list_bytes = 24,
                      .absolute = op::absolute,
                      .push_result = op::x87_push,
-                     .pop_result = op::x87_pop}) {}
+                     .pop_result = op::x87_pop,
+                     .flow_protection = FlowProtection::Cet}) {}
 
 std::string_view SystemV::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";

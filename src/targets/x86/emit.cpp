@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "finish/target_marks.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
 #include "targets/x86/asm_operands.h"
@@ -113,7 +114,15 @@ class X86EmitHooks final : public EmitHooks {
                    .assembler = "x86_64-linux-gnu-as"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
-  void prepare(MachineFunction& function) const override { clear_upper_halves(function); }
+  Property protection(const Module& module) const override {
+    return {GNU_PROPERTY_X86_FEATURE_1_AND,
+            (module.flag("cf-protection-branch") != 0 ? GNU_PROPERTY_X86_FEATURE_1_IBT : 0) |
+                (module.flag("cf-protection-return") != 0 ? GNU_PROPERTY_X86_FEATURE_1_SHSTK : 0)};
+  }
+  void prepare(MachineFunction& function) const override {
+    clear_upper_halves(function);
+    mark_indirect_targets(function, ENDBR64, ENDBR64);
+  }
   void encode(EmitContext& context, const Inst& inst) const override { x86::encode(context, inst); }
   void print(EmitContext& context, const Inst& inst, std::string& text) const override {
     x86::print(context, inst, text);

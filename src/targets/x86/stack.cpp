@@ -133,6 +133,8 @@ std::optional<NodeId> SystemV::frame_intrinsic(Lowering& lowering, const Intrins
   if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::rdi, reg::rax);
+  if (is("llvm.eh.sjlj.longjmp") && lowering.info.policy->has_shadow_stack)
+    fail("__builtin_longjmp is not supported with a shadow stack");
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
   return std::nullopt;
