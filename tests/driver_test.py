@@ -48,7 +48,7 @@ class DriverTest(FileTest):
 
     def test_never_leaves_the_code_to_llvm(self) -> None:
         self.write("twice.c", TWICE)
-        for flags in ([], ["-O2", "-flto"], ["-Os", "-flto=thin"], ["-fno-integrated-as"], ["-pipe", "-fPIC"]):
+        for flags in (["-O0"], ["-O2", "-flto"], ["-Os", "-flto=thin"], ["-fno-integrated-as"], ["-pipe", "-fPIC"]):
             with self.subTest(flags=flags):
                 self.here(CC, "-c", *flags, "twice.c")
                 self.assert_made_by_tessera("twice.o")

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "finish/emit.h"
+#include "finish/exception_atoms.h"
 #include "finish/sections.h"
 #include "object/byte_writer.h"
 #include "object/exception_index.h"
@@ -70,7 +71,8 @@ class ModuleEmitter {
         names_(emitted.names),
         is_text_(emitted.syntax == Syntax::Text),
         file_(file),
-        sections_(emitted, file) {}
+        sections_(emitted, file),
+        exceptions_(emitted, sections_, file) {}
 
   void run() {
     file_.source_name = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
@@ -149,7 +151,7 @@ class ModuleEmitter {
 
     local_symbols_.assign(function.locals.size(), {});
     if (!is_text_) return link_code(function, id);
-    if (!function.exceptions.is_empty()) print_exception_table(function);
+    if (!function.exceptions.is_empty()) exceptions_.add_text(function);
     for (const SymbolId mentioned : function.mentioned)
       if (const object::SymbolId symbol = resolve(function, mentioned)) file_[symbol].mentioned = true;
   }
@@ -163,7 +165,8 @@ class ModuleEmitter {
       file_[symbol_of(label.symbol)].atom = atom;
       file_[symbol_of(label.symbol)].offset = function.code.labels[label.block.index];
     }
-    const object::Handler handler = function.exceptions.is_empty() ? object::Handler() : handler_of(function);
+    const object::Handler handler =
+        function.exceptions.is_empty() ? object::Handler() : exceptions_.handler_of(function);
     if (file_.architecture.facts.has_exception_index) {
       const auto name = [this](std::string_view routine) { return external(routine); };
       object::add_index_entry(file_, code_start_, function.has_unwind_entry, function.index_program, handler, name);
@@ -172,57 +175,6 @@ class ModuleEmitter {
                           handler.table.symbol});
       if (handler.personality) file_.add(handler.table);
     }
-  }
-
-  // Exceptions.
-
-  // Tables reach a global through a word that the dynamic linker can change.
-  object::SymbolId stub_of(SymbolId global) {
-    object::SymbolId& stub = stubs_[symbol_of(global).index];
-    if (stub) return stub;
-    stub = add_temporary(SymbolNames::stub(names_.canonical(global)));
-    const u8 bytes = file_.architecture.facts.pointer_bytes;
-    file_.add(Atom{sections_.for_stub(),
-                   bytes,
-                   stub,
-                   bytes,
-                   {},
-                   file_.arena.array(1, Reloc{.symbol = symbol_of(global), .bytes = bytes})});
-    return stub;
-  }
-
-  object::Handler handler_of(const EmittedFunction& function) {
-    const EncodedExceptionTable encoded = encode(function.exceptions, function.code.labels);
-    const bool is_indexed = file_.architecture.facts.has_exception_index;
-    Atom table{.align = 4, .size = encoded.bytes.size(), .bytes = file_.arena.copy(object::as_bytes(encoded.bytes))};
-    if (!is_indexed) {
-      table.section = sections_.for_exception_table(function.symbol);
-      table.symbol = file_.add(Symbol{});
-    }
-    Vec<Reloc> relocs(file_.arena);
-    for (const auto& [offset, type] : encoded.types)
-      relocs.push_back(is_indexed ? Reloc{.offset = offset, .symbol = symbol_of(type)}
-                                  : Reloc{offset, -i64{offset}, stub_of(type), table.symbol, 0, 4});
-    table.relocs = relocs;
-    const SymbolId personality = module_[function.symbol].personality;
-    return {is_indexed ? symbol_of(personality) : stub_of(personality), table};
-  }
-
-  // With an exception index, the table is part of the function's text.
-  void print_exception_table(const EmittedFunction& function) {
-    const bool is_indexed = file_.architecture.facts.has_exception_index;
-    const auto mention = [&](SymbolId global) {
-      if (global) file_[is_indexed ? symbol_of(global) : stub_of(global)].mentioned = true;
-    };
-    mention(module_[function.symbol].personality);
-    std::ranges::for_each(function.exceptions.types, mention);
-    if (is_indexed) return;
-    std::string text;
-    print(function.exceptions, function.symbol, names_, text);
-    file_.add(Atom{.section = sections_.for_exception_table(function.symbol),
-                   .align = 4,
-                   .symbol = add_temporary(SymbolNames::exception_table(function.symbol)),
-                   .text = file_.arena.copy(text)});
   }
 
   // A function's own symbols come into being when its code first refers to them.
@@ -413,9 +365,9 @@ class ModuleEmitter {
   bool is_text_;
   object::ObjectFile& file_;
   SectionChooser sections_;
+  ExceptionAtoms exceptions_;
   std::vector<object::SymbolId> code_symbols_;  // by global: the symbol through which code reaches it
   tsl::robin_map<std::string_view, object::SymbolId> externals_;
-  tsl::robin_map<u32, object::SymbolId> stubs_;
   std::vector<object::UnwoundFunction> unwound_;
   // Of the function being added.
   std::vector<object::SymbolId> local_symbols_;
