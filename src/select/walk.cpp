@@ -65,12 +65,14 @@ void Selector::select_block(BlockId id) {
   const Nodes body = graph.body(id);
   position_ = body.size() - 1;
   // An invoke, or inline assembly with labels, must come right before the jump, so the edges' arguments go before it.
-  const bool may_leave_early = graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1;
+  const auto has_exits = [&](NodeId each) { return graph[each].op == Op::InlineAsm || graph[each].op == Op::Call; };
+  const bool may_leave_early =
+      graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1 && std::ranges::any_of(body, has_exits);
   if (!may_leave_early) select_edges();
   select_terminator(body.back());
   flush();
   for (bool edges_done = !may_leave_early; position_-- > 0;) {
-    if (!edges_done && (graph[body[position_]].op == Op::InlineAsm || graph[body[position_]].op == Op::Call)) {
+    if (!edges_done && has_exits(body[position_])) {
       select_edges();
       edges_done = true;
     }
