@@ -37,7 +37,8 @@ WRONG_RULES = {
     "rule store<i16>(v, m: address) => MOV<i32>(m, v)": "writes other bytes",
     "rule store<i32>(v, m: address) => MOV<i32>(m, v); MOV<i32>(m, v)": "writes 2 times",
     "rule load<i64>(p) => MOV<i64>(address(p, none, 1, 0, 0))": "",  # it forgets the address space
-    "rule sqrt<v4f32>(load(p)) => PAND(FZERO(), address(p, none, 1, 0, 0))": "unaligned",
+    "rule and<v4i32>(a, load(m: address)) => PAND(a, address(m.base, m.index, m.scale, m.disp, m.segment))":
+        "unaligned",
     "rule udiv<i32>(a, b) => DIV<i32>(a, a, b)": "",
     "rule branch(c) => JCC(condition(c) ^ 1, edge(0))": "control goes elsewhere",
     "rule fneg<f80>(a) => pushed(a); pushed(a); FCHS(); FSTP<f80>(result)": "x87_depth",
