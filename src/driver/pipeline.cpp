@@ -32,10 +32,15 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax) {
   FunctionInfo info(scratch_, context_.reader.module(), function, context_.target, context_.code);
 
   Graph source(scratch_);
-  context_.reader.read_function(function, source);
+  context_.reader.read_function(function, source, kept_);
   finish(Stage::Read, info, source);
 
   Graph lowered(scratch_);
+  DebugTrail trail(source, lowered);
+  if (debug::is_described(source)) {
+    info.debug = &trail;
+    trail.follows_values = debug::needs_values(source);
+  }
   context_.setup.prepare(info);
   lower(source, info, lowered);
   finish(Stage::Lower, info, lowered);

@@ -1,6 +1,7 @@
 // Machine code to bytes or text, a function at a time, and then the whole module.
 #pragma once
 
+#include "debug/function_debug.h"
 #include "finish/emit_hooks.h"
 #include "finish/exception_table.h"
 #include "finish/symbol_names.h"
@@ -38,11 +39,12 @@ struct EmittedFunction {
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;
   ExceptionTable exceptions;
+  const debug::FunctionDebug* debug = nullptr;
 
   object::Code code;  // as Syntax::Bytes, once nothing is pending
   const PendingCode* pending = nullptr;
 
-  std::string_view text;  // as Syntax::Text
+  std::string_view text;  // as Syntax::Text; the debugger's labels are then in `code`, as offsets in this
   std::span<const SymbolId> mentioned;
 };
 

@@ -33,6 +33,11 @@ bool needs_unwind_entry(const Global& global) {
   return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
 }
 
+// Whether it has DWARF's call frame information, for exceptions or for a debugger.
+bool describes_frames(const FunctionInfo& info) {
+  return info.debug != nullptr || (needs_unwind_entry(info.global) && !has_exception_index(info));
+}
+
 bool has_invokes(const FunctionInfo& info) {
   return info.global.personality &&
          std::ranges::any_of(info.sites, [](const CallSite& site) { return site.landing_pad != nullptr; });
@@ -74,6 +79,7 @@ class ByteSink {
 
   void align(unsigned log2) { context_.out.align(log2); }
   void label(Label label) { context_.out.bind(label); }
+  void debug_label(Label label) { context_.out.bind(label); }
   void unwind(const UnwindStep& step) { context_.out.unwind(step); }
   void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
 
@@ -114,11 +120,9 @@ class ByteSink {
 class TextSink {
  public:
   TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
-      : context_(context), names_(names), kept_(kept), mentioned_(context.info.arena) {
-    if (has_exception_index(context.info))
-      text_ += "\t.fnstart\n";
-    else if (needs_unwind_entry(context.info.global))
-      text_ += "\t.cfi_startproc\n";
+      : context_(context), names_(names), kept_(kept), mentioned_(context.info.arena), offsets_(context.info.arena) {
+    if (has_exception_index(context.info)) text_ += "\t.fnstart\n";
+    if (describes_frames(context.info)) text_ += "\t.cfi_startproc\n";
     if (has_invokes(context.info) && !has_exception_index(context.info))
       object::print_personality(SymbolNames::stub(names.canonical(context.info.global.personality)),
                                 SymbolNames::exception_table(context.info.symbol), text_);
@@ -128,6 +132,10 @@ class TextSink {
   void label(Label label) {
     context_.print_label(label, text_);
     text_ += ":\n";
+  }
+  void debug_label(Label which) {
+    label(which);
+    offsets_.resize(which.index + 1, text_.size());
   }
   void unwind(const UnwindStep& step) { object::print_unwind_step(step, text_); }
 
@@ -144,15 +152,15 @@ class TextSink {
   }
 
   void finish(EmittedFunction& result) {
+    if (describes_frames(context_.info)) text_ += "\t.cfi_endproc\n";
     if (has_exception_index(context_.info))
       object::print_index_entry(result.has_unwind_entry, result.index_program, handler_text(result.exceptions), text_);
-    else if (result.has_unwind_entry)
-      text_ += "\t.cfi_endproc\n";
     for (const BlockLabel& label : result.labels) {
       text_.append("\t.set\t").append(names_[label.symbol]).append(", ");
       context_.print_label(Label(label.block.index), text_);
       text_ += '\n';
     }
+    result.code.labels = kept_.copy<u32>(offsets_);
     result.text = kept_.copy(text_);
     result.mentioned = kept_.copy<SymbolId>(mentioned_);
   }
@@ -175,7 +183,23 @@ class TextSink {
   const SymbolNames& names_;
   Arena& kept_;
   Vec<SymbolId> mentioned_;
+  Vec<u32> offsets_;
   std::string text_;
+};
+
+// Binds those of the labels between instructions that the debug information refers to.
+class DebugLabels {
+ public:
+  explicit DebugLabels(const debug::FunctionDebug* debug) : debug_(debug) {}
+
+  template <class Sink>
+  void pass(Sink& sink) {
+    if (debug_ != nullptr && debug_->is_wanted[next_++]) sink.debug_label(Label(debug_->first_label + next_ - 1));
+  }
+
+ private:
+  const debug::FunctionDebug* debug_;
+  u32 next_ = 0;
 };
 
 // No fewer than the function takes with near branches. Inline assembly with a directive may make any number.
@@ -215,7 +239,7 @@ void note_call(EmitContext& context, const LandingPad* pad, ExceptionTableBuilde
 
 template <class Sink>
 void emit_instructions(EmitContext& context, bool unwinds, u32& statements, ExceptionTableBuilder* exceptions,
-                       Sink& sink) {
+                       DebugLabels& points, Sink& sink) {
   const FunctionInfo& info = context.info;
   const std::span<const InstInfo> insts = info.target.insts;
   const Features missing = ~info.features;
@@ -224,11 +248,15 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Exce
       if ((insts[inst.opcode].features & missing) != 0) refuse_features(info, insts[inst.opcode]);
       if (inst.site != 0 && exceptions != nullptr && !insts[inst.opcode].is(InstInfo::kLeaves))
         note_call(context, info.sites[inst.site - 1].landing_pad, *exceptions, sink);
+      points.pass(sink);
       sink.instruction(inst);
+      points.pass(sink);
     } else if (inst.opcode == kUnwind) {
       if (unwinds) sink.unwind(unwind::step_of(inst));
     } else if (inst.opcode == kInlineAsm) {
+      points.pass(sink);
       sink.assembly(inst, expand_statement(context, inst, statements++));
+      points.pass(sink);
     } else {
       TESSERA_CHECK(inst.opcode != kCopy);
     }
@@ -251,7 +279,8 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
   const MachineFunction& function = context.function;
   const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
   u32 statements = 0;
-  const bool unwinds = result.has_unwind_entry && !has_exception_index(context.info);
+  const bool unwinds = describes_frames(context.info);
+  DebugLabels points(result.debug);
   const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
   bool is_frameless = true;
   std::optional<ExceptionTableBuilder> exceptions;
@@ -268,10 +297,11 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
         sink.unwind(unwind::step_of(step));
     const bool brackets = unwinds && id != function.order.back() && has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
-    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, sink);
+    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
     if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
   }
+  points.pass(sink);
   label_unreachable_blocks(result, is_placed, sink);
   if (exceptions) {
     result.exceptions = exceptions->finish(context.out.new_label(), kept);
@@ -307,6 +337,11 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
                          .labels = kept.copy<BlockLabel>(info.labels)};
   if (result.has_unwind_entry && has_exception_index(info)) result.index_program = index_program(function, kept);
   EmitContext context(function, names);
+  if (info.debug != nullptr) {
+    debug::FunctionDebug& described = debug::describe_function(function, kept);
+    described.first_label = context.out.new_labels(described.is_wanted.size()).index;
+    result.debug = &described;
+  }
   if (syntax == Syntax::Bytes) {
     emit_blocks(context, ByteSink(context, kept), kept, result);
   } else {
@@ -323,8 +358,8 @@ void relax_function(const Fragments& stream, const Module& module, const Archite
   function.code = object::relax(stream, architecture, prefix_bytes, scratch, kept);
   function.align = std::max(function.align, function.code.align);
   const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
-  const bool needs_labels =
-      !function.labels.empty() || !function.exceptions.is_empty() || std::ranges::any_of(function.locals, is_table);
+  const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.exceptions.is_empty() ||
+                            std::ranges::any_of(function.locals, is_table);
   function.code.labels = kept.copy(needs_labels ? function.code.labels : std::span<const u32>());
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "debug/module_debug.h"
 #include "finish/emit.h"
 #include "finish/exception_atoms.h"
 #include "finish/sections.h"
@@ -88,6 +89,7 @@ class ModuleEmitter {
     add_notes();
     if (!is_text_) emitted_.hooks.describe(module_, emitted_.options, emitted_.features, file_);
     object::add_unwind_table(file_, unwound_);
+    if (!module_.debug.units.empty()) add_debug_information();
   }
 
  private:
@@ -150,6 +152,8 @@ class ModuleEmitter {
     const AtomId id = file_.add(atom);
 
     local_symbols_.assign(function.locals.size(), {});
+    code_start_ = is_text_ ? object::SymbolId() : file_.add(Symbol{.atom = id});
+    if (function.debug != nullptr) note_described(function, id);
     if (!is_text_) return link_code(function, id);
     if (!function.exceptions.is_empty()) exceptions_.add_text(function);
     for (const SymbolId mentioned : function.mentioned)
@@ -157,7 +161,6 @@ class ModuleEmitter {
   }
 
   void link_code(EmittedFunction& function, AtomId atom) {
-    code_start_ = file_.add(Symbol{.atom = atom});
     if (function.is_compact) file_[symbol_of(function.symbol)].offset = 1;
     for (Reloc& reloc : function.code.relocs)
       reloc.symbol = reloc.symbol ? resolve(function, SymbolId(reloc.symbol.index)) : code_start_;
@@ -223,6 +226,31 @@ class ModuleEmitter {
       atom.relocs = relocs;
     }
     file_.add(atom);
+  }
+
+  // Debug information.
+
+  bool has_unwind_table_entry(const EmittedFunction& function) const {
+    return function.has_unwind_entry && !file_.architecture.facts.has_exception_index;
+  }
+
+  void note_described(const EmittedFunction& function, AtomId atom) {
+    described_.push_back({function.debug, function.symbol, atom,
+                          function.code.labels.subspan(function.debug->first_label), code_start_,
+                          SymbolNames::block_prefix(function.symbol)});
+    if (!is_text_ && !has_unwind_table_entry(function))
+      debug_frames_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program});
+  }
+
+  void add_debug_information() {
+    std::vector<object::SymbolId> symbols;
+    for (SymbolId id(0); id.index < module_.globals.size(); ++id.index) symbols.push_back(symbol_of(id));
+    debug::write_debug(module_, described_, symbols, is_text_, file_);
+    object::add_debug_frames(file_, debug_frames_);
+    // An assembler puts the frames of all functions in the same section.
+    const auto unwinds = [this](const EmittedFunction& function) { return has_unwind_table_entry(function); };
+    if (is_text_ && !described_.empty() && std::ranges::none_of(emitted_.functions, unwinds))
+      file_.preamble = file_.arena.copy(fmt::format("{}\n\t.cfi_sections\t.debug_frame", file_.preamble));
   }
 
   // Data.
@@ -369,6 +397,8 @@ class ModuleEmitter {
   std::vector<object::SymbolId> code_symbols_;  // by global: the symbol through which code reaches it
   tsl::robin_map<std::string_view, object::SymbolId> externals_;
   std::vector<object::UnwoundFunction> unwound_;
+  std::vector<object::UnwoundFunction> debug_frames_;
+  std::vector<debug::PlacedFunction> described_;
   // Of the function being added.
   std::vector<object::SymbolId> local_symbols_;
   object::SymbolId code_start_;

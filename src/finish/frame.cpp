@@ -77,11 +77,23 @@ class FrameBuilder {
     }
   }
 
+  // Those that the code never reads are there all the same.
+  void locate_arguments(DebugTrail& trail) const {
+    trail.slots.resize(info_.slots.size());
+    for (SlotId id(0); id.index < info_.slots.size(); ++id.index)
+      if (info_.slots[id].kind == FrameSlot::Kind::Incoming)
+        trail.slots[id] = hooks_.locate(info_, frame_, info_.slots[id]);
+  }
+
   // The references are in the order of the code, and shrink-wrapping has left their blocks as they were.
   void resolve_references() {
     Vec<Reference> far(info_.arena);
+    if (info_.debug != nullptr) locate_arguments(*info_.debug);
     for (const Reference& reference : references_) {
-      hooks_.resolve(info_, frame_, reference.operand);
+      FrameAddress address = hooks_.locate(info_, frame_, info_.slots[SlotId(reference.operand->index)]);
+      if (info_.debug != nullptr) info_.debug->slots[SlotId(reference.operand->index)] = address;
+      address.offset += reference.operand->imm;
+      hooks_.resolve(address, reference.operand);
       if (hooks_.is_out_of_reach(info_, *reference.inst, reference.operand)) far.push_back(reference);
     }
     const Reference* next = far.begin();
@@ -95,6 +107,7 @@ class FrameBuilder {
           continue;
         }
         hooks_.reach(function_, body.subspan(&inst - body.data()), next->operand, insts);
+        function_.inherit(insts.back(), inst);
         while (next != far.end() && next->inst == &inst) ++next;
       }
       function_.blocks[id].insts = insts;
@@ -170,6 +183,10 @@ class FrameBuilder {
   void add_prologue(BlockId id) {
     Vec<Inst> insts(info_.arena);
     hooks_.prologue(function_, frame_, insts);
+    if (info_.debug != nullptr) {
+      u32& note = insts.empty() ? function_.blocks[id].note : insts.back().note;
+      note = info_.debug->add(note, {Effect::Kind::EnterFrame});
+    }
     if (insts.empty()) return;
     Vec<Inst> steps(info_.arena);
     for (const Inst& inst : insts)
@@ -182,7 +199,12 @@ class FrameBuilder {
   void add_epilogue(Vec<Inst>& insts) {
     if (insts.empty() || !info_.target[insts.back()].is(InstInfo::kLeaves)) return;
     const Inst exit = insts.pop_back();
+    const u32 first = insts.size();
     hooks_.epilogue(function_, frame_, exit, insts);
+    if (info_.debug != nullptr && first != insts.size()) {
+      insts[first].origin = exit.origin;
+      insts[first].note = info_.debug->add(0, {Effect::Kind::LeaveFrame});
+    }
     insts.push_back(exit);
   }
 

@@ -25,8 +25,10 @@ class FrameHooks {
   virtual bool addresses_downwards(const FunctionInfo& info) const = 0;
   virtual void plan(const FunctionInfo& info, Frame& frame) const = 0;
 
-  // `operand`, a Slot, becomes an address.
-  virtual void resolve(const FunctionInfo& info, const Frame& frame, Operand* operand) const = 0;
+  // Where a slot is, between the prologue and an epilogue.
+  virtual FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const = 0;
+  // `operand`, a Slot, becomes this address plus what the instruction adds to it.
+  virtual void resolve(const FrameAddress& address, Operand* operand) const = 0;
 
   // Whether an instruction that had a Slot operand now has an offset that it cannot hold. `reach` then appends
   // instructions that do the same and leave the flags alone, through one of LoweringHooks::reserved_registers

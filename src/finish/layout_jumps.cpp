@@ -94,6 +94,10 @@ void copy_tail(MachineFunction& function, MachineBlock& block) {
   const MachineEdge jump = block.edges[0];
   const MachineBlock& tail = function.blocks[jump.to];
   block.insts.pop_back();
+  if (DebugTrail* debug = function.info.debug) {
+    u32& note = block.insts.empty() ? block.note : block.insts.back().note;
+    note = debug->join(note, tail.note);
+  }
   for (Inst inst : tail.insts) {
     inst.data = arena.copy<Operand>(inst.operands()).data();
     block.insts.push_back(inst);

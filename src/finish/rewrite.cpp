@@ -10,7 +10,9 @@ void rewrite_instructions(MachineFunction& function) {
     bool flags_live = false;
     for (size_t i = insts.size(); i-- > 0;) {
       const InstInfo& described = target[insts[i]];
+      const Inst before = insts[i];
       target.rewrite(function, insts[i], flags_live);
+      function.inherit(insts[i], before);
       flags_live = described.is(InstInfo::kReadsFlags) || (flags_live && !described.is(InstInfo::kWritesFlags));
     }
   }

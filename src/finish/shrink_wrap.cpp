@@ -213,8 +213,20 @@ class ShrinkWrapper {
     return states_[original].stand_in = id;
   }
 
+  void rename_in(u32& note) {
+    if (note == 0) return;
+    const std::span<Effect> effects = info_.arena.copy((*info_.debug)[note]);
+    for (Effect& effect : effects)
+      for (const Renaming& renaming : renamings_)
+        for (Place* place : {&effect.to, &effect.from})
+          if (*place == place_of(renaming.from)) *place = place_of(renaming.to);
+    note = info_.debug->add(0, effects);
+  }
+
   void rename(BlockId id) {
+    rename_in(function_.blocks[id].note);
     for (Inst& inst : function_.blocks[id].insts) {
+      rename_in(inst.note);
       for (Operand& operand : inst.operands()) {
         if (operand.kind != Operand::Kind::Physical || !is_callee_saved(operand.reg)) continue;
         const Renaming& renaming = renaming_of(operand.reg);
@@ -241,11 +253,16 @@ class ShrinkWrapper {
 
   Vec<BlockId> apply() {
     const VRegInfo word{address_class(), static_cast<u8>(target_.pointer.store_bytes())};
-    for (Renaming& renaming : renamings_)
+    for (Renaming& renaming : renamings_) {
       renaming.restore = renaming.def != nullptr ? std::exchange(*renaming.def, Inst())
                                                  : target_.machine->copy(function_, word, renaming.from, renaming.to);
+      if (info_.debug != nullptr)
+        renaming.restore.note =
+            info_.debug->add(0, {Effect::Kind::Copy, place_of(renaming.from), place_of(renaming.to)});
+    }
     for (const BlockId original : returns_) {
       const BlockId id = add_stand_in(original);
+      function_.blocks[id].note = function_.blocks[original].note;
       for (const Inst& inst : function_.blocks[original].insts) function_.blocks[id].insts.push_back(copy_of(inst));
       rename(id);
     }

@@ -85,6 +85,8 @@ void SymbolNames::print_block(SymbolId function, u32 label, std::string& text) {
   fmt::format_to(std::back_inserter(text), "{}{}_{}", kBlockPrefix, function.index, label);
 }
 
+std::string SymbolNames::block_prefix(SymbolId function) { return fmt::format("{}{}_", kBlockPrefix, function.index); }
+
 std::string SymbolNames::local_name(SymbolId function, u32 number) {
   return fmt::format("{}{}_{}", kLocalPrefix, function.index, number);
 }

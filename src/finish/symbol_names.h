@@ -28,6 +28,7 @@ class SymbolNames {
   // A global or one of the function's own symbols, as code refers to it.
   void print(const FunctionInfo& info, SymbolId id, std::string& text) const;
   static void print_block(SymbolId function, u32 label, std::string& text);
+  static std::string block_prefix(SymbolId function);            // which the label's number follows
   static std::string local_name(SymbolId function, u32 number);  // of a constant or a jump table
   static std::string local_alias(SymbolId id);
   static std::string stub(SymbolId id);  // of a word that holds the global's address

@@ -63,9 +63,10 @@ class Merger {
       if (first.is_load && first.value->reg == second.value->reg) continue;
       const bool rises_to_first = may_cross(second, at, i);
       if (!rises_to_first && !may_cross(first, at, i)) continue;
-      const std::optional<Inst> both =
-          rises ? forms_.pair(function_, first, second) : forms_.pair(function_, second, first);
+      std::optional<Inst> both = rises ? forms_.pair(function_, first, second) : forms_.pair(function_, second, first);
       if (!both) continue;
+      for (const size_t gone : {rises_to_first ? at : i, rises_to_first ? i : at})
+        function_.inherit(*both, insts_[gone]);
       insts_[rises_to_first ? at : i] = *both;
       insts_[rises_to_first ? i : at] = {};
       return;
@@ -90,7 +91,9 @@ class Merger {
       operands.resize(operands.size() + 2, Operand::physical(base));
       if (!access.only_advances)
         operands.append({{Operand::immediate(by), Operand::immediate(from_old_base != 0 ? 1 : 0)}});
-      insts_[i] = function_.build(access.step, operands);
+      Inst stepping = function_.build(access.step, operands);
+      for (const size_t gone : {i, at}) function_.inherit(stepping, insts_[gone]);
+      insts_[i] = stepping;
       insts_[at] = {};
       return true;
     }

@@ -6,11 +6,11 @@
 #include <bit>
 
 #include "ir/module.h"
+#include "ir/source_map.h"
 #include "support/arena.h"
 
 namespace tessera {
 
-using NodeId = Id<struct NodeTag>;
 using BlockId = Id<struct BlockTag>;
 using SlotId = Id<struct SlotTag>;
 using Nodes = std::span<const NodeId>;
@@ -188,6 +188,7 @@ class Graph {
         masks(memory),
         labels(memory),
         strings(memory),
+        source_map(memory),
         pool_(memory) {}
 
   Node& operator[](NodeId id) { return nodes[id]; }
@@ -231,6 +232,7 @@ class Graph {
   Vec<std::span<const i32>> masks;  // lanes of the two operands, counted through; -1 for any
   Vec<BlockLabel> labels;
   Vec<std::string_view> strings;  // a Const of the metadata type indexes these, or is -1 for any other metadata
+  SourceMap source_map;
 
  private:
   Vec<NodeId> pool_;

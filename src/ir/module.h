@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/attributes.h"
+#include "ir/debug_node.h"
 #include "ir/op.h"
 #include "ir/type.h"
 #include "support/id.h"
@@ -126,10 +127,12 @@ struct Module {
   std::vector<std::pair<std::string, i64>> flags;  // the module flags whose values are integers
   std::vector<std::pair<std::string, std::string>> string_flags;
   std::vector<std::string> idents;
+  ModuleDebug debug;
 
   const Global& operator[](SymbolId id) const { return globals[id.index]; }
   const CompositeType& composite(Type type) const { return types[type.composite_index()]; }
   bool is_global(SymbolId id) const { return id.index < globals.size(); }
+  bool has_debug_info() const { return !debug.units.empty(); }
   i64 flag(std::string_view name) const;  // zero when absent
 
   u64 store_size(Type type) const;

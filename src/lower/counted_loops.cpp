@@ -163,7 +163,10 @@ class CountedLoop {
       graph_[each.id].block = block;
     }
     // The counter's phi now holds what is left, so what was promised of sums with it holds no longer.
-    for (const Derived& each : derived_) graph_[each.id].flags &= ~kPoisonFlags;
+    for (const Derived& each : derived_) {
+      graph_[each.id].flags &= ~kPoisonFlags;
+      graph_.source_map.repurposed.push_back(each.id);
+    }
     const bool rises = wrapped(step_) > 0;
     const NodeId limit = graph_[test_].arg[1], left = binary(Op::Add, counter, constant(rises ? -step_ : step_)),
                  zero = constant(0);

@@ -32,7 +32,8 @@ class Walk {
         shared_allocas_(lowering_, source, search_),
         values_(arena_, source.nodes.size()),
         blocks_(arena_, source.blocks.size()),
-        operands_(arena_) {}
+        operands_(arena_),
+        debug_(info.debug) {}
 
   void run() {
     lowering_.graph.masks.append(source_.masks);
@@ -40,9 +41,11 @@ class Walk {
     count_uses();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
     labels_.anchor();
+    note_origin(0);
     walk_dominator_tree();
     lowering_.finish();
     settle_frame(lowering_);
+    if (debug_ != nullptr) finish_trail();
   }
 
  private:
@@ -125,18 +128,34 @@ class Walk {
 
   void lower_body(BlockId block) {
     const Nodes body = source_.body(block);
+    const u32 first = source_[block].first;
     for (size_t i = 0; i + 1 < body.size(); ++i) {
       const NodeId id = body[i];
       const Node& node = source_[id];
       if (node.op == Op::Call || node.op == Op::InlineAsm) {
         const LoweredCall call = lower_any_call(id, body.subspan(i + 1));
-        if (call.is_tail_call) return;
+        if (call.is_tail_call) return note_origin(first + i + 1);
         define(id, call.value);
       } else if (values_[id].uses != 0 || (node.has(kHasEffect) && node.op != Op::Alloca)) {
         define(id, translate(id));
       }
+      note_origin(first + i + 1);
     }
     lower_terminator(block, source_[body.back()]);
+    note_origin(first + body.size());
+  }
+
+  // Of the nodes that have been made since the last time.
+  void note_origin(u32 origin) {
+    if (debug_ != nullptr) debug_->origins.resize(lowering_.graph.nodes.size(), origin);
+  }
+
+  void finish_trail() {
+    note_origin(0);
+    debug_->lowered_as.resize(source_.nodes.size());
+    for (NodeId id(0); id.index < source_.nodes.size(); ++id.index)
+      debug_->lowered_as[id] = source_[id].op == Op::Parameter ? parameters_[source_[id].imm] : values_[id].lowered;
+    for (const NodeId id : source_.source_map.repurposed) debug_->lowered_as[id] = {};
   }
 
   void define(NodeId id, NodeId lowered) {
@@ -362,6 +381,7 @@ class Walk {
   Nodes parameters_;
   Invoke invoke_;  // the latest call
   Vec<NodeId> operands_;
+  DebugTrail* debug_;
 };
 
 }  // namespace

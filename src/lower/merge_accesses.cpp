@@ -11,19 +11,19 @@ constexpr unsigned kMostBytes = 8;
 // A wider constant takes an instruction of its own, and then nothing is saved.
 constexpr unsigned kMostConstantBits = 32;
 
-struct Place {
+struct Spot {
   NodeId base;  // none for a slot or a symbol, which `root` then names
   Op root_op = Op::Undef;
   u32 root = 0;
   u16 address_space = 0;
   i64 offset = 0;
 
-  bool shares_base(const Place& other) const {
+  bool shares_base(const Spot& other) const {
     return base == other.base && root_op == other.root_op && root == other.root && address_space == other.address_space;
   }
 };
 
-Place place_of(const Lowering& lowering, NodeId address, Access access) {
+Spot place_of(const Lowering& lowering, NodeId address, Access access) {
   const Node& node = lowering[address];
   if (node.op == Op::Slot || node.op == Op::Address)
     return {{}, node.op, node.symbol().id.index, access.address_space, node.symbol().offset};
@@ -93,7 +93,7 @@ class ByteSources {
     const Node& node = lowering_[id];
     const unsigned bytes = node.type.store_bytes();
     if (node.op != Op::Load || !node.has(kSoleUse) || node.has(kHasEffect) || id < first_current_) return false;
-    const Place place = place_of(lowering_, node.arg[0], node.access());
+    const Spot place = place_of(lowering_, node.arg[0], node.access());
     if (at + bytes > end || (filled_ >> at & low_bits(bytes)) != 0 || (lowest_ && !place.shares_base(lowest_place_)))
       return false;
     if (!lowest_ || place.offset < lowest_place_.offset) {
@@ -111,7 +111,7 @@ class ByteSources {
   u64 filled_ = 0;
   i64 offsets_[kMostBytes] = {};
   NodeId lowest_;  // the load with the lowest address
-  Place lowest_place_;
+  Spot lowest_place_;
 };
 
 // A stored value as some of the bytes of another.
@@ -161,8 +161,8 @@ NodeId join_values(Lowering& lowering, NodeId lower, NodeId upper, Type type) {
 }  // namespace
 
 bool are_adjacent_loads(const Lowering& lowering, const Node& first, const Node& second) {
-  const Place a = place_of(lowering, first.arg[0], first.access()),
-              b = place_of(lowering, second.arg[0], second.access());
+  const Spot a = place_of(lowering, first.arg[0], first.access()),
+             b = place_of(lowering, second.arg[0], second.access());
   return a.shares_base(b) && a.offset + first.type.store_bytes() == b.offset;
 }
 
@@ -178,8 +178,8 @@ std::optional<MergedStore> merge_stores(Lowering& lowering, const Node& first, c
   const Type type = lowering.type_of(first.arg[0]);
   if (type != lowering.type_of(second.arg[0]) || !is_whole_bytes(type) || 2 * type.store_bytes() > kMostBytes)
     return {};
-  const Place a = place_of(lowering, first.arg[1], first.access());
-  const Place b = place_of(lowering, second.arg[1], second.access());
+  const Spot a = place_of(lowering, first.arg[1], first.access());
+  const Spot b = place_of(lowering, second.arg[1], second.access());
   const Type whole = Type::integer(2 * type.bits());
   if (!a.shares_base(b) || std::abs(a.offset - b.offset) != type.store_bytes() || !lowering.is_legal(whole)) return {};
   const Node lower = a.offset < b.offset ? first : second;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ir/graph.h"
+#include "machine/debug_trail.h"
 #include "machine/options.h"
 #include "machine/registers.h"
 
@@ -90,6 +91,7 @@ struct FunctionInfo {
 
   const Policy* policy = nullptr;
   CallingState* calling = nullptr;  // what the lowering of calls keeps between its steps
+  DebugTrail* debug = nullptr;      // if it has debug information
   Features features = 0;
   bool optimise = true;  // false at -O0 and for optnone
   bool opt_size = false;

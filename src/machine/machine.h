@@ -79,6 +79,8 @@ struct Inst {
   u8 count = 0;  // of operands
   u32 site = 0;  // if not zero, FunctionInfo::sites[site - 1] has further clobbers
   Operand* data = nullptr;
+  u32 origin = 0;  // for these two, see DebugTrail
+  u32 note = 0;
 
   std::span<Operand> operands() const { return {data, count}; }
   Operand& operator[](size_t index) const { return data[index]; }
@@ -100,6 +102,7 @@ struct MachineBlock {
   std::span<MachineEdge> edges;
   float frequency = 0;  // the entry's is one
   u32 loop_depth = 0;
+  u32 note = 0;  // where its parameters are
   u8 align_log2 = 0;
   bool address_taken = false;
   bool starts_frameless = false;  // in a function whose prologue comes after its entry
@@ -125,6 +128,13 @@ struct MachineFunction {
   Inst build(Opcode opcode, std::span<const Operand> operands) const;
   Inst build(Opcode opcode, std::initializer_list<Operand> operands) const {
     return build(opcode, std::span(operands.begin(), operands.size()));
+  }
+
+  // `made` takes the place of `gone`, or of that too.
+  void inherit(Inst& made, const Inst& gone) const {
+    if (info.debug == nullptr) return;
+    if (made.origin == 0) made.origin = gone.origin;
+    if (made.note != gone.note) made.note = info.debug->join(made.note, gone.note);
   }
 
   FunctionInfo& info;

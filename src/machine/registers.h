@@ -1,6 +1,7 @@
 // Two registers interfere when they share a unit, which covers aliases, pairs and tuples alike.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string_view>
 
@@ -16,6 +17,26 @@ using Features = u64;  // a bit for each feature that the target's description d
 
 constexpr unsigned index_of(Reg reg) { return static_cast<unsigned>(reg); }
 constexpr unsigned index_of(RegClassId id) { return static_cast<unsigned>(id); }
+
+// The numbers of the units in a mask, for a loop.
+class Units {
+ public:
+  explicit Units(UnitMask mask) : low_(static_cast<u64>(mask)), high_(static_cast<u64>(mask >> 64)) {}
+  Units begin() const { return *this; }
+  std::nullptr_t end() const { return nullptr; }
+  bool operator!=(std::nullptr_t) const { return (low_ | high_) != 0; }
+  unsigned operator*() const { return low_ != 0 ? __builtin_ctzll(low_) : 64 + __builtin_ctzll(high_); }
+  void operator++() {
+    if (low_ != 0)
+      low_ &= low_ - 1;
+    else
+      high_ &= high_ - 1;
+  }
+
+ private:
+  u64 low_;
+  u64 high_;
+};
 
 struct RegInfo {
   UnitMask units;

@@ -15,23 +15,6 @@ namespace {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 
-// As a string, in which any byte can be written.
-void print_string(std::string_view bytes, std::string& text) {
-  text += '"';
-  for (const char c : bytes) {
-    const u8 byte = c;
-    if (c == '"' || c == '\\') {
-      text += {'\\', c};
-    } else if (byte >= ' ' && byte <= '~') {
-      text += c;
-    } else {
-      text += {'\\', static_cast<char>('0' + byte / 64), static_cast<char>('0' + byte / 8 % 8),
-               static_cast<char>('0' + byte % 8)};
-    }
-  }
-  text += '"';
-}
-
 // As a directive that declares or defines the symbol takes it. Here the assembler knows only two escapes.
 std::string declared(std::string_view name) {
   if (is_plain_name(name)) return std::string(name);
@@ -122,7 +105,7 @@ class AssemblyWriter {
 
   void define_alias(SymbolId id) {
     const Symbol& symbol = file_[id];
-    if (!symbol.atom || file_[symbol.atom].symbol == id) return;
+    if (!symbol.atom || file_[symbol.atom].symbol == id || symbol.kind == Symbol::Kind::Section) return;
     describe(symbol);
     std::string value = used(file_[symbol.atom].symbol);
     print_addend(symbol.offset, value);
@@ -192,6 +175,7 @@ class AssemblyWriter {
         fail("no relocation puts the address of '{}' in {} bytes", file_[reloc.symbol].name, reloc.bytes);
       std::string value = used(reloc.symbol);
       if (reloc.minus) value.append("-").append(used(reloc.minus));
+      if (reloc.type != 0) value += file_.architecture.facts.tls_offset.second;
       print_addend(reloc.addend, value);
       constexpr std::string_view kDirectives[] = {".byte", ".short", ".long", ".quad"};
       line("{}\t{}", kDirectives[std::countr_zero(reloc.bytes)], value);
@@ -239,6 +223,22 @@ void print_symbol(SymbolId id, std::string_view name, std::string& text) {
   } else {
     fmt::format_to(std::back_inserter(text), "{}{}", kStandInPrefix, id.index);
   }
+}
+
+void print_string(std::string_view bytes, std::string& text) {
+  text += '"';
+  for (const char c : bytes) {
+    const u8 byte = c;
+    if (c == '"' || c == '\\') {
+      text += {'\\', c};
+    } else if (byte >= ' ' && byte <= '~') {
+      text += c;
+    } else {
+      text += {'\\', static_cast<char>('0' + byte / 64), static_cast<char>('0' + byte / 8 % 8),
+               static_cast<char>('0' + byte % 8)};
+    }
+  }
+  text += '"';
 }
 
 void print_addend(i64 addend, std::string& text) {

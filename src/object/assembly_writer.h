@@ -12,6 +12,9 @@ bool is_plain_name(std::string_view name);
 void print_symbol(SymbolId id, std::string_view name, std::string& text);
 inline constexpr std::string_view kStandInPrefix = ".Lref";
 
+// As a string, in which any byte can be written.
+void print_string(std::string_view bytes, std::string& text);
+
 // Appends "+N", "-N" or nothing.
 void print_addend(i64 addend, std::string& text);
 

@@ -50,7 +50,7 @@ u64 section_flags(const Section& section) {
 
 u8 symbol_info(const Symbol& symbol) {
   constexpr u8 kBindings[] = {STB_LOCAL, STB_LOCAL, STB_GLOBAL, STB_WEAK};
-  constexpr u8 kTypes[] = {STT_NOTYPE, STT_FUNC, STT_OBJECT, STT_TLS, STT_GNU_IFUNC};
+  constexpr u8 kTypes[] = {STT_NOTYPE, STT_FUNC, STT_OBJECT, STT_TLS, STT_GNU_IFUNC, STT_SECTION};
   return ELF64_ST_INFO(kBindings[static_cast<u8>(symbol.binding)], kTypes[static_cast<u8>(symbol.kind)]);
 }
 
@@ -155,7 +155,7 @@ class ElfWriter {
       std::ranges::copy(atom.bytes, contents(atom.section) + offset);
       for (Reloc reloc : atom.relocs) {
         reloc.offset += offset;
-        if (reloc.bytes == 0 || choose_data_relocation(atom, reloc)) relocate(atom.section, reloc);
+        if (reloc.bytes == 0 || reloc.type != 0 || choose_data_relocation(atom, reloc)) relocate(atom.section, reloc);
       }
     }
   }
@@ -186,8 +186,9 @@ class ElfWriter {
     const SectionId home = section_of(symbol);
     if (symbol.is_local() && !home) fail("the local symbol '{}' is never defined", symbol.name);
     // The linker moves each entry of a mergeable section by itself, so there an addend must stay apart from the offset.
-    if (!symbol.is_local() || symbol.kind == Symbol::Kind::Ifunc || !architecture_.may_use_section(reloc.type) ||
-        (file_[home].has(Section::kMergeable) && reloc.addend != 0)) {
+    if (!symbol.is_local() || symbol.kind == Symbol::Kind::Ifunc || symbol.kind == Symbol::Kind::ThreadLocal ||
+        !architecture_.may_use_section(reloc.type) ||
+        (file_[home].has(Section::kMergeable) && reloc.addend != 0 && symbol.kind != Symbol::Kind::Section)) {
       symbol_numbers_[reloc.symbol.index] = kWanted;
       return keep(place, {reloc.offset, reloc.addend, reloc.symbol, {}, reloc.type});
     }

@@ -102,6 +102,7 @@ class Fragments {
   void commit(u8* end) { next_ = end; }
 
   Label new_label() { return Label(labels_++); }
+  Label new_labels(u32 count) { return Label((labels_ += count) - count); }
   void bind(Label label) { add({.kind = Mark::Kind::Label, .index = label.index, .value = 0}); }
   // The field that starts at the next byte, which the caller then writes as zeros, refers to `to` + `addend`.
   void fixup(RelocType type, Referent to, i64 addend) {

@@ -55,7 +55,7 @@ struct Symbol {
     Global,
     Weak,
   };
-  enum class Kind : u8 { Unknown, Function, Data, ThreadLocal, Ifunc };
+  enum class Kind : u8 { Unknown, Function, Data, ThreadLocal, Ifunc, Section };  // the last has its section's name
   enum class Visibility : u8 { Default, Hidden, Protected };
 
   std::string_view name;
@@ -71,7 +71,8 @@ struct Symbol {
   bool is_local() const { return binding == Binding::Temporary || binding == Binding::Local; }
 };
 
-// In code, a relocation of the given `type`. In data, `bytes` bytes that hold symbol - minus + addend.
+// In code, a relocation of the given `type`. In data, `bytes` bytes that hold symbol - minus + addend or, with a
+// type, the symbol's offset among the thread-local variables.
 struct Reloc {
   u64 offset = 0;
   i64 addend = 0;

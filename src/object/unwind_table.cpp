@@ -66,6 +66,17 @@ void encode_step(ByteWriter& out, const UnwindBasics& basics, const UnwindStep& 
   }
 }
 
+void begin_common_entry(ByteWriter& out, const UnwindBasics& basics, u32 mark, std::string_view augmentation) {
+  out.integer(0, 4);  // length
+  out.integer(mark, 4);
+  out.byte(1);  // version
+  out.bytes(augmentation);
+  out.byte(0);
+  out.unsigned_leb(basics.code_align);
+  out.signed_leb(basics.data_align);
+  out.byte(basics.return_address);
+}
+
 // Pads the entry that began at `start` with no-ops, and fills in its length.
 void close_entry(ByteWriter& out, size_t start, unsigned align) {
   out.align(align);
@@ -117,14 +128,7 @@ class TableWriter {
 
   void add_common_entry(SymbolId personality) {
     const size_t start = out_.size();
-    out_.integer(0, 4);  // length
-    out_.integer(0, 4);  // marks the common entry
-    out_.byte(1);        // version
-    out_.bytes(personality ? "zPLR" : "zR");
-    out_.byte(0);
-    out_.unsigned_leb(facts_.unwind.code_align);
-    out_.signed_leb(facts_.unwind.data_align);
-    out_.byte(facts_.unwind.return_address);
+    begin_common_entry(out_, facts_.unwind, 0, personality ? "zPLR" : "zR");
     out_.unsigned_leb(personality ? 7 : 1);  // bytes of augmentation data
     if (personality) {
       out_.byte(kIndirectRelative);
@@ -177,6 +181,33 @@ void add_unwind_table(ObjectFile& file, std::span<const UnwoundFunction> functio
   TableWriter writer(file);
   for (const UnwoundFunction& function : functions) writer.add(function, &function == &functions.back());
   writer.finish();
+}
+
+void add_debug_frames(ObjectFile& file, std::span<const UnwoundFunction> functions) {
+  if (functions.empty()) return;
+  const Architecture::Facts& facts = file.architecture.facts;
+  const SymbolId table = file.add(Symbol{});
+  Vec<Reloc> relocs(file.arena);
+  std::string bytes;
+  ByteWriter out(bytes, facts.big_endian);
+  const auto address_of = [&](SymbolId symbol, u8 size) {
+    relocs.push_back({.offset = out.size(), .symbol = symbol, .bytes = size});
+    out.integer(0, size);
+  };
+  begin_common_entry(out, facts.unwind, ~u32{0}, "");
+  for (const UnwindStep& step : facts.unwind.entry) encode_step(out, facts.unwind, step);
+  close_entry(out, 0, facts.pointer_bytes);
+  for (const UnwoundFunction& function : functions) {
+    const size_t start = out.size();
+    out.integer(0, 4);  // length
+    address_of(table, 4);
+    address_of(function.start, facts.pointer_bytes);
+    out.integer(function.size, facts.pointer_bytes);
+    out.bytes(as_text(function.program));
+    close_entry(out, start, facts.pointer_bytes);
+  }
+  file.add(Atom{file.section({".debug_frame"}), facts.pointer_bytes, table, bytes.size(),
+                file.arena.copy(as_bytes(bytes)), relocs});
 }
 
 }  // namespace tessera::object

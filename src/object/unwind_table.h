@@ -1,4 +1,4 @@
-// DWARF call frame information, as .eh_frame holds it or as assembler directives.
+// DWARF call frame information, as .eh_frame and .debug_frame hold it, or as assembler directives.
 #pragma once
 
 #include "object/object_file.h"
@@ -24,5 +24,7 @@ struct UnwoundFunction {
 };
 
 void add_unwind_table(ObjectFile& file, std::span<const UnwoundFunction> functions);
+// The same for debuggers alone, which the program does not load.
+void add_debug_frames(ObjectFile& file, std::span<const UnwoundFunction> functions);
 
 }  // namespace tessera::object

@@ -67,6 +67,7 @@ struct BitcodeModule {
   std::vector<BlockExtent> bodies;  // by symbol
   std::vector<std::string> bundle_tags;
   std::optional<MetadataIndex> metadata;
+  std::span<const DebugNode> debug_nodes;  // by number, if there is debug information
   std::optional<u64> profile_kind;
   bool shares_weights = false;  // the module's own metadata has the string that leads branch weights
 };
@@ -74,7 +75,7 @@ struct BitcodeModule {
 void read_types(BitcodeModule& module, Cursor cursor);
 void read_attributes(BitcodeModule& module, const BlockExtent& groups, const BlockExtent& lists, size_t& position);
 void read_constants(Cursor cursor, Vec<ConstantRecord>& constants, Arena& arena);
-void read_body(const BitcodeModule& module, SymbolId function, Builder& builder);
+void read_body(const BitcodeModule& module, SymbolId function, Builder& builder, Arena& kept);
 
 // Numbers with the sign in the lowest bit.
 constexpr u64 decode_signed(u64 field) {

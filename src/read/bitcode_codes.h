@@ -109,10 +109,12 @@ enum {
   DistinctNode = 5,
   Kind = 6,
   NamedNode = 10,
+  Expression = 29,
   Strings = 35,
   GlobalAttachment = 36,
   IndexOffset = 38,
   Index = 39,
+  ArgumentList = 46,
 };
 }
 
@@ -160,7 +162,12 @@ enum {
   Freeze = 58,
   AtomicUpdate = 59,
   BlockAddressUsers = 60,
-  LastDebugRecord = 65,
+  DebugValue = 61,
+  DebugDeclare = 62,
+  DebugAssign = 63,
+  DebugSimpleValue = 64,
+  DebugLabel = 65,
+  DebugDeclaredValue = 66,
 };
 }
 

@@ -1,13 +1,13 @@
 // One function's body. An operand is usually written as its distance back from the next value, and is followed by its
 // type when that distance shows it to lie ahead.
-#include "read/bitcode.h"
+#include "read/bitcode_debug.h"
 
 namespace tessera::read {
 namespace {
 
 class BodyReader {
  public:
-  BodyReader(const BitcodeModule& module, SymbolId function, Builder& builder)
+  BodyReader(const BitcodeModule& module, SymbolId function, Builder& builder, Arena& kept)
       : module_(module),
         builder_(builder),
         arena_(builder.graph().arena),
@@ -19,7 +19,9 @@ class BodyReader {
         next_value_(first_local_),
         locals_(arena_),
         operands_(arena_),
-        choices_(arena_) {}
+        choices_(arena_) {
+    if (module.context.module.has_debug_info()) debug_.emplace(module, builder, kept);
+  }
 
   void run() {
     Graph& graph = builder_.graph();
@@ -41,6 +43,7 @@ class BodyReader {
       fail("{} blocks are declared, but {} follow", declared_blocks_, graph.blocks.size());
     for (const auto [symbol, block] : module_.context.labels_in(function_)) builder_.add_label(symbol, BlockRef(block));
     if (!builder_.in_block() && may_have_weights()) read_weights();
+    if (debug_) debug_->finish(attachments_, locals_, first_local_);
     builder_.finish({});
   }
 
@@ -55,6 +58,7 @@ class BodyReader {
 
   void note_block(const BlockExtent& block) {
     if (block.id == block_id::Metadata) metadata_block_ = block;
+    if (block.id == block_id::Metadata && debug_) debug_->read_metadata(open(block), constants_);
     if (block.id == block_id::Attachments) attachments_ = block;
     if (block.id != block_id::Constants) return;
     if (instruction_count_ != 0) fail("a function has constants among its instructions");
@@ -123,7 +127,10 @@ class BodyReader {
   void read_record() {
     using namespace function_code;  // NOLINT(google-build-using-namespace)
     const u64 code = record_.code;
-    if (code == Location || code == SameLocation || (code >= BlockAddressUsers && code <= LastDebugRecord)) return;
+    if (code == Location || code == SameLocation || (code >= BlockAddressUsers && code <= DebugDeclaredValue)) {
+      if (debug_) debug_->read_record(record_, next_value_, constants_);
+      return;
+    }
     if (code == DeclareBlocks) {
       declared_blocks_ = record_[0];
       return builder_.reserve_blocks(std::min<u64>(declared_blocks_, value_limit_ / 16));
@@ -134,6 +141,7 @@ class BodyReader {
     }
     if (!builder_.in_block()) block_ = builder_.begin_block();
     field_ = 0;
+    if (debug_) debug_->begin_instruction();
     if (const NodeId result = read_instruction()) define(result);
     ++instruction_count_;
   }
@@ -292,8 +300,11 @@ class BodyReader {
     const u32 callee = next_value_ - record_[field_];
     if (callee < module_.global_count &&
         module_.context.intrinsic(SymbolId(callee)).kind == IntrinsicInfo::Kind::Dropped &&
-        module_.context.module[SymbolId(callee)].type == site.signature)
+        module_.context.module[SymbolId(callee)].type == site.signature) {
+      if (const auto record = module_.context.intrinsic(SymbolId(callee)).record; record && debug_)
+        debug_->read_intrinsic(*record, record_.from(field_ + 1), next_value_);
       return {};
+    }
     if (bundle)
       fail("the operand bundle \"{}\" is not supported",
            *bundle < module_.bundle_tags.size() ? module_.bundle_tags[*bundle] : "");
@@ -470,12 +481,13 @@ class BodyReader {
   BlockExtent metadata_block_;
   BlockExtent attachments_;
   std::optional<MetadataIndex> metadata_;
+  std::optional<BodyDebugReader> debug_;
 };
 
 }  // namespace
 
-void read_body(const BitcodeModule& module, SymbolId function, Builder& builder) {
-  BodyReader(module, function, builder).run();
+void read_body(const BitcodeModule& module, SymbolId function, Builder& builder, Arena& kept) {
+  BodyReader(module, function, builder, kept).run();
 }
 
 }  // namespace tessera::read

@@ -5,6 +5,20 @@
 
 namespace tessera::read {
 
+void read_strings(const Record& record, Arena& arena, size_t& position, Vec<std::string_view>& strings) {
+  const u64 count = record[0], lengths_size = record[1];
+  if (lengths_size > record.blob.size() || count > lengths_size * 8 / 6) fail("the metadata strings are damaged");
+  Cursor lengths(record.blob, {.end = lengths_size * 8}, {}, arena, position);
+  std::string_view characters = record.blob.substr(lengths_size);
+  strings.reserve(strings.size() + count);
+  for (u64 i = 0; i < count; ++i) {
+    const u64 length = lengths.read_variable(6);
+    if (length > characters.size()) fail("the metadata strings are damaged");
+    strings.push_back(characters.substr(0, length));
+    characters.remove_prefix(length);
+  }
+}
+
 MetadataIndex::MetadataIndex(std::string_view bytes, const BlockExtent& block, const BlockInfo& info,
                              const MetadataIndex* outer, Arena& arena, size_t& position)
     : bytes_(bytes),
@@ -19,7 +33,10 @@ MetadataIndex::MetadataIndex(std::string_view bytes, const BlockExtent& block, c
   while (cursor.next_record()) {
     const Record& record = cursor.record();
     switch (record.code) {
-      case metadata_code::Strings: read_strings(record, arena, position); break;
+      case metadata_code::Strings:
+        if (!bits_.empty()) fail("the metadata strings are damaged");
+        read_strings(record, arena, position, strings_);
+        break;
       case metadata_code::IndexOffset: read_index(cursor); break;
       case metadata_code::Name: names_.push_back({arena.copy(text_of(record.fields))}); break;
       case metadata_code::NamedNode:
@@ -33,21 +50,6 @@ MetadataIndex::MetadataIndex(std::string_view bytes, const BlockExtent& block, c
     }
   }
   info_[block_id::Metadata] = cursor.abbreviations();
-}
-
-void MetadataIndex::read_strings(const Record& record, Arena& arena, size_t& position) {
-  const u64 count = record[0], lengths_size = record[1];
-  if (!bits_.empty() || lengths_size > record.blob.size() || count > lengths_size * 8 / 6)
-    fail("the metadata strings are damaged");
-  Cursor lengths(record.blob, {.end = lengths_size * 8}, {}, arena, position);
-  std::string_view characters = record.blob.substr(lengths_size);
-  strings_.reserve(strings_.size() + count);
-  for (u64 i = 0; i < count; ++i) {
-    const u64 length = lengths.read_variable(6);
-    if (length > characters.size()) fail("the metadata strings are damaged");
-    strings_.push_back(characters.substr(0, length));
-    characters.remove_prefix(length);
-  }
 }
 
 // The records between here and the index are passed over.

@@ -8,6 +8,9 @@
 
 namespace tessera::read {
 
+// Appends those of a Strings record.
+void read_strings(const Record& record, Arena& arena, size_t& position, Vec<std::string_view>& strings);
+
 // Knows where each item of one metadata block lies. A function's items are numbered on from its module's.
 class MetadataIndex {
  public:
@@ -32,7 +35,6 @@ class MetadataIndex {
   };
 
   u64 end() const { return first_ + strings_.size() + bits_.size(); }
-  void read_strings(const Record& record, Arena& arena, size_t& position);
   void read_index(Cursor& cursor);
 
   std::string_view bytes_;

@@ -2,7 +2,7 @@
 // everything is, and the parts are then read in the order that they depend on each other.
 #include <tsl/robin_set.h>
 
-#include "read/bitcode.h"
+#include "read/bitcode_debug.h"
 #include "read/formats.h"
 #include "read/initializer.h"
 
@@ -76,6 +76,7 @@ class ModuleReader {
       if (module_.globals[i].target) context_.check_target(SymbolId(i));
     }
     read_flags(pool);
+    if (context_.has_debug_metadata()) read_module_debug(tables_, open(blocks_[block_id::Metadata]), pool, position_);
   }
 
  private:
@@ -340,12 +341,12 @@ class BitcodeReader final : public Reader {
 
   const Module& module() const override { return tables_.context.module; }
 
-  void read_function(SymbolId function, Graph& graph) const override {
+  void read_function(SymbolId function, Graph& graph, Arena& kept) const override {
     Builder builder(tables_.context, graph);
     builder.position = tables_.bodies[function.index].start / 8;
     try {
       builder.begin_function(function);
-      read_body(tables_, function, builder);
+      read_body(tables_, function, builder, kept);
     } catch (const Error& error) {
       report(builder.position, in_function(module(), function) + error.what());
     }

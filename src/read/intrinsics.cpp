@@ -210,12 +210,20 @@ bool has_valid_width(Op op, Type result) {
 
 }  // namespace
 
+std::optional<DebugRecord::Kind> record_named(std::string_view word) {
+  constexpr std::string_view kWords[] = {"value", "declare", "assign", "label"};
+  const auto* found = std::ranges::find(kWords, word);
+  return found == std::end(kWords) ? std::nullopt : std::optional(static_cast<DebugRecord::Kind>(found - kWords));
+}
+
 IntrinsicInfo classify_intrinsic(const Global& function, const Module& module) {
   using Kind = IntrinsicInfo::Kind;
   if (!function.is_intrinsic()) return {};
   const std::string_view name = base_name(function.name);
   const CompositeType& signature = module.composite(function.type);
-  if (has_no_code(name)) return {signature.members[0].is_void() ? Kind::Dropped : Kind::Malformed};
+  if (has_no_code(name))
+    return {.kind = signature.members[0].is_void() ? Kind::Dropped : Kind::Malformed,
+            .record = name.starts_with("dbg.") ? record_named(name.substr(4)) : std::nullopt};
   const auto found = known_intrinsics().find(name);
   // A value of an unsupported type gets a better message where it is made.
   const bool has_unsupported_type = !signature.unsupported.is_void() && signature.unsupported != kMetadata;

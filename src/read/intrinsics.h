@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/module.h"
+#include "ir/source_map.h"
 
 namespace tessera::read {
 
@@ -15,8 +16,12 @@ struct IntrinsicInfo {
   };
   Kind kind = Kind::None;
   Op op = Op::Intrinsic;
-  u16 constant_arguments = 0;  // a bit for each argument that must be an integer constant
+  u16 constant_arguments = 0;                    // a bit for each argument that must be an integer constant
+  std::optional<DebugRecord::Kind> record = {};  // that a dropped call stands for
 };
+
+// `word` is "value", "declare" and so on.
+std::optional<DebugRecord::Kind> record_named(std::string_view word);
 
 IntrinsicInfo classify_intrinsic(const Global& function, const Module& module);
 

@@ -92,6 +92,10 @@ void ModuleBuilder::add_ident(std::string_view text) {
   if (module.idents.empty() || module.idents.back() != text) module.idents.emplace_back(text);
 }
 
+void ModuleBuilder::add_debug_unit(const DebugNode& unit) {
+  if (unit[Number::Emission] != 0) module.debug.units.push_back(&unit);
+}
+
 SymbolId ModuleBuilder::label(SymbolId function, u32 block_key) {
   if (module[function].kind != Global::Kind::Function || !module[function].defined)
     fail("blockaddress names '{}', which is not a defined function", module[function].name);

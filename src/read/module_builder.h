@@ -34,6 +34,9 @@ class ModuleBuilder {
   void check_target(SymbolId symbol);
 
   void add_ident(std::string_view text);
+  // Whether the module's flags say that its debug metadata is of the version that is understood.
+  bool has_debug_metadata() const { return module.flag("Debug Info Version") == 3; }
+  void add_debug_unit(const DebugNode& unit);
 
   // May add a global, so that references into the module's table of them lapse.
   SymbolId label(SymbolId function, u32 block_key);

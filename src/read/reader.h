@@ -15,8 +15,9 @@ class Reader {
   virtual ~Reader() = default;
 
   virtual const Module& module() const = 0;
-  // Reads and checks one defined function into an empty graph. Many threads may call this at once.
-  virtual void read_function(SymbolId function, Graph& graph) const = 0;
+  // Reads and checks one defined function into an empty graph. The function's own debug metadata goes in `kept`.
+  // Many threads may call this at once.
+  virtual void read_function(SymbolId function, Graph& graph, Arena& kept) const = 0;
   // In bytes of input, so that large functions can be started first.
   virtual size_t function_size(SymbolId function) const = 0;
 };

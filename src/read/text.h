@@ -44,6 +44,7 @@ struct TextModule {
     size_t parameters = 0;
     size_t start = 0;
     size_t end = 0;
+    const DebugNode* subprogram = &kNoDebugNode;
   };
 
   std::string_view source;
@@ -53,6 +54,7 @@ struct TextModule {
   NameTable<SymbolId> globals{arena};
   NameTable<const FunctionAttrs*> attribute_groups{arena};
   NameTable<size_t> tuples{arena};  // where each metadata tuple's brace is
+  NameTable<DebugNode*> debug_nodes{arena};
   // Intrinsics that are called without a declaration, by name and signature.
   tsl::robin_map<std::string, SymbolId> undeclared;
   // The blocks that a blockaddress names from outside their function. A block's key is its index here.
@@ -176,6 +178,9 @@ class Parser {
   // Metadata.
   MetadataItem parse_metadata();
   Vec<MetadataItem> tuple_at(size_t offset);
+  // A node's number, or its contents, which go in `kept`.
+  const DebugNode& parse_debug_node(Arena& kept);
+  DebugNode parse_debug_contents(Arena& kept);
 
  protected:
   virtual NodeId local_value(const Token& name, Type type);
@@ -223,10 +228,41 @@ class Parser {
   NodeId parse_operands(const Operation& operation, u64 predicate, u8 flags, bool is_constant);
   Vec<u64> parse_path();
 
+  DebugNode parse_specialised_node(Arena& kept);
+  DebugNode parse_debug_constant();
+  u64 parse_debug_number();
+
   unsigned depth_ = 0;
   bool in_type_definition_ = false;
 };
 
-void read_body(const TextModule& tables, SymbolId function, Builder& builder);
+// Fills in the source map of the function that `parser` is reading.
+class BodyDebugParser {
+ public:
+  BodyDebugParser(Parser& parser, Graph& graph, Arena& kept)
+      : parser_(parser), graph_(graph), arena_(graph.arena), kept_(kept), names_(arena_) {}
+
+  void begin_instruction() {
+    first_node_ = graph_.schedule.size();
+    is_intrinsic_ = false;
+  }
+  // From the bracket of a record, or of the intrinsic that stands for one.
+  void parse_record(DebugRecord::Kind kind);
+  void parse_location();
+  void finish(const DebugNode& subprogram, const std::function<NodeId(const Token&)>& value_named);
+
+ private:
+  std::span<DebugOperand> parse_operands();
+
+  Parser& parser_;
+  Graph& graph_;
+  Arena& arena_;
+  Arena& kept_;
+  Vec<Token> names_;  // until the function ends, an operand's node is an index here
+  u32 first_node_ = 0;
+  bool is_intrinsic_ = false;  // so that the latest record takes the next location
+};
+
+void read_body(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept);
 
 }  // namespace tessera::read

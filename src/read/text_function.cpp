@@ -6,7 +6,7 @@ namespace {
 
 class BodyParser final : public Parser {
  public:
-  BodyParser(const TextModule& tables, SymbolId function, Builder& builder)
+  BodyParser(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept)
       : Parser(tables, builder, tables.bodies[function.index].parameters),
         function_(function),
         names_(arena_, (tables.bodies[function.index].end - tables.bodies[function.index].start) / 64),
@@ -14,7 +14,9 @@ class BodyParser final : public Parser {
         early_uses_(arena_),
         arguments_(arena_),
         argument_attrs_(arena_),
-        weights_(arena_, 0) {}
+        weights_(arena_, 0) {
+    if (*tables.bodies[function.index].subprogram) debug_.emplace(*this, builder.graph(), kept);
+  }
 
   void run() {
     const TextModule::Body& body = tables_.bodies[function_.index];
@@ -32,6 +34,7 @@ class BodyParser final : public Parser {
     for (const Token& name : early_uses_)
       if (!names_[name].is_defined) fail_at(name, "'%{}' is not defined", name.text);
     builder_.position = closing;
+    if (debug_) debug_->finish(*body.subprogram, [this](const Token& name) { return names_[name].value; });
     builder_.finish(blocks_);
   }
 
@@ -116,10 +119,13 @@ class BodyParser final : public Parser {
 
   // Statements.
 
+  void parse_record(std::optional<DebugRecord::Kind> kind) { kind&& debug_ ? debug_->parse_record(*kind) : skip(); }
+
   void parse_statement() {
-    if (accept(Token::DebugRecord)) {
+    if (at(Token::DebugRecord)) {
+      const std::string_view word = take(Token::DebugRecord, "a record").text;
       if (!at('(')) fail_here("expected '('");
-      return skip();
+      return parse_record(word.starts_with("dbg_") ? record_named(word.substr(4)) : std::nullopt);
     }
     if (!builder_.in_block()) {
       if (accept("uselistorder")) {
@@ -136,6 +142,7 @@ class BodyParser final : public Parser {
     const bool is_named = at(Token::Local);
     const Token name = take_name(Token::Local);
     if (is_named) expect('=');
+    if (debug_) debug_->begin_instruction();
     const NodeId result = parse_instruction();
     builder_.position = start;
     if (result) define(name, result);
@@ -175,6 +182,7 @@ class BodyParser final : public Parser {
 
   void parse_attachment() {
     const Token kind = take(Token::Metadata, "a metadata attachment");
+    if (debug_ && kind.text == "dbg") return debug_->parse_location();
     const bool is_profile = !builder_.in_block() && kind.text == "prof";
     if (!is_profile && token().number != Token::kNamed && accept(Token::Metadata)) return;
     const MetadataItem node = parse_metadata();
@@ -381,7 +389,7 @@ class BodyParser final : public Parser {
       site.callee = parse_value(pointer);
     }
     if (is_dropped(callee) && at('(')) {
-      skip();
+      parse_record(tables_.context.intrinsic(callee).record);
     } else {
       parse_arguments();
       site.signature = types_.is(type, CompositeType::Kind::Function) ? type : signature_from_arguments(type, callee);
@@ -513,12 +521,13 @@ class BodyParser final : public Parser {
   Vec<PlacedAttrs> argument_attrs_;
   FunctionAttrs call_attrs_;
   ArenaMap<u64, std::span<const float>> weights_;  // by the place of their tuple
+  std::optional<BodyDebugParser> debug_;
 };
 
 }  // namespace
 
-void read_body(const TextModule& tables, SymbolId function, Builder& builder) {
-  BodyParser(tables, function, builder).run();
+void read_body(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept) {
+  BodyParser(tables, function, builder, kept).run();
 }
 
 }  // namespace tessera::read

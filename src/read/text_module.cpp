@@ -26,6 +26,7 @@ class ModuleParser final : public Parser {
     }
     for_each_mention("@llvm.", [&](SymbolId symbol, size_t offset) { return declare_intrinsics(symbol, offset); });
     parse_flags_and_idents();
+    if (context_.has_debug_metadata()) parse_debug_info();
   }
 
  private:
@@ -99,6 +100,7 @@ class ModuleParser final : public Parser {
 
   void survey_metadata(const Token& name) {
     expect('=');
+    if (name.number != Token::kNamed) metadata_entities_.push_back({name, lexer_.offset(), lexer_.offset()});
     const std::optional<size_t> tuple = parse_metadata().tuple;
     if (tuple) out_.tuples[name] = *tuple;
   }
@@ -304,6 +306,12 @@ class ModuleParser final : public Parser {
     return *model;
   }
 
+  void parse_attachment(const Global& global) {
+    if (take(Token::Metadata, "a metadata attachment").text == "dbg")
+      debug_attachments_.emplace_back(&global - module_.globals.data(), lexer_.offset());
+    parse_metadata();
+  }
+
   // What may follow both a variable and a function's signature.
   bool accept_placement(Global& global, const Entity& entity) {
     if (accept("section")) {
@@ -321,8 +329,8 @@ class ModuleParser final : public Parser {
       global.comdat = *comdat;
     } else if (accept("partition") || accept("code_model") || accept("gc")) {
       take_string();
-    } else if (lexer_.offset() < entity.end && accept(Token::Metadata)) {
-      parse_metadata();
+    } else if (lexer_.offset() < entity.end && at(Token::Metadata)) {
+      parse_attachment(global);
     } else {
       return accept("no_sanitize_address") || accept("no_sanitize_hwaddress") || accept("sanitize_address_dyninit") ||
              accept("sanitize_memtag");
@@ -394,7 +402,7 @@ class ModuleParser final : public Parser {
   }
 
   void parse_function(Global& function, const Entity& entity, TextModule::Body& body) {
-    while (accept(Token::Metadata)) parse_metadata();
+    while (at(Token::Metadata)) parse_attachment(function);
     parse_linkage(function);
     function.convention = checked_convention(parse_convention());
     parse_signature(function, body);
@@ -455,6 +463,27 @@ class ModuleParser final : public Parser {
     });
   }
 
+  void parse_debug_info() {
+    const size_t* units = tables_.tuples.find({.text = "llvm.dbg.cu"}, arena_);
+    if (units == nullptr) return;
+    const std::span<DebugNode> nodes = out_.arena.array<DebugNode>(metadata_entities_.size());
+    for (size_t i = 0; i < nodes.size(); ++i) out_.debug_nodes[metadata_entities_[i].name] = &nodes[i];
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      begin(metadata_entities_[i]);
+      if (!at(Token::Metadata) || token().number == Token::kNamed) nodes[i] = parse_debug_contents(out_.arena);
+    }
+    seek(*units + 1);
+    parse_list('}', [&] { context_.add_debug_unit(parse_debug_node(out_.arena)); });
+    for (const auto& [symbol, offset] : debug_attachments_) {
+      seek(offset);
+      const DebugNode& node = parse_debug_node(out_.arena);
+      if (module_[symbol].kind == Global::Kind::Function && module_[symbol].defined)
+        out_.bodies[symbol.index].subprogram = &node;
+      else
+        context_.module.debug.attachments.push_back({symbol.index, &node});
+    }
+  }
+
   TextModule& out_;
   ModuleBuilder& context_;
   std::string layout_;
@@ -462,7 +491,9 @@ class ModuleParser final : public Parser {
   NameTable<u32> comdats_;
   std::vector<Entity> type_entities_;
   std::vector<Entity> group_entities_;
-  std::vector<Entity> global_entities_;  // by symbol
+  std::vector<Entity> metadata_entities_;
+  std::vector<std::pair<SymbolId, size_t>> debug_attachments_;  // with the place of the node
+  std::vector<Entity> global_entities_;                         // by symbol
 };
 
 class TextReader final : public Reader {
@@ -482,12 +513,12 @@ class TextReader final : public Reader {
 
   const Module& module() const override { return tables_.context.module; }
 
-  void read_function(SymbolId function, Graph& graph) const override {
+  void read_function(SymbolId function, Graph& graph, Arena& kept) const override {
     Builder builder(tables_.context, graph);
     builder.position = tables_.bodies[function.index].parameters;
     try {
       builder.begin_function(function);
-      read_body(tables_, function, builder);
+      read_body(tables_, function, builder, kept);
     } catch (const Error& error) {
       throw InputError(
           describe_fault(name_, tables_.source, builder.position, in_function(module(), function) + error.what()));

@@ -120,6 +120,7 @@ class Numberer {
     if (common == RegClassId::None) return false;
     info = {common, std::max(info.bytes, wanted.bytes)};
     state_.values[copy[0].vreg()].source = source.index;
+    if (state_.info.debug != nullptr) state_.info.debug->rename(copy[0].vreg(), source);
     return true;
   }
 

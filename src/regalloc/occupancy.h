@@ -9,26 +9,6 @@ namespace tessera::regalloc {
 using Position = u32;
 using RangeId = Id<struct RangeTag>;
 
-// The numbers of the units in a mask, for a loop.
-class Units {
- public:
-  explicit Units(UnitMask mask) : low_(static_cast<u64>(mask)), high_(static_cast<u64>(mask >> 64)) {}
-  Units begin() const { return *this; }
-  std::nullptr_t end() const { return nullptr; }
-  bool operator!=(std::nullptr_t) const { return (low_ | high_) != 0; }
-  unsigned operator*() const { return low_ != 0 ? __builtin_ctzll(low_) : 64 + __builtin_ctzll(high_); }
-  void operator++() {
-    if (low_ != 0)
-      low_ &= low_ - 1;
-    else
-      high_ &= high_ - 1;
-  }
-
- private:
-  u64 low_;
-  u64 high_;
-};
-
 // Spans of positions are half open, and never empty.
 class Occupancy {
  public:

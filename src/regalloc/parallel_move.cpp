@@ -162,6 +162,10 @@ bool ParallelMover::emit_direct(const Location& to, const Location& from) {
     return false;
   }
   if (to.is_register()) function.written |= target[to.reg].units;
+  if (DebugTrail* debug = function.info.debug) {
+    inst.origin = 0;
+    inst.note = debug->add(0, {Effect::Kind::Copy, to.place(), from.place()});
+  }
   function.blocks[block_].insts.push_back(inst);
   if (trace_ != nullptr) trace_->add_move(block_, {to, from}, kept.bytes);
   return true;

@@ -17,6 +17,7 @@ struct Location {
 
   bool is_register() const { return reg != Reg::None; }
   bool is_slot() const { return reg == Reg::None && remat == nullptr; }
+  Place place() const { return is_register() ? place_of(reg) : is_slot() ? place_of(slot()) : Place(); }
   SlotId slot() const { return SlotId(index); }
   bool is_same(const Location& other) const { return reg == other.reg && index == other.index && remat == other.remat; }
 

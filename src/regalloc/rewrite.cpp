@@ -33,12 +33,23 @@ class Rewriter {
       if (list_edge_moves(*block.in[0])) flush_edge(id_, *block.in[0]);
       if (trace_ != nullptr) trace_->add_arrival(id_);
     }
+    if (debug_ != nullptr) note_parameters(block);
     const u32 last = step_of(block.end) - 1;
     for (u32 step = step_of(block.start) + 1; step <= last; ++step) {
       fill_gap(step);
       if (step == last) leave(block);
       for (Inst& inst : state_.steps[step].insts()) rewrite_inst(inst, step);
     }
+  }
+
+  // They are in place once the moves so far have run.
+  void note_parameters(const Block& block) {
+    Vec<Effect> effects(state_.arena);
+    for (const VReg param : block.machine->params)
+      if (const Place place = state_.location_at(param, block.start).place())
+        effects.push_back({.kind = Effect::Kind::Define, .to = place, .value = param});
+    u32& note = out_->empty() ? block.machine->note : out_->back().note;
+    note = debug_->add(note, effects);
   }
 
   bool ends_in_plain_jump(const Block& block) const {
@@ -104,6 +115,10 @@ class Rewriter {
         } else if (operand.is_def()) {
           take_fixed_result(operand, step);
         }
+        if (debug_ != nullptr && operand.is_def() && operand.part() == 0 && inst.opcode != kEntry)
+          inst.note = debug_->add(inst.note, {.kind = Effect::Kind::Define,
+                                              .to = operand.reg != Reg::None ? place_of(operand.reg) : place_of(slot),
+                                              .value = operand.vreg()});
         make_physical(operand);
       }
       if (operand.kind == Operand::Kind::Physical && operand.is_def() && operand.reg != Reg::None)
@@ -136,8 +151,10 @@ class Rewriter {
   void emit(const Inst& inst, u32 step, SlotId slot) {
     const MachineHooks& hooks = *state_.target.machine;
     if (inst.opcode == kUndefined) return;
-    if (inst.opcode == kCopy && inst[0].reg != inst[1].reg)
+    if (inst.opcode == kCopy && inst[0].reg != inst[1].reg) {
       out_->push_back(hooks.copy(function_, copied_, inst[0].reg, inst[1].reg));
+      function_.inherit(out_->back(), inst);
+    }
     if (inst.opcode == kCopy) return;
     for (Operand& operand : inst.operands()) {
       if (operand.kind == Operand::Kind::Physical) operand.index = 0;
@@ -235,6 +252,7 @@ class Rewriter {
   Allocation& state_;
   MachineFunction& function_;
   Trace* trace_;
+  DebugTrail* debug_ = state_.info.debug != nullptr && state_.info.debug->follows_values ? state_.info.debug : nullptr;
   ParallelMover mover_;
   Vec<const Edge*> added_;  // edges that need a block of their own
   BlockId id_;

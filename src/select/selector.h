@@ -122,7 +122,8 @@ class Selector : public rule::Matcher {
   void materialise(NodeId id, VReg into);
   BlockId hoisting_place() const;
   void select_block_start(BlockId id);
-  void flush();
+  void flush(NodeId from);
+  void leave_trail(DebugTrail& trail) const;
 
   RegClassId class_of(NodeId id) const {
     const RegClassId legal = target_.class_of(graph[id].type, info.features);

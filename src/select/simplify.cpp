@@ -57,6 +57,7 @@ class Simplifier {
     if (common == RegClassId::None) return false;
     held.reg_class = common;
     values_[gone].renamed = kept;
+    if (function_.info.debug != nullptr) function_.info.debug->rename(gone, kept);
     return true;
   }
 

@@ -25,6 +25,20 @@ void Selector::run() {
     for (BlockId added = blocks_[id].first_added; added < blocks_[id].end_added; ++added.index)
       function.order.push_back(added);
   }
+  if (info.debug != nullptr && info.debug->follows_values) leave_trail(*info.debug);
+}
+
+void Selector::leave_trail(DebugTrail& trail) const {
+  trail.values.resize(graph.nodes.size());
+  for (NodeId id(0); id.index < graph.nodes.size(); ++id.index) {
+    const Node& node = graph[id];
+    if (states_[id].place == ~0U || node.has(kIsFloating) || lives_in_slot(id)) continue;
+    trail.values[id] = VReg(states_[id].place);
+    // What was folded into its extension is still there, in the low bits.
+    const bool extends = (node.op == Op::ZExt || node.op == Op::SExt) && !node.type.is_vector();
+    if (extends && !trail.values[node.arg[0]] && graph[node.arg[0]].op == Op::Load)
+      trail.values[node.arg[0]] = trail.values[id];
+  }
 }
 
 // Gives phis their places, and notes what the questions about folding need.
@@ -56,7 +70,15 @@ void Selector::survey() {
   }
 }
 
-void Selector::flush() {
+void Selector::flush(NodeId from) {
+  if (info.debug != nullptr && from) {
+    const Graph& source = info.debug->source;
+    const u32 origin = info.debug->origins[from];
+    const BlockId home = origin != 0 ? source[source.schedule[origin - 1]].block : BlockId();
+    // What has left a loop would show a line that has not been reached.
+    const bool is_hoisted = home && home != block_ && placement_.flow.dominators.dominates(block_, home);
+    for (Inst& inst : sequence_) inst.origin = is_hoisted ? 0 : origin;
+  }
   while (!sequence_.empty()) reversed_.push_back(sequence_.pop_back());
 }
 
@@ -70,17 +92,17 @@ void Selector::select_block(BlockId id) {
       graph[body.back()].op == Op::Continue && graph[id].edges.size() > 1 && std::ranges::any_of(body, has_exits);
   if (!may_leave_early) select_edges();
   select_terminator(body.back());
-  flush();
+  flush(body.back());
   for (bool edges_done = !may_leave_early; position_-- > 0;) {
     if (!edges_done && has_exits(body[position_])) {
       select_edges();
       edges_done = true;
     }
     select_node(body[position_]);
-    flush();
+    flush(body[position_]);
   }
   select_block_start(id);
-  flush();
+  flush({});
 
   MachineBlock& block = function.blocks[id];
   block.frequency = placement_.flow[id].frequency;

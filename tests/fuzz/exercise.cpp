@@ -32,7 +32,7 @@ Survey survey(std::string_view input) {
     if (global.kind != Global::Kind::Function) continue;
     arena.reset();
     Graph graph(arena);
-    reader->read_function(SymbolId(i), graph);
+    reader->read_function(SymbolId(i), graph, arena);
     print_graph(graph, module);
     for (const Node& node : graph.nodes) found.has_assembly |= node.op == Op::InlineAsm;
   }

@@ -245,9 +245,8 @@ class Hooks final : public FrameHooks {
     frame.size = frame.locals_depth + align_up(info.outgoing_bytes, align);
   }
 
-  void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
-    const FrameSlot& slot = info.slots[SlotId(address->index)];
-    i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
+  FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
+    i64 offset = slot.offset;
     Reg base = sp;
     if (slot.kind != FrameSlot::Kind::Outgoing) {
       const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming;
@@ -260,8 +259,12 @@ class Hooks final : public FrameHooks {
         offset += static_cast<i64>(frame.size);
       }
     }
-    address[kBase] = use(base);
-    address[kDisplacement].imm = offset;
+    return {base, offset};
+  }
+
+  void resolve(const FrameAddress& address, Operand* operand) const override {
+    operand[kBase] = use(address.base);
+    operand[kDisplacement].imm += address.offset;
   }
 
   bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& inst, const Operand* address) const override {

@@ -60,6 +60,9 @@ bool is_wide_thumb(RelocType type) {
          type == kThumbFloatLiteral || (type >= R_ARM_THM_MOVW_ABS_NC && type <= R_ARM_THM_MOVT_PREL);
 }
 
+constexpr u8 kDwarfStackPointer = 13, kDwarfLink = 14;
+constexpr UnwindStep kEntryState[] = {{UnwindStep::Kind::Cfa, kDwarfStackPointer, 0}};
+
 class ArmArchitecture final : public Architecture {
  public:
   constexpr ArmArchitecture()
@@ -68,10 +71,11 @@ class ArmArchitecture final : public Architecture {
                       .unwind_section_type = SHT_PROGBITS,
                       .pointer_bytes = 4,
                       .big_endian = false,
-                      .unwind = {},
+                      .unwind = {2, -4, kDwarfLink, kEntryState},
                       .markers = {"$a", "$t", "$d"},
                       .has_addends_in_place = true,
-                      .has_exception_index = true}) {}
+                      .has_exception_index = true,
+                      .tls_offset = {R_ARM_TLS_LDO32, "(tlsldo)"}}) {}
 
   void fill_with_nops(std::span<u8> bytes) const override { fill(bytes, 0xE320F000, 4); }
   void fill_with_compact_nops(std::span<u8> bytes) const override { fill(bytes, 0xBF00, 2); }

@@ -237,20 +237,20 @@ class Hooks final : public FrameHooks {
     frame.size = frame.locals_depth + align_up(info.outgoing_bytes, align);
   }
 
-  void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
-    const FrameSlot& slot = info.slots[SlotId(address->index)];
+  FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
     const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming,
                is_outgoing = slot.kind == FrameSlot::Kind::Outgoing;
-    i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
+    i64 offset = slot.offset;
     if (!is_incoming && !is_outgoing) offset -= static_cast<i64>(frame.locals_depth);
-    if (is_incoming ? info.has_frame_pointer : !is_outgoing && locals_use_frame_pointer(info)) {
-      address[kBase] = use(frame_pointer_for(info.features));
-      offset += frame_pointer_depth(info);
-    } else {
-      address[kBase] = use(is_outgoing || info.base_pointer == Reg::None ? sp : info.base_pointer);
-      offset += is_outgoing ? 0 : static_cast<i64>(frame.size);
-    }
-    address[kDisplacement].imm = offset;
+    if (is_incoming ? info.has_frame_pointer : !is_outgoing && locals_use_frame_pointer(info))
+      return {frame_pointer_for(info.features), offset + frame_pointer_depth(info)};
+    if (is_outgoing) return {sp, offset};
+    return {info.base_pointer == Reg::None ? sp : info.base_pointer, offset + static_cast<i64>(frame.size)};
+  }
+
+  void resolve(const FrameAddress& address, Operand* operand) const override {
+    operand[kBase] = use(address.base);
+    operand[kDisplacement].imm += address.offset;
   }
 
   bool is_out_of_reach(const FunctionInfo& info, const Inst& inst, const Operand* address) const override {

@@ -66,7 +66,7 @@ class Placer {
 
   i64 bytes_of(const Inst& inst) const {
     if (inst.opcode == kInlineAsm) return assembly_bytes(statement_of(function_.info, inst).text);
-    return inst.opcode == kNop ? 0 : i64{4} * length_of(inst, thumb_);
+    return inst.opcode == kNop || inst.opcode == kUnwind ? 0 : i64{4} * length_of(inst, thumb_);
   }
 
   // Only a function that may be long needs these, which allow for all that is still to be added.
@@ -222,6 +222,7 @@ class Placer {
     const i64 distance = starts_[block.edges[branch[1].index].to] - test.at;
     if (distance <= 4 || distance > kZeroTestReach || !function_.info.statements.empty()) return;
     branch = function_.make(CBZ, {branch[0], compare[0], branch[1]});
+    function_.inherit(branch, compare);
     compare = {};
   }
 

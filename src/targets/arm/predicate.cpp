@@ -68,7 +68,7 @@ class Predicator {
       inst.flags = 0;
       if (inst.opcode == RET && kept != 0 && insts[kept - 1].opcode == POP && (insts[kept - 1][0].imm & kLinkBit) != 0)
         insts[kept - 1][0].imm ^= kLinkBit | kCounterBit;
-      else if (inst.opcode != kNop && inst.opcode != kEntry && inst.opcode != kUnwind)
+      else if (inst.opcode != kNop && inst.opcode != kEntry)
         insts[kept++] = inst;
     }
     insts.resize(kept);
@@ -116,6 +116,7 @@ class Predicator {
   void absorb(MachineBlock& block, const Body& body, unsigned condition) {
     for (Inst inst : body.insts) {
       predicate(inst, condition);
+      inst.note = 0;  // it may leave the old value
       block.insts.push_back(inst);
     }
     arrivals_[body.block] = kMerged;

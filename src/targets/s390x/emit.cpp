@@ -24,7 +24,8 @@ class ZArchitecture final : public Architecture {
                       .pointer_bytes = 8,
                       .big_endian = true,
                       .unwind = {1, -8, kDwarfReturnAddress, kEntryState},
-                      .least_symbol_align = 2}) {}
+                      .least_symbol_align = 2,
+                      .tls_offset = {R_390_TLS_LDO64, "@dtpoff"}}) {}
 
   // A branch on no condition.
   void fill_with_nops(std::span<u8> bytes) const override { std::ranges::fill(bytes, 0x07); }

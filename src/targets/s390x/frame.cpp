@@ -247,9 +247,8 @@ class Hooks final : public FrameHooks {
     frame.locals_depth = frame.size - locals_start;
   }
 
-  void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
-    const FrameSlot& slot = info.slots[SlotId(address->index)];
-    i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
+  FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
+    i64 offset = slot.offset;
     Reg base = info.has_dynamic_stack ? r11 : r15;
     if (slot.kind == FrameSlot::Kind::Outgoing) {
       base = r15;
@@ -261,9 +260,13 @@ class Hooks final : public FrameHooks {
       if (info.base_pointer != Reg::None) base = info.base_pointer;
       offset += static_cast<i64>(frame.size - frame.locals_depth);
     }
+    return {base, offset};
+  }
+
+  void resolve(const FrameAddress& address, Operand* operand) const override {
+    operand[kBase] = use(address.base);
+    const i64 offset = operand[kDisplacement].imm += address.offset;
     if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
-    address[kBase] = use(base);
-    address[kDisplacement].imm = offset;
   }
 
   bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& inst, const Operand* address) const override {

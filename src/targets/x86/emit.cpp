@@ -28,7 +28,8 @@ class X86Architecture final : public Architecture {
                       .unwind_section_type = SHT_X86_64_UNWIND,
                       .pointer_bytes = 8,
                       .big_endian = false,
-                      .unwind = {1, -8, kDwarfReturnAddress, kEntryState}}) {}
+                      .unwind = {1, -8, kDwarfReturnAddress, kEntryState},
+                      .tls_offset = {R_X86_64_DTPOFF64, "@dtpoff"}}) {}
 
   void fill_with_nops(std::span<u8> bytes) const override {
     // By length: the forms that the processors' manuals recommend.

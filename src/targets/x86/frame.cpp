@@ -239,9 +239,8 @@ class Hooks final : public FrameHooks {
       frame.size = std::max(frame.pushed + kRedZone, frame.size) - kRedZone;
   }
 
-  void resolve(const FunctionInfo& info, const Frame& frame, Operand* address) const override {
-    const FrameSlot& slot = info.slots[SlotId(address->index)];
-    i64 offset = slot.offset + address->imm + address[kDisplacement].imm;
+  FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
+    i64 offset = slot.offset;
     Reg base = rsp;
     if (slot.kind != FrameSlot::Kind::Outgoing) {
       const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming;
@@ -254,9 +253,13 @@ class Hooks final : public FrameHooks {
         offset += static_cast<i64>(frame.size);
       }
     }
+    return {base, offset};
+  }
+
+  void resolve(const FrameAddress& address, Operand* operand) const override {
+    operand[kBase] = use(address.base);
+    const i64 offset = operand[kDisplacement].imm += address.offset;
     if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
-    address[kBase] = use(base);
-    address[kDisplacement].imm = offset;
   }
 
   void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const override {

@@ -1,0 +1,148 @@
+#include "debug/entries.h"
+
+#include <utility>
+
+#include "support/error.h"
+
+namespace tessera::debug {
+namespace {
+
+constexpr size_t kShortestShared = 8;  // a shorter string takes less room than its relocation
+constexpr u8 kCompileUnit = 1;
+
+class TreeWriter {
+ public:
+  TreeWriter(object::ObjectFile& file, Arena& arena)
+      : arena_(arena),
+        info_(file, {".debug_info"}),
+        shapes_(file, {".debug_abbrev"}),
+        strings_(
+            file,
+            {.name = ".debug_str", .flags = object::Section::kMergeable | object::Section::kStrings, .entry_size = 1}) {
+  }
+
+  void run(Entry& unit, unsigned version) {
+    info_.integer(0, 4);
+    info_.integer(version, 2);
+    if (version >= 5) {
+      info_.byte(kCompileUnit);
+      info_.byte(info_.word);
+    }
+    info_.address(shapes_.here(), 4);
+    if (version < 5) info_.byte(info_.word);
+    for (Entry* entry = &unit; entry != nullptr; entry = step_from(entry)) write(*entry);
+    if (!fits_signed(static_cast<i64>(info_.size() + strings_.size()), 32))
+      fail("debug information over 2 GiB is not supported");
+    for (const auto& [at, entry] : links_) info_.patch(at, entry->offset, 4);
+    info_.close_length(0);
+    shapes_.byte(0);
+    for (Section* section : {&info_, &shapes_, &strings_}) section->finish();
+  }
+
+ private:
+  // To the next in preorder.
+  Entry* step_from(Entry* entry) {
+    if (entry->first_child != nullptr) return entry->first_child;
+    for (; entry->next == nullptr && entry->parent != nullptr; entry = entry->parent) info_.byte(0);
+    return entry->next;
+  }
+
+  void write(Entry& entry) {
+    // Values are kept latest first.
+    Entry::Value* values = nullptr;
+    while (entry.values != nullptr) {
+      Entry::Value* latest = std::exchange(entry.values, entry.values->next);
+      latest->next = std::exchange(values, latest);
+    }
+    entry.offset = info_.size();
+    shape_.clear();
+    object::ByteWriter shape(shape_, false);
+    shape.unsigned_leb(entry.tag);
+    shape.byte(entry.first_child != nullptr ? 1 : 0);
+    for (const Entry::Value* value = values; value != nullptr; value = value->next) {
+      shape.unsigned_leb(static_cast<u16>(value->name));
+      shape.byte(static_cast<u8>(value->form));
+    }
+    info_.unsigned_leb(shape_number());
+    for (const Entry::Value* value = values; value != nullptr; value = value->next) write(*value);
+  }
+
+  u32 shape_number() {
+    if (const auto known = numbers_.find(shape_); known != numbers_.end()) return known->second;
+    const u32 number = numbers_.size() + 1;
+    numbers_.emplace(arena_.copy(shape_), number);
+    shapes_.unsigned_leb(number);
+    shapes_.bytes(shape_);
+    shapes_.integer(0, 2);
+    return number;
+  }
+
+  void write(const Entry::Value& value) {
+    if (value.form == Form::Expression) info_.unsigned_leb(value.size);
+    for (const object::Reloc& reloc : value.relocs) info_.relocate(reloc);
+    switch (value.form) {
+      case Form::Address: return info_.integer(value.number, info_.word);
+      case Form::Data1: return info_.byte(value.number);
+      case Form::Data2: return info_.integer(value.number, 2);
+      case Form::Data4:
+      case Form::SectionOffset: return info_.integer(value.number, 4);
+      case Form::Data8: return info_.integer(value.number, 8);
+      case Form::Signed: return info_.signed_leb(static_cast<i64>(value.number));
+      case Form::Unsigned: return info_.unsigned_leb(value.number);
+      case Form::String: return info_.string({value.bytes, value.size});
+      case Form::SharedString: return info_.address(share({value.bytes, value.size}), 4);
+      case Form::Expression: return info_.bytes({value.bytes, value.size});
+      case Form::Reference: links_.emplace_back(info_.size(), value.entry); return info_.integer(0, 4);
+      case Form::Present: return;
+    }
+  }
+
+  Address share(std::string_view text) {
+    const auto [found, is_new] = shared_.try_emplace(text, strings_.here());
+    if (is_new) strings_.string(text);
+    return found->second;
+  }
+
+  Arena& arena_;
+  Section info_;
+  Section shapes_;
+  Section strings_;
+  std::string shape_;
+  tsl::robin_map<std::string_view, u32> numbers_;
+  tsl::robin_map<std::string_view, Address> shared_;
+  std::vector<std::pair<size_t, const Entry*>> links_;
+};
+
+}  // namespace
+
+Entry& EntryTree::add(Entry& parent, u16 tag) {
+  Entry& entry = arena.array(1, Entry{.tag = tag, .parent = &parent})[0];
+  (parent.last_child != nullptr ? parent.last_child->next : parent.first_child) = &entry;
+  return *(parent.last_child = &entry);
+}
+
+void EntryTree::put_bytes(Entry& entry, Attribute name, Form form, std::string_view bytes,
+                          std::span<const object::Reloc> relocs) {
+  if (form == Form::String && bytes.size() >= kShortestShared) form = Form::SharedString;
+  if (!bytes.empty())
+    put(entry,
+        {.name = name, .form = form, .size = static_cast<u32>(bytes.size()), .bytes = bytes.data(), .relocs = relocs});
+}
+
+void EntryTree::address(Entry& entry, Attribute name, Address value, Form form) {
+  const u8 bytes = form == Form::Address ? file_.architecture.facts.pointer_bytes : 4;
+  const object::Reloc reloc{.addend = value.offset, .symbol = value.symbol, .bytes = bytes};
+  put(entry, {.name = name, .form = form, .relocs = arena.array(1, reloc)});
+}
+
+void EntryTree::extent(Entry& entry, Address begin, Address end) {
+  address(entry, Attribute::LowPc, begin);
+  if (begin.symbol == end.symbol) return number(entry, Attribute::HighPc, end.offset - begin.offset, Form::Data4);
+  const object::Reloc distance{
+      .addend = end.offset - begin.offset, .symbol = end.symbol, .minus = begin.symbol, .bytes = 4};
+  put(entry, {.name = Attribute::HighPc, .form = Form::Data4, .relocs = arena.array(1, distance)});
+}
+
+void EntryTree::write() { TreeWriter(file_, arena).run(unit, version_); }
+
+}  // namespace tessera::debug

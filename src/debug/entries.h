@@ -1,0 +1,76 @@
+// The tree of debugging information entries, and the three sections that hold it.
+#pragma once
+
+#include "debug/dwarf.h"
+#include "debug/section.h"
+
+namespace tessera::debug {
+
+struct Entry {
+  struct Value {
+    Attribute name;
+    Form form;
+    u32 size = 0;  // of `bytes`
+    union {
+      u64 number = 0;
+      const char* bytes;
+      const Entry* entry;
+    };
+    std::span<const object::Reloc> relocs = {};
+    Value* next = nullptr;
+  };
+
+  u16 tag = 0;
+  u32 offset = 0;  // once it is written
+  Value* values = nullptr;
+  Entry* parent = nullptr;
+  Entry* first_child = nullptr;
+  Entry* last_child = nullptr;
+  Entry* next = nullptr;
+};
+
+// What is empty, null or false is left out. Text and expressions are borrowed.
+class EntryTree {
+ public:
+  EntryTree(object::ObjectFile& file, unsigned version) : file_(file), version_(version) {}
+
+  Entry& add(Entry& parent, u16 tag);
+
+  void flag(Entry& entry, Attribute name, bool is_set = true) {
+    if (is_set) put(entry, {name, Form::Present});
+  }
+  void number(Entry& entry, Attribute name, u64 value, Form form = Form::Unsigned) {
+    put(entry, {.name = name, .form = form, .number = value});
+  }
+  void unless_zero(Entry& entry, Attribute name, u64 value) {
+    if (value != 0) number(entry, name, value);
+  }
+  void text(Entry& entry, Attribute name, std::string_view value) { put_bytes(entry, name, Form::String, value, {}); }
+  void link(Entry& entry, Attribute name, const Entry* other) {
+    if (other != nullptr) put(entry, {.name = name, .form = Form::Reference, .entry = other});
+  }
+  void expression(Entry& entry, Attribute name, std::string_view bytes, std::span<const object::Reloc> relocs = {}) {
+    put_bytes(entry, name, Form::Expression, bytes, relocs);
+  }
+  // As Form::Address or Form::SectionOffset.
+  void address(Entry& entry, Attribute name, Address value, Form form = Form::Address);
+  void extent(Entry& entry, Address begin, Address end);
+
+  void write();
+
+  Entry unit{tag::kUnit};
+  Arena arena;
+
+ private:
+  void put(Entry& entry, Entry::Value value) {
+    value.next = entry.values;
+    entry.values = arena.array(1, value).data();
+  }
+  void put_bytes(Entry& entry, Attribute name, Form form, std::string_view bytes,
+                 std::span<const object::Reloc> relocs);
+
+  object::ObjectFile& file_;
+  unsigned version_;
+};
+
+}  // namespace tessera::debug
