@@ -145,3 +145,18 @@ class DebugTest(FileTest):
             module = self.module(target, source, "-O2", "-g")
             run("llc", "-O2", "-filetype=obj", module, "-o", self.directory / "llc.o")
             self.assertGreater(coverage(self.compile(module)), 0.9 * coverage(self.directory / "llc.o"))
+
+    def test_the_callers_are_found_from_every_instruction(self) -> None:
+        """ARM's own tables describe only calls, so there a profiler needs the debug information."""
+        program, source = self.directory / "program", ROOT / "tests/run/unwinding.c"
+        for target in TARGETS:
+            for flags in (["-O0"], ["-O2"], ["-O2", "-fno-omit-frame-pointer", "-fstack-clash-protection"]):
+                with self.subTest(target=target.name, flags=flags):
+                    flags += ["-g"] if target.folder == "arm" else ["-funwind-tables"]
+                    module = self.module(target, source, "-fno-optimize-sibling-calls", *flags)
+                    target.link(program, self.compile(module, flags[0]))
+                    answer = self.gdb(target, program, ["-x", str(ROOT / "tests/inputs/step.gdb")])
+                    states = re.findall(r"^main at .*", answer, re.M)
+                    self.assertGreater(len(states), 50, answer)
+                    self.assertEqual(len(set(states)), 1, set(states))
+                    self.assertIn("returned", answer)

@@ -37,6 +37,7 @@ class Hooks final : public EmitHooks {
   void prepare(MachineFunction& function) const override {
     predicate_code(function);
     place_code(function);
+    if (function.info.debug != nullptr) add_stack_steps(function);
   }
   void encode(EmitContext& context, const Inst& inst) const override { arm::encode(context, inst); }
   void print(EmitContext& context, const Inst& inst, std::string& text) const override {

@@ -17,6 +17,8 @@ const Architecture& architecture();
 void predicate_code(MachineFunction& function);
 // place.cpp: adds islands of constants, and chooses the branches that distance decides.
 void place_code(MachineFunction& function);
+// stack_steps.cpp: for a debugger, adds an unwind step after each change to the stack pointer.
+void add_stack_steps(MachineFunction& function);
 // At most how many instructions of the processor one of the description stands for.
 unsigned length_of(const Inst& inst, bool thumb);
 

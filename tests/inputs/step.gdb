@@ -1,0 +1,15 @@
+# Steps through tests/run/unwinding.c, and prints at each instruction what unwinding says of main's frame.
+break *after_epilogue
+continue
+python
+KEPT = {"i386": "rbx rbp r12 r13 r14 r15", "aarch64": "x19 x20 x21 x22 x23 x24 x29", "arm": "r4 r5 r6 r7 r8 r9 r10 r11",
+        "s390": "r6 r7 r8 r9 r10 r11 r12 r13"}
+while (frame := gdb.newest_frame()).name() != "main":
+    step = "nexti" if frame.name() == "innermost" else "stepi"
+    while frame.name() != "main":
+        frame = frame.older()
+    names = next(kept for start, kept in KEPT.items() if frame.architecture().name().startswith(start))
+    print("main at", frame.pc(), *(int(frame.read_register(name)) for name in ["sp", *names.split()]))
+    gdb.execute(step, to_string=True)
+print("returned")
+end
