@@ -6,6 +6,7 @@
 #include "command_line.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/process.h"
 
 namespace tessera {
 namespace {
@@ -16,6 +17,8 @@ void report(std::string_view text) { std::fwrite(text.data(), 1, text.size(), st
   const InputFile input(line.input);
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   line.options.log = report;
+  constexpr size_t kLeastForHugePages = 1 << 16, kHeapPerInputByte = 64;
+  if (input.bytes().size() >= kLeastForHugePages) prefer_huge_pages(kHeapPerInputByte * input.bytes().size());
   const Compiled result = compile(input.bytes(), name, line.options);
   for (const std::string& warning : result.warnings) report(fmt::format("{}: warning: {}\n", name, warning));
   if (line.options.file_type != FileType::Null) write_file(line.output, result.output);

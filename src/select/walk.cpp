@@ -76,7 +76,7 @@ void Selector::flush(NodeId from) {
     const u32 origin = info.debug->origins[from];
     const BlockId home = origin != 0 ? source[source.schedule[origin - 1]].block : BlockId();
     // What has left a loop would show a line that has not been reached.
-    const bool is_hoisted = home && home != block_ && placement_.flow.dominators.dominates(block_, home);
+    const bool is_hoisted = info.optimise && home && home != block_ && placement_.flow.dominators.dominates(block_, home);
     for (Inst& inst : sequence_) inst.origin = is_hoisted ? 0 : origin;
   }
   while (!sequence_.empty()) reversed_.push_back(sequence_.pop_back());

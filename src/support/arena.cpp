@@ -19,7 +19,7 @@ void Arena::reset() {
 }
 
 void Arena::next_chunk(size_t bytes) {
-  constexpr size_t kUsualSize = size_t{1} << 20;
+  constexpr size_t kUsualSize = size_t{1} << 18;
   // Chunks that are too small are freed, so that an arena never holds much more than its largest function needs.
   while (spare_ != nullptr && spare_->size < bytes) ::operator delete(std::exchange(spare_, spare_->next));
   if (spare_ == nullptr) {
