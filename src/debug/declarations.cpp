@@ -54,19 +54,23 @@ Entry* Declarations::entry(const DebugNode& node) {
 }
 
 Entry* Declarations::refer(const DebugNode& node, Entry* parent, unsigned depth) {
-  if (!node || depth > kDeepestScope) return nullptr;
-  if (const auto known = entries_.find(&node); known != entries_.end()) return known->second;
-  if (node.kind == Kind::BlockFile) return entries_[&node] = refer(node[Link::Scope], nullptr, depth + 1);
+  if (node.kind >= Kind::None || depth > kDeepestScope) return nullptr;
+  if (has_entry(node)) return entries_[node.size];
+  if (node.kind == Kind::BlockFile) return remember(node, refer(node[Link::Scope], nullptr, depth + 1));
   if (tag_of(node) == 0) return nullptr;
   const bool stands_apart = node.kind == Kind::Subprogram && node[Link::Declaration];
   if (parent == nullptr && !stands_apart) parent = refer(node[Link::Scope], nullptr, depth + 1);
-  const auto [found, is_new] = entries_.try_emplace(&node, nullptr);
-  if (!is_new) return found->second;
-  Entry& made = *(found.value() = &add(parent != nullptr ? *parent : tree_.unit, node));
+  if (has_entry(node)) return entries_[node.size];
+  Entry& made = *remember(node, &add(parent != nullptr ? *parent : tree_.unit, node));
   // At once, so that the members keep their order.
   if (node.kind == Kind::CompositeType && made.tag != tag::kVariantPart)
     children(made, node[Link::Elements], depth + 1);
   return &made;
+}
+
+Entry* Declarations::remember(const DebugNode& node, Entry* entry) {
+  node.size = entries_.size();
+  return entries_.emplace_back(entry);
 }
 
 Entry& Declarations::add(Entry& parent, const DebugNode& node) {

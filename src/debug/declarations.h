@@ -12,11 +12,12 @@ class Declarations {
 
   // Null if the node declares nothing.
   Entry* entry(const DebugNode& node);
-  bool has_entry(const DebugNode& node) const { return entries_.contains(&node); }
+  bool has_entry(const DebugNode& node) const { return node.kind < DebugNode::Kind::None && node.size != 0; }
 
  private:
   // These two leave the new entry's values and children for later, since types can lead to types without end.
   Entry* refer(const DebugNode& node, Entry* parent = nullptr, unsigned depth = 0);
+  Entry* remember(const DebugNode& node, Entry* entry);
   Entry& add(Entry& parent, const DebugNode& node);
 
   void fill(Entry& entry, const DebugNode& node);
@@ -37,7 +38,7 @@ class Declarations {
 
   EntryTree& tree_;
   LineTable& lines_;
-  tsl::robin_map<const DebugNode*, Entry*, NodeHash> entries_;
+  std::vector<Entry*> entries_{nullptr};  // by DebugNode::size
   std::vector<std::pair<Entry*, const DebugNode*>> unfilled_;
 };
 

@@ -21,7 +21,8 @@ class TreeWriter {
             {.name = ".debug_str", .flags = object::Section::kMergeable | object::Section::kStrings, .entry_size = 1}) {
   }
 
-  void run(Entry& unit, unsigned version) {
+  void run(Entry& unit, unsigned version, size_t string_bytes) {
+    strings_.reserve(string_bytes);
     info_.integer(0, 4);
     info_.integer(version, 2);
     if (version >= 5) {
@@ -48,38 +49,40 @@ class TreeWriter {
   }
 
   void write(Entry& entry) {
-    // Values are kept latest first.
-    Entry::Value* values = nullptr;
-    while (entry.values != nullptr) {
-      Entry::Value* latest = std::exchange(entry.values, entry.values->next);
-      latest->next = std::exchange(values, latest);
-    }
+    const auto next = [&](const Entry::Value* value) { return value != entry.last_value ? value->next : nullptr; };
+    const Entry::Value* first = entry.last_value != nullptr ? entry.last_value->next : nullptr;
     entry.offset = info_.size();
     shape_.clear();
-    object::ByteWriter shape(shape_, false);
-    shape.unsigned_leb(entry.tag);
-    shape.byte(entry.first_child != nullptr ? 1 : 0);
-    for (const Entry::Value* value = values; value != nullptr; value = value->next) {
-      shape.unsigned_leb(static_cast<u16>(value->name));
-      shape.byte(static_cast<u8>(value->form));
-    }
+    shape_.push_back(entry.tag << 8 | (entry.first_child != nullptr ? 1 : 0));
+    for (const Entry::Value* value = first; value != nullptr; value = next(value))
+      shape_.push_back(static_cast<u16>(value->name) << 8 | static_cast<u8>(value->form));
     info_.unsigned_leb(shape_number());
-    for (const Entry::Value* value = values; value != nullptr; value = value->next) write(*value);
+    for (const Entry::Value* value = first; value != nullptr; value = next(value)) write(*value);
   }
 
   u32 shape_number() {
-    if (const auto known = numbers_.find(shape_); known != numbers_.end()) return known->second;
+    const std::string_view key(reinterpret_cast<const char*>(shape_.data()), shape_.size() * sizeof(u32));
+    if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
     const u32 number = numbers_.size() + 1;
-    numbers_.emplace(arena_.copy(shape_), number);
+    numbers_.emplace(arena_.copy(key), number);
     shapes_.unsigned_leb(number);
-    shapes_.bytes(shape_);
+    for (const u32 pair : shape_) {
+      shapes_.unsigned_leb(pair >> 8);
+      shapes_.byte(pair);
+    }
     shapes_.integer(0, 2);
     return number;
   }
 
-  void write(const Entry::Value& value) {
-    if (value.form == Form::Expression) info_.unsigned_leb(value.size);
+  void write(const Entry::Relocated& value, Form form) {
+    if (form == Form::Expression) info_.unsigned_leb(value.bytes.size());
     for (const object::Reloc& reloc : value.relocs) info_.relocate(reloc);
+    form == Form::Expression ? info_.bytes(value.bytes) : info_.integer(0, value.relocs[0].bytes);
+  }
+
+  void write(const Entry::Value& value) {
+    if (value.is_relocated) return write(*value.relocated, value.form);
+    if (value.form == Form::Expression) info_.unsigned_leb(value.size);
     switch (value.form) {
       case Form::Address: return info_.integer(value.number, info_.word);
       case Form::Data1: return info_.byte(value.number);
@@ -98,18 +101,21 @@ class TreeWriter {
   }
 
   Address share(std::string_view text) {
-    const auto [found, is_new] = shared_.try_emplace(text, strings_.here());
+    const auto [found, is_new] = shared_.try_emplace(text, strings_.size());
     if (is_new) strings_.string(text);
-    return found->second;
+    return {strings_.here().symbol, found->second};
   }
 
   Arena& arena_;
   Section info_;
   Section shapes_;
   Section strings_;
-  std::string shape_;
+  Vec<u32> shape_{arena_};  // the tag and whether it has children; then each attribute and its form
   tsl::robin_map<std::string_view, u32> numbers_;
-  tsl::robin_map<std::string_view, Address> shared_;
+  // It stores each hash, since names are long.
+  tsl::robin_map<std::string_view, u32, std::hash<std::string_view>, std::equal_to<>,
+                 std::allocator<std::pair<std::string_view, u32>>, true>
+      shared_;
   std::vector<std::pair<size_t, const Entry*>> links_;
 };
 
@@ -123,16 +129,19 @@ Entry& EntryTree::add(Entry& parent, u16 tag) {
 
 void EntryTree::put_bytes(Entry& entry, Attribute name, Form form, std::string_view bytes,
                           std::span<const object::Reloc> relocs) {
-  if (form == Form::String && bytes.size() >= kShortestShared) form = Form::SharedString;
-  if (!bytes.empty())
-    put(entry,
-        {.name = name, .form = form, .size = static_cast<u32>(bytes.size()), .bytes = bytes.data(), .relocs = relocs});
+  if (bytes.empty()) return;
+  if (!relocs.empty()) return put_relocated(entry, name, form, {bytes, relocs});
+  if (form == Form::String && bytes.size() >= kShortestShared) {
+    form = Form::SharedString;
+    shared_bytes_ += bytes.size() + 1;
+  }
+  put(entry, {.name = name, .form = form, .size = static_cast<u32>(bytes.size()), .bytes = bytes.data()});
 }
 
 void EntryTree::address(Entry& entry, Attribute name, Address value, Form form) {
   const u8 bytes = form == Form::Address ? file_.architecture.facts.pointer_bytes : 4;
   const object::Reloc reloc{.addend = value.offset, .symbol = value.symbol, .bytes = bytes};
-  put(entry, {.name = name, .form = form, .relocs = arena.array(1, reloc)});
+  put_relocated(entry, name, form, {{}, arena.array(1, reloc)});
 }
 
 void EntryTree::extent(Entry& entry, Address begin, Address end) {
@@ -140,9 +149,9 @@ void EntryTree::extent(Entry& entry, Address begin, Address end) {
   if (begin.symbol == end.symbol) return number(entry, Attribute::HighPc, end.offset - begin.offset, Form::Data4);
   const object::Reloc distance{
       .addend = end.offset - begin.offset, .symbol = end.symbol, .minus = begin.symbol, .bytes = 4};
-  put(entry, {.name = Attribute::HighPc, .form = Form::Data4, .relocs = arena.array(1, distance)});
+  put_relocated(entry, Attribute::HighPc, Form::Data4, {{}, arena.array(1, distance)});
 }
 
-void EntryTree::write() { TreeWriter(file_, arena).run(unit, version_); }
+void EntryTree::write() { TreeWriter(file_, arena).run(unit, version_, shared_bytes_); }
 
 }  // namespace tessera::debug

@@ -1,28 +1,35 @@
 // The tree of debugging information entries, and the three sections that hold it.
 #pragma once
 
+#include <utility>
+
 #include "debug/dwarf.h"
 #include "debug/section.h"
 
 namespace tessera::debug {
 
 struct Entry {
+  struct Relocated {
+    std::string_view bytes;  // of an expression
+    std::span<const object::Reloc> relocs;
+  };
   struct Value {
     Attribute name;
     Form form;
+    bool is_relocated = false;
     u32 size = 0;  // of `bytes`
     union {
       u64 number = 0;
       const char* bytes;
       const Entry* entry;
+      const Relocated* relocated;
     };
-    std::span<const object::Reloc> relocs = {};
     Value* next = nullptr;
   };
 
   u16 tag = 0;
-  u32 offset = 0;  // once it is written
-  Value* values = nullptr;
+  u32 offset = 0;               // once it is written
+  Value* last_value = nullptr;  // whose `next` is the first
   Entry* parent = nullptr;
   Entry* first_child = nullptr;
   Entry* last_child = nullptr;
@@ -63,14 +70,23 @@ class EntryTree {
 
  private:
   void put(Entry& entry, Entry::Value value) {
-    value.next = entry.values;
-    entry.values = arena.array(1, value).data();
+    constexpr size_t kBatch = 256;
+    if (spare_.empty()) spare_ = {arena.uninitialised<Entry::Value>(kBatch), kBatch};
+    auto* added = new (spare_.data()) Entry::Value(value);
+    spare_ = spare_.subspan(1);
+    added->next = entry.last_value != nullptr ? std::exchange(entry.last_value->next, added) : added;
+    entry.last_value = added;
+  }
+  void put_relocated(Entry& entry, Attribute name, Form form, const Entry::Relocated& value) {
+    put(entry, {.name = name, .form = form, .is_relocated = true, .relocated = arena.array(1, value).data()});
   }
   void put_bytes(Entry& entry, Attribute name, Form form, std::string_view bytes,
                  std::span<const object::Reloc> relocs);
 
   object::ObjectFile& file_;
   unsigned version_;
+  std::span<Entry::Value> spare_;
+  size_t shared_bytes_ = 0;
 };
 
 }  // namespace tessera::debug

@@ -167,7 +167,7 @@ class Describer {
   }
 
   void finish_variables() {
-    Vec<Variable> variables(arena_);
+    Vec<Variable> variables(arena_), locals(arena_);
     for (u32 i = 0; Variable variable : bindings_.variables) {
       const Vec<Located>& ranges = tracks_[i++].ranges;
       const std::span<const CodeRange> scope = tree_.scopes[variable.scope].ranges;
@@ -179,10 +179,11 @@ class Describer {
       if (const Located* all = std::ranges::find_if(ranges, covers); all != ranges.end() && !all->expression.empty())
         variable.home = all->expression;
       if (variable.home.empty()) variable.ranges = kept_.copy<Located>(ranges);
-      variables.push_back(variable);
+      ((*variable.node)[Number::Argument] != 0 ? variables : locals).push_back(variable);
     }
     // Parameters come first, in their order.
-    std::ranges::stable_sort(variables, {}, [](const Variable& each) { return (*each.node)[Number::Argument] - 1; });
+    std::ranges::sort(variables, {}, [](const Variable& each) { return (*each.node)[Number::Argument]; });
+    for (const Variable& local : locals) variables.push_back(local);
     result_.variables = kept_.copy<Variable>(variables);
   }
 

@@ -69,6 +69,7 @@ class UnitWriter {
     const DebugNode* variable;
     Formula formula;
     object::SymbolId symbol;  // none for a constant
+    size_t order;
   };
 
   void add_globals(std::span<const object::SymbolId> symbols) {
@@ -76,7 +77,7 @@ class UnitWriter {
     const auto add = [&](const DebugNode& node, object::SymbolId symbol) {
       const DebugNode& variable = node[Link::Entity];
       if (variable.kind != Kind::GlobalVariable || declarations_.entry(variable) == nullptr) return;
-      const Part part{&variable, Formula(node[Link::Expression]), symbol};
+      const Part part{&variable, Formula(node[Link::Expression]), symbol, parts.size()};
       if (symbol ? file_[symbol].atom || file_[symbol].common_align != 0 : is_constant(part.formula))
         parts.push_back(part);
     };
@@ -86,8 +87,9 @@ class UnitWriter {
     }
     for (const DebugNode* unit : module_.debug.units)
       for (const DebugField& item : (*unit)[Link::Globals].items()) add(*item.node, {});
-    std::ranges::stable_sort(parts, {},
-                             [](const Part& part) { return std::pair(part.variable, part.formula.fragment.offset); });
+    std::ranges::sort(parts, {}, [](const Part& part) {
+      return std::tuple(part.variable, part.formula.fragment.offset, part.order);
+    });
     for (auto first = parts.begin(); first != parts.end();) {
       const auto end =
           std::find_if(first, parts.end(), [&](const Part& part) { return part.variable != first->variable; });

@@ -23,6 +23,7 @@ class Section : public object::ByteWriter {
         header_(header),
         start_(file.add(object::Symbol{.name = header.name, .kind = object::Symbol::Kind::Section})),
         relocs_(file.arena) {}
+  void reserve(size_t bytes) { bytes_.reserve(bytes); }
 
   Address here() const { return {start_, static_cast<i64>(size())}; }
   void string(std::string_view text) {
@@ -42,8 +43,9 @@ class Section : public object::ByteWriter {
   void close_length(size_t at) { patch(at, size() - at - 4, 4); }
 
   void finish() {
-    file_[start_].atom = file_.add(
-        object::Atom{file_.section(header_), 1, {}, size(), object::as_bytes(file_.arena.copy(bytes_)), relocs_});
+    const std::string& kept = file_.buffers.emplace_back(std::move(bytes_));
+    file_[start_].atom =
+        file_.add(object::Atom{file_.section(header_), 1, {}, kept.size(), object::as_bytes(kept), relocs_});
   }
 
   const u8 word;  // the bytes of an address

@@ -141,7 +141,7 @@ struct DebugNode {
   std::span<const DebugField> operations() const { return {fields, kind == Kind::Expression ? size : 0}; }
 
   Kind kind = Kind::None;
-  u32 size = 0;
+  mutable u32 size = 0;  // a node with fields has none, and the writer of DWARF notes its entry's number here
   union {
     i64 value = 0;
     const char* characters;

@@ -6,6 +6,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -117,7 +118,8 @@ class ObjectFile {
   const Group& operator[](GroupId id) const { return groups[id.index]; }
 
   const Architecture& architecture;
-  Arena arena;  // for names and contents that have no other owner
+  Arena arena;                      // for names and contents that have no other owner
+  std::deque<std::string> buffers;  // for large ones
   std::string_view source_name;
   std::string_view preamble;  // directives that come first in assembly text
   std::string_view assembly;  // free text, which only the assembly writer can take

@@ -32,14 +32,15 @@ DebugNode value_node(u64 number, const BitcodeModule& module, const ConstantPool
 class NodeReader {
  public:
   NodeReader(const BitcodeModule& module, const ConstantPool& constants, Arena& scratch, Arena& kept)
-      : attachments(scratch), module_(module), constants_(constants), scratch_(scratch), kept_(kept), nodes_(scratch) {
+      : attachments(scratch), module_(module), constants_(constants), scratch_(scratch), kept_(kept), nodes_(kept) {
     for (size_t kind = 0; kind < kDebugLayouts.size(); ++kind)
       layouts_[kDebugLayouts[kind].code] = &kDebugLayouts[kind];
   }
 
-  std::span<const DebugNode> run(Cursor& cursor, size_t& position) {
+  std::span<const DebugNode> run(Cursor& cursor, size_t& position, size_t expected = 0) {
+    nodes_.reserve(expected);
     while (cursor.next_record()) read(cursor.record(), position);
-    const std::span<DebugNode> nodes = kept_.copy<DebugNode>(nodes_);
+    const std::span<DebugNode> nodes = nodes_;
     for (const DebugNode& node : nodes) link(node, nodes);
     return nodes;
   }
@@ -151,7 +152,7 @@ void read_module_debug(BitcodeModule& module, Cursor metadata, const ConstantPoo
   if (units.empty()) return;
   Arena scratch;
   NodeReader reader(module, constants, scratch, module.arena);
-  module.debug_nodes = reader.run(metadata, position);
+  module.debug_nodes = reader.run(metadata, position, module.metadata->end());
   for (const u64 unit : units) module.context.add_debug_unit(node_at(unit, module.debug_nodes, {}));
   for (const auto& [global, node] : reader.attachments)
     if (global < module.global_count)

@@ -27,6 +27,7 @@ class MetadataIndex {
   // Many threads may call this at once, each with its own arena.
   Item get(u64 number, Arena& arena, size_t& position) const;
   std::span<const u64> named(std::string_view name) const;
+  u64 end() const { return first_ + strings_.size() + bits_.size(); }  // of its numbers
 
  private:
   struct Name {
@@ -34,7 +35,6 @@ class MetadataIndex {
     std::span<const u64> nodes;
   };
 
-  u64 end() const { return first_ + strings_.size() + bits_.size(); }
   void read_index(Cursor& cursor);
 
   std::string_view bytes_;
