@@ -110,5 +110,5 @@ def encoder(description: Description) -> str:
             *switch("inst.opcode", cases), 'fail("internal error: no encoding fits opcode {}", inst.opcode);', "}",
             *array("const char*", "kTexts", form_texts(description)[1]),
             "const char* text_of(Opcode opcode) { return kTexts[opcode]; }"]
-    includes = ["machine/rule_functions.h", f"targets/{description.target}/encoder.h"]
+    includes = ["machine/rule_functions.h", f"{description.folder}/encoder.h"]
     return in_namespace(f"tessera::{description.target}", includes, body)

@@ -142,7 +142,7 @@ class SelectionRule(PatternTests, Operands):
             self.lines.append(f"m.{'define' if is_last else 'alias'}({self.operand(result)});")
         elif isinstance(result, Call) and result.name == "part":
             self.lines.append(f"m.alias({self.operand(result)});")
-        elif self.instance.pattern.type != VOID and not self.description.lives_in_slot(self.instance.pattern.type):
+        elif (of := self.instance.pattern.type) != VOID and not self.description.lives_in_slot(of, self.instance.asked):
             raise DescriptionError("the rule gives no register")
         self.lines.append("return true;")
 

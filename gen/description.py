@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable
 
 from .declarations import Declarations, Definition, Parameter, read_files
 from .syntax import Call, DescriptionError, Expr, Int, Name, Parser, Str, operands_of, tokenize, walk
@@ -16,6 +16,20 @@ DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie",
                    "writes_flags")
 BRACES = str.maketrans("<>", "{}")
 UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that no rule may use
+
+
+class Absent(DescriptionError):
+    """An instruction that needs wider registers than this mode has. What would use it is left out too."""
+
+
+def target_folders() -> dict[str, list[Path]]:
+    """A folder with folders in it is a target for each of those, its modes. One may have the folder's name."""
+    found: dict[str, list[Path]] = {}
+    for folder in sorted(each for each in (ROOT / "src/targets").iterdir() if each.is_dir()):
+        modes = sorted(each for each in folder.iterdir() if each.is_dir())
+        found |= {folder.name if mode.name.startswith(folder.name) else mode.name: [mode, folder] for mode in modes}
+        found.setdefault(folder.name, [folder])
+    return found
 
 
 def doubled(of: Type) -> Type:
@@ -61,6 +75,7 @@ class Form:
     operands: list[Operand]
     meaning: Expr
     traits: set[str]
+    implied: list[str]  # the features that its registers need
     half: "Form | None" = None  # what it does to each half of its vectors; its `meaning` is that one's
 
     @property
@@ -69,7 +84,7 @@ class Form:
 
     @property
     def features(self) -> list[str]:
-        return self.inst.words.get("needs", []) + (self.inst.words["doubles"] if self.half else [])
+        return self.implied + self.inst.words.get("needs", []) + (self.inst.words["doubles"] if self.half else [])
 
     def operand(self, name: str) -> Operand:
         for operand in self.operands:
@@ -100,6 +115,8 @@ class Description(Evaluator):
                                             for form in self.make_forms(inst, types)]
             except DescriptionError as error:
                 raise inst.place.located(error) from None
+        self.folder = next((f"targets/{folders[-1].name}" for name, folders in target_folders().items()
+                            if name == target), "")
         self.forms = [form for forms in self.forms_of.values() for form in forms]
         self.doubles = {form: self.double(form) for form in self.forms if form.inst.words.get("doubles")}
         self.forms += self.doubles.values()
@@ -108,7 +125,7 @@ class Description(Evaluator):
     def load(cls, target: str = "") -> "Description":
         if not target:
             return cls(read_files(sorted((ROOT / "rules").glob("*.tess"))))
-        own = sorted((ROOT / "src/targets" / target).glob("*.tess"))
+        own = [path for folder in target_folders().get(target, []) for path in sorted(folder.glob("*.tess"))]
         return cls(read_files([ROOT / "rules/operations.tess", *own]), target)
 
     def listed(self, name: str) -> list[str]:
@@ -149,16 +166,32 @@ class Description(Evaluator):
     def touches_memory(self, name: str) -> bool:
         return any(trait in self.op_traits(name) for trait in ("kReads", "kEffect"))
 
-    def class_of(self, of: Type) -> str:
-        for each in self.declared.classes.values():
+    def class_of(self, of: Type, features: Iterable[str] = ()) -> str:
+        """Of two that hold the type, one that needs some of the features, or else one with registers."""
+        for each in sorted(self.declared.classes.values(),
+                           key=lambda each: (set(each.needs).isdisjoint(features), not each.registers)):
             if each.holds and of in self.type_set(each.holds, {}):
                 return each.name
         if self.listed("pair_class") and of == self.type(Name("ptr"), {}).field("double"):
             return self.listed("pair_class")[0]
         raise DescriptionError(f"no register class holds {of}")
 
-    def lives_in_slot(self, of: Expr) -> bool:
-        return isinstance(of, Type) and not self.declared.classes[self.class_of(of)].registers
+    def lives_in_slot(self, of: Expr, features: Iterable[str]) -> bool:
+        return isinstance(of, Type) and not self.declared.classes[self.class_of(of, features)].registers
+
+    def implied_by(self, classes: Iterable[str]) -> list[str]:
+        return [name for name in self.listed("implied_features")
+                if any(name in self.declared.classes[each].needs for each in classes)]
+
+    def is_too_wide(self, of: Expr) -> bool:
+        return ("has_modes" in self.macros and isinstance(of, Type) and of.kind == "i" and not of.lanes
+                and of.bits > self.type(Name("ptr"), {}).bits)
+
+    def is_absent(self, operand: Operand) -> bool:
+        if operand.sort != "reg" or not self.is_too_wide(operand.type):
+            return False
+        general = self.declared.classes[self.class_of(self.type(Name("ptr"), {}))]
+        return self.declared.classes[operand.reg_class].registers[0] in general.registers
 
     def width(self, operand: Operand) -> int:
         """How many of the machine instruction's operands it takes."""
@@ -197,7 +230,8 @@ class Description(Evaluator):
             align = self.number(call.args[1], {}) if call.args[1:] else 1
             return {"sort": "record", "record": str(call.args[0]), "type": of, "align": align}
         if call.name in self.declared.classes:
-            return {"sort": "reg", "type": of, "reg_class": call.name}
+            narrower = self.listed("byte_class") if of == Type("i", 8) and call.name == self.class_of(of) else []
+            return {"sort": "reg", "type": of, "reg_class": narrower[0] if narrower else call.name}
         for each in self.declared.classes.values():
             if call.name in each.registers:
                 return {"sort": "reg", "type": of, "reg_class": each.name, "fixed": call.name}
@@ -214,10 +248,13 @@ class Description(Evaluator):
             for parameter, kind in zip(inst.params, kinds):
                 first = sum(map(self.width, operands))
                 operands.append(Operand(parameter.name, parameter.role, first=first, **kind))
+            if any(map(self.is_absent, operands)):
+                return []
             letters = "".join("m" if operand.is_memory else operand.sort[0]
                               for operand, choices in zip(operands, options) if len(choices) > 1)
             name = "_".join(filter(None, (inst.name, *map(str, types.values()), letters)))
-            form = Form(inst, name, types, operands, Name("opaque"), set())
+            form = Form(inst, name, types, operands, Name("opaque"), set(),
+                        self.implied_by([each.reg_class for each in operands if each.reg_class]))
             allowed = "requires" not in inst.clauses or self.number(inst.clauses["requires"], form.bindings)
             if allowed and letters.count("m") <= 1:
                 form.meaning = self.fold(inst.clauses.get("means", UNDESCRIBED), form.bindings)

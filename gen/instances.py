@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .declarations import Definition, Rule
-from .description import Description, Form, Operand
+from .description import Absent, Description, Form, Operand
 from .patterns import Expander, Match, Pattern, infer_types
 from .syntax import Call, DescriptionError, Expr, Field, Int, Name, operands_of
 from .values import VOID, Ref, Type, conjunction
@@ -33,13 +33,24 @@ class Instance:
     guard: Expr
     actions: list[Action] = field(default_factory=list)
     result: Expr | None = None
+    implied: list[str] = field(default_factory=list)  # the features that the registers of its values need
+
+    @property
+    def asked(self) -> list[str]:
+        """The features that its guard plainly asks for."""
+        return [str(each.args[0]) for each in operands_of("&&", self.guard) if is_feature_test(each)
+                if isinstance(each, Call)]
 
     @property
     def features(self) -> list[str]:
-        """Those that its instructions need, and those that its guard plainly asks for."""
-        asked = [str(each.args[0]) for each in operands_of("&&", self.guard) if is_feature_test(each)
-                 if isinstance(each, Call)]
-        return sorted({*asked, *(name for action in self.actions if action.form for name in action.form.features)})
+        needed = (name for action in self.actions if action.form for name in action.form.features)
+        return sorted({*self.asked, *self.implied, *needed})
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether it needs more features than its registers do."""
+        of_forms = (each.form.implied for each in self.actions if each.form)
+        return bool(set(self.features).difference(self.implied, *of_forms))
 
     @property
     def is_total(self) -> bool:
@@ -96,7 +107,8 @@ class Elaborator:
     def sorts(self, value: Expr) -> tuple[str, ...]:
         """The sorts of operand that a value can be."""
         if isinstance(value, Ref):
-            if value.sort == "slot" or (value.sort == "node" and self.description.lives_in_slot(value.type)):
+            is_in_slot = value.sort == "node" and self.description.lives_in_slot(value.type, self.instance.asked)
+            if value.sort == "slot" or is_in_slot:
                 return ("memory",)
             return ({"node": "reg", "record": value.record}.get(value.sort, value.sort),)
         if isinstance(value, Call) and value.name in (*self.declared.records, "edge"):
@@ -120,6 +132,8 @@ class Elaborator:
             wanted = machine_operands(form) if with_results else [each for each in form.operands if each.is_input]
             if form.types == types and len(wanted) == len(inputs) and all(map(self.accepts, wanted, inputs)):
                 return form
+        if not self.description.forms_of[inst.name] or any(map(self.description.is_too_wide, types.values())):
+            raise Absent(f"this mode has no such {inst.name}")
         given = ", ".join(self.sorts(value)[0] for value in inputs)
         raise DescriptionError(f"{inst.name}<{', '.join(map(str, types.values()))}> has no form for ({given})")
 
@@ -200,7 +214,14 @@ def elaborate(description: Description, rule: Rule, types: dict[str, Expr], matc
         return None
     instance = Instance(rule, types, resolved(description, match.pattern, scope), guard)
     elaborator = Elaborator(description, instance)
-    instance.result = elaborator.run(description.fold(rule.result, scope), match.pattern.type)
+    try:
+        instance.result = elaborator.run(description.fold(rule.result, scope), match.pattern.type)
+    except Absent:
+        return None
+    if rule.kind == "rule" and description.listed("implied_features"):
+        held = [each.type for each in match.pattern.nodes() if each.kind == "any" or each is match.pattern]
+        instance.implied = description.implied_by([description.class_of(each, instance.asked) for each in held
+                                                   if isinstance(each, Type) and each != VOID])
     if rule.kind in ("combine", "expand") and instance.result:
         instance.result = elaborator.as_node(instance.result, match.pattern.type)
     return instance
@@ -226,7 +247,7 @@ def typed_instances(description: Description, kind: str) -> list[Instance]:
 
 def by_priority(instances: list[Instance]) -> list[Instance]:
     """The heaviest pattern first; among equals, those that can fail, and then in source order."""
-    return sorted(instances, key=lambda each: (-each.pattern.weight, each.is_total, not each.features))
+    return sorted(instances, key=lambda each: (-each.pattern.weight, each.is_total, not each.is_optional))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 # One library for each folder, which may use only the libraries that it names.
 function(tessera_layer folder)
   string(REPLACE "/" "_" name ${folder})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  set(patterns ${folder} ${own_folders})
+  list(TRANSFORM patterns APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   if(sources)
     add_library(tessera_${name} STATIC ${sources})
     target_include_directories(tessera_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
@@ -18,7 +20,8 @@ function(tessera_generate folder target)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${folder})
   list(TRANSFORM ARGN PREPEND ${out}/ OUTPUT_VARIABLE generated)
   if(target)
-    file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.tess ../rules/operations.tess ../rules/families/*.tess ../gen/*.py)
+    list(TRANSFORM own_folders APPEND /*.tess OUTPUT_VARIABLE patterns)
+    file(GLOB inputs CONFIGURE_DEPENDS ${patterns} ../rules/operations.tess ../rules/families/*.tess ../gen/*.py)
   else()
     file(GLOB inputs CONFIGURE_DEPENDS ../rules/*.tess ../gen/*.py)
   endif()
@@ -57,18 +60,36 @@ list(REMOVE_DUPLICATES folders)
 if(TESSERA_TARGETS)
   set(folders ${TESSERA_TARGETS})
 endif()
-foreach(target IN LISTS folders)
+function(tessera_target target)
+  set(own_folders ${ARGN})  # which the next two read
   tessera_layer(targets/${target} tessera_select tessera_finish)
   tessera_generate(targets/${target} ${target} description.h tables.cpp encodings.cpp graph_rules.cpp select0.cpp
                    select1.cpp select2.cpp select3.cpp)
   target_link_libraries(tessera_driver PUBLIC tessera_targets_${target})
-  string(APPEND includes "#include \"targets/${target}/target.h\"\n")
-  string(APPEND entries "${target}::entries, ")
+  set(declarations "${declarations}namespace ${target} { std::span<const TargetEntry> entries(); }\n" PARENT_SCOPE)
+  set(entries "${entries}${target}::entries, " PARENT_SCOPE)
+endfunction()
+
+# If it has folders in it, each is a mode: a target that is built from both, in the namespace TESSERA_MODE.
+foreach(folder IN LISTS folders)
+  file(GLOB modes CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/targets/${folder} targets/${folder}/*/mode.h)
+  if(NOT modes)
+    tessera_target(${folder} targets/${folder})
+  endif()
+  list(TRANSFORM modes REPLACE /mode.h "")
+  list(SORT modes ORDER DESCENDING)
+  foreach(mode IN LISTS modes)
+    string(REGEX REPLACE "^${folder}.*" ${folder} target ${mode})
+    tessera_target(${target} targets/${folder} targets/${folder}/${mode})
+    target_compile_definitions(tessera_targets_${target} PRIVATE TESSERA_MODE=${target})
+    target_include_directories(tessera_targets_${target} PRIVATE targets/${folder}/${mode})
+  endforeach()
 endforeach()
 file(CONFIGURE OUTPUT driver/built_targets.h CONTENT [[
 #pragma once
-@includes@
+#include "machine/target_entry.h"
 namespace tessera {
+@declarations@
 inline constexpr std::span<const TargetEntry> (*kBuiltTargets[])() = {@entries@};
 }
 ]] @ONLY)

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.targets import S390X, TARGETS, X86, Target
+from harness.targets import I686, S390X, TARGETS, X86, Target
 from harness.tools import TESSERA, FileTest, attempt, run
 
 SEED = int(os.environ.get("TESSERA_SEED", "1"))
@@ -18,8 +18,9 @@ FLOATS = ["half", "float", "double", "x86_fp80", "fp128"]
 LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "float", "double", "ptr"]
 CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
                "aarch64": ["ccc", "ccc", "fastcc", "preserve_mostcc"], "s390x": ["ccc", "fastcc"],
+               "i686": ["ccc", "ccc", "fastcc"],  # llc's callers and callees disagree on how much stdcall pops
                "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"]}
-WIDER_VECTORS = {X86: "-mcpu=x86-64-v3", S390X: "-mcpu=z15"}
+WIDER_VECTORS = {X86: "-mcpu=x86-64-v3", I686: "-mcpu=pentium4", S390X: "-mcpu=z15"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def random_scalar(rng: random.Random, name: str) -> str:
 
 
 def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
-    floats = [name for name in FLOATS if name != "x86_fp80" or target.folder == "x86_64"]
+    floats = [name for name in FLOATS if name != "x86_fp80" or target.folder in ("x86_64", "i686")]
     choice = rng.random()
     if choice < 0.5:
         name = rng.choice(INTEGERS + floats + ["ptr", "i64", "i128", "double"])
@@ -51,6 +52,8 @@ def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
         count = rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32])
         if (count, name, target.folder) == (1, "half", "arm"):  # llc converts it to a float
             count = 2
+        if name == "half" and target == I686:  # llc takes the SSE registers that this CPU lacks
+            name = "i16"
         if "-mcpu=z15" in target.features and name in ("ptr", "i1", "i4", "i24"):  # llc loses half of one on the stack
             name = "i48"
         lanes = [random_scalar(rng, name) for _ in range(count)]
@@ -82,9 +85,9 @@ def check(value: Value, name: str, number: int) -> str:
             shape, lane = vector.split(":")
             lines.append(f"{stem}.lane = extractelement {shape} {leaf}, i32 {lane}")
             leaf = f"{stem}.lane"
-        if scalar == "fp128":  # which not every library can compare
-            lines.append(f"{stem}.bits = bitcast fp128 {leaf} to i128")
-            scalar, leaf, text = "i128", f"{stem}.bits", f"bitcast (fp128 {text} to i128)"
+        if bits := {"fp128": "i128", "half": "i16"}.get(scalar):  # which not every library can compare
+            lines.append(f"{stem}.bits = bitcast {scalar} {leaf} to {bits}")
+            scalar, leaf, text = bits, f"{stem}.bits", f"bitcast ({scalar} {text} to {bits})"
         lines.append(f"{stem}.same = {'fcmp oeq' if scalar in FLOATS else 'icmp eq'} {scalar} {leaf}, {text}")
         lines.append(f"call void @expect(i1 zeroext {stem}.same, i32 {number})")
     return "".join(f"  {line}\n" for line in lines)
@@ -96,7 +99,8 @@ def extension(rng: random.Random, value: Value) -> str:
 
 def random_modules(target: Target, numbers: list[int]) -> tuple[str, str]:
     """The callers and the callees."""
-    callers = callees = f'target triple = "{target.triple}"\ndeclare void @expect(i1 zeroext, i32)\n'
+    triple = target.triple.replace("-linux", "-unknown-linux")  # or llc does not see Linux, and aligns the stack less
+    callers = callees = f'target triple = "{triple}"\ndeclare void @expect(i1 zeroext, i32)\n'
     calls = ""
     for number in numbers:
         rng = random.Random(SEED * FUNCTIONS + number)

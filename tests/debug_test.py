@@ -24,7 +24,8 @@ C_SESSION = [
     ("print {total, (long)total_before, (long)calls}", r"= \{50, 35, 13\}"),
     ("print ratio", "= 2.5$"),
     ("print *box", r'= \{name = 0x\w+ "box", corners = \{\{x = 1, y = 2\}, \{x = 11, y = 22\}\}, colour = kRed, '
-                   r"filled = 1, layer = -3, \{radius = 1.5, bits = 1069547520\}, next = 0x\w+, measure = 0x\w+ <area>"),
+                   r"filled = 1, layer = -3, \{radius = 1.5, bits = 1069547520\}, "
+                   r"next = 0x\w+, measure = 0x\w+ <area>"),
     ("print table", r"= \{\{1, 2, 3\}, \{4, 5, 6\}\}"),
     ("whatis box->measure", r"long \(\*\)\(const struct shape \*, long long, double, signed char\)"),
     ("up", ":CALL"),
@@ -57,7 +58,7 @@ class DebugTest(FileTest):
         run(clang, *target.clang[1:], "-fPIE", "-emit-llvm", "-c", *flags, source, "-o", module)
         return module
 
-    def debug(self, target: Target, source: Path, code: Path, session: list[tuple[str, str]]) -> None:
+    def converse(self, target: Target, source: Path, code: Path, session: list[tuple[str, str]]) -> None:
         program = self.directory / "program"
         target.link(program, code, "-lstdc++")
         run("llvm-dwarfdump", "--verify", program)
@@ -83,8 +84,9 @@ class DebugTest(FileTest):
             try:
                 while not socket.exists() and debuggee.poll() is None:
                     time.sleep(0.01)
-                return run("sh", "-c", 'gdb-multiarch "$@" 2>&1; true', "gdb", "-batch", "-nx", "-ex", f"set sysroot {root}",
-                           "-ex", f"target remote {socket}", "-ex", "break main", "-ex", "continue", *commands, program)
+                return run("sh", "-c", 'gdb-multiarch "$@" 2>&1; true', "gdb", "-batch", "-nx",
+                           "-ex", f"set sysroot {root}", "-ex", f"target remote {socket}",
+                           "-ex", "break main", "-ex", "continue", *commands, program)
             finally:
                 debuggee.kill()
 
@@ -93,7 +95,7 @@ class DebugTest(FileTest):
             for level, version, form in (("-O0", 5, "obj"), ("-O2", 4, "obj"), ("-O2", 5, "asm"), ("-O2", 5, "obj")):
                 with self.subTest(target=target.name, level=level, version=version, form=form):
                     module = self.module(target, C_PROGRAM, level, f"-gdwarf-{version}")
-                    self.debug(target, C_PROGRAM, self.compile(module, level, f"-filetype={form}"), C_SESSION)
+                    self.converse(target, C_PROGRAM, self.compile(module, level, f"-filetype={form}"), C_SESSION)
 
     def test_cxx_on_every_target(self) -> None:
         for target in TARGETS:
@@ -101,17 +103,17 @@ class DebugTest(FileTest):
                 with self.subTest(target=target.name, level=level):
                     module = self.module(target, CXX_PROGRAM, level, f"-gdwarf-{version}")
                     code = self.compile(module, level, f"-filetype={form}")
-                    self.debug(target, CXX_PROGRAM, code, CXX_SESSION)
+                    self.converse(target, CXX_PROGRAM, code, CXX_SESSION)
 
     def test_intrinsics_and_records_in_text_and_bitcode(self) -> None:
         for clang in ("clang-14", "clang-19", "clang"):
             for source, session in ((C_PROGRAM, C_SESSION), (CXX_PROGRAM, CXX_SESSION)):
                 with self.subTest(clang=clang, source=source.name):
                     text, bitcode = (
-                        self.compile(self.module(X86, source, "-O1", "-g", *form, clang=clang)).read_bytes()
-                        for form in (["-S"], []))
+                        self.compile(self.module(X86, source, "-O1", "-g", form, clang=clang)).read_bytes()
+                        for form in ("-S", "-c"))
                     self.assertTrue(text == bitcode)
-                    self.debug(X86, source, self.directory / "program.o", session)
+                    self.converse(X86, source, self.directory / "program.o", session)
 
     def test_a_thread_local_variable_has_its_offset(self) -> None:
         code = self.compile(self.module(X86, CXX_PROGRAM, "-g"))
@@ -123,7 +125,8 @@ class DebugTest(FileTest):
         for target in TARGETS:
             for source in sources:
                 for level in ("-O0", "-O2"):
-                    module = self.module(target, source, level, "-g", "-w", *(["-std=c++14"] if source.suffix == ".cc" else []))
+                    standard = "-std=c++14" if source.suffix == ".cc" else "-std=gnu17"
+                    module = self.module(target, source, level, "-g", "-w", standard)
                     described = self.compile(module, level)
                     run("llvm-dwarfdump", "--verify", described)
                     listing = run("llvm-objdump", "-dr", described)

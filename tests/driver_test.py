@@ -67,7 +67,7 @@ class DriverTest(FileTest):
     def test_reports_errors_and_keeps_earlier_output(self) -> None:
         self.write("good.c", TWICE)
         self.write("bad.c", "int f(void) { return missing; }")
-        self.write("refused.c", "__attribute__((ms_abi)) void f(void) {}")
+        self.write("refused.c", "__attribute__((swiftcall)) void f(void) {}")
         made = self.write("out", "earlier")
         for arguments, message in ((["-c", "bad.c"], "undeclared identifier 'missing'"), (["-fnone"], "-fnone"),
                                    (["absent.c"], "absent.c"), (["bad.c", "good.c"], "1 error"),

@@ -17,6 +17,9 @@ def allowed_layers() -> dict[str, set[str]]:
         for path in SOURCE.glob(pattern.replace("${target}", "*")):
             folder = str(path.relative_to(SOURCE))
             allowed[folder] = {folder}.union(*used)
+    for mode in SOURCE.glob("targets/*/*/mode.h"):
+        folder, around = (str(each.relative_to(SOURCE)) for each in mode.parents[:2])
+        allowed[folder] = allowed[around] | {folder, f"targets/{mode.parent.name}"}
     allowed["driver"] |= allowed["select"] | allowed["finish"]  # through the targets that it links with
     return allowed
 

@@ -19,7 +19,8 @@ from gen.prove.theorems import load, rule_theorems, target_names, theorems, trai
 
 MUTANTS = 400 if os.environ.get("TESSERA_THOROUGH") else 12  # of each kind, for each target
 STEPS = 2_000_000
-INPUTS = [ROOT / "rules/operations.tess", *sorted((ROOT / "src/targets/x86").glob("*.tess"))]
+INPUTS = [ROOT / "rules/operations.tess", *sorted((ROOT / "src/targets/x86").glob("x86_64/*.tess")),
+          *sorted((ROOT / "src/targets/x86").glob("*.tess"))]
 
 # Each with a part of the complaint that it has to get.
 WRONG_RULES = {

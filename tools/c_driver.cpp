@@ -51,7 +51,10 @@ bool is_bitcode_object(const std::string& path) {
 Options options_of(Job& job) {
   Options options{.file_type = job.has("-emit-obj") ? FileType::Object : FileType::Assembly};
   options.code.level = 0;
+  const bool is_windows =
+      job.after("-triple") != nullptr && job.after("-triple")->find("-windows") != std::string::npos;
   for (const std::string& word : job.words) {
+    if (is_windows && word == "-fno-use-init-array") continue;
     if (word.starts_with("-O")) options.code.level = word == "-O0" ? 0 : 2;
     if (std::ranges::find(kRefused, word.substr(0, word.find('='))) != std::end(kRefused))
       fail("clang's option {} is not supported", word);

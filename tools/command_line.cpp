@@ -68,7 +68,7 @@ constexpr Flag kFlags[] = {
      }},
     {"O", "0|1|2|3", "How hard to optimise, also as -O2 (default: 2)",
      [](CommandLine& line, Value value) { line.options.code.level = value.number(3); }},
-    {"filetype", "asm|obj|null", "Assembly for GNU as, an ELF object, or nothing (default: asm)",
+    {"filetype", "asm|obj|null", "Assembly for GNU as, an object, or nothing (default: asm)",
      [](CommandLine& line, Value value) {
        line.options.file_type =
            value.choose<FileType>({{"asm", FileType::Assembly}, {"obj", FileType::Object}, {"null", FileType::Null}});

@@ -290,7 +290,8 @@ def assume(meaning: Interpreter, call: Call, _: Type | None) -> Value:
 
 @special("segment_base")
 def segment_base(meaning: Interpreter, call: Call, _: Type | None) -> Value:
-    return number(meaning.world.segment_base(meaning.term(call.args[0])))
+    space = resize(meaning.value(call.args[0], I64).bits, meaning.world.pointer.bits)
+    return number(meaning.world.segment_base(resize(space, 64)))
 
 
 def address(meaning: Interpreter, expr: Expr) -> Term:
@@ -325,7 +326,8 @@ def leave(meaning: Interpreter, call: Call, _: Type | None) -> Value:
 
 @special("unknown")
 def unknown(meaning: Interpreter, call: Call, _: Type | None) -> Value:
-    return number(meaning.world.functions.apply(str(call.args[0]), 64, *map(meaning.term, call.args[1:])))
+    args = (resize(meaning.value(arg, I64).lanes[0], 64) for arg in call.args[1:])
+    return number(meaning.world.functions.apply(str(call.args[0]), 64, *args))
 
 
 @special("event")

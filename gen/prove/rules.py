@@ -101,7 +101,7 @@ class Selected:
         self.run.changed |= after
 
     def result(self, expr: Expr | None, of: Type) -> Value:
-        if self.description.lives_in_slot(of):
+        if self.description.lives_in_slot(of, self.matched.instance.asked):
             return self.run.read(self.slot("result"), of)
         if not expr:
             raise DescriptionError("the rule gives no register")

@@ -6,7 +6,7 @@ from ..description import Description
 from ..syntax import DescriptionError, Expr, Name
 from ..values import Type
 from .primitives import I8, I64, Value, plain, reinterpreted, unpacked
-from .terms import FALSE, Functions, Term, choose, constant, displaced, equal, resize, variable
+from .terms import FALSE, Functions, Term, below, choose, constant, displaced, equal, resize, variable
 
 LAST_EDGE = constant(1, 64)  # where control goes if no branch is taken
 
@@ -129,6 +129,8 @@ class Run:
                                     tuple(part.poison[0] for part in parts)), of)
         if not self.is_private(address, of.bytes):
             self.reads.append(Access(address, value))
+            if self.world.pointer.bits < 64 and not self.world.macro("flat_addresses"):  # no object wraps around
+                self.world.facts.append(below(address, constant((1 << self.world.pointer.bits) - of.bytes + 1, 64)))
         return value
 
     def commit(self) -> None:

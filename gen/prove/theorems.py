@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from ..declarations import Definition, Rule
-from ..description import ROOT, Description
+from ..description import Description, target_folders
 from ..instances import instances_at, rewrite_at
 from ..syntax import Call, Expr, Int, Name, Place, operands_of, walk
 from ..values import Type
@@ -39,7 +39,7 @@ class Theorem:
 
 
 def target_names() -> list[str]:
-    return [SHARED, *sorted({path.parent.name for path in ROOT.glob("src/targets/*/*.tess")})]
+    return [SHARED, *sorted(target_folders())]
 
 
 @cache
@@ -88,12 +88,19 @@ def maps_intrinsic(description: Description, rule: Rule) -> bool:
     return op is not None and "intrinsic" in op.clauses and len(emitted) == 1
 
 
+def is_left_out(description: Description, rule: Rule) -> bool:
+    """Whether it is for another of the target's modes."""
+    return "has_modes" in description.macros and rule.kind != "rewrite" and not any(
+        instances_at(description, rule, types) for types in type_choices(description, rule))
+
+
 def rule_theorems(description: Description, target: str) -> Iterator[Theorem]:
     """A name has the rule's file, kind and root, and a count among the rules that share those."""
     counts: Counter[str] = Counter()
     for rule in description.declared.rules:
         matcher = description.declared.matchers.get(rule.kind)
-        if not matcher or matcher.keyword != "choice":  # a choice's cases are part of each rule that uses it
+        is_choice = matcher is not None and matcher.keyword == "choice"  # its cases are part of each rule that uses it
+        if not is_choice and not is_left_out(description, rule):
             kind = "" if rule.kind in ("rule", Path(rule.place.file).stem) else f"{rule.kind}-"
             stem = f"{target}/{Path(rule.place.file).stem}/{kind}{root_name(description, rule.pattern)}"
             counts[stem] += 1
@@ -105,7 +112,7 @@ def trait_theorems(description: Description, target: str) -> Iterator[Theorem]:
     def commuting(op: str) -> list[Claim]:
         return list(operation_commutes(description, op, members(description, Name("anytype"), {})))
 
-    for inst in description.declared.insts.values():
+    for inst in (each for each in description.declared.insts.values() if description.forms_of[each.name]):
         for trait in (each for each in TRAITS if each in (*inst.words, *inst.words.get("is", []))):
             yield Theorem(f"{target}/traits/{inst.name}.{trait}", inst.place,
                           partial(trait_claims, description, inst.name, trait))

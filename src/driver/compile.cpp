@@ -11,6 +11,7 @@
 #include "ir/print.h"
 #include "lower/hooks.h"
 #include "object/assembly_writer.h"
+#include "object/coff_writer.h"
 #include "object/elf_writer.h"
 #include "support/error.h"
 
@@ -37,13 +38,14 @@ CodeModel marked_code_model(const Module& module) {
   }
 }
 
-CodeOptions choose_code_options(const Options& options, const Module& module) {
+CodeOptions choose_code_options(const Options& options, const Module& module, const Target& target) {
   CodeOptions code = options.code;
   code.triple = options.triple.empty() ? module.triple : options.triple;
   // As in llc, -march replaces the triple's own architecture. Here a version that agrees with it is kept.
   if (!code.triple.starts_with(options.architecture))
     code.triple.replace(0, code.triple.find('-'), options.architecture);
-  code.relocation = choose_relocation(options, module);
+  // Code for Windows is always independent of its position, and no symbol can be replaced.
+  code.relocation = target.emit->architecture().facts.is_coff ? Relocation::Pie : choose_relocation(options, module);
   code.code_model = options.code_model.value_or(marked_code_model(module));
   return code;
 }
@@ -63,7 +65,7 @@ class Compilation {
         reader_(open_for_target(input, name, options)),
         module_(reader_->module()),
         target_(choose_target(options, module_.triple)),
-        code_(choose_code_options(options, module_)),
+        code_(choose_code_options(options, module_, target_)),
         setup_(module_, target_, code_),
         names_(module_, code_),
         context_{options, *reader_, target_, code_, setup_, names_},
@@ -88,7 +90,7 @@ class Compilation {
       const EmittedModule emitted = compile_functions(Syntax::Bytes);
       if (assemble_statements(emitted, file_.arena)) {
         emit_module(emitted, file_);
-        return object::write_elf(file_);
+        return file_.architecture.facts.is_coff ? object::write_coff(file_) : object::write_elf(file_);
       }
     }
     emit_module(compile_functions(Syntax::Text), file_);

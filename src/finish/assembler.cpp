@@ -43,7 +43,7 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
                     messages = directory.file("messages");
   write_file(source, text);
   // A host whose own assembler is the right one often has it only under the short name.
-  const bool is_host = hooks.architecture().facts.elf_machine == kHostMachine;
+  const bool is_host = hooks.architecture().facts.elf_machine == kHostMachine && kHostMachine != EM_NONE;
   for (const std::string_view program : {hooks.facts.assembler, std::string_view("as")}) {
     if (program == "as" && !is_host)
       fail("this module's inline assembly needs GNU as, but '{}' is not on the PATH", hooks.facts.assembler);
@@ -76,10 +76,10 @@ class StatementBatch {
   // Returns false unless every statement stands alone: no label shared, and no padding that depends on its place.
   bool assemble() {
     if (numbers_.size() > kMaxSections) return false;
-    Assembled assembled = run_assembler(source_, emitted_.hooks);
+    Assembled assembled = run_assembler(source_, emitted_.hooks.for_statements());
     if (!assembled.image || !assembled.messages.empty()) return false;
     image_ = std::move(*assembled.image);
-    contents_ = object::read_elf(image_, emitted_.hooks.architecture());
+    contents_ = object::read_elf(image_, emitted_.hooks.for_statements().architecture());
     for (u32 i = 0; i < contents_.sections.size(); ++i)
       if (contents_.sections[i].name.starts_with(kSectionPrefix)) sections_.push_back(i);
     const Architecture::Facts& facts = emitted_.hooks.architecture().facts;
@@ -225,7 +225,7 @@ std::string assemble_module(const object::ObjectFile& file, const EmitHooks& hoo
     for (const std::string& message : messages) report.append(report.empty() ? "" : "\n").append(message);
     throw Error(report);
   }
-  object::check_elf_machine(*assembled.image, hooks.architecture());
+  if (!hooks.architecture().facts.is_coff) object::check_elf_machine(*assembled.image, hooks.architecture());
   warnings.insert(warnings.end(), messages.begin(), messages.end());
   return std::move(*assembled.image);
 }

@@ -33,8 +33,11 @@ bool needs_unwind_entry(const Global& global) {
   return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
 }
 
-// Whether it has DWARF's call frame information, for exceptions or for a debugger.
+bool is_coff(const FunctionInfo& info) { return info.target.emit->architecture().facts.is_coff; }
+
+// Whether its unwind steps are written, for exceptions or for a debugger.
 bool describes_frames(const FunctionInfo& info) {
+  if (is_coff(info)) return !info.global.attrs->naked;
   return info.debug != nullptr || (needs_unwind_entry(info.global) && !has_exception_index(info));
 }
 
@@ -121,6 +124,10 @@ class TextSink {
  public:
   TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
       : context_(context), names_(names), kept_(kept), mentioned_(context.info.arena), offsets_(context.info.arena) {
+    if (is_coff(context.info)) {
+      if (describes_frames(context.info)) name_line(".seh_proc", context.info.symbol, "");
+      return;
+    }
     if (has_exception_index(context.info)) text_ += "\t.fnstart\n";
     if (describes_frames(context.info)) text_ += "\t.cfi_startproc\n";
     if (has_invokes(context.info) && !has_exception_index(context.info))
@@ -152,7 +159,12 @@ class TextSink {
   }
 
   void finish(EmittedFunction& result) {
-    if (describes_frames(context_.info)) text_ += "\t.cfi_endproc\n";
+    if (is_coff(context_.info) && !result.exceptions.is_empty()) {
+      name_line(".seh_handler", context_.info.global.personality, ", @unwind, @except\n\t.seh_handlerdata");
+      print(result.exceptions, context_.info.symbol, names_, text_);
+      text_ += "\t.seh_code\n";
+    }
+    if (describes_frames(context_.info)) text_ += is_coff(context_.info) ? "\t.seh_endproc\n" : "\t.cfi_endproc\n";
     if (has_exception_index(context_.info))
       object::print_index_entry(result.has_unwind_entry, result.index_program, handler_text(result.exceptions), text_);
     for (const BlockLabel& label : result.labels) {
@@ -166,6 +178,11 @@ class TextSink {
   }
 
  private:
+  void name_line(std::string_view directive, SymbolId symbol, std::string_view rest) {
+    names_.print(context_.info, symbol, text_.append("\t").append(directive).append("\t"));
+    text_.append(rest).append("\n");
+  }
+
   std::string handler_text(const ExceptionTable& table) const {
     if (table.is_empty()) return {};
     std::string text = "\t.personality\t";
@@ -222,7 +239,8 @@ u64 most_bytes(EmitContext& context) {
 }
 
 bool has_unwind_steps(const MachineBlock& block) {
-  return std::ranges::any_of(block.insts, [](const Inst& inst) { return inst.opcode == kUnwind; });
+  return std::ranges::any_of(block.insts,
+                             [](const Inst& inst) { return inst.opcode == kUnwind && inst.flags != Inst::kPassing; });
 }
 
 // Whether the block's unwind steps are an epilogue's, which the blocks after it must not inherit.
@@ -295,7 +313,8 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
     if (changes_state && std::exchange(is_frameless, block.starts_frameless) != block.starts_frameless)
       for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
         sink.unwind(unwind::step_of(step));
-    const bool brackets = unwinds && id != function.order.back() && has_own_epilogue(context.info.target, block);
+    const bool brackets = unwinds && !is_coff(context.info) && id != function.order.back() &&
+                          has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
     emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});

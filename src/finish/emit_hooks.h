@@ -72,6 +72,9 @@ class EmitHooks {
 
   virtual const Architecture& architecture() const = 0;
 
+  // Those whose assembler makes ELF of single statements.
+  virtual const EmitHooks& for_statements() const { return *this; }
+
   // What the assembler is told first, and what the linker is told, of a module whose functions have these features.
   virtual std::string preamble(const Module& /*module*/, const CodeOptions& /*options*/, Features /*features*/) const {
     return std::string(facts.preamble);

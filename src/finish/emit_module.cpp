@@ -1,6 +1,4 @@
 // Merges the compiled functions, in source order, with the module's other globals.
-#include <elf.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -8,10 +6,12 @@
 #include "debug/module_debug.h"
 #include "finish/emit.h"
 #include "finish/exception_atoms.h"
+#include "finish/notes.h"
 #include "finish/sections.h"
 #include "object/byte_writer.h"
 #include "object/exception_index.h"
 #include "object/unwind_table.h"
+#include "object/windows_unwind.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -86,7 +86,7 @@ class ModuleEmitter {
     for_each_emitted(Global::Kind::Ifunc, &ModuleEmitter::add_alias);
     for_each_emitted(Global::Kind::Alias, &ModuleEmitter::add_alias);
     define_local_aliases();
-    add_notes();
+    add_notes(emitted_, file_);
     if (!is_text_) emitted_.hooks.describe(module_, emitted_.options, emitted_.features, file_);
     object::add_unwind_table(file_, unwound_);
     if (!module_.debug.units.empty()) add_debug_information();
@@ -94,6 +94,8 @@ class ModuleEmitter {
 
  private:
   object::SymbolId symbol_of(SymbolId global) const { return object::SymbolId(names_.canonical(global).index); }
+
+  bool is_coff() const { return file_.architecture.facts.is_coff; }
 
   void for_each_emitted(Global::Kind kind, void (ModuleEmitter::*add)(SymbolId)) {
     for (SymbolId id(0); id.index < module_.globals.size(); ++id.index)
@@ -106,7 +108,11 @@ class ModuleEmitter {
     file_.atoms.reserve(2 * count);
     for (SymbolId id(0); id.index < count; ++id.index) {
       const Global& global = module_[id];
-      const Symbol symbol{names_[id], binding_of(global), kind_of(global), visibility_of(global)};
+      Symbol symbol{names_[id], binding_of(global), kind_of(global), visibility_of(global)};
+      if (is_coff() && symbol.binding == Symbol::Binding::Weak && global.comdat && is_emitted(global))
+        symbol.binding = Symbol::Binding::Global;
+      if (is_coff() && symbol.kind == Symbol::Kind::Ifunc)
+        fail("the ifunc '{}' is not supported on Windows", symbol.name);
       if (is_text_ && symbol.binding != Symbol::Binding::Temporary && SymbolNames::is_reserved(symbol.name))
         fail("assembly text keeps the name '{}' for a label of its own", symbol.name);
       file_.add(names_.canonical(id) == id ? symbol : Symbol{});
@@ -173,6 +179,9 @@ class ModuleEmitter {
     if (file_.architecture.facts.has_exception_index) {
       const auto name = [this](std::string_view routine) { return external(routine); };
       object::add_index_entry(file_, code_start_, function.has_unwind_entry, function.index_program, handler, name);
+    } else if (is_coff()) {
+      if (!function.code.unwind_program.empty())
+        object::add_function_entry(file_, code_start_, function.code.unwind_program, handler);
     } else if (function.has_unwind_entry) {
       unwound_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program, handler.personality,
                           handler.table.symbol});
@@ -188,6 +197,7 @@ class ModuleEmitter {
     const LocalSymbol& local = function.locals[number];
     if (symbol || local.kind == LocalSymbol::Kind::Label) return symbol;
     if (local.kind == LocalSymbol::Kind::External) return symbol = external(local.name);
+    if (local.kind == LocalSymbol::Kind::Stub) return symbol = exceptions_.stub_of(local.global);
     symbol = add_temporary(SymbolNames::local_name(function.symbol, number));
     if (local.kind == LocalSymbol::Kind::JumpTable) {
       add_jump_table(function, local.entries, symbol);
@@ -231,7 +241,7 @@ class ModuleEmitter {
   // Debug information.
 
   bool has_unwind_table_entry(const EmittedFunction& function) const {
-    return function.has_unwind_entry && !file_.architecture.facts.has_exception_index;
+    return is_coff() || (function.has_unwind_entry && !file_.architecture.facts.has_exception_index);
   }
 
   void note_described(const EmittedFunction& function, AtomId atom) {
@@ -243,6 +253,7 @@ class ModuleEmitter {
   }
 
   void add_debug_information() {
+    if (is_coff() && module_.flag("CodeView") != 0) fail("CodeView debug information is not supported: ask for DWARF");
     std::vector<object::SymbolId> symbols;
     for (SymbolId id(0); id.index < module_.globals.size(); ++id.index) symbols.push_back(symbol_of(id));
     debug::write_debug(module_, described_, symbols, is_text_, file_);
@@ -330,6 +341,8 @@ class ModuleEmitter {
     std::vector<Initialiser> initialisers = read_initialisers(list);
     std::ranges::sort(initialisers, {},
                       [](const auto& each) { return std::pair(each.priority, each.function.offset); });
+    if (is_coff())
+      std::ranges::reverse(initialisers);  // MinGW runs constructors from the last, and destructors from the first
     for (auto& [priority, function, key] : initialisers) {
       if (key && !is_emitted(module_[key])) continue;  // whoever defines the key also runs this
       function.offset = 0;
@@ -364,27 +377,6 @@ class ModuleEmitter {
     symbol.kind = is_function && target.kind == Symbol::Kind::Data ? Symbol::Kind::Function : target.kind;
     const bool is_data = symbol.kind == Symbol::Kind::Data || symbol.kind == Symbol::Kind::ThreadLocal;
     if (is_data && !is_function && shape != CompositeType::Kind::Opaque) symbol.size = module_.alloc_size(alias.type);
-  }
-
-  void add_notes() {
-    if (!module_.idents.empty()) {
-      std::string text(1, '\0');
-      for (const std::string& ident : module_.idents) text.append(ident).push_back('\0');
-      const Section comment{".comment", Section::Kind::Bytes, Section::kMergeable | Section::kStrings, 1};
-      file_.add(Atom{file_.section(comment), 1, {}, text.size(), file_.arena.copy(object::as_bytes(text))});
-    }
-    if (const auto [type, bits] = emitted_.hooks.protection(module_); bits != 0) {
-      std::string note;
-      object::ByteWriter out(note, file_.architecture.facts.big_endian);
-      for (const u32 word : {4, 16, NT_GNU_PROPERTY_TYPE_0})
-        out.integer(word, 4);  // the sizes of the name and the rest
-      out.bytes(std::string_view(ELF_NOTE_GNU, sizeof ELF_NOTE_GNU));
-      for (const u32 word : {type, 4U, bits, 0U}) out.integer(word, 4);
-      const Section properties{NOTE_GNU_PROPERTY_SECTION_NAME, Section::Kind::Note, Section::kAllocated};
-      file_.add(Atom{file_.section(properties), 8, {}, note.size(), file_.arena.copy(object::as_bytes(note))});
-    }
-    // Without this section a linker makes the stack executable.
-    file_.add(Atom{file_.section({".note.GNU-stack"})});
   }
 
   const EmittedModule& emitted_;

@@ -29,28 +29,29 @@ object::Handler ExceptionAtoms::handler_of(const EmittedFunction& function) {
   const EncodedExceptionTable encoded = encode(function.exceptions, function.code.labels);
   const bool is_indexed = file_.architecture.facts.has_exception_index;
   Atom table{.align = 4, .size = encoded.bytes.size(), .bytes = file_.arena.copy(object::as_bytes(encoded.bytes))};
-  if (!is_indexed) {
-    table.section = sections_.for_exception_table(function.symbol);
-    table.symbol = file_.add(Symbol{});
-  }
+  const bool is_coff = file_.architecture.facts.is_coff;
+  if (!is_indexed) table.symbol = file_.add(Symbol{});
+  if (!is_indexed && !is_coff) table.section = sections_.for_exception_table(function.symbol);
   Vec<Reloc> relocs(file_.arena);
   for (const auto& [offset, type] : encoded.types)
     relocs.push_back(is_indexed ? Reloc{.offset = offset, .symbol = symbol_of(type)}
                                 : Reloc{offset, -i64{offset}, stub_of(type), table.symbol, 0, 4});
   table.relocs = relocs;
   const SymbolId personality = module_[function.symbol].personality;
-  return {is_indexed ? symbol_of(personality) : stub_of(personality), table};
+  return {is_indexed || is_coff ? symbol_of(personality) : stub_of(personality), table};
 }
 
-// With an exception index, the table is part of the function's text.
+// With an exception index, and on Windows, the table is part of the function's text.
 void ExceptionAtoms::add_text(const EmittedFunction& function) {
   const bool is_indexed = file_.architecture.facts.has_exception_index;
   const auto mention = [&](SymbolId global) {
     if (global) file_[is_indexed ? symbol_of(global) : stub_of(global)].mentioned = true;
   };
-  mention(module_[function.symbol].personality);
+  const SymbolId personality = module_[function.symbol].personality;
+  const bool is_coff = file_.architecture.facts.is_coff;
+  is_coff ? void(file_[symbol_of(personality)].mentioned = true) : mention(personality);
   std::ranges::for_each(function.exceptions.types, mention);
-  if (is_indexed) return;
+  if (is_indexed || is_coff) return;
   std::string text;
   print(function.exceptions, function.symbol, names_, text);
   file_.add(Atom{.section = sections_.for_exception_table(function.symbol),

@@ -14,10 +14,10 @@ class ExceptionAtoms {
   // The table is not yet in the file, since an exception index holds it.
   object::Handler handler_of(const EmittedFunction& function);
   void add_text(const EmittedFunction& function);
+  object::SymbolId stub_of(SymbolId global);
 
  private:
   object::SymbolId symbol_of(SymbolId global) const { return object::SymbolId(names_.canonical(global).index); }
-  object::SymbolId stub_of(SymbolId global);
 
   const Module& module_;
   const SymbolNames& names_;

@@ -40,7 +40,8 @@ constexpr Convention kConventions[] = {
 
 Convention convention_of(std::string_view name) {
   for (const Convention& convention : kConventions)
-    if (name.starts_with(convention.name) && (name == convention.name || name[convention.name.size()] == '.'))
+    if (name.starts_with(convention.name) &&
+        (name == convention.name || name[convention.name.size()] == '.' || name[convention.name.size()] == '$'))
       return convention;
   return {name, Section::Kind::Bytes, 0};
 }
@@ -74,9 +75,10 @@ SectionChooser::SectionChooser(const EmittedModule& emitted, object::ObjectFile&
       options_(emitted.options),
       names_(emitted.names),
       file_(file),
+      is_coff_(file.architecture.facts.is_coff),
       groups_(module_.comdats.size()),
       retained_(module_.globals.size()) {
-  if (const SymbolId used = names_.find("llvm.used"))
+  if (const SymbolId used = names_.find("llvm.used"); used && !is_coff_)
     for (const DataReloc& reloc : module_[used].initializer.relocs) retained_[reloc.symbol.index] = true;
 }
 
@@ -92,23 +94,27 @@ SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
   const bool is_read_only = global.constant && !is_thread_local && !needs_run_time_relocation(global);
   const u8 flags = is_thread_local ? kThreadData : is_read_only ? kReadOnly : kData;
   if (!global.section.empty()) return named(global.section, flags, variable);
-  if (is_read_only && global.unnamed_addr && !global.comdat && !retained_[variable.index])
+  if (is_read_only && !is_coff_ && global.unnamed_addr && !global.comdat && !retained_[variable.index])
     if (const SectionId section = mergeable(global, align)) return section;
 
-  const bool is_zeros = (!global.constant || is_thread_local) && is_all_zeros(global.initializer);
+  // MinGW's linker drops a comdat only for one in a section of the same name, and GCC never has one in .bss.
+  const bool is_zeros =
+      (!global.constant || is_thread_local) && !(is_coff_ && global.comdat) && is_all_zeros(global.initializer);
+  if (is_coff_ && is_thread_local) return usual(".tls$", flags, variable, options_.data_sections);
   const std::string_view name = is_thread_local   ? (is_zeros ? ".tbss" : ".tdata")
-                                : is_read_only    ? ".rodata"
+                                : is_read_only    ? read_only()
                                 : global.constant ? ".data.rel.ro"
                                                   : (is_zeros ? ".bss" : ".data");
   return usual(name, flags, variable, options_.data_sections);
 }
 
 SectionId SectionChooser::for_constant(u64 size, u32 align) {
-  if (!is_mergeable_size(size, align)) return named(".rodata", kReadOnly);
+  if (!is_mergeable_size(size, align) || is_coff_) return named(read_only(), kReadOnly);
   return named(fmt::format(".rodata.cst{}", size), kReadOnly | Section::kMergeable, {}, size);
 }
 
 SectionId SectionChooser::for_jump_table(SymbolId function) {
+  if (is_coff_) return for_function(function);
   return usual(".rodata", kReadOnly, function, options_.function_sections);
 }
 
@@ -116,16 +122,24 @@ SectionId SectionChooser::for_exception_table(SymbolId function) {
   return usual(".gcc_except_table", kReadOnly, function, options_.function_sections);
 }
 
-SectionId SectionChooser::for_stub() { return named(".data.rel.ro", kData); }
+SectionId SectionChooser::for_stub() { return is_coff_ ? named(".rdata", kReadOnly) : named(".data.rel.ro", kData); }
 
 SectionId SectionChooser::for_initialiser(std::string_view array, u64 priority, SymbolId key) {
+  if (is_coff_) {
+    const std::string_view list = array == ".init_array" ? ".ctors" : ".dtors";
+    return named(
+        priority == kDefaultPriority ? std::string(list) : fmt::format("{}.{:05}", list, kDefaultPriority - priority),
+        kData);
+  }
   const std::string name = priority == kDefaultPriority ? std::string(array) : fmt::format("{}.{}", array, priority);
   return file_.section({name, convention_of(name).kind, kData, 0, key ? group_of(module_[key]) : object::GroupId()});
 }
 
 SectionId SectionChooser::usual(std::string_view name, u8 flags, SymbolId owner, bool wants_own) {
   if (!wants_own && !module_[owner].comdat && !retained_[owner.index]) return named(name, flags);
-  return named(fmt::format("{}.{}", name, names_[owner]), flags, owner);
+  if (!is_coff_) return named(fmt::format("{}.{}", name, names_[owner]), flags, owner);
+  const object::GroupId group = group_of(module_[owner]);
+  return named(fmt::format("{}${}", name, group ? file_[group].name : names_[owner]), flags, owner);
 }
 
 SectionId SectionChooser::named(std::string_view name, u8 flags, SymbolId owner, u32 entry_size) {
@@ -151,7 +165,9 @@ object::GroupId SectionChooser::group_of(const Global& global) {
   if (group) return group;
   const Comdat& comdat = module_.comdats[*global.comdat];
   if (comdat.selection != Comdat::Selection::Any && comdat.selection != Comdat::Selection::NoDeduplicate)
-    fail("comdat '{}': ELF has only the selection kinds 'any' and 'nodeduplicate'", comdat.name);
+    fail("comdat '{}': ELF has only the selection kinds 'any' and 'nodeduplicate', and no other is supported",
+         comdat.name);
+  if (is_coff_ && comdat.selection == Comdat::Selection::NoDeduplicate) return {};
   const SymbolId namesake = names_.find(comdat.name);
   group = object::GroupId(file_.groups.size());
   file_.groups.push_back(
@@ -161,7 +177,7 @@ object::GroupId SectionChooser::group_of(const Global& global) {
 }
 
 bool SectionChooser::needs_run_time_relocation(const Global& variable) const {
-  return options_.relocation != Relocation::Static &&
+  return options_.relocation != Relocation::Static && !is_coff_ &&
          std::ranges::any_of(variable.initializer.relocs, [this](const DataReloc& reloc) {
            const Global& target = module_[reloc.symbol];
            return !reloc.minus || !(target.dso_local || target.kind == Global::Kind::Label);

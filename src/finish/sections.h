@@ -1,4 +1,4 @@
-// Which section each global goes in, by the conventions of ELF's linkers.
+// Which section each global goes in, by the conventions of ELF's linkers or of MinGW's.
 #pragma once
 
 #include "finish/emit.h"
@@ -23,6 +23,7 @@ class SectionChooser {
   object::SectionId usual(std::string_view name, u8 flags, SymbolId owner, bool wants_own);
   object::SectionId named(std::string_view name, u8 flags, SymbolId owner = {}, u32 entry_size = 0);
   object::SectionId mergeable(const Global& variable, u32 align);
+  std::string_view read_only() const { return is_coff_ ? ".rdata" : ".rodata"; }
   object::GroupId group_of(const Global& global);
   bool needs_run_time_relocation(const Global& variable) const;
 
@@ -30,6 +31,7 @@ class SectionChooser {
   const CodeOptions& options_;
   const SymbolNames& names_;
   object::ObjectFile& file_;
+  bool is_coff_;
   std::vector<object::GroupId> groups_;  // by comdat
   std::vector<bool> retained_;           // by global
 };

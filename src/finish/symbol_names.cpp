@@ -74,7 +74,7 @@ void SymbolNames::print(const FunctionInfo& info, SymbolId id, std::string& text
   const LocalSymbol& local = info.local(id);
   if (local.kind == LocalSymbol::Kind::Label) return print_block(info.symbol, local.block.index, text);
   if (local.kind != LocalSymbol::Kind::External) {
-    text += local_name(info.symbol, id.index - module_.globals.size());
+    text += local.global ? stub(canonical(local.global)) : local_name(info.symbol, id.index - module_.globals.size());
     return;
   }
   if (!object::is_plain_name(local.name)) fail("assembly text cannot name the routine '{}'", local.name);

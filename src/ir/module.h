@@ -83,6 +83,8 @@ struct Initializer {
   std::vector<DataReloc> relocs;  // by rising offset
 };
 
+enum class DllStorage : u8 { None, Import, Export };
+
 struct Global {
   enum class Kind : u8 { Function, Variable, Alias, Ifunc, Label };  // a label is a blockaddress outside its function
 
@@ -91,6 +93,7 @@ struct Global {
   Linkage linkage = Linkage::External;
   Visibility visibility = Visibility::Default;
   TlsModel tls = TlsModel::None;
+  DllStorage dll = DllStorage::None;
   bool defined = false;
   bool dso_local = false;  // as marked, or implied by linkage or visibility
   bool constant = false;

@@ -29,11 +29,16 @@ TlsModel tls_model(const FunctionInfo& info, const Global& global) {
   return std::max(global.tls, near ? TlsModel::LocalExec : TlsModel::InitialExec);
 }
 
-NodeId through_table(Lowering& lowering, SymbolId symbol) {
-  return lowering.unary(lowering.target.lowering->facts.got, bare_symbol(lowering, symbol));
+}  // namespace
+
+NodeId LoweringHooks::near_address(Lowering& lowering, NodeId symbol) const {
+  const bool is_absolute = lowering.info.options.relocation == Relocation::Static && facts.absolute;
+  return is_absolute ? lowering.unary(*facts.absolute, symbol) : symbol;
 }
 
-}  // namespace
+NodeId LoweringHooks::far_address(Lowering& lowering, SymbolId symbol) const {
+  return lowering.unary(facts.got, bare_symbol(lowering, symbol));
+}
 
 bool may_have_offset(const Module& module, SymbolId symbol, i64 offset) {
   return offset % 2 == 0 || !module.is_global(symbol) || module[symbol].kind == Global::Kind::Variable;
@@ -53,24 +58,25 @@ NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
   } else {
     is_direct = info.local(symbol.id).kind != LocalSymbol::Kind::External;
   }
-  if (!is_direct) return lowering.offset(through_table(lowering, symbol.id), symbol.offset);
+  if (!is_direct) return lowering.offset(hooks.far_address(lowering, symbol.id), symbol.offset);
   const bool is_small = symbol.offset > -kFoldableOffset && symbol.offset < kFoldableOffset;
   const i32 folded = is_small && may_have_offset(info.module, symbol.id, symbol.offset) ? symbol.offset : 0;
-  NodeId node = bare_symbol(lowering, symbol.id, folded);
-  if (info.options.relocation == Relocation::Static && hooks.facts.absolute)
-    node = lowering.unary(*hooks.facts.absolute, node);
+  const NodeId node = hooks.near_address(lowering, bare_symbol(lowering, symbol.id, folded));
   return lowering.offset(node, symbol.offset - folded);
 }
 
 NodeId lower_callee(Lowering& lowering, SymbolId symbol) {
   const FunctionInfo& info = lowering.info;
-  bool binds_early = info.policy->library_through_got;
+  const LoweringHooks& hooks = *lowering.target.lowering;
+  bool binds_early = info.policy->library_through_got, near = false;
   if (info.module.is_global(symbol)) {
     const Global& global = info.module[symbol];
     if (global.tls != TlsModel::None) return lower_address(lowering, {symbol});
-    binds_early = global.attrs != nullptr && global.attrs->non_lazy_bind && !is_near(info, global);
+    near = is_near(info, global);
+    binds_early = global.attrs != nullptr && global.attrs->non_lazy_bind && !near;
   }
-  if (binds_early) return through_table(lowering, symbol);
+  if (binds_early) return hooks.far_address(lowering, symbol);
+  if (const NodeId special = hooks.special_callee(lowering, symbol, near)) return special;
   return lowering.append(Op::Address, lowering.target.pointer, {}, SymbolRef{symbol}.imm());
 }
 
@@ -80,7 +86,10 @@ NodeId bare_symbol(Lowering& lowering, SymbolId symbol, i32 offset) {
 
 NodeId bare_symbol_in(const Lowering& lowering, NodeId node) {
   const LoweringHooks::Facts& facts = lowering.target.lowering->facts;
-  return lowering[node].op == facts.got || lowering[node].op == facts.absolute ? lowering[node].arg[0] : node;
+  const Node& outer = lowering[node];
+  const bool is_based =
+      outer.op >= Op::FirstTarget && outer.count == 2 && lowering[outer.arg[1]].op == facts.global_base;
+  return outer.op == facts.got || outer.op == facts.absolute || is_based ? outer.arg[0] : node;
 }
 
 }  // namespace tessera

@@ -19,6 +19,7 @@ struct CallingState {
   bool has_wider_vectors = false;  // than the conventions describe
   u64 alloca_bytes = 0;            // of the static ones
   NodeId result_address;           // sret, or the hidden parameter for a result in memory
+  NodeId global_base;              // see LoweringHooks::Facts
   bool result_in_memory = false;
   bool has_stacked_result = false;
   bool needs_frame_pointer = false;

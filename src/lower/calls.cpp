@@ -108,6 +108,7 @@ void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool vari
     piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
   if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
   state.incoming_bytes = placer.stack_bytes;
+  lowering.info.popped_bytes = placer.popped_bytes();
   state.parameters = placer.pieces;
   if (placer.stack_bytes == 0 && placer.byval_words.empty()) return;
   for (const Piece& piece : placer.byval_words) store_at_home(lowering, piece.value, static_cast<i32>(piece.offset));
@@ -152,6 +153,12 @@ class CallLowering {
   LoweredCall lower(NodeId callee, Nodes args, bool variadic, bool in_tail_position, Invoke* invoke = nullptr) {
     const bool must = call_.tail == CallInfo::Tail::Must;
     place_arguments(args, variadic, must);
+    if (const auto [reg, base] = lowering_.target.lowering->callee_base(lowering_, callee); base && !must) {
+      placer_.pieces.push_back({.type = lowering_.target.pointer, .reg = reg, .value = base});
+    } else if (base) {
+      callee = lowering_.target.lowering->far_address(lowering_, lowering_[lowering_[callee].arg[0]].symbol().id);
+    }
+    is_indirect_ = lowering_[callee].op != Op::Address;
     if (must || (in_tail_position && call_.tail == CallInfo::Tail::May && may_be_tail_call())) {
       if (!in_tail_position || !fits_callers_frame()) fail("this musttail call cannot be made a tail call");
       tail_call(callee);
@@ -163,7 +170,10 @@ class CallLowering {
     const u32 site = lowering_.info.sites.size();
     invoke != nullptr ? append_invoke(callee, *invoke)
                       : append_call(lowering_, callee, placer_.pieces, result_.pieces, clobbers());
-    lowering_.info.sites[site].returns_twice = call_.returns_twice;
+    CallSite& made = lowering_.info.sites[site];
+    made.returns_twice = call_.returns_twice;
+    made.half_kept = convention_.half_kept;
+    made.popped_bytes = placer_.popped_bytes();
     return {read_result()};
   }
 
@@ -185,7 +195,9 @@ class CallLowering {
   void append_invoke(NodeId callee, Invoke& invoke) {
     const SymbolId personality = lowering_.info.global.personality;
     if (!personality) fail("an invoke needs a personality routine");
-    if (const std::string& name = lowering_.module[personality].name; name.ends_with("_sj0") || name.ends_with("_seh0"))
+    const bool is_windows = !lowering_.target.lowering->facts.windows_probe.empty();
+    if (const std::string& name = lowering_.module[personality].name;
+        name.ends_with("_sj0") || name.ends_with(is_windows ? "_v0" : "_seh0") || name.starts_with("__C"))
       fail("the personality routine {} is not supported", name);
     const Type word = lowering_.target.pointer;
     const std::array<Reg, 2> registers = lowering_.target.lowering->facts.exception_registers;
@@ -221,6 +233,7 @@ class CallLowering {
   void place_arguments(Nodes args, bool variadic, bool must) {
     const Module& module = lowering_.module;
     placer_.pieces.reserve(args.size() + 1);
+    placer_.is_variadic = variadic;
     if (result_.in_memory) {
       const u32 align = module.align_of(result_type_);
       result_address_ = must ? state_.result_address : lowering_.temporary(module.alloc_size(result_type_), align);
@@ -254,7 +267,9 @@ class CallLowering {
   bool fits_callers_frame() const {
     return state_.convention->makes_tail_calls && placer_.stack_bytes <= state_.incoming_bytes &&
            std::ranges::none_of(placer_.pieces, &Piece::is_reference) &&
-           (clobbers() & lowering_.info.callee_saved) == 0 && keeps_saved_registers();
+           placer_.popped_bytes() == lowering_.info.popped_bytes &&
+           (!is_indirect_ || convention_.jump_registers == 0 || (convention_.jump_registers & ~placer_.taken) != 0) &&
+           (clobbers() & ~convention_.half_kept & lowering_.info.callee_saved) == 0 && keeps_saved_registers();
   }
 
   // Whether the callee leaves everything as the caller's caller expects it.
@@ -264,6 +279,9 @@ class CallLowering {
     const Type own = info.module.composite(info.global.type).members[0];
     if (result_.pieces.size() > 2 && convention_.results.data() != state_.convention->results.data()) return false;
     const bool is_word = own.is_void() || own.is_pointer() || (own.is_integer() && !own.is_vector());
+    if (convention_.results.data() != state_.convention->results.data() && convention_.slot_bytes == 4 && !is_word &&
+        convention_.stacked_count != 0)
+      return false;
     if (convention_.floats_in_words != state_.convention->floats_in_words && !is_word) return false;
     if (own != result_type_) return result_.stacked == 0 && !state_.has_stacked_result;
     const ParamAttrs& promised = info.global.result_attrs;
@@ -302,8 +320,14 @@ class CallLowering {
     outgoing_address(lowering_, 0);
     u32& align = info.slots[state_.outgoing].align;
     align = std::max(align, placer_.stack_align);
-    for (const Byval& byval : byvals_)
-      copy(byval, lowering_.offset(stack_pointer(lowering_), byval.offset), stack_access(lowering_, byval.offset));
+    for (const Byval& byval : byvals_) {
+      const NodeId to = lowering_.offset(stack_pointer(lowering_), byval.offset);
+      const Access access = stack_access(lowering_, byval.offset);
+      const Convention& library = plain_convention(lowering_);
+      library.arguments[0].registers.empty() || library.home_bytes != 0
+          ? copy_without_call(lowering_, to, byval.from, byval.size, access, byval.access)
+          : copy(byval, to, access);
+    }
     for (const Piece& piece : placer_.pieces)
       if (piece.reg == Reg::None && !piece.is_byval) store(piece, outgoing_address);
   }
@@ -359,6 +383,7 @@ class CallLowering {
   ArgumentPlacer placer_;
   Vec<Byval> byvals_{lowering_.arena};
   NodeId result_address_;
+  bool is_indirect_ = false;
 };
 
 void push_results(Lowering& lowering, const Convention& convention, Vec<Piece>& pieces) {
@@ -426,6 +451,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   if (variadic) lowering.target.lowering->enter_variadic(lowering, placer);
   const FunctionAttrs& attrs = *function.attrs;
   if (attrs.stack_protector && (has_allocas || attrs.always_protected) && !attrs.naked) store_stack_guard(lowering);
+  lowering.target.lowering->enter(lowering);
   return values;
 }
 
@@ -491,9 +517,12 @@ NodeId call_library(Lowering& lowering, std::string_view name, Type result, Node
 NodeId call_by_convention(Lowering& lowering, std::string_view name, CallingConv convention, Type result, Nodes args,
                           bool is_signed) {
   const std::span<ParamAttrs> params = lowering.arena.array<ParamAttrs>(args.size());
-  for (ParamAttrs& attrs : params) {
-    attrs.sign_ext = is_signed;
-    attrs.zero_ext = !is_signed;
+  i64 in_registers = lowering.target.lowering->facts.global_base ? lowering.module.flag("NumRegisterParameters") : 0;
+  for (size_t i = 0; i < args.size(); ++i) {
+    const Type type = lowering.type_of(args[i]);
+    params[i].sign_ext = is_signed;
+    params[i].zero_ext = !is_signed;
+    params[i].in_reg = type.is_integer() && (in_registers -= (type.bits() + 31) / 32) >= 0;
   }
   CallInfo call{.params = params};
   call.convention = convention;

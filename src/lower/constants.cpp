@@ -99,7 +99,8 @@ NodeId Lowering::pool_address(std::span<const u8> bytes, u32 align) {
     ++pool_count_;
   }
   info.local(symbol).align = std::max(info.local(symbol).align, align);
-  return make(Op::Address, target.pointer, {}, SymbolRef{symbol}.imm());
+  const NodeId address = make(Op::Address, target.pointer, {}, SymbolRef{symbol}.imm());
+  return target.lowering->facts.global_base ? target.lowering->near_address(*this, address) : address;
 }
 
 Node Lowering::pool_load(Type type, std::span<const u8> bytes) {

@@ -149,6 +149,7 @@ void ArgumentPlacer::add_split(NodeId address, const ParamAttrs& attrs) {
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
   if (attrs.exotic) fail("inalloca, preallocated and Swift's parameters are not supported");
+  has_result_address_ |= attrs.sret && pieces.empty();
   if (attrs.byval && convention_.byval_by_reference) return add_copy(value, attrs);
   if (attrs.byval && convention_.splits_byval) return add_split(value, attrs);
   if (attrs.byval) {
@@ -180,6 +181,12 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
     const u32 size = std::bit_ceil(piece.type.store_bytes());
     piece.offset = take_stack(size, size);
   }
+}
+
+u32 ArgumentPlacer::popped_bytes() const {
+  if (convention_.pops_arguments) return stack_bytes;
+  return convention_.pops_result_address && has_result_address_ && pieces[0].reg == Reg::None ? convention_.slot_bytes
+                                                                                              : 0;
 }
 
 unsigned ArgumentPlacer::registers_taken(PieceKind kind) const {

@@ -43,11 +43,14 @@ struct Convention {
   Reg variadic_count = Reg::None;    // tells a variadic callee how many vector registers hold arguments
   UnitMask callee_saved = 0;         // but for those that hold results
   UnitMask clobbered = 0;
-  u8 stacked_kinds = 0;   // results of these kinds that find no register come back on a register stack,
-  u8 stacked_count = 0;   // up to this many,
-  Type stacked_type;      // converted to this type
-  u8 slot_bytes = 8;      // the least size and alignment of a stack argument
-  u8 extended_bits = 32;  // how far zeroext and signext reach
+  UnitMask half_kept = 0;       // see CallSite
+  UnitMask jump_registers = 0;  // if not zero, an indirect tail call needs one of these to be free
+  u8 home_bytes = 0;            // that a caller leaves below the stack arguments; a va_list is then a pointer
+  u8 stacked_kinds = 0;         // results of these kinds that find no register come back on a register stack,
+  u8 stacked_count = 0;         // up to this many,
+  Type stacked_type;            // converted to this type
+  u8 slot_bytes = 8;            // the least size and alignment of a stack argument
+  u8 extended_bits = 32;        // how far zeroext and signext reach
   u16 vector_bits = 128;
   bool extends_small_results = true;  // if not, i8 and i16 results stay as they are, and i1 becomes i8
   bool pairs_stay_whole = false;      // a double-word integer is all in registers, or all on the stack and aligned
@@ -65,6 +68,10 @@ struct Convention {
   bool floats_in_words = false;       // floats and vectors go as the integers of their bits
   bool widens_single_lanes = false;   // a vector of one lane, or of any number of halves, goes in vector registers too
   bool widens_odd_vectors = true;     // with `has_half_vectors`: also one of a single lane, or of halves
+  bool large_by_reference = false;    // a piece of more than a word goes as the address of a copy
+  bool halves_in_words = false;       // a half goes as the integer of its bits
+  bool pops_arguments = false;        // the callee takes them off the stack;
+  bool pops_result_address = false;   // or only that one
   // A byval argument takes the word registers that are left, and the callee stores those just below the rest of it.
   bool splits_byval = false;
   // If the ABI's habits go beyond these: cuts a value with ArgumentPlacer::cut, and gives the pieces their places.
@@ -107,6 +114,9 @@ class Cutter {
   VectorPlan plan_vector(Type type, unsigned width) const;
   Type lane_carrier(Type type) const;
   void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
+  void put(const Piece& piece, Vec<Piece>& out);
+  NodeId take_as(Type type, std::span<const Piece>& pieces);
+  bool goes_as_bits(Type type) const;
   void cut_float(Type type, NodeId value, Vec<Piece>& out);
   void cut_bits(Type type, NodeId value, Vec<Piece>& out);
   NodeId join_bits(Type type, std::span<const Piece>& pieces);
@@ -127,7 +137,11 @@ NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned c
 class ArgumentPlacer {
  public:
   ArgumentPlacer(Lowering& lowering, const Convention& convention)
-      : pieces(lowering.arena), byval_words(lowering.arena), lowering_(lowering), convention_(convention) {}
+      : pieces(lowering.arena),
+        byval_words(lowering.arena),
+        stack_bytes(convention.home_bytes),
+        lowering_(lowering),
+        convention_(convention) {}
 
   // `value` is none for a parameter. A byval argument is one piece: its address.
   void add(Type type, NodeId value, const ParamAttrs& attrs) {
@@ -140,6 +154,7 @@ class ArgumentPlacer {
     taken |= lowering_.target[reg].units;
     pieces.push_back({.type = word, .reg = reg, .value = value});
   }
+  u32 popped_bytes() const;  // by the callee
   // How many registers of the first rule for `kind` are taken.
   unsigned registers_taken(PieceKind kind) const;
 
@@ -152,10 +167,11 @@ class ArgumentPlacer {
   void skip_to_even();
 
   Vec<Piece> pieces;
-  Vec<Piece> byval_words;  // those of split arguments. Each `offset` is that of its home.
+  Vec<Piece> byval_words;  // more registers: those of split arguments, whose `offset` is that of their home
   UnitMask taken = 0;
   u32 stack_bytes = 0;
   u32 stack_align = 1;
+  bool is_variadic = false;    // of a call
   bool is_past_named = false;  // the arguments to come match an ellipsis
 
  private:
@@ -167,7 +183,8 @@ class ArgumentPlacer {
 
   Lowering& lowering_;
   const Convention& convention_;
-  u32 plain_ = 0;  // how many plain words came first
+  bool has_result_address_ = false;  // as the first argument
+  u32 plain_ = 0;                    // how many plain words came first
 };
 
 struct ResultPlaces {

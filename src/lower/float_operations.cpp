@@ -89,7 +89,8 @@ NodeId change_sign(Lowering& lowering, const Node& node) {
 }
 
 NodeId round_to_integer(Lowering& lowering, const Node& node) {
-  const bool is_long = node.type.bits() <= word_bits(lowering);
+  const unsigned long_bits = lowering.target.lowering->facts.long_bits;
+  const bool is_long = node.type.bits() <= (long_bits != 0 ? long_bits : word_bits(lowering));
   const std::string_view function =
       node.op == Op::LRint ? (is_long ? "lrint" : "llrint") : (is_long ? "lround" : "llround");
   const NodeId rounded = call_libm(lowering, function, lowering.type_of(node.arg[0]),

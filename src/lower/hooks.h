@@ -52,6 +52,11 @@ class LoweringHooks {
     bool ends_cleanups = false;   // by __cxa_end_cleanup, in C++
     u8 stepping_pointers = 0;     // how many a loop may have in the place of a counter: see counted_loops.h
     bool has_soft_float = false;  // it honours the feature and the attribute that ask for it
+    // If position-independent code needs a base in a register: the floating operation, which is selected only once.
+    std::optional<Op> global_base = {};
+    // On Windows: a frame is made at the entry, and its pages are touched by this routine.
+    std::string_view windows_probe = {};
+    u8 long_bits = 0;  // of C's long, if it is shorter than a pointer
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
@@ -87,14 +92,27 @@ class LoweringHooks {
 
   // Whether code can name a global that is in its own image, with no help from the global offset table.
   virtual bool can_address(const Module& /*module*/, const Global& /*global*/) const { return true; }
+  // Such a global's address from its Address node, and that of any other.
+  virtual NodeId near_address(Lowering& lowering, NodeId symbol) const;
+  virtual NodeId far_address(Lowering& lowering, SymbolId symbol) const;
+  // The first operand of a call, if it is not the Address node; else none. The call then also gets `callee_base`.
+  virtual NodeId special_callee(Lowering& /*lowering*/, SymbolId /*symbol*/, bool /*is_near*/) const { return {}; }
+  virtual std::pair<Reg, NodeId> callee_base(Lowering& /*lowering*/, NodeId /*callee*/) const {
+    return {Reg::None, {}};
+  }
   // `symbol` is a bare Address node.
   virtual NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const = 0;
+
+  // For a scalar node that no rule selects, before any shared way down. None leaves it to those.
+  virtual NodeId legalise(Lowering& /*lowering*/, const Node& /*node*/) const { return {}; }
 
   // The old value, if the runtime library is to do this aligned update or compare-exchange of an integer; else none.
   virtual NodeId call_for_atomic(Lowering& /*lowering*/, Op /*op*/, Nodes /*operands*/, Access /*access*/) const {
     return {};
   }
 
+  // What the ABI has a function do once it has its parameters.
+  virtual void enter(Lowering& /*lowering*/) const {}
   // Saves what va_start will need of CallingState::forwarded.
   virtual void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const = 0;
   virtual void start_list(Lowering& lowering, NodeId list) const = 0;

@@ -5,6 +5,7 @@
 
 #include "lower/floats.h"
 #include "lower/instructions.h"
+#include "lower/register_pairs.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -63,7 +64,8 @@ NodeId call_target_op(Lowering& lowering, const IntrinsicCall& call, Op op) {
     lowering.graph.set_args(node, call.args);
     if (const NodeId expanded = lowering.target.expand(lowering, node)) return expanded;
   }
-  return lowering.make(op, call.type, call.args);
+  const bool gives_pair = call.type == Type::integer(2 * lowering.target.pointer.bits());
+  return gives_pair ? make_with_pairs(lowering, op, call.type, call.args) : lowering.make(op, call.type, call.args);
 }
 
 // For an intrinsic that means something on every target, and more on some.

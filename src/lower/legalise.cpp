@@ -2,6 +2,7 @@
 #include "lower/legalise.h"
 
 #include "lower/floats.h"
+#include "lower/hooks.h"
 #include "lower/integers.h"
 #include "support/error.h"
 
@@ -130,6 +131,7 @@ NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index) {
 NodeId legalise(Lowering& lowering, const Node& node) {
   // What is known of a vector comes before the target's rules.
   if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
+  if (const NodeId own = lowering.target.lowering->legalise(lowering, node)) return own;
   if (const NodeId expanded = lowering.target.expand(lowering, node)) return expanded;
   if (node.op >= Op::FirstTarget) refuse(lowering, node);
   if (node.op == Op::Store) {

@@ -56,6 +56,8 @@ std::optional<NodeId> lower_vector_intrinsic(Lowering& lowering, const Intrinsic
 std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicCall& call);
 
 void copy_memory(Lowering& lowering, NodeId to, NodeId from, NodeId size, Access to_access, Access from_access);
+// For where a call would overwrite what is being copied to.
+void copy_without_call(Lowering& lowering, NodeId to, NodeId from, u64 size, Access to_access, Access from_access);
 
 // Calls a C or compiler-runtime routine. Integers narrower than a register are extended as `is_signed` says.
 NodeId call_library(Lowering& lowering, std::string_view name, Type result, Nodes args, bool is_signed = false);

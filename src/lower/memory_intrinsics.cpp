@@ -149,6 +149,25 @@ void copy_memory(Lowering& lowering, NodeId to, NodeId from, NodeId size, Access
   transfer(lowering, {to, to_access}, {from, from_access}, size, /*may_overlap=*/false, /*may_call=*/true);
 }
 
+void copy_without_call(Lowering& lowering, NodeId to, NodeId from, u64 size, Access to_access, Access from_access) {
+  const Type word = lowering.target.pointer;
+  const u32 step = word.store_bytes();
+  const u64 looped = size > u64{step} * (kBudgetWithoutCall.for_size - 1) ? size / step * step : 0;
+  if (looped != 0) {
+    for_each_byte(lowering, lowering.constant(word, static_cast<i64>(looped / step)), {}, [&](NodeId index) {
+      const NodeId at = lowering.binary(Op::Mul, index, step);
+      const NodeId value = lowering.load(word, lowering.binary(Op::Add, from, at), from_access.at_offset(step));
+      lowering.store(value, lowering.binary(Op::Add, to, at), to_access.at_offset(step));
+    });
+  }
+  const auto rest = [&](NodeId address, Access access) {
+    return Region{lowering.offset(address, static_cast<i64>(looped)), access.at_offset(looped)};
+  };
+  transfer(lowering, rest(to, to_access), rest(from, from_access),
+           lowering.constant(word, static_cast<i64>(size - looped)),
+           /*may_overlap=*/false, /*may_call=*/false);
+}
+
 namespace intrinsics {
 
 NodeId copy(Lowering& lowering, const IntrinsicCall& call, int detail) {

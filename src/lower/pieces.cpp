@@ -169,16 +169,36 @@ void Cutter::cut_bits(Type type, NodeId value, Vec<Piece>& out) {
   const Type bits = Type::integer(type.total_bits());
   const u32 first = out.size();
   cut_integer(bits, value ? lowering_.convert(Op::Bitcast, bits, value) : value, kNoAttrs, out);
-  out[first].starts_float_words = out[first].starts_split && (type.is_vector() || lowering_.is_legal(type));
+  out[first].starts_float_words =
+      out[first].starts_split && (type.is_vector() || (lowering_.is_legal(type) && type != kF128));
 }
 
 NodeId Cutter::join_bits(Type type, std::span<const Piece>& pieces) {
   return lowering_.convert(Op::Bitcast, type, join_integer(Type::integer(type.total_bits()), kNoAttrs, pieces));
 }
 
+void Cutter::put(const Piece& piece, Vec<Piece>& out) {
+  if (!convention_.large_by_reference || for_results_ || piece.type.store_bytes() <= convention_.slot_bytes)
+    return out.push_back(piece);
+  const u32 bytes = std::bit_ceil(piece.type.store_bytes());
+  const NodeId copy = piece.value ? lowering_.temporary(bytes, bytes) : NodeId();
+  if (copy) lowering_.store(piece.value, copy, Access::aligned(bytes));
+  out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
+}
+
+NodeId Cutter::take_as(Type type, std::span<const Piece>& pieces) {
+  if (!pieces.front().is_reference) return take(pieces);
+  return lowering_.load(type, take(pieces), Access::aligned(convention_.slot_bytes));
+}
+
+bool Cutter::goes_as_bits(Type type) const {
+  return convention_.floats_in_words || (type == kF128 && (!lowering_.is_legal(type) || convention_.slot_bytes == 4)) ||
+         (type == kF16 && convention_.halves_in_words);
+}
+
 void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
   if (type == kF80 && !lowering_.is_legal(type)) fail("x86_fp80 is not supported on this target");
-  if (convention_.floats_in_words || (type == kF128 && !lowering_.is_legal(type))) return cut_bits(type, value, out);
+  if (goes_as_bits(type)) return cut_bits(type, value, out);
   if (type == kF16) {
     if (value) {
       NodeId bits = lowering_.convert(Op::Bitcast, kI16, value);
@@ -192,7 +212,7 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
   const u8 kind = type == kF80    ? kExtendedPiece
                   : type == kF128 ? kQuadPiece
                                   : kFloatPiece | (type == kF64 ? kDoublePiece : 0);
-  out.push_back({.type = type, .kind = kind, .value = value});
+  put({.type = type, .kind = kind, .value = value}, out);
 }
 
 void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
@@ -222,7 +242,7 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
       cut_bits(legal, part, out);
     } else if (legal.total_bits() >= convention_.vector_bits) {
       lowering_.info.passes_vector_pairs |= legal.total_bits() > convention_.vector_bits;
-      out.push_back({.type = legal, .kind = kVectorPiece, .value = part, .is_short_vector = is_short});
+      put({.type = legal, .kind = kVectorPiece, .value = part, .is_short_vector = is_short}, out);
     } else {
       const Type half = Type::floating(legal.total_bits());
       cut_float(half, part ? lowering_.convert(Op::Bitcast, half, part) : part, out);
@@ -244,8 +264,8 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& 
 }
 
 NodeId Cutter::join_float(Type type, std::span<const Piece>& pieces) {
-  if (convention_.floats_in_words || (type == kF128 && !lowering_.is_legal(type))) return join_bits(type, pieces);
-  if (type != kF16) return take(pieces);
+  if (goes_as_bits(type)) return join_bits(type, pieces);
+  if (type != kF16) return take_as(type, pieces);
   const bool is_high = convention_.half_is_high && pieces.front().reg != Reg::None;
   NodeId bits = take(pieces);
   if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
@@ -283,7 +303,7 @@ NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
   for (NodeId& part : parts)
-    part = convention_.floats_in_words ? join_bits(legal, pieces) : as_vector(lowering_, legal, take(pieces));
+    part = convention_.floats_in_words ? join_bits(legal, pieces) : as_vector(lowering_, legal, take_as(legal, pieces));
   if (carrier.bits() != type.bits())
     return lowering_.convert(carrier.bits() < type.bits() ? Op::Bitcast : Op::Trunc, type, parts[0]);
   for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)

@@ -77,13 +77,14 @@ FramePointer frame_pointer_of(const FunctionAttrs& attrs, const CodeOptions& opt
   return *value == "reserved" ? FramePointer::Reserved : FramePointer::None;
 }
 
-void read_probing(const Module& module, const FunctionAttrs& attrs, u32 stack_align, Policy& policy) {
+void read_probing(const Module& module, const FunctionAttrs& attrs, const LoweringHooks::Facts& facts, Policy& policy) {
   const std::string_view how = attrs.find("probe-stack").value_or(string_flag(module, "probe-stack"));
-  policy.probe_stack = !how.empty() && !attrs.find("no-stack-arg-probe");
-  if (how != "inline-asm") policy.probe_function = how;
+  policy.probe_stack = (!how.empty() || !facts.windows_probe.empty()) && !attrs.find("no-stack-arg-probe");
+  policy.probe_function = how.empty() || how == "inline-asm" ? facts.windows_probe : how;
   if (const auto size = attrs.find("stack-probe-size"))
     std::from_chars(size->data(), size->data() + size->size(), policy.probe_interval);
-  policy.probe_interval = std::clamp(policy.probe_interval & ~(stack_align - 1), kLeastProbeInterval, u32{1} << 30);
+  policy.probe_interval =
+      std::clamp(policy.probe_interval & ~(facts.stack_align - 1), kLeastProbeInterval, u32{1} << 30);
 }
 
 // Older producers state for the whole module what newer ones state for each function.
@@ -145,7 +146,7 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
           attrs.find("stackrealign") || (assumed_align != 0 && assumed_align < hooks.facts.stack_align),
       .refusal = refusal_of(module, attrs, features, hooks.facts.has_soft_float),
   };
-  read_probing(module, attrs, hooks.facts.stack_align, policy);
+  read_probing(module, attrs, hooks.facts, policy);
   read_flow_protection(module, attrs, hooks.facts.flow_protection, policy);
   if (assumed_align > hooks.facts.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
   if (policy.refusal.empty()) policy.refusal = hooks.refusal(policy.features, options);
@@ -177,11 +178,11 @@ void ModuleSetup::prepare(FunctionInfo& info) const {
   const FunctionAttrs& attrs = *info.global.attrs;
   info.policy = &policy;
   info.features = policy.features;
-  info.frame_is_observed = policy.signing != ReturnSigning::None;
   info.optimise = info.options.level != 0 && !attrs.opt_none;
   info.min_size = attrs.min_size;
   info.opt_size = attrs.opt_size || attrs.min_size;
   const LoweringHooks& hooks = *info.target.lowering;
+  info.frame_is_observed = policy.signing != ReturnSigning::None || !hooks.facts.windows_probe.empty();
   info.strict_align = hooks.needs_strict_align(policy.features);
   info.reserved = info.target[hooks.facts.stack_pointer].units | hooks.reserved_registers(policy.features);
 }

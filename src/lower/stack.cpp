@@ -241,7 +241,8 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
   }
   if (is_named(name, "llvm.va_copy")) {
     const Access access = Access::aligned(word.store_bytes());
-    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(word, hooks.facts.list_bytes), access, access);
+    const i64 bytes = lowering.info.calling->convention->home_bytes != 0 ? word.store_bytes() : hooks.facts.list_bytes;
+    copy_memory(lowering, call.args[0], call.args[1], lowering.constant(word, bytes), access, access);
     return NodeId();
   }
   if (is_named(name, "llvm.eh.dwarf.cfa"))

@@ -33,6 +33,7 @@ struct LocalSymbol {
     External,   // a library routine, by `name`; the module may define or declare it too
     Constant,   // read-only `bytes`
     Label,      // `block`
+    Stub,       // a word that holds the address of `global`
     JumpTable,  // for each of `entries`, the 32-bit distance from the table to that edge of `block`
   };
   Kind kind = Kind::External;
@@ -41,6 +42,7 @@ struct LocalSymbol {
   std::string_view name;
   std::span<const u8> bytes;
   std::span<const u32> entries;
+  SymbolId global;
 };
 
 // The registers of a call, a tail call or a return.
@@ -49,6 +51,8 @@ struct CallSite {
   std::span<const Reg> defs;  // one for each result
   UnitMask clobbers = 0;
   const LandingPad* landing_pad = nullptr;  // if so, the call ends its block, and an exception takes edge 1
+  UnitMask half_kept = 0;  // of the clobbers: vector registers of which the callee keeps what a convention asks for
+  u32 popped_bytes = 0;    // of the stack arguments, by the callee
   bool returns_twice = false;
   bool restores_base_pointer = false;  // the frame's code computes it afresh after this call
 };
@@ -79,6 +83,7 @@ struct FunctionInfo {
     return index + 1;
   }
   bool is_invoke(u32 site) const { return site != 0 && sites[site - 1].landing_pad != nullptr; }  // see Inst::site
+  UnitMask half_kept(u32 site) const { return site != 0 ? sites[site - 1].half_kept : 0; }
   LocalSymbol& local(SymbolId id) { return locals[id.index - module.globals.size()]; }
   const LocalSymbol& local(SymbolId id) const { return locals[id.index - module.globals.size()]; }
 
@@ -109,8 +114,9 @@ struct FunctionInfo {
   UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
   UnitMask callee_saved = 0;  // by this function's convention
   u64 outgoing_bytes = 0;
-  u32 home_bytes = 0;   // just below the stack arguments, where the function stores some that came in registers
-  u32 stack_align = 0;  // if not zero, the prologue realigns the stack pointer to this
+  u32 popped_bytes = 0;  // of its own stack arguments, as it returns
+  u32 home_bytes = 0;    // just below the stack arguments, where the function stores some that came in registers
+  u32 stack_align = 0;   // if not zero, the prologue realigns the stack pointer to this
   SlotId stack_guard;
   Reg base_pointer = Reg::None;    // points at the slots of a frame that is both realigned and dynamic
   bool frame_is_observed = false;  // by its address, by inline assembly or by a signature: it stands from entry to exit

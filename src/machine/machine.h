@@ -71,6 +71,7 @@ struct Inst {
     kOrdered = 2,    // its memory access is volatile or atomic
     kInvariant = 4,  // it loads from memory that never changes
     kAligned = 8,    // its memory access is aligned to a word
+    kPassing = 16,   // an unwind step that a later one in its block undoes
   };
   // EmitHooks::prepare may put anything in the flags, for the target's encoder and printer.
 

@@ -107,6 +107,8 @@ class MachineHooks {
   virtual void copy_slot(MachineFunction& /*function*/, Vec<Inst>& /*out*/, SlotId /*to*/, SlotId /*from*/) const {}
   // Makes a conditional branch take the opposite way, if it can.
   virtual bool invert_branch(Inst& inst) const = 0;
+  // Before allocation: does without some of the slots of such values.
+  virtual void shorten_slot_lives(MachineFunction& /*function*/) const {}
   // Once registers and offsets are final: merges instructions, which `rewrite` rules see only one at a time.
   virtual void polish(MachineFunction& /*function*/) const {}
 };

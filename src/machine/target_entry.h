@@ -12,6 +12,7 @@ struct TargetEntry {
   std::string_view architecture;                   // as llc's -march
   std::span<const std::string_view> triple_names;  // a final * stands for any version
   const Target& (*target)();
+  const Target& (*on_windows)() = nullptr;  // with MinGW
 };
 
 }  // namespace tessera

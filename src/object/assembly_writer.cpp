@@ -35,7 +35,7 @@ std::string_view type_name(Section::Kind kind) {
 
 class AssemblyWriter {
  public:
-  explicit AssemblyWriter(const ObjectFile& file) : file_(file) {}
+  explicit AssemblyWriter(const ObjectFile& file) : file_(file), is_coff_(file.architecture.facts.is_coff) {}
 
   AssemblyText run() && {
     reserve();
@@ -86,7 +86,9 @@ class AssemblyWriter {
     // Only the assembler knows what free text uses, and it drops a weak symbol that nothing does.
     if (!is_defined && !symbol.mentioned && !used_[id.index] && symbol.binding != Symbol::Binding::Weak) return;
     if (!is_plain_name(symbol.name)) line(".weakref\t{}, {}", used(id), declared(symbol.name));
-    if (symbol.common_align != 0) line(".comm\t{}, {}, {}", declared(symbol.name), symbol.size, symbol.common_align);
+    if (symbol.common_align != 0)
+      line(".comm\t{}, {}, {}", declared(symbol.name), symbol.size,
+           is_coff_ ? std::countr_zero(symbol.common_align) : symbol.common_align);
     if (!symbol.atom) describe(symbol);
   }
 
@@ -97,6 +99,9 @@ class AssemblyWriter {
     if (symbol.binding == Symbol::Binding::Global && (symbol.atom || !is_plain_name(symbol.name)))
       line(".globl\t{}", name);
     if (symbol.binding == Symbol::Binding::Weak) line(".weak\t{}", name);
+    if (is_coff_ && symbol.kind == Symbol::Kind::Function)
+      line(".def\t{}; .scl {}; .type 32; .endef", name, symbol.is_local() ? 3 : 2);
+    if (is_coff_) return;
     if (symbol.visibility == Symbol::Visibility::Hidden) line(".hidden\t{}", name);
     if (symbol.visibility == Symbol::Visibility::Protected) line(".protected\t{}", name);
     if (symbol.atom && symbol.kind != Symbol::Kind::Unknown)
@@ -110,7 +115,7 @@ class AssemblyWriter {
     std::string value = used(file_[symbol.atom].symbol);
     print_addend(symbol.offset, value);
     line(".set\t{}, {}", declared(symbol.name), value);
-    if (symbol.size != 0) line(".size\t{}, {}", declared(symbol.name), symbol.size);
+    if (symbol.size != 0 && !is_coff_) line(".size\t{}, {}", declared(symbol.name), symbol.size);
   }
 
   void print_section_name(std::string_view name) {
@@ -129,8 +134,10 @@ class AssemblyWriter {
     };
     if (std::exchange(current_, id) == id) return;
     const Section& section = file_[id];
+    if (is_coff_ && !section.group && section.name == ".text") return line(".text");
     text_ += "\t.section\t";
     print_section_name(section.name);
+    if (is_coff_) return describe_coff(section);
     text_ += ",\"";
     for (const auto& [flag, letter] : kLetters)
       if (section.has(flag)) text_ += letter;
@@ -145,6 +152,15 @@ class AssemblyWriter {
     text_ += '\n';
   }
 
+  void describe_coff(const Section& section) {
+    text_ += section.kind == Section::Kind::Directives ? ",\"yn\"\n"
+             : section.kind == Section::Kind::Zeros    ? ",\"bw\"\n"
+             : section.has(Section::kExecutable)       ? ",\"xr\"\n"
+             : section.has(Section::kWritable)         ? ",\"dw\"\n"
+                                                       : ",\"dr\"\n";
+    if (section.group) line(".linkonce\tdiscard");
+  }
+
   void write_atom(const Atom& atom) {
     text_ += '\n';
     if (file_[atom.section].name == ".comment" && !atom.symbol) return write_idents(as_text(atom.bytes));
@@ -157,7 +173,7 @@ class AssemblyWriter {
     }
     if (atom.text.empty()) write_data(atom);
     text_ += atom.text;
-    if (atom.symbol && file_[atom.symbol].kind != Symbol::Kind::Unknown)
+    if (atom.symbol && file_[atom.symbol].kind != Symbol::Kind::Unknown && !is_coff_)
       line(".size\t{}, .-{}", declared(file_[atom.symbol].name), used(atom.symbol));
   }
 
@@ -178,7 +194,8 @@ class AssemblyWriter {
       if (reloc.type != 0) value += file_.architecture.facts.tls_offset.second;
       print_addend(reloc.addend, value);
       constexpr std::string_view kDirectives[] = {".byte", ".short", ".long", ".quad"};
-      line("{}\t{}", kDirectives[std::countr_zero(reloc.bytes)], value);
+      const bool is_offset = is_coff_ && file_[reloc.symbol].kind == Symbol::Kind::Section;
+      line("{}\t{}", is_offset ? ".secrel32" : kDirectives[std::countr_zero(reloc.bytes)], value);
       written = reloc.offset + reloc.bytes;
     }
     write_bytes(atom, written, atom.size);
@@ -204,6 +221,7 @@ class AssemblyWriter {
   }
 
   const ObjectFile& file_;
+  bool is_coff_;
   std::string text_;
   SectionId current_;
   std::vector<bool> used_ = std::vector<bool>(file_.symbols.size());  // by data

@@ -1,5 +1,4 @@
 // The file holds, in order: its header, the sections' contents, the tables that describe them, the section headers.
-// The contents come first so that a reference which needs no linker can be filled in as soon as it is met.
 //
 // Section headers are numbered: the null one, the groups (which must precede their members), ObjectFile::sections,
 // their relocation tables, and the symbol and string tables.
@@ -10,21 +9,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "object/byte_writer.h"
-#include "object/relax.h"
+#include "object/image.h"
 #include "support/error.h"
 
 namespace tessera::object {
 namespace {
 
-constexpr u64 kMaxFileBytes = u64{1} << 32;
-constexpr u64 kMaxSectionBytes = u64{1} << 62;
 constexpr u32 kMaxNarrowSymbols = 1 << 24;
-constexpr u64 kMaxFileAlign = 64;  // a relocatable file is never mapped, so more would only waste room
 
 u32 section_type(Section::Kind kind, const Architecture& architecture) {
   switch (kind) {
-    case Section::Kind::Bytes: break;
+    case Section::Kind::Bytes:
+    case Section::Kind::Directives: break;
     case Section::Kind::Zeros: return SHT_NOBITS;
     case Section::Kind::Note: return SHT_NOTE;
     case Section::Kind::InitArray: return SHT_INIT_ARRAY;
@@ -54,21 +50,12 @@ u8 symbol_info(const Symbol& symbol) {
   return ELF64_ST_INFO(kBindings[static_cast<u8>(symbol.binding)], kTypes[static_cast<u8>(symbol.kind)]);
 }
 
-class ElfWriter {
+class ElfWriter : Image {
  public:
-  explicit ElfWriter(const ObjectFile& file)
-      : file_(file),
-        architecture_(file.architecture),
-        big_endian_(file.architecture.facts.big_endian),
-        word_(file.architecture.facts.pointer_bytes),
-        out_(image_, big_endian_),
-        sections_(file.sections.size()),
-        symbol_numbers_(file.symbols.size()),
-        signatures_(file.groups.size()) {}
+  explicit ElfWriter(const ObjectFile& file) : Image(file), signatures_(file.groups.size()) {}
 
   std::string run() && {
-    place_atoms();
-    copy_contents();
+    fill(size_of<Elf32_Ehdr, Elf64_Ehdr>());
     number_sections();
     write_symbols();
     write_groups();
@@ -80,26 +67,6 @@ class ElfWriter {
   }
 
  private:
-  static constexpr u32 kWanted = 1;  // in the place of a symbol's number, until it has one
-
-  // A relocation that is left to the linker. It names `symbol` or, if that is none, `section`.
-  struct KeptReloc {
-    u64 offset;
-    i64 addend;
-    SymbolId symbol;
-    SectionId section;
-    RelocType type;
-  };
-  struct PlacedSection {
-    u64 size = 0;
-    u64 file_offset = 0;
-    u32 align = 1;
-    u32 symbol_number = 0;
-    u32 reloc_header = 0;
-    size_t most_relocs = 0;
-    std::vector<KeptReloc> relocs;
-  };
-
   template <class Narrow, class Wide>
   unsigned size_of() const {
     return word_ == 4 ? sizeof(Narrow) : sizeof(Wide);
@@ -107,104 +74,6 @@ class ElfWriter {
   bool has_addends() const { return !architecture_.facts.has_addends_in_place; }
   u32 header_of(GroupId group) const { return 1 + group.index; }
   u32 header_of(SectionId section) const { return 1 + file_.groups.size() + section.index; }
-  SectionId section_of(const Symbol& symbol) const { return symbol.atom ? file_[symbol.atom].section : SectionId(); }
-  i64 value_of(const Symbol& symbol) const {
-    return static_cast<i64>(atom_offsets_[symbol.atom.index] + symbol.offset);
-  }
-  u8* contents(SectionId id) { return reinterpret_cast<u8*>(image_.data()) + sections_[id.index].file_offset; }
-
-  void place_atoms() {
-    atom_offsets_.reserve(file_.atoms.size());
-    for (const Atom& atom : file_.atoms) {
-      PlacedSection& section = sections_[atom.section.index];
-      const u64 most = word_ == 4 ? kMaxFileBytes - 1 : kMaxSectionBytes;
-      if (atom.size > most || section.size + atom.align + atom.size > most)
-        fail("section '{}' is too large", file_[atom.section].name);
-      section.size = atom_offsets_.emplace_back(align_up(section.size, atom.align)) + atom.size;
-      section.align = std::max(section.align, atom.align);
-      section.most_relocs += atom.relocs.size();
-    }
-    u64 end = size_of<Elf32_Ehdr, Elf64_Ehdr>();
-    size_t table_bytes = 0;
-    for (u32 i = 0; i < sections_.size(); ++i) {
-      PlacedSection& section = sections_[i];
-      end = section.file_offset = align_up(end, std::min<u64>(section.align, kMaxFileAlign));
-      if (file_.sections[i].kind != Section::Kind::Zeros) end += section.size;
-      if (end > kMaxFileBytes) fail("the object file would be larger than {} bytes", kMaxFileBytes);
-      section.relocs.reserve(section.most_relocs);
-      table_bytes += section.most_relocs * sizeof(Elf64_Rela) + 4 * sizeof(Elf64_Shdr) + file_.sections[i].name.size();
-    }
-    for (const Symbol& symbol : file_.symbols) table_bytes += sizeof(Elf64_Sym) + symbol.name.size() + 1;
-    image_.reserve(end + table_bytes + 4096);
-    image_.resize(end);
-  }
-
-  void copy_contents() {
-    std::vector<u64> filled(sections_.size());
-    std::vector<Content> last(sections_.size());
-    for (u32 i = 0; i < file_.atoms.size(); ++i) {
-      const Atom& atom = file_.atoms[i];
-      const Section& section = file_[atom.section];
-      if (section.kind == Section::Kind::Zeros) continue;
-      const u64 offset = atom_offsets_[i];
-      u64& end = filled[atom.section.index];
-      if (section.has(Section::kExecutable))
-        pad(architecture_, last[atom.section.index], {contents(atom.section) + end, offset - end});
-      last[atom.section.index] = atom.contents.empty() ? Content::Code : atom.contents.back().content;
-      end = offset + atom.size;
-      std::ranges::copy(atom.bytes, contents(atom.section) + offset);
-      for (Reloc reloc : atom.relocs) {
-        reloc.offset += offset;
-        if (reloc.bytes == 0 || reloc.type != 0 || choose_data_relocation(atom, reloc)) relocate(atom.section, reloc);
-      }
-    }
-  }
-
-  // Returns false if the value is a constant, which is then in its place.
-  bool choose_data_relocation(const Atom& atom, Reloc& reloc) {
-    const Symbol& symbol = file_[reloc.symbol];
-    if (reloc.minus) {
-      const Symbol& minus = file_[reloc.minus];
-      const bool is_fixed = symbol.binding != Symbol::Binding::Weak && symbol.kind != Symbol::Kind::Ifunc;
-      if (minus.atom && section_of(minus) == section_of(symbol) && (is_fixed || section_of(minus) != atom.section)) {
-        const u64 value = u64{0} + value_of(symbol) - value_of(minus) + reloc.addend;
-        store_integer(contents(atom.section) + reloc.offset, value, std::min<unsigned>(reloc.bytes, sizeof value),
-                      big_endian_);
-        return false;
-      }
-      if (section_of(minus) != atom.section)
-        fail("the distance from '{}' to '{}' crosses sections, so no relocation can hold it", minus.name, symbol.name);
-      reloc.addend = static_cast<i64>(reloc.offset + reloc.addend - value_of(minus));
-    }
-    reloc.type = architecture_.data_relocation(reloc.bytes, static_cast<bool>(reloc.minus));
-    if (reloc.type == 0) fail("no relocation puts the address of '{}' in {} bytes", symbol.name, reloc.bytes);
-    return true;
-  }
-
-  void relocate(SectionId place, const Reloc& reloc) {
-    const Symbol& symbol = file_[reloc.symbol];
-    const SectionId home = section_of(symbol);
-    if (symbol.is_local() && !home) fail("the local symbol '{}' is never defined", symbol.name);
-    // The linker moves each entry of a mergeable section by itself, so there an addend must stay apart from the offset.
-    if (!symbol.is_local() || symbol.kind == Symbol::Kind::Ifunc || symbol.kind == Symbol::Kind::ThreadLocal ||
-        !architecture_.may_use_section(reloc.type) ||
-        (file_[home].has(Section::kMergeable) && reloc.addend != 0 && symbol.kind != Symbol::Kind::Section)) {
-      symbol_numbers_[reloc.symbol.index] = kWanted;
-      return keep(place, {reloc.offset, reloc.addend, reloc.symbol, {}, reloc.type});
-    }
-    const u64 offset = u64{0} + value_of(symbol) + reloc.addend;
-    if (home == place && reloc.bytes == 0 && architecture_.is_distance(reloc.type))
-      return architecture_.apply(reloc.type, contents(place) + reloc.offset, static_cast<i64>(offset - reloc.offset));
-    sections_[home.index].symbol_number = kWanted;
-    keep(place, {reloc.offset, static_cast<i64>(offset), {}, home, reloc.type});
-  }
-
-  void keep(SectionId place, const KeptReloc& reloc) {
-    if (!has_addends() && reloc.addend != 0)
-      architecture_.apply(reloc.type, contents(place) + reloc.offset, reloc.addend);
-    sections_[place.index].relocs.push_back(reloc);
-  }
-
   void number_sections() {
     u32 next = header_of(SectionId(sections_.size()));
     for (PlacedSection& section : sections_)
@@ -434,16 +303,7 @@ class ElfWriter {
     std::ranges::copy(header, image_.begin());
   }
 
-  const ObjectFile& file_;
-  const Architecture& architecture_;
-  bool big_endian_;
-  unsigned word_;
-  std::string image_;
-  ByteWriter out_;
   std::string strings_{'\0'};
-  std::vector<PlacedSection> sections_;
-  std::vector<u64> atom_offsets_;
-  std::vector<u32> symbol_numbers_;
   std::vector<u32> signatures_;  // by group: the number of the symbol that was made to name it
   std::vector<u32> wide_section_numbers_;
   std::vector<Elf64_Shdr> headers_;

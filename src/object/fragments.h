@@ -52,6 +52,12 @@ struct UnwindStep {
     RememberState,
     RestoreState,
     ToggleSigning,  // of the return address
+    // Windows describes only the prologue, and numbers registers as instructions do.
+    Pushed,       // `reg`
+    Allocated,    // `offset` bytes
+    FrameSet,     // `reg` is now what the stack pointer is
+    VectorSaved,  // `reg`, at `offset` from that
+    PrologueEnd,  // `reg` is the frame pointer, or zero
   };
   Kind kind = Kind::Cfa;
   u16 reg = 0;  // a DWARF number

@@ -20,7 +20,18 @@ using SymbolId = Id<struct ObjectSymbolTag>;
 using GroupId = Id<struct GroupTag>;
 
 struct Section {
-  enum class Kind : u8 { Bytes, Zeros, Note, InitArray, FiniArray, PreinitArray, Unwind, ExceptionIndex, Attributes };
+  enum class Kind : u8 {
+    Bytes,
+    Zeros,
+    Note,
+    InitArray,
+    FiniArray,
+    PreinitArray,
+    Unwind,
+    ExceptionIndex,
+    Attributes,
+    Directives
+  };
   enum Flags : u8 {
     kAllocated = 1,
     kWritable = 2,

@@ -6,6 +6,7 @@
 
 #include "object/byte_writer.h"
 #include "object/unwind_table.h"
+#include "object/windows_unwind.h"
 #include "support/error.h"
 
 namespace tessera::object {
@@ -176,8 +177,9 @@ class Relaxer {
         case Mark::Kind::Origin: break;
         case Mark::Kind::Content: contents.push_back({offset, static_cast<Content>(mark.detail)}); break;
         case Mark::Kind::Unwind:
-          encode_unwind_step(architecture_, offset - unwound_to,
-                             {static_cast<UnwindStep::Kind>(mark.detail), mark.type, mark.value}, program);
+          const UnwindStep step{static_cast<UnwindStep::Kind>(mark.detail), mark.type, mark.value};
+          architecture_.facts.is_coff ? encode_prologue_step(offset, step, program)
+                                      : encode_unwind_step(architecture_, offset - unwound_to, step, program);
           unwound_to = offset;
           break;
       }

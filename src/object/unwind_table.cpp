@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "object/byte_writer.h"
+#include "object/windows_unwind.h"
 
 namespace tessera::object {
 namespace {
@@ -63,6 +64,7 @@ void encode_step(ByteWriter& out, const UnwindBasics& basics, const UnwindStep& 
     case UnwindStep::Kind::RememberState: return out.byte(kRememberState);
     case UnwindStep::Kind::RestoreState: return out.byte(kRestoreState);
     case UnwindStep::Kind::ToggleSigning: return out.byte(kToggleSigning);
+    default: return;
   }
 }
 
@@ -168,6 +170,7 @@ void print_unwind_step(const UnwindStep& step, std::string& text) {
     case UnwindStep::Kind::RememberState: text += "\t.cfi_remember_state\n"; break;
     case UnwindStep::Kind::RestoreState: text += "\t.cfi_restore_state\n"; break;
     case UnwindStep::Kind::ToggleSigning: text += "\t.cfi_negate_ra_state\n"; break;
+    default: print_prologue_step(step, text);
   }
 }
 

@@ -196,6 +196,7 @@ class ModuleReader {
   }
 
   static Visibility visibility(u64 field) { return decode(field, Visibility::Protected, "visibility"); }
+  static DllStorage dll_storage(u64 field) { return decode(field, DllStorage::Export, "DLL storage class"); }
   static TlsModel tls_model(u64 field) { return decode(field, TlsModel::LocalExec, "TLS model"); }
   unsigned address_space(u64 field) const { return context_.types.pointer(field).address_space(); }
 
@@ -207,6 +208,7 @@ class ModuleReader {
     global.defined = record[4] != 0;
     read_placement(global, record[6], record[7], record.or_zero(13));
     global.visibility = visibility(record.or_zero(8));
+    global.dll = dll_storage(record.or_zero(12));
     global.tls = tls_model(record.or_zero(9));
     global.unnamed_addr = record.or_zero(10) == 1;
     global.attrs = tables_.attributes(record.or_zero(14)).function;
@@ -222,6 +224,7 @@ class ModuleReader {
     context_.set_attributes(global, tables_.attributes(record[6]));
     read_placement(global, record[7], record[8], record.or_zero(14));
     global.visibility = visibility(record[9]);
+    global.dll = dll_storage(record.or_zero(13));
     global.unnamed_addr = record.or_zero(11) == 1;
     if (record.or_zero(12) != 0) fail("the prologue data of '{}' is not supported", global.name);
     global.dso_local = record.or_zero(17) != 0;
@@ -237,6 +240,7 @@ class ModuleReader {
     global.visibility = visibility(record.or_zero(6));
     global.dso_local = record.or_zero(is_alias ? 10 : 7) != 0;
     if (!is_alias) return;
+    global.dll = dll_storage(record.or_zero(7));
     global.tls = tls_model(record.or_zero(8));
     global.unnamed_addr = record.or_zero(9) == 1;
   }

@@ -285,7 +285,7 @@ class ModuleParser final : public Parser {
       global.visibility = Visibility::Protected;
     else
       accept("default");
-    if (!accept("dllimport")) accept("dllexport");
+    global.dll = accept("dllimport") ? DllStorage::Import : accept("dllexport") ? DllStorage::Export : DllStorage::None;
     return linkage != nullptr;
   }
 

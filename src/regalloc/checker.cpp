@@ -264,7 +264,7 @@ class Checker {
         target_[original].clobbers | (original.site != 0 ? function_.info.sites[original.site - 1].clobbers : 0);
     if (checking_) {
       require(inst.opcode == original.opcode && inst.count == original.count, "it has become another instruction");
-      require_written(clobbers);
+      require_written(clobbers & ~function_.info.half_kept(original.site));
       check_uses(original, event);
       for (u32 i = 0; i < inst.count; ++i) {
         if (original[i].is_virtual()) check_constraints(original, event, i, clobbers);

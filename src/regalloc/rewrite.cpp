@@ -99,7 +99,7 @@ class Rewriter {
   void rewrite_inst(Inst& inst, u32 step) {
     if (inst.opcode == kNop) return;
     if (inst.opcode == kCopy && rewrite_whole_copy(inst, step)) return;
-    UnitMask written = state_.clobbers(inst);
+    UnitMask written = state_.clobbers(inst) & ~function_.info.half_kept(inst.site);
     SlotId slot;
     for (Operand& operand : inst.operands()) {
       if (operand.is_tied() && operand.is_virtual() && operand.reg == Reg::None) {

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "lower/hooks.h"
+
 namespace tessera {
 
 // Narrower copies and spills would gain nothing.
@@ -61,6 +63,10 @@ VReg Selector::value(NodeId id, bool may_hoist) {
   if (!graph[id].has(kIsFloating)) {
     if (state.place == ~0U) state.place = new_value_for(id).index;
     return VReg(state.place);
+  }
+  if (graph[id].op >= Op::FirstTarget && graph[id].op == target_.lowering->facts.global_base) {
+    if (!base_) base_ = new_value_for(base_node_ = id);
+    return base_;
   }
   const BlockId outside = may_hoist && graph[id].op != Op::Undef ? hoisting_place() : block_;
   if (outside == block_) {

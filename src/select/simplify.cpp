@@ -272,6 +272,9 @@ class Simplifier {
 
 }  // namespace
 
-void simplify_machine_code(MachineFunction& function) { Simplifier(function).run(); }
+void simplify_machine_code(MachineFunction& function) {
+  Simplifier(function).run();
+  if (function.info.optimise) function.info.target.machine->shorten_slot_lives(function);
+}
 
 }  // namespace tessera

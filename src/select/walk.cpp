@@ -76,7 +76,8 @@ void Selector::flush(NodeId from) {
     const u32 origin = info.debug->origins[from];
     const BlockId home = origin != 0 ? source[source.schedule[origin - 1]].block : BlockId();
     // What has left a loop would show a line that has not been reached.
-    const bool is_hoisted = info.optimise && home && home != block_ && placement_.flow.dominators.dominates(block_, home);
+    const bool is_hoisted =
+        info.optimise && home && home != block_ && placement_.flow.dominators.dominates(block_, home);
     for (Inst& inst : sequence_) inst.origin = is_hoisted ? 0 : origin;
   }
   while (!sequence_.empty()) reversed_.push_back(sequence_.pop_back());
@@ -168,6 +169,7 @@ void Selector::select_block_start(BlockId id) {
       arguments.push_back(Operand::def(value(argument), static_cast<Reg>(graph[argument].imm)));
     }
     append(function.make(kEntry, arguments));
+    if (base_) materialise(base_node_, base_);
   }
   if (function.blocks[id].params.size() == graph[id].phis.size()) return;
   for (const NodeId phi : graph[id].phis)

@@ -21,6 +21,7 @@ import random_ir
 
 CPUS = {
     "x86_64": ("x86-64", "x86-64", "x86-64-v2", "sandybridge", "x86-64-v3", "x86-64-v3"),
+    "i686": ("pentium4", "prescott", "haswell"),  # the x87's excess precision would differ from llc's
     "aarch64": ("generic", "generic", "neoverse-n1"),
     "arm": ("generic", "cortex-a8", "cortex-a15"),
     "thumb": ("generic", "cortex-a8", "cortex-a15"),
@@ -101,7 +102,7 @@ class Case:
         if self.kind == "csmith":
             run("csmith", "--seed", str(self.seed), "--max-funcs", str(self.pick(CSMITH_FUNCTIONS)), "-o", "source.c",
                 folder=self.folder)
-            cpu_flag = "-march" if self.target in ("x86_64", "s390x") else "-mcpu"
+            cpu_flag = "-march" if self.target in ("x86_64", "i686", "s390x") else "-mcpu"
             run("clang-22", f"--target={self.triple}", f"{cpu_flag}={cpu}",
                 *["-mthumb"] * (self.target == "thumb"), self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith",
                 "-fPIE", "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)
@@ -118,7 +119,9 @@ class Case:
         program = self.folder / "program"
         run(f"{self.tools}-gcc", *objects, "-o", program, "-lm", "-latomic")
         machine = self.tools.split("-")[0]
-        emulator = [] if machine == platform.machine() else [f"qemu-{machine}", "-L", f"/usr/{self.tools}"]
+        emulator = [] if machine == platform.machine() else [
+            f"qemu-{machine.replace('i686', 'i386')}", "-L", f"/usr/{self.tools}",
+            "-E", f"LD_LIBRARY_PATH=/usr/{self.tools}/lib"]
         return run("prlimit", f"--cpu={seconds}", "--core=0", *emulator, program)
 
     def expected(self) -> bytes | None:

@@ -89,7 +89,10 @@ class ExactTest(FileTest):
         cases = [case for case in all_cases if case.rows]
         self.assertTrue(cases)
         for target in TARGETS:
-            self.check_on(target, [case for case in cases if can_run(target, case)],
+            is_x87 = target.folder == "i686" and not newer_cpu  # which has no half, and rounds a double twice
+            runnable = [case for case in cases if can_run(target, case)
+                        and not (is_x87 and re.search("half|f(add|sub|mul|div) double", case.body))]
+            self.check_on(target, runnable,
                           [f"-mcpu={target.newer_cpu}"] if newer_cpu else [*target.features])
 
     def check_on(self, target: Target, cases: list[Case], flags: list[str]) -> None:

@@ -76,6 +76,11 @@ def aarch64_runners(module: str) -> list[list[str]]:
     return [["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu]]
 
 
+def i686_runners(module: str) -> list[list[str]]:
+    cpu = "max" if re.search(r"\+sse|pentium4|x86-64", module) else "pentium2"
+    return [["qemu-i386", "-L", "/usr/i686-linux-gnu", "-E", "LD_LIBRARY_PATH=/usr/i686-linux-gnu/lib", "-cpu", cpu]]
+
+
 def s390x_runners(_: str) -> list[list[str]]:
     return [["qemu-s390x", "-L", "/usr/s390x-linux-gnu", "-cpu", "max"]]
 
@@ -87,11 +92,12 @@ def arm_runners(module: str) -> list[list[str]]:
 
 
 X86 = Target("x86_64", "x86_64-linux-gnu", x86_runners, "x86-64-v3")
+I686 = Target("i686", "i686-linux-gnu", i686_runners, "pentium4")
 AARCH64 = Target("aarch64", "aarch64-linux-gnu", aarch64_runners, "neoverse-n1")
 S390X = Target("s390x", "s390x-linux-gnu", s390x_runners, "z15", (Path(__file__).with_name("half.c"),))
 ARM = Target("arm", "armv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
              ("-mattr=-neon,-d32,+vfp3d16",))
 THUMB = Target("thumb", "thumbv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
                ("-mattr=+neon",), ("-mthumb", "-mfpu=neon"))
-TARGETS = [each for each in (X86, AARCH64, S390X, ARM, THUMB)
+TARGETS = [each for each in (X86, I686, AARCH64, S390X, ARM, THUMB)
            if os.environ.get("TESSERA_TARGET", each.folder) == each.folder]

@@ -2,7 +2,8 @@
 break *after_epilogue
 continue
 python
-KEPT = {"i386": "rbx rbp r12 r13 r14 r15", "aarch64": "x19 x20 x21 x22 x23 x24 x29", "arm": "r4 r5 r6 r7 r8 r9 r10 r11",
+KEPT = {"i386:x86-64": "rbx rbp r12 r13 r14 r15", "i386": "ebx ebp esi edi",
+        "aarch64": "x19 x20 x21 x22 x23 x24 x29", "arm": "r4 r5 r6 r7 r8 r9 r10 r11",
         "s390": "r6 r7 r8 r9 r10 r11 r12 r13"}
 while (frame := gdb.newest_frame()).name() != "main":
     step = "nexti" if frame.name() == "innermost" else "stepi"

@@ -1,3 +1,4 @@
+; i686 flags: -mcpu=pentium4
 ; Intrinsics with several results or on vectors, those that pass a value through, and first-class aggregates.
 %record = type { i8, [2 x i24], { half, ptr }, i128 }
 @first = global %record { i8 1, [2 x i24] [i24 2, i24 -3], { half, ptr } { half 4.0, ptr @first }, i128 -5 }

@@ -1,3 +1,4 @@
+; i686 flags: -mcpu=pentium4
 ; Atomics that C cannot spell: wide, misaligned, on floats, and with the newer operations.
 ; x86_64 flags: -mattr=+cx16
 ; aarch64 again with: -mattr=+lse

@@ -4,9 +4,9 @@
 #include <random>
 #include <vector>
 
+#include "driver/targets.h"
 #include "lower/fold.h"
 #include "lower/lowering.h"
-#include "targets/x86/target.h"
 
 namespace tessera {
 namespace {
@@ -145,7 +145,7 @@ TEST(Combine, KeepsValuesAndKnowsOnlyTrueBits) {
     std::mt19937_64 random(seed);
     for (unsigned round = 0; round < 2000; ++round) {
       arena.reset();
-      FunctionInfo info(arena, module, SymbolId(0), x86::target(), options);
+      FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options);
       Graph graph(arena);
       Lowering lowering(info, graph);
       Expressions expressions(lowering, random);

@@ -4,9 +4,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "driver/targets.h"
+#include "finish/emit_hooks.h"
 #include "object/byte_writer.h"
 #include "object/unwind_table.h"
-#include "targets/x86/emit.h"
 
 namespace tessera::object {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 constexpr u8 kNear = 0xEB, kFar = 0xE9;
 constexpr Branch kForms{{{kNear}, 2, 1, -1, R_X86_64_PC8}, {{kFar}, 5, 1, -4, R_X86_64_PC32}, -126, 129};
 
-const Architecture& architecture() { return x86::emit_hooks().architecture(); }
+const Architecture& architecture() { return find_target("x86_64", "").emit->architecture(); }
 
 // A stream that remembers its branches, so that they can be decoded afterwards.
 class Program {

@@ -3,8 +3,8 @@
 
 #include <random>
 
+#include "driver/targets.h"
 #include "lower/vector_search.h"
-#include "targets/x86/shuffle_forms.h"
 
 namespace tessera::vectors {
 namespace {
@@ -40,7 +40,8 @@ ByteMask outcome(const ShuffleSearch& search, i8 operand) {
 
 // The cost of the tree, which must be right if there is one.
 std::optional<unsigned> checked_cost(const ByteMask& mask, Features features) {
-  ShuffleSearch search(x86::shuffle_forms(), features);
+  const Target& target = find_target("x86_64", "");
+  ShuffleSearch search({target.shuffles, target.shuffle_count}, features);
   if (!search.run(mask, ShuffleSearch::kMaxCost)) return std::nullopt;
   const ByteMask found = outcome(search, search.result());
   for (unsigned byte = 0; byte < kPieceBytes; ++byte)

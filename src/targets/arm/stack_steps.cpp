@@ -23,7 +23,8 @@ class StackFollower {
         is_leaving = true;
         out_.push_back(unwind::remember_state(function_));
       }
-      if (inst.opcode == PROBE_LOOP && counts_from_sp_) out_.push_back(unwind::cfa(function_, reg::lr, depth_ + growth));
+      if (inst.opcode == PROBE_LOOP && counts_from_sp_)
+        out_.push_back(unwind::cfa(function_, reg::lr, depth_ + growth));
       out_.push_back(inst);
       if (inst.opcode == kUnwind) note(inst);
       if (growth != 0) follow(inst, growth, is_leaving);

@@ -6,7 +6,7 @@
 #include "support/error.h"
 #include "targets/x86/encoder.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 // These choose a register's width. Any other kind of operand ignores them.
@@ -24,7 +24,7 @@ bool print_vector_name(Reg reg, Type type, char modifier, std::string& text) {
 }
 
 bool print_general_name(Reg reg, Type type, char modifier, std::string& text) {
-  unsigned bytes = std::bit_ceil(type.is_pointer() ? 8 : type.store_bytes());
+  unsigned bytes = std::bit_ceil(type.is_pointer() ? unsigned{kWord} : std::min<unsigned>(type.store_bytes(), kWord));
   switch (modifier) {
     case 'h':
       if (reg > reg::rbx) return false;
@@ -34,7 +34,7 @@ bool print_general_name(Reg reg, Type type, char modifier, std::string& text) {
     case 'w': bytes = 2; break;
     case 'k': bytes = 4; break;
     case 'q':
-    case 'V': bytes = 8; break;
+    case 'V': bytes = kWord; break;
     case 'a':
     case 'A':
     case 'c':
@@ -46,8 +46,9 @@ bool print_general_name(Reg reg, Type type, char modifier, std::string& text) {
   return true;
 }
 
-bool print_register_operand(const AsmReference& reference, std::string& text) {
-  const Reg reg = reference.operands[0].reg;
+bool print_register_operand(const EmitContext& context, const AsmReference& reference, std::string& text) {
+  const std::span<const Reg> halves = context.info.target[reference.operands[0].reg].parts;
+  const Reg reg = halves.empty() ? reference.operands[0].reg : halves[0];
   const char modifier = reference.modifier;
   const bool is_intel = reference.intel_dialect;
   if (modifier == 'a') text += is_intel ? '[' : '(';
@@ -63,11 +64,11 @@ void print_intel_address(const EmitContext& context, const Operand* address, std
   if (has_segment(address)) text += address[kSegment].imm == kFsSpace ? "fs:" : "gs:";
   text += is_rip_relative(address) ? "[rip+" : "[";
   if (address[kBase].kind == Operand::Kind::Physical) {
-    print_register(address[kBase].reg, 8, text);
+    print_register(address[kBase].reg, kWord, text);
     text += '+';
   }
   if (address[kIndex].kind == Operand::Kind::Physical) {
-    print_register(address[kIndex].reg, 8, text);
+    print_register(address[kIndex].reg, kWord, text);
     text += fmt::format("*{}+", address[kScale].imm);
   }
   print_constant(context, address[kDisplacement], text);
@@ -78,9 +79,7 @@ bool print_memory_operand(const EmitContext& context, const AsmReference& refere
   const char modifier = reference.modifier;
   if (!is_plain(modifier) && !is_one_of(modifier, "HPa")) return false;
   TESSERA_CHECK(reference.operands.size() == kAddressParts);
-  std::array<Operand, kAddressParts> address;
-  std::ranges::copy(reference.operands, address.begin());
-  if (modifier == 'H') address[kDisplacement].imm += 8;  // the upper half of a 16-byte value
+  const auto address = moved(reference.operands.data(), modifier == 'H' ? 8 : 0);  // the upper half of 16 bytes
   if (modifier == 'P' && is_rip_relative(address.data())) {
     print_constant(context, address[kDisplacement], text);
   } else if (reference.intel_dialect) {
@@ -106,7 +105,7 @@ bool print_constant_operand(const EmitContext& context, const AsmReference& refe
   }
   if (is_plain(modifier)) text += !reference.intel_dialect ? "$" : is_symbol ? "offset " : "";
   print_constant(context, operand, text);
-  if (modifier == 'a' && is_symbol) text += reference.intel_dialect ? "[rip]" : "(%rip)";
+  if (kLongMode && modifier == 'a' && is_symbol) text += reference.intel_dialect ? "[rip]" : "(%rip)";
   return true;
 }
 
@@ -114,11 +113,11 @@ bool print_constant_operand(const EmitContext& context, const AsmReference& refe
 
 bool print_asm_operand(const EmitContext& context, const AsmReference& reference, std::string& text) {
   switch (reference.kind) {
-    case AsmReference::Kind::Register: return print_register_operand(reference, text);
+    case AsmReference::Kind::Register: return print_register_operand(context, reference, text);
     case AsmReference::Kind::Memory: return print_memory_operand(context, reference, text);
     case AsmReference::Kind::Constant: break;
   }
   return print_constant_operand(context, reference, text);
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

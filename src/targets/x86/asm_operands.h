@@ -2,9 +2,9 @@
 
 #include "finish/emit_hooks.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
 // As EmitHooks::print_asm_operand, with GCC's modifiers.
 bool print_asm_operand(const EmitContext& context, const AsmReference& reference, std::string& text);
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -1,12 +1,13 @@
-// What the constraints of inline assembly mean on x86-64.
+// What the constraints of inline assembly mean on x86.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "targets/x86/encoder.h"
 #include "targets/x86/lowering_hooks.h"
+#include "targets/x86/target.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 Reg register_named(std::string_view name) {
@@ -25,14 +26,19 @@ Reg register_named(std::string_view name) {
   return Reg::None;
 }
 
+AsmRegisters in_pair(Reg fixed, Type type) {
+  return type.total_bits() <= 64 ? AsmRegisters{target().pair_class, fixed, kI64} : AsmRegisters();
+}
+
 AsmRegisters in_integer_register(RegClassId reg_class, Reg fixed, Type type) {
-  if (type.total_bits() > 64) return {};
+  if (type.total_bits() > kPointer.bits()) return fixed == Reg::None ? in_pair(Reg::None, type) : AsmRegisters();
+  if (!kLongMode && type.total_bits() <= 8 && fixed == Reg::None) reg_class = reg_class::abcd;
   return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
 }
 
 AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
   const unsigned bits = type.total_bits(), size = bits > 128 && (features & feature::avx) != 0 ? 256 : 128;
-  if (bits > size || type == kF80) return {};
+  if (bits > size || type == kF80 || (features & feature::sse2) == 0) return {};
   if (bits <= 64 && !type.is_vector()) return {reg_class::xmm, fixed, bits <= 32 ? kF32 : kF64};
   const bool has_plain_lanes = type.is_vector() && type.bits() >= 8 && std::has_single_bit(type.bits()) &&
                                type.bits() <= 64 && type.element() != kF16;
@@ -42,17 +48,20 @@ AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
 
 }  // namespace
 
-AsmRegisters SystemV::asm_registers(std::string_view code, Type type, Features features) const {
+AsmRegisters X86Lowering::asm_registers(std::string_view code, Type type, Features features) const {
   if (code.starts_with('{')) {
     const Reg reg = register_named(code.substr(1, code.size() - 2));
-    if (reg == Reg::None) return {};
+    if (reg == Reg::None || (!kLongMode && index_of(reg) % 16 >= 8)) return {};
     return reg >= reg::xmm0 ? in_vector_register(reg, type, features) : in_integer_register(reg_class::gpr, reg, type);
   }
   if (code == "Yz") return in_vector_register(reg::xmm0, type, features);
   if (code == "x" || code == "v" || code == "Y2" || code == "Yi" || code == "Yt")
     return in_vector_register(Reg::None, type, features);
-  if (code == "r" || code == "q" || code == "l") return in_integer_register(reg_class::gpr, Reg::None, type);
-  if (code == "Q") return in_integer_register(reg_class::abcd, Reg::None, type);
+  if (code == "A" && type.total_bits() > kPointer.bits() && !kLongMode)
+    return in_pair(target()[target().pair_class].registers[0], type);
+  if (code == "r" || (code == "q" && kLongMode) || code == "l")
+    return in_integer_register(reg_class::gpr, Reg::None, type);
+  if (code == "Q" || code == "q") return in_integer_register(reg_class::abcd, Reg::None, type);
   if (code == "R") return in_integer_register(reg_class::legacy, Reg::None, type);
   constexpr std::pair<std::string_view, Reg> kLetters[] = {{"a", reg::rax}, {"A", reg::rax}, {"b", reg::rbx},
                                                            {"c", reg::rcx}, {"d", reg::rdx}, {"S", reg::rsi},
@@ -62,7 +71,7 @@ AsmRegisters SystemV::asm_registers(std::string_view code, Type type, Features f
   return {};
 }
 
-bool SystemV::asm_accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
+bool X86Lowering::asm_accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
   const u64 magnitude = value & low_bits(bits);
   switch (code.size() == 1 ? code[0] : 0) {
     case 'I': return magnitude <= 31;
@@ -78,12 +87,12 @@ bool SystemV::asm_accepts(std::string_view code, i64 value, unsigned bits, Featu
   }
 }
 
-std::string SystemV::asm_condition_text(std::string_view code, unsigned number) const {
+std::string X86Lowering::asm_condition_text(std::string_view code, unsigned number) const {
   if (!code.starts_with("{@cc")) return {};
   return fmt::format("\n\tset{} ${{{}:b}}", code.substr(4, code.size() - 5), number);
 }
 
-std::optional<unsigned> SystemV::asm_stack_depth(std::string_view code) const {
+std::optional<unsigned> X86Lowering::asm_stack_depth(std::string_view code) const {
   if (code == "f") return kAnyDepth;
   if (code == "t" || code == "{st}") return 0;
   if (code == "u") return 1;
@@ -91,9 +100,9 @@ std::optional<unsigned> SystemV::asm_stack_depth(std::string_view code) const {
   return std::nullopt;
 }
 
-std::string SystemV::asm_stack_name(unsigned depth, bool intel_dialect) const {
+std::string X86Lowering::asm_stack_name(unsigned depth, bool intel_dialect) const {
   const std::string_view prefix = intel_dialect ? "" : "%";
   return depth == 0 ? fmt::format("{}st", prefix) : fmt::format("{}st({})", prefix, depth);
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -1,4 +1,6 @@
 // The names of CPUs and features.
+#include <algorithm>
+
 #include "lower/cpu_table.h"
 #include "targets/x86/lowering_hooks.h"
 #include "targets/x86/target.h"
@@ -7,14 +9,17 @@
 #include <cpuid.h>
 #endif
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
-// Marks a function that may not use SSE2 or the x87, which all code here assumes.
+// Marks a function that lacks what all code here assumes.
 constexpr Features kBelowBaseline = Features{1} << 63;
 
 constexpr CpuTable::Cpu kCpus[] = {
-    {"x86-64 generic", "", "sse2 x87"},
+    {"generic i686 pentiumpro pentium2 pentium3 pentium3m c3-2 athlon athlon-tbird athlon-4 athlon-xp athlon-mp", "",
+     kLongMode ? "sse2 x87 cmov" : "x87 cmov"},
+    {"x86-64 pentium4 pentium4m pentium-m", "", "sse2"},
+    {"prescott yonah", "x86-64", "sse3"},
     {"x86-64-v2 nehalem corei7", "x86-64", "sse4.2 popcnt cx16 crc32"},
     {"x86-64-v3", "x86-64-v2", "avx2 fma f16c lzcnt bmi bmi2 movbe xsave"},
     {"x86-64-v4", "x86-64-v3", "avx512f"},
@@ -46,6 +51,9 @@ constexpr CpuTable::Cpu kCpus[] = {
     {"bdver2 bdver3", "bdver1", "fma f16c bmi"},
     {"bdver4", "bdver2", "avx2 bmi2 movbe"},
 };
+
+constexpr std::string_view kOldCpus[] = {"i386",     "i486", "i586", "pentium", "pentium-mmx", "lakemont", "winchip-c6",
+                                         "winchip2", "c3",   "k6",   "k6-2",    "k6-3",        "geode"};
 
 constexpr CpuTable::Implication kImplications[] = {
     {"sse2", "sse"},
@@ -84,7 +92,7 @@ constexpr std::string_view kKnownFeatures =
     "tuning-fast-imm-vector-shift uintr use-glm-div-sqrt-costs use-slm-arith-costs usermsr vaes vpclmulqdq "
     "vzeroupper waitpkg wbnoinvd widekl x32 x87 xop xsave xsavec xsaveopt xsaves zu ";
 
-constexpr CpuTable kTable{"x86-64", kCpus, kImplications, kKnownFeatures};
+constexpr CpuTable kTable{kModeName, kCpus, kImplications, kKnownFeatures};
 
 // On another kind of host, "native" is the baseline.
 void add_host_features([[maybe_unused]] FeatureSet& set) {
@@ -103,6 +111,7 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
       {"fma", 1, bit_FMA},         {"f16c", 1, bit_F16C},           {"avx2", 7, bit_AVX2},
       {"bmi", 7, bit_BMI},         {"bmi2", 7, bit_BMI2},           {"adx", 7, bit_ADX},
       {"sha", 7, bit_SHA},         {"lzcnt", kExtended, bit_LZCNT}, {"prfchw", kExtended, bit_PRFCHW}};
+  set.add("sse2");
   for (const Bit& bit : kBits) {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     __get_cpuid_count(bit.leaf, 0, &eax, &ebx, &ecx, &edx);
@@ -116,22 +125,29 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
 
 }  // namespace
 
-Features SystemV::resolve_features(std::string_view cpu, std::string_view features,
-                                   std::vector<std::string>& warnings) const {
+Features X86Lowering::resolve_features(std::string_view cpu, std::string_view features,
+                                       std::vector<std::string>& warnings) const {
   FeatureSet set(kTable);
-  if (cpu == "native")
+  const bool is_old = std::ranges::count(kOldCpus, cpu) != 0;
+  if (cpu == "native") {
     add_host_features(set);
-  else
+  } else if (!is_old) {
     set.add_cpu(cpu, warnings);
+  }
   set.apply(features, warnings);
-  return set.bits(target().feature_names) | (set.has("sse2") && set.has("x87") ? 0 : kBelowBaseline);
+  if (!set.has("sse2")) set.add("x87_floats");
+  const bool suffices = !is_old && set.has("x87") && set.has(kLongMode ? "sse2" : "cmov");
+  return set.bits(target().feature_names) | (suffices ? 0 : kBelowBaseline) | (set.has("sse") ? kHasSse : 0);
 }
 
-std::string_view SystemV::refusal(Features features, const CodeOptions& options) const {
-  if ((features & kBelowBaseline) != 0) return "code without SSE2 or without the x87 is not supported";
+std::string_view X86Lowering::refusal(Features features, const CodeOptions& options) const {
+  if ((features & kBelowBaseline) != 0)
+    return kLongMode ? "code without SSE2 or without the x87 is not supported"
+                     : "CPUs before the i686, and code without the x87, are not supported";
+  if (options.code_model == CodeModel::Kernel && !kLongMode) return "the kernel code model is for x86-64";
   if (options.code_model == CodeModel::Medium) return "the medium code model is not supported";
   if (options.code_model == CodeModel::Large) return "the large code model is not supported";
   return {};
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

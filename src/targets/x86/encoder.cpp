@@ -1,24 +1,24 @@
 #include "targets/x86/encoder.h"
 
-#include <elf.h>
-
 #include <array>
 #include <utility>
 
 #include "support/error.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 constexpr u8 kRex = 0x40, kRexW = 8, kRexR = 4, kRexX = 2, kRexB = 1;
 constexpr unsigned kLongestInstruction = 16;
+// Four opcodes each: the plain moves, and their short forms between the accumulator and an absolute address.
+constexpr u32 kMoveRow = 0x88 >> 2, kAccumulatorRow = 0xA0 >> 2;
 
-constexpr Branch kJumpForms{{{0xEB}, 2, 1, -1, R_X86_64_PC8}, {{0xE9}, 5, 1, -4, R_X86_64_PC32}, -126, 129};
+constexpr Branch kJumpForms{{{0xEB}, 2, 1, -1, kShortDistance}, {{0xE9}, 5, 1, -4, kLongDistance}, -126, 129};
 constexpr auto kConditionalForms = [] {
   std::array<Branch, 16> forms{};
   for (u8 code = 0; code < 16; ++code) {
-    forms[code] = {{{static_cast<u8>(0x70 + code)}, 2, 1, -1, R_X86_64_PC8},
-                   {{0x0F, static_cast<u8>(0x80 + code)}, 6, 2, -4, R_X86_64_PC32},
+    forms[code] = {{{static_cast<u8>(0x70 + code)}, 2, 1, -1, kShortDistance},
+                   {{0x0F, static_cast<u8>(0x80 + code)}, 6, 2, -4, kLongDistance},
                    -126,
                    129};
   }
@@ -26,6 +26,8 @@ constexpr auto kConditionalForms = [] {
 }();
 
 bool is_present(const Operand& operand) { return operand.kind == Operand::Kind::Physical; }
+
+bool is_absolute(const Operand* address) { return !is_present(address[kBase]) && !is_present(address[kIndex]); }
 
 // Without a REX prefix, numbers 4 to 7 would name ah to bh.
 bool needs_rex_as_byte(Encoder::Field field) { return field.is_register && field.number >= 4; }
@@ -51,25 +53,11 @@ u8* write_opcode(u8* next, u32 code) {
   return next;
 }
 
-RelocType relocation(u8 how, RelocType got_type) {
-  switch (how) {
-    case variant::abs: return R_X86_64_32S;
-    case variant::plt: return R_X86_64_PLT32;
-    case variant::gotpcrel: return got_type;
-    case variant::tpoff: return R_X86_64_TPOFF32;
-    case variant::gottpoff: return R_X86_64_GOTTPOFF;
-    case variant::tlsgd: return R_X86_64_TLSGD;
-    case variant::tlsld: return R_X86_64_TLSLD;
-    case variant::dtpoff: return R_X86_64_DTPOFF32;
-    default: return R_X86_64_PC32;
-  }
-}
-
 }  // namespace
 
 bool is_rip_relative(const Operand* address) {
   const Operand& displacement = address[kDisplacement];
-  return displacement.kind == Operand::Kind::Symbol && displacement.variant != variant::abs &&
+  return kLongMode && displacement.kind == Operand::Kind::Symbol && displacement.variant != variant::abs &&
          displacement.variant != variant::tpoff && displacement.variant != variant::dtpoff;
 }
 
@@ -91,13 +79,20 @@ void encode(EmitContext& context, const Inst& inst) {
 }
 
 void Encoder::immediate(const Operand& symbol, unsigned bytes) {
-  out_.fixup(bytes == 8 ? R_X86_64_64 : relocation(symbol.variant, R_X86_64_NONE), context_.referent(symbol),
-             symbol.imm);
+  out_.fixup(relocation(symbol.variant), context_.referent(symbol), symbol.imm);
   out_.little_endian(0, bytes);
 }
 
 void Encoder::relative(const Operand& target) {
-  out_.fixup(relocation(target.variant, R_X86_64_NONE), context_.referent(target), target.imm - 4);
+  out_.fixup(relocation(target.variant), context_.referent(target), target.imm - 4);
+  out_.little_endian(0, 4);
+}
+
+// The register holds the address of the byte before this instruction.
+void Encoder::table_distance(Field reg, const Operand& table) {
+  out_.byte(reg.number == 0 ? 0x05 : 0x81);
+  if (reg.number != 0) out_.byte(0xC0 | reg.number);
+  out_.fixup(R_386_GOTPC, context_.referent(table), reg.number == 0 ? 2 : 3);
   out_.little_endian(0, 4);
 }
 
@@ -162,9 +157,14 @@ void Encoder::legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field r
   const u8 rex = (size == 64 ? kRexW : 0) | extension_bits(reg, place);
   if (rex != 0 || force_rex) *next++ = kRex | rex;
   // The linker may turn a move, a call or a jump through the GOT into a direct one.
-  const bool relaxable = code == 0x8B || code == 0xFF;
-  const RelocType got_type = !relaxable ? R_X86_64_GOTPCREL : rex != 0 ? R_X86_64_REX_GOTPCRELX : R_X86_64_GOTPCRELX;
-  operands(write_opcode(next, code), reg.number, place, trailing, got_type);
+  const bool may_relax = code == 0x8B || code == 0xFF;
+  if (!kLongMode && code >> 2 == kMoveRow && reg.number == 0 && place.is_memory && is_absolute(place.first)) {
+    *next++ = kAccumulatorRow << 2 | ((code & 3) ^ 2);
+    out_.commit(next);
+    const Operand& address = place.first[kDisplacement];
+    return address.kind == Operand::Kind::Symbol ? immediate(address, 4) : immediate(address.imm, 4);
+  }
+  operands(write_opcode(next, code), reg.number, place, trailing, may_relax, rex != 0);
 }
 
 void Encoder::vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, Place place, std::optional<i64> byte) {
@@ -189,12 +189,12 @@ void Encoder::vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, P
     *next++ = (size == 64 ? 0x80 : 0) | last;
   }
   *next++ = code;
-  operands(next, reg.number, place, byte ? 1 : 0, R_X86_64_GOTPCREL);
+  operands(next, reg.number, place, byte ? 1 : 0, false, false);
   if (byte) out_.byte(*byte);
 }
 
 // The ModRM byte, and the SIB byte and displacement that it calls for.
-void Encoder::operands(u8* next, unsigned reg, Place place, unsigned trailing, RelocType got_type) {
+void Encoder::operands(u8* next, unsigned reg, Place place, unsigned trailing, bool may_relax, bool has_rex) {
   constexpr unsigned kNeedsSib = 4, kNoIndex = 4, kNoBase = 5;
   const auto pack = [](unsigned top, unsigned middle, unsigned low) { return top << 6 | middle % 8 << 3 | low % 8; };
   if (!place.is_memory) {
@@ -208,7 +208,8 @@ void Encoder::operands(u8* next, unsigned reg, Place place, unsigned trailing, R
   unsigned bytes = 4, mode = is_present(base) ? 2 : 0;
   if (is_present(base) && !symbolic && fits_signed(displacement.imm, 8))
     bytes = mode = displacement.imm != 0 || base_number == kNoBase ? 1 : 0;
-  if (from_rip || (is_present(base) && !is_present(index) && base_number != kNeedsSib)) {
+  if (from_rip || (!kLongMode && is_absolute(place.first)) ||
+      (is_present(base) && !is_present(index) && base_number != kNeedsSib)) {
     *next++ = pack(mode, reg, base_number);
   } else {
     *next++ = pack(mode, reg, kNeedsSib);
@@ -217,10 +218,10 @@ void Encoder::operands(u8* next, unsigned reg, Place place, unsigned trailing, R
   }
   out_.commit(next);
   if (symbolic) {
-    out_.fixup(relocation(displacement.variant, got_type), context_.referent(displacement),
+    out_.fixup(relocation(displacement.variant, may_relax, has_rex), context_.referent(displacement),
                displacement.imm - (from_rip ? 4 + trailing : 0));
   }
   out_.little_endian(symbolic ? 0 : displacement.imm, bytes);
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "finish/emit_hooks.h"
-#include "targets/x86/description.h"
+#include "mode.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
 // The places of an address's parts among its operands.
 enum AddressPart : u8 { kBase, kIndex, kScale, kDisplacement, kSegment, kAddressParts };
@@ -13,6 +13,14 @@ inline constexpr i64 kGsSpace = 256, kFsSpace = 257;
 inline bool has_segment(const Operand* address) {
   return address[kSegment].imm == kGsSpace || address[kSegment].imm == kFsSpace;
 }
+
+inline std::array<Operand, kAddressParts> moved(const Operand* address, i64 bytes) {
+  std::array<Operand, kAddressParts> parts;
+  std::copy_n(address, kAddressParts, parts.begin());
+  parts[kDisplacement].imm += bytes;
+  return parts;
+}
+inline bool is_windows(const FunctionInfo& info) { return info.target.emit->architecture().facts.is_coff; }
 
 void encode(EmitContext& context, const Inst& inst);
 void print(EmitContext& context, const Inst& inst, std::string& text);
@@ -57,6 +65,12 @@ class Encoder {
   void immediate(const Operand& symbol, unsigned bytes);
   void relative(const Operand& target);  // the 32-bit distance to a symbol or an edge
   void lock() { locked_ = true; }        // applies to the next instruction
+  void narrow_addresses() { kLongMode ? out_.byte(0x67) : void(); }
+  void table_distance(Field reg, const Operand& table);
+  // The halves of a pair of registers, and of eight bytes of memory.
+  Operand low(const Operand& pair) const { return Operand::physical(context_.info.target[pair.reg].parts[0]); }
+  Operand high(const Operand& pair) const { return Operand::physical(context_.info.target[pair.reg].parts[1]); }
+  const Operand* upper(const Operand* address) { return upper_.emplace(moved(address, 4)).data(); }
   void jump(i64 condition, const Operand& edge);
   void jump(const Operand& edge);
 
@@ -80,14 +94,15 @@ class Encoder {
 
  private:
   void legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field reg, Place place, unsigned trailing);
-  void operands(u8* next, unsigned reg, Place place, unsigned trailing, RelocType got_type);
+  void operands(u8* next, unsigned reg, Place place, unsigned trailing, bool may_relax, bool has_rex);
 
   EmitContext& context_;
   Fragments& out_;
   bool uses_vex_;
   const Operand* source_;  // see untied_source
+  std::optional<std::array<Operand, kAddressParts>> upper_;
   bool locked_ = false;
   bool next_is_long_ = false, all_are_long_ = false;
 };
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -1,5 +1,7 @@
-// x86-64 frames. From the top: the return address, the frame pointer if there is one, pushed registers, saved xmm
+// x86 frames. From the top: the return address, the frame pointer if there is one, pushed registers, saved xmm
 // registers, padding for realignment, the locals, and the outgoing arguments.
+//
+// Windows undoes a prologue from the frame pointer on, so there that points below the saved registers.
 #include "targets/x86/frame.h"
 
 #include <algorithm>
@@ -10,13 +12,12 @@
 #include "targets/x86/encoder.h"
 #include "targets/x86/lowering_hooks.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
-using reg::rax, reg::rbp, reg::rsp, reg::r11;
+using reg::rax, reg::rbp, reg::rsp;
 
-constexpr u64 kWord = 8, kStackAlign = 16, kRedZone = 128;
-constexpr i64 kFramePointerDepth = 16;
+constexpr u64 kStackAlign = 16, kRedZone = 128;
 constexpr u64 kMostUnrolledProbes = 4;
 
 Operand use(Reg reg) { return Operand::physical(reg); }
@@ -30,7 +31,10 @@ u32 pushed_registers(const FunctionInfo& info, const Frame& frame) {
   return (frame.saved | base) & (unit(reg::xmm0) - 1) & ~(info.has_frame_pointer ? unit(rbp) : 0);
 }
 u32 saved_vectors(const Frame& frame) { return frame.saved & ~(unit(reg::xmm0) - 1); }
-u64 vector_bytes(const FunctionInfo& info) { return (info.features & feature::avx) != 0 ? 32 : 16; }
+// Windows's convention keeps only the lower halves.
+u64 vector_bytes(const FunctionInfo& info) {
+  return (info.features & feature::avx) != 0 && (info.callee_saved & unit(reg::xmm5)) != 0 ? 32 : 16;
+}
 
 // The depth of the lowest saved register.
 u64 saves_depth(const FunctionInfo& info, const Frame& frame) {
@@ -38,50 +42,67 @@ u64 saves_depth(const FunctionInfo& info, const Frame& frame) {
   return vectors == 0 ? frame.pushed : align_up(frame.pushed, 16) + vector_bytes(info) * std::popcount(vectors);
 }
 
+i64 frame_pointer_depth(const FunctionInfo& info, const Frame& frame) {
+  return is_windows(info) ? static_cast<i64>(align_up(saves_depth(info, frame), kStackAlign)) : 2 * kWord;
+}
+
+bool has_red_zone(const FunctionInfo& info) {
+  return kLongMode && !info.global.attrs->no_red_zone && !is_windows(info) &&
+         info.global.convention != CallingConv::Win64;
+}
+
 bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_frame_pointer && info.stack_align == 0; }
 
 class FrameCode {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : function_(function), info_(function.info), frame_(frame), out_(out) {}
+      : function_(function),
+        info_(function.info),
+        frame_(frame),
+        out_(out),
+        is_windows_(is_windows(info_)),
+        pointer_depth_(frame_pointer_depth(info_, frame)) {}
 
   void prologue() {
     depth_ = kWord;
-    if (info_.has_frame_pointer) {
-      push(rbp, true);
-      emit(MOV_i64_rr, {def(rbp), use(rsp)});
-      out_.push_back(unwind::cfa_register(function_, rbp));
-    }
+    in_windows_prologue_ = is_windows_;
+    if (info_.has_frame_pointer) push(rbp, true);
+    if (info_.has_frame_pointer && !is_windows_) set_frame_pointer();
     for (u32 rest = pushed_registers(info_, frame_); rest != 0;) {
       const unsigned highest = std::bit_width(rest) - 1;
       push(static_cast<Reg>(highest), !info_.has_frame_pointer);
       rest ^= 1U << highest;
     }
+    if (info_.has_frame_pointer && is_windows_) {
+      descend(pointer_depth_ - depth_);
+      set_frame_pointer();
+      finish_saving();
+    }
     if (info_.stack_align == 0) {
-      descend(frame_.size - frame_.pushed);
+      descend(frame_.size - depth_);
     } else {
-      descend(saves_depth(info_, frame_) - frame_.pushed);
+      descend(std::max(saves_depth(info_, frame_), depth_) - depth_);
       realign();
       descend(frame_.size);
     }
-    move_vectors(true);
-    if (info_.base_pointer != Reg::None) emit(MOV_i64_rr, {def(info_.base_pointer), use(rsp)});
+    if (!info_.has_frame_pointer || !is_windows_) finish_saving();
+    if (info_.base_pointer != Reg::None) emit(word::kMove, {def(info_.base_pointer), use(rsp)});
   }
 
   void epilogue(const Inst& exit) {
     move_vectors(false);
     const u32 pushed = pushed_registers(info_, frame_);
     const bool stack_moves = info_.stack_align != 0 || info_.has_dynamic_stack;
-    if (info_.has_frame_pointer && pushed == 0) {
+    if (info_.has_frame_pointer && pushed == 0 && !is_windows_) {
       if (stack_moves || frame_.size != frame_.pushed)
         emit(LEAVE, {});
       else
         emit(POP, {def(rbp)});
-      return out_.push_back(unwind::cfa(function_, rsp, kWord));
+      return note(unwind::cfa(function_, rsp, kWord));
     }
     depth_ = frame_.pushed;
     if (stack_moves)
-      load_address(rsp, rbp, kFramePointerDepth - static_cast<i64>(frame_.pushed));
+      load_address(rsp, rbp, pointer_depth_ - static_cast<i64>(frame_.pushed));
     else if (frame_.size != frame_.pushed)
       ascend(frame_.size - frame_.pushed, exit);
     for (u32 rest = pushed; rest != 0; rest &= rest - 1) {
@@ -91,14 +112,13 @@ class FrameCode {
     }
     if (!info_.has_frame_pointer) return;
     emit(POP, {def(rbp)});
-    out_.push_back(unwind::cfa(function_, rsp, kWord));
+    note(unwind::cfa(function_, rsp, kWord));
   }
 
   void repair(const Inst& inst) {
     if (inst.opcode == SET_STACK && frame_.outgoing_align > kStackAlign) align_down(rsp, frame_.outgoing_align);
     if (inst.opcode != SET_JUMP) return;
-    load_address(info_.base_pointer, rbp,
-                 kFramePointerDepth - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
+    load_address(info_.base_pointer, rbp, pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
     align_down(info_.base_pointer, info_.stack_align);
   }
 
@@ -107,21 +127,43 @@ class FrameCode {
     out_.push_back(function_.make(opcode, operands));
   }
   void update(Opcode opcode, Reg reg, i64 value) { emit(opcode, {def(reg), tied(reg), number(value)}); }
-  void align_down(Reg reg, i64 align) { update(AND_i64_ri, reg, -align); }
+  void align_down(Reg reg, i64 align) { update(word::kAnd, reg, -align); }
   void load_address(Reg to, Reg base, i64 offset) {
-    emit(LEA_i64, {def(to), use(base), {}, number(1), number(offset), number(0)});
+    emit(word::kAddress, {def(to), use(base), {}, number(1), number(offset), number(0)});
   }
   void touch() { emit(TEST_i32_mr, {use(rsp), {}, number(1), number(0), number(0), use(rsp)}); }
 
+  void note(const Inst& step) {
+    if (!is_windows_) out_.push_back(step);
+  }
+  void note_for_windows(UnwindStep::Kind kind, Reg reg = rax, u64 offset = 0) {
+    if (!in_windows_prologue_) return;
+    out_.push_back(unwind::make(function_, kind, Reg::None, static_cast<i64>(offset)));
+    out_.back()[1].imm = index_of(reg) % 16;
+  }
+
+  void set_frame_pointer() {
+    emit(word::kMove, {def(rbp), use(rsp)});
+    note(unwind::cfa_register(function_, rbp));
+    note_for_windows(UnwindStep::Kind::FrameSet, rbp);
+  }
+
+  void finish_saving() {
+    move_vectors(true);
+    note_for_windows(UnwindStep::Kind::PrologueEnd, info_.has_frame_pointer ? rbp : rax);
+    in_windows_prologue_ = false;
+  }
+
   void note_depth() {
-    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
+    if (!info_.has_frame_pointer) note(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
   }
 
   void push(Reg reg, bool moves_cfa) {
     emit(PUSH, {use(reg)});
     depth_ += kWord;
-    if (moves_cfa) out_.push_back(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
-    out_.push_back(unwind::saved(function_, reg, -static_cast<i64>(depth_)));
+    if (moves_cfa) note(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
+    note(unwind::saved(function_, reg, -static_cast<i64>(depth_)));
+    note_for_windows(UnwindStep::Kind::Pushed, reg);
   }
 
   void subtract(u64 bytes) {
@@ -129,9 +171,10 @@ class FrameCode {
     if (bytes == kWord)
       emit(PUSH, {use(rax)});
     else
-      update(SUB_i64_ri, rsp, static_cast<i64>(bytes));
+      update(word::kSubtract, rsp, static_cast<i64>(bytes));
     depth_ += bytes;
     note_depth();
+    note_for_windows(UnwindStep::Kind::Allocated, rax, bytes);
   }
 
   void realign() {
@@ -139,7 +182,7 @@ class FrameCode {
     if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
       // Touches every page that the alignment might skip, and comes back.
       descend(info_.stack_align + policy.probe_interval);
-      load_address(rsp, rbp, kFramePointerDepth - static_cast<i64>(saves_depth(info_, frame_)));
+      load_address(rsp, rbp, pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_)));
     }
     align_down(rsp, info_.stack_align);
     if (policy.probe_stack) touch();
@@ -164,47 +207,48 @@ class FrameCode {
 
   void claim_scratch() const {
     const Inst& entry = function_.blocks[function_.order[0]].insts[0];
-    const auto is_scratch = [](const Operand& operand) { return operand.reg == r11; };
-    if ((info_.callee_saved & ~frame_.saved & unit(r11)) != 0 ||
+    const auto is_scratch = [](const Operand& operand) { return operand.reg == kProbeLimit; };
+    if ((info_.callee_saved & ~frame_.saved & unit(kProbeLimit)) != 0 ||
         (entry.opcode == kEntry && std::ranges::any_of(entry.operands(), is_scratch)))
       fail("stack probes are not supported with this calling convention");
   }
 
   void descend_in_loop(u64 bytes, u64 interval) {
     claim_scratch();
-    load_address(r11, rsp, -static_cast<i64>(bytes));
+    load_address(kProbeLimit, rsp, -static_cast<i64>(bytes));
     depth_ += bytes;
-    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, r11, static_cast<i64>(depth_)));
+    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, kProbeLimit, static_cast<i64>(depth_)));
     emit(PROBE_LOOP, {number(static_cast<i64>(interval))});
     if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, rsp));
   }
 
   // The routine takes the size in rax, which may hold an argument, and leaves the stack pointer alone.
   void descend_by_call(u64 bytes) {
-    claim_scratch();
+    if (kLongMode) claim_scratch();
     subtract(kWord);
     bytes -= kWord;
     const SymbolId routine = info_.add_local({.name = info_.policy->probe_function});
-    emit(MOVU, {def(rax), number(static_cast<i64>(bytes))});
-    emit(CALL, {Operand::symbol(routine, 0, variant::plt)});
+    emit(word::kNumber, {def(rax), number(static_cast<i64>(bytes))});
+    emit(CALL, {Operand::symbol(routine, 0, kLongMode ? variant::plt : variant::none)});
     subtract(bytes);
-    emit(MOV_i64_rm, {def(rax), use(rsp), {}, number(1), number(static_cast<i64>(bytes)), number(0)});
+    emit(word::kLoad, {def(rax), use(rsp), {}, number(1), number(static_cast<i64>(bytes)), number(0)});
   }
 
   // One word comes off most briefly into a register that nothing needs.
   void ascend(u64 bytes, const Inst& exit) {
     const auto is_rcx = [](const Operand& operand) { return operand.reg == reg::rcx; };
-    if (bytes == kWord && (info_.callee_saved & unit(reg::rcx)) == 0 && std::ranges::none_of(exit.operands(), is_rcx))
+    if (bytes == kWord && !is_windows_ && (info_.callee_saved & unit(reg::rcx)) == 0 &&
+        std::ranges::none_of(exit.operands(), is_rcx))
       emit(POP, {def(reg::rcx)});
     else
-      update(ADD_i64_ri, rsp, static_cast<i64>(bytes));
+      update(word::kAdd, rsp, static_cast<i64>(bytes));
     note_depth();
   }
 
   void move_vectors(bool saving) {
     const auto bytes = static_cast<i64>(vector_bytes(info_));
     const Reg base = info_.has_frame_pointer ? rbp : rsp;
-    const i64 base_depth = info_.has_frame_pointer ? kFramePointerDepth : static_cast<i64>(frame_.size);
+    const i64 base_depth = info_.has_frame_pointer ? pointer_depth_ : static_cast<i64>(frame_.size);
     auto depth = static_cast<i64>(saves_depth(info_, frame_));
     for (u32 rest = saved_vectors(frame_); rest != 0; rest &= rest - 1, depth -= bytes) {
       const auto reg = static_cast<Reg>(std::countr_zero(rest));
@@ -213,7 +257,8 @@ class FrameCode {
         emit(bytes == 32 ? STORE256 : STOREUPS, {use(base), {}, number(1), offset, number(0), use(reg)});
       else
         emit(bytes == 32 ? LOAD256 : LOADUPS, {def(reg), use(base), {}, number(1), offset, number(0)});
-      out_.push_back(saving ? unwind::saved(function_, reg, -depth) : unwind::restored(function_, reg));
+      note(saving ? unwind::saved(function_, reg, -depth) : unwind::restored(function_, reg));
+      note_for_windows(UnwindStep::Kind::VectorSaved, reg, base_depth - depth);
     }
   }
 
@@ -221,6 +266,9 @@ class FrameCode {
   FunctionInfo& info_;
   const Frame& frame_;
   Vec<Inst>& out_;
+  bool is_windows_;
+  i64 pointer_depth_;
+  bool in_windows_prologue_ = false;
   u64 depth_ = 0;  // of the stack pointer, below its value before the call
 };
 
@@ -233,9 +281,10 @@ class Hooks final : public FrameHooks {
     const u64 above = info.stack_align != 0 ? 0 : saves_depth(info, frame);
     frame.locals_depth = align_up(above + frame.locals_size, std::max<u64>(frame.locals_align, kWord));
     frame.size = frame.locals_depth + info.outgoing_bytes;
-    if (info.has_calls || info.has_dynamic_stack || info.stack_align != 0)
+    const bool saves_aligned = is_windows(info) && (info.has_frame_pointer || saved_vectors(frame) != 0);
+    if (info.has_calls || info.has_dynamic_stack || info.stack_align != 0 || saves_aligned)
       frame.size = align_up(frame.size, std::max<u64>(kStackAlign, info.stack_align));
-    else if (!info.global.attrs->no_red_zone)
+    else if (has_red_zone(info))
       frame.size = std::max(frame.pushed + kRedZone, frame.size) - kRedZone;
   }
 
@@ -247,7 +296,7 @@ class Hooks final : public FrameHooks {
       if (!is_incoming) offset -= static_cast<i64>(frame.locals_depth);
       if (is_incoming ? info.has_frame_pointer : locals_use_frame_pointer(info)) {
         base = rbp;
-        offset += kFramePointerDepth;
+        offset += frame_pointer_depth(info, frame);
       } else {
         if (info.base_pointer != Reg::None) base = info.base_pointer;
         offset += static_cast<i64>(frame.size);
@@ -281,4 +330,4 @@ const FrameHooks& frame_hooks() {
   return hooks;
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

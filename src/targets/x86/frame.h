@@ -2,8 +2,8 @@
 
 #include "finish/frame_hooks.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
 const FrameHooks& frame_hooks();
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

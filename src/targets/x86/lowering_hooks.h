@@ -1,34 +1,33 @@
-// x86-64's side of lowering. The members are defined by topic, in the files named here.
+// x86's side of lowering, as far as its ABIs agree. The members are defined by topic, in the files named here.
 #pragma once
 
 #include "lower/hooks.h"
+#include "mode.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
-class SystemV final : public LoweringHooks {
+// Set besides the description's features: the first SSE, which matters only to how vectors are passed.
+inline constexpr Features kHasSse = Features{1} << 62;
+
+class X86Lowering : public LoweringHooks {
  public:
-  SystemV();
+  using LoweringHooks::LoweringHooks;
 
   // cpus.cpp
   Features resolve_features(std::string_view cpu, std::string_view features,
                             std::vector<std::string>& warnings) const override;
   std::string_view refusal(Features features, const CodeOptions& options) const override;
 
-  // conventions.cpp
-  std::string_view data_layout() const override;
-  const Convention* convention(CallingConv which, Features features, bool variadic) const override;
-  bool passes_differently(Type type, Features features) const override;
-
-  // addresses.cpp
-  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
-
-  // stack.cpp
+  // stack.cpp. The first three are for a va_list that is a pointer to the next argument.
   void enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const override;
   void start_list(Lowering& lowering, NodeId list) const override;
   NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const override;
+  bool passes_differently(Type type, Features features) const override;
   std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
   void call_stack_probe(Lowering& lowering, NodeId bytes) const override;
   NodeId load_stack_guard(Lowering& lowering) const override;
+  // That of the running function's own frame.
+  virtual NodeId frame_pointer_value(Lowering& lowering) const;
 
   // constraints.cpp
   AsmRegisters asm_registers(std::string_view code, Type type, Features features) const override;
@@ -37,9 +36,34 @@ class SystemV final : public LoweringHooks {
   std::string asm_condition_text(std::string_view code, unsigned number) const override;
   std::optional<unsigned> asm_stack_depth(std::string_view code) const override;
   std::string asm_stack_name(unsigned depth, bool intel_dialect) const override;
+
+ protected:
+  ~X86Lowering() = default;
 };
 
-// Each register is one unit, numbered as the register is.
+// Each register but a pair is one unit, numbered as the register is.
 constexpr UnitMask unit(Reg reg) { return UnitMask{1} << index_of(reg); }
+constexpr UnitMask units(std::initializer_list<Reg> registers) {
+  UnitMask mask = 0;
+  for (const Reg reg : registers) mask |= unit(reg);
+  return mask;
+}
 
-}  // namespace tessera::x86
+// What the ABIs have in common.
+constexpr LoweringHooks::Facts common_facts() {
+  return {.stack_pointer = reg::rsp,
+          .frame_pointer = reg::rbp,
+          .stack_align = 16,
+          .current_address = op::current_address,
+          .set_stack_pointer = op::set_stack_pointer,
+          .got = op::got,
+          .thread_pointer = op::thread_pointer,
+          .exception_registers = {reg::rax, reg::rdx},
+          .list_bytes = kWord,
+          .absolute = op::absolute,
+          .push_result = op::x87_push,
+          .pop_result = op::x87_pop,
+          .flow_protection = FlowProtection::Cet};
+}
+
+}  // namespace tessera::TESSERA_MODE

@@ -6,14 +6,27 @@
 #include "machine/print.h"
 #include "targets/x86/encoder.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 constexpr std::string_view kConditionNames[] = {"o", "no", "b", "ae", "e", "ne", "be", "a",
                                                 "s", "ns", "p", "np", "l", "ge", "le", "g"};
 
+// Only 32-bit mode has these styles.
+template <class Styles>
+bool print_half(EmitContext& context, Styles style, const Operand* operand, std::string& text) {
+  if constexpr (requires { Styles::upper; }) {
+    if (style == Styles::upper) print_address(context, moved(operand, 4).data(), text);
+    if (style != Styles::low && style != Styles::high) return style == Styles::upper;
+    print_register(context.info.target[operand->reg].parts[style == Styles::low ? 0 : 1], 4, text += '%');
+    return true;
+  }
+  return false;
+}
+
 void print_operand(EmitContext& context, Style style, const Operand* operand, unsigned bytes, std::string& text) {
   if (style == Style::address) return print_address(context, operand, text);
+  if (print_half(context, style, operand, text)) return;
   if (style == Style::cc) {
     text += kConditionNames[operand->imm];
   } else if (operand->kind == Operand::Kind::Physical) {
@@ -61,7 +74,11 @@ void print_constant(const EmitContext& context, const Operand& operand, std::str
     return;
   }
   context.print_name(operand, text);
-  text += kVariantTexts[operand.variant];
+  if (!is_windows(context.info)) {
+    text += kVariantTexts[operand.variant];
+  } else if (operand.variant == variant::dtpoff) {
+    text += "@SECREL32";
+  }
   if (operand.imm != 0) fmt::format_to(std::back_inserter(text), "{:+}", operand.imm);
 }
 
@@ -74,10 +91,10 @@ void print_address(const EmitContext& context, const Operand* address, std::stri
   if (is_rip_relative(address)) text += "(%rip)";
   if (!has_base && !has_index) return;
   text += has_base ? "(%" : "(";
-  if (has_base) print_register(base.reg, 8, text);
+  if (has_base) print_register(base.reg, kWord, text);
   if (has_index) {
     text += ",%";
-    print_register(index.reg, 8, text);
+    print_register(index.reg, kWord, text);
     fmt::format_to(std::back_inserter(text), ",{}", address[kScale].imm);
   }
   text += ')';
@@ -104,4 +121,4 @@ void print(EmitContext& context, const Inst& inst, std::string& text) {
   if (has_vex) mark_vector_lines(text, start);
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -1,8 +1,8 @@
 #include "targets/x86/shuffle_forms.h"
 
-#include "targets/x86/description.h"
+#include "mode.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 constexpr i8 kZero = ShuffleForm::kZero;
@@ -115,4 +115,4 @@ constexpr Forms kForms;
 
 std::span<const ShuffleForm> shuffle_forms() { return kForms.all(); }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

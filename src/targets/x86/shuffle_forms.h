@@ -4,9 +4,9 @@
 
 #include "machine/shuffle_form.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
 // The shuffles of vector_shuffle.tess, in the order in which the search should try them.
 std::span<const ShuffleForm> shuffle_forms();
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -3,9 +3,12 @@
 #include "machine/target.h"
 #include "machine/target_entry.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
+// Each mode defines these two. The first is for Linux.
 const Target& target();
 std::span<const TargetEntry> entries();
 
-}  // namespace tessera::x86
+Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit);
+
+}  // namespace tessera::TESSERA_MODE

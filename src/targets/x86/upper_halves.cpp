@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "targets/x86/description.h"
+#include "mode.h"
 #include "targets/x86/lowering_hooks.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 bool uses_upper_halves(const FunctionInfo& info, const Inst& inst) {
@@ -15,9 +15,9 @@ bool uses_upper_halves(const FunctionInfo& info, const Inst& inst) {
 // Whether it goes to other code, and no upper half has to outlast it.
 bool may_clear_before(const FunctionInfo& info, const Inst& inst) {
   const bool hands_over = info.target[inst].is(InstInfo::kLeaves)
-                              ? (info.callee_saved & unit(reg::xmm15)) == 0
+                              ? (info.callee_saved & unit(reg::xmm5)) == 0
                               : inst.opcode >= kFirstOpcode && inst.site != 0 &&
-                                    (info.sites[inst.site - 1].clobbers & unit(reg::xmm15)) != 0;
+                                    (info.sites[inst.site - 1].clobbers & unit(reg::xmm5)) != 0;
   const auto passes_vector = [](const Operand& operand) {
     return operand.kind == Operand::Kind::Physical && !operand.is_def() && operand.reg >= reg::xmm0;
   };
@@ -64,4 +64,4 @@ void clear_upper_halves(MachineFunction& function) {
   }
 }
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -2,10 +2,10 @@
 
 #include "machine/machine.h"
 
-namespace tessera::x86 {
+namespace tessera::TESSERA_MODE {
 
 // SSE code runs slowly while the upper halves of ymm registers are in use. This puts `vzeroupper` before each call and
 // return that they may reach.
 void clear_upper_halves(MachineFunction& function);
 
-}  // namespace tessera::x86
+}  // namespace tessera::TESSERA_MODE

@@ -2,8 +2,7 @@
 #include "lower/addresses.h"
 
 #include "lower/calling_state.h"
-#include "targets/x86/description.h"
-#include "targets/x86/lowering_hooks.h"
+#include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {
 namespace {

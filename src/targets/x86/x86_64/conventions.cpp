@@ -1,18 +1,11 @@
-// The System V calling convention for x86-64, and LLVM's variations on it.
+// The calling conventions of x86-64: System V's, LLVM's variations on it, and Windows's.
 #include "lower/convention.h"
-#include "targets/x86/description.h"
-#include "targets/x86/lowering_hooks.h"
+#include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {
 namespace {
 
 using namespace reg;
-
-constexpr UnitMask units(std::initializer_list<Reg> registers) {
-  UnitMask mask = 0;
-  for (const Reg reg : registers) mask |= unit(reg);
-  return mask;
-}
 
 constexpr UnitMask kIntegers = (unit(xmm0) - 1) & ~unit(rsp);
 constexpr UnitMask kVectors = (unit(xmm15) << 1) - unit(xmm0);
@@ -61,6 +54,7 @@ struct Variants {
     with_avx.has_vector_pairs = true;
     // A callee without AVX would keep only the lower halves.
     with_avx.clobbered |= kVectors;
+    if (given.home_bytes != 0) with_avx.half_kept = given.callee_saved & kVectors;
     variadic_with_avx = with_avx;
     variadic_with_avx.stacks_vector_pairs = true;
   }
@@ -80,25 +74,48 @@ constexpr Variants kPreserveAll(preserving((kIntegers | kVectors) & ~unit(r11)))
 constexpr Variants kPreserveNone(preserving(unit(rbp), kPreserveNoneArguments));
 constexpr auto kPreserveNoneNumber = static_cast<CallingConv>(21);
 
+// The first four arguments each have a register of either kind. A variadic callee looks only in the general one.
+constexpr Reg kWindowsIntegers[] = {rcx, rdx, r8, r9};
+constexpr RegisterRule kWindowsArguments[] = {{kInGpr, kWindowsIntegers}, {kInXmm, std::span(kXmm).first(4)}};
+
+void place_by_position(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  Lowering& lowering = placer.lowering();
+  for (Piece& piece : placer.cut(type, value, attrs)) {
+    const unsigned position = placer.registers_taken(kIntegerPiece);
+    const Reg general = piece.reg = placer.take_register(kIntegerPiece);
+    if (general == Reg::None) piece.offset = placer.take_stack(kWord, kWord);
+    if (general == Reg::None || (piece.kind & kInGpr) != 0) continue;
+    piece.reg = kXmm[position];
+    placer.taken |= unit(piece.reg);
+    if (!value || !placer.is_variadic) continue;
+    const Type bits = piece.type.as_integer();
+    placer.byval_words.push_back(
+        {.type = bits, .reg = general, .value = lowering.convert(Op::Bitcast, bits, piece.value)});
+  }
+}
+
+constexpr Variants kWindows([] {
+  Convention made = preserving(kCalleeSaved | units({rsi, rdi}) | (kVectors & -unit(xmm6)), kWindowsArguments);
+  made.variadic_count = Reg::None;
+  made.home_bytes = 4 * kWord;
+  made.stacked_kinds = 0;
+  made.makes_tail_calls = made.byval_by_reference = made.large_by_reference = true;
+  made.place = place_by_position;
+  return made;
+}());
+
 constexpr Reg kBasePointers[] = {rbx, r15, r14, r13, r12};
 
 }  // namespace
 
-SystemV::SystemV()
-    : LoweringHooks({.stack_pointer = rsp,
-                     .frame_pointer = rbp,
-                     .base_pointers = kBasePointers,
-                     .stack_align = 16,
-                     .current_address = op::current_address,
-                     .set_stack_pointer = op::set_stack_pointer,
-                     .got = op::got,
-                     .thread_pointer = op::thread_pointer,
-                     .exception_registers = {rax, rdx},
-                     .list_bytes = 24,
-                     .absolute = op::absolute,
-                     .push_result = op::x87_push,
-                     .pop_result = op::x87_pop,
-                     .flow_protection = FlowProtection::Cet}) {}
+LoweringHooks::Facts SystemV::own_facts() {
+  Facts facts = common_facts();
+  facts.base_pointers = kBasePointers;
+  facts.list_bytes = 24;
+  return facts;
+}
+
+const Convention* windows_convention(Features features) { return kWindows.choose(features, false); }
 
 std::string_view SystemV::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
@@ -106,17 +123,12 @@ std::string_view SystemV::data_layout() const {
 
 const Convention* SystemV::convention(CallingConv which, Features features, bool variadic) const {
   if (which == CallingConv::C || which == CallingConv::X86_64SysV) return kStandard.choose(features, variadic);
+  if (which == CallingConv::Win64) return windows_convention(features);
   if (which == CallingConv::Fast) return kFast.choose(features, variadic);
   if (which == CallingConv::Cold) return kCold.choose(features, variadic);
   if (which == CallingConv::PreserveMost) return kPreserveMost.choose(features, variadic);
   if (which == CallingConv::PreserveAll) return kPreserveAll.choose(features, variadic);
   return which == kPreserveNoneNumber ? kPreserveNone.choose(features, variadic) : nullptr;
-}
-
-// With AVX-512, llc uses zmm registers for whatever needs more than a ymm register.
-bool SystemV::passes_differently(Type type, Features features) const {
-  const unsigned lane_bits = type.bits() <= 8 ? 8 : std::bit_ceil(type.bits());
-  return (features & feature::avx512f) != 0 && lane_bits <= 64 && lane_bits * std::bit_ceil(type.lanes()) > 256;
 }
 
 }  // namespace tessera::x86

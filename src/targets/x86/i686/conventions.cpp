@@ -1,0 +1,112 @@
+// The calling conventions of 32-bit Linux: cdecl with regparm, stdcall, fastcall, thiscall, and LLVM's fastcc.
+#include "lower/convention.h"
+#include "targets/x86/i686/hooks.h"
+
+namespace tessera::i686 {
+namespace {
+
+using namespace reg;
+
+constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece;
+constexpr Reg kGeneral[] = {rax, rdx, rcx}, kFastGeneral[] = {rcx, rdx};
+constexpr Reg kXmm[] = {xmm0, xmm1, xmm2, xmm3};
+constexpr auto kThreeXmm = std::span(kXmm).first(3);
+
+// Whether an integer gets a general register depends on more than its kind, so `place` decides that.
+constexpr RegisterRule kOnStack[] = {{kInGpr, {}}};
+constexpr RegisterRule kArguments[] = {{kInGpr, {}}, {kVectorPiece, kThreeXmm}};
+constexpr RegisterRule kFastArguments[] = {{kInGpr, {}}, {kVectorPiece | kFloatPiece, kThreeXmm}};
+constexpr RegisterRule kResults[] = {{kInGpr, kGeneral}, {kVectorPiece, kXmm}, {kHalfPiece, kThreeXmm}};
+constexpr RegisterRule kFastResults[] = {kResults[0], {kFloatPiece, kThreeXmm}, kResults[1], kResults[2]};
+
+std::span<const Reg> general_registers(CallingConv which, const ParamAttrs& attrs) {
+  if (which == CallingConv::X86Thiscall) return std::span(kFastGeneral).first(attrs.sret ? 0 : 1);
+  if (which == CallingConv::Fast || (which == CallingConv::X86Fastcall && attrs.in_reg)) return kFastGeneral;
+  return std::span(kGeneral).first(attrs.in_reg ? 3 : 0);
+}
+
+template <CallingConv kWhich>
+void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  const bool aligns_wide = kWhich == CallingConv::C || kWhich == CallingConv::X86Stdcall;
+  if (aligns_wide && (type == kI128 || type == kF128)) placer.take_stack(0, 16);
+  for (Piece& piece : placer.cut(type, value, attrs)) {
+    const bool is_general = (piece.kind & kInGpr) != 0;
+    for (const Reg reg : general_registers(kWhich, attrs))
+      if (is_general && piece.reg == Reg::None && (placer.taken & unit(reg)) == 0)
+        placer.taken |= unit(piece.reg = reg);
+    if (!is_general) piece.reg = placer.take_register(piece.kind);
+    const u32 bytes = piece.type.store_bytes();
+    const bool is_aligned = bytes >= 16 || (kWhich == CallingConv::Fast && piece.type == kF64);
+    if (piece.reg == Reg::None) piece.offset = placer.take_stack(bytes, is_aligned ? bytes : kWord);
+  }
+}
+
+// For each vector unit: none, SSE2 and AVX.
+template <CallingConv kWhich>
+constexpr std::array<Convention, 3> variants(bool variadic = false) {
+  constexpr UnitMask kCalleeSaved = units({rbx, rbp, rsi, rdi});
+  constexpr bool kIsFast = kWhich == CallingConv::Fast;
+  Convention plain{.arguments = kOnStack,
+                   .results = kResults,
+                   .nest = kWhich == CallingConv::C || kWhich == CallingConv::X86Stdcall ? rcx : rax,
+                   .returned_address = rax,
+                   .callee_saved = kCalleeSaved,
+                   .clobbered = units({rax, rcx, rdx}) | (unit(xmm8) - unit(xmm0)),
+                   .jump_registers = units({rax, rcx, rdx}),
+                   .stacked_kinds = kFloatPiece | kExtendedPiece,
+                   .stacked_count = 2,
+                   .stacked_type = kF80,
+                   .slot_bytes = kWord,
+                   .vector_bits = 0,
+                   .extends_small_results = false,
+                   .halves_in_words = true,
+                   .pops_arguments = kWhich != CallingConv::C && !kIsFast,
+                   .pops_result_address = !kIsFast,
+                   .place = place<kWhich>};
+  Convention sse = plain;
+  if (!variadic) sse.arguments = kIsFast ? kFastArguments : kArguments;
+  if (kIsFast) sse.results = kFastResults;
+  sse.vector_bits = 128;
+  sse.halves_in_words = false;
+  Convention avx = sse;
+  avx.has_vector_pairs = true;
+  return {plain, sse, avx};
+}
+
+constexpr auto kCdecl = variants<CallingConv::C>(), kVariadic = variants<CallingConv::C>(true),
+               kFast = variants<CallingConv::Fast>(), kStdcall = variants<CallingConv::X86Stdcall>(),
+               kFastcall = variants<CallingConv::X86Fastcall>(), kThiscall = variants<CallingConv::X86Thiscall>();
+
+constexpr Reg kBasePointers[] = {rsi, rdi};
+
+constexpr LoweringHooks::Facts own_facts() {
+  LoweringHooks::Facts facts = common_facts();
+  facts.base_pointers = kBasePointers;
+  facts.pairs = {op::join, op::first, op::second};
+  facts.global_base = op::global_base;
+  return facts;
+}
+
+}  // namespace
+
+Linux::Linux() : X86Lowering(own_facts()) {}
+
+std::string_view Linux::data_layout() const {
+  return "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
+}
+
+const Convention* Linux::convention(CallingConv which, Features features, bool variadic) const {
+  const size_t unit = (features & feature::avx) != 0 ? 2 : (features & feature::sse2) != 0 ? 1 : 0;
+  const auto unless_variadic = [&](const auto& all) { return &(variadic ? kVariadic : all)[unit]; };
+  switch (which) {
+    case CallingConv::C:
+    case CallingConv::Cold: return unless_variadic(kCdecl);
+    case CallingConv::Fast: return unless_variadic(kFast);
+    case CallingConv::X86Stdcall: return unless_variadic(kStdcall);
+    case CallingConv::X86Fastcall: return unless_variadic(kFastcall);
+    case CallingConv::X86Thiscall: return unless_variadic(kThiscall);
+    default: return nullptr;
+  }
+}
+
+}  // namespace tessera::i686

@@ -1,0 +1,99 @@
+// What the x87 does: conversions of 64-bit integers and, with no SSE2, all arithmetic.
+//
+// It computes in extended precision. As in other compilers, a double may thus be rounded twice, and a result that is
+// used only once may not be rounded at all. An explicit narrowing always is.
+#include "lower/floats.h"
+
+#include "support/error.h"
+#include "targets/x86/i686/hooks.h"
+
+namespace tessera::i686 {
+namespace {
+
+bool is_on_x87(const Lowering& lowering, Type type) {
+  return (type == kF32 || type == kF64) && (lowering.info.features & feature::x87_floats) != 0;
+}
+bool suits_x87(Type type) { return type == kF32 || type == kF64 || type == kF80; }
+NodeId widened(Lowering& lowering, NodeId value) { return lowering.convert(Op::FpExt, kF80, value); }
+NodeId power_of_two_if(Lowering& lowering, NodeId condition, int exponent) {
+  const auto bits = static_cast<i64>(FloatFormat::of(kF32).power_of_two(exponent));
+  const NodeId chosen = lowering.select(condition, lowering.constant(kI32, bits), lowering.constant(kI32, 0));
+  return widened(lowering, lowering.convert(Op::Bitcast, kF32, chosen));
+}
+
+// Extended precision holds every such integer, so this rounds once.
+NodeId from_integer(Lowering& lowering, const Node& node) {
+  const unsigned bits = lowering.type_of(node.arg[0]).bits();
+  const bool is_signed = node.op == Op::SiToFp || node.has(kNoUnsignedWrap);
+  if (!suits_x87(node.type) || bits > 64 || (bits <= 32 && !is_on_x87(lowering, node.type) && node.type != kF80))
+    return {};
+  const Op extension = is_signed ? Op::SExt : Op::ZExt;
+  NodeId exact;
+  if (bits + (is_signed ? 0 : 1) <= 32) {
+    exact = lowering.make(Op::SiToFp, kF80, {lowering.convert(extension, kI32, node.arg[0])});
+  } else {
+    const NodeId whole = lowering.convert(extension, kI64, node.arg[0]);
+    const NodeId high = lowering.convert(Op::Trunc, kI32, lowering.binary(Op::LShr, whole, 32));
+    exact = lowering.make(op::from_long, kF80, {lowering.convert(Op::Trunc, kI32, whole), high});
+    if (!is_signed && bits == 64)
+      exact = lowering.binary(Op::FAdd, exact, power_of_two_if(lowering, lowering.compare(Op::Slt, high, 0), 64));
+  }
+  const bool fits = is_on_x87(lowering, node.type) && bits <= FloatFormat::of(node.type).precision;
+  return lowering.convert(fits ? op::settle : Op::FpTrunc, node.type, exact);
+}
+
+NodeId to_integer(Lowering& lowering, const Node& node) {
+  const Type from = lowering.type_of(node.arg[0]);
+  const unsigned bits = node.type.bits() + (node.op == Op::FpToUi ? 1 : 0);
+  if (!suits_x87(from) || node.type.bits() > 64) return {};
+  if (node.type.bits() <= 32 && from != kF80 && !is_on_x87(lowering, from)) return {};
+  NodeId value = widened(lowering, node.arg[0]), is_large;
+  if (bits <= 32) return lowering.convert(Op::Trunc, node.type, lowering.make(Op::FpToSi, kI32, {value}));
+  if (bits > 64) {
+    is_large =
+        lowering.compare(Op::FOge, value, constant_from_bits(lowering, kF80, FloatFormat::of(kF80).power_of_two(63)));
+    value = lowering.binary(Op::FSub, value, power_of_two_if(lowering, is_large, 63));
+  }
+  const NodeId cell = lowering.temporary(8, 8);
+  lowering.make(op::store_long, kVoid, {value, cell});
+  const NodeId whole = lowering.load(kI64, cell, Access::aligned(8));
+  if (!is_large) return lowering.convert(Op::Trunc, node.type, whole);
+  return lowering.binary(Op::Xor, whole, lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, is_large), 63));
+}
+
+NodeId in_extended(Lowering& lowering, const Node& node) {
+  Vec<NodeId> args(lowering.arena);
+  for (const NodeId arg : lowering.graph.args(node)) args.push_back(widened(lowering, arg));
+  if (!node.type.is_float()) return lowering.make(node.op, node.type, args);
+  return lowering.make(op::settle, node.type, {lowering.make(node.op, kF80, args)});
+}
+
+}  // namespace
+
+NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
+  // GCC's routines for it take SSE registers, and others' do not.
+  if ((node.op == Op::FpExt || node.op == Op::FpTrunc) && (lowering.info.features & feature::x87_floats) != 0 &&
+      (node.type == kF16 || lowering.type_of(node.arg[0]) == kF16))
+    fail("arithmetic on half is not supported without SSE2");
+  if (node.op == Op::SiToFp || node.op == Op::UiToFp) return from_integer(lowering, node);
+  if (node.op == Op::FpToSi || node.op == Op::FpToUi) return to_integer(lowering, node);
+  if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.graph.args(node)[0]))) return {};
+  switch (node.op) {
+    case Op::FpExt:
+    case Op::FpTrunc:
+      if (!is_on_x87(lowering, node.type)) return {};
+      return lowering.make(node.op == Op::FpExt ? op::settle : Op::FpTrunc, node.type,
+                           {widened(lowering, node.arg[0])});
+    case Op::FAdd:
+    case Op::FSub:
+    case Op::FMul:
+    case Op::FDiv:
+    case Op::FNeg:
+    case Op::FAbs:
+    case Op::Sqrt:
+    case Op::Rint: return in_extended(lowering, node);
+    default: return is_float_compare(node.op) ? in_extended(lowering, node) : NodeId();
+  }
+}
+
+}  // namespace tessera::i686

@@ -1,0 +1,105 @@
+// System V's variadic arguments.
+#include <algorithm>
+
+#include "lower/calling_state.h"
+#include "support/error.h"
+#include "targets/x86/x86_64/abis.h"
+
+namespace tessera::x86 {
+namespace {
+
+// The fields of a va_list, and the register save area's two parts.
+constexpr i64 kIntegerCursor = 0, kFloatCursor = 4, kOverflowArea = 8, kSaveArea = 16;
+constexpr i64 kIntegersEnd = 48, kFloatsEnd = 176;
+
+const Access kLong = Access::aligned(8), kInt = Access::aligned(4);
+
+bool has_homes(const Lowering& lowering) { return lowering.info.calling->convention->home_bytes != 0; }
+
+NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
+  const NodeId field = lowering.offset(list, kOverflowArea);
+  NodeId address = lowering.load(kI64, field, kLong);
+  if (size > 8) address = lowering.binary(Op::And, lowering.offset(address, size - 1), -size);
+  lowering.store(lowering.offset(address, size), field, kLong);
+  return address;
+}
+
+// The address of the next argument, which takes `in_area` bytes of the save area or `on_stack` bytes of the stack.
+NodeId take_argument(Lowering& lowering, NodeId list, bool is_integer, i64 in_area, i64 on_stack) {
+  const BlockId saved = lowering.new_block();
+  const BlockId overflowed = lowering.new_block();
+  const BlockId found = lowering.new_block({kI64});
+  const NodeId field = lowering.offset(list, is_integer ? kIntegerCursor : kFloatCursor);
+  const NodeId cursor = lowering.load(kI32, field, kInt);
+  lowering.branch(lowering.compare(Op::Ule, cursor, (is_integer ? kIntegersEnd : kFloatsEnd) - in_area), {saved},
+                  {overflowed}, 0.75F);
+  lowering.enter(saved);
+  lowering.store(lowering.binary(Op::Add, cursor, in_area), field, kInt);
+  const NodeId area = lowering.load(kI64, lowering.offset(list, kSaveArea), kLong);
+  lowering.jump({found, {lowering.binary(Op::Add, area, lowering.convert(Op::ZExt, kI64, cursor))}});
+  lowering.enter(overflowed);
+  lowering.jump({found, {take_from_overflow_area(lowering, list, on_stack)}});
+  lowering.resume(found);
+  return lowering.parameter(found, 0);
+}
+
+}  // namespace
+
+void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+  if (has_homes(lowering)) return X86Lowering::enter_variadic(lowering, named);
+  CallingState& state = *lowering.info.calling;
+  if (state.convention->arguments.data() != convention(CallingConv::X86_64SysV, 0, true)->arguments.data())
+    fail("a variadic function with this calling convention is not supported");
+  state.named_integers = named.registers_taken(kIntegerPiece);
+  state.named_floats = named.registers_taken(kVectorPiece);
+  state.register_save_area = lowering.info.slots.add({.align = 16, .size = kFloatsEnd});
+  const auto save = [&](PieceKind kind, i32 offset, i32 bytes) {
+    for (const Piece& piece : state.forwarded) {
+      if (piece.kind != kind || piece.reg == reg::rax) continue;
+      lowering.store(piece.value, lowering.make(Op::Slot, kI64, {}, SlotRef{state.register_save_area, offset}.imm()),
+                     Access::aligned(bytes));
+      offset += bytes;
+    }
+  };
+  save(kIntegerPiece, static_cast<i32>(8 * state.named_integers), 8);
+  if (lowering.info.global.attrs->no_implicit_float) return;
+  const BlockId with_floats = lowering.new_block();
+  const BlockId done = lowering.new_block();
+  lowering.branch(lowering.compare(Op::Ne, state.forwarded.back().value, 0), {with_floats}, {done}, 0.25F);
+  lowering.enter(with_floats);
+  save(kVectorPiece, static_cast<i32>(kIntegersEnd + 16 * state.named_floats), 16);
+  lowering.jump({done});
+  lowering.resume(done);
+}
+
+void SystemV::start_list(Lowering& lowering, NodeId list) const {
+  if (has_homes(lowering)) return X86Lowering::start_list(lowering, list);
+  const CallingState& state = *lowering.info.calling;
+  lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kInt);
+  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
+                 lowering.offset(list, kFloatCursor), kInt);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
+                 lowering.offset(list, kOverflowArea), kLong);
+  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kSaveArea), kLong);
+}
+
+// Each piece is fetched from where a call puts it.
+NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+  if (has_homes(lowering)) return X86Lowering::next_variadic(lowering, type, list);
+  if (type == kI128) return lowering.load(type, take_argument(lowering, list, true, 16, 16), kLong);
+  Cutter cutter(lowering, *convention(CallingConv::X86_64SysV, lowering.info.features, true), false);
+  Vec<Piece> pieces(lowering.arena);
+  cutter.cut(type, {}, {}, pieces);
+  for (Piece& piece : pieces) {
+    const bool is_integer = piece.type.is_integer() && !piece.type.is_vector();
+    const i64 on_stack = std::bit_ceil(std::max(piece.type.store_bytes(), 8U));
+    const NodeId address = piece.kind == kExtendedPiece || on_stack > 16
+                               ? take_from_overflow_area(lowering, list, on_stack)
+                               : take_argument(lowering, list, is_integer, is_integer ? 8 : 16, on_stack);
+    piece.value = lowering.load(piece.type, address, kLong);
+  }
+  std::span<const Piece> rest = pieces;
+  return cutter.join(type, {}, rest);
+}
+
+}  // namespace tessera::x86
