@@ -99,7 +99,7 @@ def extension(rng: random.Random, value: Value) -> str:
 
 def random_modules(target: Target, numbers: list[int]) -> tuple[str, str]:
     """The callers and the callees."""
-    triple = target.triple.replace("-linux", "-unknown-linux")  # or llc does not see Linux, and aligns the stack less
+    triple = target.triple.replace("i686-", "i686-pc-")  # or llc does not see Linux, and aligns the stack less
     callers = callees = f'target triple = "{triple}"\ndeclare void @expect(i1 zeroext, i32)\n'
     calls = ""
     for number in numbers:
