@@ -25,7 +25,7 @@ class Absent(DescriptionError):
 def target_folders() -> dict[str, list[Path]]:
     """A folder with folders in it is a target for each of those, its modes. One may have the folder's name."""
     found: dict[str, list[Path]] = {}
-    for folder in sorted(each for each in (ROOT / "src/targets").iterdir() if each.is_dir()):
+    for folder in sorted(each for each in ROOT.glob("src/targets/*") if each.is_dir()):
         modes = sorted(each for each in folder.iterdir() if each.is_dir())
         found |= {folder.name if mode.name.startswith(folder.name) else mode.name: [mode, folder] for mode in modes}
         found.setdefault(folder.name, [folder])

@@ -9,6 +9,7 @@ from harness.targets import TARGETS, X86
 from harness.tools import BUILD, ROOT, TESSERA, Argument, FileTest, attempt, run
 
 TRIPLE = "x86_64-w64-mingw32"
+FOR_WINDOWS = [f"--target={TRIPLE}", "--sysroot=/usr"]  # clang would look beside GCC, which may be ccache's link
 SETTINGS = ["env", "WINEDEBUG=-all", f"WINEPREFIX={BUILD}/tests/wine", "WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe="]
 WINE, SERVER = [*SETTINGS, "/usr/lib/wine/wine64"], [*SETTINGS, "/usr/lib/wine/wineserver64"]
 
@@ -74,7 +75,7 @@ class WindowsTest(FileTest):
     def compile(self, source: Path, *flags: str, form: str = "obj") -> Path:
         module = self.directory / f"{source.stem}.bc"
         output = module.with_suffix(".o" if form == "obj" else ".s")
-        run("clang", f"--target={TRIPLE}", "-w", "-c", "-emit-llvm", *flags, source, "-o", module)
+        run("clang", *FOR_WINDOWS, "-w", "-c", "-emit-llvm", *flags, source, "-o", module)
         run(TESSERA, "-verify-machineinstrs", f"-filetype={form}", module, "-o", output)
         return output
 
@@ -129,13 +130,13 @@ class WindowsTest(FileTest):
 
     def test_tessera_cc(self) -> None:
         program = self.directory / "wide.exe"
-        run(TESSERA.with_name("tessera-cc"), f"--target={TRIPLE}", "-O2", self.write("wide.c", WIDE), "-o", program)
+        run(TESSERA.with_name("tessera-cc"), *FOR_WINDOWS, "-O2", self.write("wide.c", WIDE), "-o", program)
         run(*WINE, program)
 
     def test_funclets_and_codeview_are_refused(self) -> None:
         source, module = self.write("shared.cc", SHARED + "int f() { return next(1); }"), self.directory / "module.bc"
         for flags, complaint in ((["--target=x86_64-windows-msvc"], b"catchswitch"),
-                                 ([f"--target={TRIPLE}", "-g", "-gcodeview"], b"CodeView")):
+                                 ([*FOR_WINDOWS, "-g", "-gcodeview"], b"CodeView")):
             run("clang", *flags, "-c", "-emit-llvm", source, "-o", module)
             result = attempt(TESSERA, f"-mtriple={TRIPLE}", module, "-o", "-")
             self.assertEqual(result.returncode, 1)
