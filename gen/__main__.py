@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .cpp_encoding import encoder
 from .cpp_graph import graph_rules
+from .cpp_rule_texts import rule_texts
 from .cpp_select import Selection
 from .cpp_tables import header, tables
 from .description import Description
@@ -16,7 +17,7 @@ def sources(description: Description) -> dict[str, str]:
     files = {"graph_rules.cpp": graph_rules(description)}
     if description.target:
         files |= {"description.h": header(description), "tables.cpp": tables(description),
-                  "encodings.cpp": encoder(description)}
+                  "encodings.cpp": encoder(description), "rule_texts.cpp": rule_texts(description)}
         files |= {f"select{index}.cpp": text for index, text in enumerate(Selection(description).files())}
     return files
 

@@ -1,5 +1,6 @@
 """What the C++ generators share: expressions, and the tests that match a pattern."""
 
+import ast
 import itertools
 import re
 
@@ -33,6 +34,16 @@ def array(of: str, name: str, items: list[str]) -> list[str]:
     return [f"constexpr std::array<{of}, {len(items)}> {name}{{{{", *(f"  {item}," for item in items), "}};"]
 
 
+def text_by_opcode(function: str, literals: list[str]) -> list[str]:
+    """Offsets into one string, since a pointer for each text would have to be relocated at every start."""
+    sizes = {literal: len(ast.literal_eval(literal).encode()) + 1 for literal in literals}
+    starts = dict(zip(sizes, itertools.accumulate(sizes.values(), initial=0)))
+    return [f"const char* {function}(Opcode opcode) {{", "static constexpr char kText[] =",
+            *(f'  {literal} "\\0"' for literal in sizes), ";", "static",
+            *array("u32", "kStarts", [str(starts[literal]) for literal in literals]),
+            "return kText + kStarts[opcode];", "}"]
+
+
 class Pool:
     """One array that many short lists share."""
 
@@ -42,6 +53,8 @@ class Pool:
         self.starts: dict[tuple[str, ...], int] = {}
 
     def span(self, items: list[str]) -> str:
+        if not items:
+            return "{}"
         if (key := tuple(items)) not in self.starts:
             self.starts[key] = len(self.items)
             self.items += items

@@ -1,6 +1,6 @@
 """C++ for a target's encodings and assembly text."""
 
-from .cpp import GENERIC_INSTS, array, in_namespace, switch
+from .cpp import GENERIC_INSTS, in_namespace, switch, text_by_opcode
 from .cpp_select import Operands
 from .description import Description, Form, Operand
 from .syntax import Call, DescriptionError, Expr, Int
@@ -108,7 +108,6 @@ def encoder(description: Description) -> str:
             raise form.inst.place.located(error) from None
     body = ["void encode_described(Encoder& e, const Inst& inst) {", "const Operand* o = inst.data;",
             *switch("inst.opcode", cases), 'fail("internal error: no encoding fits opcode {}", inst.opcode);', "}",
-            *array("const char*", "kTexts", form_texts(description)[1]),
-            "const char* text_of(Opcode opcode) { return kTexts[opcode]; }"]
+            *text_by_opcode("text_of", form_texts(description)[1])]
     includes = ["machine/rule_functions.h", f"{description.folder}/encoder.h"]
     return in_namespace(f"tessera::{description.target}", includes, body)

@@ -119,7 +119,8 @@ class SelectionRule(PatternTests, Operands):
                 wanted = [each for each in action.form.operands if each.is_input]
                 inputs = [text for operand, value in zip(wanted, action.inputs)
                           for text in self.instruction_input(value, operand.sort == "record")]
-                self.bind(action.name, f"m.emit({', '.join([action.form.name, *inputs])})")
+                opcode = f"{action.form.name} | {self.description.rule_numbers[self.instance.rule.place]}U << 16"
+                self.bind(action.name, f"m.emit({', '.join([opcode, *inputs])})")
                 self.lines += [f"[[maybe_unused]] Operand& {action.name}_{each.name} = {action.name}[{each.first}];"
                                for each in action.form.operands if each.is_result]
             elif action.callee == "scratch":

@@ -1,6 +1,6 @@
 """C++ for a target's header, and its tables of registers, instructions and operations."""
 
-from .cpp import GENERIC_INSTS, Expressions, Pool, array, identifier, in_namespace, switch
+from .cpp import GENERIC_INSTS, Expressions, Pool, array, identifier, in_namespace, switch, text_by_opcode
 from .cpp_encoding import form_texts
 from .cpp_intrinsics import IntrinsicTable
 from .cpp_rewrite import rewrite_function
@@ -80,7 +80,7 @@ class Tables(Expressions):
                             for trait in sorted(form.traits)) or "0"
         pair = [form.operand(name) for name in form.inst.words.get("commutes", [])]
         commutes = [each.first + (each.role == "inout") for each in pair if each.sort == "reg"]
-        return (f'{{{self.mask(form.inst.words.get("clobbers", []))}, {self.features(form.features)}, "{form.name}", '
+        return (f'{{{self.mask(form.inst.words.get("clobbers", []))}, {self.features(form.features)}, '
                 f"{self.pools['MemoryForm'].span(self.memory_forms(form))}, {traits}, {len(infos)}, "
                 f"{{{', '.join(map(str, commutes if len(commutes) == 2 else (0, 0)))}}}, "
                 f"{self.pools['OperandInfo'].span(infos)}}}")
@@ -102,8 +102,9 @@ class Tables(Expressions):
                 "return RegClassId::None;", "}"]
 
     def source(self) -> list[str]:
-        generic = [f'{{0, 0, "{name}", {{}}, {f"InstInfo::{traits}" if traits else 0}, 0, {{0, 0}}, {{}}}}'
-                   for name, traits in GENERIC_INSTS]
+        generic = [f'{{0, 0, {{}}, {f"InstInfo::{traits}" if traits else 0}, 0, {{0, 0}}, {{}}}}'
+                   for _, traits in GENERIC_INSTS]
+        names = [name for name, _ in GENERIC_INSTS] + [form.name for form in self.description.forms]
         tables = [*array("RegInfo", "kRegisters", self.registers()), *array("RegClass", "kClasses", self.classes()),
                   *array("InstInfo", "kInsts", generic + [self.inst(form) for form in self.description.forms]),
                   *array("TargetOp", "kOps", [self.target_op(name) for name in self.description.target_ops]),
@@ -111,12 +112,14 @@ class Tables(Expressions):
         pairs = "".join(f"reg_class::{name}" for name in self.description.listed("pair_class")) or "RegClassId::None"
         pools = [line for pool in self.pools.values() for line in array(pool.of, pool.name, pool.items)]
         return [f"static_assert(kFirstOpcode == {len(GENERIC_INSTS)});", "namespace {", *pools, *tables,
+                *text_by_opcode("inst_name", [f'"{name}"' for name in names]),
                 *IntrinsicTable(self.description).source(), "}",
                 *self.class_of_function(), "Target described_target() {",
                 f'return {{.name = "{self.description.target}", .pointer = {self.number(self.constant("ptr"))},',
                 f".big_endian = {self.number(self.constant('big_endian'))} != 0, .registers = kRegisters,",
                 ".classes = kClasses, .insts = kInsts, .ops = kOps, .intrinsics = kIntrinsics,",
                 f'.intrinsic_prefix = {self.constant("intrinsic_prefix")}, .feature_names = kFeatureNames,',
+                ".rule_texts = kRuleTexts, .inst_name = inst_name,",
                 ".class_of = class_of, .supports = supports, .works_by_halves = works_by_halves,",
                 ".combine = combine, .expand = expand, .select = select,",
                 f".rewrite = rewrite, .untying_needs = {self.features(self.description.listed('untying_needs'))},",
@@ -152,7 +155,7 @@ def header(description: Description) -> str:
             f"enum class Style : u8 {{ {', '.join(form_texts(description)[0])} }};",
             "enum : Opcode {", *forms, "};",
             "class Encoder;", "void encode_described(Encoder& e, const Inst& inst);",
-            "const char* text_of(Opcode opcode);",
+            "const char* text_of(Opcode opcode);", "extern const char kRuleTexts[];",
             *(f"bool {name}(Op op, Type result, Type operand, Features features);"
               for name in ("supports", "works_by_halves")),
             *(f"{matcher_signature(each)};" for each in declared.matchers.values() if each.keyword == "pattern"),

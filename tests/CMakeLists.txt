@@ -2,6 +2,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_compile_options(-O0) # optimising them takes far longer than running them
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cpp)
 # What the unit tests share.
 file(GLOB unit_helpers CONFIGURE_DEPENDS unit/*.cpp)
@@ -36,9 +38,11 @@ tessera_script_tests("run/*.c;run/*.cc;run/*.ll" -m harness.run)
 tessera_script_tests("check/*.ll" -m harness.check)
 tessera_script_tests("*_test.py" -m unittest)
 
-add_executable(encode_lines encode_lines.cpp)
-target_link_libraries(encode_lines PRIVATE tessera_driver)
-set_target_properties(encode_lines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(tool compile_for_jit encode_lines)
+  add_executable(${tool} ${tool}.cpp)
+  target_link_libraries(${tool} PRIVATE tessera_driver)
+  set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
 
 add_test(NAME proofs COMMAND ${PROJECT_BINARY_DIR}/bin/tessera-prove --changed --sample 60 --no-cache)
 set_tests_properties(proofs PROPERTIES TIMEOUT 3000)

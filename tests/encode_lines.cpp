@@ -18,18 +18,23 @@
 namespace tessera {
 namespace {
 
-template <class Info>
-size_t index_named(std::span<const Info> table, std::string_view name) {
-  const auto found = std::ranges::find(table, name, &Info::name);
-  if (found == table.end()) fail("nothing is named {}", name);
-  return found - table.begin();
+Reg register_named(const Target& target, std::string_view name) {
+  const auto found = std::ranges::find(target.registers, name, &RegInfo::name);
+  if (found == target.registers.end()) fail("no register is named {}", name);
+  return static_cast<Reg>(found - target.registers.begin());
+}
+
+Opcode opcode_named(const Target& target, const std::string& name) {
+  for (size_t opcode = 0; opcode < target.insts.size(); ++opcode)
+    if (name == target.inst_name(opcode)) return opcode;
+  fail("no instruction is named {}", name);
 }
 
 Operand read_operand(const Target& target, std::string_view kind, std::istream& words) {
   if (kind == "none") return {};
   std::string first;
   words >> first;
-  if (kind == "reg") return Operand::physical(static_cast<Reg>(index_named(target.registers, first)));
+  if (kind == "reg") return Operand::physical(register_named(target, first));
   if (kind == "imm") return Operand::immediate(std::stoll(first));
   if (kind == "edge") return {.kind = Operand::Kind::Edge, .imm = std::stoll(first)};
   i64 offset = 0;
@@ -41,7 +46,7 @@ std::string describe(FunctionInfo& info, const SymbolNames& names, const std::st
   std::istringstream words(line);
   std::string word;
   words >> word;
-  const auto opcode = static_cast<Opcode>(index_named(info.target.insts, word));
+  const Opcode opcode = opcode_named(info.target, word);
   std::vector<Operand> operands;
   size_t skipped = 0;
   while (words >> word) {

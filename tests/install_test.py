@@ -1,8 +1,19 @@
 """An installed or packaged Tessera works away from the checkout."""
 
+import sys
 from pathlib import Path
 
 from harness.tools import BUILD, FileTest, run
+
+PROJECT = """cmake_minimum_required(VERSION 3.25)
+project(Host C)
+find_package(Tessera 0.1 REQUIRED)
+foreach(kind tessera static)
+  add_executable(with_${kind} ${EXAMPLE})
+  target_link_libraries(with_${kind} Tessera::${kind})
+endforeach()
+"""
+SUM = "3 * 3 + 4 * 4 = 25\n"
 
 
 class InstallTest(FileTest):
@@ -12,6 +23,28 @@ class InstallTest(FileTest):
         run("cc", "primes.o", "-o", "primes", cwd=self.directory)
         self.assertEqual(run(self.directory / "primes"), "Primes below 50: 2 3 5 7 11 13 17 19 23 29 31 37 41 43 47\n")
         self.assertNotRegex(run("readelf", "-d", prefix / "bin/tessera"), r"RUNPATH|RPATH|LLVM|libstdc\+\+")
+        self.assertIn(".TH TESSERA", (prefix / "share/man/man1/tessera.1").read_text())
+        self.assert_library_works(prefix, example.parent)
+
+    def assert_library_works(self, prefix: Path, examples: Path) -> None:
+        (shared,) = prefix.rglob("libtessera.so")
+        found = ["env", f"PKG_CONFIG_PATH={shared.parent}/pkgconfig", f"LD_LIBRARY_PATH={shared.parent}"]
+        flags = run(*found, "pkg-config", "--cflags", "--libs", "tessera").split()
+        run("cc", examples / "jit.c", *flags, "-o", self.directory / "jit")
+        self.assertEqual(run(*found, self.directory / "jit"), SUM)
+        self.assertEqual(run(*found, sys.executable, examples / "jit.py"), "hypotenuse(3, 4) = 5.0\n")
+
+        host = self.directory / "host"
+        run("cmake", "-S", self.write("CMakeLists.txt", PROJECT).parent, "-B", host, f"-DCMAKE_PREFIX_PATH={prefix}",
+            f"-DEXAMPLE={examples}/jit.c")
+        run("cmake", "--build", host)
+        self.assertEqual([run(host / "with_tessera"), run(host / "with_static")], [SUM, SUM])
+
+        for library, table in ((shared, "-D"), (shared.with_suffix(".a"), "-g")):
+            names = run("nm", table, "--defined-only", "--just-symbols", library).split()
+            self.assertEqual([name for name in names if not name.startswith("tessera_")], [])
+            run("strip", "--strip-unneeded", library, "-o", self.directory / "stripped")
+            self.assertLess((self.directory / "stripped").stat().st_size, 10_000_000)
 
     def test_install(self) -> None:
         run("cmake", "--install", BUILD, "--prefix", self.directory)

@@ -20,7 +20,7 @@ def allowed_layers() -> dict[str, set[str]]:
     for mode in SOURCE.glob("targets/*/*/mode.h"):
         folder, around = (str(each.relative_to(SOURCE)) for each in mode.parents[:2])
         allowed[folder] = allowed[around] | {folder, f"targets/{mode.parent.name}"}
-    allowed["driver"] |= allowed["select"] | allowed["finish"]  # through the targets that it links with
+    allowed["driver"] |= allowed["select"]  # through the targets that it links with
     return allowed
 
 

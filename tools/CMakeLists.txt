@@ -1,5 +1,4 @@
-add_executable(tessera tessera.cpp c_driver.cpp command_line.cpp)
-target_compile_definitions(tessera PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
+add_executable(tessera tessera.cpp c_driver.cpp)
 target_link_libraries(tessera PRIVATE tessera_driver)
 # Loading the C++ library would take longer than compiling a small module does.
 target_link_options(tessera PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)

@@ -1,9 +1,13 @@
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "c_driver.h"
-#include "command_line.h"
+#include "driver/command_line.h"
+#include "jit/session.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -13,26 +17,50 @@ namespace {
 
 void report(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-[[noreturn]] void compile_and_exit(CommandLine& line) {
+Compiled compile_input(CommandLine& line) {
   const InputFile input(line.input);
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   line.options.log = report;
   constexpr size_t kLeastForHugePages = 1 << 16, kHeapPerInputByte = 64;
   if (input.bytes().size() >= kLeastForHugePages) prefer_huge_pages(kHeapPerInputByte * input.bytes().size());
-  const Compiled result = compile(input.bytes(), name, line.options);
+  Compiled result = compile(input.bytes(), name, line.options);
   for (const std::string& warning : result.warnings) report(fmt::format("{}: warning: {}\n", name, warning));
+  if (!line.page.empty()) write_file(line.page, result.page);
+  return result;
+}
+
+[[noreturn]] void compile_and_exit(CommandLine& line) {
+  const Compiled result = compile_input(line);
   if (line.options.file_type != FileType::Null) write_file(line.output, result.output);
   // Returning would free the module piece by piece, which the system does faster.
   std::exit(EXIT_SUCCESS);  // NOLINT(concurrency-mt-unsafe): the workers have been joined
 }
 
-void run(std::span<const char* const> arguments) {
+// Returns the call of its main. The module stays until the process ends, since its threads and destructors may run.
+std::function<int()> load_program(CommandLine& line) {
+  static auto* const session = new jit::Session({}, compile_for_jit);
+  const std::string object = compile_input(line).output;
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_DFL);
+  session->add(object);
+  const auto entry = reinterpret_cast<int (*)(int, const char**, char**)>(session->lookup("main"));
+  if (entry == nullptr) fail("'{}' has no function 'main'", line.input);
+  static auto* const arguments = new std::vector<const char*>{strdup(line.input.c_str())};
+  arguments->insert(arguments->end(), line.passed_on.begin(), line.passed_on.end());
+  arguments->push_back(nullptr);
+  return [entry] { return entry(arguments->size() - 1, arguments->data(), environ); };
+}
+
+// Returns what remains to be done outside any handler, so that an exception that it does not catch ends the process.
+std::function<int()> run(std::span<const char* const> arguments) {
   CommandLine line = parse_command_line(arguments);
   switch (line.action) {
-    case CommandLine::Action::Help: return write_file("-", help_text());
-    case CommandLine::Action::Version: return write_file("-", version_text());
+    case CommandLine::Action::Help: write_file("-", help_text()); break;
+    case CommandLine::Action::Version: write_file("-", version_text()); break;
+    case CommandLine::Action::Run: return load_program(line);
     case CommandLine::Action::Compile: compile_and_exit(line);
   }
+  return [] { return EXIT_SUCCESS; };
 }
 
 }  // namespace
@@ -42,12 +70,12 @@ int main(int argc, char** argv) {
   // A closed pipe or a full quota is then a failed write, which is reported and cleaned up after.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::function<int()> rest = [] { return EXIT_FAILURE; };
   try {
     const std::string_view name = argc > 0 ? argv[0] : "";
     const std::span<const char* const> arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
     if (name.ends_with("cc") || name.ends_with("c++")) return tessera::drive_clang(arguments, name.ends_with("c++"));
-    tessera::run(arguments);
-    return EXIT_SUCCESS;
+    rest = tessera::run(arguments);
   } catch (const tessera::InputError& error) {
     std::fprintf(stderr, "%s\n", error.what());
   } catch (const std::bad_alloc&) {
@@ -55,5 +83,5 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tessera: error: %s\n", error.what());
   }
-  return EXIT_FAILURE;
+  return rest();
 }

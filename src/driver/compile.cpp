@@ -7,8 +7,10 @@
 #include "driver/pipeline.h"
 #include "driver/targets.h"
 #include "driver/threads.h"
+#include "explain/page.h"
 #include "finish/assembler.h"
 #include "ir/print.h"
+#include "jit/host.h"
 #include "lower/hooks.h"
 #include "object/assembly_writer.h"
 #include "object/coff_writer.h"
@@ -18,8 +20,13 @@
 namespace tessera {
 namespace {
 
+std::string_view choose_triple(const Options& options, std::string_view module_triple) {
+  if (!options.triple.empty()) return options.triple;
+  return options.for_jit && module_triple.empty() ? jit::host().triple : module_triple;
+}
+
 const Target& choose_target(const Options& options, std::string_view module_triple) {
-  return find_target(options.triple.empty() ? module_triple : options.triple, options.architecture);
+  return find_target(choose_triple(options, module_triple), options.architecture);
 }
 
 Relocation choose_relocation(const Options& options, const Module& module) {
@@ -40,21 +47,39 @@ CodeModel marked_code_model(const Module& module) {
 
 CodeOptions choose_code_options(const Options& options, const Module& module, const Target& target) {
   CodeOptions code = options.code;
-  code.triple = options.triple.empty() ? module.triple : options.triple;
+  code.triple = choose_triple(options, module.triple);
   // As in llc, -march replaces the triple's own architecture. Here a version that agrees with it is kept.
   if (!code.triple.starts_with(options.architecture))
     code.triple.replace(0, code.triple.find('-'), options.architecture);
   // Code for Windows is always independent of its position, and no symbol can be replaced.
   code.relocation = target.emit->architecture().facts.is_coff ? Relocation::Pie : choose_relocation(options, module);
   code.code_model = options.code_model.value_or(marked_code_model(module));
+  if (options.for_jit) {
+    code.for_jit = true;
+    code.relocation = Relocation::Pie;
+    code.code_model = CodeModel::Small;
+    code.features.append(",").append(jit::host().features);
+  }
   return code;
+}
+
+// A loaded module's own definitions are near, unless an earlier module may have them too. The rest may be anywhere.
+void set_reach_for_jit(Module& module) {
+  for (Global& global : module.globals) {
+    if (global.kind == Global::Kind::Label) continue;
+    global.dso_local = global.defined && (global.linkage == Linkage::External || global.linkage == Linkage::Internal ||
+                                          global.linkage == Linkage::Private);
+    if (!global.dso_local) global.visibility = Visibility::Default;
+  }
 }
 
 std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view name, const Options& options) {
   // As in llc, the target's layout overrides the module's own.
-  return open_module(input, name, [&options](std::string_view triple, std::string_view) {
+  std::unique_ptr<Reader> reader = open_module(input, name, [&options](std::string_view triple, std::string_view) {
     return std::string(choose_target(options, triple).lowering->data_layout());
   });
+  if (options.for_jit) set_reach_for_jit(reader->module());
+  return reader;
 }
 
 class Compilation {
@@ -71,21 +96,22 @@ class Compilation {
         context_{options, *reader_, target_, code_, setup_, names_},
         file_(target_.emit->architecture()) {}
 
-  Compiled run() {
+  Compiled run(std::string_view name) {
     timer_.charge(Stage::Module);
     if ((options_.print_after & stage_bit(Stage::Module)) != 0) options_.log(print_module(module_));
     Compiled result{.warnings = setup_.warnings()};
     result.output = generate(result.warnings);
-    if (options_.file_type == FileType::Null) result.output.clear();
+    if (options_.file_type == FileType::Null && !options_.for_jit) result.output.clear();
     timer_.charge(Stage::Write);
     for (const Pipeline& pipeline : pipelines_) timer_.add(pipeline.timer());
     if (options_.time_stages) options_.log(timer_.report());
+    if (options_.explains) result.page = explain::write_page(name, explain_functions(), target_);
     return result;
   }
 
  private:
   std::string generate(std::vector<std::string>& warnings) {
-    const bool wants_text = options_.file_type == FileType::Assembly;
+    const bool wants_text = options_.file_type == FileType::Assembly && !options_.for_jit;
     if (!wants_text && module_.assembly.find_first_not_of(" \t\n") == std::string::npos) {
       const EmittedModule emitted = compile_functions(Syntax::Bytes);
       if (assemble_statements(emitted, file_.arena)) {
@@ -115,6 +141,20 @@ class Compilation {
     return {module_, code_, names_, *target_.emit, syntax, functions_, setup_.features()};
   }
 
+  // Compiles them again, so that a compilation that is not explained has nothing to record.
+  std::vector<explain::Account> explain_functions() {
+    const std::string& wanted = options_.explained_function;
+    std::vector<explain::Account> accounts;
+    for (const EmittedFunction& function : functions_) {
+      const std::string& name = module_[function.symbol].name;
+      if (!wanted.empty() && name != wanted) continue;
+      accounts.push_back({name.empty() ? std::string(names_[function.symbol]) : name});
+      pipelines_.front().compile(function.symbol, Syntax::Text, &accounts.back());
+    }
+    if (!wanted.empty() && accounts.empty()) fail("the module defines no function '{}'", wanted);
+    return accounts;
+  }
+
   unsigned count_workers(std::span<const size_t> sizes) const {
     constexpr size_t kBytesWorthAThread = 16384;
     if (options_.print_after != 0 || sizes.empty()) return 1;  // dumps come in source order
@@ -142,7 +182,7 @@ class Compilation {
 Compiled compile(std::string_view input, std::string_view name, const Options& options) {
   try {
     const auto compilation = std::make_shared<Compilation>(input, name, options);
-    Compiled result = compilation->run();
+    Compiled result = compilation->run(name);
     result.workspace = compilation;
     return result;
   } catch (const InputError&) {
@@ -151,5 +191,7 @@ Compiled compile(std::string_view input, std::string_view name, const Options& o
     throw InputError(fmt::format("{}: error: {}", name, error.what()));
   }
 }
+
+std::string compile_for_jit(std::string_view input) { return compile(input, "<memory>", {.for_jit = true}).output; }
 
 }  // namespace tessera

@@ -24,14 +24,18 @@ struct Options {
   std::string architecture;  // as llc's -march
   FileType file_type = FileType::Assembly;
   unsigned threads = 0;  // zero for as many as there are cores and work for
+  bool for_jit = false;  // an object for jit::load, whatever the file type and the models above say
 
   StageSet print_after = 0;
   bool time_stages = false;
   std::function<void(std::string_view)> log;  // takes the text that those two ask for
+  bool explains = false;
+  std::string explained_function;  // empty for all
 };
 
 struct Compiled {
   std::string output;
+  std::string page;  // the explorer's
   std::vector<std::string> warnings;
   // The module and the compiler's tables. A process that is about to exit saves time by never freeing them.
   std::shared_ptr<const void> workspace;
@@ -39,5 +43,8 @@ struct Compiled {
 
 // `input` is IR as text or bitcode, and `name` stands for it in messages. Throws Error.
 Compiled compile(std::string_view input, std::string_view name, const Options& options);
+
+// With the JIT's default options.
+std::string compile_for_jit(std::string_view input);
 
 }  // namespace tessera

@@ -1,7 +1,6 @@
 #include "driver/pipeline.h"
 
 #include "finish/finish.h"
-#include "ir/print.h"
 #include "machine/print.h"
 #include "machine/verify.h"
 #include "regalloc/regalloc.h"
@@ -28,16 +27,17 @@ std::string_view name_of(Stage stage) { return kStageNames[static_cast<size_t>(s
 
 }  // namespace
 
-EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax) {
+EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::Account* account) {
   FunctionInfo info(scratch_, context_.reader.module(), function, context_.target, context_.code);
 
   Graph source(scratch_);
   context_.reader.read_function(function, source, kept_);
-  finish(Stage::Read, info, source);
-
   Graph lowered(scratch_);
   DebugTrail trail(source, lowered);
-  if (debug::is_described(source)) {
+  if (account != nullptr) recorder_.emplace(info, trail, *account);
+  finish(Stage::Read, info, source);
+
+  if (!recorder_ && debug::is_described(source)) {
     info.debug = &trail;
     trail.follows_values = debug::needs_values(source);
   }
@@ -58,16 +58,21 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax) {
   }
 
   context_.target.emit->prepare(machine);
+  if (recorder_) {
+    recorder_->add_assembly(machine, context_.names);
+    return {};
+  }
   const EmittedFunction emitted = emit_function(machine, context_.names, syntax, kept_);
   timer_.charge(Stage::Emit);
   return emitted;
 }
 
-EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax) {
+EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Account* account) {
+  recorder_.reset();
   scratch_.reset();
   timer_.restart();
   try {
-    return run_stages(function, syntax);
+    return run_stages(function, syntax, account);
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
@@ -78,16 +83,15 @@ EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax) {
 
 void Pipeline::finish(Stage stage, const FunctionInfo& info, const Graph& graph) {
   timer_.charge(stage);
+  if (recorder_) recorder_->add(name_of(stage), graph);
   if (!prints(stage)) return;
-  const auto name_target_op = [&](Op op) {
-    return info.target.ops[static_cast<size_t>(op) - static_cast<size_t>(Op::FirstTarget)].name;
-  };
-  print(stage, info, print_graph(graph, info.module, name_target_op));
+  print(stage, info, explain::print_graph_of(info, graph));
   timer_.restart();
 }
 
-void Pipeline::finish(Stage stage, const MachineFunction& function) {
+void Pipeline::finish(Stage stage, MachineFunction& function) {
   timer_.charge(stage);
+  if (recorder_) recorder_->add(name_of(stage), function);
   if (prints(stage)) print(stage, function.info, print_machine(function));
   try {
     if (context_.code.verify) verify_machine(function);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/compile.h"
+#include "explain/account.h"
 #include "finish/emit.h"
 #include "lower/setup.h"
 #include "read/reader.h"
@@ -23,21 +24,23 @@ class Pipeline {
   explicit Pipeline(const ModuleContext& context) : context_(context), timer_(context.options.time_stages) {}
 
   // The result lasts as long as the pipeline. An error names the function.
-  EmittedFunction compile(SymbolId function, Syntax syntax);
+  // With an account, it fills that in the place of the result.
+  EmittedFunction compile(SymbolId function, Syntax syntax, explain::Account* account = nullptr);
 
   const StageTimer& timer() const { return timer_; }
 
  private:
-  EmittedFunction run_stages(SymbolId function, Syntax syntax);
+  EmittedFunction run_stages(SymbolId function, Syntax syntax, explain::Account* account);
   void finish(Stage stage, const FunctionInfo& info, const Graph& graph);
-  void finish(Stage stage, const MachineFunction& function);
-  bool prints(Stage stage) const { return (context_.options.print_after & stage_bit(stage)) != 0; }
+  void finish(Stage stage, MachineFunction& function);
+  bool prints(Stage stage) const { return (context_.options.print_after & stage_bit(stage)) != 0 && !recorder_; }
   void print(Stage stage, const FunctionInfo& info, std::string_view text) const;
 
   const ModuleContext& context_;
   Arena scratch_;
   Arena kept_;
   StageTimer timer_;
+  std::optional<explain::Recorder> recorder_;
 };
 
 }  // namespace tessera

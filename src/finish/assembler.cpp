@@ -22,6 +22,8 @@ constexpr size_t kMaxSections = 30000;  // with their relocations, they need no 
 
 #if defined(__x86_64__)
 constexpr u16 kHostMachine = EM_X86_64;
+#elif defined(__i386__)
+constexpr u16 kHostMachine = EM_386;
 #elif defined(__aarch64__)
 constexpr u16 kHostMachine = EM_AARCH64;
 #elif defined(__arm__)

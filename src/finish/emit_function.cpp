@@ -67,9 +67,9 @@ std::span<const LocalSymbol> keep_locals(const MachineFunction& function, Arena&
   return locals;
 }
 
-[[noreturn]] void refuse_features(const FunctionInfo& info, const InstInfo& inst) {
-  fail("internal error: {} needs the feature '{}', which the function lacks", inst.name,
-       info.target.feature_names[std::countr_zero(inst.features & ~info.features)]);
+[[noreturn]] void refuse_features(const FunctionInfo& info, const Inst& inst) {
+  fail("internal error: {} needs the feature '{}', which the function lacks", info.target.inst_name(inst.opcode),
+       info.target.feature_names[std::countr_zero(info.target[inst].features & ~info.features)]);
 }
 
 // Writes a function to its fragment stream.
@@ -263,7 +263,7 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Exce
   const Features missing = ~info.features;
   for (const Inst& inst : context.function.blocks[context.block].insts) {
     if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) [[likely]] {
-      if ((insts[inst.opcode].features & missing) != 0) refuse_features(info, insts[inst.opcode]);
+      if ((insts[inst.opcode].features & missing) != 0) refuse_features(info, inst);
       if (inst.site != 0 && exceptions != nullptr && !insts[inst.opcode].is(InstInfo::kLeaves))
         note_call(context, info.sites[inst.site - 1].landing_pad, *exceptions, sink);
       points.pass(sink);

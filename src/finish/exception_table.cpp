@@ -1,6 +1,6 @@
 #include "finish/exception_table.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <iterator>
@@ -138,7 +138,7 @@ void print(const ExceptionTable& table, SymbolId function, const SymbolNames& na
                    region.landing_pad ? name(region.landing_pad) + '-' + start : "0", region.action);
   }
   text += "3:\n";
-  if (!table.actions.empty()) fmt::format_to(out, "\t.byte\t{}\n", fmt::join(table.actions, ", "));
+  for (const u8 byte : table.actions) fmt::format_to(out, "\t.byte\t{}\n", byte);
   if (!has_types(table)) return;
   text += "\t.p2align\t2\n";
   std::for_each(table.types.rbegin(), table.types.rend(), add_type);

@@ -90,8 +90,13 @@ std::string attributes(const FunctionAttrs& attrs) {
 
 class GraphPrinter {
  public:
-  GraphPrinter(const Graph& graph, const Module& module, const OpNamer& namer)
-      : graph_(graph), module_(module), namer_(namer), bodies_(graph.blocks.size()), numbers_(graph.nodes.size()) {}
+  GraphPrinter(const Graph& graph, const Module& module, const OpNamer& namer, const LineObserver& observe)
+      : graph_(graph),
+        module_(module),
+        namer_(namer),
+        observe_(observe),
+        bodies_(graph.blocks.size()),
+        numbers_(graph.nodes.size()) {}
 
   std::string run() {
     collect_bodies();
@@ -142,6 +147,7 @@ class GraphPrinter {
 
   void print_statement(NodeId id) {
     const Node& node = graph_[id];
+    if (observe_) observe_(id, out_.size());
     out_ += "  ";
     // A lowered call is void, but its results name it.
     const bool ends_block = node.op < Op::FirstTarget && kOpTraits[static_cast<size_t>(node.op)] == kEnds;
@@ -283,6 +289,7 @@ class GraphPrinter {
   const Graph& graph_;
   const Module& module_;
   const OpNamer& namer_;
+  const LineObserver& observe_;
   std::vector<std::vector<NodeId>> bodies_;
   std::vector<NodeId> numbers_;
   std::string out_;
@@ -332,8 +339,9 @@ void print_global(std::string& out, const Module& module, SymbolId id) {
 
 }  // namespace
 
-std::string print_graph(const Graph& graph, const Module& module, const OpNamer& name_target_op) {
-  return GraphPrinter(graph, module, name_target_op).run();
+std::string print_graph(const Graph& graph, const Module& module, const OpNamer& name_target_op,
+                        const LineObserver& observe) {
+  return GraphPrinter(graph, module, name_target_op, observe).run();
 }
 
 std::string print_module(const Module& module) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lower/hooks.h"
+#include "lower/legalise.h"
 #include "machine/policy.h"
 
 namespace tessera {
@@ -29,6 +30,15 @@ TlsModel tls_model(const FunctionInfo& info, const Global& global) {
   return std::max(global.tls, near ? TlsModel::LocalExec : TlsModel::InitialExec);
 }
 
+NodeId thread_local_address(Lowering& lowering, SymbolId symbol) {
+  const FunctionInfo& info = lowering.info;
+  const LoweringHooks& hooks = *lowering.target.lowering;
+  if (!info.options.for_jit)
+    return hooks.thread_local_address(lowering, bare_symbol(lowering, symbol), tls_model(info, info.module[symbol]));
+  const NodeId variable = hooks.far_address(lowering, symbol);
+  return call_library(lowering, "__tessera_thread_address", lowering.target.pointer, {&variable, 1});
+}
+
 }  // namespace
 
 NodeId LoweringHooks::near_address(Lowering& lowering, NodeId symbol) const {
@@ -50,10 +60,7 @@ NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
   bool is_direct = false;
   if (info.module.is_global(symbol.id)) {
     const Global& global = info.module[symbol.id];
-    if (global.tls != TlsModel::None) {
-      const NodeId variable = bare_symbol(lowering, symbol.id);
-      return lowering.offset(hooks.thread_local_address(lowering, variable, tls_model(info, global)), symbol.offset);
-    }
+    if (global.tls != TlsModel::None) return lowering.offset(thread_local_address(lowering, symbol.id), symbol.offset);
     is_direct = is_near(info, global) && hooks.can_address(info.module, global);
   } else {
     is_direct = info.local(symbol.id).kind != LocalSymbol::Kind::External;

@@ -124,7 +124,8 @@ NodeId shift_piece(Lowering& lowering, Op shift, NodeId piece, NodeId counts, un
   if (by_constants || lanes <= kFewCounts) {
     const Nodes each = lanes_of(lowering, counts).first(lanes);
     const auto is_first = [&](const NodeId& count) { return &*std::ranges::find(each, count) == &count; };
-    if (std::ranges::count_if(each, is_first) <= kFewCounts) return shift_by_each(lowering, shift, piece, each);
+    if (std::cmp_less_equal(std::ranges::count_if(each, is_first), kFewCounts))
+      return shift_by_each(lowering, shift, piece, each);
   }
   return shift_bit_by_bit(lowering, shift, piece, counts);
 }

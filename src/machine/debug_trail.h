@@ -37,6 +37,14 @@ struct FrameAddress {
   i64 offset = 0;
 };
 
+// Why an instruction is there, for the explorer.
+struct Reason {
+  NodeId root;  // of the tile
+  NodeId user;  // the same, but for a constant or an address, which is made where it is used
+  u16 rule = 0;
+  bool is_spill = false;
+};
+
 struct DebugTrail {
   DebugTrail(const Graph& read, const Graph& made)
       : source(read),
@@ -46,6 +54,7 @@ struct DebugTrail {
         values(read.arena),
         renamed(read.arena),
         slots(read.arena),
+        reasons(read.arena),
         notes_(read.arena, size_t{1}) {}
 
   std::span<const Effect> operator[](u32 note) const { return notes_[note]; }
@@ -60,6 +69,10 @@ struct DebugTrail {
   }
   u32 add(u32 note, const Effect& effect) { return add(note, {&effect, 1}); }
   u32 join(u32 first, u32 second) { return first == 0 ? second : add(first, notes_[second]); }
+  u32 add(const Reason& reason) {
+    reasons.push_back(reason);
+    return reasons.size() - 1;
+  }
   void rename(VReg gone, VReg kept) {
     if (renamed.size() <= gone.index) renamed.resize(gone.index + 1);
     renamed[gone] = kept;
@@ -73,6 +86,7 @@ struct DebugTrail {
   Table<NodeId, VReg> values;         // likewise, for those that got a register
   Table<VReg, VReg> renamed;          // as far as any has been
   Table<SlotId, FrameAddress> slots;  // with no base for one that the frame leaves out
+  Vec<Reason> reasons;                // if there are any, an instruction's `origin` is an index here
 
  private:
   Vec<std::span<const Effect>> notes_;

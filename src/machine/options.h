@@ -24,6 +24,7 @@ struct CodeOptions {
   bool function_sections = false;
   bool data_sections = false;
   bool verify = false;
+  bool for_jit = false;  // thread-local variables are then found by a call, as jit/thread_locals.h describes
 };
 
 }  // namespace tessera

@@ -40,16 +40,19 @@ std::string print_inst(const MachineFunction& function, const Inst& inst) {
     std::string& list = operand.is_def() ? defs : uses;
     list += (list.empty() ? "" : ", ") + print_operand(function.info, operand);
   }
-  return fmt::format("{}{}{} {}", defs, defs.empty() ? "" : " = ", function.info.target[inst].name, uses);
+  return fmt::format("{}{}{} {}", defs, defs.empty() ? "" : " = ", function.info.target.inst_name(inst.opcode), uses);
 }
 
-std::string print_machine(const MachineFunction& function) {
+std::string print_machine(const MachineFunction& function, const std::function<void(const Inst&, size_t)>& observe) {
   std::string text = symbol_name(function.info, function.info.symbol) + ":\n";
   for (const BlockId id : function.order) {
     const MachineBlock& block = function.blocks[id];
     text += fmt::format("b{}{}:  ; frequency {:.3g}\n", id.index, print_values(block.params), block.frequency);
-    for (const Inst& inst : block.insts)
-      if (inst.opcode != kNop) text += "  " + print_inst(function, inst) + "\n";
+    for (const Inst& inst : block.insts) {
+      if (inst.opcode == kNop) continue;
+      if (observe) observe(inst, text.size());
+      text += "  " + print_inst(function, inst) + "\n";
+    }
     for (const MachineEdge& edge : block.edges)
       text += fmt::format("  -> b{}{}\n", edge.to.index, print_values(edge.args));
   }

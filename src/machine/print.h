@@ -1,12 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "machine/machine.h"
 
 namespace tessera {
 
-std::string print_machine(const MachineFunction& function);
+// `observe` is told where in the text each instruction's line starts.
+std::string print_machine(const MachineFunction& function,
+                          const std::function<void(const Inst&, size_t)>& observe = {});
 std::string print_inst(const MachineFunction& function, const Inst& inst);
 
 // Appends an instruction's generated text, calling `operand(style, index, bytes)` at each of its operands.

@@ -55,7 +55,6 @@ struct InstInfo {
 
   UnitMask clobbers;
   Features features;  // all of these are needed
-  std::string_view name;
   std::span<const MemoryForm> memory_forms;
   u32 traits;
   u8 operand_count;  // a call's registers follow these
@@ -124,7 +123,11 @@ struct Target {
   std::span<const IntrinsicForm> intrinsics;  // by name
   std::string_view intrinsic_prefix;
   std::span<const std::string_view> feature_names;  // by bit
+  // For each selection rule, from number 1: lines for its place, its proof's name and status, and its text; then a
+  // zero.
+  const char* rule_texts;
 
+  const char* (*inst_name)(Opcode opcode);
   // Where values of a type live; None if the type is illegal.
   RegClassId (*class_of)(Type type, Features features);
   // Whether some rule selects every such node. `operand` is the first operand's type, or void.

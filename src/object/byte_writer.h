@@ -1,5 +1,7 @@
 #pragma once
 
+#include <endian.h>
+
 #include <cstring>
 #include <span>
 #include <string>
@@ -18,14 +20,14 @@ inline std::string_view as_text(std::span<const u8> bytes) {
 
 // Stores the low `count` bytes of `value`, at most eight.
 inline void store_integer(void* place, u64 value, unsigned count, bool big_endian) {
-  if (big_endian) value = __builtin_bswap64(value << (64 - 8 * count));
+  value = big_endian ? htobe64(value << (64 - 8 * count)) : htole64(value);
   std::memcpy(place, &value, count);
 }
 
 inline u64 load_integer(const void* place, unsigned count, bool big_endian) {
   u64 value = 0;
   std::memcpy(&value, place, count);
-  return big_endian ? __builtin_bswap64(value) >> (64 - 8 * count) : value;
+  return big_endian ? be64toh(value) >> (64 - 8 * count) : le64toh(value);
 }
 
 // Appends numbers to a string, in the target's byte order.
@@ -35,11 +37,11 @@ class ByteWriter {
 
   size_t size() const { return bytes_.size(); }
   void byte(u8 value) { bytes_.push_back(static_cast<char>(value)); }
-  void bytes(std::string_view values) { bytes_.append(values); }
+  [[gnu::noinline]] void bytes(std::string_view values) { bytes_.append(values); }
   void integer(u64 value, unsigned count) {
     char field[sizeof value];
     store_integer(field, value, count, big_endian_);
-    bytes_.append(field, count);
+    bytes({field, count});
   }
   void patch(size_t at, u64 value, unsigned count) { store_integer(&bytes_[at], value, count, big_endian_); }
   void align(size_t boundary) { bytes_.resize(align_up(size(), boundary)); }

@@ -3,6 +3,8 @@
 // Branches and padding take no room in the bytes, since their sizes are known only after relaxation.
 #pragma once
 
+#include <endian.h>
+
 #include "support/arena.h"
 
 namespace tessera {
@@ -93,7 +95,7 @@ class Fragments {
   }
   // The low `count` bytes of `value`, at most eight.
   void little_endian(u64 value, unsigned count) {
-    static_assert(std::endian::native == std::endian::little);
+    value = htole64(value);
     std::memcpy(room(sizeof value), &value, sizeof value);
     next_ += count;
   }

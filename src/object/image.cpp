@@ -49,7 +49,7 @@ void Image::copy_contents() {
     const u64 offset = atom_offsets_[i];
     u64& end = filled[atom.section.index];
     if (section.has(Section::kExecutable))
-      pad(architecture_, last[atom.section.index], {contents(atom.section) + end, offset - end});
+      pad(architecture_, last[atom.section.index], std::span(contents(atom.section) + end, offset - end));
     last[atom.section.index] = atom.contents.empty() ? Content::Code : atom.contents.back().content;
     end = offset + atom.size;
     std::ranges::copy(atom.bytes, contents(atom.section) + offset);

@@ -21,7 +21,7 @@ struct ConstantRecord {
     const char* characters;  // of a string
   };
 
-  Record record() const { return {code, {size == 1 ? &only_field : fields, size}}; }
+  Record record() const { return {code, std::span(size == 1 ? &only_field : fields, size)}; }
 };
 
 struct BitcodeModule {

@@ -56,7 +56,8 @@ class Flattener {
 
   void write_sequence(u64 offset, const ConstantRecord& constant, Type type) {
     const Type element = check_sequence(constant, type, module_.context);
-    if (is_string(constant.code)) return writer.write_bytes(offset, {constant.characters, constant.size});
+    if (is_string(constant.code))
+      return writer.write_bytes(offset, std::string_view(constant.characters, constant.size));
     const u64 stride = ir_.alloc_size(element);
     for (const u64 value : constant.record().fields) {
       writer.write_integer(offset, value, element.store_bytes());

@@ -344,6 +344,7 @@ class BitcodeReader final : public Reader {
   }
 
   const Module& module() const override { return tables_.context.module; }
+  Module& module() override { return tables_.context.module; }
 
   void read_function(SymbolId function, Graph& graph, Arena& kept) const override {
     Builder builder(tables_.context, graph);

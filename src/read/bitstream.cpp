@@ -102,7 +102,7 @@ void Cursor::seek(u64 bit) {
 inline u64* Cursor::room_for(size_t used, u64 more, u64 bit) {
   if (more > buffer_.size() - used) [[unlikely]] {
     if (bit > block_.end || more > block_.end - bit) fail("a record runs past the end of its block");
-    const size_t size = std::max(used + more, 2 * buffer_.size());
+    const size_t size = std::max<u64>(used + more, 2 * buffer_.size());
     u64* larger = arena_.uninitialised<u64>(size);
     std::memcpy(larger, buffer_.data(), used * sizeof(u64));
     buffer_ = {larger, size};
@@ -150,7 +150,7 @@ inline void Cursor::read_plain_record() {
   const u64 count = variable_at(bit, 6);
   u64* out = room_for(0, count, bit);
   for (u64 i = 0; i < count; ++i) out[i] = variable_at(bit, 6);
-  record_.fields = {out, count};
+  record_.fields = std::span(out, count);
   bit_ = bit;
 }
 
@@ -168,7 +168,7 @@ void Cursor::read_blob() {
   const u64 length = read_variable(6);
   bit_ = align_up(bit_, 32);
   if (bit_ > block_.end || length > (block_.end - bit_) / 8) fail("a blob runs past the end of its block");
-  record_.blob = {data_ + bit_ / 8, length};
+  record_.blob = {data_ + bit_ / 8, static_cast<size_t>(length)};
   bit_ = align_up(bit_ + length * 8, 32);
 }
 

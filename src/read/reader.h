@@ -15,6 +15,7 @@ class Reader {
   virtual ~Reader() = default;
 
   virtual const Module& module() const = 0;
+  virtual Module& module() = 0;  // to change it before any function is read
   // Reads and checks one defined function into an empty graph. The function's own debug metadata goes in `kept`.
   // Many threads may call this at once.
   virtual void read_function(SymbolId function, Graph& graph, Arena& kept) const = 0;

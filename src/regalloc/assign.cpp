@@ -237,7 +237,7 @@ class Assigner {
     }
     const Inst& inst = *state_.steps[step_of(range.from())].first;
     if (inst.opcode == kInlineAsm) fail("inline assembly needs more registers than there are");
-    fail("{} needs more registers than there are", state_.target[inst].name);
+    fail("{} needs more registers than there are", state_.target.inst_name(inst.opcode));
   }
 
   // A hint may have become known, or its register free, since the range was placed.

@@ -130,7 +130,8 @@ VReg Selector::constrained(VReg value, RegClassId reg_class) {
   return moved;
 }
 
-Operand* Selector::emit_with(Opcode opcode, const Operand* inputs) {
+Operand* Selector::emit_with(u32 opcode_and_rule, const Operand* inputs) {
+  const Opcode opcode = opcode_and_rule;
   const std::span<const OperandInfo> described = target_.insts[opcode].operands;
   auto* const operands = info.arena.uninitialised<Operand>(described.size());
   Operand* next = operands;
@@ -149,6 +150,8 @@ Operand* Selector::emit_with(Opcode opcode, const Operand* inputs) {
     operand = {Operand::Kind::Virtual, wanted.role, wanted.fixed, wanted.tied_to, input.index, operand.imm};
   }
   append({.opcode = opcode, .flags = root_.inst_flags, .count = static_cast<u8>(described.size()), .data = operands});
+  if (explains_)
+    sequence_.back().origin = info.debug->add(Reason{.root = root_.node, .rule = u16(opcode_and_rule >> 16)});
   return operands;
 }
 

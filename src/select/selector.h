@@ -43,9 +43,9 @@ class Selector : public rule::Matcher {
   NodeId first_operand(NodeId id) const { return graph.args(id)[0]; }
   NodeId callee(NodeId id) const { return first_operand(id); }
 
-  // Emits an instruction, given its inputs, and returns all its operands.
+  // Emits an instruction, given its inputs, and returns all its operands. The rule's number is above the opcode's bits.
   template <class... Inputs>
-  Operand* emit(Opcode opcode, const Inputs&... inputs) {
+  Operand* emit(u32 opcode, const Inputs&... inputs) {
     Operand all[kMostInputs];
     [[maybe_unused]] Operand* next = all;
     (put(next, inputs), ...);
@@ -103,7 +103,7 @@ class Selector : public rule::Matcher {
   static void put(Operand*& next, std::span<const Operand> parts) {
     for (const Operand& part : parts) *next++ = part;
   }
-  Operand* emit_with(Opcode opcode, const Operand* inputs);
+  Operand* emit_with(u32 opcode_and_rule, const Operand* inputs);
 
   u64 symbol_align(SymbolRef symbol) const;
   void survey();
@@ -136,6 +136,7 @@ class Selector : public rule::Matcher {
   SlotId arrival_slot(NodeId phi);
 
   const Target& target_;
+  const bool explains_ = info.debug != nullptr && !info.debug->reasons.empty();
   const Placement& placement_;
   Table<NodeId, NodeState> states_;
   Table<BlockId, BlockState> blocks_;

@@ -71,7 +71,12 @@ void Selector::survey() {
 }
 
 void Selector::flush(NodeId from) {
-  if (info.debug != nullptr && from) {
+  if (explains_) {
+    for (Inst& inst : sequence_) {
+      if (inst.origin == 0) inst.origin = info.debug->add(Reason{.root = from});
+      info.debug->reasons[inst.origin].user = from;
+    }
+  } else if (info.debug != nullptr && from) {
     const Graph& source = info.debug->source;
     const u32 origin = info.debug->origins[from];
     const BlockId home = origin != 0 ? source[source.schedule[origin - 1]].block : BlockId();

@@ -13,8 +13,15 @@ using i8 = std::int8_t;
 using i16 = std::int16_t;
 using i32 = std::int32_t;
 using i64 = std::int64_t;
+#if defined(__SIZEOF_INT128__)
 __extension__ using u128 = unsigned __int128;
 __extension__ using i128 = __int128;
+#elif defined(__clang__)
+__extension__ using u128 = unsigned _BitInt(128);
+__extension__ using i128 = _BitInt(128);
+#else
+#error On a 32-bit host, build Tessera with clang, since GCC has no 128-bit integers there.
+#endif
 
 constexpr u64 low_bits(unsigned count) { return count >= 64 ? ~u64{0} : (u64{1} << count) - 1; }
 

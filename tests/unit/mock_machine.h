@@ -53,6 +53,7 @@ class Machine final : public MachineHooks {
     insts_[kBranch].traits = InstInfo::kTerminator | InstInfo::kConditional;
     insts_[kJump].traits = insts_[kReturn].traits = InstInfo::kTerminator;
     target = {.name = "mock", .registers = registers_, .classes = classes_, .insts = insts_, .machine = this};
+    target.inst_name = [](Opcode) { return "mock"; };
   }
 
   u8 count() const { return count_; }

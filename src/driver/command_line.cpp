@@ -1,4 +1,4 @@
-#include "command_line.h"
+#include "driver/command_line.h"
 
 #include <algorithm>
 #include <charconv>
@@ -116,6 +116,19 @@ constexpr Flag kFlags[] = {
      [](CommandLine& line, Value value) { line.options.code.data_sections = value.truth(); }},
     {"threads", "N", "Compile on N threads; the output is the same (default: 0, all cores)",
      [](CommandLine& line, Value value) { line.options.threads = value.number(kMaxThreads); }},
+    {"run", "", "Run the input's main in this process, with the arguments that follow the input",
+     [](CommandLine& line, Value value) {
+       line.options.for_jit = value.truth();
+       line.action = value.truth() ? CommandLine::Action::Run : CommandLine::Action::Compile;
+     }},
+    {"explain", "FILE", "Also write an HTML page that shows each stage, and the rule behind each instruction",
+     [](CommandLine& line, Value value) {
+       if (value.text.empty()) value.refuse("a file's name");
+       line.page = value.text;
+       line.options.explains = true;
+     }},
+    {"explain-function", "NAME", "Put only this function on that page",
+     [](CommandLine& line, Value value) { line.options.explained_function = value.text; }},
     {"print-after", "STAGE,...|all", "Print each function to standard error after these stages",
      [](CommandLine& line, Value value) { line.options.print_after |= value.stages(); }},
     {"time-passes", "", "Print the time that each stage takes to standard error",
@@ -162,7 +175,7 @@ CommandLine parse_command_line(std::span<const char* const> arguments) {
   CommandLine line;
   std::optional<std::string_view> input;
   bool takes_options = true;
-  while (!arguments.empty()) {
+  while (!arguments.empty() && !(input && line.action == CommandLine::Action::Run)) {
     const std::string_view argument = arguments.front();
     if (takes_options && argument == "--") {
       takes_options = false;
@@ -176,6 +189,8 @@ CommandLine parse_command_line(std::span<const char* const> arguments) {
     }
     arguments = arguments.subspan(1);
   }
+  line.passed_on = arguments;
+  line.names_files = !line.output.empty() || !line.page.empty();
   line.input = input.value_or("-");
   if (line.output.empty()) line.output = default_output(line.input, line.options.file_type);
   return line;
@@ -184,7 +199,8 @@ CommandLine parse_command_line(std::span<const char* const> arguments) {
 std::string help_text() {
   std::string text =
       "Compiles LLVM IR, as text or bitcode, to machine code.\n\n"
-      "Usage: tessera [options] [input]\n\n"
+      "Usage: tessera [options] [input]\n"
+      "       tessera [options] --run input [arguments]\n\n"
       "With no input, or -, it reads standard input. Options take one dash or two.\n\n";
   for (const Flag& flag : kFlags) {
     const std::string usage = fmt::format("-{}{}{}", flag.name, flag.value.empty() ? "" : "=", flag.value);

@@ -8,12 +8,15 @@
 namespace tessera {
 
 struct CommandLine {
-  enum class Action : u8 { Compile, Help, Version };
+  enum class Action : u8 { Compile, Run, Help, Version };
 
   Action action = Action::Compile;
   Options options;
   std::string input;  // "-" is standard input or output
   std::string output;
+  std::string page;                        // the explorer's, if any
+  bool names_files = false;                // to write
+  std::span<const char* const> passed_on;  // to the program that is run
 };
 
 // `arguments` does not include the program's name. Throws Error.

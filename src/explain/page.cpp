@@ -1,0 +1,114 @@
+#include "explain/page.h"
+
+#include <map>
+#include <set>
+
+#include "explain/page_parts.h"
+#include "machine/target.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace tessera::explain {
+namespace {
+
+constexpr size_t kMostDrawn = 400;  // dot's time grows much faster than the graph
+constexpr size_t kLongestLabel = 60;
+constexpr std::string_view kColours[] = {"#ffd6a5", "#caffbf", "#9bf6ff", "#bdb2ff", "#ffc6ff", "#ffadad", "#a0c4ff"};
+
+// For HTML, and for dot, which reads the same entities.
+std::string escaped(std::string_view text) {
+  std::string out;
+  for (const char each : text) {
+    const bool is_markup = std::string_view("<>&\"'\\").find(each) != std::string_view::npos;
+    out += is_markup ? fmt::format("&#{};", int{each}) : std::string(1, each == '\t' ? ' ' : each);
+  }
+  return out;
+}
+
+// dot takes only UTF-8, and gives a backslash a meaning even as an entity.
+std::string label_of(std::string_view text) {
+  text.remove_prefix(text.find_first_not_of(' '));
+  std::string plain;
+  for (const char each : text.substr(0, kLongestLabel))
+    plain.append(each == '\\' ? 2 : 1, each >= ' ' && each <= '~' ? each : '?');
+  return escaped(plain) + (text.size() > kLongestLabel ? "..." : "");
+}
+
+class PageWriter {
+ public:
+  std::string write(std::string_view title, std::span<const Account> accounts, const Target& target) {
+    out_ = fmt::format("<!doctype html>\n<meta charset=utf-8>\n<title>{}</title>\n<style>{}</style>\n", escaped(title),
+                       kStyle);
+    out_ += "<header><select aria-label=Function>";
+    for (const Account& account : accounts) out_ += fmt::format("<option>{}</option>", escaped(account.name));
+    out_ += "</select><nav></nav></header>\n";
+    for (const Account& account : accounts) write_function(account);
+    out_ += "<footer>Click a line or a node.</footer>\n";
+    const char* text = target.rule_texts;
+    for (u16 number = 1; !rules_.empty() && number <= *rules_.rbegin(); ++number) {
+      if (rules_.contains(number)) out_ += fmt::format("<pre hidden id=r{}>{}</pre>\n", number, escaped(text));
+      text += std::string_view(text).size() + 1;
+    }
+    return out_ + fmt::format("<script>{}</script>\n", kScript);
+  }
+
+ private:
+  // What the script knows of a line.
+  std::string classes(const Line& line) {
+    if (line.rule != 0) rules_.insert(line.rule);
+    return fmt::format("item v{} t{} r{}{}", line.value, line.tile, line.rule, line.is_spill ? " spill" : "");
+  }
+
+  std::string_view colour(const Line& line) {
+    return line.tile == 0 ? "white"
+                          : kColours[tiles_.try_emplace(line.tile, tiles_.size()).first->second % std::size(kColours)];
+  }
+
+  void write_function(const Account& account) {
+    tiles_.clear();
+    out_ += "<main hidden>\n";
+    for (const Column& column : account.columns) {
+      if (column.title == "select") out_ += fmt::format("<section><h2>tiles</h2>{}</section>\n", picture(account));
+      out_ += fmt::format("<section><h2>{}</h2>\n", column.title == "read" ? "IR" : column.title);
+      for (const Line& line : column.lines)
+        out_ += fmt::format("<p class='{}' style='border-color:{}'>{}</p>\n", classes(line), colour(line),
+                            escaped(line.text));
+      out_ += "</section>\n";
+    }
+    out_ += "</main>\n";
+  }
+
+  std::string picture(const Account& account) {
+    if (account.graph.size() > kMostDrawn) return fmt::format("A graph of over {} nodes is not drawn.", kMostDrawn);
+    std::string dot =
+        "digraph \"\" { ranksep=.22 nodesep=.1 pack=4 packmode=array_u1 edge [arrowsize=.5]\n"
+        "node [shape=box style=filled fontname=monospace fontsize=9 height=.2 margin=\".06,.03\"]\n";
+    for (size_t i = 0; const Box& box : account.graph) {
+      dot += fmt::format("{} [label=\"{}\" class=\"{}\" fillcolor=\"{}\"]\n", i, label_of(box.line.text),
+                         classes(box.line), colour(box.line));
+      for (const u32 operand : box.operands) dot += fmt::format("{} -> {}\n", operand, i);
+      ++i;
+    }
+    const std::string input = folder_.file("graph.dot"), output = folder_.file("graph.svg");
+    write_file(input, dot + "}\n");
+    const std::optional<int> status = run_program({"dot", "-Tsvg", "-o", output}, input, folder_.file("log"));
+    if (!status) fail("-explain needs Graphviz's dot on the PATH");
+    if (*status != 0) fail("dot cannot draw '{}': {}", account.name, InputFile(folder_.file("log")).bytes());
+    const InputFile svg(output);
+    return std::string(svg.bytes().substr(svg.bytes().find("<svg")));
+  }
+
+  const TemporaryDirectory folder_;
+  std::string out_;
+  std::set<u16> rules_;
+  std::map<u32, size_t> tiles_;  // numbered in order, so that neighbours differ in colour
+};
+
+}  // namespace
+
+std::string write_page(std::string_view title, std::span<const Account> accounts, const Target& target) {
+  return PageWriter().write(title, accounts, target);
+}
+
+}  // namespace tessera::explain

@@ -1,0 +1,27 @@
+// Thread-local variables of loaded code. The system has room only for those of files, so libgcc's emulation keeps them.
+// Such a variable's symbol stands for a ThreadVariable, which the code passes to __tessera_thread_address.
+#pragma once
+
+#include <cstddef>
+
+extern "C" void* __emutls_get_address(void* block);  // NOLINT(bugprone-reserved-identifier): it is libgcc's
+
+namespace tessera::jit {
+
+// A section, of which each thread gets a copy when it first asks. The layout is libgcc's.
+struct ThreadBlock {
+  size_t bytes, align;
+  size_t number;  // which libgcc gives it
+  const void* contents;
+};
+
+struct ThreadVariable {
+  ThreadBlock* block;
+  size_t offset;
+};
+
+inline void* thread_address(const ThreadVariable* variable) {
+  return static_cast<char*>(__emutls_get_address(variable->block)) + variable->offset;
+}
+
+}  // namespace tessera::jit
