@@ -21,8 +21,6 @@ Compiled compile_input(CommandLine& line) {
   const InputFile input(line.input);
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   line.options.log = report;
-  constexpr size_t kLeastForHugePages = 1 << 16, kHeapPerInputByte = 64;
-  if (input.bytes().size() >= kLeastForHugePages) prefer_huge_pages(kHeapPerInputByte * input.bytes().size());
   Compiled result = compile(input.bytes(), name, line.options);
   for (const std::string& warning : result.warnings) report(fmt::format("{}: warning: {}\n", name, warning));
   if (!line.page.empty()) write_file(line.page, result.page);

@@ -1,5 +1,6 @@
 #include "debug/entries.h"
 
+#include <deque>
 #include <utility>
 
 #include "support/error.h"
@@ -21,8 +22,12 @@ class TreeWriter {
             {.name = ".debug_str", .flags = object::Section::kMergeable | object::Section::kStrings, .entry_size = 1}) {
   }
 
-  void run(Entry& unit, unsigned version, size_t string_bytes) {
-    strings_.reserve(string_bytes);
+  void run(Entry& unit, unsigned version, const EntryTree::Totals& totals) {
+    constexpr size_t kAmpleValueBytes = 5;
+    info_.reserve(kAmpleValueBytes * totals.values, totals.relocs + totals.shared_strings + 1);
+    strings_.reserve(totals.shared_bytes, 0);
+    shared_.max_load_factor(0.9F);
+    shared_.reserve(totals.shared_strings);
     info_.integer(0, 4);
     info_.integer(version, 2);
     if (version >= 5) {
@@ -95,7 +100,9 @@ class TreeWriter {
       case Form::String: return info_.string({value.bytes, value.size});
       case Form::SharedString: return info_.address(share({value.bytes, value.size}), 4);
       case Form::Expression: return info_.bytes({value.bytes, value.size});
-      case Form::Reference: links_.emplace_back(info_.size(), value.entry); return info_.integer(0, 4);
+      case Form::Reference:
+        if (value.entry->offset == 0) links_.emplace_back(info_.size(), value.entry);
+        return info_.integer(value.entry->offset, 4);
       case Form::Present: return;
     }
   }
@@ -116,7 +123,7 @@ class TreeWriter {
   tsl::robin_map<std::string_view, u32, std::hash<std::string_view>, std::equal_to<>,
                  std::allocator<std::pair<std::string_view, u32>>, true>
       shared_;
-  std::vector<std::pair<size_t, const Entry*>> links_;
+  std::deque<std::pair<size_t, const Entry*>> links_;  // to entries that come later
 };
 
 }  // namespace
@@ -133,7 +140,8 @@ void EntryTree::put_bytes(Entry& entry, Attribute name, Form form, std::string_v
   if (!relocs.empty()) return put_relocated(entry, name, form, {bytes, relocs});
   if (form == Form::String && bytes.size() >= kShortestShared) {
     form = Form::SharedString;
-    shared_bytes_ += bytes.size() + 1;
+    ++totals_.shared_strings;
+    totals_.shared_bytes += bytes.size() + 1;
   }
   put(entry, {.name = name, .form = form, .size = static_cast<u32>(bytes.size()), .bytes = bytes.data()});
 }
@@ -152,6 +160,6 @@ void EntryTree::extent(Entry& entry, Address begin, Address end) {
   put_relocated(entry, Attribute::HighPc, Form::Data4, {{}, arena.array(1, distance)});
 }
 
-void EntryTree::write() { TreeWriter(file_, arena).run(unit, version_, shared_bytes_); }
+void EntryTree::write() { TreeWriter(file_, arena).run(unit, version_, totals_); }
 
 }  // namespace tessera::debug

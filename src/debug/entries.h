@@ -65,19 +65,31 @@ class EntryTree {
 
   void write();
 
+  // So that the writer's tables need not grow, which would touch three times the memory.
+  struct Totals {
+    size_t values = 0;
+    size_t relocs = 0;
+    size_t shared_strings = 0;
+    size_t shared_bytes = 0;
+  };
+
   Entry unit{tag::kUnit};
   Arena arena;
 
  private:
   void put(Entry& entry, Entry::Value value) {
     constexpr size_t kBatch = 256;
-    if (spare_.empty()) spare_ = {arena.uninitialised<Entry::Value>(kBatch), kBatch};
+    if (spare_.empty()) {
+      spare_ = {arena.uninitialised<Entry::Value>(kBatch), kBatch};
+      totals_.values += kBatch;
+    }
     auto* added = new (spare_.data()) Entry::Value(value);
     spare_ = spare_.subspan(1);
     added->next = entry.last_value != nullptr ? std::exchange(entry.last_value->next, added) : added;
     entry.last_value = added;
   }
   void put_relocated(Entry& entry, Attribute name, Form form, const Entry::Relocated& value) {
+    totals_.relocs += value.relocs.size();
     put(entry, {.name = name, .form = form, .is_relocated = true, .relocated = arena.array(1, value).data()});
   }
   void put_bytes(Entry& entry, Attribute name, Form form, std::string_view bytes,
@@ -86,7 +98,7 @@ class EntryTree {
   object::ObjectFile& file_;
   unsigned version_;
   std::span<Entry::Value> spare_;
-  size_t shared_bytes_ = 0;
+  Totals totals_;
 };
 
 }  // namespace tessera::debug

@@ -23,7 +23,10 @@ class Section : public object::ByteWriter {
         header_(header),
         start_(file.add(object::Symbol{.name = header.name, .kind = object::Symbol::Kind::Section})),
         relocs_(file.arena) {}
-  void reserve(size_t bytes) { bytes_.reserve(bytes); }
+  void reserve(size_t bytes, size_t relocs) {
+    bytes_.reserve(bytes);
+    relocs_.reserve(relocs);
+  }
 
   Address here() const { return {start_, static_cast<i64>(size())}; }
   void string(std::string_view text) {

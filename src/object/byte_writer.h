@@ -41,7 +41,7 @@ class ByteWriter {
   void integer(u64 value, unsigned count) {
     char field[sizeof value];
     store_integer(field, value, count, big_endian_);
-    bytes({field, count});
+    bytes_.append(field, count);
   }
   void patch(size_t at, u64 value, unsigned count) { store_integer(&bytes_[at], value, count, big_endian_); }
   void align(size_t boundary) { bytes_.resize(align_up(size(), boundary)); }

@@ -32,7 +32,7 @@ DebugNode value_node(u64 number, const BitcodeModule& module, const ConstantPool
 class NodeReader {
  public:
   NodeReader(const BitcodeModule& module, const ConstantPool& constants, Arena& scratch, Arena& kept)
-      : attachments(scratch), module_(module), constants_(constants), scratch_(scratch), kept_(kept), nodes_(kept) {
+      : attachments(scratch), module_(module), constants_(constants), scratch_(scratch), kept_(kept), nodes_(scratch) {
     for (size_t kind = 0; kind < kDebugLayouts.size(); ++kind)
       layouts_[kDebugLayouts[kind].code] = &kDebugLayouts[kind];
   }
@@ -40,7 +40,7 @@ class NodeReader {
   std::span<const DebugNode> run(Cursor& cursor, size_t& position, size_t expected = 0) {
     nodes_.reserve(expected);
     while (cursor.next_record()) read(cursor.record(), position);
-    const std::span<DebugNode> nodes = nodes_;
+    const std::span<const DebugNode> nodes = kept_.copy(std::span<const DebugNode>(nodes_));
     for (const DebugNode& node : nodes) link(node, nodes);
     return nodes;
   }

@@ -1,9 +1,7 @@
 #include "support/process.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,19 +36,6 @@ std::optional<int> run_program(std::vector<std::string> arguments, const std::st
   while (waitpid(child, &status, 0) < 0)
     if (errno != EINTR) fail("cannot wait for '{}': {}", arguments[0], std::generic_category().message(errno));
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-void prefer_huge_pages(size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20, kMost = size_t{1} << 30;
-  // NOLINTBEGIN(concurrency-mt-unsafe): it comes before the threads
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
-  // NOLINTEND(concurrency-mt-unsafe)
-  bytes = std::min(bytes, kMost);
-  void* heap = std::aligned_alloc(kHugePage, bytes);
-  if (heap != nullptr) madvise(heap, bytes, MADV_HUGEPAGE);
-  std::free(heap);
 }
 
 }  // namespace tessera

@@ -11,8 +11,4 @@ namespace tessera {
 std::optional<int> run_program(std::vector<std::string> arguments, const std::string& input = {},
                                const std::string& output = {});
 
-// Asks that the next `bytes` of the heap come in huge pages. Faults on small ones take a third of a compilation's time.
-// It changes how the whole process allocates, so it is for a program, and not for a library.
-void prefer_huge_pages(size_t bytes);
-
 }  // namespace tessera
