@@ -33,9 +33,11 @@ PROBE = """<script>
 const main = document.querySelector("main");
 all("p", main).find(line => line.textContent.includes("mul")).click();
 const lit = all("section", main).map(each => [each.firstChild.textContent, all(".lit", each).map(x => x.textContent)]);
+const early = footer.textContent;
 all("p.lit", main).pop().click();
 document.title = JSON.stringify({
-  lit: Object.fromEntries(lit), rule: footer.textContent, names: all("option").map(each => each.textContent),
+  lit: Object.fromEntries(lit), early, rule: footer.textContent,
+  names: all("option").map(each => each.textContent),
   strays: all("img, b").length, spills: all("main:last-of-type section:last-child .spill").length,
   shown: functions.map(each => !each.hidden)});
 </script>"""
@@ -62,6 +64,8 @@ class ExplainTest(FileTest):
                 self.assertEqual([title for title, lines in shown["lit"].items() if not lines], [])
                 self.assertLessEqual({"IR", "lower", "tiles", "select", "allocate", "assembly"}, set(shown["lit"]))
                 self.assertRegex(" ".join(shown["lit"]["assembly"]), "mul|ms")
+                self.assertEqual(shown["lit"]["IR"], ["  %product = mul i32 %loaded, %x"])
+                self.assertIn(shown["rule"], shown["early"])
                 place, proof, text = shown["rule"].split("\n", 2)
                 file, line = place.split(":")
                 self.assertIn(text.splitlines()[0], (ROOT / file).read_text().splitlines()[int(line) - 1])
@@ -75,6 +79,17 @@ class ExplainTest(FileTest):
         self.assertEqual(re.findall("<option>(.*?)</option>", page), ["crowded"])
         self.assertNotRegex(page, r"\b(src|href)=|url\(")
         self.assertEqual((self.directory / "module.s").read_text(), run(TESSERA, self.directory / "module.ll", "-o=-"))
+
+    def test_line_ends_do_not_matter(self) -> None:
+        page = self.explain().read_bytes()
+        (self.directory / "module.ll").write_bytes(MODULE.replace("\n", "\r\n").encode())
+        run(TESSERA, f"--explain={self.directory}/again.html", self.directory / "module.ll")
+        self.assertEqual((self.directory / "again.html").read_bytes(), page)
+
+    def test_bitcode_shows_the_graph_as_its_ir(self) -> None:
+        run("llvm-as", self.write("module.ll", MODULE), "-o", self.directory / "module.bc")
+        run(TESSERA, f"--explain={self.directory}/page.html", self.directory / "module.bc")
+        self.assertRegex(self.probe(self.directory / "page.html")["lit"]["IR"][0], "i32 = mul")
 
     def test_an_unknown_function_leaves_the_page(self) -> None:
         page = self.write("page.html", "earlier")

@@ -34,7 +34,7 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::
   context_.reader.read_function(function, source, kept_);
   Graph lowered(scratch_);
   DebugTrail trail(source, lowered);
-  if (account != nullptr) recorder_.emplace(info, trail, *account);
+  if (account != nullptr) recorder_.emplace(info, trail, context_.reader.statements(function), *account);
   finish(Stage::Read, info, source);
 
   if (!recorder_ && debug::is_described(source)) {

@@ -1,6 +1,7 @@
 #include "explain/account.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "finish/asm_statement.h"
 #include "machine/print.h"
@@ -30,22 +31,40 @@ std::string print_graph_of(const FunctionInfo& info, const Graph& graph, const L
   return print_graph(graph, info.module, name_target_op, observe);
 }
 
-Recorder::Recorder(FunctionInfo& info, DebugTrail& trail, Account& account)
-    : info_(info), trail_(trail), account_(account), positions_(trail.source.nodes.size()) {
+Recorder::Recorder(FunctionInfo& info, DebugTrail& trail, std::span<const Statement> statements, Account& account)
+    : info_(info),
+      trail_(trail),
+      account_(account),
+      positions_(trail.source.nodes.size()),
+      values_(trail.source.schedule.size() + 1) {
   info.debug = &trail;
   trail.add(Reason{});
   for (u32 position = 0; const NodeId id : trail.source.schedule) positions_[id.index] = ++position;
+  std::iota(values_.begin(), values_.end(), 0);
+  if (!statements.empty()) add_input(statements);
+}
+
+// A statement's value is that of its last node.
+void Recorder::add_input(std::span<const Statement> statements) {
+  std::vector<Line>& lines = account_.columns.emplace_back(Column{"IR"}).lines;
+  for (u32 first = 0; const auto& [text, is_label, end] : statements) {
+    std::string shown(text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
+    std::erase(shown, '\r');
+    std::fill(values_.begin() + first + 1, values_.begin() + end + 1, end);
+    lines.push_back({(is_label ? "" : "  ") + shown, first == end ? 0 : end});
+    first = end;
+  }
 }
 
 u32 Recorder::value_of(const Graph& graph, NodeId id) const {
-  if (&graph == &trail_.source) return positions_[id.index];
-  return id.index < trail_.origins.size() ? trail_.origins[id] : 0;
+  if (&graph == &trail_.source) return values_[positions_[id.index]];
+  return id.index < trail_.origins.size() ? values_[trail_.origins[id]] : 0;
 }
 
 void Recorder::add(std::string_view stage, const Graph& graph) {
   drawn_.clear();
   const std::string text = print_graph_of(info_, graph, [&](NodeId id, size_t at) { drawn_.emplace_back(id, at); });
-  Column& column = account_.columns.emplace_back(cut(stage, text, drawn_));
+  Column& column = account_.columns.emplace_back(cut(account_.columns.empty() ? "IR" : stage, text, drawn_));
   for (const auto& [id, line] : drawn_) column.lines[line].value = value_of(graph, id);
 }
 

@@ -6,6 +6,7 @@
 
 #include "finish/symbol_names.h"
 #include "ir/print.h"
+#include "ir/statement.h"
 #include "machine/machine.h"
 
 namespace tessera::explain {
@@ -38,7 +39,7 @@ struct Account {
 // Follows a function through the stages, by its trail.
 class Recorder {
  public:
-  Recorder(FunctionInfo& info, DebugTrail& trail, Account& account);
+  Recorder(FunctionInfo& info, DebugTrail& trail, std::span<const Statement> statements, Account& account);
 
   void add(std::string_view stage, const Graph& graph);
   void add(std::string_view stage, MachineFunction& function);
@@ -47,6 +48,7 @@ class Recorder {
  private:
   u32 value_of(const Graph& graph, NodeId id) const;
   Line describe(const Inst& inst, std::string text) const;
+  void add_input(std::span<const Statement> statements);
   void find_tiles();
   void mark_spills(MachineFunction& function);
 
@@ -54,6 +56,7 @@ class Recorder {
   DebugTrail& trail_;
   Account& account_;
   std::vector<u32> positions_;                    // of the source's nodes, as in DebugTrail::origins
+  std::vector<u32> values_;                       // Line::value, by position
   std::vector<std::pair<NodeId, size_t>> drawn_;  // the latest graph's nodes, with their lines
   u32 own_slots_ = 0;                             // how many there were before allocation
 };

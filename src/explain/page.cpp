@@ -70,7 +70,7 @@ class PageWriter {
     out_ += "<main hidden>\n";
     for (const Column& column : account.columns) {
       if (column.title == "select") out_ += fmt::format("<section><h2>tiles</h2>{}</section>\n", picture(account));
-      out_ += fmt::format("<section><h2>{}</h2>\n", column.title == "read" ? "IR" : column.title);
+      out_ += fmt::format("<section><h2>{}</h2>\n", column.title);
       for (const Line& line : column.lines)
         out_ += fmt::format("<p class='{}' style='border-color:{}'>{}</p>\n", classes(line), colour(line),
                             escaped(line.text));

@@ -42,21 +42,24 @@ functions.slice(0, 1).flatMap(main => all("h2", main)).forEach(({textContent: ti
 document.onclick = ({target}) => {
   const item = target.closest(".item");
   if (!item) return;
-  const named = letter => [...item.classList].find(name => new RegExp(`^${letter}[1-9]`).test(name));
-  const [value, tile, rule] = ["v", "t", "r"].map(named);
+  const named = (letter, each) => [...each.classList].find(name => new RegExp(`^${letter}[1-9]`).test(name));
+  const [value, tile] = ["v", "t"].map(letter => named(letter, item));
   all(".lit").forEach(each => each.classList.remove("lit"));
   item.classList.add("lit");
   // A value that was folded has no instruction of its own, so its tile stands for it.
-  const tiles = all(`.${value}`, item.closest("main")).map(each => each.getAttribute("class").match(/t[1-9]\d*/));
+  const tiles = all(`.${value}`, item.closest("main")).map(each => named("t", each));
   for (const section of item.closest("main").children) {
     const own = all(`.${value}`, section);
     const found = own.length ? own : all(`.${tile ?? tiles.find(Boolean)}`, section);
     found.forEach(each => each.classList.add("lit"));
     if (!section.contains(item)) found[0]?.scrollIntoView({block: "center", inline: "nearest"});
   }
-  footer.textContent = rule ? document.getElementById(rule).textContent
-      : item.classList.contains("spill") ? "The register allocator keeps a value in the frame here."
-      : "No selection rule chose this line.";
+  // Before selection a line has no rule of its own, and shows those of what it became.
+  const isEarly = !tile && !named("r", item) && !item.classList.contains("spill");
+  const rules = new Set((isEarly ? all(".lit") : [item]).map(each => named("r", each)).filter(Boolean));
+  footer.textContent = [...rules].map(rule => document.getElementById(rule).textContent).join("\n\n") ||
+      (item.classList.contains("spill") ? "The register allocator keeps a value in the frame here."
+                                        : "No selection rule chose this line.");
 };
 )";
 

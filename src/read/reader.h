@@ -6,6 +6,7 @@
 
 #include "ir/graph.h"
 #include "ir/module.h"
+#include "ir/statement.h"
 
 namespace tessera {
 
@@ -21,6 +22,8 @@ class Reader {
   virtual void read_function(SymbolId function, Graph& graph, Arena& kept) const = 0;
   // In bytes of input, so that large functions can be started first.
   virtual size_t function_size(SymbolId function) const = 0;
+  // Of a function that has been read with no error. Bitcode has none.
+  virtual std::vector<Statement> statements(SymbolId /*function*/) const { return {}; }
 };
 
 // Gives the data layout string to use, from the module's triple and its own string; either may be empty.

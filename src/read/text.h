@@ -2,6 +2,7 @@
 // types, attributes, constants and metadata.
 #pragma once
 
+#include "ir/statement.h"
 #include "read/builder.h"
 #include "read/initializer.h"
 #include "read/lexer.h"
@@ -263,6 +264,7 @@ class BodyDebugParser {
   bool is_intrinsic_ = false;  // so that the latest record takes the next location
 };
 
-void read_body(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept);
+void read_body(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept,
+               std::vector<Statement>* statements = nullptr);
 
 }  // namespace tessera::read

@@ -18,14 +18,21 @@ class BodyParser final : public Parser {
     if (*tables.bodies[function.index].subprogram) debug_.emplace(*this, builder.graph(), kept);
   }
 
-  void run() {
+  void run(std::vector<Statement>* statements) {
     const TextModule::Body& body = tables_.bodies[function_.index];
     name_parameters();
     Graph& graph = builder_.graph();
     graph.nodes.reserve((body.end - body.start) / 48);
     graph.schedule.reserve((body.end - body.start) / 64);
     seek(body.start + 1);
-    while (!at('}') || builder_.in_block()) parse_statement();
+    while (!at('}') || builder_.in_block()) {
+      const size_t start = lexer_.offset();
+      const bool is_label = !builder_.in_block();
+      parse_statement();
+      if (statements != nullptr)
+        statements->push_back(
+            {tables_.source.substr(start, lexer_.offset() - start), is_label, static_cast<u32>(graph.schedule.size())});
+    }
     const size_t closing = lexer_.offset();
     lexer_.advance();
     if (lexer_.offset() != body.end) fail_here("expected a definition or a declaration");
@@ -526,8 +533,9 @@ class BodyParser final : public Parser {
 
 }  // namespace
 
-void read_body(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept) {
-  BodyParser(tables, function, builder, kept).run();
+void read_body(const TextModule& tables, SymbolId function, Builder& builder, Arena& kept,
+               std::vector<Statement>* statements) {
+  BodyParser(tables, function, builder, kept).run(statements);
 }
 
 }  // namespace tessera::read

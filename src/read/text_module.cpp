@@ -526,6 +526,16 @@ class TextReader final : public Reader {
     }
   }
 
+  std::vector<Statement> statements(SymbolId function) const override {
+    Arena arena;
+    Graph graph(arena);
+    Builder builder(tables_.context, graph);
+    builder.begin_function(function);
+    std::vector<Statement> all;
+    read_body(tables_, function, builder, arena, &all);
+    return all;
+  }
+
   size_t function_size(SymbolId function) const override {
     return tables_.bodies[function.index].end - tables_.bodies[function.index].start;
   }
