@@ -46,15 +46,20 @@ int main(void) {
 """
 THREADS = r"""
 #include <cstdio>
+#include <mutex>
 #include <thread>
 struct Noisy { int number = 0; ~Noisy() { printf("%d ", number); } };
 thread_local Noisy noisy;
 static thread_local volatile int numbers[3] = {1, 2, 3};
 alignas(256) thread_local volatile char zero;
 void work(int step) { noisy.number = (numbers[2] += step) + zero++ + (size_t)&zero % 256; }
+void once(int step) {  // through the C++ library's own thread-local variables
+  std::once_flag flag;
+  for (int i = 0; i < 2; ++i) std::call_once(flag, work, step);
+}
 int main() {
-  work(10);
-  std::thread(work, 20).join();
+  once(10);
+  std::thread(once, 20).join();
   work(30);
 }
 """
@@ -75,6 +80,9 @@ class RunTest(FileTest):
 
     def test_exceptions(self) -> None:
         run(TESSERA, "--run", self.bitcode(ROOT / "tests/run/exceptions.cc", "-std=c++14", "-g"))
+
+    def test_threads(self) -> None:
+        self.assertEqual(run(TESSERA, "--run", self.bitcode(self.write("threads.cc", THREADS))), "23 44 ")
 
     def test_a_module_with_no_main_is_an_error(self) -> None:
         result = attempt(TESSERA, "--run", self.write("empty.ll", ""))

@@ -77,9 +77,8 @@ class Loader {
 
   static bool is_loaded(const Section& section) { return (section.sh_flags & SHF_ALLOC) != 0; }
 
-  // A thread-local variable never stands for another kind of symbol, so its name is kept apart.
   std::string shared_name(const Symbol& symbol) const {
-    return std::string(type(symbol) == STT_TLS ? "thread_local " : "") + name_of(symbol);
+    return std::string(type(symbol) == STT_TLS ? kThreadPrefix : "") + name_of(symbol);
   }
 
   void check(const Symbol& symbol) const {
@@ -169,10 +168,9 @@ class Loader {
     const char* name = name_of(symbol);
     if (std::strcmp(name, "_GLOBAL_OFFSET_TABLE_") == 0) return table_;
     if (std::strcmp(name, "__tessera_thread_address") == 0) return reinterpret_cast<Address>(thread_address);
-    const bool is_thread_local = type(symbol) == STT_TLS;
-    const Address found =
-        is_weak || !is_defined ? resolve_(shared_name(symbol).c_str(), is_defined || is_thread_local) : 0;
-    if (found == 0 && !is_defined && is_thread_local) fail("no module defines the thread-local variable '{}'", name);
+    const Address found = is_weak || !is_defined ? resolve_(shared_name(symbol).c_str(), is_defined) : 0;
+    if (found == 0 && !is_defined && type(symbol) == STT_TLS)
+      fail("the thread-local variable '{}' is not defined", name);
     if (found == 0 && !is_defined && !is_weak) fail("the symbol '{}' is not defined", name);
     return addresses_[index].emplace(found != 0 ? found : own_address(symbol));
   }

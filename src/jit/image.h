@@ -27,7 +27,7 @@ struct Image {
   std::map<size_t, ThreadVariable> thread_variables;  // by the symbol's
 };
 
-// Gives a symbol's address, or zero. Only another module's will do for a weak definition or a thread-local variable.
+// Gives a symbol's address, or zero. Only another module's will do for a weak definition.
 using Resolver = std::function<Address(const char* name, bool only_modules)>;
 
 // Throws Error.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <list>
 
 #include "support/error.h"
 
@@ -28,6 +29,7 @@ struct Session::Module : std::enable_shared_from_this<Module> {
   std::vector<std::shared_ptr<Module>> uses;
   Image image, at_exit;
   std::vector<KnownTable> tables;
+  std::list<ThreadVariable> host_variables;
   u64 number = 0;
 
   void construct() {
@@ -75,6 +77,16 @@ void* Session::find_in_process(const char* name) const {
   return found != nullptr ? found : dlsym(runtime_, name);
 }
 
+Address Session::find_thread_local(const std::string& name, Module& user) const {
+  for (void* library : {static_cast<void*>(RTLD_DEFAULT), runtime_}) {
+    const void* copy = dlsym(library, name.c_str());
+    Dl_info file;
+    if (copy != nullptr && dladdr(copy, &file) == 0)  // any other symbol lies within a file
+      return reinterpret_cast<Address>(&user.host_variables.emplace_back(ThreadVariable{nullptr, 0, library, name}));
+  }
+  return 0;
+}
+
 Address Session::find_in_modules(const char* name, Module& user) {
   const auto found = symbols_.find(name);
   if (found == symbols_.end()) return 0;
@@ -85,6 +97,7 @@ Address Session::find_in_modules(const char* name, Module& user) {
 
 Address Session::find(const char* name, bool only_modules, Module& user) {
   if (const Address found = find_in_modules(name, user); found != 0 || only_modules) return found;
+  if (std::string_view(name).starts_with(kThreadPrefix)) return find_thread_local(name + kThreadPrefix.size(), user);
   if (name == std::string_view("__dso_handle")) return reinterpret_cast<Address>(&user);
   if (name == std::string_view("__cxa_thread_atexit") || name == std::string_view("__cxa_thread_atexit_impl"))
     return reinterpret_cast<Address>(Module::at_thread_exit);

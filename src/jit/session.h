@@ -26,6 +26,7 @@ class Session {
   Address find_in_modules(const char* name, Module& user);
   Address find(const char* name, bool only_modules, Module& user);
   void* find_in_process(const char* name) const;
+  Address find_thread_local(const std::string& name, Module& user) const;
 
   const std::function<void*(const char*)> resolve_;
   const Compiler compile_;
