@@ -8,9 +8,10 @@ target_link_options(tessera_shared PRIVATE LINKER:--gc-sections,--version-script
 
 # As one object, it has each template once, and only the header's names can clash with a program's.
 set(whole ${PROJECT_BINARY_DIR}/tessera.o)
+find_program(gnu_ld NAMES ${CMAKE_LIBRARY_ARCHITECTURE}-ld.bfd ld.bfd REQUIRED) # with clang, CMAKE_LINKER may be lld
 add_custom_command(
   OUTPUT ${whole}
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation --gc-sections --gc-keep-exported ${objects} -o ${whole}
+  COMMAND ${gnu_ld} -r --force-group-allocation --gc-sections --gc-keep-exported ${objects} -o ${whole}
           -T ${CMAKE_CURRENT_LIST_DIR}/one_object.ld
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=tessera_* --keep-global-symbol=__gnu_Unwind_Find_exidx
           ${whole}
