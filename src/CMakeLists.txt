@@ -72,9 +72,11 @@ function(tessera_target target)
   tessera_layer(targets/${target} tessera_select tessera_finish)
   tessera_generate(targets/${target} ${target} description.h tables.cpp encodings.cpp graph_rules.cpp select0.cpp
                    select1.cpp select2.cpp select3.cpp rule_texts.cpp)
-  # -O3 doubles the size of this one, for no gain.
-  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/targets/${target}/encodings.cpp
-                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+  # Inlining doubles the size of these, which would take the library past 10 MB.
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/targets/${target})
+  set_source_files_properties(${out}/encodings.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+  set_source_files_properties(${out}/select0.cpp ${out}/select1.cpp ${out}/select2.cpp ${out}/select3.cpp
+                              PROPERTIES COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:Clang>>:-Os>)
   target_link_libraries(tessera_driver PUBLIC tessera_targets_${target})
   set(declarations "${declarations}namespace ${target} { std::span<const TargetEntry> entries(); }\n" PARENT_SCOPE)
   set(entries "${entries}${target}::entries, " PARENT_SCOPE)
