@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures Tessera beside llc -O2 on Lua, SQLite, zstd and bzip2, and prints a Markdown table."""
+"""Measures Tessera beside llc on Lua, SQLite, zstd and bzip2, and prints a Markdown table."""
 
 import argparse
 import platform
@@ -54,20 +54,30 @@ def text_bytes(object_file: Path) -> int:
 def count_instructions(target: str, command: Command) -> tuple[int, bytes]:
     """Also returns what the command prints."""
     machine = TRIPLES[target].split("-")[0]
-    emulator = [f"qemu-{machine}", *([] if machine == platform.machine() else ["-L", f"/usr/{TRIPLES[target]}"])]
+    root = f"/usr/{TRIPLES[target]}"
+    emulator = [f"qemu-{machine.replace('i686', 'i386')}",
+                *([] if machine == platform.machine() else ["-L", root, "-E", f"LD_LIBRARY_PATH={root}/lib"])]
     output = run(["env", f"INSTRUCTION_COUNT_FILE={WORK / 'count'}", *emulator, "-plugin", COUNTER, *command])
     return int((WORK / "count").read_text()), output
 
 
-def measure(program: Program, target: str, tessera: Path, rounds: int) -> dict[str, float]:
+def compile_command(tool: str | Path, level: str, module: Path, output: Path) -> Command:
+    return [tool, level, "-relocation-model=pic", "-filetype=obj", module, "-o", output]
+
+
+def link(program: Program, target: str, object_file: Path) -> Command:
+    """Returns the command that runs it, but for the amount of work."""
+    run([f"{TRIPLES[target]}-gcc", object_file, "-o", object_file.with_suffix(""), "-lm"])
+    return [object_file.with_suffix(""), *program.arguments]
+
+
+def measure(program: Program, target: str, debug: bool, tessera: Path, rounds: int) -> dict[str, float]:
     objects = [WORK / f"{program.name}-{tool}.o" for tool in ("llc", "tessera")]
     tools: Command = ["llc-22", tessera]
-    compiles: list[Command] = [[tool, "-O2", "-relocation-model=pic", "-filetype=obj", program.bitcode(target),
-                                "-o", output] for tool, output in zip(tools, objects)]
+    compiles = [compile_command(tool, "-O0" if debug else "-O2", program.bitcode(target, debug), output)
+                for tool, output in zip(tools, objects)]
     llc, ours = best_in_turns(compiles, rounds)
-    for output in objects:
-        run([f"{TRIPLES[target]}-gcc", output, "-o", output.with_suffix(""), "-lm"])
-    runs: list[Command] = [[output.with_suffix(""), *program.arguments] for output in objects]
+    runs = [link(program, target, output) for output in objects]
     (llc_count, expected), (our_count, printed) = (count_instructions(target, [*command, COUNTED_WORK])
                                                    for command in runs)
     if printed != expected:
@@ -81,7 +91,7 @@ def measure(program: Program, target: str, tessera: Path, rounds: int) -> dict[s
         "Instructions run": our_count / llc_count,
         "Code size": text_bytes(objects[1]) / text_bytes(objects[0]),
     }
-    if target == platform.machine():
+    if target == platform.machine() and not debug:
         llc_run, our_run = best_in_turns([[*command, TIMED_WORK] for command in runs], rounds)
         row["Run time"] = our_run.cpu / llc_run.cpu
     return row
@@ -95,6 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tessera", type=Path, default=HERE.parent / "build/bin/tessera")
     parser.add_argument("--target", choices=TRIPLES, default="x86_64")
+    parser.add_argument("--debug", action="store_true", help="-O0 with debug information, in the place of -O2")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
     parser.add_argument("--only", nargs="+", choices=["lua", "sqlite", "zstd", "bzip2"])
     arguments = parser.parse_args()
@@ -103,7 +114,7 @@ def main() -> None:
     run(["cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", COUNTER])
     rows: list[dict[str, float]] = []
     for program in chosen:
-        rows.append(measure(program, arguments.target, arguments.tessera.resolve(), arguments.rounds))
+        rows.append(measure(program, arguments.target, arguments.debug, arguments.tessera.resolve(), arguments.rounds))
         if len(rows) == 1:
             print_row("Program", *rows[0])
             print_row("---", *("---:" for _ in rows[0]))
