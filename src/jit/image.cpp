@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <iterator>
 #include <optional>
 #include <span>
 
@@ -212,7 +213,7 @@ class Loader {
     std::vector<Address> functions;
     for (const auto& [priority, section] : lists) {
       const auto* first = reinterpret_cast<const Address*>(section->sh_addr);
-      functions.insert(functions.end(), first, first + section->sh_size / sizeof(Address));
+      std::copy_n(first, section->sh_size / sizeof(Address), std::back_inserter(functions));
     }
     return functions;
   }
