@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from statistics import geometric_mean
 
-from measure import TIMED_WORK, best_in_turns, compile_command, link
+from measure import COUNTED_WORK, best_in_turns, build_counter, compile_command, count_instructions, link
 from programs import HERE, WORK, Program, programs
 
 ROUNDS = 3
@@ -23,11 +23,12 @@ set border 3
 set grid
 unset key
 set xlabel "CPU time to compile, beside llc -O2"
-set ylabel "Speed of the code, beside llc -O2's"
+set ylabel "Speed of the code, by instructions run"
 plot $points using 1:2:3 with points pointtype 7 linecolor rgb variable, \\
-     $points using 1:2:4 with labels offset 0,0.9
+     $points using 1:($2 + $5):4 with labels
 """
 COLOURS = {"llc": 0x777777, "Tessera": 0x0B62C4}
+LABEL_OFFSETS = {"-O2": 0.08, "-O0": -0.08}
 
 
 def measure(program: Program) -> list[tuple[float, float]]:
@@ -36,15 +37,17 @@ def measure(program: Program) -> list[tuple[float, float]]:
     objects = [WORK / f"{program.name}-{tool}{level}.o" for tool, level in POINTS]
     compiles = best_in_turns([compile_command(TOOLS[tool], level, program.bitcode(host), output)
                               for (tool, level), output in zip(POINTS, objects)], ROUNDS)
-    runs = best_in_turns([[*link(program, host, output), TIMED_WORK] for output in objects], ROUNDS)
-    return [(compiling.cpu / compiles[0].cpu, runs[0].cpu / running.cpu) for compiling, running in zip(compiles, runs)]
+    counts = [count_instructions(host, [*link(program, host, output), COUNTED_WORK])[0] for output in objects]
+    return [(compiling.cpu / compiles[0].cpu, counts[0] / count) for compiling, count in zip(compiles, counts)]
 
 
 def main() -> None:
     rows = ""
-    for (tool, level), results in zip(POINTS, zip(*map(measure, programs()))):
+    chosen = programs()
+    build_counter()
+    for (tool, level), results in zip(POINTS, zip(*map(measure, chosen))):
         time, speed = map(geometric_mean, zip(*results))
-        rows += f'{time:.4f} {speed:.3f} {COLOURS[tool]} "{tool} {level}"\n'
+        rows += f'{time:.4f} {speed:.3f} {COLOURS[tool]} "{tool} {level}" {LABEL_OFFSETS[level]}\n'
     drawn = subprocess.run(["gnuplot"], input=f"$points << END\n{rows}END\n{PLOT}", stdout=subprocess.PIPE, text=True,
                            check=True)
     (HERE.parent / "docs/chart.svg").write_text(drawn.stdout)

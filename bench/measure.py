@@ -51,6 +51,10 @@ def text_bytes(object_file: Path) -> int:
     return sum(int(row[1]) for row in rows if row and row[0].startswith(b".text"))
 
 
+def build_counter() -> None:
+    run(["cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", COUNTER])
+
+
 def count_instructions(target: str, command: Command) -> tuple[int, bytes]:
     """Also returns what the command prints."""
     machine = TRIPLES[target].split("-")[0]
@@ -111,7 +115,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     chosen = [program for program in programs() if not arguments.only or program.name in arguments.only]
-    run(["cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", COUNTER])
+    build_counter()
     rows: list[dict[str, float]] = []
     for program in chosen:
         rows.append(measure(program, arguments.target, arguments.debug, arguments.tessera.resolve(), arguments.rounds))
