@@ -10,6 +10,7 @@
 #include "object/elf_reader.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/host_machine.h"
 #include "support/process.h"
 
 namespace tessera {
@@ -19,20 +20,6 @@ using object::ElfContents;
 
 constexpr std::string_view kSectionPrefix = ".text.statement";
 constexpr size_t kMaxSections = 30000;  // with their relocations, they need no extended numbering
-
-#if defined(__x86_64__)
-constexpr u16 kHostMachine = EM_X86_64;
-#elif defined(__i386__)
-constexpr u16 kHostMachine = EM_386;
-#elif defined(__aarch64__)
-constexpr u16 kHostMachine = EM_AARCH64;
-#elif defined(__arm__)
-constexpr u16 kHostMachine = EM_ARM;
-#elif defined(__s390x__)
-constexpr u16 kHostMachine = EM_S390;
-#else
-constexpr u16 kHostMachine = EM_NONE;
-#endif
 
 struct Assembled {
   std::optional<std::string> image;

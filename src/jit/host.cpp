@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "support/error.h"
+#include "support/host_machine.h"
 
 namespace tessera::jit {
 namespace {
@@ -183,25 +184,11 @@ constexpr Host kHosts[] = {{"x86_64-unknown-linux-gnu", "", EM_X86_64, apply_x86
                            {"armv7-unknown-linux-gnueabihf", "", EM_ARM, apply_arm},
                            {"s390x-unknown-linux-gnu", "", EM_S390, apply_s390x}};
 
-#if defined(__x86_64__)
-constexpr u16 kMachine = EM_X86_64;
-#elif defined(__i386__)
-constexpr u16 kMachine = EM_386;
-#elif defined(__AARCH64EL__)
-constexpr u16 kMachine = EM_AARCH64;
-#elif defined(__ARM_PCS_VFP)
-constexpr u16 kMachine = EM_ARM;
-#elif defined(__s390x__)
-constexpr u16 kMachine = EM_S390;
-#else
-constexpr u16 kMachine = EM_NONE;
-#endif
-
 }  // namespace
 
 const Host& host() {
   for (const Host& each : kHosts)
-    if (each.machine == kMachine) return each;
+    if (each.machine == kHostMachine) return each;
   fail("Tessera cannot make code for this machine");
 }
 
