@@ -38,7 +38,7 @@ class TreeWriter {
     if (version < 5) info_.byte(info_.word);
     for (Entry* entry = &unit; entry != nullptr; entry = step_from(entry)) write(*entry);
     if (!fits_signed(static_cast<i64>(info_.size() + strings_.size()), 32))
-      fail("debug information over 2 GiB is not supported");
+      unsupported("debug information over 2 GiB is not supported");
     for (const auto& [at, entry] : links_) info_.patch(at, entry->offset, 4);
     info_.close_length(0);
     shapes_.byte(0);

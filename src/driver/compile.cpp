@@ -188,7 +188,7 @@ Compiled compile(std::string_view input, std::string_view name, const Options& o
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
-    throw InputError(fmt::format("{}: error: {}", name, error.what()));
+    throw InputError(fmt::format("{}: error: {}", name, error.what()), error.is_refusal());
   }
 }
 

@@ -8,11 +8,18 @@
 #include <vector>
 
 #include "driver/stages.h"
+#include "machine/diagnostic.h"
 #include "machine/options.h"
 
 namespace tessera {
 
 enum class FileType : u8 { Assembly, Object, Null };
+
+// Of debug sections. The format is an ELFCOMPRESS number, and zero for none.
+struct Compression {
+  u32 format = 0;
+  std::function<std::string(std::string_view)> compress;
+};
 
 // Whatever is left empty is taken from the module.
 struct Options {
@@ -25,6 +32,12 @@ struct Options {
   FileType file_type = FileType::Assembly;
   unsigned threads = 0;  // zero for as many as there are cores and work for
   bool for_jit = false;  // an object for jit::load, whatever the file type and the models above say
+  std::vector<std::string> assembler_arguments;  // for GNU as, where inline assembly needs it
+  Compression debug_compression;
+
+  // If set, it takes the diagnostics in source order, in the place of Compiled::warnings and of an exception.
+  // After an error among them there is no output.
+  std::function<void(const Diagnostic&)> diagnose;
 
   StageSet print_after = 0;
   bool time_stages = false;

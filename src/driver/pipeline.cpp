@@ -77,7 +77,8 @@ EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Acc
     throw;
   } catch (const Error& error) {
     const std::string& name = context_.reader.module()[function].name;
-    fail("in function '{}': {}", name.empty() ? context_.names[function] : name, error.what());
+    throw Error(fmt::format("in function '{}': {}", name.empty() ? context_.names[function] : name, error.what()),
+                error.is_refusal());
   }
 }
 

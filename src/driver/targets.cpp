@@ -23,8 +23,9 @@ void check_system(std::string_view triple) {
   for (size_t dash = triple.find('-'); dash != std::string_view::npos; dash = triple.find('-', dash + 1))
     for (const std::string_view system : kForeignSystems)
       if (triple.substr(dash + 1).starts_with(system))
-        fail("the target '{}' is not supported: Tessera writes ELF for the System V ABI, and COFF for MinGW on x86-64",
-             triple);
+        unsupported(
+            "the target '{}' is not supported: Tessera writes ELF for the System V ABI, and COFF for MinGW on x86-64",
+            triple);
 }
 
 }  // namespace
@@ -50,8 +51,8 @@ const Target& find_target(std::string_view triple, std::string_view architecture
     check_system(triple);
     return entry.target();
   }
-  fail("the target '{}' is not supported; --version lists those that are",
-       architecture.empty() ? triple : architecture);
+  unsupported("the target '{}' is not supported; --version lists those that are",
+              architecture.empty() ? triple : architecture);
 }
 
 }  // namespace tessera

@@ -35,13 +35,14 @@ Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
   const bool is_host = hooks.architecture().facts.elf_machine == kHostMachine && kHostMachine != EM_NONE;
   for (const std::string_view program : {hooks.facts.assembler, std::string_view("as")}) {
     if (program == "as" && !is_host)
-      fail("this module's inline assembly needs GNU as, but '{}' is not on the PATH", hooks.facts.assembler);
+      unsupported("this module's inline assembly needs GNU as, but '{}' is not on the PATH", hooks.facts.assembler);
     const std::optional<int> status = run_program({std::string(program), "-o", image}, source, messages);
     if (!status) continue;
     return {*status == 0 ? std::optional(std::string(InputFile(image).bytes())) : std::nullopt,
             std::string(InputFile(messages).bytes())};
   }
-  fail("this module's inline assembly needs GNU as, but neither '{}' nor 'as' is on the PATH", hooks.facts.assembler);
+  unsupported("this module's inline assembly needs GNU as, but neither '{}' nor 'as' is on the PATH",
+              hooks.facts.assembler);
 }
 
 // The statements of a module, each distinct text in a section of its own.

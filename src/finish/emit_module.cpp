@@ -112,9 +112,9 @@ class ModuleEmitter {
       if (is_coff() && symbol.binding == Symbol::Binding::Weak && global.comdat && is_emitted(global))
         symbol.binding = Symbol::Binding::Global;
       if (is_coff() && symbol.kind == Symbol::Kind::Ifunc)
-        fail("the ifunc '{}' is not supported on Windows", symbol.name);
+        unsupported("the ifunc '{}' is not supported on Windows", symbol.name);
       if (is_text_ && symbol.binding != Symbol::Binding::Temporary && SymbolNames::is_reserved(symbol.name))
-        fail("assembly text keeps the name '{}' for a label of its own", symbol.name);
+        unsupported("assembly text keeps the name '{}' for a label of its own", symbol.name);
       file_.add(names_.canonical(id) == id ? symbol : Symbol{});
     }
     code_symbols_.reserve(count);
@@ -253,7 +253,8 @@ class ModuleEmitter {
   }
 
   void add_debug_information() {
-    if (is_coff() && module_.flag("CodeView") != 0) fail("CodeView debug information is not supported: ask for DWARF");
+    if (is_coff() && module_.flag("CodeView") != 0)
+      unsupported("CodeView debug information is not supported: ask for DWARF");
     std::vector<object::SymbolId> symbols;
     for (SymbolId id(0); id.index < module_.globals.size(); ++id.index) symbols.push_back(symbol_of(id));
     debug::write_debug(module_, described_, symbols, is_text_, file_);
@@ -283,7 +284,7 @@ class ModuleEmitter {
     if (global.name == "llvm.global_dtors") return add_initialisers(global, ".fini_array");
     if (global.section == "llvm.metadata" || global.name == "llvm.used" || global.name == "llvm.compiler.used") return;
     if (global.linkage == Linkage::Appending)
-      fail("the appending variable '{}' has no meaning to Tessera", global.name);
+      unsupported("the appending variable '{}' has no meaning to Tessera", global.name);
 
     const u64 size = module_.alloc_size(global.type);
     const u32 least = global.align == 0 ? file_.architecture.facts.least_symbol_align : 1;

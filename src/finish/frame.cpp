@@ -28,7 +28,7 @@ class FrameBuilder {
       place_slots();
     }
     if (info_.global.attrs->naked) {
-      if (frame_.locals_size != 0) fail("a naked function cannot have a frame");
+      if (frame_.locals_size != 0) unsupported("a naked function cannot have a frame");
     } else {
       frame_.saved = info_.saves_all_registers ? info_.callee_saved : function_.written & info_.callee_saved;
     }
@@ -165,7 +165,7 @@ class FrameBuilder {
       }
       slot.offset = static_cast<i64>(offset);
     }
-    if (end > kMaxLocalsBytes) fail("a frame of {} bytes is not supported", end);
+    if (end > kMaxLocalsBytes) unsupported("a frame of {} bytes is not supported", end);
     frame_.locals_size = end;
   }
 

@@ -42,7 +42,8 @@ void add_linker_options(const EmittedModule& emitted, object::ObjectFile& file) 
     const Global& global = emitted.module[id];
     const object::Symbol& symbol = file.symbols[id.index];
     const auto add_option = [&](std::string_view option, std::string_view detail) {
-      if (symbol.name.find('"') != std::string_view::npos) fail("a linker's option cannot name '{}'", symbol.name);
+      if (symbol.name.find('"') != std::string_view::npos)
+        unsupported("a linker's option cannot name '{}'", symbol.name);
       options += fmt::format(" -{}:\"{}\"{}", option, symbol.name, detail);
     };
     if (global.dll == DllStorage::Export && is_emitted(global))

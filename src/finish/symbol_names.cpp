@@ -77,7 +77,7 @@ void SymbolNames::print(const FunctionInfo& info, SymbolId id, std::string& text
     text += local.global ? stub(canonical(local.global)) : local_name(info.symbol, id.index - module_.globals.size());
     return;
   }
-  if (!object::is_plain_name(local.name)) fail("assembly text cannot name the routine '{}'", local.name);
+  if (!object::is_plain_name(local.name)) unsupported("assembly text cannot name the routine '{}'", local.name);
   text += local.name;
 }
 

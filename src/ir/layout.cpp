@@ -30,7 +30,7 @@ class Fields {
     if (bits < 8 || bits > 65536 || !std::has_single_bit(bits)) reject();
     return bits / 8;
   }
-  [[noreturn]] void reject() const { fail("'{}' in the data layout is invalid or not supported", whole_); }
+  [[noreturn]] void reject() const { unsupported("'{}' in the data layout is invalid or not supported", whole_); }
 
  private:
   std::string_view whole_;

@@ -34,7 +34,7 @@ i64 within(unsigned bits, i64 value) {
   return value;
 }
 
-[[noreturn]] void refuse(const Fixup& fixup) { fail("the relocation number {} is not supported", fixup.type); }
+[[noreturn]] void refuse(const Fixup& fixup) { unsupported("the relocation number {} is not supported", fixup.type); }
 
 Address entry(const Fixup& fixup) {
   put(fixup.entry, fixup.symbol);

@@ -253,7 +253,7 @@ class AtomicAccess {
   NodeId order(Ordering ordering) { return lowering_.constant(kI32, c_order(ordering)); }
   NodeId plain_address() const {
     if (access_.address_space != 0)
-      fail("an atomic {} in address space {} is not supported", to_string(type_), access_.address_space);
+      unsupported("an atomic {} in address space {} is not supported", to_string(type_), access_.address_space);
     return address_;
   }
   Access cell_access() const { return Access::aligned(lowering_.target.pointer.store_bytes()); }

@@ -25,8 +25,8 @@ const Convention& convention_for(const Lowering& lowering, CallingConv which, bo
       {20, "swifttailcc"}, {79, "win64cc"},  {80, "x86_vectorcallcc"}, {83, "x86_intrcc"},     {92, "x86_regcallcc"}};
   const auto number = static_cast<unsigned>(which);
   for (const auto& [known, name] : kNames)
-    if (known == number) fail("the calling convention {} is not supported", name);
-  fail("the calling convention cc {} is not supported", number);
+    if (known == number) unsupported("the calling convention {} is not supported", name);
+  unsupported("the calling convention cc {} is not supported", number);
 }
 
 // Code from another compiler may be on the other side of any call but one to a function of this module alone.
@@ -35,7 +35,7 @@ void check_foreign_signature(const Lowering& lowering, Type type) {
     for (const Type member : lowering.module.composite(type).members) check_foreign_signature(lowering, member);
   } else if (type.is_vector() &&
              lowering.target.lowering->passes_differently(lowering.lowered_type(type), lowering.info.features)) {
-    fail("passing {} in this CPU's vector registers is not supported", to_string(type));
+    unsupported("passing {} in this CPU's vector registers is not supported", to_string(type));
   }
 }
 
@@ -160,7 +160,7 @@ class CallLowering {
     }
     is_indirect_ = lowering_[callee].op != Op::Address;
     if (must || (in_tail_position && call_.tail == CallInfo::Tail::May && may_be_tail_call())) {
-      if (!in_tail_position || !fits_callers_frame()) fail("this musttail call cannot be made a tail call");
+      if (!in_tail_position || !fits_callers_frame()) unsupported("this musttail call cannot be made a tail call");
       tail_call(callee);
       return {.is_tail_call = true};
     }
@@ -198,7 +198,7 @@ class CallLowering {
     const bool is_windows = !lowering_.target.lowering->facts.windows_probe.empty();
     if (const std::string& name = lowering_.module[personality].name;
         name.ends_with("_sj0") || name.ends_with(is_windows ? "_v0" : "_seh0") || name.starts_with("__C"))
-      fail("the personality routine {} is not supported", name);
+      unsupported("the personality routine {} is not supported", name);
     const Type word = lowering_.target.pointer;
     const std::array<Reg, 2> registers = lowering_.target.lowering->facts.exception_registers;
     Vec<Piece> pieces(lowering_.arena, {{.type = word, .reg = registers[0]}, {.type = word, .reg = registers[1]}});

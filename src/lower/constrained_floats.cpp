@@ -63,7 +63,7 @@ bool has_types(const Lowering& lowering, Op op, Type result, Nodes args) {
 
 NodeId apply(Lowering& lowering, const IntrinsicCall& call, std::optional<Op> op, Nodes args) {
   if (!op || *op == Op::FNeg || *op == Op::FAbs || *op == Op::FpToSiSat || *op == Op::FpToUiSat)
-    fail("the intrinsic {} is not supported", call.name);
+    unsupported("the intrinsic {} is not supported", call.name);
   if (!has_types(lowering, *op, call.type, args)) fail_signature(call);
   return lowering.make(*op, call.type, args);
 }

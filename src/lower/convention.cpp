@@ -48,7 +48,7 @@ u32 ArgumentPlacer::take_stack(u64 size, u32 align) {
   stack_align = std::max(stack_align, align);
   const u64 offset = align_up(stack_bytes, align);
   if (size > kMaxStackArgumentBytes || offset + size > kMaxStackArgumentBytes)
-    fail("more than {} bytes of stack arguments are not supported", kMaxStackArgumentBytes);
+    unsupported("more than {} bytes of stack arguments are not supported", kMaxStackArgumentBytes);
   stack_bytes = offset + align_up(size, convention_.slot_bytes);
   return offset;
 }
@@ -148,7 +148,7 @@ void ArgumentPlacer::add_split(NodeId address, const ParamAttrs& attrs) {
 
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
-  if (attrs.exotic) fail("inalloca, preallocated and Swift's parameters are not supported");
+  if (attrs.exotic) unsupported("inalloca, preallocated and Swift's parameters are not supported");
   has_result_address_ |= attrs.sret && pieces.empty();
   if (attrs.byval && convention_.byval_by_reference) return add_copy(value, attrs);
   if (attrs.byval && convention_.splits_byval) return add_split(value, attrs);

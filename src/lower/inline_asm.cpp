@@ -113,7 +113,8 @@ class AsmLowering {
 
  private:
   [[noreturn]] void refuse() const {
-    fail("the inline assembly constraints \"{}\" are not supported for their operands", call_.assembly.constraints);
+    unsupported("the inline assembly constraints \"{}\" are not supported for their operands",
+                call_.assembly.constraints);
   }
 
   Type output_type(u32 number) const {
@@ -143,7 +144,7 @@ class AsmLowering {
         const ParamAttrs& attrs = call_.params[next_argument];
         const Type declared = lowering_.module.composite(call_.signature).members[next_argument + 1];
         if (constraint.indirect && declared.is_pointer() && declared.address_space() != 0)
-          fail("an operand of inline assembly in address space {} is not supported", declared.address_space());
+          unsupported("an operand of inline assembly in address space {} is not supported", declared.address_space());
         constraint.value = args[next_argument++];
         constraint.type =
             constraint.indirect ? lowering_.lowered_type(attrs.pointee) : lowering_.type_of(constraint.value);
@@ -154,7 +155,7 @@ class AsmLowering {
       constraints_.push_back(constraint);
     }
     if (constraints_.size() > kMaxOperands)
-      fail("inline assembly with more than {} operands is not supported", kMaxOperands);
+      unsupported("inline assembly with more than {} operands is not supported", kMaxOperands);
     if (next_argument != args.size() || !output_type(next_output).is_void()) refuse();
     operands_.resize(constraints_.size());
   }

@@ -131,7 +131,7 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   const std::string_view name = without_type_suffixes(whole);
   const std::span<const IntrinsicForm> forms = forms_named(lowering.target, name);
   if (forms.empty()) return std::nullopt;
-  if (!has_instruction(lowering, name)) fail("{} needs a feature that this function's CPU lacks", call.name);
+  if (!has_instruction(lowering, name)) unsupported("{} needs a feature that this function's CPU lacks", call.name);
 
   Vec<Type> types(lowering.arena);
   if (call.type.is_composite()) {
@@ -143,7 +143,7 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   }
   const std::optional<Nodes> results =
       use_first(lowering, forms, types, call.args, name == whole ? Fit::Loose : Fit::Padded);
-  if (!results) fail("the call to {} has types or constants that its instruction cannot take", call.name);
+  if (!results) unsupported("the call to {} has types or constants that its instruction cannot take", call.name);
   if (call.type.is_composite()) return lowering.append(Op::Parts, call.type, *results);
   return results->empty() ? NodeId() : results->front();
 }

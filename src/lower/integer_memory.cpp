@@ -24,7 +24,7 @@ Vec<Chunk> chunks_of(Lowering& lowering, Type type) {
     chunks.push_back({Type::integer(bytes * 8), done / word, done % word * 8, offset});
     done += bytes;
   }
-  if (chunks[0].type == type) fail("the target cannot load or store {}", to_string(type));
+  if (chunks[0].type == type) unsupported("the target cannot load or store {}", to_string(type));
   return chunks;
 }
 

@@ -239,7 +239,7 @@ NodeId dispatch(Lowering& lowering, const IntrinsicCall& call) {
   if (const std::optional<Op> op = find_target_op(lowering.target, call.name))
     return call_target_op(lowering, call, *op);
   if (const std::optional<NodeId> result = lower_target_intrinsic(lowering, call)) return *result;
-  fail("the intrinsic {} is not supported", call.name);
+  unsupported("the intrinsic {} is not supported", call.name);
 }
 
 Type member_type(const Lowering& lowering, const IntrinsicCall& call, unsigned index) {

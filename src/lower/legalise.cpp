@@ -16,9 +16,9 @@ constexpr unsigned kArithmeticBits = 32;
   const auto index = static_cast<size_t>(node.op), first_target = static_cast<size_t>(Op::FirstTarget);
   const Nodes args = lowering.graph.args(node);
   const Type type = node.type.is_void() && !args.empty() ? lowering.type_of(args[0]) : node.type;
-  fail("cannot compile {} of type {}",
-       index < first_target ? kOpNames[index] : lowering.target.ops[index - first_target].name,
-       lowering.module.type_name(type));
+  unsupported("cannot compile {} of type {}",
+              index < first_target ? kOpNames[index] : lowering.target.ops[index - first_target].name,
+              lowering.module.type_name(type));
 }
 
 bool involves_vector(const Lowering& lowering, const Node& node) {

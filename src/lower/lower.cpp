@@ -223,7 +223,7 @@ class Walk {
   NodeId caught(const Node& pad) {
     const CompositeType* pair = pad.type.is_composite() ? &lowering_.module.composite(pad.type) : nullptr;
     if (pair == nullptr || pair->count != 2 || pair->member(0) != Type::pointer() || pair->member(1) != kI32)
-      fail("a landingpad of type {} is not supported", lowering_.module.type_name(pad.type));
+      unsupported("a landingpad of type {} is not supported", lowering_.module.type_name(pad.type));
     const Nodes words =
         has_one_predecessor(pad.block) ? Nodes(blocks_[pad.block].exception) : lowering_.graph[pad.block].phis.last(2);
     const NodeId members[] = {words[0], lowering_.convert(Op::Trunc, kI32, words[1])};
@@ -281,7 +281,8 @@ class Walk {
     const Nodes args = source_.args(node);
     const bool has_other_exits = rest.size() == 1 && source_[rest[0]].op == Op::Continue;
     invoke_ = {.pad = has_other_exits ? pad_after(node.block) : nullptr};
-    if (node.op == Op::InlineAsm && invoke_.pad != nullptr) fail("inline assembly that unwinds is not supported");
+    if (node.op == Op::InlineAsm && invoke_.pad != nullptr)
+      unsupported("inline assembly that unwinds is not supported");
     if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, values(args), has_other_exits)};
 
     if (info.cold) lowering_.graph[node.block].is_cold = true;

@@ -101,7 +101,7 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& o
     for (u32 i = 0; i < aggregate.count; ++i)
       cut(aggregate.member(i), value ? member_of(lowering_, value, i) : value, kNoAttrs, out);
   } else if (type.kind() == Type::Kind::Other) {
-    fail("passing a value of type {} is not supported", to_string(type));
+    unsupported("passing a value of type {} is not supported", to_string(type));
   } else if (goes_by_reference(type)) {
     cut_reference(type, value, attrs, out);
   } else if (type.is_vector()) {
@@ -197,7 +197,7 @@ bool Cutter::goes_as_bits(Type type) const {
 }
 
 void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
-  if (type == kF80 && !lowering_.is_legal(type)) fail("x86_fp80 is not supported on this target");
+  if (type == kF80 && !lowering_.is_legal(type)) unsupported("x86_fp80 is not supported on this target");
   if (goes_as_bits(type)) return cut_bits(type, value, out);
   if (type == kF16) {
     if (value) {

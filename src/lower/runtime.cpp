@@ -27,7 +27,7 @@ std::string_view mode_name(Type type) {
     case 64: return type.is_float() ? "df" : "di";
     case 80: return "xf";
     case 128: return type.is_float() ? "tf" : "ti";
-    default: fail("the runtime library has no routines for {}", to_string(type));
+    default: unsupported("the runtime library has no routines for {}", to_string(type));
   }
 }
 

@@ -174,7 +174,7 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
 
 void ModuleSetup::prepare(FunctionInfo& info) const {
   const Policy& policy = *policy_of_[info.symbol.index];
-  if (!policy.refusal.empty()) fail("{}", policy.refusal);
+  if (!policy.refusal.empty()) unsupported("{}", policy.refusal);
   const FunctionAttrs& attrs = *info.global.attrs;
   info.policy = &policy;
   info.features = policy.features;

@@ -83,7 +83,7 @@ Reg choose_base_pointer(const FunctionInfo& info) {
         (units & info.calling->convention->callee_saved) != 0)
       return reg;
   }
-  fail("no register is left to address a frame that is both realigned and dynamic");
+  unsupported("no register is left to address a frame that is both realigned and dynamic");
 }
 
 }  // namespace
@@ -123,12 +123,12 @@ NodeId lower_alloca(Lowering& lowering, const AllocaInfo& alloca, NodeId count, 
 }
 
 void LoweringHooks::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const {
-  fail("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
+  unsupported("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
 }
 
 NodeId LoweringHooks::load_stack_guard(Lowering& lowering) const {
   for (const auto& [key, value] : lowering.module.string_flags)
-    if (key.starts_with("stack-protector-guard")) fail("the module flag \"{}\" is not supported", key);
+    if (key.starts_with("stack-protector-guard")) unsupported("the module flag \"{}\" is not supported", key);
   const NodeId guard = lower_address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
   return lowering.load(lowering.target.pointer, guard, volatile_word(lowering));
 }
@@ -175,7 +175,7 @@ void settle_frame(Lowering& lowering) {
                            wanted == FramePointer::All || (wanted == FramePointer::NonLeaf && info.has_calls);
   if (info.has_frame_pointer || wanted != FramePointer::None) {
     const UnitMask units = info.target[info.target.lowering->frame_pointer(info.features)].units;
-    if ((state.named_by_assembly & units) != 0) fail("inline assembly claims the frame pointer's register");
+    if ((state.named_by_assembly & units) != 0) unsupported("inline assembly claims the frame pointer's register");
     info.reserved |= units;
   }
   if (info.stack_align != 0 && info.has_dynamic_stack) {
@@ -184,7 +184,7 @@ void settle_frame(Lowering& lowering) {
     if (std::ranges::any_of(info.sites, [&](const CallSite& site) {
           return (site.clobbers & units) != 0 && !site.restores_base_pointer;
         }))
-      fail("a call that preserves no register is not supported in a frame that is both realigned and dynamic");
+      unsupported("a call that preserves no register is not supported in a frame that is both realigned and dynamic");
     info.reserved |= units;
   }
 }
@@ -194,7 +194,7 @@ NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buff
   const Convention& standard = plain_convention(lowering);
   FunctionInfo& info = lowering.info;
   if (info.policy->marks_targets || info.policy->has_shadow_stack)
-    fail("__builtin_setjmp is not supported where control flow is protected");
+    unsupported("__builtin_setjmp is not supported where control flow is protected");
   const Piece argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
   Piece result{.type = kI32, .reg = for_result};
   const UnitMask kept = info.target[info.target.lowering->frame_pointer(info.features)].units;

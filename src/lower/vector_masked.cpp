@@ -19,7 +19,7 @@ class MaskedAccess {
     is_flat_ = lowering.module.composite(call.signature).members[pointer + 1].address_space() == 0;
     access_ = Access::aligned(std::has_single_bit(align) ? align : 1);
     if (places != kScattered && lowering.type_of(vector_).bits() % 8 != 0)
-      fail("{} on elements that are not whole bytes is not supported", call.name);
+      unsupported("{} on elements that are not whole bytes is not supported", call.name);
   }
 
   // Nothing unless the target has an instruction for it.

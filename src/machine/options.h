@@ -23,6 +23,9 @@ struct CodeOptions {
   std::string features;
   bool function_sections = false;
   bool data_sections = false;
+  bool zeros_in_bss = true;
+  bool lists_significant_addresses = false;  // so that a linker can tell which sections are safe to fold
+  u32 loop_align = 0;                        // in bytes; zero leaves it to the target
   bool verify = false;
   bool for_jit = false;  // thread-local variables are then found by a call, as jit/thread_locals.h describes
 };

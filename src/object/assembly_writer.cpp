@@ -188,7 +188,7 @@ class AssemblyWriter {
     for (const Reloc& reloc : atom.relocs) {
       write_bytes(atom, written, reloc.offset);
       if (file_.architecture.data_relocation(reloc.bytes, false) == 0)
-        fail("no relocation puts the address of '{}' in {} bytes", file_[reloc.symbol].name, reloc.bytes);
+        unsupported("no relocation puts the address of '{}' in {} bytes", file_[reloc.symbol].name, reloc.bytes);
       std::string value = used(reloc.symbol);
       if (reloc.minus) value.append("-").append(used(reloc.minus));
       if (reloc.type != 0) value += file_.architecture.facts.tls_offset.second;

@@ -170,8 +170,8 @@ class CoffWriter : Image {
       case R_X86_64_DTPOFF32: return kFromSection;
       case kImageRelative: return kFromImage;
       default:
-        fail("COFF has no relocation for a reference to '{}'",
-             reloc.symbol ? file_[reloc.symbol].name : file_[reloc.section].name);
+        unsupported("COFF has no relocation for a reference to '{}'",
+                    reloc.symbol ? file_[reloc.symbol].name : file_[reloc.section].name);
     }
   }
 

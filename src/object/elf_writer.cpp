@@ -179,7 +179,7 @@ class ElfWriter : Image {
     const u32 first_global = symbol_count_;
     write_symbols_that_are(false);
     if (word_ == 4 && symbol_count_ > kMaxNarrowSymbols)
-      fail("more than {} symbols are not supported", kMaxNarrowSymbols);
+      unsupported("more than {} symbols are not supported", kMaxNarrowSymbols);
     headers_.push_back(end_table(start, {.sh_name = add_string(".symtab"),
                                          .sh_type = SHT_SYMTAB,
                                          .sh_info = first_global,

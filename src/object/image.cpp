@@ -73,11 +73,12 @@ bool Image::choose_data_relocation(const Atom& atom, Reloc& reloc) {
       return false;
     }
     if (section_of(minus) != atom.section)
-      fail("the distance from '{}' to '{}' crosses sections, so no relocation can hold it", minus.name, symbol.name);
+      unsupported("the distance from '{}' to '{}' crosses sections, so no relocation can hold it", minus.name,
+                  symbol.name);
     reloc.addend = static_cast<i64>(reloc.offset + reloc.addend - value_of(minus));
   }
   reloc.type = architecture_.data_relocation(reloc.bytes, static_cast<bool>(reloc.minus));
-  if (reloc.type == 0) fail("no relocation puts the address of '{}' in {} bytes", symbol.name, reloc.bytes);
+  if (reloc.type == 0) unsupported("no relocation puts the address of '{}' in {} bytes", symbol.name, reloc.bytes);
   return true;
 }
 

@@ -6,7 +6,7 @@ namespace tessera::read {
 
 u32 checked_alignment(u64 bytes) {
   if (!std::has_single_bit(bytes)) fail("an alignment of {} is not a power of two", bytes);
-  if (!fits_unsigned(bytes, 31)) fail("an alignment of {} is above the limit of 2^30", bytes);
+  if (!fits_unsigned(bytes, 31)) unsupported("an alignment of {} is above the limit of 2^30", bytes);
   return bytes;
 }
 

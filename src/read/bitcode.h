@@ -28,7 +28,7 @@ struct BitcodeModule {
   // A type that cannot be compiled is an error only where it is used.
   struct TypeEntry {
     Type type;
-    const std::string* error = nullptr;
+    const Error* error = nullptr;
   };
 
   Type type(u64 number) const {
@@ -60,7 +60,7 @@ struct BitcodeModule {
   BlockInfo block_info;
   u64 block_info_start = 0;
   std::vector<TypeEntry> types;
-  std::deque<std::string> type_errors;
+  std::deque<Error> type_errors;
   std::vector<AttributeList> attribute_lists{1};  // number 0 is the empty one
   u32 global_count = 0;                           // without labels
   Vec<ConstantRecord> constants{arena};

@@ -12,7 +12,7 @@ Type check_sequence(const ConstantRecord& constant, Type type, const ModuleBuild
   const bool is_array = context.types.is(type, CompositeType::Kind::Array);
   const u64 count = is_array ? context.module.composite(type).count : type.lanes();
   const Type element = is_array ? context.module.composite(type).members[0] : type.element();
-  if (element.kind() == Type::Kind::Other) fail("values of type {} are not supported", to_string(element));
+  if (element.kind() == Type::Kind::Other) unsupported("values of type {} are not supported", to_string(element));
   const bool is_plain = (element.is_integer() || element.is_float()) && !element.is_vector() &&
                         std::has_single_bit(element.bits()) && element.bits() >= 8 && element.bits() <= 64;
   if (!is_plain || count == 0 || count != constant.size + (constant.code == constant_code::CString ? 1 : 0) ||
@@ -204,7 +204,7 @@ NodeId ConstantPool::make(const ConstantRecord& constant) {
     default: break;
   }
   if (++depth_ > kMaxNesting)
-    fail("a constant contains itself, or is nested more deeply than the limit of {}", kMaxNesting);
+    unsupported("a constant contains itself, or is nested more deeply than the limit of {}", kMaxNesting);
   const Builder::ConstantScope scope(builder_);
   const NodeId node = make_expression(constant.record(), type);
   builder_.expect_type(node, type);
@@ -253,7 +253,7 @@ NodeId ConstantPool::make_element_pointer(const Record& record) {
   bool in_bounds = record.code == constant_code::InBoundsGep;
   if (record.code != constant_code::PlainGep && !in_bounds) in_bounds = (record[next++] & 1) != 0;
   if (record.code == constant_code::RangeGep) {
-    if (record[next] > 64) fail("inrange on indices wider than 64 bits is not supported");
+    if (record[next] > 64) unsupported("inrange on indices wider than 64 bits is not supported");
     next += 3;
   }
   // Each value follows its type.
@@ -288,7 +288,7 @@ NodeId ConstantPool::make_expression(const Record& record, Type type) {
     case constant_code::DsoLocalEquivalent:
     case constant_code::NoCfi: return at(1);
     case constant_code::InlineAsm: fail("inline assembly is used as a value");
-    default: fail("constants with code {} are not supported", record.code);
+    default: unsupported("constants with code {} are not supported", record.code);
   }
 }
 

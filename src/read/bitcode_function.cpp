@@ -171,11 +171,11 @@ class BodyReader {
         const NodeId list = take_value(take_type());
         return builder_.variadic_argument(list, take_type());
       }
-      case code::CleanupReturn: fail("'cleanupret' is not supported");
-      case code::CatchReturn: fail("'catchret' is not supported");
-      case code::CatchPad: fail("'catchpad' is not supported");
-      case code::CleanupPad: fail("'cleanuppad' is not supported");
-      case code::CatchSwitch: fail("'catchswitch' is not supported");
+      case code::CleanupReturn: unsupported("'cleanupret' is not supported");
+      case code::CatchReturn: unsupported("'catchret' is not supported");
+      case code::CatchPad: unsupported("'catchpad' is not supported");
+      case code::CleanupPad: unsupported("'cleanuppad' is not supported");
+      case code::CatchSwitch: unsupported("'catchswitch' is not supported");
       default: return read_operation(take_value());
     }
   }
@@ -226,7 +226,7 @@ class BodyReader {
       }
       case code::CmpXchg: return read_compare_exchange(first);
       case code::AtomicUpdate: return read_atomic_update(first);
-      default: fail("instructions with code {} are not supported", record_.code);
+      default: unsupported("instructions with code {} are not supported", record_.code);
     }
   }
 
@@ -258,9 +258,9 @@ class BodyReader {
   NodeId read_alloca() {
     constexpr u64 kInAlloca = 1 << 5, kHasElementType = 1 << 6, kSwiftError = 1 << 7;
     const u64 bits = record_[3];
-    if ((bits & (kInAlloca | kSwiftError)) != 0) fail("inalloca and swifterror are not supported");
+    if ((bits & (kInAlloca | kSwiftError)) != 0) unsupported("inalloca and swifterror are not supported");
     if ((bits & kHasElementType) == 0) fail("an alloca does not give its type");
-    if (record_.or_zero(4) != 0) fail("an alloca outside address space 0 is not supported");
+    if (record_.or_zero(4) != 0) unsupported("an alloca outside address space 0 is not supported");
     return builder_.allocate(module_.type(record_[0]), value(record_[2], module_.type(record_[1])),
                              alignment((bits & 31) | (bits >> 8 & 7) << 5));
   }
@@ -306,8 +306,8 @@ class BodyReader {
       return {};
     }
     if (bundle)
-      fail("the operand bundle \"{}\" is not supported",
-           *bundle < module_.bundle_tags.size() ? module_.bundle_tags[*bundle] : "");
+      unsupported("the operand bundle \"{}\" is not supported",
+                  *bundle < module_.bundle_tags.size() ? module_.bundle_tags[*bundle] : "");
     if (const ConstantRecord* constant = constants_.find(callee);
         constant != nullptr && constant->code == constant_code::InlineAsm) {
       site.assembly = inline_assembly(constant->record());

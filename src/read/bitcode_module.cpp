@@ -95,7 +95,7 @@ class ModuleReader {
     while (cursor.bit() < end && cursor.next() == Cursor::Entry::Block) {
       const BlockExtent& block = cursor.inner_block();
       if (block.id == block_id::Module) {
-        if (found) fail("files with more than one module are not supported");
+        if (found) unsupported("files with more than one module are not supported");
         found = block;
       } else if (block.id == block_id::Strings && found) {
         if (Cursor strings = open(block); strings.next_record()) strings_ = strings.record().blob;
@@ -226,7 +226,7 @@ class ModuleReader {
     global.visibility = visibility(record[9]);
     global.dll = dll_storage(record.or_zero(13));
     global.unnamed_addr = record.or_zero(11) == 1;
-    if (record.or_zero(12) != 0) fail("the prologue data of '{}' is not supported", global.name);
+    if (record.or_zero(12) != 0) unsupported("the prologue data of '{}' is not supported", global.name);
     global.dso_local = record.or_zero(17) != 0;
     global.address_space = address_space(record.or_zero(18));
   }
@@ -339,7 +339,7 @@ class BitcodeReader final : public Reader {
       start_ = tables_.bytes.data() - input.data();
       ModuleReader(tables_, position).run(choose_layout);
     } catch (const Error& error) {
-      report(position, error.what());
+      report(position, "", error);
     }
   }
 
@@ -353,7 +353,7 @@ class BitcodeReader final : public Reader {
       builder.begin_function(function);
       read_body(tables_, function, builder, kept);
     } catch (const Error& error) {
-      report(builder.position, in_function(module(), function) + error.what());
+      report(builder.position, in_function(module(), function), error);
     }
   }
 
@@ -363,8 +363,9 @@ class BitcodeReader final : public Reader {
   }
 
  private:
-  [[noreturn]] void report(size_t position, std::string_view message) const {
-    throw InputError(fmt::format("{}: byte {}: error: {}", name_, start_ + position, message));
+  [[noreturn]] void report(size_t position, std::string_view place, const Error& error) const {
+    throw InputError(fmt::format("{}: byte {}: error: {}{}", name_, start_ + position, place, error.what()),
+                     error.is_refusal());
   }
 
   std::string name_;

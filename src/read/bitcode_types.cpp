@@ -33,13 +33,13 @@ class TypeReader {
     Pending& entry = pending_[number];
     if (entry.done) return;
     if (entry.started) fail("the type '{}' contains itself", entry.name);
-    if (depth_ > kMaxNesting) fail("a type is nested more deeply than the limit of {}", kMaxNesting);
+    if (depth_ > kMaxNesting) unsupported("a type is nested more deeply than the limit of {}", kMaxNesting);
     entry.started = true;
     ++depth_;
     try {
       module_.types[number].type = make(entry.record, entry.name);
     } catch (const Error& error) {
-      module_.types[number].error = &module_.type_errors.emplace_back(error.what());
+      module_.types[number].error = &module_.type_errors.emplace_back(error);
     }
     --depth_;
     entry.done = true;
@@ -87,7 +87,7 @@ class TypeReader {
       case type_code::Function:
         if (record.size() < 2) record.too_short();
         return types_.function(members(record.from(1)), record[0] != 0);
-      default: fail("types with code {} are not supported", record.code);
+      default: unsupported("types with code {} are not supported", record.code);
     }
   }
 

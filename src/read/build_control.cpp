@@ -124,7 +124,7 @@ void Builder::continue_after_call(std::span<const BlockRef> targets) {
     const Op op = graph_[graph_.schedule.back()].op;
     return op == Op::Call || op == Op::InlineAsm || op == Op::Intrinsic;
   }();
-  if (!follows_call) fail("invoke or callbr of this intrinsic is not supported");
+  if (!follows_call) unsupported("invoke or callbr of this intrinsic is not supported");
   add(Op::Continue, kVoid, 0, 0);
   end_block(edges_to(targets));
 }

@@ -117,7 +117,7 @@ Access Builder::checked_access(Type type, NodeId address, u64 align, Access acce
   if (access.ordering != Ordering::NotAtomic) [[unlikely]] {
     const u64 bits = type.is_pointer() ? module_.layout.pointer_bits : type.total_bits();
     if (type.is_composite() || (type.is_vector() && type.is_pointer()) || bits < 8 || !std::has_single_bit(bits))
-      fail("atomic accesses of type {} are not supported", module_.type_name(type));
+      unsupported("atomic accesses of type {} are not supported", module_.type_name(type));
     if (align == 0) align = bits / 8;
   } else {
     access.single_thread = false;
@@ -163,7 +163,7 @@ NodeId Builder::compare_exchange(NodeId address, NodeId expected, NodeId desired
 }
 
 NodeId Builder::atomic_update(u64 kind, NodeId address, NodeId value, u64 align, Access access) {
-  if (kind >= kAtomicUpdateKinds) fail("atomicrmw operation {} is not supported", kind);
+  if (kind >= kAtomicUpdateKinds) unsupported("atomicrmw operation {} is not supported", kind);
   if (access.ordering < Ordering::Monotonic) fail("atomicrmw must be at least monotonic");
   const auto [op, update] = kUpdateForms[kind];
   const Type type = type_of(value);

@@ -15,7 +15,7 @@ void count_operations(const Graph& graph, NodeId id, unsigned& count) {
   const Node& node = graph[id];
   if (node.has(kIsFloating)) return;
   if (!gathers_values(node.op) && ++count > kMaxExpressionOperations)
-    fail("a constant expression has more than the limit of {} operations", kMaxExpressionOperations);
+    unsupported("a constant expression has more than the limit of {} operations", kMaxExpressionOperations);
   for (const NodeId operand : graph.args(node)) count_operations(graph, operand, count);
 }
 
@@ -66,12 +66,13 @@ void Builder::fail_type(NodeId value, std::string_view expected) const {
 }
 
 void Builder::check_rare_value_type(Type type) const {
-  if (type.kind() == Type::Kind::Other) fail("values of type {} are not supported", to_string(type));
+  if (type.kind() == Type::Kind::Other) unsupported("values of type {} are not supported", to_string(type));
   if (type.is_composite() && context_.types.is_aggregate(type)) {
     const CompositeType& aggregate = module_.composite(type);
     if (!aggregate.unsupported.is_void()) check_rare_value_type(aggregate.unsupported);
     if (aggregate.leaves > kMaxAggregateLeaves)
-      fail("a value of type {} has more than the limit of {} elements", module_.type_name(type), kMaxAggregateLeaves);
+      unsupported("a value of type {} has more than the limit of {} elements", module_.type_name(type),
+                  kMaxAggregateLeaves);
     if (aggregate.sized) return;
   }
   fail("a value cannot have type {}", module_.type_name(type));

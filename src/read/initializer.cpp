@@ -15,7 +15,7 @@ struct Relocatable {
 };
 
 [[noreturn]] void refuse(const Node& node) {
-  fail("this use of '{}' in a constant expression has no relocation", kOpNames[static_cast<size_t>(node.op)]);
+  unsupported("this use of '{}' in a constant expression has no relocation", kOpNames[static_cast<size_t>(node.op)]);
 }
 
 unsigned width_of(Type type, const Module& module) {

@@ -124,7 +124,7 @@ std::span<const LabelRequest> ModuleBuilder::labels_in(SymbolId function) const 
 
 void ModuleBuilder::spend(u64 bytes) {
   spent_ += bytes;
-  if (spent_ > kMaxSpentBytes) fail("the module's data is larger than the limit of 1 GiB");
+  if (spent_ > kMaxSpentBytes) unsupported("the module's data is larger than the limit of 1 GiB");
 }
 
 }  // namespace tessera::read

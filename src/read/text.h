@@ -151,6 +151,11 @@ class Parser {
     fail_at(token(), format, std::forward<Args>(args)...);
   }
   template <class... Args>
+  [[noreturn]] void unsupported_here(fmt::format_string<Args...> format, Args&&... args) const {
+    builder_.position = token().start - tables_.source.data();
+    unsupported(format, std::forward<Args>(args)...);
+  }
+  template <class... Args>
   [[noreturn]] void fail_at(const Token& place, fmt::format_string<Args...> format, Args&&... args) const {
     builder_.position = place.start - tables_.source.data();
     fail(format, std::forward<Args>(args)...);
@@ -202,7 +207,8 @@ class Parser {
   class Nested {
    public:
     explicit Nested(Parser& parser) : depth_(parser.depth_) {
-      if (++depth_ > kMaxNesting) parser.fail_here("this is nested more deeply than the limit of {}", kMaxNesting);
+      if (++depth_ > kMaxNesting)
+        parser.unsupported_here("this is nested more deeply than the limit of {}", kMaxNesting);
     }
     Nested(const Nested&) = delete;
     ~Nested() { --depth_; }

@@ -182,7 +182,7 @@ class BodyParser final : public Parser {
     if (const Handler* handler = accept_one_of(handlers)) return (this->**handler)();
     if (const Operation* operation = accept_operation()) return parse_operation(*operation, false);
     if (at(Token::Word) && (token().text.starts_with("catch") || token().text.starts_with("cleanup")))
-      fail_here("'{}' is not supported", token().text);
+      unsupported_here("'{}' is not supported", token().text);
     fail_here("{}",
               at('}') || at(Token::Label) ? "the block before this has no terminator" : "expected an instruction");
   }
@@ -265,7 +265,7 @@ class BodyParser final : public Parser {
   }
 
   NodeId parse_alloca() {
-    if (at("inalloca") || at("swifterror")) fail_here("inalloca and swifterror are not supported");
+    if (at("inalloca") || at("swifterror")) unsupported_here("inalloca and swifterror are not supported");
     const Type element = parse_type();
     NodeId count;
     u64 align = 0;
@@ -273,7 +273,7 @@ class BodyParser final : public Parser {
       if (accept("align")) {
         align = take_alignment();
       } else if (at("addrspace")) {
-        if (parse_address_space() != 0) fail("an alloca outside address space 0 is not supported");
+        if (parse_address_space() != 0) unsupported("an alloca outside address space 0 is not supported");
       } else {
         if (count || align != 0) fail_here("expected 'align'");
         count = parse_typed_value();
@@ -404,7 +404,7 @@ class BodyParser final : public Parser {
     if (name.kind == Token::Global && !callee) callee = undeclared_intrinsic(name, site.signature);
     attributes.function = parse_function_attributes(call_attrs_);
     if (accept('[')) {
-      if (!is_dropped(callee)) fail_here("the operand bundle \"{}\" is not supported", token().text);
+      if (!is_dropped(callee)) unsupported_here("the operand bundle \"{}\" is not supported", token().text);
       while (!accept(']')) skip();
     }
     if (is_dropped(callee)) return {};

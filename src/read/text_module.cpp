@@ -408,7 +408,7 @@ class ModuleParser final : public Parser {
     parse_signature(function, body);
     while (lexer_.offset() < entity.end) {
       if (accept_placement(function, entity)) continue;
-      if (at("prologue")) fail_here("the prologue data of '{}' is not supported", function.name);
+      if (at("prologue")) unsupported_here("the prologue data of '{}' is not supported", function.name);
       if (accept("prefix")) {
         const Type type = parse_type();
         builder_.undefined(type);  // which checks it
@@ -507,7 +507,7 @@ class TextReader final : public Reader {
     try {
       ModuleParser(tables_, builder).run(choose_layout);
     } catch (const Error& error) {
-      throw InputError(describe_fault(name_, tables_.source, builder.position, error.what()));
+      throw InputError(describe_fault(name_, tables_.source, builder.position, error.what()), error.is_refusal());
     }
   }
 
@@ -522,7 +522,8 @@ class TextReader final : public Reader {
       read_body(tables_, function, builder, kept);
     } catch (const Error& error) {
       throw InputError(
-          describe_fault(name_, tables_.source, builder.position, in_function(module(), function) + error.what()));
+          describe_fault(name_, tables_.source, builder.position, in_function(module(), function) + error.what()),
+          error.is_refusal());
     }
   }
 

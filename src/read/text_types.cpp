@@ -296,7 +296,7 @@ u64 Parser::parse_convention() {
   }
   const u16* number = accept_one_of(convention_names());
   if (number == nullptr && at(Token::Word) && token().text.ends_with("cc"))
-    fail_here("the calling convention '{}' is not supported", token().text);
+    unsupported_here("the calling convention '{}' is not supported", token().text);
   return number != nullptr ? *number : 0;
 }
 

@@ -218,7 +218,7 @@ NodeId Parser::parse_word_constant(Type type) {
     if (!label) fail_at(word, "a blockaddress is out of place");
     return builder_.address(label, type);
   }
-  if (at("ptrauth")) fail_here("'ptrauth' is not supported");
+  if (at("ptrauth")) unsupported_here("'ptrauth' is not supported");
   fail_here("expected a value of type {}", module_.type_name(type));
 }
 

@@ -21,13 +21,13 @@ u64 checked_size(u128 size) {
 
 Type TypeTable::integer(u64 bits) {
   if (bits == 0) fail("an integer type has no bits");
-  if (bits > kMaxIntegerBits) fail("i{} is wider than the limit of {} bits", bits, kMaxIntegerBits);
+  if (bits > kMaxIntegerBits) unsupported("i{} is wider than the limit of {} bits", bits, kMaxIntegerBits);
   return Type::integer(bits);
 }
 
 Type TypeTable::pointer(u64 address_space) const {
   if (address_space > kMaxAddressSpace || std::ranges::count(module_.layout.odd_address_spaces, address_space) != 0)
-    fail("pointers to address space {} are not supported", address_space);
+    unsupported("pointers to address space {} are not supported", address_space);
   return Type::pointer(address_space);
 }
 
@@ -35,10 +35,10 @@ Type TypeTable::vector(u64 lanes, Type element) const {
   if (element.is_composite() || element.is_vector() || !is_sized(element))
     fail("a vector cannot hold {}", module_.type_name(element));
   if (lanes == 0) fail("a vector type has no lanes");
-  if (lanes > kMaxLanes) fail("a vector of {} lanes is longer than the limit of {}", lanes, kMaxLanes);
+  if (lanes > kMaxLanes) unsupported("a vector of {} lanes is longer than the limit of {}", lanes, kMaxLanes);
   const Type type = element.with_lanes(lanes);
   if (module_.store_size(type) * 8 > kMaxVectorBits)
-    fail("{} is wider than the limit of {} bits", to_string(type), kMaxVectorBits);
+    unsupported("{} is wider than the limit of {} bits", to_string(type), kMaxVectorBits);
   return type;
 }
 
@@ -117,7 +117,7 @@ Type TypeTable::add(const Shape& shape, std::string_view name) {
       if (member.kind() == Type::Kind::Other) type.unsupported = member;
     }
   }
-  if (++type.depth > kMaxNesting) fail("a type is nested more deeply than the limit of {}", kMaxNesting);
+  if (++type.depth > kMaxNesting) unsupported("a type is nested more deeply than the limit of {}", kMaxNesting);
   if (shape.kind == Kind::Array) leaves *= shape.count;
   type.leaves = std::clamp<u128>(leaves, 1, kMaxAggregateLeaves + 1);
   if (type.sized) lay_out(type);

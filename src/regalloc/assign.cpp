@@ -236,8 +236,8 @@ class Assigner {
       if (each_rival(range, choice.units, [](RangeId) { return true; })) return evict_for(id, choice);
     }
     const Inst& inst = *state_.steps[step_of(range.from())].first;
-    if (inst.opcode == kInlineAsm) fail("inline assembly needs more registers than there are");
-    fail("{} needs more registers than there are", state_.target.inst_name(inst.opcode));
+    if (inst.opcode == kInlineAsm) unsupported("inline assembly needs more registers than there are");
+    unsupported("{} needs more registers than there are", state_.target.inst_name(inst.opcode));
   }
 
   // A hint may have become known, or its register free, since the range was placed.

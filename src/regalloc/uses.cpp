@@ -171,7 +171,7 @@ class UseCollector {
     for (unsigned i = 0; i < inst.count; ++i) {
       for (unsigned j = 0; j < i; ++j) {
         if ((units(inst[i]) & units(inst[j])) != 0 && !may_share(inst, inst[i], inst[j]))
-          fail("two operands of inline assembly need the register {}", state_.target[inst[i].reg].name);
+          unsupported("two operands of inline assembly need the register {}", state_.target[inst[i].reg].name);
       }
     }
   }

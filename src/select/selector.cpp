@@ -110,9 +110,9 @@ void Selector::apply_rules(NodeId id, VReg into) {
   if (is_access && node.access().align() >= target_.pointer.store_bytes()) root_.inst_flags |= Inst::kAligned;
   if (!target_.select(*this, id)) {
     const auto number = static_cast<unsigned>(node.op), first = static_cast<unsigned>(Op::FirstTarget);
-    fail("cannot select {} of type {} for this CPU",
-         number < first ? kOpNames[number] : target_.ops[number - first].name,
-         to_string(node.type.is_void() && node.count != 0 ? graph[first_operand(id)].type : node.type));
+    unsupported("cannot select {} of type {} for this CPU",
+                number < first ? kOpNames[number] : target_.ops[number - first].name,
+                to_string(node.type.is_void() && node.count != 0 ? graph[first_operand(id)].type : node.type));
   }
   root_ = outer;
 }

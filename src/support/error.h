@@ -10,7 +10,13 @@ namespace tessera {
 // Anything that stops a compilation. The driver adds the input's name, and the function's where there is one.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& text, bool is_refusal = false) : runtime_error(text), is_refusal_(is_refusal) {}
+
+  // Whether the input may well be sound, and asks for what Tessera cannot do. Another code generator may be tried then.
+  bool is_refusal() const { return is_refusal_; }
+
+ private:
+  bool is_refusal_;
 };
 
 // An error whose text already starts with its place in the input.
@@ -20,11 +26,18 @@ class InputError : public Error {
 };
 
 [[noreturn]] void fail_with(fmt::string_view format, fmt::format_args args);
+[[noreturn]] void unsupported_with(fmt::string_view format, fmt::format_args args);
 [[noreturn]] void fail_check(const char* condition, const char* file, int line);
 
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
   fail_with(format, fmt::make_format_args(args...));
+}
+
+// Throws a refusal.
+template <class... Args>
+[[noreturn]] void unsupported(fmt::format_string<Args...> format, Args&&... args) {
+  unsupported_with(format, fmt::make_format_args(args...));
 }
 
 }  // namespace tessera

@@ -47,7 +47,7 @@ class Arm64Architecture final : public Architecture {
 
   void apply(RelocType type, u8* field, i64 distance) const override {
     const unsigned bits = type == R_AARCH64_TSTBR14 ? 14 : type == R_AARCH64_CONDBR19 ? 19 : 26;
-    if (distance % 4 != 0 || !fits_signed(distance, bits + 2)) fail("a branch cannot span {} bytes", distance);
+    if (distance % 4 != 0 || !fits_signed(distance, bits + 2)) unsupported("a branch cannot span {} bytes", distance);
     const u64 units = distance >> 2 & low_bits(bits);
     object::store_integer(field, object::load_integer(field, 4, false) | units << (bits == 26 ? 0 : 5), 4, false);
   }

@@ -71,7 +71,7 @@ void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, V
     add(base, offset - offset % 0x1000);
     return add(to, offset % 0x1000);
   }
-  if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
+  if (!fits_signed(offset, 32)) unsupported("an offset of {} bytes in the frame is not supported", offset);
   out.push_back(function.make(MOVI_i32, {def(kScratch), number(offset)}));
   out.push_back(function.make(ADD_X_i64_i32, {def(to), use(base), use(kScratch), number(1), number(0)}));
 }
@@ -190,7 +190,8 @@ class FrameCode {
     const Policy& policy = *info_.policy;
     if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval))
       return move_stack(-static_cast<i64>(bytes));
-    if (!policy.probe_function.empty()) fail("stack probes through '{}' are not supported", policy.probe_function);
+    if (!policy.probe_function.empty())
+      unsupported("stack probes through '{}' are not supported", policy.probe_function);
     const u64 step = std::min<u64>(policy.probe_interval, kLongestProbeStep);
     if (bytes / step > kMostUnrolledProbes) {
       descend_in_loop(static_cast<i64>(bytes - bytes % step), static_cast<i64>(step));

@@ -62,7 +62,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
   if (name == "sp" && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "fp" || name == "x29") && !writes)
     return lowering.resize(Op::ZExt, call.type, frame_record(lowering, op::frame_record, 0));
-  if (name != "sp") fail("{} of the register '{}' is not supported", call.name, name);
+  if (name != "sp") unsupported("{} of the register '{}' is not supported", call.name, name);
   set_stack_pointer(lowering, lowering.resize(Op::ZExt, kI64, call.args[1]));
   return {};
 }
@@ -96,7 +96,7 @@ void Aapcs::start_list(Lowering& lowering, NodeId list) const {
 }
 
 NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  if (type.is_composite()) fail("va_arg of the type {} is not supported", lowering.module.type_name(type));
+  if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
   Cutter cutter(lowering, plain_convention(lowering), false);
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);

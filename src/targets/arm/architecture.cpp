@@ -34,7 +34,7 @@ u32 add_in(const Layout& layout, u32 word, i64 amount) {
     value |= (word >> at & low_bits(count)) << std::exchange(bits, bits + count);
   const i64 sum = amount + (layout.is_signed ? sign_extend(value, bits) : static_cast<i64>(value));
   if ((sum & low_bits(layout.zeros)) != 0 || !(layout.is_signed ? fits_signed(sum, bits) : fits_unsigned(sum, bits)))
-    fail("an instruction cannot span {} bytes", sum);
+    unsupported("an instruction cannot span {} bytes", sum);
   i64 rest = sum >> layout.zeros;
   for (const auto [at, count] : layout.runs) {
     word = (word & ~(low_bits(count) << at)) | (rest & low_bits(count)) << at;
@@ -148,7 +148,7 @@ u32 with_added(RelocType type, u32 word, i64 amount) {
     case R_ARM_TLS_LDO32:
     case R_ARM_TLS_IE32:
     case R_ARM_TLS_LE32: return word + amount;
-    default: fail("an addend in the relocation number {} is not supported", type);
+    default: unsupported("an addend in the relocation number {} is not supported", type);
   }
 }
 

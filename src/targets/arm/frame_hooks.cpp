@@ -45,7 +45,7 @@ i64 frame_pointer_depth(const FunctionInfo& info) { return info.home_bytes + 2 *
 
 // A byte of the offset at a time, from the top. A stack pointer is changed in place.
 void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, Vec<Inst>& out) {
-  if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
+  if (!fits_signed(offset, 32)) unsupported("an offset of {} bytes in the frame is not supported", offset);
   if (offset == 0 && to != base) out.push_back(function.make(MOV, {def(to), use(base)}));
   for (u64 rest = std::abs(offset); rest != 0; base = to) {
     const bool is_last = is_addend(static_cast<i64>(rest), is_thumb(function.info));
@@ -148,7 +148,8 @@ class FrameCode {
     const Policy& policy = *info_.policy;
     if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval))
       return move_stack(-static_cast<i64>(bytes));
-    if (!policy.probe_function.empty()) fail("stack probes through '{}' are not supported", policy.probe_function);
+    if (!policy.probe_function.empty())
+      unsupported("stack probes through '{}' are not supported", policy.probe_function);
     const u64 step = std::bit_floor(std::min<u64>(policy.probe_interval, kLongestProbeStep));
     if (bytes / step > kMostUnrolledProbes) {
       const auto whole = static_cast<i64>(bytes - bytes % step);
@@ -292,7 +293,8 @@ class Hooks final : public FrameHooks {
   void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {
     if (inst.opcode == SET_JUMP) FrameCode(function, frame, out).find_base();
     if (inst.opcode != SET_STACK || frame.outgoing_align <= kStackAlign) return;
-    fail("stack arguments that are aligned to more than {} bytes are not supported in a dynamic frame", kStackAlign);
+    unsupported("stack arguments that are aligned to more than {} bytes are not supported in a dynamic frame",
+                kStackAlign);
   }
 };
 

@@ -22,7 +22,7 @@ const Access kWordAccess = Access::aligned(kWord);
 Type exclusive_type(const Lowering& lowering, const IntrinsicCall& call, size_t count, bool is_pair) {
   const auto is_word = [&](NodeId arg) { return lowering.type_of(arg) == kI32; };
   if (call.args.size() != count || !std::ranges::all_of(call.args, is_word)) fail_signature(call);
-  if (is_pair && !has(lowering, feature::exclusive_pairs)) fail("{} is not supported on Cortex-M", call.name);
+  if (is_pair && !has(lowering, feature::exclusive_pairs)) unsupported("{} is not supported on Cortex-M", call.name);
   const Type type = is_pair ? kI64 : lowering.lowered_type(call.params.back().pointee);
   if (!is_pair && type != kI8 && type != kI16 && type != kI32) fail_signature(call);
   return type;
@@ -64,7 +64,7 @@ void Aapcs::start_list(Lowering& lowering, NodeId list) const {
 }
 
 NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  if (type.is_composite()) fail("va_arg of the type {} is not supported", lowering.module.type_name(type));
+  if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
   Cutter cutter(lowering, plain_convention(lowering), false);
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);

@@ -126,7 +126,8 @@ NodeId access_by_name(Lowering& lowering, const IntrinsicCall& call, std::string
     return {};
   }
   const std::optional<Found> found = find_register(lowering, name, static_cast<bool>(value));
-  if (!found || found->type != type) fail("{} of the register '{}' is not supported on this CPU", call.name, name);
+  if (!found || found->type != type)
+    unsupported("{} of the register '{}' is not supported on this CPU", call.name, name);
   const NodeId result = access(lowering, *found, value);
   return value ? NodeId() : result;
 }

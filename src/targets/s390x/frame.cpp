@@ -182,7 +182,7 @@ class FrameCode : Code {
   // Saving the registers has touched the stack just above.
   void descend(i64 bytes) {
     if (!probes(info_, frame_)) return subtract(bytes);
-    if (!info_.policy->probe_function.empty()) fail("stack probes through a function are not supported");
+    if (!info_.policy->probe_function.empty()) unsupported("stack probes through a function are not supported");
     const i64 interval = info_.policy->probe_interval, rest = bytes % interval;
     touch();
     if (static_cast<u64>(bytes / interval) <= kMostUnrolledProbes) {
@@ -235,7 +235,7 @@ class Hooks final : public FrameHooks {
   bool addresses_downwards(const FunctionInfo& /*info*/) const override { return false; }
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
-    if (info.global.attrs->find("packed-stack")) fail("the attribute \"packed-stack\" is not supported");
+    if (info.global.attrs->find("packed-stack")) unsupported("the attribute \"packed-stack\" is not supported");
     frame.pushed = kWord * std::popcount(saved_floats(frame));
     const bool needs_save_area = info.has_calls || info.has_dynamic_stack || info.stack_align != 0;
     if (!needs_save_area && frame.locals_size + frame.pushed == 0) return;
@@ -266,7 +266,7 @@ class Hooks final : public FrameHooks {
   void resolve(const FrameAddress& address, Operand* operand) const override {
     operand[kBase] = use(address.base);
     const i64 offset = operand[kDisplacement].imm += address.offset;
-    if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
+    if (!fits_signed(offset, 32)) unsupported("an offset of {} bytes in the frame is not supported", offset);
   }
 
   bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& inst, const Operand* address) const override {

@@ -46,7 +46,7 @@ NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
 // The stack pointer on entry to this function, or to one that many calls further out.
 NodeId save_area(Lowering& lowering, const IntrinsicCall& call) {
   const i64 depth = frame_depth(lowering, call);
-  if (depth != 0 && !has_back_chain(lowering.info)) fail("{} of a caller needs the back chain", call.name);
+  if (depth != 0 && !has_back_chain(lowering.info)) unsupported("{} of a caller needs the back chain", call.name);
   lowering.info.frame_is_observed = true;
   NodeId area = incoming_address(lowering, -kSaveAreaBytes);
   for (i64 step = 0; step < depth; ++step) area = lowering.load(kI64, area, kWord);
@@ -59,7 +59,7 @@ NodeId return_address_place(Lowering& lowering, const IntrinsicCall& call) {
 }
 
 NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
-  if (name != "r15") fail("{} of the register '{}' is not supported", call.name, name);
+  if (name != "r15") unsupported("{} of the register '{}' is not supported", call.name, name);
   if (call.args.size() == 1)
     return lowering.resize(Op::ZExt, call.type, lowering.offset(stack_pointer(lowering), -kSaveAreaBytes));
   set_stack_pointer(lowering, lowering.offset(lowering.resize(Op::ZExt, kI64, call.args[1]), kSaveAreaBytes));
@@ -96,7 +96,7 @@ NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   for (Piece& piece : pieces) {
-    if (piece.kind == kHalfPiece) fail("va_arg of half is not supported");
+    if (piece.kind == kHalfPiece) unsupported("va_arg of half is not supported");
     if (piece.is_short_vector) piece.type = kI64;
     const NodeId address = piece.kind == kVectorPiece
                                ? take_from_overflow_area(lowering, list, piece.type.store_bytes())
@@ -120,7 +120,7 @@ std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCa
 }
 
 void Elf::call_stack_probe(Lowering& /*lowering*/, NodeId /*bytes*/) const {
-  fail("stack probes through a function are not supported");
+  unsupported("stack probes through a function are not supported");
 }
 
 NodeId Elf::load_stack_guard(Lowering& lowering) const {

@@ -210,7 +210,7 @@ class FrameCode {
     const auto is_scratch = [](const Operand& operand) { return operand.reg == kProbeLimit; };
     if ((info_.callee_saved & ~frame_.saved & unit(kProbeLimit)) != 0 ||
         (entry.opcode == kEntry && std::ranges::any_of(entry.operands(), is_scratch)))
-      fail("stack probes are not supported with this calling convention");
+      unsupported("stack probes are not supported with this calling convention");
   }
 
   void descend_in_loop(u64 bytes, u64 interval) {
@@ -308,7 +308,7 @@ class Hooks final : public FrameHooks {
   void resolve(const FrameAddress& address, Operand* operand) const override {
     operand[kBase] = use(address.base);
     const i64 offset = operand[kDisplacement].imm += address.offset;
-    if (!fits_signed(offset, 32)) fail("an offset of {} bytes in the frame is not supported", offset);
+    if (!fits_signed(offset, 32)) unsupported("an offset of {} bytes in the frame is not supported", offset);
   }
 
   void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const override {

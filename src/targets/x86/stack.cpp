@@ -19,7 +19,8 @@ const Access kWordAccess = Access::aligned(kWord);
 
 // Windows keeps no chain of frames.
 NodeId frame_address(Lowering& lowering, const X86Lowering& hooks, i64 depth) {
-  if (depth != 0 && is_windows(lowering.info)) fail("the address of a caller's frame is not supported on Windows");
+  if (depth != 0 && is_windows(lowering.info))
+    unsupported("the address of a caller's frame is not supported on Windows");
   lowering.info.calling->needs_frame_pointer = true;
   lowering.info.frame_is_observed = true;
   NodeId frame = hooks.frame_pointer_value(lowering);
@@ -39,7 +40,7 @@ NodeId access_register(Lowering& lowering, const X86Lowering& hooks, const Intri
   if ((name == "rsp" || name == "esp") && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "rbp" || name == "ebp") && !writes)
     return lowering.resize(Op::ZExt, call.type, frame_address(lowering, hooks, 0));
-  if (name != (kLongMode ? "rsp" : "esp")) fail("{} of the register '{}' is not supported", call.name, name);
+  if (name != (kLongMode ? "rsp" : "esp")) unsupported("{} of the register '{}' is not supported", call.name, name);
   set_stack_pointer(lowering, lowering.resize(Op::ZExt, kPointer, call.args[1]));
   return {};
 }
@@ -103,7 +104,7 @@ std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const Int
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::rdi, reg::rax);
   if (is("llvm.eh.sjlj.longjmp") && lowering.info.policy->has_shadow_stack)
-    fail("__builtin_longjmp is not supported with a shadow stack");
+    unsupported("__builtin_longjmp is not supported with a shadow stack");
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (const auto name = register_named(lowering, call)) return access_register(lowering, *this, call, *name);
   return std::nullopt;

@@ -74,7 +74,7 @@ NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
   // GCC's routines for it take SSE registers, and others' do not.
   if ((node.op == Op::FpExt || node.op == Op::FpTrunc) && (lowering.info.features & feature::x87_floats) != 0 &&
       (node.type == kF16 || lowering.type_of(node.arg[0]) == kF16))
-    fail("arithmetic on half is not supported without SSE2");
+    unsupported("arithmetic on half is not supported without SSE2");
   if (node.op == Op::SiToFp || node.op == Op::UiToFp) return from_integer(lowering, node);
   if (node.op == Op::FpToSi || node.op == Op::FpToUi) return to_integer(lowering, node);
   if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.graph.args(node)[0]))) return {};

@@ -23,7 +23,8 @@ class StackFollower {
       if (inst.opcode == kUnwind) note(unwind::step_of(inst));
       if (inst.opcode == FIND_TABLE && counts_from_esp_) find_table(out_.pop_back());
       if (inst.opcode == RET && info.popped_bytes != 0) {
-        if (info.popped_bytes > kMostPopped) fail("a function cannot pop more than {} bytes of arguments", kMostPopped);
+        if (info.popped_bytes > kMostPopped)
+          unsupported("a function cannot pop more than {} bytes of arguments", kMostPopped);
         out_.back().opcode = RET_POP;
         out_.back().data = function_.make(RET_POP, {Operand::immediate(info.popped_bytes)}).data;
         out_.back().count = 1;

@@ -49,7 +49,7 @@ void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) co
   if (has_homes(lowering)) return X86Lowering::enter_variadic(lowering, named);
   CallingState& state = *lowering.info.calling;
   if (state.convention->arguments.data() != convention(CallingConv::X86_64SysV, 0, true)->arguments.data())
-    fail("a variadic function with this calling convention is not supported");
+    unsupported("a variadic function with this calling convention is not supported");
   state.named_integers = named.registers_taken(kIntegerPiece);
   state.named_floats = named.registers_taken(kVectorPiece);
   state.register_save_area = lowering.info.slots.add({.align = 16, .size = kFloatsEnd});
