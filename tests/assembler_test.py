@@ -1,9 +1,10 @@
 """When inline assembly needs GNU as, and how the assembler's errors are reported."""
 
 import shutil
+import signal
 import subprocess
 
-from harness.tools import TESSERA, FileTest
+from harness.tools import TESSERA, FileTest, attempt, run
 
 
 def module(*statements: str, top: str = "") -> str:
@@ -62,6 +63,39 @@ class AssemblerTest(FileTest):
             self.assertRegex(result.stderr, message)
             self.assertFalse((self.directory / "out.o").exists())
 
+    def test_an_error_gives_the_place_of_its_statement(self) -> None:
+        result = self.compile(module("nop", "incl %eax", "frobnicate", "nop"))
+        self.assertRegex(result.stderr, r"^<stdin>:10:1: error: in function 'f2'.*frobnicate")
+
+    def test_an_interrupt_leaves_no_file(self) -> None:
+        self.wrapper.write_text("#!/bin/sh\nkill -TERM $PPID\n")
+        self.assertEqual(self.compile(module("incl %eax")).returncode, -signal.SIGTERM)
+        self.assertEqual(sorted(path.name for path in self.directory.iterdir()), ["as", "log", "temporary"])
+
+    def test_children_may_be_ignored(self) -> None:
+        for text, status in (("incl %eax", 0), ("frobnicate", 1), ("1: .skip 300; jrcxz 1b", 1)):
+            result = subprocess.run([TESSERA, "-filetype=obj", "-o", "-"], input=module(text).encode(),
+                                    capture_output=True,
+                                    preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+            self.assertEqual((result.returncode, result.stdout[:4]), (status, b"" if status else b"\x7fELF"), text)
+
+    def test_the_dialect_is_that_of_llvm(self) -> None:
+        for text, top in [("pushq %rbx // a; note\\0Apopq %rbx", ""), ("", ".intel_syntax\\0Apush rbx\\0Apop rbx"),
+                          (".intel_syntax // a note\\0Apush rbx; pop rbx", "")]:
+            with self.subTest(text=text, top=top):
+                self.runs(module(text, "incl %eax", top=top))
+                code = run("objdump", "-dr", self.directory / "out.o")
+                self.assertRegex(code, r"(?s)push +%rbx\n.*pop +%rbx\n.*inc +%eax")
+                self.assertNotIn("R_X86_64", code)
+        self.runs(module("nop", top='.data; .ascii \\22a//b\\5C\\22//c\\22 // d'))
+        self.assertIn('a//b"//c\n', run("readelf", "-p", ".data", self.directory / "out.o"))
+
+    def test_files_are_found_in_the_given_folders(self) -> None:
+        self.write("temporary/blob", "contents")
+        for flags in ([f"-I{self.directory}/temporary"], ["-I", f"{self.directory}/temporary"]):
+            made = attempt(TESSERA, "-filetype=obj", *flags, stdin=module(".incbin \\22blob\\22").encode())
+            self.assertIn(b"contents", made.stdout)
+
     def test_warnings_are_passed_on(self) -> None:
         result = self.compile(module(".byte 0x1234"))
         self.assertEqual(result.returncode, 0)
@@ -71,4 +105,4 @@ class AssemblerTest(FileTest):
         self.wrapper.write_text('#!/bin/sh\necho rubbish >"$2"\n')
         self.assertIn("did not write an ELF object", self.compile(module("incl %eax")).stderr)
         self.wrapper.unlink()
-        self.assertIn("needs GNU as", self.compile(module("incl %eax")).stderr)
+        self.assertIn("not supported without GNU as", self.compile(module("incl %eax")).stderr)

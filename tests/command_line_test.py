@@ -154,7 +154,33 @@ class OutputTest(CommandLineTest):
             self.assertTrue(link.is_symlink())
             self.assertEqual((self.directory / "real.s").read_text(), assembly())
 
-    def test_the_output_may_replace_the_input(self) -> None:
+    def test_the_output_is_never_the_input(self) -> None:
         module = self.write("a.ll", MODULE)
-        run(TESSERA, module, "-o", module)
-        self.assertIn("address:", module.read_text())
+        (self.directory / "soft").symlink_to("a.ll")
+        (self.directory / "hard").hardlink_to(module)
+        for name in ("a.ll", "soft", "hard"):
+            self.assert_fails("would replace the input", module, "-o", self.directory / name)
+        self.assert_fails("would replace the input", module, f"-explain={module}")
+        self.assertEqual(attempt("sh", "-c", '"$0" -o "$1" <"$1"', TESSERA, module).returncode, 1)
+        self.assertEqual(module.read_text(), MODULE)
+
+    def test_a_replaced_file_keeps_its_mode(self) -> None:
+        output = self.write("out.s", "old")
+        for mode in (0o600, 0o666, 0o751):
+            output.chmod(mode)
+            assembly("-o", str(output))
+            self.assertEqual((stat.S_IMODE(output.stat().st_mode), output.read_text()), (mode, assembly()))
+
+    def test_the_input_may_shrink(self) -> None:
+        """The dump of the module fills a pipe, which holds the compiler before it reads the function's body."""
+        module = self.write("a.ll", "".join(f"@v{i} = external global i32\n" for i in range(5000)) + MODULE)
+        with subprocess.Popen([TESSERA, "-print-after=module", module, "-o", "-"], stdout=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as process:
+            process.stderr.read(1)
+            module.write_text("")
+            output = process.communicate()[0]
+        self.assertEqual((process.returncode, b"address:" in output), (0, True))
+
+    def test_too_large_an_input_is_not_read(self) -> None:
+        os.truncate(self.write("a.ll", ""), 1 << 32)
+        self.assert_fails("limit of 4 GiB", self.directory / "a.ll")

@@ -1,5 +1,6 @@
 """CPUs, features, and the attributes and conventions that must be refused rather than dropped."""
 
+import re
 import subprocess
 import unittest
 
@@ -11,7 +12,20 @@ COUNT = "define i32 @f(i32 %x) {attributes} {{\n %n = call i32 @llvm.ctpop.i32(i
 REFUSED = {
     "ghccc": "define ghccc void @f() { ret void }",
     "cc 999": "define void @f(ptr %g) { call cc 999 void %g()\n ret void }",
-    "Swift": "define void @f(ptr swiftself %p) { ret void }",
+    "swiftself": "define void @f(ptr swiftself %p) { ret void }",
+    "x86_thiscallcc": "define x86_thiscallcc void @f() { ret void }",
+    "fn_ret_thunk_extern": "define void @f() fn_ret_thunk_extern { ret void }",
+    "no_callee_saved_registers": 'declare void @g() "no_callee_saved_registers"\n'
+                                 'define void @f() { call void @g()\n ret void }',
+    "cmse_nonsecure_call": 'define void @f(ptr %g) { call void %g() "cmse_nonsecure_call"\n ret void }',
+    "indirect-tls-seg-refs": 'define void @f() "indirect-tls-seg-refs" { ret void }',
+    "16bit-mode": 'define void @f() "target-features"="+16bit-mode" { ret void }',
+    "!pcsections": 'define i8 @f(ptr %p) { %x = load i8, ptr %p, !pcsections !0\n ret i8 %x }\n!0 = !{!"s"}',
+    "'rxa'": 'define void @f() { call void asm "", "~{rxa}"()\n ret void }',
+    "partition": 'define void @f() partition "p" { ret void }',
+    "erlang": 'define void @f() gc "erlang" { ret void }',
+    "large code model": '@f = global i8 0, code_model "large"',
+    "sanitize_memtag": "@f = global i8 0, sanitize_memtag",
     "safestack": "define void @f() safestack { ret void }",
     "retpoline": 'define void @f() "target-features"="+retpoline-indirect-calls" { ret void }',
     "zero-call-used-regs": 'define void @f() "zero-call-used-regs"="all" { ret void }',
@@ -47,9 +61,48 @@ REFUSED_ELSEWHERE = [
     *((cpu, name, "define i32 @f() { %r = call i32 @llvm.read_register.i32(metadata !0)\n ret i32 %r }\n"
                   f'!0 = !{{!"{name}"}}')
       for cpu, name in (("armv7", "primask"), ("armv7", "sp_usr"), ("armv7", "cp16:0:c1:c0:0"), ("thumbv7m", "cpsr"))),
+    ("aarch64", "execute-only", 'define void @f() "target-features"="+execute-only" { ret void }'),
+    ("aarch64", "aarch64_pstate_sm_enabled", 'define void @f(ptr %g) { call void %g() "aarch64_pstate_sm_enabled"\n'
+                                             ' ret void }'),
+    ("aarch64", "sp_el0", 'define void @f() sspreq { ret void }\n!llvm.module.flags = !{!0, !1}\n'
+                          '!0 = !{i32 1, !"stack-protector-guard", !"sysreg"}\n'
+                          '!1 = !{i32 1, !"stack-protector-guard-reg", !"sp_el0"}'),
+    ("i686", "inreg", 'define inreg double @f() "target-features"="+sse2" { ret double 1.0 }'),
     ("s390x", "packed-stack", 'define void @f() "packed-stack" { ret void }'),
     ("aarch64", "vscale", 'define void @f(<vscale x 4 x i32> %v) "target-features"="+sve" { ret void }'),
 ]
+# With the triple, these are about the whole module.
+REFUSED_MODULES = [
+    ("x86_64-linux", "DWARF64", '!llvm.module.flags = !{!0}\n!0 = !{i32 7, !"DWARF64", i32 1}'),
+    ("x86_64-w64-mingw32", "cfguard", '!llvm.module.flags = !{!0}\n!0 = !{i32 2, !"cfguard", i32 2}'),
+    ("x86_64-linux", "llvm.pseudo_probe_desc", "!llvm.pseudo_probe_desc = !{!0}\n!0 = !{}"),
+    ("x86_64-linux", "kcfi_type", "define void @f() !kcfi_type !0 { ret void }\n!0 = !{i32 1}"),
+    ("aarch64-linux-android28", "emulated", "@v = thread_local global i8 0"),
+    ("x86_64-unknown-openbsd", "emulated", "@v = external thread_local global i8\ndefine ptr @f() { ret ptr @v }"),
+    ("x86_64-unknown-openbsd", "stack protector", "define void @f() sspreq { ret void }"),
+    ("armv7-unknown-netbsd-eabihf", "netbsd", "define void @f() { ret void }"),
+    *((triple, triple, "") for triple in ("i386-unknown-linux-code16", "i586-intel-elfiamcu", "x86_64-pc-windows",
+                                          "aarch64-linux-pauthtest", "aarch64-w64-mingw32", "x86_64-pc-solaris2.11")),
+]
+HARMLESS = [
+    ("x86_64-linux", 'define void @f() "a-front-ends-own"="1" "patchable-function-entry"="0" { ret void }'),
+    ("x86_64-linux", 'define void @f() "target-features"="+lvi-cfi,-lvi-cfi,-warp" gc "coreclr" { ret void }'),
+    ("x86_64-linux", 'declare void @g() safestack "interrupt"\ndefine void @f() { call void @g(), !own !0\n ret void }'
+                     '\n!llvm.module.flags = !{!1, !2}\n!own = !{!0}\n!0 = !{}\n!1 = !{i32 1, !"own", i32 1}\n'
+                     '!2 = !{i32 1, !"cfguard", i32 0}'),
+    ("aarch64-linux-android29", "@v = thread_local global i8 0"),
+    *((triple, f'define void @f() {{ call void asm "", "{",".join(f"~{{{name}}}" for name in names.split())}"()\n'
+               " ret void }")
+      for triple, names in (("x86_64-linux", "MEMORY st(3) mm7 k1 zmm31 tmm0 fpcr r11d AH"), ("i686-linux", "r9 xmm12"),
+                            ("aarch64-linux", "NZCV x17 z3 p15 ffr LR"), ("s390x-linux", "a2 v20 R3 fpc"),
+                            ("armv7-linux-gnueabihf", "CPSR q15 d31 v1 fpscr"))),
+]
+
+
+def both_forms(module: str) -> list[bytes]:
+    """As text, and as bitcode if LLVM's verifier has nothing against it."""
+    bitcode = attempt("llvm-as", stdin=module.encode()).stdout
+    return [module.encode(), *([bitcode] if bitcode else [])]
 
 
 def compile_text(module: str, *flags: str) -> subprocess.CompletedProcess[bytes]:
@@ -79,8 +132,24 @@ class RequestsTest(unittest.TestCase):
 
     def test_refusals_name_the_request_and_the_function(self) -> None:
         for machine, name, module in [*(("x86_64", *each) for each in REFUSED.items()), *REFUSED_ELSEWHERE]:
-            with self.subTest(name):
-                result = compile_text(module, f"-mtriple={machine}-linux-gnueabi")
-                self.assertEqual(result.returncode, 1)
-                self.assertIn(name, result.stderr.decode())
-                self.assertIn("'f'", result.stderr.decode())
+            for form in both_forms(module):
+                with self.subTest(name, form=form[:2]):
+                    result = attempt(TESSERA, f"-mtriple={machine}-linux-gnueabi", stdin=form)
+                    self.assertEqual(result.returncode, 1)
+                    self.assertIn(name, result.stderr.decode())
+                    self.assertIn("'f'", result.stderr.decode())
+
+    def test_refusals_of_whole_modules(self) -> None:
+        for triple, name, module in REFUSED_MODULES:
+            for form in both_forms(module):
+                with self.subTest(name, form=form[:2]):
+                    result = attempt(TESSERA, f"-mtriple={triple}", stdin=form)
+                    self.assertEqual(result.returncode, 1)
+                    self.assertRegex(result.stderr.decode(), f"{re.escape(name)}.* not supported")
+
+    def test_harmless_requests_pass_in_silence(self) -> None:
+        for triple, module in HARMLESS:
+            for form in both_forms(module):
+                with self.subTest(module, form=form[:2]):
+                    result = attempt(TESSERA, f"-mtriple={triple}", stdin=form)
+                    self.assertEqual((result.returncode, result.stderr), (0, b""))

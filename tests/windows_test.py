@@ -128,6 +128,14 @@ class WindowsTest(FileTest):
                          self.directory / "program.exe")
             self.assertRegex(answer, r'= \{\{1, 2, 3\}, \{4, 5, 6\}\}\nLine \d+ of ".*debuggee.c" starts at .*<area>')
 
+    def test_an_indirect_tail_call_shows_the_unwinder_that_it_leaves(self) -> None:
+        module = ("@pointer = dso_local global ptr null\n"
+                  "define void @f(ptr %g) { tail call void %g()\n ret void }\n"
+                  "define void @h() { %g = load ptr, ptr @pointer\n tail call void %g()\n ret void }")
+        made = self.directory / "made.o"
+        run(TESSERA, "-mtriple=x86_64-w64-mingw32", "-filetype=obj", "-o", made, stdin=module.encode())
+        self.assertEqual(run("x86_64-w64-mingw32-objdump", "-d", made).count("rex.W jmp"), 2)
+
     def test_tessera_cc(self) -> None:
         program = self.directory / "wide.exe"
         run(TESSERA.with_name("tessera-cc"), *FOR_WINDOWS, "-O2", self.write("wide.c", WIDE), "-o", program)

@@ -20,6 +20,9 @@ void report(std::string_view text) { std::fwrite(text.data(), 1, text.size(), st
 Compiled compile_input(CommandLine& line) {
   const InputFile input(line.input);
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
+  const bool writes_output = line.action == CommandLine::Action::Compile && line.options.file_type != FileType::Null;
+  if ((writes_output && input.is_at(line.output)) || (!line.page.empty() && input.is_at(line.page)))
+    fail("the output would replace the input '{}'", name);
   line.options.log = report;
   Compiled result = compile(input.bytes(), name, line.options);
   for (const std::string& warning : result.warnings) report(fmt::format("{}: warning: {}\n", name, warning));

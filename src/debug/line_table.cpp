@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "debug/dwarf.h"
 #include "object/assembly_writer.h"
+#include "support/error.h"
 
 namespace tessera::debug {
 namespace {
@@ -40,6 +43,7 @@ LineTable::LineTable(object::ObjectFile& file, const DebugNode& primary, unsigne
 
 u32 LineTable::number_of(const DebugNode& file) {
   if (const auto known = by_node_.find(&file); known != by_node_.end()) return known->second;
+  if (!file[Link::Source].text().empty()) unsupported("source text in debug information is not supported");
   const std::string_view directory = file[Link::Directory].text();
   std::string_view path = file[Link::Name].text();
   if (!path.starts_with('/') && !directory.empty() && directory != directory_)
@@ -143,11 +147,22 @@ void LineTable::write_header() {
 void LineTable::finish(bool is_text) {
   if (is_text) {
     std::string text(file_.preamble);
-    for (size_t number = version_ >= 5 ? 0 : 1; number <= paths_.size(); ++number) {
+    const auto declare = [&](size_t number, std::optional<std::string_view> directory, std::string_view name) {
       text += fmt::format("{}.file\t{} ", text.empty() ? "" : "\n\t", number);
-      if (number == 0) object::print_string(directory_.substr(0, directory_.find('\0')), text);
-      object::print_string(paths_[number == 0 ? 0 : number - 1], text.append(number == 0 ? " " : ""));
+      if (directory) object::print_string(*directory, text);
+      object::print_string(name, text.append(directory ? " " : ""));
+    };
+    const std::string_view directory = directory_.substr(0, directory_.find('\0')), primary = paths_[0];
+    if (version_ >= 5) {
+      declare(0, directory, primary);
+      // LLVM's assembler drops a file that is spelled as number 0 is.
+      if (const size_t slash = primary.rfind('/'); slash != std::string_view::npos)
+        declare(1, primary.substr(0, std::max<size_t>(slash, 1)), primary.substr(slash + 1));
+      else
+        declare(1, std::nullopt, fmt::format("{}/{}", directory.empty() ? "." : directory, primary));
     }
+    for (size_t number = version_ >= 5 ? 2 : 1; number <= paths_.size(); ++number)
+      declare(number, std::nullopt, paths_[number - 1]);
     file_.preamble = file_.arena.copy(text);
   } else {
     write_header();

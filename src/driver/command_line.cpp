@@ -58,7 +58,7 @@ struct Flag {
   void (*apply)(CommandLine& line, Value value);
 };
 
-constexpr unsigned kMaxThreads = 1024;
+constexpr unsigned kMaxThreads = 1024, kMaxLoopAlign = 65536;
 
 constexpr Flag kFlags[] = {
     {"o", "FILE", "Where the output goes; - is standard output",
@@ -114,6 +114,19 @@ constexpr Flag kFlags[] = {
      [](CommandLine& line, Value value) { line.options.code.function_sections = value.truth(); }},
     {"data-sections", "", "Put each variable in a section of its own",
      [](CommandLine& line, Value value) { line.options.code.data_sections = value.truth(); }},
+    {"nozero-initialized-in-bss", "", "Put variables that start as zero with the other data",
+     [](CommandLine& line, Value value) { line.options.code.zeros_in_bss = !value.truth(); }},
+    {"addrsig", "", "In an ELF object, list the symbols whose addresses matter, for a linker's --icf=safe",
+     [](CommandLine& line, Value value) { line.options.code.lists_significant_addresses = value.truth(); }},
+    {"align-loops", "BYTES", "Align every loop (default: 0, as the target prefers)",
+     [](CommandLine& line, Value value) {
+       line.options.code.loop_align = value.number(kMaxLoopAlign);
+       if (std::popcount(line.options.code.loop_align) > 1) value.refuse("a power of two");
+     }},
+    {"I", "FOLDER", "Where inline assembly also looks for the files of .include and .incbin",
+     [](CommandLine& line, Value value) {
+       line.options.assembler_arguments.insert(line.options.assembler_arguments.end(), {"-I", std::string(value.text)});
+     }},
     {"threads", "N", "Compile on N threads; the output is the same (default: 0, all cores)",
      [](CommandLine& line, Value value) { line.options.threads = value.number(kMaxThreads); }},
     {"run", "", "Run the input's main in this process, with the arguments that follow the input",
@@ -147,11 +160,11 @@ void parse_option(std::span<const char* const>& arguments, CommandLine& line) {
   const std::string_view body = argument.substr(argument.starts_with("--") ? 2 : 1);
   std::string_view name = body.substr(0, body.find('='));
   std::optional<std::string_view> text;
-  if (name != body) {
-    text = body.substr(name.size() + 1);
-  } else if (body.size() > 1 && body[0] == 'O') {
-    name = "O";
+  if (name.size() > 1 && (name[0] == 'I' || (name[0] == 'O' && name == body))) {
+    name = name.substr(0, 1);
     text = body.substr(1);
+  } else if (name != body) {
+    text = body.substr(name.size() + 1);
   }
   const Flag* flag = std::ranges::find(kFlags, name == "h" ? "help" : name, &Flag::name);
   if (flag == std::end(kFlags)) fail("unknown option '{}'; --help lists the options", argument);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <numeric>
 
+#include "driver/diagnostics.h"
 #include "driver/pipeline.h"
 #include "driver/targets.h"
 #include "driver/threads.h"
@@ -48,6 +49,7 @@ CodeModel marked_code_model(const Module& module) {
 CodeOptions choose_code_options(const Options& options, const Module& module, const Target& target) {
   CodeOptions code = options.code;
   code.triple = choose_triple(options, module.triple);
+  code.system = System::of(code.triple);
   // As in llc, -march replaces the triple's own architecture. Here a version that agrees with it is kept.
   if (!code.triple.starts_with(options.architecture))
     code.triple.replace(0, code.triple.find('-'), options.architecture);
@@ -99,8 +101,9 @@ class Compilation {
   Compiled run(std::string_view name) {
     timer_.charge(Stage::Module);
     if ((options_.print_after & stage_bit(Stage::Module)) != 0) options_.log(print_module(module_));
-    Compiled result{.warnings = setup_.warnings()};
-    result.output = generate(result.warnings);
+    for (const std::string& warning : setup_.warnings()) diagnostics_.push_back({.text = warning});
+    Compiled result{.output = generate()};
+    if (!deliver_diagnostics(name, result.warnings)) return {};
     if (options_.file_type == FileType::Null && !options_.for_jit) result.output.clear();
     timer_.charge(Stage::Write);
     for (const Pipeline& pipeline : pipelines_) timer_.add(pipeline.timer());
@@ -110,17 +113,43 @@ class Compilation {
   }
 
  private:
-  std::string generate(std::vector<std::string>& warnings) {
+  std::string generate() {
     const bool wants_text = options_.file_type == FileType::Assembly && !options_.for_jit;
+    file_.debug_compression = options_.debug_compression;
     if (!wants_text && module_.assembly.find_first_not_of(" \t\n") == std::string::npos) {
       const EmittedModule emitted = compile_functions(Syntax::Bytes);
-      if (assemble_statements(emitted, file_.arena)) {
+      if (assemble_statements(emitted, options_.assembler_arguments, file_.arena)) {
+        diagnose_functions(emitted, diagnostics_);
         emit_module(emitted, file_);
         return file_.architecture.facts.is_coff ? object::write_coff(file_) : object::write_elf(file_);
       }
     }
-    emit_module(compile_functions(Syntax::Text), file_);
-    return wants_text ? object::write_assembly(file_).text : assemble_module(file_, *target_.emit, warnings);
+    const EmittedModule emitted = compile_functions(Syntax::Text);
+    diagnose_functions(emitted, diagnostics_);
+    emit_module(emitted, file_);
+    if (wants_text) return object::write_assembly(file_).text;
+    return assemble_module(emitted, file_, options_.assembler_arguments, diagnostics_);
+  }
+
+  // Says whether none is an error.
+  bool deliver_diagnostics(std::string_view name, std::vector<std::string>& warnings) const {
+    constexpr size_t kMostErrors = 20;
+    const bool has_error = std::ranges::any_of(diagnostics_, &Diagnostic::is_error);
+    if (options_.diagnose) {
+      std::ranges::for_each(diagnostics_, options_.diagnose);
+      return !has_error;
+    }
+    if (!has_error) {
+      std::ranges::transform(diagnostics_, std::back_inserter(warnings), describe);
+      return true;
+    }
+    std::string report;
+    size_t errors = 0;
+    for (const Diagnostic& each : diagnostics_)
+      if (each.is_error && errors++ < kMostErrors)
+        report += fmt::format("{}{}: error: {}", report.empty() ? "" : "\n",
+                              each.position != 0 ? reader_->place(each.position) : std::string(name), describe(each));
+    throw InputError(report);
   }
 
   EmittedModule compile_functions(Syntax syntax) {
@@ -174,6 +203,7 @@ class Compilation {
   const ModuleContext context_;
   std::deque<Pipeline> pipelines_;
   std::vector<EmittedFunction> functions_;
+  std::vector<Diagnostic> diagnostics_;
   object::ObjectFile file_;
 };
 

@@ -10,16 +10,13 @@
 #include "driver/stages.h"
 #include "machine/diagnostic.h"
 #include "machine/options.h"
+#include "object/object_file.h"
 
 namespace tessera {
 
 enum class FileType : u8 { Assembly, Object, Null };
 
-// Of debug sections. The format is an ELFCOMPRESS number, and zero for none.
-struct Compression {
-  u32 format = 0;
-  std::function<std::string(std::string_view)> compress;
-};
+using object::Compression;
 
 // Whatever is left empty is taken from the module.
 struct Options {

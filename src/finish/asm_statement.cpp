@@ -40,6 +40,16 @@ std::optional<u32> parse_number(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
+// Of the string, character constant or bracketed comment that the text starts with; else one.
+size_t token_length(std::string_view text) {
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size()) + 2;
+  if (text[0] == '\'' && text.size() > 2 && text[2] == '\'') return 3;
+  if (text[0] != '"') return 1;
+  size_t end = 1;
+  while (end < text.size() && text[end] != '"' && text[end] != '\n') end += text[end] == '\\' ? 2 : 1;
+  return end + 1;
+}
+
 class Expander {
  public:
   Expander(EmitContext& context, const Inst& inst, u32 serial)
@@ -158,13 +168,36 @@ std::optional<SimpleLine> parse_alignment(std::string_view line) {
 }  // namespace
 
 std::string expand_statement(EmitContext& context, const Inst& inst, u32 serial) {
-  return Expander(context, inst, serial).run();
+  return for_gnu_assembler(Expander(context, inst, serial).run(), *context.info.target.emit);
+}
+
+std::string for_gnu_assembler(std::string_view text, const EmitHooks& hooks) {
+  constexpr std::string_view kIntel = ".intel_syntax";
+  const std::string_view comment = hooks.facts.comment;
+  std::string result;
+  bool switches = false;
+  while (!text.empty()) {
+    if (text.starts_with("//")) {
+      take(text, text.find('\n'));
+    } else if (text.starts_with(comment)) {
+      result += take(text, text.find('\n'));
+    } else if (text.starts_with(kIntel)) {
+      switches = true;
+      result += take(text, kIntel.size());
+      const std::string_view argument = trim(text);
+      if (!argument.starts_with("prefix") && !argument.starts_with("noprefix")) result += " noprefix";
+    } else {
+      result += take(text, token_length(text));
+    }
+  }
+  if (switches) result.append("\n\t").append(hooks.dialect_directive(false));
+  return result;
 }
 
 std::string in_dialect(const EmitContext& context, const Inst& inst, std::string_view text) {
   if (!statement_of(context.info, inst).intel_dialect) return std::string(text);
   const EmitHooks& hooks = *context.info.target.emit;
-  return fmt::format("{}\n\t{}\n\t{}", hooks.dialect_directive(true), text, hooks.dialect_directive(false));
+  return fmt::format("{}; {}\n\t{}", hooks.dialect_directive(true), text, hooks.dialect_directive(false));
 }
 
 bool encode_simple_statement(std::string_view text, EmitContext& context) {

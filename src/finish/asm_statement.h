@@ -9,6 +9,9 @@ namespace tessera {
 // statements.
 std::string expand_statement(EmitContext& context, const Inst& inst, u32 serial);
 
+// Text that LLVM's assembler would take, as GNU's must have it. It ends in the usual dialect, whichever it switches to.
+std::string for_gnu_assembler(std::string_view text, const EmitHooks& hooks);
+
 // Expanded text, between the directives that its dialect needs.
 std::string in_dialect(const EmitContext& context, const Inst& inst, std::string_view text);
 

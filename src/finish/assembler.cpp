@@ -3,13 +3,12 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
+#include "finish/assembler_messages.h"
 #include "object/assembly_writer.h"
 #include "object/elf_reader.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/host_machine.h"
 #include "support/process.h"
 
@@ -26,23 +25,21 @@ struct Assembled {
   std::string messages;
 };
 
-Assembled run_assembler(std::string_view text, const EmitHooks& hooks) {
-  const TemporaryDirectory directory;
-  const std::string source = directory.file("module.s"), image = directory.file("module.o"),
-                    messages = directory.file("messages");
-  write_file(source, text);
+Assembled run_assembler(std::string_view text, const EmitHooks& hooks, AssemblerArguments arguments) {
+  std::vector<std::string> command = {std::string(hooks.facts.assembler), "-o", kCapturedFile};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  std::optional<Captured> run = capture_program(command, text);
   // A host whose own assembler is the right one often has it only under the short name.
   const bool is_host = hooks.architecture().facts.elf_machine == kHostMachine && kHostMachine != EM_NONE;
-  for (const std::string_view program : {hooks.facts.assembler, std::string_view("as")}) {
-    if (program == "as" && !is_host)
-      unsupported("this module's inline assembly needs GNU as, but '{}' is not on the PATH", hooks.facts.assembler);
-    const std::optional<int> status = run_program({std::string(program), "-o", image}, source, messages);
-    if (!status) continue;
-    return {*status == 0 ? std::optional(std::string(InputFile(image).bytes())) : std::nullopt,
-            std::string(InputFile(messages).bytes())};
-  }
-  unsupported("this module's inline assembly needs GNU as, but neither '{}' nor 'as' is on the PATH",
-              hooks.facts.assembler);
+  command[0] = "as";
+  if (!run && is_host) run = capture_program(command, text);
+  if (!run)
+    unsupported("this module's inline assembly is not supported without GNU as, and '{}' is not on the PATH",
+                hooks.facts.assembler);
+  // The status may be unknown, but an assembler writes the file's header last, and only if all is well.
+  const bool has_header = run->written.size() >= 4 && run->written.compare(0, 4, std::string(4, '\0')) != 0;
+  const bool succeeded = run->status == 0 && has_header && !has_assembler_error(run->printed);
+  return {succeeded ? std::optional(std::move(run->written)) : std::nullopt, std::move(run->printed)};
 }
 
 // The statements of a module, each distinct text in a section of its own.
@@ -64,9 +61,9 @@ class StatementBatch {
   bool empty() const { return numbers_.empty(); }
 
   // Returns false unless every statement stands alone: no label shared, and no padding that depends on its place.
-  bool assemble() {
+  bool assemble(AssemblerArguments arguments) {
     if (numbers_.size() > kMaxSections) return false;
-    Assembled assembled = run_assembler(source_, emitted_.hooks.for_statements());
+    Assembled assembled = run_assembler(source_, emitted_.hooks.for_statements(), arguments);
     if (!assembled.image || !assembled.messages.empty()) return false;
     image_ = std::move(*assembled.image);
     contents_ = object::read_elf(image_, emitted_.hooks.for_statements().architecture());
@@ -140,62 +137,13 @@ class StatementBatch {
   std::vector<u32> sections_;  // by a statement's number
 };
 
-// Rewrites the assembler's messages, which name lines of a text that nobody sees, to name functions.
-class MessageLocator {
- public:
-  MessageLocator(const object::ObjectFile& file, const object::AssemblyText& source) : file_(file), source_(source) {
-    for (size_t start = 0; start < source.text.size(); start = source.text.find('\n', start) + 1)
-      line_starts_.push_back(start);
-  }
-
-  std::vector<std::string> locate_all(std::string_view messages) const {
-    constexpr size_t kMaxMessages = 20;
-    std::vector<std::string> located;
-    while (!messages.empty() && located.size() < kMaxMessages) {
-      const std::string_view message = messages.substr(0, messages.find('\n'));
-      messages.remove_prefix(std::min(message.size() + 1, messages.size()));
-      if (!message.ends_with("Assembler messages:")) located.push_back(locate(message));
-    }
-    return located;
-  }
-
- private:
-  // A message that has a place reads "FILE:LINE: Error: ...".
-  std::string locate(std::string_view message) const {
-    const std::string_view after_file = message.substr(message.find(':') + 1);
-    size_t line = 0;
-    const char* rest = std::from_chars(after_file.begin(), after_file.end(), line).ptr;
-    if (line == 0 || line > line_starts_.size()) return fmt::format("the assembler says: {}", message);
-    const size_t offset = line_starts_[line - 1];
-    std::string_view text = std::string_view(source_.text).substr(offset);
-    text = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-    return fmt::format("{}: the assembler says of \"{}\"{}", owner(offset), text,
-                       std::string_view(rest, after_file.end()));
-  }
-
-  std::string owner(size_t offset) const {
-    const auto next = std::ranges::upper_bound(source_.atom_starts, offset);
-    if (next == source_.atom_starts.begin()) return "in module-level assembly";
-    const object::Atom& atom = file_.atoms[next - source_.atom_starts.begin() - 1];
-    if (!atom.symbol) return fmt::format("in section '{}'", file_[atom.section].name);
-    const object::Symbol& symbol = file_[atom.symbol];
-    return fmt::format("in {} '{}'", symbol.kind == object::Symbol::Kind::Function ? "function" : "global",
-                       symbol.name);
-  }
-
-  const object::ObjectFile& file_;
-  const object::AssemblyText& source_;
-  std::vector<size_t> line_starts_;
-};
-
 }  // namespace
 
-bool assemble_statements(const EmittedModule& emitted, Arena& kept) {
+bool assemble_statements(const EmittedModule& emitted, AssemblerArguments arguments, Arena& kept) {
   if (std::ranges::any_of(emitted.functions, &EmittedFunction::needs_text)) return false;
   StatementBatch batch(emitted);
   if (batch.empty()) return true;
-  if (!batch.assemble()) return false;
+  if (!batch.assemble(arguments)) return false;
   Arena scratch;
   for (EmittedFunction& function : emitted.functions) {
     if (function.pending != nullptr && !batch.splice(function, scratch, kept)) return false;
@@ -204,19 +152,17 @@ bool assemble_statements(const EmittedModule& emitted, Arena& kept) {
   return true;
 }
 
-std::string assemble_module(const object::ObjectFile& file, const EmitHooks& hooks,
-                            std::vector<std::string>& warnings) {
+std::string assemble_module(const EmittedModule& emitted, const object::ObjectFile& file, AssemblerArguments arguments,
+                            std::vector<Diagnostic>& diagnostics) {
+  const Architecture& architecture = emitted.hooks.architecture();
+  std::vector<std::string> all(arguments.begin(), arguments.end());
+  if (const u32 format = file.debug_compression.format; format != 0 && !architecture.facts.is_coff)
+    all.emplace_back(format == ELFCOMPRESS_ZLIB ? "--compress-debug-sections=zlib" : "--compress-debug-sections=zstd");
   const object::AssemblyText source = object::write_assembly(file);
-  Assembled assembled = run_assembler(source.text, hooks);
-  std::vector<std::string> messages;
-  if (!assembled.messages.empty()) messages = MessageLocator(file, source).locate_all(assembled.messages);
-  if (!assembled.image) {
-    std::string report = messages.empty() ? "the assembler failed" : "";
-    for (const std::string& message : messages) report.append(report.empty() ? "" : "\n").append(message);
-    throw Error(report);
-  }
-  if (!hooks.architecture().facts.is_coff) object::check_elf_machine(*assembled.image, hooks.architecture());
-  warnings.insert(warnings.end(), messages.begin(), messages.end());
+  Assembled assembled = run_assembler(source.text, emitted.hooks, all);
+  locate_assembler_messages(assembled.messages, !assembled.image, emitted, file, source, diagnostics);
+  if (!assembled.image) return {};
+  if (!architecture.facts.is_coff) object::check_elf_machine(*assembled.image, architecture);
   return std::move(*assembled.image);
 }
 

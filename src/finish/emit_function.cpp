@@ -6,6 +6,7 @@
 #include "finish/emit.h"
 #include "finish/unwind.h"
 #include "machine/inline_asm.h"
+#include "machine/policy.h"
 #include "object/assembly_writer.h"
 #include "object/exception_index.h"
 #include "object/unwind_table.h"
@@ -123,7 +124,12 @@ class ByteSink {
 class TextSink {
  public:
   TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
-      : context_(context), names_(names), kept_(kept), mentioned_(context.info.arena), offsets_(context.info.arena) {
+      : context_(context),
+        names_(names),
+        kept_(kept),
+        mentioned_(context.info.arena),
+        offsets_(context.info.arena),
+        statements_(kept) {
     if (is_coff(context.info)) {
       if (describes_frames(context.info)) name_line(".seh_proc", context.info.symbol, "");
       return;
@@ -155,7 +161,11 @@ class TextSink {
 
   void assembly(const Inst& inst, std::string_view text) {
     note_symbols(inst);
-    if (!text.empty()) text_.append("\t").append(in_dialect(context_, inst, text)).append("\n");
+    if (text.empty()) return;
+    fmt::format_to(std::back_inserter(text_), "\t{}{}{}\n\t{}\n", context_.info.target.emit->facts.comment,
+                   kStatementMark, statements_.size(), in_dialect(context_, inst, text));
+    statements_.push_back(statement_of(context_.info, inst).notes);
+    statements_.back().sources = kept_.copy(statements_.back().sources);
   }
 
   void finish(EmittedFunction& result) {
@@ -175,6 +185,7 @@ class TextSink {
     result.code.labels = kept_.copy<u32>(offsets_);
     result.text = kept_.copy(text_);
     result.mentioned = kept_.copy<SymbolId>(mentioned_);
+    result.statements = statements_;
   }
 
  private:
@@ -201,6 +212,7 @@ class TextSink {
   Arena& kept_;
   Vec<SymbolId> mentioned_;
   Vec<u32> offsets_;
+  Vec<CallNotes> statements_;
   std::string text_;
 };
 
@@ -350,10 +362,18 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   const FunctionInfo& info = function.info;
   EmittedFunction result{.symbol = info.symbol,
                          .align = function_align(info),
+                         .marks = info.marks,
                          .is_compact = is_compact(info),
+                         .runs_code_on_stack = info.runs_code_on_stack,
                          .has_unwind_entry = needs_unwind_entry(info.global),
                          .locals = keep_locals(function, kept),
-                         .labels = kept.copy<BlockLabel>(info.labels)};
+                         .labels = kept.copy<BlockLabel>(info.labels),
+                         .forbidden_calls = kept.copy<ForbiddenCall>(info.forbidden_calls),
+                         .frame_bytes = info.frame_bytes,
+                         .frame_limit = info.policy->frame_limit};
+  if (info.marks->entry_count)
+    for (const BlockId id : function.order)
+      result.most_frequency = std::max(result.most_frequency, function.blocks[id].frequency);
   if (result.has_unwind_entry && has_exception_index(info)) result.index_program = index_program(function, kept);
   EmitContext context(function, names);
   if (info.debug != nullptr) {
@@ -371,10 +391,14 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   return result;
 }
 
+u32 prefix_bytes(const Module& module, const EmittedFunction& function) {
+  const auto& check = function.marks->type_check;
+  return module[function.symbol].initializer.bytes.size() + (check ? sizeof *check : 0);
+}
+
 void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
                     Arena& kept, EmittedFunction& function) {
-  const u32 prefix_bytes = module[function.symbol].initializer.bytes.size();
-  function.code = object::relax(stream, architecture, prefix_bytes, scratch, kept);
+  function.code = object::relax(stream, architecture, prefix_bytes(module, function), scratch, kept);
   function.align = std::max(function.align, function.code.align);
   const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
   const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.exceptions.is_empty() ||

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "debug/module_debug.h"
+#include "finish/asm_statement.h"
 #include "finish/emit.h"
 #include "finish/exception_atoms.h"
 #include "finish/notes.h"
@@ -76,8 +77,10 @@ class ModuleEmitter {
         exceptions_(emitted, sections_, file) {}
 
   void run() {
-    file_.source_name = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
-    file_.assembly = module_.assembly;
+    const std::string_view path = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
+    file_.source_name = path.substr(path.rfind('/') + 1);  // folders would make the object depend on where it is built
+    file_.assembly = file_.arena.copy(for_gnu_assembler(module_.assembly, emitted_.hooks));
+    file_.lists_significant_addresses = emitted_.options.lists_significant_addresses;
     if (is_text_)
       file_.preamble = file_.arena.copy(emitted_.hooks.preamble(module_, emitted_.options, emitted_.features));
     declare_globals();
@@ -109,6 +112,7 @@ class ModuleEmitter {
     for (SymbolId id(0); id.index < count; ++id.index) {
       const Global& global = module_[id];
       Symbol symbol{names_[id], binding_of(global), kind_of(global), visibility_of(global)};
+      symbol.address_matters = global.address_matters && global.tls == TlsModel::None;
       if (is_coff() && symbol.binding == Symbol::Binding::Weak && global.comdat && is_emitted(global))
         symbol.binding = Symbol::Binding::Global;
       if (is_coff() && symbol.kind == Symbol::Kind::Ifunc)
@@ -140,7 +144,7 @@ class ModuleEmitter {
   // Functions.
 
   void add_function(EmittedFunction& function) {
-    Atom atom{.section = sections_.for_function(function.symbol),
+    Atom atom{.section = sections_.for_function(function),
               .align = function.align,
               .symbol = symbol_of(function.symbol),
               .size = function.code.bytes.size(),
@@ -155,6 +159,12 @@ class ModuleEmitter {
     if (const Initializer& prefix = module_[function.symbol].initializer; !prefix.bytes.empty())
       file_.add(
           Atom{atom.section, std::exchange(atom.align, 1), {}, prefix.bytes.size(), prefix.bytes, relocs_of(prefix)});
+    if (const auto& words = function.marks->type_check) {
+      std::string bytes;
+      for (const u32 word : *words) object::ByteWriter(bytes, module_.layout.big_endian).integer(word, sizeof word);
+      file_.add(Atom{
+          atom.section, std::exchange(atom.align, 1), {}, bytes.size(), file_.arena.copy(object::as_bytes(bytes))});
+    }
     const AtomId id = file_.add(atom);
 
     local_symbols_.assign(function.locals.size(), {});
@@ -217,7 +227,7 @@ class ModuleEmitter {
   }
 
   void add_jump_table(const EmittedFunction& function, std::span<const u32> blocks, object::SymbolId table) {
-    Atom atom{sections_.for_jump_table(function.symbol), kJumpTableEntryBytes, table};
+    Atom atom{sections_.for_jump_table(function), kJumpTableEntryBytes, table};
     if (is_text_) {
       std::string text;
       for (const u32 block : blocks) {
@@ -269,7 +279,13 @@ class ModuleEmitter {
 
   Reloc convert(const DataReloc& reloc) const {
     const object::SymbolId minus = reloc.minus ? symbol_of(reloc.minus) : object::SymbolId();
-    return {reloc.offset, reloc.addend, symbol_of(reloc.symbol), minus, 0, reloc.bytes};
+    return {reloc.offset,
+            reloc.addend,
+            symbol_of(reloc.symbol),
+            minus,
+            0,
+            reloc.bytes,
+            reloc.may_use_stub && !module_[reloc.symbol].dso_local};
   }
 
   std::span<const Reloc> relocs_of(const Initializer& initializer) {
@@ -285,6 +301,7 @@ class ModuleEmitter {
     if (global.section == "llvm.metadata" || global.name == "llvm.used" || global.name == "llvm.compiler.used") return;
     if (global.linkage == Linkage::Appending)
       unsupported("the appending variable '{}' has no meaning to Tessera", global.name);
+    if (global.tls != TlsModel::None) check_thread_local(emitted_.options, global);
 
     const u64 size = module_.alloc_size(global.type);
     const u32 least = global.align == 0 ? file_.architecture.facts.least_symbol_align : 1;

@@ -13,6 +13,16 @@ namespace {
 
 constexpr u64 kMaxLocalsBytes = u64{5} << 28;
 
+// How likely a slot is to overflow.
+enum class Exposure : u8 { Spill, Scalar, SmallArray, LargeArray };
+
+Exposure exposure_of(const FrameSlot& slot) {
+  constexpr u64 kLargeArrayBytes = 8;
+  if (slot.kind == FrameSlot::Kind::Spill) return Exposure::Spill;
+  if (!slot.has_array) return Exposure::Scalar;
+  return slot.size < kLargeArrayBytes ? Exposure::SmallArray : Exposure::LargeArray;
+}
+
 class FrameBuilder {
  public:
   explicit FrameBuilder(MachineFunction& function)
@@ -33,6 +43,7 @@ class FrameBuilder {
       frame_.saved = info_.saves_all_registers ? info_.callee_saved : function_.written & info_.callee_saved;
     }
     hooks_.plan(info_, frame_);
+    info_.frame_bytes = frame_.size + (info_.stack_align != 0 ? frame_.pushed : 0);
     const Vec<BlockId> prologues = may_shrink_wrap() ? shrink_wrap(function_) : Vec<BlockId>(info_.arena);
     resolve_references();
     if (info_.global.attrs->naked) return;
@@ -133,11 +144,11 @@ class FrameBuilder {
     }
     if (hooks_.addresses_downwards(info_)) std::ranges::reverse(order);
     if (info_.stack_guard) {
-      // An overflow must run into the guard, and past no spilled value on its way.
+      // An overflow must run into the guard, and past no spilled value or scalar on its way.
       Vec<SlotId> parted(info_.arena);
-      for (const FrameSlot::Kind kind : {FrameSlot::Kind::Spill, FrameSlot::Kind::Local})
+      for (const Exposure wanted : {Exposure::Spill, Exposure::Scalar, Exposure::SmallArray, Exposure::LargeArray})
         for (const SlotId id : order)
-          if (info_.slots[id].kind == kind) parted.push_back(id);
+          if (exposure_of(info_.slots[id]) == wanted) parted.push_back(id);
       order = parted;
       order.push_back(info_.stack_guard);
     }

@@ -43,6 +43,19 @@ void align_loops(MachineFunction& function, u8 log2) {
   }
 }
 
+// On request, whatever it costs: each block that a later one jumps back to.
+void align_all_loops(MachineFunction& function, u8 log2) {
+  const std::span<bool> is_behind = function.info.arena.array<bool>(function.blocks.size());
+  for (const BlockId id : function.order) {
+    is_behind[id.index] = true;
+    for (const MachineEdge& edge : function.blocks[id].edges) {
+      MachineBlock& start = function.blocks[edge.to];
+      const bool is_loop = !function.info.optimise || start.loop_depth != 0;
+      if (is_behind[edge.to.index] && is_loop) start.align_log2 = log2;
+    }
+  }
+}
+
 // With both a branch and a jump left, the branch takes the more frequent way.
 void fall_through(MachineFunction& function, BlockId id, BlockId next) {
   BlockEnd end(function, id);
@@ -73,14 +86,17 @@ BlockEnd::BlockEnd(const MachineFunction& function, BlockId id) {
 
 void lay_out_blocks(MachineFunction& function) {
   if (function.order.size() == 1) return;
+  const u32 asked = function.info.loop_align;
   if (function.info.optimise) {
     thread_jumps(function);
     order_blocks(function);
     if (!function.info.opt_size) {
       duplicate_tails(function);
-      if (const u8 log2 = function.info.target.emit->facts.loop_align_log2; log2 != 0) align_loops(function, log2);
+      if (const u8 log2 = function.info.target.emit->facts.loop_align_log2; log2 != 0 && asked == 0)
+        align_loops(function, log2);
     }
   }
+  if (asked > 1) align_all_loops(function, std::countr_zero(asked));
   for (u32 i = 0; i < function.order.size(); ++i)
     fall_through(function, function.order[i], i + 1 < function.order.size() ? function.order[i + 1] : BlockId());
 }

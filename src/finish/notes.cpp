@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
 #include "object/byte_writer.h"
 #include "support/error.h"
 
@@ -14,13 +16,22 @@ void add(object::ObjectFile& file, const Section& section, u32 align, std::strin
   file.add(object::Atom{file.section(section), align, {}, bytes.size(), file.arena.copy(object::as_bytes(bytes))});
 }
 
+// Each string ends in a zero.
+void add_strings(object::ObjectFile& file, const Section& section, std::string start,
+                 const std::vector<std::string>& strings) {
+  if (strings.empty()) return;
+  for (const std::string& each : strings) start.append(each).push_back('\0');
+  add(file, section, 1, start);
+}
+
 void add_elf_notes(const EmittedModule& emitted, object::ObjectFile& file) {
+  constexpr u8 kText = Section::kMergeable | Section::kStrings;
   const Architecture::Facts& facts = file.architecture.facts;
-  if (!emitted.module.idents.empty()) {
-    std::string text(1, '\0');
-    for (const std::string& ident : emitted.module.idents) text.append(ident).push_back('\0');
-    add(file, {".comment", Section::Kind::Bytes, Section::kMergeable | Section::kStrings, 1}, 1, text);
-  }
+  const Module& module = emitted.module;
+  add_strings(file, {".comment", Section::Kind::Bytes, kText, 1}, {'\0'}, module.idents);
+  add_strings(file, {".GCC.command.line", Section::Kind::Bytes, kText, 1}, {'\0'}, module.command_lines);
+  add_strings(file, {".deplibs", Section::Kind::Libraries, kText, 1}, {}, module.libraries);
+  add_strings(file, {".linker-options", Section::Kind::LinkerOptions, Section::kExcluded}, {}, module.linker_options);
   if (const auto [type, bits] = emitted.hooks.protection(emitted.module); bits != 0) {
     std::string note;
     object::ByteWriter out(note, facts.big_endian);
@@ -31,13 +42,15 @@ void add_elf_notes(const EmittedModule& emitted, object::ObjectFile& file) {
     out.align(facts.pointer_bytes);
     add(file, {NOTE_GNU_PROPERTY_SECTION_NAME, Section::Kind::Note, Section::kAllocated}, facts.pointer_bytes, note);
   }
-  // Without this section a linker makes the stack executable.
-  add(file, {".note.GNU-stack"}, 1, {});
+  // A linker makes the stack executable if this section is, or is missing.
+  const bool runs_stack = std::ranges::any_of(emitted.functions, &EmittedFunction::runs_code_on_stack);
+  add(file, {".note.GNU-stack", Section::Kind::Bytes, runs_stack ? u8{Section::kExecutable} : u8{0}}, 1, {});
 }
 
 // An assembler makes those for common symbols itself.
 void add_linker_options(const EmittedModule& emitted, object::ObjectFile& file) {
   std::string options;
+  for (const std::string& option : emitted.module.linker_options) options.append(" ").append(option);
   for (SymbolId id(0); id.index < emitted.module.globals.size(); ++id.index) {
     const Global& global = emitted.module[id];
     const object::Symbol& symbol = file.symbols[id.index];
@@ -48,6 +61,7 @@ void add_linker_options(const EmittedModule& emitted, object::ObjectFile& file) 
     };
     if (global.dll == DllStorage::Export && is_emitted(global))
       add_option("export", symbol.kind == object::Symbol::Kind::Function ? "" : ",data");
+    if (global.visibility == Visibility::Hidden && is_emitted(global)) add_option("exclude-symbols", "");
     if (symbol.common_align > 1 && emitted.syntax == Syntax::Bytes)
       add_option("aligncomm", fmt::format(",{}", std::countr_zero(symbol.common_align)));
   }

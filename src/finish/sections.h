@@ -9,10 +9,10 @@ class SectionChooser {
  public:
   SectionChooser(const EmittedModule& emitted, object::ObjectFile& file);
 
-  object::SectionId for_function(SymbolId function);
+  object::SectionId for_function(const EmittedFunction& function);
   object::SectionId for_variable(SymbolId variable, u32 align);
   object::SectionId for_constant(u64 size, u32 align);
-  object::SectionId for_jump_table(SymbolId function);
+  object::SectionId for_jump_table(const EmittedFunction& function);
   object::SectionId for_exception_table(SymbolId function);
   object::SectionId for_stub();
   // For a constructor or a destructor that is wanted only if the global `key`, when there is one, is kept.
@@ -20,8 +20,12 @@ class SectionChooser {
 
  private:
   // The section of that name or, if the global must be apart from the rest, one that is named after it too.
-  object::SectionId usual(std::string_view name, u8 flags, SymbolId owner, bool wants_own);
-  object::SectionId named(std::string_view name, u8 flags, SymbolId owner = {}, u32 entry_size = 0);
+  object::SectionId usual(std::string_view name, u8 flags, SymbolId owner, bool wants_own,
+                          const GlobalMarks& marks = kNoMarks, std::string_view prefix = {});
+  object::Section named(std::string_view name, u8 flags, SymbolId owner = {}, u32 entry_size = 0);
+  // With what the marks of the global that goes there add.
+  object::SectionId find(object::Section section, const GlobalMarks& marks = kNoMarks);
+  std::string_view heat_of(const EmittedFunction& function) const;
   object::SectionId mergeable(const Global& variable, u32 align);
   std::string_view read_only() const { return is_coff_ ? ".rdata" : ".rodata"; }
   object::GroupId group_of(const Global& global);

@@ -18,16 +18,17 @@ std::span<const MachineEdge> indirect_edges(const FunctionInfo& info, const Mach
 
 }  // namespace
 
-void mark_indirect_targets(MachineFunction& function, Opcode for_calls, Opcode for_jumps) {
+void mark_indirect_targets(MachineFunction& function, Opcode for_calls, Opcode for_jumps, bool has_untracked_calls) {
   const FunctionInfo& info = function.info;
   if (!info.policy->marks_targets) return;
+  const bool is_called_indirectly = !info.global.attrs->no_cf_check || !has_untracked_calls;
   const std::span<bool> is_target = info.arena.array<bool>(function.blocks.size());
   for (const BlockId id : function.order)
     for (const MachineEdge& edge : indirect_edges(info, function.blocks[id])) is_target[edge.to.index] = true;
   for (const BlockId id : function.order) {
     MachineBlock& block = function.blocks[id];
     Vec<Inst> insts(info.arena);
-    if (id == function.order[0]) insts.push_back(function.make(for_calls, {}));
+    if (id == function.order[0] && is_called_indirectly) insts.push_back(function.make(for_calls, {}));
     if (id != function.order[0] && (is_target[id.index] || block.address_taken))
       insts.push_back(function.make(for_jumps, {}));
     for (const Inst& inst : block.insts) {

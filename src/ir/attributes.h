@@ -1,4 +1,4 @@
-// The attributes that bear on code generation. The readers drop the rest.
+// The attributes that bear on code generation. requests.def says why the readers may drop the rest.
 #pragma once
 
 #include <optional>
@@ -9,6 +9,44 @@
 #include "ir/type.h"
 
 namespace tessera {
+
+struct Request;
+
+// The keywords that are honoured, numbered as in bitcode. Other numbers occur too.
+enum class Attribute : u32 {
+  Harmless = 0,
+  Align = 1,
+  ByVal = 3,
+  InReg = 5,
+  MinSize = 6,
+  Naked = 7,
+  Nest = 8,
+  NoBuiltin = 10,
+  NoImplicitFloat = 13,
+  NonLazyBind = 15,
+  NoRedZone = 16,
+  NoReturn = 17,
+  NoUnwind = 18,
+  OptSize = 19,
+  Returned = 22,
+  ReturnsTwice = 23,
+  SignExt = 24,
+  AlignStack = 25,
+  Ssp = 26,
+  SspReq = 27,
+  SspStrong = 28,
+  Sret = 29,
+  UwTable = 33,
+  ZeroExt = 34,
+  Cold = 36,
+  OptNone = 37,
+  StrictFp = 54,
+  NoCfCheck = 56,
+  Hot = 72,
+  ElementType = 77,
+  NoExt = 99,
+  LastKnown = 105,
+};
 
 // Numbered as in the IR's `cc N`; other numbers occur too.
 enum class CallingConv : u16 {
@@ -38,8 +76,8 @@ struct ParamAttrs {
   bool byval : 1 = false;
   bool nest : 1 = false;
   bool returned : 1 = false;
-  bool exotic : 1 = false;  // inalloca, preallocated or one of Swift's, which no target implements
-  u32 align = 0;            // in bytes; zero when not given
+  u8 refused = 0;  // the number of a keyword that no target implements
+  u32 align = 0;   // in bytes; zero when not given
   u32 stack_align = 0;
   Type pointee;  // of byval, sret or elementtype
 };
@@ -58,12 +96,17 @@ struct FunctionAttrs {
   bool opt_size : 1 = false;
   bool min_size : 1 = false;
   bool cold : 1 = false;
+  bool hot : 1 = false;
   bool strict_fp : 1 = false;
   bool no_cf_check : 1 = false;
   bool stack_protector : 1 = false;   // ssp, sspstrong or sspreq
   bool always_protected : 1 = false;  // sspreq
-  bool other_protection : 1 = false;  // safestack, shadowcallstack or speculative_load_hardening
+  bool forbids_calls : 1 = false;     // "dontcall-error" or "dontcall-warn"
+  bool names_trap : 1 = false;        // "trap-func-name"
   u32 stack_align = 0;
+  // One of its attributes that stops a function with them from being compiled, and one that stops a call.
+  const Request* refused_in_body = nullptr;
+  const Request* refused_in_call = nullptr;
   std::vector<std::pair<std::string, std::string>> strings;  // "target-cpu" and the like
 
   std::optional<std::string_view> find(std::string_view key) const {

@@ -30,6 +30,7 @@ constexpr std::string_view kFieldNames[] = {
     "imports",
     "entity var",
     "expr",
+    "source",
     "tag",
     "line",
     "column",
@@ -100,7 +101,7 @@ constexpr std::array<DebugLayout, static_cast<size_t>(DebugNode::Kind::None)> kD
     layout("DISubrange", 13, "- count lowerBound upperBound"),
     layout("DIEnumerator", 14, "isUnsigned - name value"),
     layout("DIBasicType", 15, "- tag name size - encoding"),
-    layout("DIFile", 16, "- filename directory"),
+    layout("DIFile", 16, "- filename directory - - source"),
     layout("DIDerivedType", 17, "- tag name file line scope baseType size align offset flags extraData"),
     layout("DICompositeType", 18,
            "- tag name file line scope baseType size align - flags elements - vtableHolder templateParams - "

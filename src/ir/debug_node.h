@@ -44,6 +44,7 @@ enum class Link : u8 {
   Imports,
   Entity,
   Expression,
+  Source,  // the text of a file
   End,
 };
 

@@ -73,6 +73,7 @@ enum NodeFlags : u8 {
   kNoNans = 1,          // on a float operation
   kNoSignedZeros = 2,
   kReassociate = 4,
+  kLocalEquivalent = 1,  // on an Address in a constant: dso_local_equivalent
   kPoisonFlags = 7,
   kSoleUse = 8,  // while lowering: the input has one use for this value
   // From the operation's traits, so that a target's own operations need no table.
@@ -132,6 +133,13 @@ struct InlineAsm {
   bool intel_dialect = false;
 };
 
+// What only a few calls need: inline assembly, a call that is forbidden, and a trap that is a call.
+struct CallNotes {
+  u32 position = 0;              // in the input
+  std::span<const u64> sources;  // the front end's numbers for its place, or for each line of its assembly
+  std::string_view trap_function;
+};
+
 struct CallInfo {
   enum class Tail : u8 { No, May, Must };
   Type signature;
@@ -143,14 +151,17 @@ struct CallInfo {
   bool returns_twice = false;
   bool no_builtin = false;
   bool cold = false;
+  bool no_cf_check = false;
   ParamAttrs result;
   std::span<const ParamAttrs> params;  // one for each argument
   InlineAsm assembly;                  // for Op::InlineAsm
+  CallNotes* notes = nullptr;
 };
 
 struct AllocaInfo {
   u64 element_size = 0;
   u32 align = 1;
+  bool has_array = false;
 };
 
 struct SwitchCase {
@@ -233,6 +244,8 @@ class Graph {
   Vec<BlockLabel> labels;
   Vec<std::string_view> strings;  // a Const of the metadata type indexes these, or is -1 for any other metadata
   SourceMap source_map;
+  const GlobalMarks* marks = &kNoMarks;  // they last as long as the module
+  u32 loop_align = 0;                    // the most that any of its loops asks for
 
  private:
   Vec<NodeId> pool_;

@@ -87,10 +87,16 @@ std::string Module::type_name(Type type) const {
   return name;
 }
 
-i64 Module::flag(std::string_view name) const {
+std::optional<i64> Module::find_flag(std::string_view name) const {
   for (const auto& [key, value] : flags)
     if (key == name) return value;
-  return 0;
+  return std::nullopt;
+}
+
+std::string_view Module::string_flag(std::string_view name) const {
+  for (const auto& [key, value] : string_flags)
+    if (key == name) return value;
+  return {};
 }
 
 }  // namespace tessera

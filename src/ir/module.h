@@ -1,6 +1,7 @@
 // Everything in a module but its function bodies. It is frozen before any function is compiled.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <optional>
 #include <span>
@@ -30,9 +31,10 @@ struct CompositeType {
   u64 size = 0;
   u32 align = 1;
   bool sized = false;
-  u32 depth = 0;     // of nesting
-  u32 leaves = 0;    // scalars, vectors and empty aggregates within; counted no further than past the limit
-  Type unsupported;  // a type within whose values are never compiled, or void
+  u32 depth = 0;           // of nesting
+  u32 leaves = 0;          // scalars, vectors and empty aggregates within; counted no further than past the limit
+  bool has_array = false;  // it is one, or has one within
+  Type unsupported;        // a type within whose values are never compiled, or void
   std::string name;
 
   Type member(u64 index) const { return members[kind == Kind::Array ? 0 : index]; }
@@ -75,6 +77,7 @@ struct DataReloc {
   SymbolId symbol;
   SymbolId minus;  // often none
   u8 bytes = 0;
+  bool may_use_stub = false;  // any address that calls the function will do
 };
 
 // A constant as it lies in memory. Whatever `bytes` does not reach is zero.
@@ -84,6 +87,17 @@ struct Initializer {
 };
 
 enum class DllStorage : u8 { None, Import, Export };
+
+// What the metadata of a global asks.
+struct GlobalMarks {
+  std::string_view section_prefix;
+  std::optional<u64> entry_count;                // of a function, in the module's profile
+  std::optional<SymbolId> associated;            // a linker keeps it as long as that global, which may be none
+  std::optional<std::array<u32, 2>> type_check;  // the words before a function, which a sanitiser reads
+  bool is_excluded = false;                      // from what is linked
+  bool is_absolute = false;                      // its address is a number, which does not move with the code
+};
+inline constexpr GlobalMarks kNoMarks;
 
 struct Global {
   enum class Kind : u8 { Function, Variable, Alias, Ifunc, Label };  // a label is a blockaddress outside its function
@@ -98,11 +112,13 @@ struct Global {
   bool dso_local = false;  // as marked, or implied by linkage or visibility
   bool constant = false;
   bool unnamed_addr = false;
-  u32 align = 0;  // in bytes; zero when not given
+  bool address_matters = true;  // to this module: it is not even local_unnamed_addr
+  u32 align = 0;                // in bytes; zero when not given
   unsigned address_space = 0;
   Type type;  // of the variable's value, or the function's signature
   std::string section;
   std::optional<u32> comdat;
+  const GlobalMarks* marks = &kNoMarks;  // a defined function's are in its Graph
 
   Initializer initializer;  // of a variable; a function's prefix data
 
@@ -119,6 +135,12 @@ struct Global {
 };
 
 struct Module {
+  // The counts from which code is hot, and up to which it is cold.
+  struct Profile {
+    u64 least_hot = ~u64{0};
+    u64 most_cold = 0;
+  };
+
   std::string source_name;
   std::string triple;
   DataLayout layout;
@@ -130,13 +152,19 @@ struct Module {
   std::vector<std::pair<std::string, i64>> flags;  // the module flags whose values are integers
   std::vector<std::pair<std::string, std::string>> string_flags;
   std::vector<std::string> idents;
+  std::vector<std::string> command_lines;
+  std::vector<std::string> libraries;  // for the linker to add
+  std::vector<std::string> linker_options;
+  std::optional<Profile> profile;
   ModuleDebug debug;
 
   const Global& operator[](SymbolId id) const { return globals[id.index]; }
   const CompositeType& composite(Type type) const { return types[type.composite_index()]; }
   bool is_global(SymbolId id) const { return id.index < globals.size(); }
   bool has_debug_info() const { return !debug.units.empty(); }
-  i64 flag(std::string_view name) const;  // zero when absent
+  std::optional<i64> find_flag(std::string_view name) const;
+  i64 flag(std::string_view name) const { return find_flag(name).value_or(0); }
+  std::string_view string_flag(std::string_view name) const;  // empty when absent
 
   u64 store_size(Type type) const;
   u64 alloc_size(Type type) const;  // the stride in an array

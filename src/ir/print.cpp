@@ -1,4 +1,5 @@
 #include "ir/print.h"
+#include "ir/requests.h"
 
 #include <fmt/core.h>
 
@@ -50,7 +51,7 @@ std::string attributes(const Module& module, const ParamAttrs& attrs) {
   append_if(out, attrs.byval, "byval");
   append_if(out, attrs.nest, "nest");
   append_if(out, attrs.returned, "returned");
-  append_if(out, attrs.exotic, "exotic");
+  if (attrs.refused != 0) append(out, " {}", numbered_request(Request::Kind::Keyword, attrs.refused)->name);
   if (!attrs.pointee.is_void()) append(out, " pointee({})", module.type_name(attrs.pointee));
   if (attrs.align != 0) append(out, " align({})", attrs.align);
   if (attrs.stack_align != 0) append(out, " alignstack({})", attrs.stack_align);
@@ -82,7 +83,7 @@ std::string attributes(const FunctionAttrs& attrs) {
   append_if(out, attrs.strict_fp, "strictfp");
   append_if(out, attrs.no_cf_check, "nocf_check");
   append_if(out, attrs.stack_protector, "ssp");
-  append_if(out, attrs.other_protection, "protected");
+  append_if(out, attrs.hot, "hot");
   if (attrs.stack_align != 0) append(out, " alignstack({})", attrs.stack_align);
   for (const auto& [key, value] : attrs.strings) append(out, " {}={}", quoted(key), quoted(value));
   return out;

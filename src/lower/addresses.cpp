@@ -16,6 +16,7 @@ constexpr i32 kFoldableOffset = 1 << 24;
 bool is_near(const FunctionInfo& info, const Global& global) {
   const Relocation model = info.options.relocation;
   if (global.kind == Global::Kind::Label) return true;
+  if (global.marks->is_absolute) return false;
   if (global.linkage == Linkage::ExternWeak) return global.dso_local && model == Relocation::Static;
   const bool exported = global.visibility == Visibility::Default && global.linkage != Linkage::Internal &&
                         global.linkage != Linkage::Private;
@@ -33,6 +34,7 @@ TlsModel tls_model(const FunctionInfo& info, const Global& global) {
 NodeId thread_local_address(Lowering& lowering, SymbolId symbol) {
   const FunctionInfo& info = lowering.info;
   const LoweringHooks& hooks = *lowering.target.lowering;
+  check_thread_local(info.options, info.module[symbol]);
   if (!info.options.for_jit)
     return hooks.thread_local_address(lowering, bare_symbol(lowering, symbol), tls_model(info, info.module[symbol]));
   const NodeId variable = hooks.far_address(lowering, symbol);

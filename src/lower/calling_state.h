@@ -45,6 +45,7 @@ void set_stack_pointer(Lowering& lowering, NodeId address);
 // Stores an argument that came in a register below those on the stack. `offset` is negative.
 void store_at_home(Lowering& lowering, NodeId value, i32 offset);
 
+NodeId load_stack_guard(Lowering& lowering);
 void store_stack_guard(Lowering& lowering);
 // Before the function leaves. Does nothing if there is no guard.
 void check_stack_guard(Lowering& lowering);
@@ -56,6 +57,9 @@ SymbolId library_symbol(Lowering& lowering, std::string_view name);
 
 // llvm.eh.sjlj.setjmp, as a call to the target's operation `routine` with these two registers.
 NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buffer, Reg for_result);
+
+// For llvm.init.trampoline: stores the code and the values that follow one another there, and makes them runnable.
+void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<NodeId> parts);
 
 // For the intrinsics that look into frames: how many calls further out; the name of the register to read or write.
 i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call);

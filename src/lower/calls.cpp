@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/requests.h"
 #include "lower/addresses.h"
 #include "lower/calling_state.h"
 #include "lower/hooks.h"
@@ -20,13 +21,10 @@ constexpr float kUnwindingWeight = 1e-6F;
 const Convention& convention_for(const Lowering& lowering, CallingConv which, bool variadic) {
   if (const Convention* convention = lowering.target.lowering->convention(which, lowering.info.features, variadic))
     return *convention;
-  constexpr std::pair<unsigned, std::string_view> kNames[] = {
-      {10, "ghccc"},       {13, "anyregcc"}, {16, "swiftcc"},          {17, "cxx_fast_tlscc"}, {18, "tailcc"},
-      {20, "swifttailcc"}, {79, "win64cc"},  {80, "x86_vectorcallcc"}, {83, "x86_intrcc"},     {92, "x86_regcallcc"}};
   const auto number = static_cast<unsigned>(which);
-  for (const auto& [known, name] : kNames)
-    if (known == number) unsupported("the calling convention {} is not supported", name);
-  unsupported("the calling convention cc {} is not supported", number);
+  const Request* named = numbered_request(Request::Kind::Convention, number);
+  if (named == nullptr) unsupported("the calling convention cc {} is not supported", number);
+  unsupported("{}{}", named->refusal(), named->is_refused() ? "" : " on this target");
 }
 
 // Code from another compiler may be on the other side of any call but one to a function of this module alone.
@@ -394,6 +392,17 @@ void push_results(Lowering& lowering, const Convention& convention, Vec<Piece>& 
       lowering.make(lowering.target.lowering->facts.push_result, kVoid, {pieces[i].value});
 }
 
+void note_forbidden_call(FunctionInfo& info, SymbolId callee, const CallNotes& notes) {
+  info.forbidden_calls.push_back({callee, notes.position, notes.sources.empty() ? 0 : notes.sources[0]});
+}
+
+// A function with nocf_check has no mark for an indirect call to land on.
+NodeId untracked(Lowering& lowering, const CallOperands& call, NodeId callee) {
+  const std::optional<Op> op = lowering.target.lowering->facts.untracked;
+  if (!op) return callee;
+  return lowering.unary(*op, call.direct ? lower_address(lowering, {call.direct}) : callee);
+}
+
 }  // namespace
 
 const Convention& plain_convention(const Lowering& lowering) { return convention_for(lowering, CallingConv::C, true); }
@@ -462,7 +471,12 @@ LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
     if (signature.variadic)
       for (const NodeId argument : call.args) check_foreign_signature(lowering, lowering.type_of(argument));
   }
-  const NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
+  if (call.info.notes != nullptr && !call.info.notes->trap_function.empty())
+    return {call_library(lowering, call.info.notes->trap_function, kVoid, call.args)};
+  if (call.info.notes != nullptr && call.direct) note_forbidden_call(lowering.info, call.direct, *call.info.notes);
+  NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
+  if (call.info.no_cf_check && lowering.info.policy->marks_targets && lowering[callee].op != Op::Address)
+    callee = untracked(lowering, call, callee);
   return CallLowering(lowering, call.info, signature.members[0], signature.variadic)
       .lower(callee, call.args, signature.variadic, call.in_tail_position, call.invoke);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/requests.h"
 #include "lower/hooks.h"
 #include "lower/legalise.h"
 #include "support/error.h"
@@ -21,6 +22,12 @@ bool has_wide_scalar(const Lowering& lowering, const Convention& convention, Typ
   return aggregate.count != 0 && std::ranges::any_of(aggregate.members, [&](Type member) {
            return has_wide_scalar(lowering, convention, member);
          });
+}
+
+void check_attributes(const Convention& convention, Type type, const ParamAttrs& attrs) {
+  if (attrs.refused != 0) unsupported("{}", numbered_request(Request::Kind::Keyword, attrs.refused)->refusal());
+  if (attrs.in_reg && convention.inreg_moves_floats && (type == kF32 || type == kF64))
+    unsupported("the attribute inreg is not supported on a {}", to_string(type));
 }
 
 Reg take_first_free(const Target& target, std::span<const RegisterRule> rules, u8 kind, UnitMask& taken) {
@@ -148,7 +155,7 @@ void ArgumentPlacer::add_split(NodeId address, const ParamAttrs& attrs) {
 
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
-  if (attrs.exotic) unsupported("inalloca, preallocated and Swift's parameters are not supported");
+  check_attributes(convention_, type, attrs);
   has_result_address_ |= attrs.sret && pieces.empty();
   if (attrs.byval && convention_.byval_by_reference) return add_copy(value, attrs);
   if (attrs.byval && convention_.splits_byval) return add_split(value, attrs);
@@ -206,6 +213,7 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
     places.pieces.push_back({.type = word, .reg = reg, .value = value});
     return places;
   }
+  check_attributes(convention, type, attrs);
   places.in_memory = convention.wide_by_reference && has_wide_scalar(lowering, convention, type);
   if (places.in_memory) return places;
   Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);

@@ -70,6 +70,7 @@ struct Convention {
   bool widens_odd_vectors = true;     // with `has_half_vectors`: also one of a single lane, or of halves
   bool large_by_reference = false;    // a piece of more than a word goes as the address of a copy
   bool halves_in_words = false;       // a half goes as the integer of its bits
+  bool inreg_moves_floats = false;    // to vector registers, which is not supported
   bool pops_arguments = false;        // the callee takes them off the stack;
   bool pops_result_address = false;   // or only that one
   // A byval argument takes the word registers that are left, and the callee stores those just below the rest of it.
@@ -148,7 +149,7 @@ class ArgumentPlacer {
     const std::span<const Reg> registers = convention_.arguments[0].registers;
     const Type word = convention_.plain_word(lowering_, type);
     if (word.is_void() || pieces.size() != plain_ || plain_ >= registers.size() || attrs.byval || attrs.nest ||
-        attrs.exotic || attrs.sret)
+        attrs.refused != 0 || attrs.sret)
       return add_any(type, value, attrs);
     const Reg reg = registers[plain_++];
     taken |= lowering_.target[reg].units;

@@ -68,10 +68,10 @@ void FeatureSet::add_cpu(std::string_view cpu, std::vector<std::string>& warning
 void FeatureSet::apply(std::string_view list, std::vector<std::string>& warnings) {
   for_each_word(list, ',', [&](std::string_view word) {
     const std::string_view name = word.substr(word[0] == '+' || word[0] == '-' ? 1 : 0);
-    if (name.empty() || !has_word(table_.known_features, name))
-      warnings.push_back(fmt::format("'{}' is not a known {} feature, and is ignored", word, table_.architecture));
-    else if (word[0] == '-')
+    if (word[0] == '-')
       remove(name);
+    else if (name.empty() || !has_word(table_.known_features, name))
+      warnings.push_back(fmt::format("'{}' is not a known {} feature, and is ignored", word, table_.architecture));
     else
       add(name);
   });

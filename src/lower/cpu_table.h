@@ -35,7 +35,8 @@ class FeatureSet {
   bool has(std::string_view name) const;
   void add(std::string_view name);
   void remove(std::string_view name);
-  // These two warn of a name that the table lacks. An empty `cpu` adds nothing, and `list` is such as "+bmi,-avx".
+  // These two warn of a name that the table lacks, unless it is switched off. An empty `cpu` adds nothing, and `list`
+  // is such as "+bmi,-avx".
   void add_cpu(std::string_view cpu, std::vector<std::string>& warnings);
   void apply(std::string_view list, std::vector<std::string>& warnings);
 

@@ -25,6 +25,12 @@ struct AsmRegisters {
   Type carrier;  // the legal type in which the value sits there
 };
 
+// Where the systems that have these traits keep the stack guard, from the thread pointer.
+struct GuardSlot {
+  u16 traits;
+  i32 offset;
+};
+
 // Which requests for the protection of control flow a target honours.
 enum class FlowProtection : u8 { None, Cet, PointerAuthentication };
 
@@ -44,8 +50,12 @@ class LoweringHooks {
     std::optional<Op> absolute;              // (symbol): its address as a constant, for static code
     Op push_result;                          // (value), onto the register stack of Convention::stacked_type
     Op pop_result;
-    bool asm_addresses_in_registers = false;          // a memory operand of inline assembly never has a displacement
+    // The target's pattern for a memory operand of inline assembly, whose last part is the address space. With none,
+    // such an operand is a base register alone.
+    bool (*match_asm_address)(Selector& selector, NodeId address, i64 space, Operand* parts) = nullptr;
     RegClassId asm_address_class = RegClassId::None;  // for its base, if not every register can be one
+    // What else assembly may say that it clobbers, as words. A # stands for a number.
+    std::string_view other_clobbers = {};
     PairOps pairs = {};
     bool atomics_need_fences = false;  // its atomic instructions order nothing by themselves
     FlowProtection flow_protection = FlowProtection::None;
@@ -56,7 +66,11 @@ class LoweringHooks {
     std::optional<Op> global_base = {};
     // On Windows: a frame is made at the entry, and its pages are touched by this routine.
     std::string_view windows_probe = {};
-    u8 long_bits = 0;  // of C's long, if it is shorter than a pointer
+    std::span<const GuardSlot> guard_slots = {};  // the first that fits counts; with none, the guard is a variable
+    u16 aligning_traits = 0;                      // a system without these may not keep `stack_align`
+    u16 refused_traits = 0;                       // of a system
+    std::optional<Op> untracked = {};             // (callee): the call needs no mark at its target
+    u8 long_bits = 0;                             // of C's long, if it is shorter than a pointer
   };
 
   explicit constexpr LoweringHooks(const Facts& given) : facts(given) {}
@@ -121,8 +135,9 @@ class LoweringHooks {
   virtual std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const = 0;
   // Calls Policy::probe_function for `bytes` below the stack pointer.
   virtual void call_stack_probe(Lowering& lowering, NodeId bytes) const;
-  // By default, from the global __stack_chk_guard.
-  virtual NodeId load_stack_guard(Lowering& lowering) const;
+  virtual NodeId thread_pointer(Lowering& lowering) const;
+  // The word at an offset from the thread pointer, or from the register that a module flag names.
+  virtual NodeId load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const;
 
   // For a constraint's code (a letter, or a register's name in braces); no class if it cannot hold `type`.
   virtual AsmRegisters asm_registers(std::string_view code, Type type, Features features) const = 0;

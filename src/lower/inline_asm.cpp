@@ -69,6 +69,27 @@ std::optional<unsigned> number_in(std::string_view text) {
   return number;
 }
 
+// Whether one of the words is this name, with a number in the place of any #.
+bool is_listed(std::string_view words, std::string_view name) {
+  std::string pattern(name);
+  if (const size_t first = name.find_first_of("0123456789"); first != std::string_view::npos)
+    pattern.replace(first, name.find_first_not_of("0123456789", first) - first, "#");
+  while (!words.empty())
+    if (const std::string_view word = take_until(words, ' '); word == name || word == pattern) return true;
+  return false;
+}
+
+// The name of a register may be in any case.
+std::string_view with_plain_names(std::string_view constraints, Arena& arena) {
+  std::string text(constraints);
+  bool is_name = false;
+  for (char& c : text) {
+    is_name = c == '{' || (is_name && c != '}');
+    if (is_name && c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return arena.copy(text);
+}
+
 bool is_one_of(std::string_view code, std::string_view letters) {
   return code.size() == 1 && letters.find(code[0]) != std::string_view::npos;
 }
@@ -104,6 +125,7 @@ class AsmLowering {
     const AsmStatement statement{.text = lowering_.arena.copy(text_),
                                  .intel_dialect = call_.assembly.intel_dialect,
                                  .has_labels = has_labels,
+                                 .notes = *call_.notes,
                                  .operands = operands_};
     info.statements.push_back(lowering_.arena.array(1, statement).data());
     push_inputs();
@@ -126,7 +148,7 @@ class AsmLowering {
   void parse(Nodes args) {
     u32 next_argument = 0;
     u32 next_output = 0;
-    for (std::string_view rest = call_.assembly.constraints; !rest.empty();) {
+    for (std::string_view rest = with_plain_names(call_.assembly.constraints, lowering_.arena); !rest.empty();) {
       std::string_view text = take_until(rest, ',');
       if (text.starts_with('~')) {
         clobbers_.push_back(text.substr(1));
@@ -143,8 +165,7 @@ class AsmLowering {
         if (next_argument == args.size()) refuse();
         const ParamAttrs& attrs = call_.params[next_argument];
         const Type declared = lowering_.module.composite(call_.signature).members[next_argument + 1];
-        if (constraint.indirect && declared.is_pointer() && declared.address_space() != 0)
-          unsupported("an operand of inline assembly in address space {} is not supported", declared.address_space());
+        if (constraint.indirect && declared.is_pointer()) constraint.access.address_space = declared.address_space();
         constraint.value = args[next_argument++];
         constraint.type =
             constraint.indirect ? lowering_.lowered_type(attrs.pointee) : lowering_.type_of(constraint.value);
@@ -196,7 +217,7 @@ class AsmLowering {
     };
     if (const auto output = number_in(codes)) return as_tied(index, *output);
     if (any_code(&AsmLowering::as_constant)) return true;
-    if (constraint.indirect && any_code(&AsmLowering::as_memory)) return true;
+    if ((constraint.indirect || constraint.codes == "p") && any_code(&AsmLowering::as_memory)) return true;
     return any_code(&AsmLowering::as_register) || any_code(&AsmLowering::as_memory);
   }
 
@@ -246,7 +267,8 @@ class AsmLowering {
   bool as_memory(u32 index, std::string_view code) {
     const Constraint& constraint = constraints_[index];
     if (constraint.is_tied_to || !(is_one_of(code, "moV<>gXp") || hooks_.asm_is_memory(code))) return false;
-    operands_[index] = {.kind = AsmOperand::Kind::Memory, .type = constraint.type};
+    operands_[index] = {
+        .kind = AsmOperand::Kind::Memory, .type = constraint.type, .address_space = constraint.access.address_space};
     return true;
   }
 
@@ -321,7 +343,8 @@ class AsmLowering {
   Type stacked_type() const { return lowering_.info.calling->convention->stacked_type; }
 
   NodeId input_value(const Constraint& constraint) {
-    return constraint.indirect ? lowering_.load(constraint.type, constraint.value, {}) : constraint.value;
+    return constraint.indirect ? lowering_.load(constraint.type, constraint.value, constraint.access)
+                               : constraint.value;
   }
 
   void pass(Constraint& constraint, AsmOperand& operand) {
@@ -350,23 +373,44 @@ class AsmLowering {
 
   void add_clobbers() {
     for (const std::string_view code : clobbers_) {
-      if (code == "{memory}" || code == "{flags}" || code == "{dirflag}" || code == "{fpsr}" || code == "{cc}")
-        continue;
+      const bool is_braced = code.size() > 2 && code.starts_with('{') && code.ends_with('}');
+      const std::string_view name = is_braced ? code.substr(1, code.size() - 2) : code;
+      // Front ends add x86's usual three on any target.
+      if (is_listed("memory cc dirflag fpsr flags", name)) continue;
       const AsmRegisters named = hooks_.asm_registers(code, lowering_.target.pointer, lowering_.info.features);
+      if (named.fixed == Reg::None && !is_listed(hooks_.facts.other_clobbers, name))
+        unsupported("a clobber of the unknown register '{}' is not supported in inline assembly", name);
       if (named.fixed == Reg::None || named.fixed == hooks_.facts.stack_pointer) continue;
       note_register(named.fixed);
-      const auto holds = [&](AsmOperand::Kind kind) {
-        return std::ranges::any_of(operands_,
-                                   [&](const AsmOperand& o) { return o.kind == kind && o.fixed == named.fixed; });
-      };
-      if (holds(AsmOperand::Kind::Output)) continue;
-      operands_.push_back({.kind = AsmOperand::Kind::Output,
-                           .type = named.carrier,
-                           .reg_class = named.reg_class,
-                           .fixed = named.fixed,
-                           .early_clobber = !holds(AsmOperand::Kind::Input),
-                           .result = AsmOperand::kNoResult});
+      clobber(named);
     }
+  }
+
+  // Outputs and earlier clobbers may have a part of the register already.
+  void clobber(const AsmRegisters& named) {
+    const Target& target = lowering_.target;
+    const auto units_of = [&](AsmOperand::Kind kind) {
+      UnitMask units = 0;
+      for (const AsmOperand& operand : operands_)
+        if (operand.kind == kind && operand.fixed != Reg::None) units |= target[operand.fixed].units;
+      return units & target[named.fixed].units;
+    };
+    const UnitMask written = units_of(AsmOperand::Kind::Output);
+    if (written == target[named.fixed].units) return;
+    if (written != 0) {
+      for (const Reg part : target[named.fixed].parts) {
+        const auto has_part = [&](const RegClass& each) { return std::ranges::count(each.registers, part) != 0; };
+        if (const auto found = std::ranges::find_if(target.classes, has_part); found != target.classes.end())
+          clobber({static_cast<RegClassId>(found - target.classes.begin()), part, kI32});
+      }
+      return;
+    }
+    operands_.push_back({.kind = AsmOperand::Kind::Output,
+                         .type = named.carrier,
+                         .reg_class = named.reg_class,
+                         .fixed = named.fixed,
+                         .early_clobber = units_of(AsmOperand::Kind::Input) == 0,
+                         .result = AsmOperand::kNoResult});
   }
 
   void push_inputs() {
@@ -401,7 +445,7 @@ class AsmLowering {
                                ? lowering_.convert(Op::FpTrunc, output.type, output.result)
                                : reinterpret(lowering_, out_of_register(lowering_, output.result), output.type);
       if (output.indirect)
-        lowering_.store(value, output.value, {});
+        lowering_.store(value, output.value, output.access);
       else
         values.push_back(value);
     }

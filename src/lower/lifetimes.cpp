@@ -156,7 +156,7 @@ SharedAllocas::SharedAllocas(Lowering& lowering, const Graph& source, const Dept
         groups, [&](const Group& each) { return (each.members & conflicts) == 0 && (each.conflicts >> bit & 1) == 0; });
     const AllocaInfo& alloca = source.allocas[lifetimes.followed[bit]];
     group.extent = {std::max(group.extent.element_size, alloca.element_size),
-                    std::max(group.extent.align, alloca.align)};
+                    std::max(group.extent.align, alloca.align), group.extent.has_array || alloca.has_array};
     group.members |= u64{1} << bit;
     group.conflicts |= conflicts;
     group_of_[lifetimes.followed[bit]] = &group;

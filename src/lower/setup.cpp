@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "ir/requests.h"
 #include "lower/hooks.h"
 #include "support/error.h"
 
@@ -13,64 +14,77 @@ namespace {
 
 constexpr u32 kLeastProbeInterval = 128;
 
-// Requests that change the code in ways that Tessera does not implement, unless their value is one of kOff.
-constexpr std::string_view kRefusedAttributes[] = {"patchable-function-entry",
-                                                   "patchable-function-prefix",
-                                                   "patchable-function",
-                                                   "fentry-call",
-                                                   "function-instrument",
-                                                   "xray-instruction-threshold",
-                                                   "split-stack",
-                                                   "interrupt",
-                                                   "cmse_nonsecure_entry",
-                                                   "zero-call-used-regs",
-                                                   "no_caller_saved_registers",
-                                                   "no_callee_saved_registers",
-                                                   "instrument-function-entry-inlined",
-                                                   "instrument-function-exit-inlined",
-                                                   "branch-protection-pauth-lr",
-                                                   "ptrauth-calls",
-                                                   "ptrauth-returns",
-                                                   "ptrauth-indirect-gotos",
-                                                   "aarch64_pstate_sm_enabled",
-                                                   "aarch64_pstate_sm_body",
-                                                   "aarch64_pstate_sm_compatible",
-                                                   "aarch64_new_za",
-                                                   "aarch64_new_zt0"};
-constexpr std::string_view kOff[] = {"0", "false", "none", "skip", "xray-never"};
-constexpr std::string_view kRefusedFlags[] = {"kcfi", "function_return_thunk_extern", "stack-protector-guard-offset",
-                                              "ptrauth-elf-got"};
-constexpr std::string_view kRefusedFeatures[] = {"+retpoline", "+lvi-", "+seses", "+harden-sls"};
+// The features of any target that ask for other code than the usual, by how their names start.
+constexpr std::string_view kRefusedFeatures[] = {"retpoline",
+                                                 "lvi-",
+                                                 "seses",
+                                                 "harden-sls",
+                                                 "16bit-mode",
+                                                 "x32",
+                                                 "tagged-globals",
+                                                 "execute-only",
+                                                 "fix-cortex-a57",
+                                                 "big-endian-instructions",
+                                                 "unaligned-symbols"};
 
-std::string_view string_flag(const Module& module, std::string_view name) {
-  for (const auto& [key, value] : module.string_flags)
-    if (key == name) return value;
+// The last mention of a feature counts.
+bool is_switched_on(std::string_view features, std::string_view name) {
+  const std::string list = fmt::format(",{},", features);
+  const size_t off = list.rfind(fmt::format(",-{},", name));
+  const auto follows = [&](size_t on) { return on != std::string::npos && (off == std::string::npos || on > off); };
+  return follows(list.rfind(fmt::format(",+{},", name))) || follows(list.rfind(fmt::format(",{},", name)));
+}
+
+std::string refused_feature(std::string_view features, bool has_soft_float) {
+  for (std::string_view rest = features; !rest.empty();) {
+    std::string_view name = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+    if (name.starts_with('-')) continue;
+    if (name.starts_with('+')) name.remove_prefix(1);
+    const bool is_refused = (name == "soft-float" && !has_soft_float) ||
+                            std::ranges::any_of(kRefusedFeatures, [&](auto start) { return name.starts_with(start); });
+    if (is_refused && is_switched_on(features, name)) return fmt::format("the feature {} is not supported", name);
+  }
   return {};
 }
 
-std::string refusal_of(const Module& module, const FunctionAttrs& attrs, std::string_view features,
-                       bool has_soft_float) {
-  if (!has_soft_float && attrs.find("use-soft-float") == "true")
-    return "the attribute \"use-soft-float\" is not supported";
-  if (!has_soft_float && features.find("+soft-float") != std::string_view::npos)
-    return "the feature +soft-float is not supported";
-  if (attrs.other_protection) return "safestack, shadowcallstack and speculative_load_hardening are not supported";
-  for (const std::string_view name : kRefusedAttributes)
-    if (const auto value = attrs.find(name); value && std::ranges::find(kOff, *value) == std::end(kOff))
-      return fmt::format("the attribute \"{}\" is not supported", name);
-  for (const std::string_view name : kRefusedFlags)
-    if (module.flag(name) != 0) return fmt::format("the module flag \"{}\" is not supported", name);
-  for (const std::string_view prefix : kRefusedFeatures)
-    if (const size_t at = features.find(prefix); at != std::string_view::npos)
-      return fmt::format("the feature {} is not supported", features.substr(at, features.find(',', at) - at));
-  for (const auto& [key, value] : module.string_flags)
-    if (attrs.stack_protector && key.starts_with("stack-protector-guard") && value != "tls" && value != "fs")
-      return fmt::format("the module flag \"{}\" is not supported", key);
-  return {};
+// The one that is refused most widely; null if there is none.
+const Request* refused_flag(const Module& module) {
+  const Request* worst = nullptr;
+  const auto note = [&](std::string_view name) {
+    const Request* request = find_request(Request::Kind::Flag, name);
+    if (request != nullptr && request->is_refused() && (worst == nullptr || request->treatment > worst->treatment))
+      worst = request;
+  };
+  for (const auto& [name, value] : module.flags)
+    if (value != 0) note(name);
+  for (const auto& [name, value] : module.string_flags) note(name);
+  return worst;
+}
+
+std::optional<u64> number_in(std::optional<std::string_view> text) {
+  u64 number = 0;
+  if (!text || std::from_chars(text->begin(), text->end(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+void read_guard(const Module& module, System system, const LoweringHooks::Facts& facts, Policy& policy) {
+  const auto slot = std::ranges::find_if(facts.guard_slots, [&](GuardSlot each) { return system.has(each.traits); });
+  const bool has_slot = slot != facts.guard_slots.end();
+  const std::string_view mode = module.string_flag("stack-protector-guard");
+  const std::optional<i64> offset = module.find_flag("stack-protector-guard-offset");
+  const i32 usual = has_slot ? slot->offset : facts.guard_slots.empty() ? 0 : facts.guard_slots.back().offset;
+  policy.guard = {.in_thread = mode.empty() ? has_slot : mode != "global",
+                  .reg = module.string_flag("stack-protector-guard-reg"),
+                  .symbol = module.string_flag("stack-protector-guard-symbol"),
+                  .offset = offset.value_or(usual)};
+  if (!policy.guard.in_thread && policy.guard.symbol.empty()) policy.guard.symbol = "__stack_chk_guard";
 }
 
 FramePointer frame_pointer_of(const FunctionAttrs& attrs, const CodeOptions& options) {
   const auto value = attrs.find("frame-pointer");
+  if (attrs.find("no-frame-pointer-elim") == "true") return FramePointer::All;
+  if (attrs.find("no-frame-pointer-elim-non-leaf")) return FramePointer::NonLeaf;
   if (!value) return options.frame_pointer.value_or(FramePointer::None);
   if (*value == "all") return FramePointer::All;
   if (value->starts_with("non-leaf")) return FramePointer::NonLeaf;
@@ -78,20 +92,19 @@ FramePointer frame_pointer_of(const FunctionAttrs& attrs, const CodeOptions& opt
 }
 
 void read_probing(const Module& module, const FunctionAttrs& attrs, const LoweringHooks::Facts& facts, Policy& policy) {
-  const std::string_view how = attrs.find("probe-stack").value_or(string_flag(module, "probe-stack"));
+  const std::string_view how = attrs.find("probe-stack").value_or(module.string_flag("probe-stack"));
   policy.probe_stack = (!how.empty() || !facts.windows_probe.empty()) && !attrs.find("no-stack-arg-probe");
   policy.probe_function = how.empty() || how == "inline-asm" ? facts.windows_probe : how;
-  if (const auto size = attrs.find("stack-probe-size"))
-    std::from_chars(size->data(), size->data() + size->size(), policy.probe_interval);
-  policy.probe_interval =
-      std::clamp(policy.probe_interval & ~(facts.stack_align - 1), kLeastProbeInterval, u32{1} << 30);
+  const u64 interval = number_in(attrs.find("stack-probe-size"))
+                           .value_or(module.find_flag("stack-probe-size").value_or(policy.probe_interval));
+  policy.probe_interval = std::clamp<u64>(interval & ~u64{facts.stack_align - 1}, kLeastProbeInterval, u32{1} << 30);
 }
 
 // Older producers state for the whole module what newer ones state for each function.
 void read_flow_protection(const Module& module, const FunctionAttrs& attrs, FlowProtection honoured, Policy& policy) {
   const auto asks = [&](std::string_view name, FlowProtection kind) {
     const auto value = attrs.find(name);
-    const bool is_on = value ? std::ranges::find(kOff, *value) == std::end(kOff) : module.flag(name) != 0;
+    const bool is_on = value ? !is_off(*value) : module.flag(name) != 0;
     if (is_on && kind != honoured) policy.refusal = fmt::format("\"{}\" is not supported on this target", name);
     return is_on;
   };
@@ -142,10 +155,17 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
       .frame_pointer = frame_pointer_of(attrs, options),
       .tail_calls = attrs.find("disable-tail-calls") != "true",
       .library_through_got = module.flag("RtLibUseGOT") != 0,
-      .force_realignment =
-          attrs.find("stackrealign") || (assumed_align != 0 && assumed_align < hooks.facts.stack_align),
-      .refusal = refusal_of(module, attrs, features, hooks.facts.has_soft_float),
+      .force_realignment = attrs.find("stackrealign") || !options.system.has(hooks.facts.aligning_traits) ||
+                           (assumed_align != 0 && assumed_align < hooks.facts.stack_align),
+      .frame_limit = number_in(attrs.find("warn-stack-size")),
+      .refusal = refused_feature(features, hooks.facts.has_soft_float),
   };
+  if (!hooks.facts.has_soft_float && attrs.find("use-soft-float") == "true")
+    policy.refusal = "the attribute \"use-soft-float\" is not supported";
+  if (attrs.refused_in_body != nullptr) policy.refusal = attrs.refused_in_body->refusal();
+  if ((options.system.traits & hooks.facts.refused_traits) != 0)
+    policy.refusal = fmt::format("the target '{}' is not supported", options.triple);
+  read_guard(module, options.system, hooks.facts, policy);
   read_probing(module, attrs, hooks.facts, policy);
   read_flow_protection(module, attrs, hooks.facts.flow_protection, policy);
   if (assumed_align > hooks.facts.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
@@ -159,13 +179,17 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
     : policy_of_(module.globals.size()) {
   tsl::robin_map<const FunctionAttrs*, const Policy*> known;
   FeatureResolver resolver(*target.lowering, options, warnings_);
+  const Request* flag = refused_flag(module);
+  if (flag != nullptr && flag->treatment == Request::Treatment::Refused) unsupported("{}", flag->refusal());
   const Features stated = resolver.resolve(options.cpu, options.features);
   for (size_t i = 0; i < module.globals.size(); ++i) {
     const Global& global = module.globals[i];
     if (global.kind != Global::Kind::Function || !global.defined) continue;
     const Policy*& policy = known[global.attrs];
-    if (policy == nullptr)
+    if (policy == nullptr) {
       policy = &policies_.emplace_back(make_policy(module, target, options, *global.attrs, resolver));
+      if (flag != nullptr) policies_.back().refusal = flag->refusal();
+    }
     policy_of_[i] = policy;
     features_ |= policy->features;
   }
@@ -178,6 +202,7 @@ void ModuleSetup::prepare(FunctionInfo& info) const {
   const FunctionAttrs& attrs = *info.global.attrs;
   info.policy = &policy;
   info.features = policy.features;
+  info.loop_align = std::max(info.loop_align, info.options.loop_align);
   info.optimise = info.options.level != 0 && !attrs.opt_none;
   info.min_size = attrs.min_size;
   info.opt_size = attrs.opt_size || attrs.min_size;

@@ -1,4 +1,4 @@
-// Allocas, the stack pointer, stack protectors and the intrinsics that concern the frame.
+// Allocas, the stack pointer and the intrinsics that concern the frame.
 //
 // The area for outgoing arguments always lies at the stack pointer, so dynamic allocations start just above it.
 #include <algorithm>
@@ -114,7 +114,10 @@ NodeId lower_alloca(Lowering& lowering, const AllocaInfo& alloca, NodeId count, 
     const u128 size = u128{lowering[count].unsigned_imm()} * alloca.element_size;
     if (total + size + alloca.align <= kMaxStaticBytes) {
       total += size + alloca.align;
-      return lowering.temporary(std::max<u64>(size, 1), alloca.align);
+      const u32 slot = lowering.info.slots.size();
+      const NodeId address = lowering.temporary(std::max<u64>(size, 1), alloca.align);
+      lowering.info.slots[SlotId(slot)].has_array = alloca.has_array;
+      return address;
     }
   }
   const NodeId elements = lowering.resize(Op::ZExt, lowering.target.pointer, count);
@@ -126,32 +129,18 @@ void LoweringHooks::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const
   unsupported("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
 }
 
-NodeId LoweringHooks::load_stack_guard(Lowering& lowering) const {
-  for (const auto& [key, value] : lowering.module.string_flags)
-    if (key.starts_with("stack-protector-guard")) unsupported("the module flag \"{}\" is not supported", key);
-  const NodeId guard = lower_address(lowering, {library_symbol(lowering, "__stack_chk_guard")});
-  return lowering.load(lowering.target.pointer, guard, volatile_word(lowering));
+NodeId LoweringHooks::thread_pointer(Lowering& lowering) const {
+  return lowering.make(facts.thread_pointer, lowering.target.pointer, {});
 }
 
-void store_stack_guard(Lowering& lowering) {
-  const u32 bytes = lowering.target.pointer.store_bytes();
-  lowering.info.stack_guard = lowering.info.slots.add({.align = bytes, .size = bytes});
-  lowering.store(lowering.target.lowering->load_stack_guard(lowering), lowering.slot_address(lowering.info.stack_guard),
-                 volatile_word(lowering));
-}
-
-void check_stack_guard(Lowering& lowering) {
-  if (!lowering.info.stack_guard) return;
-  const NodeId expected = lowering.target.lowering->load_stack_guard(lowering);
-  const NodeId found =
-      lowering.load(lowering.target.pointer, lowering.slot_address(lowering.info.stack_guard), volatile_word(lowering));
-  const BlockId smashed = lowering.new_block();
-  const BlockId intact = lowering.new_block();
-  lowering.branch(lowering.compare(Op::Ne, expected, found), {smashed}, {intact}, 1e-6F);
-  lowering.enter(smashed);
-  call_library(lowering, "__stack_chk_fail", kVoid, {});
-  lowering.append(Op::Unreachable, kVoid, {});
-  lowering.resume(intact);
+void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<NodeId> parts) {
+  if (lowering.info.options.for_jit) unsupported("llvm.init.trampoline is not supported in the JIT");
+  lowering.info.runs_code_on_stack = true;
+  i64 offset = 0;
+  for (const NodeId part : parts) {
+    lowering.store(part, lowering.offset(address, offset), {});
+    offset += lowering.type_of(part).store_bytes();
+  }
 }
 
 void settle_frame(Lowering& lowering) {
@@ -247,7 +236,8 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
   }
   if (is_named(name, "llvm.eh.dwarf.cfa"))
     return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, word, call.args[0]));
-  if (is_named(name, "llvm.thread.pointer")) return lowering.make(hooks.facts.thread_pointer, word, {});
+  if (is_named(name, "llvm.thread.pointer")) return hooks.thread_pointer(lowering);
+  if (name == "llvm.adjust.trampoline") return call.args[0];
   if (name.starts_with("llvm.lifetime.") || is_named(name, "llvm.va_end")) return NodeId();
   if (is_named(name, "llvm.stacksave")) return stack_pointer(lowering);
   if (is_named(name, "llvm.stackrestore")) {
@@ -263,7 +253,7 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
     lowering.info.saves_all_registers = true;
     return NodeId();
   }
-  if (is_named(name, "llvm.stackguard")) return hooks.load_stack_guard(lowering);
+  if (is_named(name, "llvm.stackguard")) return load_stack_guard(lowering);
   return hooks.frame_intrinsic(lowering, call);
 }
 

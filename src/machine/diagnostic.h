@@ -23,6 +23,7 @@ struct Diagnostic {
   u64 source = 0;  // the front end's number for the place, from !srcloc; zero if there is none
   u64 bytes = 0;   // of the frame
   u64 limit = 0;
+  u32 position = 0;  // in the input; zero if there is none
 };
 
 }  // namespace tessera

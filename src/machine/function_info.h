@@ -26,6 +26,7 @@ struct FrameSlot {
   u32 align = 1;
   u64 size = 0;
   i64 offset = 0;
+  bool has_array = false;
 };
 
 struct LocalSymbol {
@@ -57,6 +58,16 @@ struct CallSite {
   bool restores_base_pointer = false;  // the frame's code computes it afresh after this call
 };
 
+// Refuses it where the system has only emulated thread-local storage.
+void check_thread_local(const CodeOptions& options, const Global& variable);
+
+// A call to a function with "dontcall-error" or "dontcall-warn".
+struct ForbiddenCall {
+  SymbolId callee;
+  u32 position = 0;  // see CallNotes
+  u64 source = 0;
+};
+
 struct FunctionInfo {
   FunctionInfo(Arena& memory, const Module& parent, SymbolId id, const Target& machine, const CodeOptions& chosen)
       : arena(memory),
@@ -70,7 +81,8 @@ struct FunctionInfo {
         sites(memory),
         labels(memory),
         statements(memory),
-        caught_types(memory) {}
+        caught_types(memory),
+        forbidden_calls(memory) {}
 
   SymbolId add_local(const LocalSymbol& local) {
     locals.push_back(local);
@@ -95,6 +107,8 @@ struct FunctionInfo {
   const CodeOptions& options;
 
   const Policy* policy = nullptr;
+  const GlobalMarks* marks = &kNoMarks;
+  u32 loop_align = 0;               // if not zero, that of every loop
   CallingState* calling = nullptr;  // what the lowering of calls keeps between its steps
   DebugTrail* debug = nullptr;      // if it has debug information
   Features features = 0;
@@ -110,10 +124,12 @@ struct FunctionInfo {
   Vec<BlockLabel> labels;  // module-level labels in this function. Blocks keep their numbers from lowering on.
   Vec<AsmStatement*> statements;
   Vec<SymbolId> caught_types;
+  Vec<ForbiddenCall> forbidden_calls;
 
   UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
   UnitMask callee_saved = 0;  // by this function's convention
   u64 outgoing_bytes = 0;
+  u64 frame_bytes = 0;   // once it is laid out
   u32 popped_bytes = 0;  // of its own stack arguments, as it returns
   u32 home_bytes = 0;    // just below the stack arguments, where the function stores some that came in registers
   u32 stack_align = 0;   // if not zero, the prologue realigns the stack pointer to this
@@ -124,6 +140,8 @@ struct FunctionInfo {
   bool has_calls = false;
   bool has_dynamic_stack = false;
   bool has_frame_pointer = false;
+  bool aligns_by_hand = false;       // a variable that wants more than the stack has gets a padded slot
+  bool runs_code_on_stack = false;   // a trampoline's
   bool calls_returns_twice = false;  // no two values may then share a slot
 };
 

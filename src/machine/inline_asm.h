@@ -26,10 +26,11 @@ struct AsmOperand {
   RegClassId reg_class = RegClassId::None;
   Reg fixed = Reg::None;
   bool early_clobber = false;
-  u8 tied_to = kUntied;  // of an Input: the AsmOperand that is its Output
-  u8 argument = 0;       // of an Input or Memory
-  u8 result = 0;         // of an Output; kNoResult for a clobbered register
-  Operand constant;      // of a Constant or a Label
+  u8 tied_to = kUntied;   // of an Input: the AsmOperand that is its Output
+  u8 argument = 0;        // of an Input or Memory
+  u8 result = 0;          // of an Output; kNoResult for a clobbered register
+  u16 address_space = 0;  // of a Memory
+  Operand constant;       // of a Constant or a Label
 
   // Where it is among the instruction's operands. Selection sets these.
   u8 first = 0;
@@ -40,6 +41,7 @@ struct AsmStatement {
   std::string_view text;
   bool intel_dialect = false;
   bool has_labels = false;
+  CallNotes notes;
   std::span<AsmOperand> operands;  // by N; those that the text cannot name come last
 };
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "ir/system.h"
 #include "support/bits.h"
 
 namespace tessera {
@@ -19,6 +20,7 @@ struct CodeOptions {
   std::optional<FramePointer> frame_pointer;  // for functions with no attribute of their own
   std::optional<bool> hard_float;             // in the place of what the triple says
   std::string triple;
+  System system;  // of the triple
   std::string cpu;
   std::string features;
   bool function_sections = false;

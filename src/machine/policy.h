@@ -8,6 +8,14 @@ namespace tessera {
 
 enum class ReturnSigning : u8 { None, NonLeaf, All };
 
+// Where the stack protector's value is.
+struct GuardPlace {
+  bool in_thread = false;   // and not a plain variable
+  std::string_view reg;     // that leads to the thread's memory, if not the usual one
+  std::string_view symbol;  // the variable; or in the thread, one whose address is the offset
+  i64 offset = 0;
+};
+
 struct Policy {
   Features features = 0;
   FramePointer frame_pointer = FramePointer::None;
@@ -19,8 +27,10 @@ struct Policy {
   ReturnSigning signing = ReturnSigning::None;
   bool has_shadow_stack = false;
   u32 probe_interval = 4096;
-  std::string probe_function;  // empty when probes are inline
-  std::string refusal;         // if not empty, the request that cannot be met
+  GuardPlace guard;
+  std::optional<u64> frame_limit;  // a larger frame gets a warning
+  std::string probe_function;      // empty when probes are inline
+  std::string refusal;             // if not empty, the request that cannot be met
 };
 
 }  // namespace tessera

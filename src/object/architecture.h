@@ -32,6 +32,8 @@ class Architecture {
     bool is_coff = false;               // for x86-64 Windows, with its unwind tables
     // If the linkers have one: the relocation for a word with a thread-local variable's offset, and its text.
     std::pair<RelocType, std::string_view> tls_offset = {};
+    // Likewise for 32 bits that lead to a function's entry in a linkage table, and its name.
+    std::pair<RelocType, std::string_view> stub_distance = {};
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}

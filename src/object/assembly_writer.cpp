@@ -27,10 +27,11 @@ std::string declared(std::string_view name) {
   return text + '"';
 }
 
-std::string_view type_name(Section::Kind kind) {
+std::string type_name(Section::Kind kind) {
+  if (const u32 number = numbered_type(kind)) return fmt::format("{:#x}", number);
   constexpr std::string_view kNames[] = {"progbits",   "nobits",        "note",    "init_array",
                                          "fini_array", "preinit_array", "progbits"};
-  return kNames[static_cast<u8>(kind)];
+  return std::string(kNames[static_cast<u8>(kind)]);
 }
 
 class AssemblyWriter {
@@ -130,7 +131,7 @@ class AssemblyWriter {
     constexpr std::pair<Section::Flags, char> kLetters[] = {
         {Section::kAllocated, 'a'}, {Section::kWritable, 'w'}, {Section::kExecutable, 'x'},
         {Section::kMergeable, 'M'}, {Section::kStrings, 'S'},  {Section::kThreadLocal, 'T'},
-        {Section::kRetained, 'R'},
+        {Section::kRetained, 'R'},  {Section::kExcluded, 'e'},
     };
     if (std::exchange(current_, id) == id) return;
     const Section& section = file_[id];
@@ -141,8 +142,13 @@ class AssemblyWriter {
     text_ += ",\"";
     for (const auto& [flag, letter] : kLetters)
       if (section.has(flag)) text_ += letter;
+    if (section.kept_with) text_ += 'o';
     text_.append(section.group ? "G\",%" : "\",%").append(type_name(section.kind));
     if (section.has(Section::kMergeable)) text_ += fmt::format(",{}", section.entry_size);
+    if (section.kept_with) {
+      const SymbolId symbol = *section.kept_with;
+      text_.append(",").append(symbol && file_[symbol].atom ? used(symbol) : "0");
+    }
     if (section.group) {
       text_ += ',';
       print_section_name(file_[section.group].name);
@@ -154,6 +160,7 @@ class AssemblyWriter {
 
   void describe_coff(const Section& section) {
     text_ += section.kind == Section::Kind::Directives ? ",\"yn\"\n"
+             : section.has(Section::kExcluded)         ? ",\"drn\"\n"
              : section.kind == Section::Kind::Zeros    ? ",\"bw\"\n"
              : section.has(Section::kExecutable)       ? ",\"xr\"\n"
              : section.has(Section::kWritable)         ? ",\"dw\"\n"
@@ -186,7 +193,11 @@ class AssemblyWriter {
   void write_data(const Atom& atom) {
     u64 written = 0;
     for (const Reloc& reloc : atom.relocs) {
-      write_bytes(atom, written, reloc.offset);
+      write_bytes(atom, std::exchange(written, reloc.offset + reloc.bytes), reloc.offset);
+      if (uses_stub(file_.architecture, reloc)) {
+        write_stub_distance(atom, reloc);
+        continue;
+      }
       if (file_.architecture.data_relocation(reloc.bytes, false) == 0)
         unsupported("no relocation puts the address of '{}' in {} bytes", file_[reloc.symbol].name, reloc.bytes);
       std::string value = used(reloc.symbol);
@@ -196,9 +207,21 @@ class AssemblyWriter {
       constexpr std::string_view kDirectives[] = {".byte", ".short", ".long", ".quad"};
       const bool is_offset = is_coff_ && file_[reloc.symbol].kind == Symbol::Kind::Section;
       line("{}\t{}", is_offset ? ".secrel32" : kDirectives[std::countr_zero(reloc.bytes)], value);
-      written = reloc.offset + reloc.bytes;
     }
     write_bytes(atom, written, atom.size);
+  }
+
+  // No expression for it suits both GNU's assembler and LLVM's.
+  void write_stub_distance(const Atom& atom, const Reloc& reloc) {
+    const Architecture::Facts& facts = file_.architecture.facts;
+    const Symbol& base = file_[reloc.minus];
+    if (!base.atom || &file_[base.atom] != &atom)
+      unsupported("in text, a distance from another global to '{}' is not supported", file_[reloc.symbol].name);
+    const auto addend = static_cast<i64>(reloc.offset + reloc.addend - base.offset);
+    std::string value = used(reloc.symbol);
+    if (!facts.has_addends_in_place) print_addend(addend, value);
+    line(".reloc\t., {}, {}", facts.stub_distance.second, value);
+    line(".long\t{}", facts.has_addends_in_place ? addend : 0);
   }
 
   void write_bytes(const Atom& atom, u64 from, u64 to) {

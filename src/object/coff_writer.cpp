@@ -30,6 +30,7 @@ enum Characteristic : u32 {
   kCode = 0x20,
   kData = 0x40,
   kZeros = 0x80,
+  kRemoved = 0x800,
   kForLinker = 0xa00,
   kComdat = 0x1000,
   kManyRelocs = 0x1000000,
@@ -46,7 +47,8 @@ u32 characteristics(const Section& section, u32 align) {
   const u32 contents = section.has(Section::kExecutable)      ? kCode | kExecutes
                        : section.kind == Section::Kind::Zeros ? kZeros
                                                               : kData;
-  return common | contents | kReads | (section.has(Section::kWritable) ? u32{kWrites} : 0) |
+  return common | contents | kReads | (section.has(Section::kExcluded) ? u32{kRemoved} : 0) |
+         (section.has(Section::kWritable) ? u32{kWrites} : 0) |
          (section.has(Section::kAllocated) ? 0 : u32{kDiscardable});
 }
 

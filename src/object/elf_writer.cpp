@@ -16,11 +16,10 @@ namespace tessera::object {
 namespace {
 
 constexpr u32 kMaxNarrowSymbols = 1 << 24;
+constexpr u32 kAddressTableType = 0x6fff4c03;
 
 u32 section_type(Section::Kind kind, const Architecture& architecture) {
   switch (kind) {
-    case Section::Kind::Bytes:
-    case Section::Kind::Directives: break;
     case Section::Kind::Zeros: return SHT_NOBITS;
     case Section::Kind::Note: return SHT_NOTE;
     case Section::Kind::InitArray: return SHT_INIT_ARRAY;
@@ -29,17 +28,17 @@ u32 section_type(Section::Kind kind, const Architecture& architecture) {
     case Section::Kind::Unwind: return architecture.facts.unwind_section_type;
     case Section::Kind::ExceptionIndex: return SHT_ARM_EXIDX;
     case Section::Kind::Attributes: return SHT_ARM_ATTRIBUTES;
+    default: return numbered_type(kind) != 0 ? numbered_type(kind) : SHT_PROGBITS;
   }
-  return SHT_PROGBITS;
 }
 
 u64 section_flags(const Section& section) {
   constexpr std::pair<Section::Flags, u64> kFlags[] = {
-      {Section::kAllocated, SHF_ALLOC},     {Section::kWritable, SHF_WRITE},  {Section::kExecutable, SHF_EXECINSTR},
-      {Section::kMergeable, SHF_MERGE},     {Section::kStrings, SHF_STRINGS}, {Section::kThreadLocal, SHF_TLS},
-      {Section::kRetained, SHF_GNU_RETAIN},
+      {Section::kAllocated, SHF_ALLOC},     {Section::kWritable, SHF_WRITE},   {Section::kExecutable, SHF_EXECINSTR},
+      {Section::kMergeable, SHF_MERGE},     {Section::kStrings, SHF_STRINGS},  {Section::kThreadLocal, SHF_TLS},
+      {Section::kRetained, SHF_GNU_RETAIN}, {Section::kExcluded, SHF_EXCLUDE},
   };
-  u64 flags = (section.group ? SHF_GROUP : 0) | (section.described ? SHF_LINK_ORDER : 0);
+  u64 flags = (section.group ? SHF_GROUP : 0) | (section.described || section.kept_with ? SHF_LINK_ORDER : 0);
   for (const auto& [ours, theirs] : kFlags) flags |= section.has(ours) ? theirs : 0;
   return flags;
 }
@@ -57,9 +56,12 @@ class ElfWriter : Image {
   std::string run() && {
     fill(size_of<Elf32_Ehdr, Elf64_Ehdr>());
     number_sections();
+    if (file_.debug_compression.format != 0) compress_debug_sections();
+    if (file_.lists_significant_addresses) want_significant_sections();
     write_symbols();
     write_groups();
     write_relocations();
+    if (file_.lists_significant_addresses) write_address_table();
     write_tables();
     write_section_headers();
     write_file_header();
@@ -74,6 +76,12 @@ class ElfWriter : Image {
   bool has_addends() const { return !architecture_.facts.has_addends_in_place; }
   u32 header_of(GroupId group) const { return 1 + group.index; }
   u32 header_of(SectionId section) const { return 1 + file_.groups.size() + section.index; }
+  u32 link_of(const Section& section) const {
+    const SymbolId symbol = section.kept_with.value_or(SymbolId());
+    const SectionId linked = symbol ? section_of(file_[symbol]) : section.described;
+    return linked ? header_of(linked) : 0;
+  }
+
   void number_sections() {
     u32 next = header_of(SectionId(sections_.size()));
     for (PlacedSection& section : sections_)
@@ -94,10 +102,58 @@ class ElfWriter : Image {
                                            .sh_flags = section_flags(section),
                                            .sh_offset = placed.file_offset,
                                            .sh_size = placed.size,
-                                           .sh_link = section.described ? header_of(section.described) : 0,
+                                           .sh_link = link_of(section),
                                            .sh_addralign = placed.align,
                                            .sh_entsize = section.entry_size};
     }
+  }
+
+  // Lays the contents out again. Relocations go on counting in the plain bytes.
+  void compress_debug_sections() {
+    const std::string plain = std::exchange(image_, std::string(size_of<Elf32_Ehdr, Elf64_Ehdr>(), '\0'));
+    for (u32 i = 0; i < sections_.size(); ++i) {
+      const Section& section = file_.sections[i];
+      Elf64_Shdr& header = headers_[header_of(SectionId(i))];
+      const std::string_view bytes =
+          std::string_view(plain).substr(header.sh_offset, header.sh_type == SHT_NOBITS ? 0 : header.sh_size);
+      const bool is_debug = section.name.starts_with(".debug_") && !section.has(Section::kAllocated);
+      const std::string packed = is_debug ? file_.debug_compression.compress(bytes) : std::string();
+      header.sh_offset = begin_table();
+      if (!is_debug || size_of<Elf32_Chdr, Elf64_Chdr>() + packed.size() >= bytes.size()) {
+        out_.bytes(bytes);
+        continue;
+      }
+      out_.integer(file_.debug_compression.format, 4);
+      out_.align(word_);
+      out_.integer(bytes.size(), word_);
+      out_.integer(std::exchange(header.sh_addralign, word_), word_);
+      out_.bytes(packed);
+      header.sh_size = out_.size() - header.sh_offset;
+      header.sh_flags |= SHF_COMPRESSED;
+    }
+  }
+
+  // A temporary symbol's section stands for it.
+  void want_significant_sections() {
+    for (const Symbol& symbol : file_.symbols)
+      if (symbol.address_matters && symbol.binding == Symbol::Binding::Temporary && symbol.atom)
+        sections_[section_of(symbol).index].symbol_number = kWanted;
+  }
+
+  // The symbols whose addresses must stay distinct, so that a linker may fold the sections of all others.
+  void write_address_table() {
+    const u64 start = out_.size();
+    for (u32 i = 0; i < file_.symbols.size(); ++i) {
+      const Symbol& symbol = file_.symbols[i];
+      if (!symbol.address_matters) continue;
+      const bool by_section = symbol.binding == Symbol::Binding::Temporary && symbol.atom;
+      if (const u32 number = by_section ? sections_[section_of(symbol).index].symbol_number : symbol_numbers_[i])
+        out_.unsigned_leb(number);
+    }
+    headers_.push_back(end_table(start, {.sh_name = add_string(".llvm_addrsig"),
+                                         .sh_type = kAddressTableType,
+                                         .sh_flags = SHF_EXCLUDE,
+                                         .sh_link = symbol_table_header_}));
   }
 
   u32 add_string(std::string_view text) {

@@ -78,6 +78,7 @@ bool Image::choose_data_relocation(const Atom& atom, Reloc& reloc) {
     reloc.addend = static_cast<i64>(reloc.offset + reloc.addend - value_of(minus));
   }
   reloc.type = architecture_.data_relocation(reloc.bytes, static_cast<bool>(reloc.minus));
+  if (uses_stub(architecture_, reloc)) reloc.type = architecture_.facts.stub_distance.first;
   if (reloc.type == 0) unsupported("no relocation puts the address of '{}' in {} bytes", symbol.name, reloc.bytes);
   return true;
 }

@@ -7,6 +7,8 @@
 #include <tsl/robin_map.h>
 
 #include <deque>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,7 +32,11 @@ struct Section {
     Unwind,
     ExceptionIndex,
     Attributes,
-    Directives
+    Directives,
+    Libraries,  // that the linker is to add
+    LinkerOptions,
+    Bitcode,
+    DeviceCode,
   };
   enum Flags : u8 {
     kAllocated = 1,
@@ -39,7 +45,8 @@ struct Section {
     kMergeable = 8,
     kStrings = 16,
     kThreadLocal = 32,
-    kRetained = 64,  // the linker keeps it even if nothing refers to it
+    kRetained = 64,   // the linker keeps it even if nothing refers to it
+    kExcluded = 128,  // the linker reads it, but leaves it out
   };
 
   std::string_view name;
@@ -47,11 +54,15 @@ struct Section {
   u8 flags = 0;
   u32 entry_size = 0;  // if mergeable
   GroupId group;
-  SectionId described;       // the code that an exception index is for
-  bool shares_name = false;  // with an earlier section of the same group
+  SectionId described;                // the code that an exception index is for
+  std::optional<SymbolId> kept_with;  // the linker keeps it as long as that symbol's section; the symbol may be none
+  bool shares_name = false;           // with an earlier section of the same group
 
   bool has(Flags flag) const { return (flags & flag) != 0; }
 };
+
+// The number by which ELF knows a kind of section that has no name in assembly text; else zero.
+u32 numbered_type(Section::Kind kind);
 
 // Sections that the linker keeps or drops together.
 struct Group {
@@ -75,8 +86,9 @@ struct Symbol {
   Kind kind = Kind::Unknown;
   Visibility visibility = Visibility::Default;
   bool mentioned = false;  // by an atom's text
-  AtomId atom;             // none if it is undefined or common, or a label inside an atom's text
-  u32 common_align = 0;    // not zero for a common symbol
+  bool address_matters = false;
+  AtomId atom;           // none if it is undefined or common, or a label inside an atom's text
+  u32 common_align = 0;  // not zero for a common symbol
   i64 offset = 0;
   u64 size = 0;
 
@@ -92,7 +104,12 @@ struct Reloc {
   SymbolId minus;
   RelocType type = 0;
   u8 bytes = 0;
+  bool may_use_stub = false;  // with `minus`: the symbol's entry in a linkage table will do
 };
+
+inline bool uses_stub(const Architecture& architecture, const Reloc& reloc) {
+  return reloc.may_use_stub && reloc.bytes == 4 && architecture.facts.stub_distance.first != 0;
+}
 
 struct ContentChange {
   u32 offset;
@@ -111,12 +128,18 @@ struct Atom {
   std::span<const ContentChange> contents;  // of a function that is not all Content::Code
 };
 
+// Of debug sections. The format is an ELFCOMPRESS number, and zero for none.
+struct Compression {
+  u32 format = 0;
+  std::function<std::string(std::string_view)> compress;
+};
+
 class ObjectFile {
  public:
   explicit ObjectFile(const Architecture& machine) : architecture(machine) {}
 
   // Finds or adds the section with this name, group, entry size, retention and described code. It gains `wanted`'s
-  // other flags.
+  // other flags. One that is kept with a symbol is always new.
   SectionId section(const Section& wanted);
   SymbolId add(const Symbol& symbol);
   // Also defines the atom's symbol.
@@ -134,6 +157,8 @@ class ObjectFile {
   std::string_view source_name;
   std::string_view preamble;  // directives that come first in assembly text
   std::string_view assembly;  // free text, which only the assembly writer can take
+  bool lists_significant_addresses = false;
+  Compression debug_compression;
   std::vector<Section> sections;
   std::vector<Group> groups;
   std::vector<Symbol> symbols;

@@ -1,8 +1,32 @@
 #include "read/attribute_list.h"
 
+#include <array>
+#include "ir/requests.h"
 #include "support/error.h"
 
 namespace tessera::read {
+namespace {
+
+// Null for a harmless keyword.
+const Request* refused_keyword(Attribute attribute) {
+  static const auto table = [] {
+    std::array<const Request*, static_cast<size_t>(Attribute::LastKnown) + 1> by_number{};
+    for (const Request& request : requests_of(Request::Kind::Keyword))
+      if (request.is_refused()) by_number[request.number] = &request;
+    return by_number;
+  }();
+  const auto number = static_cast<u32>(attribute);
+  if (number >= table.size()) unsupported("attribute number {}, which LLVM 22 does not have, is not supported", number);
+  return table[number];
+}
+
+void note(FunctionAttrs& attrs, const Request* request) {
+  if (request == nullptr || !request->is_refused()) return;
+  attrs.refused_in_body = request;
+  if (request->treatment == Request::Treatment::Refused) attrs.refused_in_call = request;
+}
+
+}  // namespace
 
 u32 checked_alignment(u64 bytes) {
   if (!std::has_single_bit(bytes)) fail("an alignment of {} is not a power of two", bytes);
@@ -30,12 +54,9 @@ void apply(ParamAttrs& attrs, Attribute attribute, u64 number, Type type) {
       if (attribute == Attribute::ByVal) attrs.byval = true;
       attrs.pointee = type;
       break;
-    case Attribute::InAlloca:
-    case Attribute::Preallocated:
-    case Attribute::SwiftSelf:
-    case Attribute::SwiftError:
-    case Attribute::SwiftAsync: attrs.exotic = true; break;
-    default: break;
+    case Attribute::Harmless: break;
+    default:
+      if (const Request* request = refused_keyword(attribute)) attrs.refused = request->number;
   }
 }
 
@@ -60,12 +81,16 @@ void apply(FunctionAttrs& attrs, Attribute attribute, u64 number) {
     case Attribute::SspReq: attrs.always_protected = true; [[fallthrough]];
     case Attribute::Ssp:
     case Attribute::SspStrong: attrs.stack_protector = true; break;
-    case Attribute::SafeStack:
-    case Attribute::ShadowCallStack:
-    case Attribute::ReturnThunk:
-    case Attribute::SpeculativeLoadHardening: attrs.other_protection = true; break;
-    default: break;
+    case Attribute::Hot: attrs.hot = true; break;
+    default: note(attrs, refused_keyword(attribute));
   }
+}
+
+void apply(FunctionAttrs& attrs, std::string key, std::string value) {
+  if (!is_off(value)) note(attrs, find_request(Request::Kind::String, key));
+  attrs.forbids_calls |= key == "dontcall-error" || key == "dontcall-warn";
+  attrs.names_trap |= key == "trap-func-name" && !value.empty();
+  attrs.strings.emplace_back(std::move(key), std::move(value));
 }
 
 void join(ParamAttrs& into, const ParamAttrs& more) {
@@ -79,7 +104,7 @@ void join(ParamAttrs& into, const ParamAttrs& more) {
   into.byval |= more.byval;
   into.nest |= more.nest;
   into.returned |= more.returned;
-  into.exotic |= more.exotic;
+  if (into.refused == 0) into.refused = more.refused;
   if (into.align == 0) into.align = more.align;
   if (into.stack_align == 0) into.stack_align = more.stack_align;
   if (into.pointee.is_void()) into.pointee = more.pointee;
@@ -103,15 +128,19 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
   into.no_cf_check |= more.no_cf_check;
   into.stack_protector |= more.stack_protector;
   into.always_protected |= more.always_protected;
-  into.other_protection |= more.other_protection;
+  into.hot |= more.hot;
+  into.forbids_calls |= more.forbids_calls;
+  into.names_trap |= more.names_trap;
+  note(into, more.refused_in_body);
+  note(into, more.refused_in_call);
   if (into.stack_align == 0) into.stack_align = more.stack_align;
   into.strings.insert(into.strings.end(), more.strings.begin(), more.strings.end());
 }
 
 bool is_empty(const ParamAttrs& attrs) {
   return !(attrs.zero_ext || attrs.sign_ext || attrs.no_ext || attrs.in_reg || attrs.sret || attrs.byval ||
-           attrs.nest || attrs.returned || attrs.exotic) &&
-         attrs.align == 0 && attrs.stack_align == 0 && attrs.pointee.is_void();
+           attrs.nest || attrs.returned) &&
+         attrs.refused == 0 && attrs.align == 0 && attrs.stack_align == 0 && attrs.pointee.is_void();
 }
 
 }  // namespace tessera::read

@@ -7,52 +7,10 @@
 
 namespace tessera::read {
 
-// Those that bear on code generation, numbered as in bitcode.
-enum class Attribute : u32 {
-  Ignored = 0,
-  Align = 1,
-  ByVal = 3,
-  InReg = 5,
-  MinSize = 6,
-  Naked = 7,
-  Nest = 8,
-  NoBuiltin = 10,
-  NoImplicitFloat = 13,
-  NonLazyBind = 15,
-  NoRedZone = 16,
-  NoReturn = 17,
-  NoUnwind = 18,
-  OptSize = 19,
-  Returned = 22,
-  ReturnsTwice = 23,
-  SignExt = 24,
-  AlignStack = 25,
-  Ssp = 26,
-  SspReq = 27,
-  SspStrong = 28,
-  Sret = 29,
-  UwTable = 33,
-  ZeroExt = 34,
-  Cold = 36,
-  OptNone = 37,
-  InAlloca = 38,
-  SafeStack = 44,
-  SwiftSelf = 46,
-  SwiftError = 47,
-  StrictFp = 54,
-  NoCfCheck = 56,
-  ShadowCallStack = 58,
-  SpeculativeLoadHardening = 59,
-  Preallocated = 65,
-  SwiftAsync = 75,
-  ElementType = 77,
-  ReturnThunk = 84,
-  NoExt = 99,
-};
-
 // `number` and `type` are the attribute's argument, where it has one.
 void apply(ParamAttrs& attrs, Attribute attribute, u64 number, Type type);
 void apply(FunctionAttrs& attrs, Attribute attribute, u64 number);
+void apply(FunctionAttrs& attrs, std::string key, std::string value);
 
 void join(ParamAttrs& into, const ParamAttrs& more);
 void join(FunctionAttrs& into, const FunctionAttrs& more);

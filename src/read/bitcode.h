@@ -7,6 +7,7 @@
 #include "read/bitcode_codes.h"
 #include "read/bitcode_metadata.h"
 #include "read/builder.h"
+#include "read/metadata.h"
 
 namespace tessera::read {
 
@@ -23,6 +24,13 @@ struct ConstantRecord {
 
   Record record() const { return {code, std::span(size == 1 ? &only_field : fields, size)}; }
 };
+
+struct AttachmentKind {
+  enum class Use : u8 { None, Profile, Loop, Source, Other };  // the last is honoured on a global, or refused
+  Use use = Use::None;
+  std::string_view name;
+};
+inline constexpr AttachmentKind kUnusedAttachment;
 
 struct BitcodeModule {
   // A type that cannot be compiled is an error only where it is used.
@@ -48,9 +56,13 @@ struct BitcodeModule {
     return {bytes, block, info_for(block), memory, position};
   }
   // A search of the raw bytes, where metadata strings lie whole.
-  bool mentions_weights(const BlockExtent& block) const {
-    return memmem(bytes.data() + block.start / 8, (block.end - block.start) / 8, kBranchWeights.data(),
-                  kBranchWeights.size()) != nullptr;
+  bool mentions_loop_align(const BlockExtent& block) const {
+    return memmem(bytes.data() + block.start / 8, (block.end - block.start) / 8, kLoopAlign.data(),
+                  kLoopAlign.size()) != nullptr;
+  }
+  // One that the module does not name has no use.
+  const AttachmentKind& attachment_kind(u64 number) const {
+    return number < attachment_kinds.size() ? attachment_kinds[number] : kUnusedAttachment;
   }
   u64 value_count() const { return global_count + constants.size(); }
 
@@ -67,9 +79,9 @@ struct BitcodeModule {
   std::vector<BlockExtent> bodies;  // by symbol
   std::vector<std::string> bundle_tags;
   std::optional<MetadataIndex> metadata;
-  std::span<const DebugNode> debug_nodes;  // by number, if there is debug information
-  std::optional<u64> profile_kind;
-  bool shares_weights = false;  // the module's own metadata has the string that leads branch weights
+  std::span<const DebugNode> debug_nodes;        // by number, if there is debug information
+  std::vector<AttachmentKind> attachment_kinds;  // by number
+  bool shares_loop_align = false;                // the module's own metadata has kLoopAlign
 };
 
 void read_types(BitcodeModule& module, Cursor cursor);
@@ -116,6 +128,32 @@ class ConstantPool {
   ArenaMap<u32, NodeId> module_nodes_;
   unsigned depth_ = 0;
 };
+
+// Reads one function's attachments, or those of the module's other globals, and its named metadata.
+class AttachmentReader {
+ public:
+  // `block` is the function's metadata block; it is absent for the module.
+  AttachmentReader(const BitcodeModule& module, const BlockExtent& block, const ConstantPool& constants, Arena& arena,
+                   size_t position);
+
+  MetadataItem item(u64 number);
+  MetadataReader::Items items(std::span<const u64> numbers, u64 bias);
+  MetadataReader reader();
+  // `pairs` are each a kind and a node. Gives `marks` if they add nothing to them.
+  const GlobalMarks* read_marks(std::span<const u64> pairs, const GlobalMarks* marks, Arena& kept);
+
+ private:
+  MetadataIndex::Item get(u64 number);
+
+  const BitcodeModule& module_;
+  const BlockExtent& block_;
+  const ConstantPool& constants_;
+  Arena& arena_;
+  size_t position_;
+  std::optional<MetadataIndex> own_;  // made when it is first needed
+};
+
+void read_attachment_kinds(BitcodeModule& module, Cursor cursor);
 
 Initializer read_initializer(BitcodeModule& module, ConstantPool& pool, const Graph& graph, u64 number, Type type);
 

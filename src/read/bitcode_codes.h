@@ -29,6 +29,7 @@ enum {
   SectionName = 5,
   Variable = 7,
   Function = 8,
+  Collector = 11,
   Comdat = 12,
   Alias = 14,
   Ifunc = 18,

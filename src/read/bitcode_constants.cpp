@@ -285,7 +285,7 @@ NodeId ConstantPool::make_expression(const Record& record, Type type) {
     case constant_code::InsertElement: return builder_.insert_lane(at(0), at(1), at(3));
     case constant_code::Shuffle: return builder_.shuffle(at(0), at(1), at(2));
     case constant_code::ResizingShuffle: return builder_.shuffle(at(1), at(2), at(3));
-    case constant_code::DsoLocalEquivalent:
+    case constant_code::DsoLocalEquivalent: return builder_.local_equivalent(at(1));
     case constant_code::NoCfi: return at(1);
     case constant_code::InlineAsm: fail("inline assembly is used as a value");
     default: unsupported("constants with code {} are not supported", record.code);

@@ -5,8 +5,6 @@ namespace {
 
 using Kind = DebugNode::Kind;
 
-constexpr u64 kDebugAttachment = 0;
-
 const DebugNode& node_at(u64 number, std::span<const DebugNode> outer, std::span<const DebugNode> own) {
   if (number < outer.size()) return outer[number];
   return number - outer.size() < own.size() ? own[number - outer.size()] : kNoDebugNode;

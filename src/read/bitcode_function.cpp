@@ -1,5 +1,6 @@
 // One function's body. An operand is usually written as its distance back from the next value, and is followed by its
 // type when that distance shows it to lie ahead.
+#include "ir/requests.h"
 #include "read/bitcode_debug.h"
 
 namespace tessera::read {
@@ -10,6 +11,7 @@ class BodyReader {
   BodyReader(const BitcodeModule& module, SymbolId function, Builder& builder, Arena& kept)
       : module_(module),
         builder_(builder),
+        kept_(kept),
         arena_(builder.graph().arena),
         function_(function),
         cursor_(open(module.bodies[function.index])),
@@ -19,7 +21,9 @@ class BodyReader {
         next_value_(first_local_),
         locals_(arena_),
         operands_(arena_),
-        choices_(arena_) {
+        choices_(arena_),
+        noted_calls_(arena_),
+        metadata_(module, metadata_block_, constants_, arena_, builder.position) {
     if (module.context.module.has_debug_info()) debug_.emplace(module, builder, kept);
   }
 
@@ -42,7 +46,7 @@ class BodyReader {
     if (graph.blocks.size() != declared_blocks_)
       fail("{} blocks are declared, but {} follow", declared_blocks_, graph.blocks.size());
     for (const auto [symbol, block] : module_.context.labels_in(function_)) builder_.add_label(symbol, BlockRef(block));
-    if (!builder_.in_block() && may_have_weights()) read_weights();
+    if (!builder_.in_block() && attachments_) read_attachments();
     if (debug_) debug_->finish(attachments_, locals_, first_local_);
     builder_.finish({});
   }
@@ -52,6 +56,10 @@ class BodyReader {
   struct Choice {
     u32 instruction;
     BlockId block;
+  };
+  struct NotedCall {
+    u32 instruction;
+    CallNotes* notes;
   };
 
   Cursor open(const BlockExtent& block) const { return module_.open(block, arena_, builder_.position); }
@@ -258,7 +266,8 @@ class BodyReader {
   NodeId read_alloca() {
     constexpr u64 kInAlloca = 1 << 5, kHasElementType = 1 << 6, kSwiftError = 1 << 7;
     const u64 bits = record_[3];
-    if ((bits & (kInAlloca | kSwiftError)) != 0) unsupported("inalloca and swifterror are not supported");
+    if ((bits & (kInAlloca | kSwiftError)) != 0)
+      unsupported("the attribute {} is not supported", (bits & kInAlloca) != 0 ? "inalloca" : "swifterror");
     if ((bits & kHasElementType) == 0) fail("an alloca does not give its type");
     if (record_.or_zero(4) != 0) unsupported("an alloca outside address space 0 is not supported");
     return builder_.allocate(module_.type(record_[0]), value(record_[2], module_.type(record_[1])),
@@ -321,7 +330,9 @@ class BodyReader {
       operands_.push_back(type == kMetadata ? metadata_operand(take_number()) : take_value(type));
     while (has_more()) operands_.push_back(take_value());
     site.arguments = operands_;
-    return builder_.call(site);
+    const NodeId result = builder_.call(site);
+    if (CallNotes* notes = builder_.take_notes()) noted_calls_.push_back({instruction_count_, notes});
+    return result;
   }
 
   NodeId read_call() {
@@ -408,60 +419,56 @@ class BodyReader {
 
   // Metadata.
 
-  MetadataIndex::Item metadata(u64 number) {
-    size_t position = builder_.position;
-    if (!metadata_)
-      metadata_.emplace(module_.bytes, metadata_block_, module_.info_for(metadata_block_), &*module_.metadata, arena_,
-                        position);
-    return metadata_->get(number, arena_, position);
-  }
-
-  // A string, or a node that holds just one.
   NodeId metadata_operand(u32 number) {
-    MetadataIndex::Item item = metadata(number);
-    if (item.operands.size() == 1 && item.operands[0] != 0) item = metadata(item.operands[0] - 1);
-    return builder_.metadata(item.string);
+    return builder_.metadata(metadata_.reader().sole_string(metadata_.item(number)));
   }
 
-  std::span<const float> weights_in(u64 node) {
-    const std::span<const u64> operands = metadata(node).operands;
-    if (operands.empty() || operands[0] == 0 || metadata(operands[0] - 1).string != kBranchWeights) return {};
-    Vec<float> weights(arena_);
-    for (const u64 operand : operands.subspan(1)) {
-      const std::optional<u64> constant = operand == 0 ? std::nullopt : metadata(operand - 1).value;
-      if (const std::optional<i64> weight = constant ? constants_.integer(*constant) : std::nullopt)
-        weights.push_back(static_cast<float>(static_cast<u32>(*weight)));
-    }
-    return weights.slice(0, weights.size());
+  // Null if `list`, which is in the order of the instructions, has nothing for this one.
+  template <class Entry>
+  static const Entry* entry_for(const Vec<Entry>& list, u64 instruction) {
+    const Entry* found = std::ranges::lower_bound(list, instruction, {}, &Entry::instruction);
+    return found != list.end() && found->instruction == instruction ? found : nullptr;
   }
 
-  bool may_have_weights() const {
-    return !choices_.empty() && attachments_ && module_.profile_kind &&
-           (module_.shares_weights || module_.mentions_weights(metadata_block_));
-  }
-
-  // Each record is an instruction's number and then pairs of a kind and a node. They come in order.
-  void read_weights() {
-    ArenaMap<u64, std::span<const float>> known(arena_, 0);
-    const Choice* choice = choices_.begin();
+  // A record is pairs of a kind and a node: the function's own, or after its number an instruction's.
+  void read_attachments() {
+    Graph& graph = builder_.graph();
     for (Cursor cursor = open(attachments_); cursor.next_record();) {
-      const Record& record = cursor.record();
-      if (record.size() % 2 == 0) continue;
-      while (choice->instruction < record[0])
-        if (++choice == choices_.end()) return;
-      if (choice->instruction != record[0]) continue;
-      for (size_t i = 1; i < record.size(); i += 2) {
-        if (record[i] != module_.profile_kind) continue;
-        if (!known.contains(record[i + 1])) known.emplace(record[i + 1], weights_in(record[i + 1]));
-        builder_.set_weights(choice->block, known.at(record[i + 1]));
-        break;
+      const std::span<const u64> fields = cursor.record().fields;
+      if (fields.size() % 2 == 0) {
+        graph.marks = metadata_.read_marks(fields, graph.marks, kept_);
+        continue;
       }
-      if (++choice == choices_.end()) return;
+      for (size_t i = 1; i < fields.size(); i += 2)
+        if (const AttachmentKind& kind = module_.attachment_kind(fields[i]); kind.use != AttachmentKind::Use::None)
+          read_attachment(fields[0], kind, fields[i + 1]);
+    }
+  }
+
+  void read_attachment(u64 instruction, const AttachmentKind& kind, u64 node) {
+    switch (kind.use) {
+      case AttachmentKind::Use::Profile:
+        if (const Choice* choice = entry_for(choices_, instruction)) {
+          if (!weights_.contains(node)) weights_.emplace(node, metadata_.reader().weights({.tuple = node}));
+          builder_.set_weights(choice->block, weights_.at(node));
+        }
+        break;
+      case AttachmentKind::Use::Loop:
+        if (!aligns_loops_) aligns_loops_ = module_.shares_loop_align || module_.mentions_loop_align(metadata_block_);
+        if (u32& align = builder_.graph().loop_align; *aligns_loops_)
+          align = std::max(align, metadata_.reader().loop_align({.tuple = node}));
+        break;
+      case AttachmentKind::Use::Source:
+        if (const NotedCall* call = entry_for(noted_calls_, instruction))
+          call->notes->sources = metadata_.reader().numbers({.tuple = node});
+        break;
+      default: check_request(Request::Kind::Attachment, kind.name);
     }
   }
 
   const BitcodeModule& module_;
   Builder& builder_;
+  Arena& kept_;
   Arena& arena_;
   SymbolId function_;
   Cursor cursor_;
@@ -478,9 +485,12 @@ class BodyReader {
   u32 instruction_count_ = 0;
   std::optional<u64> bundle_;  // for the next call
   Vec<Choice> choices_;
+  Vec<NotedCall> noted_calls_;
   BlockExtent metadata_block_;
   BlockExtent attachments_;
-  std::optional<MetadataIndex> metadata_;
+  AttachmentReader metadata_;
+  ArenaMap<u64, std::span<const float>> weights_{arena_, 0};  // by node
+  std::optional<bool> aligns_loops_;
   std::optional<BodyDebugReader> debug_;
 };
 

@@ -27,7 +27,8 @@ MetadataIndex::MetadataIndex(std::string_view bytes, const BlockExtent& block, c
       first_(outer != nullptr ? outer->end() : 0),
       strings_(arena),
       bits_(arena),
-      names_(arena) {
+      names_(arena),
+      attachments_(arena) {
   if (!block) return;
   Cursor cursor(bytes, block, info, arena, position);
   while (cursor.next_record()) {
@@ -43,8 +44,10 @@ MetadataIndex::MetadataIndex(std::string_view bytes, const BlockExtent& block, c
         if (names_.empty()) fail("named metadata has no name");
         names_.back().nodes = arena.copy(record.fields);
         break;
-      case metadata_code::Kind:
       case metadata_code::GlobalAttachment:
+        if (record.size() != 3 || record[1] != kDebugAttachment) attachments_.push_back(arena.copy(record.fields));
+        break;
+      case metadata_code::Kind:
       case metadata_code::Index: break;
       default: bits_.push_back(cursor.entry_bit());
     }
@@ -74,7 +77,7 @@ MetadataIndex::Item MetadataIndex::get(u64 number, Arena& arena, size_t& positio
     case metadata_code::String: return {.string = arena.copy(text_of(record.fields))};
     case metadata_code::Value: return {.value = record[1]};
     case metadata_code::Node:
-    case metadata_code::DistinctNode: return {.operands = record.fields};
+    case metadata_code::DistinctNode: return {.is_node = true, .operands = record.fields};
     default: return {};
   }
 }

@@ -8,6 +8,8 @@
 
 namespace tessera::read {
 
+inline constexpr u64 kDebugAttachment = 0;  // the kind that !dbg has in every module
+
 // Appends those of a Strings record.
 void read_strings(const Record& record, Arena& arena, size_t& position, Vec<std::string_view>& strings);
 
@@ -16,8 +18,14 @@ class MetadataIndex {
  public:
   struct Item {
     std::optional<std::string_view> string;
-    std::optional<u64> value;       // a constant, by its number
+    std::optional<u64> value;  // a constant, by its number
+    bool is_node = false;
     std::span<const u64> operands;  // of a node: each item's number plus one, or zero for none
+  };
+
+  struct Name {
+    std::string_view text;
+    std::span<const u64> nodes;
   };
 
   // `block` may be absent. `outer` is the module's index, if this is a function's.
@@ -26,15 +34,13 @@ class MetadataIndex {
 
   // Many threads may call this at once, each with its own arena.
   Item get(u64 number, Arena& arena, size_t& position) const;
+  std::span<const Name> names() const { return names_; }
+  // Each is a global's number, and then pairs of a kind and a node.
+  std::span<const std::span<const u64>> attachments() const { return attachments_; }
   std::span<const u64> named(std::string_view name) const;
   u64 end() const { return first_ + strings_.size() + bits_.size(); }  // of its numbers
 
  private:
-  struct Name {
-    std::string_view text;
-    std::span<const u64> nodes;
-  };
-
   void read_index(Cursor& cursor);
 
   std::string_view bytes_;
@@ -45,6 +51,7 @@ class MetadataIndex {
   Vec<std::string_view> strings_;  // they come first
   Vec<u64> bits_;                  // where each other item's record starts
   Vec<Name> names_;
+  Vec<std::span<const u64>> attachments_;
 };
 
 }  // namespace tessera::read

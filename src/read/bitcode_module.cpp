@@ -65,7 +65,7 @@ class ModuleReader {
     read_tags();
     tables_.metadata.emplace(tables_.bytes, blocks_[block_id::Metadata], tables_.info_for(blocks_[block_id::Metadata]),
                              nullptr, tables_.arena, position_);
-    tables_.shares_weights = tables_.mentions_weights(blocks_[block_id::Metadata]);
+    tables_.shares_loop_align = tables_.mentions_loop_align(blocks_[block_id::Metadata]);
     make_labels();
     Graph graph(arena_);
     Builder builder(context_, graph);
@@ -75,7 +75,7 @@ class ModuleReader {
       position_ = globals_[i].position;
       if (module_.globals[i].target) context_.check_target(SymbolId(i));
     }
-    read_flags(pool);
+    read_metadata(pool);
     if (context_.has_debug_metadata()) read_module_debug(tables_, open(blocks_[block_id::Metadata]), pool, position_);
   }
 
@@ -135,6 +135,7 @@ class ModuleReader {
       case module_code::DataLayout: layout_ = text_of(record.fields); break;
       case module_code::SourceName: module_.source_name = text_of(record.fields); break;
       case module_code::SectionName: sections_.push_back(text_of(record.fields)); break;
+      case module_code::Collector: collectors_.push_back(text_of(record.fields)); break;
       case module_code::Assembly:
         module_.assembly = text_of(record.fields);
         if (!module_.assembly.empty() && !module_.assembly.ends_with('\n')) module_.assembly += '\n';
@@ -195,6 +196,15 @@ class ModuleReader {
     if (comdat != 0) global.comdat = comdat - 1;
   }
 
+  static void read_address_use(Global& global, u64 field) {
+    global.unnamed_addr = field == 1;
+    global.address_matters = field == 0;
+  }
+
+  static void check_partition(const Global& global, u64 name_length) {
+    if (name_length != 0 && global.defined) refuse_property(global, "partition");
+  }
+
   static Visibility visibility(u64 field) { return decode(field, Visibility::Protected, "visibility"); }
   static DllStorage dll_storage(u64 field) { return decode(field, DllStorage::Export, "DLL storage class"); }
   static TlsModel tls_model(u64 field) { return decode(field, TlsModel::LocalExec, "TLS model"); }
@@ -210,9 +220,14 @@ class ModuleReader {
     global.visibility = visibility(record.or_zero(8));
     global.dll = dll_storage(record.or_zero(12));
     global.tls = tls_model(record.or_zero(9));
-    global.unnamed_addr = record.or_zero(10) == 1;
+    read_address_use(global, record.or_zero(10));
     global.attrs = tables_.attributes(record.or_zero(14)).function;
     global.dso_local = record.or_zero(15) != 0;
+    check_partition(global, record.or_zero(17));
+    constexpr u64 kTagged = 4, kMediumModel = 4;
+    if ((record.or_zero(18) & kTagged) != 0) refuse_property(global, "sanitize_memtag");
+    if (const u64 model = record.or_zero(19); model >= kMediumModel)
+      refuse_property(global, model == kMediumModel ? "medium code model" : "large code model");
   }
 
   void read_function(Global& global, const Record& record) {
@@ -225,8 +240,13 @@ class ModuleReader {
     read_placement(global, record[7], record[8], record.or_zero(14));
     global.visibility = visibility(record[9]);
     global.dll = dll_storage(record.or_zero(13));
-    global.unnamed_addr = record.or_zero(11) == 1;
-    if (record.or_zero(12) != 0) unsupported("the prologue data of '{}' is not supported", global.name);
+    read_address_use(global, record.or_zero(11));
+    if (record.or_zero(12) != 0) refuse_property(global, "prologue data");
+    if (const u64 collector = record.or_zero(10)) {
+      if (collector > collectors_.size()) fail("collector {} does not exist", collector);
+      check_collector(global, collectors_[collector - 1]);
+    }
+    check_partition(global, record.or_zero(20));
     global.dso_local = record.or_zero(17) != 0;
     global.address_space = address_space(record.or_zero(18));
   }
@@ -239,19 +259,18 @@ class ModuleReader {
     global.address_space = address_space(record[3]);
     global.visibility = visibility(record.or_zero(6));
     global.dso_local = record.or_zero(is_alias ? 10 : 7) != 0;
+    check_partition(global, record.or_zero(is_alias ? 12 : 9));
     if (!is_alias) return;
     global.dll = dll_storage(record.or_zero(7));
     global.tls = tls_model(record.or_zero(8));
-    global.unnamed_addr = record.or_zero(9) == 1;
+    read_address_use(global, record.or_zero(9));
   }
 
   void read_tags() {
     if (blocks_[block_id::BundleTags])
       for (Cursor cursor = open(blocks_[block_id::BundleTags]); cursor.next_record();)
         tables_.bundle_tags.push_back(text_of(cursor.record().fields));
-    if (!blocks_[block_id::MetadataKinds]) return;
-    for (Cursor cursor = open(blocks_[block_id::MetadataKinds]); !tables_.profile_kind && cursor.next_record();)
-      if (text_of(cursor.record().from(1)) == "prof") tables_.profile_kind = cursor.record()[0];
+    if (blocks_[block_id::MetadataKinds]) read_attachment_kinds(tables_, open(blocks_[block_id::MetadataKinds]));
   }
 
   void note_block_address(const Record& record, u64 within) {
@@ -295,24 +314,19 @@ class ModuleReader {
     }
   }
 
-  void read_flags(const ConstantPool& pool) {
+  void read_metadata(const ConstantPool& pool) {
     const MetadataIndex& metadata = *tables_.metadata;
-    const auto operand = [&](std::span<const u64> operands, size_t index) {
-      if (index >= operands.size() || operands[index] == 0) return MetadataIndex::Item();
-      return metadata.get(operands[index] - 1, arena_, position_);
-    };
-    for (const u64 node : metadata.named("llvm.module.flags")) {
-      const std::span<const u64> operands = metadata.get(node, arena_, position_).operands;
-      const std::optional<std::string_view> key = operand(operands, 1).string;
-      if (!key) fail("a module flag has no name");
-      const MetadataIndex::Item item = operand(operands, 2);
-      if (item.string) module_.string_flags.emplace_back(*key, *item.string);
-      if (const auto number = item.value ? pool.integer(*item.value) : std::nullopt)
-        module_.flags.emplace_back(*key, *number);
+    const BlockExtent none;
+    AttachmentReader attachments(tables_, none, pool, arena_, position_);
+    for (const auto& [name, nodes] : metadata.names())
+      if (MetadataReader::wants_named(name))
+        attachments.reader().read_named(name, attachments.items(nodes, 0), module_);
+    for (const std::span<const u64> record : metadata.attachments()) {
+      if (record.empty() || record[0] >= tables_.global_count) fail("metadata is attached to no global");
+      Global& global = module_.globals[record[0]];
+      if (global.kind != Global::Kind::Function)
+        global.marks = attachments.read_marks(record.subspan(1), global.marks, context_.arena);
     }
-    for (const u64 node : metadata.named("llvm.ident"))
-      if (const auto text = operand(metadata.get(node, arena_, position_).operands, 0).string)
-        context_.add_ident(*text);
   }
 
   BitcodeModule& tables_;
@@ -324,6 +338,7 @@ class ModuleReader {
   u64 version_ = 0;
   std::string layout_;
   std::vector<std::string> sections_;
+  std::vector<std::string> collectors_;
   std::vector<SavedRecord> globals_;
   std::array<BlockExtent, 32> blocks_;  // the first of each kind
   std::vector<BlockExtent> constant_blocks_;
@@ -362,10 +377,11 @@ class BitcodeReader final : public Reader {
     return (body.end - body.start) / 8;
   }
 
+  std::string place(size_t position) const override { return fmt::format("{}: byte {}", name_, start_ + position); }
+
  private:
-  [[noreturn]] void report(size_t position, std::string_view place, const Error& error) const {
-    throw InputError(fmt::format("{}: byte {}: error: {}{}", name_, start_ + position, place, error.what()),
-                     error.is_refusal());
+  [[noreturn]] void report(size_t position, std::string_view owner, const Error& error) const {
+    throw InputError(fmt::format("{}: error: {}{}", place(position), owner, error.what()), error.is_refusal());
   }
 
   std::string name_;

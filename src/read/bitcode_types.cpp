@@ -150,7 +150,7 @@ class GroupReader {
     const u64 form = take();
     if (form == kKey || form == kKeyAndValue) {
       std::string key = take_string();
-      function_.strings.emplace_back(std::move(key), form == kKey ? "" : take_string());
+      apply(function_, std::move(key), form == kKey ? "" : take_string());
       return;
     }
     const auto attribute = static_cast<Attribute>(take());

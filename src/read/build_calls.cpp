@@ -1,8 +1,16 @@
 // Calls of functions, intrinsics and inline assembly.
+#include "ir/requests.h"
 #include "read/builder.h"
 #include "read/initializer.h"
 
 namespace tessera::read {
+namespace {
+
+bool is_trap(std::string_view name) {
+  return name == "llvm.trap" || name == "llvm.debugtrap" || name == "llvm.ubsantrap";
+}
+
+}  // namespace
 
 CallingConv checked_convention(u64 number) {
   if (number > 1023) fail("{} is not a calling convention", number);
@@ -67,6 +75,8 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
     info.returns_twice |= attrs->returns_twice;
     info.no_builtin |= attrs->no_builtin;
     info.cold |= attrs->cold;
+    info.no_cf_check |= attrs->no_cf_check;
+    if (attrs->refused_in_call != nullptr) unsupported("{}", attrs->refused_in_call->refusal());
   }
   if (info.result.zero_ext || info.result.sign_ext)
     context_.check_attributes(info.result, module_.composite(site.signature).members[0]);
@@ -91,6 +101,11 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
   return info;
 }
 
+CallNotes& Builder::add_notes() {
+  notes_ = graph_.calls.back().notes = graph_.arena.array<CallNotes>(1, {static_cast<u32>(position)}).data();
+  return *notes_;
+}
+
 NodeId Builder::call(const CallSite& site) {
   const Global* callee = nullptr;
   IntrinsicInfo intrinsic;
@@ -112,15 +127,19 @@ NodeId Builder::call(const CallSite& site) {
       if (graph_[site.arguments[std::countr_zero(left)]].op != Op::Const)
         fail("argument {} of '{}' is not a constant", std::countr_zero(left) + 1, callee->name);
   }
+  const FunctionAttrs* own = site.attributes->function;
+  const bool calls_for_trap = is_intrinsic && own != nullptr && own->names_trap && is_trap(callee->name);
   NodeId result;
-  if (intrinsic.kind == IntrinsicInfo::Kind::Operation) {
+  if (intrinsic.kind == IntrinsicInfo::Kind::Operation && !calls_for_trap) {
     result = call_operation(site, intrinsic);
   } else {
     graph_.calls.push_back(describe_call(site, callee));
+    if (calls_for_trap) add_notes().trap_function = graph_.arena.copy(own->find("trap-func-name").value_or(""));
+    if (!site.callee || (callee != nullptr && callee->attrs->forbids_calls && !is_intrinsic)) add_notes();
     scratch_.clear();
     if (site.callee) scratch_.push_back(site.callee);
     scratch_.append(site.arguments);
-    const Op op = is_intrinsic ? Op::Intrinsic : site.callee ? Op::Call : Op::InlineAsm;
+    const Op op = is_intrinsic && !calls_for_trap ? Op::Intrinsic : site.callee ? Op::Call : Op::InlineAsm;
     result = add_with(op, type, type.is_float() ? site.flags : 0, graph_.calls.size() - 1, scratch_);
   }
   return type.is_void() ? NodeId() : result;

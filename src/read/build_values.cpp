@@ -137,6 +137,13 @@ NodeId Builder::address(SymbolId symbol, Type type) {
   return graph_.nodes.add({.op = Op::Address, .flags = kIsFloating, .type = type, .imm = SymbolRef{symbol}.imm()});
 }
 
+NodeId Builder::local_equivalent(NodeId function) {
+  Node node = graph_[function];
+  if (node.op != Op::Address) return function;  // a cast of a typed pointer
+  node.flags |= kLocalEquivalent;
+  return graph_.nodes.add(node);
+}
+
 NodeId Builder::block_address(BlockRef block, Type type) {
   if (type != kPointer) fail("a block's address cannot have type {}", module_.type_name(type));
   const NodeId id = add_constant(Op::BlockAddress, type, block.index);

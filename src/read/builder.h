@@ -7,6 +7,7 @@
 // - Unreachable blocks, where the IR lets a value depend on itself, come out empty.
 #pragma once
 
+#include <utility>
 #include "read/module_builder.h"
 #include "support/error.h"
 
@@ -34,9 +35,6 @@ enum class CastKind : u8 {
 };
 enum Predicate : u8 { kFloatFalse = 0, kFloatTrue = 15, kIntegerEqual = 32, kIntegerLast = 41 };
 inline constexpr unsigned kAtomicUpdateKinds = 21;
-
-// The string that leads a tuple of weights.
-inline constexpr std::string_view kBranchWeights = "branch_weights";
 
 struct CallSite {
   Type signature;
@@ -92,6 +90,7 @@ class Builder {
   NodeId zero(Type type);
   NodeId undefined(Type type);
   NodeId address(SymbolId symbol, Type type);
+  NodeId local_equivalent(NodeId function);
   NodeId block_address(BlockRef block, Type type);
   NodeId aggregate(Type type, Nodes members);  // also a vector
   NodeId splat(Type type, NodeId element);
@@ -125,6 +124,8 @@ class Builder {
 
   // Gives none when the call has no result. The readers skip calls to intrinsics that are dropped.
   NodeId call(const CallSite& site);
+  // Those of the latest call, if it has any.
+  CallNotes* take_notes() { return std::exchange(notes_, nullptr); }
   NodeId landing_pad(Type type, bool is_cleanup, Nodes clauses);  // a filter is an array
 
   // Control flow. Each terminator ends the current block.
@@ -219,6 +220,7 @@ class Builder {
   Access checked_access(Type type, NodeId address, u64 align, Access access) const;
   void check_arguments(const CallSite& site, bool is_intrinsic) const;
   NodeId call_operation(const CallSite& site, IntrinsicInfo intrinsic);
+  CallNotes& add_notes();
   CallInfo describe_call(const CallSite& site, const Global* callee) const;
 
   void end_block(std::span<Edge> edges);
@@ -240,6 +242,7 @@ class Builder {
   Vec<NodeId> placeholders_;  // each one's imm is its definition's index, or -1
   Vec<DistantUse> block_addresses_;
   Vec<NodeId> scratch_;
+  CallNotes* notes_ = nullptr;
 };
 
 }  // namespace tessera::read

@@ -10,6 +10,7 @@ struct Relocatable {
   SymbolId symbol;
   SymbolId minus;
   u64 addend = 0;
+  bool may_use_stub = false;
 
   bool is_number() const { return !symbol && !minus; }
 };
@@ -26,7 +27,8 @@ Relocatable add(const Node& node, Relocatable a, Relocatable b) {
   if (a.symbol == b.minus) a.symbol = b.minus = SymbolId();
   if (a.minus == b.symbol) a.minus = b.symbol = SymbolId();
   if ((a.symbol && b.symbol) || (a.minus && b.minus)) refuse(node);
-  return {a.symbol ? a.symbol : b.symbol, a.minus ? a.minus : b.minus, a.addend + b.addend};
+  return {a.symbol ? a.symbol : b.symbol, a.minus ? a.minus : b.minus, a.addend + b.addend,
+          a.symbol ? a.may_use_stub : b.may_use_stub};
 }
 
 u64 fold(const Node& node, u64 a, u64 b) {
@@ -54,7 +56,7 @@ Relocatable evaluate_operation(const Graph& graph, const Node& node, const Modul
   switch (node.op) {
     case Op::Undef: return {};
     case Op::Const: return {.addend = static_cast<u64>(node.imm)};
-    case Op::Address: return {.symbol = node.symbol().id};
+    case Op::Address: return {.symbol = node.symbol().id, .may_use_stub = node.has(kLocalEquivalent)};
     case Op::Offset: return add(node, operand(0), {.addend = static_cast<u64>(node.imm)});
     case Op::Index: return add(node, operand(0), {.addend = number(1) * node.imm});
     case Op::Add: return add(node, operand(0), operand(1));
@@ -161,8 +163,8 @@ void InitializerWriter::write_scalar(u64 offset, NodeId constant) {
   if (!value.symbol || bits < 8 || !std::has_single_bit(bits)) refuse(node);
   context_.spend(sizeof(DataReloc));
   room(offset, bits / 8);
-  result_.relocs.push_back(
-      {offset, static_cast<i64>(value.addend), value.symbol, value.minus, static_cast<u8>(bits / 8)});
+  result_.relocs.push_back({offset, static_cast<i64>(value.addend), value.symbol, value.minus,
+                            static_cast<u8>(bits / 8), value.may_use_stub && value.minus});
 }
 
 void InitializerWriter::write(u64 offset, NodeId constant) {

@@ -199,6 +199,11 @@ std::string_view unescape(const Token& token, Arena& arena) {
   return {result, out};
 }
 
+std::string place_in(std::string_view name, std::string_view source, size_t offset) {
+  const std::string_view before = source.substr(0, offset);
+  return fmt::format("{}:{}:{}", name, std::ranges::count(before, '\n') + 1, offset - before.rfind('\n'));
+}
+
 std::string describe_fault(std::string_view name, std::string_view source, size_t offset, std::string_view message) {
   constexpr size_t kContext = 120;  // characters shown on each side of the fault
   const std::string_view before = source.substr(0, offset);
@@ -213,8 +218,7 @@ std::string describe_fault(std::string_view name, std::string_view source, size_
     const bool continues_character = (byte & 0xc0) == 0x80;
     if (i < offset - first && !continues_character) indent += byte == '\t' ? '\t' : ' ';
   }
-  return fmt::format("{}:{}:{}: error: {}\n{}\n{}^", name, std::ranges::count(before, '\n') + 1,
-                     offset - line_start + 1, message, line, indent);
+  return fmt::format("{}: error: {}\n{}\n{}^", place_in(name, source, offset), message, line, indent);
 }
 
 }  // namespace tessera::read

@@ -64,4 +64,7 @@ std::string_view unescape(const Token& token, Arena& arena);
 // "name:line:column: error: message", then the line and a caret.
 std::string describe_fault(std::string_view name, std::string_view source, size_t offset, std::string_view message);
 
+// "name:line:column"
+std::string place_in(std::string_view name, std::string_view source, size_t offset);
+
 }  // namespace tessera::read

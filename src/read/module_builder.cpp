@@ -1,5 +1,6 @@
 #include "read/module_builder.h"
 
+#include "ir/requests.h"
 #include "support/error.h"
 
 namespace tessera::read {
@@ -20,6 +21,15 @@ void check_linkage(const Global& global) {
 }
 
 }  // namespace
+
+void check_collector(const Global& function, std::string_view name) {
+  if (function.defined && find_request(Request::Kind::Collector, name) == nullptr)
+    refuse_property(function, fmt::format("collector \"{}\"", name));
+}
+
+void refuse_property(const Global& global, std::string_view property) {
+  unsupported("the {} of '{}' is not supported", property, global.name);
+}
 
 void ModuleBuilder::set_layout(std::string_view text, const LayoutChooser& choose_layout) {
   module.layout = DataLayout::parse(choose_layout(module.triple, text));
@@ -87,9 +97,10 @@ void ModuleBuilder::check_target(SymbolId symbol) {
     fail("the resolver of '{}' is not a function", global.name);
 }
 
-// A module linked from many names its producer once for each.
-void ModuleBuilder::add_ident(std::string_view text) {
-  if (module.idents.empty() || module.idents.back() != text) module.idents.emplace_back(text);
+GlobalMarks& ModuleBuilder::marks_of(Global& global) {
+  GlobalMarks& marks = arena.array(1, *global.marks)[0];
+  global.marks = &marks;
+  return marks;
 }
 
 void ModuleBuilder::add_debug_unit(const DebugNode& unit) {

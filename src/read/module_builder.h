@@ -17,6 +17,10 @@ struct LabelRequest {
   u32 block_key = 0;
 };
 
+// These refuse what a global may ask for in fields of its own.
+void check_collector(const Global& function, std::string_view name);
+[[noreturn]] void refuse_property(const Global& global, std::string_view property);
+
 // Once the globals are read, any thread may use its const members and `types`.
 class ModuleBuilder {
  public:
@@ -33,7 +37,8 @@ class ModuleBuilder {
   // Checks where an alias or an ifunc leads, once every global is complete.
   void check_target(SymbolId symbol);
 
-  void add_ident(std::string_view text);
+  // To add to a global's marks.
+  GlobalMarks& marks_of(Global& global);
   // Whether the module's flags say that its debug metadata is of the version that is understood.
   bool has_debug_metadata() const { return module.flag("Debug Info Version") == 3; }
   void add_debug_unit(const DebugNode& unit);
@@ -52,6 +57,7 @@ class ModuleBuilder {
 
   Module module;
   mutable TypeTable types;
+  Arena arena;  // for what the module points to
 
  private:
   std::vector<IntrinsicInfo> intrinsics_;

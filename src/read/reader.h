@@ -22,6 +22,8 @@ class Reader {
   virtual void read_function(SymbolId function, Graph& graph, Arena& kept) const = 0;
   // In bytes of input, so that large functions can be started first.
   virtual size_t function_size(SymbolId function) const = 0;
+  // The input's name and a place in it, as a message starts with them.
+  virtual std::string place(size_t position) const = 0;
   // Of a function that has been read with no error. Bitcode has none.
   virtual std::vector<Statement> statements(SymbolId /*function*/) const { return {}; }
 };

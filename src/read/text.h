@@ -6,6 +6,7 @@
 #include "read/builder.h"
 #include "read/initializer.h"
 #include "read/lexer.h"
+#include "read/metadata.h"
 
 namespace tessera::read {
 
@@ -62,16 +63,11 @@ struct TextModule {
   std::vector<Token> label_names;
   NameTable<u32> label_keys{arena};
   std::vector<Body> bodies;  // by symbol
+  bool aligns_loops = false;
 
   static std::string undeclared_key(const Token& name, Type signature) {
     return fmt::format("{} {}", name.text, signature.raw());
   }
-};
-
-struct MetadataItem {
-  std::optional<std::string_view> string;
-  std::optional<i64> integer;
-  std::optional<size_t> tuple;  // its place
 };
 
 // How an instruction or a constant expression that computes a value is spelled.
@@ -137,8 +133,8 @@ class Parser {
   u64 take_unsigned();
   // Over one token, or a whole bracketed group.
   void skip();
-  // To the comma or the bracket that ends the current item of a list.
-  void skip_item();
+  // To the comma or the bracket that ends the current item of a list. Gives the global that it ends in, if any.
+  SymbolId skip_item();
   template <class Each>
   void parse_list(char close, Each each) {
     if (accept(close)) return;
@@ -183,7 +179,8 @@ class Parser {
 
   // Metadata.
   MetadataItem parse_metadata();
-  Vec<MetadataItem> tuple_at(size_t offset);
+  Vec<MetadataItem> tuple_at(size_t offset);  // a MetadataItem's handle for a tuple is its place
+  MetadataReader metadata_reader();
   // A node's number, or its contents, which go in `kept`.
   const DebugNode& parse_debug_node(Arena& kept);
   DebugNode parse_debug_contents(Arena& kept);

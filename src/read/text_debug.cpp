@@ -110,8 +110,9 @@ DebugNode Parser::parse_specialised_node(Arena& kept) {
   parse_list(')', [&] {
     const u8 which = debug_field_named(take(Token::Label, "a field's name").text);
     DebugField* field = which == DebugLayout::kAbsent ? nullptr : find_field(node, which);
-    if (field == nullptr) return skip_item();
-    if (DebugLayout::is_link(which))
+    if (field == nullptr)
+      skip_item();
+    else if (DebugLayout::is_link(which))
       field->node = &parse_debug_node(kept);
     else
       field->number = parse_debug_number();

@@ -1,4 +1,5 @@
 // One function's body. Values and blocks share one set of names, and those without a name are numbered in order.
+#include "ir/requests.h"
 #include "read/text.h"
 
 namespace tessera::read {
@@ -22,6 +23,7 @@ class BodyParser final : public Parser {
     const TextModule::Body& body = tables_.bodies[function_.index];
     name_parameters();
     Graph& graph = builder_.graph();
+    graph.marks = module_[function_].marks;
     graph.nodes.reserve((body.end - body.start) / 48);
     graph.schedule.reserve((body.end - body.start) / 64);
     seek(body.start + 1);
@@ -154,7 +156,8 @@ class BodyParser final : public Parser {
     builder_.position = start;
     if (result) define(name, result);
     if (is_named && !result) fail("an instruction without a result cannot have a name");
-    while (accept(',')) parse_attachment();
+    CallNotes* const notes = builder_.take_notes();
+    while (accept(',')) parse_attachment(notes);
   }
 
   NodeId parse_instruction() {
@@ -187,23 +190,23 @@ class BodyParser final : public Parser {
               at('}') || at(Token::Label) ? "the block before this has no terminator" : "expected an instruction");
   }
 
-  void parse_attachment() {
-    const Token kind = take(Token::Metadata, "a metadata attachment");
-    if (debug_ && kind.text == "dbg") return debug_->parse_location();
-    const bool is_profile = !builder_.in_block() && kind.text == "prof";
-    if (!is_profile && token().number != Token::kNamed && accept(Token::Metadata)) return;
-    const MetadataItem node = parse_metadata();
-    if (!is_profile || !node.tuple) return;
-    if (!weights_.contains(*node.tuple)) weights_.emplace(*node.tuple, weights_in(tuple_at(*node.tuple)));
-    builder_.set_weights(block_, weights_.at(*node.tuple));
-  }
-
-  std::span<const float> weights_in(std::span<const MetadataItem> items) {
-    Vec<float> weights(arena_);
-    if (items.empty() || items[0].string != kBranchWeights) return {};
-    for (const MetadataItem& item : items)
-      if (item.integer) weights.push_back(static_cast<float>(static_cast<u32>(*item.integer)));
-    return weights.slice(0, weights.size());
+  void parse_attachment(CallNotes* notes) {
+    const std::string_view kind = take(Token::Metadata, "a metadata attachment").text;
+    if (debug_ && kind == "dbg") return debug_->parse_location();
+    if (!builder_.in_block() && kind == "prof") {
+      const MetadataItem node = parse_metadata();
+      const u64 key = node.tuple.value_or(0);
+      if (!weights_.contains(key)) weights_.emplace(key, metadata_reader().weights(node));
+      builder_.set_weights(block_, weights_.at(key));
+    } else if (notes != nullptr && kind == "srcloc") {
+      notes->sources = metadata_reader().numbers(parse_metadata());
+    } else if (tables_.aligns_loops && kind == "llvm.loop") {
+      u32& align = builder_.graph().loop_align;
+      align = std::max(align, metadata_reader().loop_align(parse_metadata()));
+    } else {
+      if (kind != std::exchange(last_kind_, kind)) check_request(Request::Kind::Attachment, kind);
+      if (token().number == Token::kNamed || !accept(Token::Metadata)) parse_metadata();
+    }
   }
 
   // Memory.
@@ -265,7 +268,7 @@ class BodyParser final : public Parser {
   }
 
   NodeId parse_alloca() {
-    if (at("inalloca") || at("swifterror")) unsupported_here("inalloca and swifterror are not supported");
+    if (at("inalloca") || at("swifterror")) unsupported_here("the attribute {} is not supported", token().text);
     const Type element = parse_type();
     NodeId count;
     u64 align = 0;
@@ -332,16 +335,12 @@ class BodyParser final : public Parser {
     return assembly;
   }
 
-  // A string, or a tuple that holds just one.
   NodeId parse_metadata_argument() {
     if (!at(Token::Metadata) && !at('!')) {
       skip_item();
       return builder_.metadata(std::nullopt);
     }
-    MetadataItem item = parse_metadata();
-    if (item.tuple)
-      if (const Vec<MetadataItem> items = tuple_at(*item.tuple); items.size() == 1) item = items[0];
-    return builder_.metadata(item.string);
+    return builder_.metadata(metadata_reader().sole_string(parse_metadata()));
   }
 
   void parse_arguments() {
@@ -528,6 +527,7 @@ class BodyParser final : public Parser {
   Vec<PlacedAttrs> argument_attrs_;
   FunctionAttrs call_attrs_;
   ArenaMap<u64, std::span<const float>> weights_;  // by the place of their tuple
+  std::string_view last_kind_ = "tbaa";            // of attachment that is known not to be refused
   std::optional<BodyDebugParser> debug_;
 };
 

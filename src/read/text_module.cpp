@@ -25,7 +25,7 @@ class ModuleParser final : public Parser {
       if (module_.globals[i].target) context_.check_target(SymbolId(i));
     }
     for_each_mention("@llvm.", [&](SymbolId symbol, size_t offset) { return declare_intrinsics(symbol, offset); });
-    parse_flags_and_idents();
+    parse_named_metadata();
     if (context_.has_debug_metadata()) parse_debug_info();
   }
 
@@ -101,8 +101,12 @@ class ModuleParser final : public Parser {
   void survey_metadata(const Token& name) {
     expect('=');
     if (name.number != Token::kNamed) metadata_entities_.push_back({name, lexer_.offset(), lexer_.offset()});
-    const std::optional<size_t> tuple = parse_metadata().tuple;
-    if (tuple) out_.tuples[name] = *tuple;
+    const std::optional<u64> tuple = parse_metadata().tuple;
+    if (!tuple) return;
+    out_.tuples[name] = *tuple;
+    if (name.number == Token::kNamed && MetadataReader::wants_named(name.text)) named_metadata_.push_back(name);
+    const std::string_view text = tables_.source.substr(*tuple, lexer_.offset() - *tuple);
+    out_.aligns_loops |= text.find(kLoopAlign) != std::string_view::npos;
   }
 
   void parse_comdat(const Token& name) {
@@ -290,7 +294,8 @@ class ModuleParser final : public Parser {
   }
 
   void parse_address_properties(Global& global) {
-    global.unnamed_addr = !accept("local_unnamed_addr") && accept("unnamed_addr");
+    global.unnamed_addr = accept("unnamed_addr");
+    global.address_matters = !global.unnamed_addr && !accept("local_unnamed_addr");
     global.address_space = parse_address_space();
   }
 
@@ -306,10 +311,13 @@ class ModuleParser final : public Parser {
     return *model;
   }
 
-  void parse_attachment(const Global& global) {
-    if (take(Token::Metadata, "a metadata attachment").text == "dbg")
-      debug_attachments_.emplace_back(&global - module_.globals.data(), lexer_.offset());
-    parse_metadata();
+  void parse_attachment(Global& global) {
+    const std::string_view kind = take(Token::Metadata, "a metadata attachment").text;
+    if (kind == "dbg") debug_attachments_.emplace_back(&global - module_.globals.data(), lexer_.offset());
+    const MetadataItem node = parse_metadata();
+    if (global.kind == Global::Kind::Function && !global.defined) return;
+    if (MetadataReader::wants_attachment(kind))
+      metadata_reader().read_attachment(kind, node, context_.arena, context_.marks_of(global));
   }
 
   // What may follow both a variable and a function's signature.
@@ -327,13 +335,19 @@ class ModuleParser final : public Parser {
       const u32* comdat = comdats_.find(name, arena_);
       if (comdat == nullptr) fail_at(name, "the comdat '${}' is not defined", name.text);
       global.comdat = *comdat;
-    } else if (accept("partition") || accept("code_model") || accept("gc")) {
-      take_string();
+    } else if (accept("partition")) {
+      if (!take_string().empty() && global.defined) refuse_property(global, "partition");
+    } else if (accept("code_model")) {
+      if (const std::string_view model = take_string(); model == "medium" || model == "large")
+        refuse_property(global, fmt::format("{} code model", model));
+    } else if (accept("gc")) {
+      check_collector(global, take_string());
+    } else if (accept("sanitize_memtag")) {
+      refuse_property(global, "sanitize_memtag");
     } else if (lexer_.offset() < entity.end && at(Token::Metadata)) {
       parse_attachment(global);
     } else {
-      return accept("no_sanitize_address") || accept("no_sanitize_hwaddress") || accept("sanitize_address_dyninit") ||
-             accept("sanitize_memtag");
+      return accept("no_sanitize_address") || accept("no_sanitize_hwaddress") || accept("sanitize_address_dyninit");
     }
     return true;
   }
@@ -408,7 +422,7 @@ class ModuleParser final : public Parser {
     parse_signature(function, body);
     while (lexer_.offset() < entity.end) {
       if (accept_placement(function, entity)) continue;
-      if (at("prologue")) unsupported_here("the prologue data of '{}' is not supported", function.name);
+      if (at("prologue")) refuse_property(function, "prologue data");
       if (accept("prefix")) {
         const Type type = parse_type();
         builder_.undefined(type);  // which checks it
@@ -443,24 +457,11 @@ class ModuleParser final : public Parser {
     context_.complete(symbol);
   }
 
-  template <class Each>
-  void for_each_node_of(std::string_view name, Each each) {
-    const size_t* offset = tables_.tuples.find({.text = name}, arena_);
-    if (offset == nullptr) return;
-    builder_.position = *offset;
-    for (const MetadataItem& item : tuple_at(*offset))
-      each(item.tuple ? tuple_at(*item.tuple) : Vec<MetadataItem>(arena_));
-  }
-
-  void parse_flags_and_idents() {
-    for_each_node_of("llvm.module.flags", [&](std::span<const MetadataItem> flag) {
-      if (flag.size() != 3 || !flag[1].string) fail("a module flag has no name");
-      if (flag[2].string) context_.module.string_flags.emplace_back(*flag[1].string, *flag[2].string);
-      if (flag[2].integer) context_.module.flags.emplace_back(*flag[1].string, *flag[2].integer);
-    });
-    for_each_node_of("llvm.ident", [&](std::span<const MetadataItem> ident) {
-      if (!ident.empty() && ident[0].string) context_.add_ident(*ident[0].string);
-    });
+  void parse_named_metadata() {
+    for (const Token& name : named_metadata_) {
+      builder_.position = out_.tuples[name];
+      metadata_reader().read_named(name.text, tuple_at(out_.tuples[name]), context_.module);
+    }
   }
 
   void parse_debug_info() {
@@ -492,6 +493,7 @@ class ModuleParser final : public Parser {
   std::vector<Entity> type_entities_;
   std::vector<Entity> group_entities_;
   std::vector<Entity> metadata_entities_;
+  std::vector<Token> named_metadata_;
   std::vector<std::pair<SymbolId, size_t>> debug_attachments_;  // with the place of the node
   std::vector<Entity> global_entities_;                         // by symbol
 };
@@ -526,6 +528,8 @@ class TextReader final : public Reader {
           error.is_refusal());
     }
   }
+
+  std::string place(size_t position) const override { return place_in(name_, tables_.source, position); }
 
   std::vector<Statement> statements(SymbolId function) const override {
     Arena arena;

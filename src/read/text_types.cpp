@@ -1,6 +1,7 @@
 // The parser's tokens, types, attributes and metadata.
 #include <charconv>
 
+#include "ir/requests.h"
 #include "read/text.h"
 
 namespace tessera::read {
@@ -18,95 +19,20 @@ void add_words(Keywords<T>& keywords, std::string_view words, T meaning) {
   }
 }
 
+template <class Number>
+Keywords<Number> numbers_of(Request::Kind kind) {
+  Keywords<Number> table(2 * requests_of(kind).size());
+  for (const Request& request : requests_of(kind)) table.emplace(request.name, static_cast<Number>(request.number));
+  return table;
+}
+
 const Keywords<Attribute>& attribute_names() {
-  static const Keywords<Attribute> names = [] {
-    using enum Attribute;
-    Keywords<Attribute> table = {{"align", Align},
-                                 {"byval", ByVal},
-                                 {"inreg", InReg},
-                                 {"minsize", MinSize},
-                                 {"naked", Naked},
-                                 {"nest", Nest},
-                                 {"nobuiltin", NoBuiltin},
-                                 {"noimplicitfloat", NoImplicitFloat},
-                                 {"nonlazybind", NonLazyBind},
-                                 {"noredzone", NoRedZone},
-                                 {"noreturn", NoReturn},
-                                 {"nounwind", NoUnwind},
-                                 {"optsize", OptSize},
-                                 {"returned", Returned},
-                                 {"returns_twice", ReturnsTwice},
-                                 {"signext", SignExt},
-                                 {"alignstack", AlignStack},
-                                 {"ssp", Ssp},
-                                 {"sspreq", SspReq},
-                                 {"sspstrong", SspStrong},
-                                 {"sret", Sret},
-                                 {"uwtable", UwTable},
-                                 {"zeroext", ZeroExt},
-                                 {"cold", Cold},
-                                 {"optnone", OptNone},
-                                 {"inalloca", InAlloca},
-                                 {"safestack", SafeStack},
-                                 {"swiftself", SwiftSelf},
-                                 {"swifterror", SwiftError},
-                                 {"strictfp", StrictFp},
-                                 {"nocf_check", NoCfCheck},
-                                 {"shadowcallstack", ShadowCallStack},
-                                 {"speculative_load_hardening", SpeculativeLoadHardening},
-                                 {"preallocated", Preallocated},
-                                 {"swiftasync", SwiftAsync},
-                                 {"elementtype", ElementType},
-                                 {"fn_ret_thunk_extern", ReturnThunk},
-                                 {"noext", NoExt}};
-    add_words(
-        table,
-        "allocalign allockind allocptr allocsize alwaysinline argmemonly builtin byref captures convergent "
-        "coro_elide_safe coro_only_destroy_when_complete dead_on_return dead_on_unwind dereferenceable "
-        "dereferenceable_or_null disable_sanitizer_instrumentation hot hybrid_patchable immarg "
-        "inaccessiblemem_or_argmemonly inaccessiblememonly initializes inlinehint jumptable memory mustprogress "
-        "noalias nocallback nocapture nocreateundeforpoison nodivergencesource noduplicate nofpclass "
-        "nofree noinline nomerge nonnull nooutline noprofile norecurse nosanitize_bounds nosanitize_coverage nosync "
-        "noundef null_pointer_is_valid optdebug optforfuzzing presplitcoroutine range readnone readonly "
-        "sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory sanitize_memtag "
-        "sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking sanitize_thread "
-        "sanitize_type skipprofile speculatable vscale_range willreturn writable writeonly",
-        Ignored);
-    return table;
-  }();
+  static const auto names = numbers_of<Attribute>(Request::Kind::Keyword);
   return names;
 }
 
 const Keywords<u16>& convention_names() {
-  static const Keywords<u16> names = {{"ccc", 0},
-                                      {"fastcc", 8},
-                                      {"coldcc", 9},
-                                      {"ghccc", 10},
-                                      {"webkit_jscc", 12},
-                                      {"anyregcc", 13},
-                                      {"preserve_mostcc", 14},
-                                      {"preserve_allcc", 15},
-                                      {"swiftcc", 16},
-                                      {"cxx_fast_tlscc", 17},
-                                      {"tailcc", 18},
-                                      {"cfguard_checkcc", 19},
-                                      {"swifttailcc", 20},
-                                      {"preserve_nonecc", 21},
-                                      {"x86_stdcallcc", 64},
-                                      {"x86_fastcallcc", 65},
-                                      {"arm_apcscc", 66},
-                                      {"arm_aapcscc", 67},
-                                      {"arm_aapcs_vfpcc", 68},
-                                      {"x86_thiscallcc", 70},
-                                      {"intel_ocl_bicc", 77},
-                                      {"x86_64_sysvcc", 78},
-                                      {"win64cc", 79},
-                                      {"x86_vectorcallcc", 80},
-                                      {"x86_intrcc", 83},
-                                      {"x86_regcallcc", 92},
-                                      {"aarch64_vector_pcs", 97},
-                                      {"aarch64_sve_vector_pcs", 98},
-                                      {"graalcc", 107}};
+  static const auto names = numbers_of<u16>(Request::Kind::Convention);
   return names;
 }
 
@@ -148,8 +74,13 @@ void Parser::skip() {
     lexer_.advance();
 }
 
-void Parser::skip_item() {
-  for (int angles = 0; angles > 0 || !(at(',') || at(')') || at('}')); skip()) angles += at('<') ? 1 : at('>') ? -1 : 0;
+SymbolId Parser::skip_item() {
+  const SymbolId* global = nullptr;
+  for (int angles = 0; angles > 0 || !(at(',') || at(')') || at('}')); skip()) {
+    angles += at('<') ? 1 : at('>') ? -1 : 0;
+    global = at(Token::Global) ? tables_.globals.find(token(), arena_) : nullptr;
+  }
+  return global != nullptr ? *global : SymbolId();
 }
 
 // The type that the current word names, if it needs no more.
@@ -349,7 +280,7 @@ const FunctionAttrs* Parser::parse_function_attributes(FunctionAttrs& storage) {
       lexer_.advance();
     } else if (at(Token::String)) {
       const std::string_view key = take_string();
-      own().strings.emplace_back(key, accept('=') ? take_string() : "");
+      apply(own(), std::string(key), std::string(accept('=') ? take_string() : ""));
     } else if (const Attribute* attribute = at("align") ? nullptr : accept_one_of(attribute_names())) {
       u64 number = 0;
       Type type;
@@ -412,10 +343,14 @@ Vec<MetadataItem> Parser::tuple_at(size_t offset) {
       const Node value = builder_.graph()[parse_typed_value()];
       if (value.op == Op::Const) items.back().integer = value.imm;
     }
-    skip_item();
+    items.back().global = skip_item();
   });
   lexer_ = resume;
   return items;
+}
+
+MetadataReader Parser::metadata_reader() {
+  return {[this](u64 offset) -> MetadataReader::Items { return tuple_at(offset); }, arena_};
 }
 
 }  // namespace tessera::read

@@ -208,8 +208,10 @@ NodeId Parser::parse_word_constant(Type type) {
     for (const char byte : parse_characters(type)) bytes.push_back(builder_.scalar(kI8, byte));
     return builder_.aggregate(type, bytes);
   }
-  if (accept("dso_local_equivalent") || accept("no_cfi"))
-    return builder_.address(global_named(take(Token::Global, "a function")), type);
+  if (accept("dso_local_equivalent") || accept("no_cfi")) {
+    const NodeId function = builder_.address(global_named(take(Token::Global, "a function")), type);
+    return word.text == "no_cfi" ? function : builder_.local_equivalent(function);
+  }
   if (accept("blockaddress")) {
     const auto [function, name] = parse_block_address();
     if (const std::optional<BlockRef> block = own_block(function, name)) return builder_.block_address(*block, type);

@@ -104,6 +104,7 @@ Type TypeTable::add(const Shape& shape, std::string_view name) {
   (shape.kind == Kind::Function ? type.variadic : type.packed) = shape.marked;
   type.name = name;
   type.sized = shape.kind == Kind::Struct || shape.kind == Kind::Array;
+  type.has_array = shape.kind == Kind::Array;
   u128 leaves = 0;
   for (const Type member : shape.members) {
     type.sized = type.sized && is_sized(member);
@@ -111,6 +112,7 @@ Type TypeTable::add(const Shape& shape, std::string_view name) {
       const CompositeType& inner = module_.composite(member);
       type.depth = std::max(type.depth, inner.depth);
       leaves += inner.leaves;
+      type.has_array |= inner.has_array;
       if (!inner.unsupported.is_void()) type.unsupported = inner.unsupported;
     } else {
       ++leaves;

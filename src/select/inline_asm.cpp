@@ -4,6 +4,32 @@
 #include "select/selector.h"
 
 namespace tessera {
+namespace {
+
+// The parts of an address. It takes one register at most, since a statement may leave few.
+std::span<Operand> select_memory(Selector& selector, NodeId address, u16 space) {
+  const FunctionInfo& info = selector.function.info;
+  const LoweringHooks::Facts& facts = info.target.lowering->facts;
+  const std::span<Operand> parts = info.arena.copy(info.target.machine->slot_address(selector.function, SlotId(0)));
+  const auto is_node = [](const Operand& part) { return part.kind == Operand::Kind::Node; };
+  const bool matches = facts.match_asm_address != nullptr;
+  if (matches) facts.match_asm_address(selector, address, space, parts.data());
+  if (!matches || std::ranges::count_if(parts, is_node) > 1) {
+    const Operand segment = parts.back();
+    std::ranges::copy(info.target.machine->slot_address(selector.function, SlotId(0)), parts.begin());
+    parts[0] = rule::node_operand(address);
+    parts.back() = segment;
+  }
+  for (Operand& part : parts) {
+    if (!is_node(part)) continue;
+    const VReg value = selector.value(NodeId(part.index), false);
+    const bool takes_any = facts.asm_address_class == RegClassId::None;
+    part = Operand::use(takes_any ? value : selector.constrained(value, facts.asm_address_class));
+  }
+  return parts;
+}
+
+}  // namespace
 
 void select_inline_asm(Selector& selector, NodeId id) {
   MachineFunction& function = selector.function;
@@ -31,16 +57,7 @@ void select_inline_asm(Selector& selector, NodeId id) {
         operands.back().variant = statement.operands[operand.tied_to].first;
       }
     } else if (operand.kind == AsmOperand::Kind::Memory) {
-      const NodeId address = arguments[operand.argument];
-      const Node& node = selector.graph[address];
-      const LoweringHooks::Facts& facts = function.info.target.lowering->facts;
-      const bool is_slot = node.op == Op::Slot && !facts.asm_addresses_in_registers;
-      Operand base =
-          is_slot ? Operand::slot(node.slot().id, node.slot().offset) : Operand::use(selector.value(address, false));
-      if (!is_slot && facts.asm_address_class != RegClassId::None)
-        base = Operand::use(selector.constrained(base.vreg(), facts.asm_address_class));
-      operands.append(function.info.target.machine->slot_address(function, SlotId(0)));
-      operands[operand.first] = base;
+      operands.append(select_memory(selector, arguments[operand.argument], operand.address_space));
     } else {
       operands.push_back(operand.constant);
     }

@@ -1,11 +1,12 @@
 #include "support/files.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <utility>
@@ -21,30 +22,19 @@ namespace fs = std::filesystem;
   fail("cannot {} '{}': {}", action, path, std::generic_category().message(errno));
 }
 
-class Descriptor {
+class HeldSignals {
  public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (is_open()) ::close(number_);
+  HeldSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
   }
-
-  bool is_open() const { return number_ >= 0; }
-  int number() const { return number_; }
-
-  // Some file systems report a failed write only when the file is closed.
-  bool write_and_close(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t count = ::write(number_, bytes.data(), bytes.size());
-      if (count < 0 && errno != EINTR) return false;
-      if (count > 0) bytes.remove_prefix(count);
-    }
-    return ::close(std::exchange(number_, -1)) == 0;
-  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
  private:
-  int number_;
+  sigset_t before_{};
 };
 
 // The file that a write to `path` would reach, whether or not it exists.
@@ -68,12 +58,17 @@ bool is_replaceable(const std::string& path) {
 
 void replace_file(const std::string& path, std::string_view bytes) {
   const fs::path target = follow_links(path);
+  struct stat old {};
+  const bool exists = ::stat(target.c_str(), &old) == 0;
+  const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+  const HeldSignals held;
   for (unsigned attempt = 0;; ++attempt) {
     const fs::path temporary = target.parent_path() / fmt::format(".tessera-{}-{}.tmp", ::getpid(), attempt);
-    Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (!file.is_open() && errno == EEXIST) continue;
     if (!file.is_open()) fail_to("write", path);
-    if (file.write_and_close(bytes) && ::rename(temporary.c_str(), target.c_str()) == 0) return;
+    if (exists) ::fchmod(file.number(), mode);  // gives back what the umask took, where a file system has modes
+    if (file.write(bytes) && file.close() && ::rename(temporary.c_str(), target.c_str()) == 0) return;
     const int cause = errno;
     ::unlink(temporary.c_str());
     errno = cause;
@@ -83,31 +78,54 @@ void replace_file(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
+Descriptor::~Descriptor() {
+  if (is_open()) ::close(number_);
+}
+
+bool Descriptor::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+bool Descriptor::close() { return ::close(std::exchange(number_, -1)) == 0; }
+
 InputFile::InputFile(const std::string& path) {
+  constexpr u64 kLeastRoom = 1 << 16, kMostBytes = std::min<u64>(UINT32_MAX, SIZE_MAX / 2);
   const Descriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (!file.is_open() || ::fstat(file.number(), &status) != 0) fail_to("read", path);
-  if (S_ISREG(status.st_mode) && status.st_size > 0 && path != "-") {
-    const void* start = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-    if (start != MAP_FAILED) mapped_ = {static_cast<const char*>(start), static_cast<size_t>(status.st_size)};
-  }
-  while (mapped_.empty()) {
-    char block[1 << 16];
-    const ssize_t count = ::read(file.number(), block, sizeof block);
+  const bool is_regular = S_ISREG(status.st_mode);
+  if (is_regular) identity_.emplace(status.st_dev, status.st_ino);
+  for (size_t room = 0;;) {
+    if (size_ == room) {
+      const u64 known = std::max<u64>(size_, is_regular ? status.st_size : 0);
+      if (known > kMostBytes) fail("'{}' is larger than the limit of 4 GiB", path);
+      room = std::min(std::max({known + 1, u64{2} * size_, kLeastRoom}), kMostBytes + 1);
+      auto larger = std::make_unique_for_overwrite<char[]>(room);
+      std::copy_n(bytes_.get(), size_, larger.get());
+      bytes_ = std::move(larger);
+    }
+    const ssize_t count = ::read(file.number(), bytes_.get() + size_, room - size_);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail_to("read", path);
-    if (count > 0) buffer_.append(block, count);
+    if (count > 0) size_ += count;
   }
 }
 
-InputFile::~InputFile() {
-  if (!mapped_.empty()) ::munmap(const_cast<char*>(mapped_.data()), mapped_.size());
+bool InputFile::is_at(const std::string& path) const {
+  struct stat status {};
+  const int failed = path == "-" ? ::fstat(STDOUT_FILENO, &status) : ::stat(path.c_str(), &status);
+  return failed == 0 && identity_ == std::pair<u64, u64>(status.st_dev, status.st_ino);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
   if (is_replaceable(path)) return replace_file(path, bytes);
   Descriptor file(path == "-" ? ::dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
-  if (!file.is_open() || !file.write_and_close(bytes)) fail_to("write", path == "-" ? "standard output" : path);
+  if (!file.is_open() || !file.write(bytes) || !file.close()) fail_to("write", path == "-" ? "standard output" : path);
 }
 
 TemporaryDirectory::TemporaryDirectory() {

@@ -14,14 +14,18 @@ AsmRegisters in_general_register(Reg fixed, Type type) {
   return {reg_class::gpr, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
 }
 
-AsmRegisters in_vector_register(std::optional<unsigned> number, Type type, bool low) {
+// For up to 64 bits, and for more.
+using VectorClasses = std::array<RegClassId, 2>;
+constexpr VectorClasses kAnyVector = {reg_class::fpr, reg_class::vr};
+
+AsmRegisters in_vector_register(std::optional<unsigned> number, Type type, VectorClasses classes) {
   const unsigned bits = type.total_bits();
   const auto fixed = [&](Reg first) { return number ? register_after(first, *number) : Reg::None; };
-  if (bits <= 64) return {low ? reg_class::low_fpr : reg_class::fpr, fixed(reg::d0), bits <= 32 ? kF32 : kF64};
+  if (bits <= 64) return {classes[0], fixed(reg::d0), bits <= 32 ? kF32 : kF64};
   if (bits > 128) return {};
   const bool is_legal =
       bits == 128 && (type.is_float() ? type.bits() >= 32 : type.bits() >= 8 && type.bits() <= 64) && type.lanes() != 1;
-  return {low ? reg_class::low_vr : reg_class::vr, fixed(reg::q0), is_legal ? type : kI64.with_lanes(2)};
+  return {classes[1], fixed(reg::q0), is_legal ? type : kI64.with_lanes(2)};
 }
 
 AsmRegisters in_named_register(std::string_view name, Type type) {
@@ -31,7 +35,7 @@ AsmRegisters in_named_register(std::string_view name, Type type) {
     return {};
   const auto is_one_of = [&](std::string_view letters) { return letters.find(name[0]) != std::string_view::npos; };
   if (is_one_of("xwr") && number != 31) return in_general_register(register_after(reg::x0, number), type);
-  return is_one_of("vqdshbz") ? in_vector_register(number, type, false) : AsmRegisters{};
+  return is_one_of("vqdshbz") ? in_vector_register(number, type, kAnyVector) : AsmRegisters{};
 }
 
 }  // namespace
@@ -39,8 +43,10 @@ AsmRegisters in_named_register(std::string_view name, Type type) {
 AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features /*features*/) const {
   if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type);
   if (code == "r") return in_general_register(Reg::None, type);
-  return code == "w" || code == "x" || code == "y" ? in_vector_register(std::nullopt, type, code != "w")
-                                                   : AsmRegisters{};
+  if (code == "w") return in_vector_register(std::nullopt, type, kAnyVector);
+  if (code == "x") return in_vector_register(std::nullopt, type, {reg_class::low_fpr, reg_class::low_vr});
+  if (code == "y") return in_vector_register(std::nullopt, type, {reg_class::lowest_fpr, reg_class::lowest_vr});
+  return {};
 }
 
 bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Features /*features*/) const {

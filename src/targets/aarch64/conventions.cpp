@@ -33,6 +33,7 @@ constexpr Convention preserving(UnitMask callee_saved) {
 constexpr Convention kStandard = preserving(kCalleeSaved);
 constexpr Convention kPreserveMost = preserving(kCalleeSaved | units(x9, x15));
 
+constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, -16}, {System::kAndroid, 40}};
 constexpr Reg kBasePointers[] = {x19, x28, x27, x26, x25};
 
 }  // namespace
@@ -48,9 +49,10 @@ Aapcs::Aapcs()
                      .thread_pointer = op::thread_pointer,
                      .exception_registers = {x0, x1},
                      .list_bytes = 32,
-                     .asm_addresses_in_registers = true,
+                     .other_clobbers = "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn#",
                      .flow_protection = FlowProtection::PointerAuthentication,
-                     .stepping_pointers = 8}) {}
+                     .stepping_pointers = 8,
+                     .guard_slots = kGuardSlots}) {}
 
 std::string_view Aapcs::data_layout() const {
   return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";

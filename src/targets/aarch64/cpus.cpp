@@ -77,7 +77,6 @@ constexpr FeatureRefusal kRefusals[] = {
     {"call-saved-", "the features call-saved-xN are not supported"},
     {"strict-align", "the feature strict-align is not supported"},
     {"fix-cortex-a53", "the feature fix-cortex-a53-835769 is not supported"},
-    {"tagged-globals", "the feature tagged-globals is not supported"},
     {"tpidr", "a thread pointer other than tpidr_el0 is not supported"},
 };
 

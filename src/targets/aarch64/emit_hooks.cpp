@@ -12,6 +12,7 @@ namespace tessera::aarch64 {
 namespace {
 
 constexpr UnwindStep kEntryState[] = {{UnwindStep::Kind::Cfa, number_of(reg::sp), 0}};
+constexpr RelocType kStubDistance = 314;
 constexpr std::string_view kNopBytes = "\x1F\x20\x03\xD5";
 
 class Arm64Architecture final : public Architecture {
@@ -23,7 +24,8 @@ class Arm64Architecture final : public Architecture {
                       .pointer_bytes = 8,
                       .big_endian = false,
                       .unwind = {4, -8, number_of(kLink), kEntryState},
-                      .markers = {"$x", "", "$d"}}) {}
+                      .markers = {"$x", "", "$d"},
+                      .stub_distance = {kStubDistance, "R_AARCH64_PLT32"}}) {}
 
   // Padding ends at a whole instruction, though after data it may not start at one.
   void fill_with_nops(std::span<u8> bytes) const override {

@@ -54,7 +54,17 @@ NodeId take_piece(Lowering& lowering, NodeId list, const Piece& piece) {
 NodeId return_address(Lowering& lowering, i64 depth) {
   const NodeId address =
       lowering.load(kI64, lowering.offset(frame_record(lowering, op::frame_record, depth), 8), kWord);
-  return depth == 0 ? address : lowering.make(op::stripped, kI64, {address});
+  return lowering.make(op::stripped, kI64, {address});
+}
+
+// ldr x15, .+16; ldr x17, .+20; br x17; then padding, the chain and the function.
+NodeId init_trampoline(Lowering& lowering, Nodes args) {
+  constexpr i64 kBytes = 32;
+  const auto code = [&](u32 bits) { return lowering.constant(kI32, bits); };
+  write_trampoline(lowering, args[0],
+                   {code(0x5800008F), code(0x580000B1), code(0xD61F0220), code(0), args[2], args[1]});
+  const NodeId bounds[] = {args[0], lowering.offset(args[0], kBytes)};
+  return call_library(lowering, "__clear_cache", kVoid, bounds);
 }
 
 NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
@@ -110,6 +120,7 @@ std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const Intrinsic
   if (is("llvm.frameaddress")) return frame_record(lowering, op::frame_record, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));
   if (is("llvm.addressofreturnaddress")) return lowering.offset(frame_record(lowering, op::frame_record, 0), 8);
+  if (call.name == "llvm.init.trampoline") return init_trampoline(lowering, call.args);
   if (is("llvm.sponentry")) return incoming_address(lowering, 0);
   if (const auto name = register_named(lowering, call)) return access_register(lowering, call, *name);
   return lower_neon_intrinsic(lowering, call, "llvm.aarch64.neon.");

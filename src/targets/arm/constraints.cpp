@@ -16,8 +16,8 @@ AsmRegisters in_general_register(RegClassId reg_class, Reg fixed, Type type) {
 // The classes are for a single, a double and a quad.
 AsmRegisters in_float_register(std::array<RegClassId, 3> classes, Reg fixed, Type type, Features features) {
   const unsigned bits = fixed == Reg::None ? type.total_bits() : is_single(fixed) ? 32 : is_double(fixed) ? 64 : 128;
-  const Features needs = feature::fpregs | (bits > 64 ? feature::neon : 0) |
-                         (fixed != Reg::None && fixed >= reg::d16 && is_double(fixed) ? feature::d32 : 0);
+  const bool is_upper = fixed != Reg::None && bits > 32 && fixed >= (bits == 64 ? reg::d16 : reg::q8);
+  const Features needs = feature::fpregs | (type.total_bits() > 64 ? feature::neon : 0) | (is_upper ? feature::d32 : 0);
   if (type.total_bits() > bits || bits > 128 || (needs & ~features) != 0) return {};
   if (bits <= 64) return {classes[bits <= 32 ? 0 : 1], fixed, bits <= 32 ? kF32 : kF64};
   const bool is_legal = type.total_bits() == 128 && type.lanes() > 1 && type.bits() >= (type.is_float() ? 32 : 8);
@@ -28,6 +28,8 @@ constexpr std::array<RegClassId, 3> kAnyFloat = {reg_class::spr, reg_class::dpr,
 
 AsmRegisters in_named_register(std::string_view name, Type type, Features features) {
   constexpr std::pair<std::string_view, Reg> kAliases[] = {
+      {"a1", reg::r0}, {"a2", reg::r1},  {"a3", reg::r2},  {"a4", reg::r3},  {"v1", reg::r4},  {"v2", reg::r5},
+      {"v3", reg::r6}, {"v4", reg::r7},  {"v5", reg::r8},  {"v6", reg::r9},  {"v7", reg::r10}, {"v8", reg::r11},
       {"sb", reg::r9}, {"sl", reg::r10}, {"fp", reg::r11}, {"ip", reg::r12}, {"lr", reg::lr}};
   for (const auto& [alias, reg] : kAliases)
     if (name == alias) return in_general_register(reg_class::gpr, reg, type);

@@ -146,12 +146,13 @@ Aapcs::Aapcs()
                      .exception_registers = {r0, r1},
                      .list_bytes = kWord,
                      .absolute = op::absolute,
-                     .asm_addresses_in_registers = true,
+                     .other_clobbers = "cpsr apsr apsr_nzcv fpscr fpscr_nzcv fpexc vpr p0 sp pc r13 r15 s# d# q#",
                      .pairs = {op::join, op::first, op::second},
                      .atomics_need_fences = true,
                      .ends_cleanups = true,
                      .stepping_pointers = 4,
-                     .has_soft_float = true}) {}
+                     .has_soft_float = true,
+                     .refused_traits = System::kUnwindsByDwarf}) {}
 
 UnitMask Aapcs::reserved_registers(Features features) const {
   return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) |

@@ -50,6 +50,7 @@ constexpr CpuTable::Implication kImplications[] = {
      "v8 dsp neon fp-armv8 crypto crc mp trustzone virtualization"},
     {"v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a ", "v8"},
     {"mve.fp", "mve"},
+    {"read-tp-hard", "read-tp-tpidruro"},
     {"v8.1m.main", "v8m.main"},
     {"v8 v8m.main", "v7"},
     {"virtualization", "hwdiv hwdiv-arm"},
@@ -90,7 +91,7 @@ constexpr std::string_view kKnownFeatures =
     "long-calls loop-align m3 m55 m7 m85 mclass mp muxed-units mve mve.fp mve1beat mve2beat mve4beat neon "
     "neon-fpmovs neonfp neoverse-v1 no-branch-predictor no-bti-at-return-twice no-movt no-neg-immediates noarm "
     "nonpipelined-vfp pacbti perfmon prefer-ishst prefer-vmovsr prof-unpr r4 r5 r52 r52plus r7 ras rclass "
-    "read-tp-tpidrprw read-tp-tpidruro read-tp-tpidrurw reserve-r9 ret-addr-stack sb sha2 slow-fp-brcc "
+    "read-tp-hard read-tp-tpidrprw read-tp-tpidruro read-tp-tpidrurw reserve-r9 ret-addr-stack sb sha2 slow-fp-brcc "
     "slow-load-D-subreg slow-odd-reg slow-vdup32 slow-vgetlni32 slowfpvfmx slowfpvmlx soft-float splat-vfp-neon "
     "strict-align swift thumb-mode thumb2 trustzone use-mipipeliner use-misched v4t v5t v5te v6 v6k v6m v6t2 v7 "
     "v7clrex v8 v8.1a v8.1m.main v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v8m v8m.main v9.1a v9.2a v9.3a "
@@ -111,7 +112,6 @@ constexpr std::pair<std::string_view, std::string_view> kVersions[] = {
 constexpr FeatureRefusal kRefusals[] = {
     {"big_endian", "big-endian ARM is not supported"},
     {"old_abi", "the ABI from before the EABI is not supported"},
-    {"execute-only", "the feature execute-only is not supported"},
     {"long-calls", "the feature long-calls is not supported"},
     {"no-movt", "the feature no-movt is not supported"},
     {"read-tp-tpidrurw", "a thread pointer other than tpidruro is not supported"},

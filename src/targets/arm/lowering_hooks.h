@@ -26,6 +26,7 @@ class Aapcs final : public LoweringHooks {
 
   // runtime.cpp
   NodeId call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const override;
+  NodeId thread_pointer(Lowering& lowering) const override;
   NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
 
   // intrinsics.cpp

@@ -45,7 +45,8 @@ class Placer {
 
   void run() {
     measure_loosely();
-    for (const BlockId id : function_.order) place_block(id);
+    for (size_t i = 0; i < function_.order.size(); ++i)
+      place_block(function_.order[i], i + 1 < function_.order.size() ? padding_before(function_.order[i + 1]) : 0);
     for (const ZeroTest& test : zero_tests_) use_zero_test(test);
     function_.blocks.resize(labels_, MachineBlock(arena_));
   }
@@ -64,6 +65,8 @@ class Placer {
     i64 at;
   };
 
+  i64 padding_before(BlockId id) const { return static_cast<i64>(low_bits(function_.blocks[id].align_log2) & ~u64{1}); }
+
   i64 bytes_of(const Inst& inst) const {
     if (inst.opcode == kInlineAsm) return assembly_bytes(statement_of(function_.info, inst).text);
     return inst.opcode == kNop || inst.opcode == kUnwind ? 0 : i64{4} * length_of(inst, thumb_);
@@ -72,13 +75,13 @@ class Placer {
   // Only a function that may be long needs these, which allow for all that is still to be added.
   void measure_loosely() {
     constexpr i64 kMostBytes = 32 + kMostGrowth;
-    i64 count = function_.info.statements.empty() ? 0 : kJumpReach;
+    i64 count = function_.info.statements.empty() && function_.info.loop_align == 0 ? 0 : kJumpReach;
     for (const BlockId id : function_.order) count += function_.blocks[id].insts.size();
     if (count * kMostBytes + kSlack < kConditionalReach) return;
     loose_starts_.resize(function_.blocks.size());
     i64 at = 0;
     for (const BlockId id : function_.order) {
-      loose_starts_[id] = at;
+      loose_starts_[id] = at += padding_before(id) + (padding_before(id) != 0 ? kMostGrowth : 0);
       for (const Inst& inst : function_.blocks[id].insts) at += loose_bytes(inst);
     }
   }
@@ -110,7 +113,7 @@ class Placer {
     at_ += inst.opcode == LABEL || inst.opcode == SHORE ? 0 : bytes_of(inst);
   }
 
-  void place_block(BlockId id) {
+  void place_block(BlockId id, i64 padding_after) {
     MachineBlock& block = function_.blocks[id];
     starts_[id] = at_;
     out_ = Vec<Inst>(arena_);
@@ -132,6 +135,8 @@ class Placer {
     if (!pending_.empty() &&
         (id == function_.order.back() || (at_ - first_use_ > kIslandSpacing && never_falls_through())))
       add_island(id != function_.order.back());
+    if (!pending_.empty() && padding_after != 0) add_skipped_island();
+    at_ += padding_after;
     block.insts = out_;
   }
 
@@ -148,6 +153,10 @@ class Placer {
     const i64 reach = literal_reach(next);
     const i64 end = at_ + (next.opcode == IT ? kLongestBlock : bytes_of(next)) + kMostGrowth + kIslandOverhead;
     if (end <= deadline_ && (reach == 0 || end + pending_bytes_ <= at_ + reach)) return;
+    add_skipped_island();
+  }
+
+  void add_skipped_island() {
     const u32 after = labels_++;
     emit(SKIP, {number(kAlways), number(after)});
     add_island(true);

@@ -85,13 +85,14 @@ std::string full_name(const Lowering& lowering, std::string_view name) {
   return is_gnu ? fmt::format("__gnu_{}_ieee", name) : fmt::format("__aeabi_{}", name);
 }
 
-// Cortex-M has no register for it.
-NodeId thread_pointer(Lowering& lowering) {
-  if (!has(lowering, feature::mclass)) return lowering.make(op::thread_pointer, kI32, {});
+}  // namespace
+
+// Cortex-M has no register for it, and another core's system need not use that.
+NodeId Aapcs::thread_pointer(Lowering& lowering) const {
+  if (has(lowering, feature::thread_register) && !has(lowering, feature::mclass))
+    return lowering.make(op::thread_pointer, kI32, {});
   return call_by_convention(lowering, "__aeabi_read_tp", CallingConv::Aapcs, kI32, {});
 }
-
-}  // namespace
 
 NodeId Aapcs::call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const {
   const Helper* helper = std::ranges::lower_bound(kHelpers, name, {}, &Helper::routine);

@@ -89,6 +89,7 @@ constexpr Convention kWithVectors = [] {
   return convention;
 }();
 
+constexpr GuardSlot kGuardSlots[] = {{0, 40}};
 constexpr Reg kBasePointers[] = {r13, r10, r9, r8, r7};
 
 }  // namespace
@@ -106,8 +107,9 @@ Elf::Elf()
                      .list_bytes = 32,
                      .push_result = Op::Undef,
                      .pop_result = Op::Undef,
-                     .asm_addresses_in_registers = true,
-                     .asm_address_class = reg_class::base_gpr}) {}
+                     .asm_address_class = reg_class::base_gpr,
+                     .other_clobbers = "fpc a# c# v#",
+                     .guard_slots = kGuardSlots}) {}
 
 Features Elf::resolve_features(std::string_view cpu, std::string_view features,
                                std::vector<std::string>& warnings) const {

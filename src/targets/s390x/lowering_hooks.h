@@ -26,7 +26,6 @@ class Elf final : public LoweringHooks {
   NodeId next_variadic(Lowering& lowering, Type type, NodeId list) const override;
   std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
   void call_stack_probe(Lowering& lowering, NodeId bytes) const override;
-  NodeId load_stack_guard(Lowering& lowering) const override;
 
   // constraints.cpp
   AsmRegisters asm_registers(std::string_view code, Type type, Features features) const override;

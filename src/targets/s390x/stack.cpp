@@ -11,7 +11,6 @@ namespace {
 constexpr i64 kIntegerCount = 0, kFloatCount = 8, kOverflowArea = 16, kRegisterArea = 24;
 constexpr i32 kFirstInteger = 16, kFirstFloat = 128, kIntegerRegisters = 5, kFloatRegisters = 4;
 constexpr i32 kReturnAddress = 112;  // in a save area
-constexpr i64 kGuardOffset = 40;     // in the thread's control block
 
 const Access kWord = Access::aligned(8);
 
@@ -121,11 +120,6 @@ std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCa
 
 void Elf::call_stack_probe(Lowering& /*lowering*/, NodeId /*bytes*/) const {
   unsupported("stack probes through a function are not supported");
-}
-
-NodeId Elf::load_stack_guard(Lowering& lowering) const {
-  const NodeId place = lowering.offset(lowering.make(op::thread_pointer, kI64, {}), kGuardOffset);
-  return lowering.load(kI64, place, {.align_log2 = 3, .is_volatile = true});
 }
 
 }  // namespace tessera::s390x

@@ -61,7 +61,7 @@ bool print_register_operand(const EmitContext& context, const AsmReference& refe
 }
 
 void print_intel_address(const EmitContext& context, const Operand* address, std::string& text) {
-  if (has_segment(address)) text += address[kSegment].imm == kFsSpace ? "fs:" : "gs:";
+  if (has_segment(address)) text.append(segment_of(address).name).append(":");
   text += is_rip_relative(address) ? "[rip+" : "[";
   if (address[kBase].kind == Operand::Kind::Physical) {
     print_register(address[kBase].reg, kWord, text);

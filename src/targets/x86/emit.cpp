@@ -63,7 +63,7 @@ EmitHooks::Property X86Emit::protection(const Module& module) const {
 
 void X86Emit::prepare(MachineFunction& function) const {
   clear_upper_halves(function);
-  mark_indirect_targets(function, ENDBR, ENDBR);
+  mark_indirect_targets(function, ENDBR, ENDBR, true);
 }
 
 void X86Emit::encode(EmitContext& context, const Inst& inst) const { TESSERA_MODE::encode(context, inst); }

@@ -42,7 +42,7 @@ u8 extension_bits(Encoder::Field reg, Encoder::Place place) {
 }
 
 u8* write_segment(u8* next, Encoder::Place place) {
-  if (place.is_memory && has_segment(place.first)) *next++ = place.first[kSegment].imm == kFsSpace ? 0x64 : 0x65;
+  if (place.is_memory && has_segment(place.first)) *next++ = segment_of(place.first).prefix;
   return next;
 }
 

@@ -8,10 +8,18 @@ namespace tessera::TESSERA_MODE {
 
 // The places of an address's parts among its operands.
 enum AddressPart : u8 { kBase, kIndex, kScale, kDisplacement, kSegment, kAddressParts };
-inline constexpr i64 kGsSpace = 256, kFsSpace = 257;
+inline constexpr i64 kGsSpace = 256, kFsSpace = 257, kSsSpace = 258;
 // Every other address space is the flat one.
 inline bool has_segment(const Operand* address) {
-  return address[kSegment].imm == kGsSpace || address[kSegment].imm == kFsSpace;
+  return address[kSegment].imm >= kGsSpace && address[kSegment].imm <= kSsSpace;
+}
+struct Segment {
+  std::string_view name;
+  u8 prefix;
+};
+inline Segment segment_of(const Operand* address) {
+  constexpr Segment kSegments[] = {{"gs", 0x65}, {"fs", 0x64}, {"ss", 0x36}};
+  return kSegments[address[kSegment].imm - kGsSpace];
 }
 
 inline std::array<Operand, kAddressParts> moved(const Operand* address, i64 bytes) {

@@ -98,7 +98,8 @@ class FrameCode {
         emit(LEAVE, {});
       else
         emit(POP, {def(rbp)});
-      return note(unwind::cfa(function_, rsp, kWord));
+      note(unwind::cfa(function_, rsp, kWord));
+      return note_popped(rbp);
     }
     depth_ = frame_.pushed;
     if (stack_moves)
@@ -106,13 +107,16 @@ class FrameCode {
     else if (frame_.size != frame_.pushed)
       ascend(frame_.size - frame_.pushed, exit);
     for (u32 rest = pushed; rest != 0; rest &= rest - 1) {
-      emit(POP, {def(static_cast<Reg>(std::countr_zero(rest)))});
+      const auto reg = static_cast<Reg>(std::countr_zero(rest));
+      emit(POP, {def(reg)});
       depth_ -= kWord;
       note_depth();
+      note_popped(reg);
     }
     if (!info_.has_frame_pointer) return;
     emit(POP, {def(rbp)});
     note(unwind::cfa(function_, rsp, kWord));
+    note_popped(rbp);
   }
 
   void repair(const Inst& inst) {
@@ -152,6 +156,11 @@ class FrameCode {
     move_vectors(true);
     note_for_windows(UnwindStep::Kind::PrologueEnd, info_.has_frame_pointer ? rbp : rax);
     in_windows_prologue_ = false;
+  }
+
+  // A signal handler may overwrite the slot, unless it is in the red zone.
+  void note_popped(Reg reg) {
+    if (!has_red_zone(info_)) note(unwind::restored(function_, reg));
   }
 
   void note_depth() {

@@ -25,7 +25,7 @@ class X86Lowering : public LoweringHooks {
   bool passes_differently(Type type, Features features) const override;
   std::optional<NodeId> frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
   void call_stack_probe(Lowering& lowering, NodeId bytes) const override;
-  NodeId load_stack_guard(Lowering& lowering) const override;
+  NodeId load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const override;
   // That of the running function's own frame.
   virtual NodeId frame_pointer_value(Lowering& lowering) const;
 
@@ -49,6 +49,13 @@ constexpr UnitMask units(std::initializer_list<Reg> registers) {
   return mask;
 }
 
+// On i686, C's va_arg expects these at a multiple of their size, whichever registers the CPU has.
+constexpr bool is_aligned_vector(Type type) {
+  return type.is_vector() && (type.total_bits() == 128 || type.total_bits() == 256 || type.total_bits() == 512);
+}
+
+inline constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, 16}, {System::kGuardAsInGlibc, 5 * kWord}};
+
 // What the ABIs have in common.
 constexpr LoweringHooks::Facts common_facts() {
   return {.stack_pointer = reg::rsp,
@@ -63,7 +70,13 @@ constexpr LoweringHooks::Facts common_facts() {
           .absolute = op::absolute,
           .push_result = op::x87_push,
           .pop_result = op::x87_pop,
-          .flow_protection = FlowProtection::Cet};
+          .match_asm_address = match_address,
+          .other_clobbers =
+              "eflags rflags df fpcr fpcw fpsw mxcsr ssp argp frame ip eip rip cs ds es fs gs ss st st(#) "
+              "fp# mm# xmm# ymm# zmm# k# tmm# tmmcfg bnd# cr# dr# r# r#b r#w r#d",
+          .flow_protection = FlowProtection::Cet,
+          .guard_slots = kGuardSlots,
+          .untracked = op::untracked};
 }
 
 }  // namespace tessera::TESSERA_MODE

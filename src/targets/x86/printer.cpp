@@ -85,7 +85,7 @@ void print_constant(const EmitContext& context, const Operand& operand, std::str
 void print_address(const EmitContext& context, const Operand* address, std::string& text) {
   const Operand &base = address[kBase], &index = address[kIndex], &displacement = address[kDisplacement];
   const bool has_base = base.kind == Operand::Kind::Physical, has_index = index.kind == Operand::Kind::Physical;
-  if (has_segment(address)) text += address[kSegment].imm == kFsSpace ? "%fs:" : "%gs:";
+  if (has_segment(address)) text.append("%").append(segment_of(address).name).append(":");
   if (displacement.kind == Operand::Kind::Symbol || displacement.imm != 0 || !has_base)
     print_constant(context, displacement, text);
   if (is_rip_relative(address)) text += "(%rip)";

@@ -13,7 +13,6 @@ namespace {
 
 // From the first stack argument.
 constexpr i32 kReturnAddress = -kWord, kSavedFramePointer = -2 * kWord;
-constexpr i64 kGuardOffset = 5 * kWord;  // in the thread's control block
 
 const Access kWordAccess = Access::aligned(kWord);
 
@@ -42,6 +41,29 @@ NodeId access_register(Lowering& lowering, const X86Lowering& hooks, const Intri
     return lowering.resize(Op::ZExt, call.type, frame_address(lowering, hooks, 0));
   if (name != (kLongMode ? "rsp" : "esp")) unsupported("{} of the register '{}' is not supported", call.name, name);
   set_stack_pointer(lowering, lowering.resize(Op::ZExt, kPointer, call.args[1]));
+  return {};
+}
+
+// The code loads the chain into the register for `nest`, and jumps.
+NodeId init_trampoline(Lowering& lowering, const X86Lowering& hooks, Nodes args) {
+  const auto code = [&](Type type, i64 bytes) { return lowering.constant(type, bytes); };
+  if (lowering.info.policy->marks_targets) unsupported("llvm.init.trampoline is not supported with branch tracking");
+  if (kLongMode) {
+    // movabsq $function, %r11; movabsq $chain, %r10; jmpq *%r11
+    write_trampoline(lowering, args[0],
+                     {code(kI16, 0xBB49), args[1], code(kI16, 0xBA49), args[2], code(kI16, 0xFF41), code(kI8, 0xE3)});
+    return {};
+  }
+  const Node& function = lowering[bare_symbol_in(lowering, args[1])];
+  const bool is_known = function.op == Op::Address && lowering.module.is_global(function.symbol().id);
+  const Convention* convention =
+      is_known ? hooks.convention(lowering.module[function.symbol().id].convention, lowering.info.features, false)
+               : nullptr;
+  if (convention == nullptr) unsupported("llvm.init.trampoline is not supported for this function");
+  // movl $chain, %nest; jmp function
+  const NodeId distance = lowering.binary(Op::Sub, args[1], lowering.offset(args[0], 10));
+  write_trampoline(lowering, args[0],
+                   {code(kI8, 0xB8 + index_of(convention->nest)), args[2], code(kI8, 0xE9), distance});
   return {};
 }
 
@@ -74,8 +96,9 @@ NodeId X86Lowering::next_variadic(Lowering& lowering, Type type, NodeId list) co
   Vec<Piece> pieces(lowering.arena);
   cutter.cut(type, {}, {}, pieces);
   NodeId address = lowering.load(kPointer, list, kWordAccess);
-  if (!kLongMode && type.total_bits() == 128 && (!type.is_vector() || pieces.size() == 1))
-    address = lowering.binary(Op::And, lowering.offset(address, 15), -16);
+  if (const i64 align = type.is_composite() ? 0 : type.total_bits() / 8;
+      !kLongMode && (type.is_vector() ? is_aligned_vector(type) : align == 16))
+    address = lowering.binary(Op::And, lowering.offset(address, align - 1), -align);
   for (Piece& piece : pieces) {
     piece.value = lowering.load(piece.type, address, kWordAccess);
     address = lowering.offset(address, static_cast<i64>(align_up(piece.type.store_bytes(), kWord)));
@@ -100,6 +123,7 @@ std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const Int
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return frame_address(lowering, *this, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, *this, frame_depth(lowering, call));
+  if (call.name == "llvm.init.trampoline") return init_trampoline(lowering, *this, call.args);
   if (call.name == "llvm.set.rounding") return set_rounding(lowering, call.args[0]);
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::rdi, reg::rax);
@@ -117,13 +141,11 @@ void X86Lowering::call_stack_probe(Lowering& lowering, NodeId bytes) const {
               unit(reg::rax) | unit(reg::r10) | unit(reg::r11));
 }
 
-NodeId X86Lowering::load_stack_guard(Lowering& lowering) const {
-  const bool kernel = lowering.info.options.code_model == CodeModel::Kernel;
-  if (is_windows(lowering.info)) return LoweringHooks::load_stack_guard(lowering);
-  Access access = kWordAccess;
-  access.is_volatile = true;
-  access.address_space = kernel || !kLongMode ? kGsSpace : kFsSpace;
-  return lowering.load(kPointer, lowering.constant(kPointer, kGuardOffset), access);
+NodeId X86Lowering::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
+  if (reg.empty()) reg = lowering.info.options.code_model == CodeModel::Kernel || !kLongMode ? "gs" : "fs";
+  if (reg != "fs" && reg != "gs") return LoweringHooks::load_from_thread(lowering, reg, offset, access);
+  access.address_space = reg == "gs" ? kGsSpace : kFsSpace;
+  return lowering.load(kPointer, offset, access);
 }
 
 }  // namespace tessera::TESSERA_MODE

@@ -6,14 +6,27 @@
 
 #define APART __attribute__((noinline)) static
 
-enum { kRbx = 3, kR12 = 12 };
+#ifdef __x86_64__
+enum { kRbx = 3, kSecond = 12 };
+#define SECOND "r12"
+#define SECOND_WORD "r12d"
+#define STACK "rsp"
+#define OTHERS "rsi", "r8", "r9", "r10", "r11",
+#else
+enum { kRbx = 3, kSecond = 6 };
+#define SECOND "esi"
+#define SECOND_WORD "esi"
+#define STACK "esp"
+#define OTHERS
+#define REG_RIP REG_EIP
+#endif
 extern char traced_return[];
 static volatile long one = 1, steps, failures;
 static int reached;
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context* context, void* unused) {
   if ((char*)_Unwind_GetIP(context) != traced_return) return _URC_NO_REASON;
-  reached = _Unwind_GetGR(context, kRbx) == 111 && _Unwind_GetGR(context, kR12) == 222;
+  reached = _Unwind_GetGR(context, kRbx) == 111 && _Unwind_GetGR(context, kSecond) == 222;
   return _URC_END_OF_STACK;
 }
 
@@ -54,10 +67,10 @@ int main(void) {
   sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, 0);
   long (*function)(void) = all;
   __asm__ volatile(
-      "mov $111, %%ebx; mov $222, %%r12d; pushf; orw $0x100, (%%rsp); popf; nop; call *%%rax\n"
-      "traced_return: pushf; andw $~0x100, (%%rsp); popf"
+      "mov $111, %%ebx; mov $222, %%" SECOND_WORD "; pushf; orw $0x100, (%%" STACK "); popf; nop; call *%0\n"
+      "traced_return: pushf; andw $~0x100, (%%" STACK "); popf"
       : "+a"(function)
       :
-      : "rbx", "r12", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
+      : "ebx", SECOND, "ecx", "edx", "edi", OTHERS "memory");
   return steps < 100 || failures != 0;
 }

@@ -29,6 +29,7 @@ template <CallingConv kWhich>
 void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   const bool aligns_wide = kWhich == CallingConv::C || kWhich == CallingConv::X86Stdcall;
   if (aligns_wide && (type == kI128 || type == kF128)) placer.take_stack(0, 16);
+  if (placer.is_past_named && is_aligned_vector(type)) placer.take_stack(0, type.total_bits() / 8);
   for (Piece& piece : placer.cut(type, value, attrs)) {
     const bool is_general = (piece.kind & kInGpr) != 0;
     for (const Reg reg : general_registers(kWhich, attrs))
@@ -68,6 +69,7 @@ constexpr std::array<Convention, 3> variants(bool variadic = false) {
   if (kIsFast) sse.results = kFastResults;
   sse.vector_bits = 128;
   sse.halves_in_words = false;
+  sse.inreg_moves_floats = true;
   Convention avx = sse;
   avx.has_vector_pairs = true;
   return {plain, sse, avx};
@@ -84,6 +86,7 @@ constexpr LoweringHooks::Facts own_facts() {
   facts.base_pointers = kBasePointers;
   facts.pairs = {op::join, op::first, op::second};
   facts.global_base = op::global_base;
+  facts.aligning_traits = System::kKeepsStackAligned;
   return facts;
 }
 

@@ -22,7 +22,8 @@ class Elf final : public X86Architecture {
                          .pointer_bytes = 4,
                          .unwind = {1, -4, kDwarfReturnAddress, kEntryState},
                          .has_addends_in_place = true,
-                         .tls_offset = {R_386_TLS_LDO_32, "@dtpoff"}}) {}
+                         .tls_offset = {R_386_TLS_LDO_32, "@dtpoff"},
+                         .stub_distance = {R_386_PLT32, "R_386_PLT32"}}) {}
 
   RelocType data_relocation(unsigned bytes, bool relative) const override {
     if (bytes == 1) return relative ? R_386_PC8 : R_386_8;

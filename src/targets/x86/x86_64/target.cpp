@@ -56,7 +56,8 @@ constexpr LongArchitecture kElf({.elf_machine = EM_X86_64,
                                  .unwind_section_type = SHT_X86_64_UNWIND,
                                  .pointer_bytes = 8,
                                  .unwind = {1, -8, kDwarfReturnAddress, kEntryState},
-                                 .tls_offset = {R_X86_64_DTPOFF64, "@dtpoff"}});
+                                 .tls_offset = {R_X86_64_DTPOFF64, "@dtpoff"},
+                                 .stub_distance = {R_X86_64_PLT32, "R_X86_64_PLT32"}});
 constexpr LongArchitecture kCoff({.pointer_bytes = 8, .is_coff = true});
 constexpr X86Emit kLinuxEmit(kElf, "x86_64-linux-gnu-as");
 
@@ -70,6 +71,7 @@ class WindowsEmit final : public X86Emit {
   void prepare(MachineFunction& function) const override {
     X86Emit::prepare(function);
     for (const BlockId id : function.order) {
+      if (Vec<Inst>& insts = function.blocks[id].insts; !insts.empty()) mark_leaving_jump(insts.back());
       if (!function.info.global.personality && id != function.order.back()) continue;
       const Vec<Inst> old = std::exchange(function.blocks[id].insts, Vec<Inst>(function.info.arena));
       for (const Inst& inst : old) {
@@ -85,6 +87,12 @@ class WindowsEmit final : public X86Emit {
   }
 
  private:
+  // The unwinder tells the end of an epilogue from any other indirect jump by a prefix that has no other effect.
+  static void mark_leaving_jump(Inst& inst) {
+    if (inst.opcode == TAILI) inst.opcode = TAILI_MARKED;
+    if (inst.opcode == TAILM) inst.opcode = TAILM_MARKED;
+  }
+
   static bool may_start_epilogue(const Inst& inst) {
     return inst.opcode == kJump || inst.opcode == kInlineAsm ||
            ((inst.opcode == word::kAdd || inst.opcode == word::kAddress) && inst[0].reg == reg::rsp);

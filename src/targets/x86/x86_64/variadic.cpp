@@ -62,7 +62,6 @@ void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) co
     }
   };
   save(kIntegerPiece, static_cast<i32>(8 * state.named_integers), 8);
-  if (lowering.info.global.attrs->no_implicit_float) return;
   const BlockId with_floats = lowering.new_block();
   const BlockId done = lowering.new_block();
   lowering.branch(lowering.compare(Op::Ne, state.forwarded.back().value, 0), {with_floats}, {done}, 0.25F);

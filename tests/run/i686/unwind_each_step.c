@@ -1,0 +1,1 @@
+../x86_64/unwind_each_step.c
