@@ -1,7 +1,9 @@
-// llvm.experimental.constrained.*, as the ordinary operations. Operands and results pass through volatile memory, which
-// keeps each operation in its place among the calls that read or change the environment, and out of constant folding.
-#include "lower/floats.h"
+// llvm.experimental.constrained.*. Whatever a call says of the rounding mode and of exceptions, it gets the operation
+// that is right for all of them.
+#include <algorithm>
+
 #include "lower/intrinsics.h"
+#include "lower/strict.h"
 #include "support/error.h"
 
 namespace tessera::intrinsics {
@@ -23,23 +25,17 @@ std::optional<Op> find_op(Op first, Op last, std::string_view name, std::string_
 std::optional<Op> operation_named(std::string_view name) {
   for (const auto& [other_name, op] : kRenamed)
     if (other_name == name) return op;
-  const std::optional<Op> arithmetic = find_op(Op::FAdd, Op::LRound, name);
-  return arithmetic ? arithmetic : find_op(Op::FpTrunc, Op::UiToFp, name);
-}
-
-NodeId pinned(Lowering& lowering, NodeId value) {
-  const Type type = lowering.type_of(value);
-  Access access = Access::aligned(lowering.target.pointer.store_bytes());
-  access.is_volatile = true;
-  const NodeId cell = lowering.temporary(type.store_bytes(), access.align());
-  lowering.store(value, cell, access);
-  return lowering.load(type, cell, access);
+  for (const auto& [first, last] : {std::pair(Op::FAdd, Op::FRem), std::pair(Op::Sqrt, Op::LRound),
+                                    std::pair(Op::FpTrunc, Op::FpToUi), std::pair(Op::SiToFp, Op::UiToFp)})
+    if (const std::optional<Op> op = find_op(first, last, name)) return op;
+  return std::nullopt;
 }
 
 bool is_metadata(Type type) { return type == Type::other(Type::OtherType::Metadata); }
 
-bool has_types(const Lowering& lowering, Op op, Type result, Nodes args) {
+bool has_types(const Lowering& lowering, Op op, i64 imm, Type result, Nodes args) {
   const Type first = lowering.type_of(args[0]);
+  if (result.lanes() != first.lanes()) return false;
   for (const NodeId arg : args)
     if (lowering.type_of(arg) != first) return false;
   switch (op) {
@@ -57,52 +53,49 @@ bool has_types(const Lowering& lowering, Op op, Type result, Nodes args) {
     case Op::FMulAdd: return args.size() == 3 && first.is_float() && result == first;
     default: break;
   }
-  const bool is_unary = op == Op::Sqrt || (op >= Op::Floor && op <= Op::NearbyInt);
-  return args.size() == (is_unary ? 1 : 2) && first.is_float() && result == (is_compare(op) ? kI1 : first);
+  const bool is_unary =
+      op == Op::Sqrt || (op >= Op::Floor && op <= Op::NearbyInt) || (op == Op::Math && imm >= kBinaryMathFunctions);
+  return args.size() == (is_unary ? 1 : 2) && first.is_float() &&
+         result == (is_compare(op) ? first.with_element(kI1) : first);
 }
 
-NodeId apply(Lowering& lowering, const IntrinsicCall& call, std::optional<Op> op, Nodes args) {
-  if (!op || *op == Op::FNeg || *op == Op::FAbs || *op == Op::FpToSiSat || *op == Op::FpToUiSat)
-    unsupported("the intrinsic {} is not supported", call.name);
-  if (!has_types(lowering, *op, call.type, args)) fail_signature(call);
-  return lowering.make(*op, call.type, args);
+NodeId apply(Lowering& lowering, const IntrinsicCall& call, std::optional<Op> op, Nodes args, i64 imm = 0) {
+  if (!op) unsupported("the intrinsic {} is not supported", call.name);
+  if (!has_types(lowering, *op, imm, call.type, args)) fail_signature(call);
+  return strict::make(lowering, *op, call.type, args, imm);
 }
 
 NodeId compare(Lowering& lowering, const IntrinsicCall& call, Nodes args, bool signals) {
   const u64 predicate = call.args.size() > args.size() ? lowering[call.args[args.size()]].imm : -1;
   if (predicate >= call.strings.size()) fail_signature(call);
-  const NodeId result = apply(lowering, call, find_op(Op::FOeq, Op::FUne, call.strings[predicate], "f"), args);
-  if (signals) {
-    // Comparisons are quiet, but converting a NaN to an integer raises the same exception.
-    const NodeId is_unordered = pinned(lowering, lowering.compare(Op::FUno, args[0], args[1]));
-    const NodeId nan_or_zero = lowering.convert(Op::Bitcast, kF32, lowering.convert(Op::SExt, kI32, is_unordered));
-    pinned(lowering, lowering.make(Op::FpToSi, kI32, {nan_or_zero}));
-  }
-  return result;
+  return apply(lowering, call, find_op(Op::FOeq, Op::FUne, call.strings[predicate], "f"), args,
+               signals ? strict::kSignalling : 0);
 }
 
-NodeId evaluate(Lowering& lowering, const IntrinsicCall& call, std::string_view name, Nodes args) {
-  if (name == "fcmp" || name == "fcmps") return compare(lowering, call, args, name == "fcmps");
-  bool is_library_call = name == "powi" || name == "ldexp";
-  for (const std::string_view function : kMathFunctions) is_library_call |= function == name;
-  if (!is_library_call) return apply(lowering, call, operation_named(name), args);
-  const std::string plain_name = fmt::format("llvm.{}", name);
-  return lower_intrinsic(lowering, {.name = plain_name, .type = call.type, .args = args});
+// Of a float and an integer. On any float but half, the ordinary handler only calls the library.
+template <Handler* kCall>
+NodeId by_library(Lowering& lowering, const IntrinsicCall& call, int detail) {
+  const Type type = lowering.type_of(call.args[0]);
+  if (call.args.size() != 2 || !type.is_float() || !lowering.type_of(call.args[1]).is_integer()) fail_signature(call);
+  const NodeId args[] = {strict::resize(lowering, type == kF16 ? kF32 : type, call.args[0]), call.args[1]};
+  return strict::resize(lowering, type, kCall(lowering, {.name = call.name, .args = args}, detail));
 }
 
 }  // namespace
 
 NodeId constrained(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  Vec<NodeId> args(lowering.arena);
-  for (const NodeId arg : call.args) {
-    const Type type = lowering.type_of(arg);
-    if (is_metadata(type)) break;
-    if (!type.is_integer() && !type.is_float()) fail_signature(call);
-    args.push_back(pinned(lowering, arg));
-  }
-  if (args.empty() || call.type.is_vector() || call.name.size() <= kPrefix.size()) fail_signature(call);
-  const std::string_view rest = call.name.substr(kPrefix.size());
-  return pinned(lowering, evaluate(lowering, call, rest.substr(0, rest.find('.')), args));
+  const auto is_operand = [&](NodeId arg) { return !is_metadata(lowering.type_of(arg)); };
+  const Nodes args = call.args.first(std::ranges::find_if_not(call.args, is_operand) - call.args.begin());
+  if (args.empty() || call.name.size() <= kPrefix.size()) fail_signature(call);
+  const std::string_view rest = call.name.substr(kPrefix.size()), name = rest.substr(0, rest.find('.'));
+
+  if (name == "fcmp" || name == "fcmps") return compare(lowering, call, args, name == "fcmps");
+  if (const auto* function = std::ranges::find(kMathFunctions, name); function != std::end(kMathFunctions))
+    return apply(lowering, call, Op::Math, args, function - kMathFunctions);
+  if (name != "powi" && name != "ldexp") return apply(lowering, call, operation_named(name), args);
+  if (lowering.type_of(args.back()).is_vector() && !lowering.type_of(args[0]).is_vector()) fail_signature(call);
+  return lane_by_lane(lowering, {.name = call.name, .type = call.type, .args = args},
+                      name == "powi" ? by_library<integer_power> : by_library<scale_by_power>, kAlwaysCalls);
 }
 
 }  // namespace tessera::intrinsics

@@ -35,7 +35,7 @@ class ClassTest {
 
   // The first magnitude of a range, or the end of the last.
   u128 start(unsigned range) const {
-    const u128 quiet = u128{1} << (format_.precision - 2), least_normal = u128{1} << format_.significand_bits();
+    const u128 quiet = format_.quiet(), least_normal = u128{1} << format_.significand_bits();
     const u128 starts[] = {
         0, 1, least_normal, format_.infinity(), format_.infinity() + 1, format_.infinity() + quiet, format_.sign()};
     return starts[range];
@@ -43,7 +43,7 @@ class ClassTest {
 
   // An x86_fp80 whose leading bit disagrees with its exponent counts as a signalling NaN.
   NodeId replace_unsupported(NodeId magnitude) {
-    const NodeId leading = lowering_.binary(Op::And, bits_, constant(u128{1} << (format_.precision - 1)));
+    const NodeId leading = lowering_.binary(Op::And, bits_, constant(format_.leading_one()));
     const NodeId has_one = lowering_.compare(Op::Ne, leading, 0);
     const NodeId needs_one = lowering_.compare(Op::Uge, magnitude, constant(start(2)));
     const NodeId unsupported = lowering_.binary(Op::Xor, has_one, needs_one), nan = constant(start(4));

@@ -1,5 +1,6 @@
 // Conversions between floats, and between floats and integers of any width.
 #include "lower/floats.h"
+#include "lower/hooks.h"
 #include "lower/integers.h"
 #include "lower/runtime.h"
 
@@ -22,14 +23,12 @@ Type convertible_integer(const Lowering& lowering, Op op, Type real, unsigned bi
   return kVoid;
 }
 
-// The type that the runtime's routines have for an integer of `bits` bits; void if they stop short of it.
-Type runtime_integer(const Lowering& lowering, unsigned bits) {
-  if (bits > 2 * word_bits(lowering)) return kVoid;
-  return bits <= 32 ? kI32 : Type::integer(std::bit_ceil(bits));
-}
-
 NodeId low_mask(Lowering& lowering, Type type, unsigned bits) {
   return constant_from_bits(lowering, type, (u128{1} << bits) - 1);
+}
+
+std::string precision_routine(Op op, Type from, Type to) {
+  return std::string(op == Op::FpExt ? "__extend" : "__trunc").append(mode_name(from)).append(mode_name(to)) + '2';
 }
 
 NodeId change_precision(Lowering& lowering, const Node& node) {
@@ -37,9 +36,12 @@ NodeId change_precision(Lowering& lowering, const Node& node) {
   const Type from = lowering.type_of(value);
   if (from == kF16 && node.type != kF32)
     return lowering.convert(Op::FpExt, node.type, lowering.convert(Op::FpExt, kF32, value));
-  return call_runtime(lowering,
-                      {node.op == Op::FpExt ? "__extend" : "__trunc", mode_name(from), mode_name(node.type), "2"},
-                      node.type, {value});
+  if (from != kF16 && node.type != kF16) return convert_in_runtime(lowering, node.op, node.type, value);
+  // Only a routine that the target's ABI defines can be relied on for a half.
+  const std::string routine = precision_routine(node.op, from, node.type);
+  if (const NodeId result = lowering.target.lowering->call_routine(lowering, routine, node.type, {&value, 1}))
+    return result;
+  return from == kF16 ? extend_half(lowering, value, /*quiets=*/true) : truncate_to_half(lowering, value);
 }
 
 // An unsigned integer through the signed conversion of the same width, rounding only once.
@@ -125,8 +127,7 @@ NodeId from_integer(Lowering& lowering, const Node& node) {
 
   const Type passed = runtime_integer(lowering, from.bits());
   if (passed.is_void()) return from_wide_integer(lowering, real, value, is_signed);
-  return call_runtime(lowering, {is_signed ? "__float" : "__floatun", mode_name(passed), mode_name(real)}, real,
-                      {lowering.convert(extension, passed, value)}, is_signed);
+  return convert_in_runtime(lowering, node.op, real, lowering.convert(extension, passed, value));
 }
 
 // Through the signed conversion of the same width: the upper half of the range is moved down first.
@@ -140,26 +141,6 @@ NodeId to_unsigned(Lowering& lowering, Type integer, NodeId value) {
   return lowering.binary(Op::Xor, lowering.make(Op::FpToSi, integer, {moved}), top);
 }
 
-// Puts the significand at the top of the integer, and shifts it down to where the exponent says.
-NodeId to_wide_integer(Lowering& lowering, Type integer, NodeId value) {
-  const Type real = lowering.type_of(value), type = common_integer(lowering, integer, real);
-  const FloatFormat format = FloatFormat::of(real);
-  const NodeId bits = bits_of(lowering, value);
-  const NodeId above = lowering.resize(Op::ZExt, kI32, lowering.binary(Op::LShr, bits, format.significand_bits()));
-  const NodeId exponent = lowering.binary(Op::And, above, static_cast<i64>(low_bits(format.exponent_bits)));
-
-  NodeId significand = lowering.binary(Op::Shl, lowering.convert(Op::ZExt, type, bits), type.bits() - format.precision);
-  significand = lowering.binary(Op::Or, significand, power_of_two(lowering, type, type.bits() - 1));
-  const NodeId down = lowering.binary(Op::Sub, lowering.constant(kI32, type.bits() - 1 + format.bias()), exponent);
-  NodeId magnitude = lowering.binary(Op::LShr, significand, lowering.convert(Op::ZExt, type, down));
-  const NodeId is_fraction = lowering.compare(Op::Ult, exponent, format.bias());
-  magnitude = lowering.select(is_fraction, lowering.constant(type, 0), magnitude);
-
-  const NodeId sign = lowering.convert(Op::SExt, type, lowering.compare(Op::Slt, bits, 0));
-  return lowering.convert(Op::Trunc, integer,
-                          lowering.binary(Op::Sub, lowering.binary(Op::Xor, magnitude, sign), sign));
-}
-
 NodeId to_integer(Lowering& lowering, const Node& node) {
   const NodeId value = node.arg[0];
   const Type real = lowering.type_of(value), integer = node.type;
@@ -171,9 +152,7 @@ NodeId to_integer(Lowering& lowering, const Node& node) {
 
   const Type passed = runtime_integer(lowering, integer.bits());
   if (passed.is_void()) return to_wide_integer(lowering, integer, value);
-  const NodeId result = call_runtime(lowering, {is_signed ? "__fix" : "__fixuns", mode_name(real), mode_name(passed)},
-                                     passed, {value}, is_signed);
-  return lowering.convert(Op::Trunc, integer, result);
+  return lowering.convert(Op::Trunc, integer, convert_in_runtime(lowering, node.op, passed, value));
 }
 
 // The bounds are powers of two, and so exact in any float, or else infinite.
@@ -197,6 +176,45 @@ NodeId to_integer_saturating(Lowering& lowering, const Node& node) {
 }
 
 }  // namespace
+
+Type runtime_integer(const Lowering& lowering, unsigned bits) {
+  if (bits > 2 * word_bits(lowering)) return kVoid;
+  return bits <= 32 ? kI32 : Type::integer(std::bit_ceil(bits));
+}
+
+NodeId convert_in_runtime(Lowering& lowering, Op op, Type to, NodeId value) {
+  const Type from = lowering.type_of(value);
+  const auto call = [&](std::string_view stem, bool is_signed) {
+    return call_runtime(lowering, {stem, mode_name(from), mode_name(to)}, to, {value}, is_signed);
+  };
+  switch (op) {
+    case Op::SiToFp: return call("__float", true);
+    case Op::UiToFp: return call("__floatun", false);
+    case Op::FpToSi: return call("__fix", true);
+    case Op::FpToUi: return call("__fixuns", false);
+    default: return call_runtime(lowering, {precision_routine(op, from, to)}, to, {value});
+  }
+}
+
+// Puts the significand at the top of the integer, and shifts it down to where the exponent says.
+NodeId to_wide_integer(Lowering& lowering, Type integer, NodeId value) {
+  const Type real = lowering.type_of(value), type = common_integer(lowering, integer, real);
+  const FloatFormat format = FloatFormat::of(real);
+  const NodeId bits = bits_of(lowering, value);
+  const NodeId above = lowering.resize(Op::ZExt, kI32, lowering.binary(Op::LShr, bits, format.significand_bits()));
+  const NodeId exponent = lowering.binary(Op::And, above, static_cast<i64>(low_bits(format.exponent_bits)));
+
+  NodeId significand = lowering.binary(Op::Shl, lowering.convert(Op::ZExt, type, bits), type.bits() - format.precision);
+  significand = lowering.binary(Op::Or, significand, power_of_two(lowering, type, type.bits() - 1));
+  const NodeId down = lowering.binary(Op::Sub, lowering.constant(kI32, type.bits() - 1 + format.bias()), exponent);
+  NodeId magnitude = lowering.binary(Op::LShr, significand, lowering.convert(Op::ZExt, type, down));
+  const NodeId is_fraction = lowering.compare(Op::Ult, exponent, format.bias());
+  magnitude = lowering.select(is_fraction, lowering.constant(type, 0), magnitude);
+
+  const NodeId sign = lowering.convert(Op::SExt, type, lowering.compare(Op::Slt, bits, 0));
+  return lowering.convert(Op::Trunc, integer,
+                          lowering.binary(Op::Sub, lowering.binary(Op::Xor, magnitude, sign), sign));
+}
 
 NodeId legalise_float_conversion(Lowering& lowering, const Node& node) {
   if (node.op == Op::FpExt || node.op == Op::FpTrunc) return change_precision(lowering, node);

@@ -2,6 +2,7 @@
 #include "lower/floats.h"
 #include "lower/intrinsics.h"
 #include "lower/runtime.h"
+#include "lower/strict.h"
 #include "support/error.h"
 
 namespace tessera::intrinsics {
@@ -73,10 +74,10 @@ NodeId math(Lowering& lowering, const IntrinsicCall& call, int detail) {
   return lowering.make(Op::Math, lowering.type_of(call.args[0]), call.args, detail);
 }
 
-NodeId integer_power(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
+NodeId integer_power(Lowering& lowering, const IntrinsicCall& call, int detail) {
   const NodeId exponent = lowering.resize(Op::SExt, kI32, call.args[1]);
   const std::optional<i64> known = lowering.constant_value(exponent);
-  if (known && !lowering.info.min_size) return multiply_out(lowering, call.args[0], *known);
+  if (known && !lowering.info.min_size && detail != kAlwaysCalls) return multiply_out(lowering, call.args[0], *known);
   const NodeId base = widen_half(lowering, call.args[0]);
   const Type type = lowering.type_of(base);
   return like_first_argument(lowering, call,
@@ -120,7 +121,10 @@ NodeId sine_and_cosine(Lowering& lowering, const IntrinsicCall& call, int /*deta
 }
 
 NodeId canonicalise(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  return lowering.binary(Op::FMul, call.args[0], one(lowering, lowering.type_of(call.args[0])));
+  const Type type = lowering.type_of(call.args[0]);
+  const NodeId args[] = {call.args[0], one(lowering, type)};
+  return lowering.info.global.attrs->strict_fp ? strict::make(lowering, Op::FMul, type, args)
+                                               : lowering.make(Op::FMul, type, args);
 }
 
 NodeId classify(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {

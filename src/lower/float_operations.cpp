@@ -7,8 +7,8 @@
 namespace tessera {
 namespace {
 
-std::string_view libm_function(const Node& node) {
-  switch (node.op) {
+std::string_view libm_function(Op op, i64 imm) {
+  switch (op) {
     case Op::FRem: return "fmod";
     case Op::Sqrt: return "sqrt";
     case Op::Fma: return "fma";
@@ -21,7 +21,7 @@ std::string_view libm_function(const Node& node) {
     case Op::RoundEven: return "roundeven";
     case Op::Rint: return "rint";
     case Op::NearbyInt: return "nearbyint";
-    case Op::Math: return kMathFunctions[node.imm];
+    case Op::Math: return kMathFunctions[imm];
     default: return {};
   }
 }
@@ -33,34 +33,6 @@ std::string_view runtime_function(Op op) {
     case Op::FMul: return "__mul";
     case Op::FDiv: return "__div";
     default: return {};
-  }
-}
-
-// The runtime's comparisons return an int whose sign gives the order. For a NaN each gives the sign that makes its
-// own relation false, so its opposite is the unordered relation.
-NodeId compare_in_runtime(Lowering& lowering, Op op, NodeId a, NodeId b) {
-  const auto ask = [&](std::string_view routine, Op against_zero) {
-    const NodeId order = call_runtime(lowering, {routine, mode_name(lowering.type_of(a)), "2"}, kI32, {a, b});
-    return lowering.compare(against_zero, order, 0);
-  };
-  const auto join = [&](Op logic, Op first, Op second) {
-    return lowering.make(logic, kI1, {lowering.compare(first, a, b), lowering.compare(second, a, b)});
-  };
-  switch (op) {
-    case Op::FOeq: return ask("__eq", Op::Eq);
-    case Op::FUne: return ask("__ne", Op::Ne);
-    case Op::FOgt: return ask("__gt", Op::Sgt);
-    case Op::FUle: return ask("__gt", Op::Sle);
-    case Op::FOge: return ask("__ge", Op::Sge);
-    case Op::FUlt: return ask("__ge", Op::Slt);
-    case Op::FOlt: return ask("__lt", Op::Slt);
-    case Op::FUge: return ask("__lt", Op::Sge);
-    case Op::FOle: return ask("__le", Op::Sle);
-    case Op::FUgt: return ask("__le", Op::Sgt);
-    case Op::FUno: return ask("__unord", Op::Ne);
-    case Op::FOrd: return ask("__unord", Op::Eq);
-    case Op::FOne: return join(Op::And, Op::FOrd, Op::FUne);
-    default: return join(Op::Or, Op::FUno, Op::FOeq);
   }
 }
 
@@ -123,7 +95,7 @@ FloatFormat FloatFormat::of(Type type) {
 
 u128 FloatFormat::power_of_two(int exponent) const {
   const u128 biased = bias() + (exponent > bias() ? bias() + 1 : exponent);
-  return biased << significand_bits() | (stores_leading_one ? u128{1} << (precision - 1) : 0);
+  return biased << significand_bits() | leading_one();
 }
 
 NodeId constant_from_bits(Lowering& lowering, Type type, u128 bits) {
@@ -131,6 +103,42 @@ NodeId constant_from_bits(Lowering& lowering, Type type, u128 bits) {
   if (type.bits() <= 64) return lowering.constant(type, sign_extend(words[0], type.bits()));
   const NodeId element = lowering.wide_constant(type.element(), words);
   return type.is_vector() ? lowering.make(Op::Splat, type, {element}) : element;
+}
+
+// The runtime's comparisons return an int whose sign gives the order. For a NaN each gives the sign that makes its
+// own relation false, so its opposite is the unordered relation.
+NodeId compare_in_runtime(Lowering& lowering, Op op, NodeId a, NodeId b) {
+  const auto ask = [&](std::string_view routine, Op against_zero) {
+    const NodeId order = call_runtime(lowering, {routine, mode_name(lowering.type_of(a)), "2"}, kI32, {a, b});
+    return lowering.compare(against_zero, order, 0);
+  };
+  const auto join = [&](Op logic, Op first, Op second) {
+    return lowering.make(logic, kI1, {lowering.compare(first, a, b), lowering.compare(second, a, b)});
+  };
+  switch (op) {
+    case Op::FOeq: return ask("__eq", Op::Eq);
+    case Op::FUne: return ask("__ne", Op::Ne);
+    case Op::FOgt: return ask("__gt", Op::Sgt);
+    case Op::FUle: return ask("__gt", Op::Sle);
+    case Op::FOge: return ask("__ge", Op::Sge);
+    case Op::FUlt: return ask("__ge", Op::Slt);
+    case Op::FOlt: return ask("__lt", Op::Slt);
+    case Op::FUge: return ask("__lt", Op::Sge);
+    case Op::FOle: return ask("__le", Op::Sle);
+    case Op::FUgt: return ask("__le", Op::Sgt);
+    case Op::FUno: return ask("__unord", Op::Ne);
+    case Op::FOrd: return ask("__unord", Op::Eq);
+    case Op::FOne: return join(Op::And, Op::FOrd, Op::FUne);
+    default: return join(Op::Or, Op::FUno, Op::FOeq);
+  }
+}
+
+NodeId call_float_routine(Lowering& lowering, Op op, Nodes args, i64 imm) {
+  const Type type = lowering.type_of(args[0]);
+  if (const std::string_view function = libm_function(op, imm); !function.empty())
+    return call_libm(lowering, function, type, type, args);
+  const std::string_view routine = runtime_function(op);
+  return routine.empty() ? NodeId() : call_runtime(lowering, {routine, mode_name(type), "3"}, type, {args[0], args[1]});
 }
 
 NodeId legalise_bitcast(Lowering& lowering, const Node& node) {
@@ -174,15 +182,11 @@ NodeId legalise_float_operation(Lowering& lowering, const Node& node) {
   if (type == kF16) return promote_half(lowering, node);
 
   // An expansion into comparisons is no gain where each of those is a call.
-  const std::string_view function = libm_function(node);
-  if (function.empty() || lowering.supports(Op::FOlt, kI1, type))
+  if (libm_function(node.op, node.imm).empty() || lowering.supports(Op::FOlt, kI1, type))
     if (const NodeId expanded = expand_by_rules(lowering, node)) return expanded;
-  if (!function.empty()) return call_libm(lowering, function, type, type, lowering.graph.args(node));
   if (node.op == Op::LRint || node.op == Op::LRound) return round_to_integer(lowering, node);
   if (is_float_compare(node.op)) return compare_in_runtime(lowering, node.op, node.arg[0], node.arg[1]);
-  const std::string_view routine = runtime_function(node.op);
-  if (routine.empty()) return {};
-  return call_runtime(lowering, {routine, mode_name(type), "3"}, type, {node.arg[0], node.arg[1]});
+  return call_float_routine(lowering, node.op, lowering.graph.args(node), node.imm);
 }
 
 }  // namespace tessera

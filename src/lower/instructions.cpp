@@ -77,6 +77,54 @@ NodeId reshape(Lowering& lowering, Type to, NodeId value) {
   return lowering.convert(Op::Bitcast, to, padded);
 }
 
+// `argument` with all the lanes of `type`. Of its own, only those in the set `used` are kept.
+NodeId pad(Lowering& lowering, Type type, NodeId argument, u32 used, Padding padding) {
+  const bool is_scalar = lowering.type_of(argument).lanes() <= 1;
+  if (used == low_bits(type.lanes()) || used == 0) return argument;
+  const NodeId zeros = lowering.constant(type, 0);
+  if (is_scalar || used == 1) {
+    const NodeId first = lowering.type_of(argument).is_vector() ? vectors::lane_of(lowering, argument, 0) : argument;
+    return padding == Padding::Zeros ? vectors::insert_lane(lowering, zeros, first, lowering.constant(kI32, 0))
+                                     : vectors::splat(lowering, type, first);
+  }
+  const unsigned spare = padding == Padding::Zeros ? type.lanes() : std::countr_zero(used);
+  return vectors::shuffle_by(lowering, reshape(lowering, type, argument), zeros, type.lanes(),
+                             [&](unsigned lane) { return (used >> lane & 1) != 0 ? lane : spare; });
+}
+
+// The set of an argument's lanes that are in use. Clang leaves all but the first undefined for a scalar operation.
+u32 used_lanes(Lowering& lowering, NodeId argument) {
+  const unsigned lanes = lowering.type_of(argument).lanes();
+  u32 used = lanes == 0 ? 1 : 0;
+  for (unsigned lane = 0; lane < lanes; ++lane)
+    if (!vectors::is_undefined_lane(lowering, argument, lane)) used |= 1U << lane;
+  return used;
+}
+
+void pad_inputs(Lowering& lowering, const IntrinsicForm& form, std::span<NodeId> inputs, Padding padding) {
+  const auto has_lanes = [&](size_t i) {
+    const Type wanted = form.inputs[i].type;
+    return form.inputs[i].kind == Kind::Register && wanted.is_vector() &&
+           wanted.element() == lowering.type_of(inputs[i]).element();
+  };
+  // A constant does not show which of its lanes were undefined. What saturates pairs lanes off, unless it picks one.
+  u32 common = ~0U;
+  if (padding == Padding::Zeros && form.inputs.back().kind != Kind::Number)
+    for (size_t i = 0; i < inputs.size(); ++i)
+      if (has_lanes(i)) common &= used_lanes(lowering, inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!has_lanes(i)) continue;
+    const u32 given = low_bits(std::max(lowering.type_of(inputs[i]).lanes(), 1U));
+    const u32 used = padding == Padding::Zeros ? common & used_lanes(lowering, inputs[i]) : given;
+    inputs[i] = pad(lowering, form.inputs[i].type, inputs[i], used, padding);
+  }
+}
+
+bool works_on_floats(const IntrinsicForm& form) {
+  const auto is_float = [](const IntrinsicOperand& operand) { return operand.type.is_float(); };
+  return std::ranges::any_of(form.inputs, is_float) || std::ranges::any_of(form.results, is_float);
+}
+
 NodeId input_for(Lowering& lowering, const IntrinsicOperand& operand, NodeId argument) {
   if (operand.kind == Kind::Address) return argument;
   if (operand.kind == Kind::Number) return lowering.constant(kI32, number_for(lowering, argument, operand).value_or(0));
@@ -85,13 +133,15 @@ NodeId input_for(Lowering& lowering, const IntrinsicOperand& operand, NodeId arg
   return reshape(lowering, operand.carrier, argument);
 }
 
-Nodes emit(Lowering& lowering, const IntrinsicForm& form, std::span<const Type> types, Nodes args) {
+Nodes emit(Lowering& lowering, const IntrinsicForm& form, std::span<const Type> types, Nodes args, Padding padding) {
   const std::span<NodeId> inputs = lowering.arena.copy(args);
+  const bool may_raise = lowering.info.global.attrs->strict_fp && works_on_floats(form);
+  if (may_raise) padding = Padding::Repeats;
+  if (padding != Padding::Anything) pad_inputs(lowering, form, inputs, padding);
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = input_for(lowering, form.inputs[i], inputs[i]);
   const InstInfo& described = lowering.target.insts[form.opcode];
-  const Op op = described.is(InstInfo::kStores | InstInfo::kSideEffect) ? Op::ActingInstruction
-                : described.is(InstInfo::kLoads)                        ? Op::ReadingInstruction
-                                                                        : Op::Instruction;
+  const bool acts = may_raise || described.is(InstInfo::kStores | InstInfo::kSideEffect);
+  const Op op = acts ? Op::ActingInstruction : described.is(InstInfo::kLoads) ? Op::ReadingInstruction : Op::Instruction;
   const i64 row = &form - lowering.target.intrinsics.data();
   const bool has_one = form.results.size() == 1;
   const NodeId made =
@@ -104,11 +154,11 @@ Nodes emit(Lowering& lowering, const IntrinsicForm& form, std::span<const Type> 
 }
 
 std::optional<Nodes> use_first(Lowering& lowering, std::span<const IntrinsicForm> forms, std::span<const Type> results,
-                               Nodes args, Fit loosest) {
+                               Nodes args, Fit loosest, Padding padding = Padding::Anything) {
   for (const Fit fit : {Fit::Exact, Fit::PaddedResults, Fit::Padded, Fit::Loose})
     for (const IntrinsicForm& form : forms)
       if (fit <= loosest && has_features(lowering, form) && fits(lowering, form, results, args, fit))
-        return emit(lowering, form, results, args);
+        return emit(lowering, form, results, args, padding);
   return std::nullopt;
 }
 
@@ -125,7 +175,7 @@ std::string_view without_type_suffixes(std::string_view name) {
 
 }  // namespace
 
-std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call) {
+std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call, Padding padding) {
   if (!call.name.starts_with(lowering.target.intrinsic_prefix)) return std::nullopt;
   const std::string_view whole = call.name.substr(lowering.target.intrinsic_prefix.size());
   const std::string_view name = without_type_suffixes(whole);
@@ -142,7 +192,7 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
     types.push_back(call.type);
   }
   const std::optional<Nodes> results =
-      use_first(lowering, forms, types, call.args, name == whole ? Fit::Loose : Fit::Padded);
+      use_first(lowering, forms, types, call.args, name == whole ? Fit::Loose : Fit::Padded, padding);
   if (!results) unsupported("the call to {} has types or constants that its instruction cannot take", call.name);
   if (call.type.is_composite()) return lowering.append(Op::Parts, call.type, *results);
   return results->empty() ? NodeId() : results->front();

@@ -8,8 +8,17 @@
 
 namespace tessera {
 
-// Nothing if no instruction has the intrinsic's name, and none for a void one.
-std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call);
+// What goes in the lanes that an instruction reads and a call does not use.
+enum class Padding : u8 {
+  Anything,
+  Zeros,    // which never saturate
+  Repeats,  // of a lane that is in use, which raise no float exception of their own
+};
+
+// Nothing if no instruction has the intrinsic's name, and none for a void one. Under strict floating point, one that
+// works on floats is an effect, and is padded with repeats.
+std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call,
+                                             Padding padding = Padding::Anything);
 
 // The results of the instruction with this name in Target::intrinsics; nothing if there is none for these types.
 // Only the results may be padded.

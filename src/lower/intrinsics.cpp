@@ -134,7 +134,7 @@ constexpr Row kRows[] = {
     math_row("exp10"),
     math_row("exp2"),
     {"expect", "IT*", first_argument},
-    {"experimental.constrained", "?*", per_lane<constrained>},
+    {"experimental.constrained", "?*", constrained},
     {"experimental.noalias.scope.decl", "*", nothing},
     {"experimental.widenable.condition", "", fixed_value, 1},
     {"fake.use", "*", nothing},

@@ -28,6 +28,7 @@ Handler multiply_fixed, divide_fixed;
 
 // float_intrinsics.cpp
 Handler math;  // `detail` indexes kMathFunctions
+enum PowerDetail : u8 { kMayMultiply, kAlwaysCalls };
 Handler integer_power, scale_by_power, split_exponent, split_fraction, sine_and_cosine, canonicalise, classify;
 Handler to_half_bits, from_half_bits;
 enum StateDetail : u8 { kEnvironment, kMode };

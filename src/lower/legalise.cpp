@@ -4,6 +4,8 @@
 #include "lower/floats.h"
 #include "lower/hooks.h"
 #include "lower/integers.h"
+#include "lower/intrinsics.h"
+#include "lower/strict.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -86,6 +88,16 @@ bool prefers_promotion(const Lowering& lowering, Op op, Type type) {
   }
 }
 
+// A target whose vector unit alone counts ones declares an operation for that. None if it does not, or may not use it.
+NodeId count_ones_as_vector(Lowering& lowering, const Node& node) {
+  const std::optional<Op> op = intrinsics::find_target_op(lowering.target, "tessera.vector.ctpop");
+  if (!op || lowering.info.global.attrs->no_implicit_float || is_wide(lowering, node.type)) return {};
+  const Type type = Type::integer(std::max(node.type.bits(), kArithmeticBits));
+  const NodeId count = lowering.unary(*op, lowering.convert(Op::ZExt, type, node.arg[0]));
+  lowering.assume_bits(count, {.zeros = low_bits(type.bits()) & ~low_bits(std::bit_width(node.type.bits()))});
+  return lowering.convert(Op::Trunc, node.type, count);
+}
+
 NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
   const Type type = working_type(lowering, node), arithmetic = Type::integer(kArithmeticBits);
   // Every rule on i1 gives logic, and a three-way comparison has no need of a wider operand.
@@ -94,6 +106,8 @@ NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
 
   if (const Type container = container_type(lowering, type.bits()); container != type)
     return promote_integer(lowering, node, container);
+  if (node.op == Op::Ctpop)
+    if (const NodeId count = count_ones_as_vector(lowering, node)) return count;
   if (prefers_promotion(lowering, node.op, type)) return promote_integer(lowering, node, arithmetic);
   if (is_wide(lowering, type))
     if (const NodeId expanded = expand_wide_integer(lowering, node)) return expanded;
@@ -129,6 +143,9 @@ NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index) {
 }
 
 NodeId legalise(Lowering& lowering, const Node& node) {
+  // These two have no constrained form, and their expansions would raise false exceptions.
+  if ((node.op == Op::MinimumNum || node.op == Op::MaximumNum) && lowering.info.global.attrs->strict_fp)
+    return strict::make(lowering, node.op, node.type, lowering.graph.args(node));
   // What is known of a vector comes before the target's rules.
   if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
   if (const NodeId own = lowering.target.lowering->legalise(lowering, node)) return own;

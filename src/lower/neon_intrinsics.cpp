@@ -124,11 +124,19 @@ class Transfer {
   Access access_;
 };
 
+// The q in a name says so: on AArch64 after the letters for the signs, and on ARM after the v of its family.
+bool saturates(std::string_view name) {
+  if (name.starts_with("scalar.")) name.remove_prefix(name.find('.') + 1);
+  const size_t after_signs = name.find_first_not_of("su");
+  return after_signs != std::string_view::npos && name[after_signs] == 'q';
+}
+
 }  // namespace
 
-// The names are such as ld3, st1x2, ld4r and vld2lane.
+// The names of transfers are such as ld3, st1x2, ld4r and vld2lane.
 std::optional<NodeId> lower_neon_intrinsic(Lowering& lowering, const IntrinsicCall& call, std::string_view family) {
   if (!call.name.starts_with(family)) return std::nullopt;
+  if (saturates(call.name.substr(family.size()))) return lower_target_intrinsic(lowering, call, Padding::Zeros);
   const std::string_view name = call.name.substr(family.size(), call.name.find('.', family.size()) - family.size());
   if (name.size() < 3 || (!name.starts_with("ld") && !name.starts_with("st")) || name[2] < '1' || name[2] > '4')
     return std::nullopt;

@@ -113,12 +113,14 @@ NodeId interleave(Lowering& lowering, NodeId low, NodeId high, bool second_half)
 
 // vector_lanes.cpp: any vector.
 NodeId lane_of(Lowering& lowering, NodeId vector, unsigned lane);
+bool is_undefined_lane(Lowering& lowering, NodeId vector, unsigned lane);  // as far as is known
 Nodes lanes_of(Lowering& lowering, NodeId vector);
 NodeId build_vector(Lowering& lowering, Type type, Nodes lanes);
 NodeId splat(Lowering& lowering, Type type, NodeId value);
 NodeId extract_lane(Lowering& lowering, NodeId vector, NodeId index);
 NodeId insert_lane(Lowering& lowering, NodeId vector, NodeId value, NodeId index);
 NodeId shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask);  // `b` may be none
+NodeId keep_first_lane(Lowering& lowering, NodeId vector);  // and make the others undefined
 NodeId slice(Lowering& lowering, NodeId vector, unsigned first, unsigned count);
 NodeId scalarise(Lowering& lowering, const Node& node);
 

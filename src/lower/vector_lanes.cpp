@@ -134,6 +134,17 @@ NodeId lane_of(Lowering& lowering, NodeId vector, unsigned lane) {
                      extract_from_piece(lowering, pieces[lane / per_piece], lane % per_piece));
 }
 
+bool is_undefined_lane(Lowering& lowering, NodeId vector, unsigned lane) {
+  const Nodes pieces = pieces_of(lowering, vector);
+  const Type type = lowering.type_of(pieces.front());
+  if (!type.is_vector()) return lowering[pieces[lane]].op == Op::Undef;
+  const NodeId piece = pieces[lane / type.lanes()];
+  if (const NodeId known = known_lane(lowering, piece, lane % type.lanes())) return lowering[known].op == Op::Undef;
+  const VectorOrigin* origin = origin_of(lowering, piece, VectorOrigin::Kind::Shuffle);
+  const unsigned bytes = type.bits() / 8, first = lane % type.lanes() * bytes;
+  return origin != nullptr && std::ranges::count(std::span(origin->mask).subspan(first, bytes), kAnyByte) == bytes;
+}
+
 Nodes lanes_of(Lowering& lowering, NodeId vector) {
   const std::span<NodeId> lanes = lowering.arena.array<NodeId>(lowering.type_of(vector).lanes());
   for (unsigned lane = 0; lane < lanes.size(); ++lane) lanes[lane] = lane_of(lowering, vector, lane);
@@ -207,6 +218,17 @@ NodeId shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask
     pieces.push_back(gather(lowering, piece, std::span(sources).first(count)));
   }
   return remember_members(lowering, from_pieces(lowering, type, pieces), a, b, mask);
+}
+
+NodeId keep_first_lane(Lowering& lowering, NodeId vector) {
+  const Type type = lowering.type_of(vector);
+  if (!is_dense(lowering, type) || type.total_bits() > kPieceBits || is_constant(lowering, vector)) return vector;
+  const NodeId piece = pieces_of(lowering, vector).front();
+  const Type held = lowering.type_of(piece);
+  const std::span<NodeId> lanes = lowering.arena.array(held.lanes(), lowering.undef(held.element()));
+  lanes[0] = known_lane(lowering, piece, 0);
+  const NodeId marked = with_origin(lowering, piece, {.kind = VectorOrigin::Kind::Lanes, .lanes = lanes});
+  return from_pieces(lowering, type, {&marked, 1});
 }
 
 NodeId slice(Lowering& lowering, NodeId vector, unsigned first, unsigned count) {

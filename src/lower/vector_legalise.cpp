@@ -1,9 +1,28 @@
 // Chooses the way down for an operation on vectors.
+#include <algorithm>
+
+#include "lower/instructions.h"
 #include "lower/vector.h"
 
 namespace tessera {
 namespace vectors {
 namespace {
+
+// A shuffle that moves nothing leaves no trace, but what raises flags must know that one lane alone is in use.
+NodeId lower_shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask) {
+  const NodeId result = shuffle(lowering, a, b, mask);
+  const bool uses_one_lane = mask[0] >= 0 && std::ranges::all_of(mask.subspan(1), [](i32 lane) { return lane < 0; });
+  return uses_one_lane && !is_undefined_lane(lowering, result, mask.size() - 1) ? keep_first_lane(lowering, result)
+                                                                                : result;
+}
+
+// Where saturation sets a flag, a target names instructions that leave out the padding of half a piece.
+NodeId saturate_half_piece(Lowering& lowering, const Node& node) {
+  if (node.op < Op::SAddSat || node.op > Op::USubSat || node.type.total_bits() != kPieceBits / 2) return {};
+  if (is_constant(lowering, node.arg[0]) && is_constant(lowering, node.arg[1])) return {};
+  const std::string name = std::string("tessera.").append(kOpNames[static_cast<size_t>(node.op)]);
+  return use_instruction(lowering, name, node.type, {node.arg[0], node.arg[1]});
+}
 
 // None for an operation that works lane by lane.
 std::optional<NodeId> lower_whole_vector(Lowering& lowering, const Node& node) {
@@ -13,7 +32,7 @@ std::optional<NodeId> lower_whole_vector(Lowering& lowering, const Node& node) {
     case Op::Splat: return splat(lowering, node.type, args[0]);
     case Op::ExtractLane: return extract_lane(lowering, args[0], args[1]);
     case Op::InsertLane: return insert_lane(lowering, args[0], args[1], args[2]);
-    case Op::Shuffle: return shuffle(lowering, args[0], args[1], lowering.graph.masks[node.imm]);
+    case Op::Shuffle: return lower_shuffle(lowering, args[0], args[1], lowering.graph.masks[node.imm]);
     case Op::Bitcast: return lower_bitcast(lowering, node.type, args[0]);
     case Op::Load: return load_vector(lowering, node.type, args[0], node.access());
     case Op::Store: store_vector(lowering, args[0], args[1], node.access()); return NodeId();
@@ -25,6 +44,7 @@ NodeId lower_without_scalarising(Lowering& lowering, const Node& node) {
   if (node.op == Op::Select) return lower_select(lowering, node);
   if (is_compare(node.op)) return lower_compare(lowering, node);
   if (node.op >= Op::Trunc && node.op <= Op::UiToFp) return lower_conversion(lowering, node);
+  if (const NodeId result = saturate_half_piece(lowering, node)) return result;
   return lower_lanewise(lowering, node);
 }
 

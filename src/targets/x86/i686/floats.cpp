@@ -1,10 +1,10 @@
 // What the x87 does: conversions of 64-bit integers and, with no SSE2, all arithmetic.
 //
 // It computes in extended precision. As in other compilers, a double may thus be rounded twice, and a result that is
-// used only once may not be rounded at all. An explicit narrowing always is.
+// used only once may not be rounded at all. An explicit narrowing always is, and strict operations round once.
 #include "lower/floats.h"
 
-#include "support/error.h"
+#include "lower/strict.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {
@@ -21,6 +21,17 @@ NodeId power_of_two_if(Lowering& lowering, NodeId condition, int exponent) {
   return widened(lowering, lowering.convert(Op::Bitcast, kF32, chosen));
 }
 
+NodeId from_long(Lowering& lowering, NodeId whole) {
+  const NodeId high = lowering.convert(Op::Trunc, kI32, lowering.binary(Op::LShr, whole, 32));
+  return lowering.make(op::from_long, kF80, {lowering.convert(Op::Trunc, kI32, whole), high});
+}
+
+NodeId to_long(Lowering& lowering, NodeId value) {
+  const NodeId cell = lowering.temporary(8, 8);
+  lowering.make(op::store_long, kVoid, {value, cell});
+  return lowering.load(kI64, cell, Access::aligned(8));
+}
+
 // Extended precision holds every such integer, so this rounds once.
 NodeId from_integer(Lowering& lowering, const Node& node) {
   const unsigned bits = lowering.type_of(node.arg[0]).bits();
@@ -34,7 +45,7 @@ NodeId from_integer(Lowering& lowering, const Node& node) {
   } else {
     const NodeId whole = lowering.convert(extension, kI64, node.arg[0]);
     const NodeId high = lowering.convert(Op::Trunc, kI32, lowering.binary(Op::LShr, whole, 32));
-    exact = lowering.make(op::from_long, kF80, {lowering.convert(Op::Trunc, kI32, whole), high});
+    exact = from_long(lowering, whole);
     if (!is_signed && bits == 64)
       exact = lowering.binary(Op::FAdd, exact, power_of_two_if(lowering, lowering.compare(Op::Slt, high, 0), 64));
   }
@@ -54,9 +65,7 @@ NodeId to_integer(Lowering& lowering, const Node& node) {
         lowering.compare(Op::FOge, value, constant_from_bits(lowering, kF80, FloatFormat::of(kF80).power_of_two(63)));
     value = lowering.binary(Op::FSub, value, power_of_two_if(lowering, is_large, 63));
   }
-  const NodeId cell = lowering.temporary(8, 8);
-  lowering.make(op::store_long, kVoid, {value, cell});
-  const NodeId whole = lowering.load(kI64, cell, Access::aligned(8));
+  const NodeId whole = to_long(lowering, value);
   if (!is_large) return lowering.convert(Op::Trunc, node.type, whole);
   return lowering.binary(Op::Xor, whole, lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, is_large), 63));
 }
@@ -68,13 +77,49 @@ NodeId in_extended(Lowering& lowering, const Node& node) {
   return lowering.make(op::settle, node.type, {lowering.make(node.op, kF80, args)});
 }
 
+// The unit is set to a double's precision, but keeps its own range. So a product or a quotient is made where the two
+// ranges end alike, for a subnormal result to lose the same bits. No sum or root is both subnormal and inexact.
+NodeId round_once(Lowering& lowering, Op op, const Node& node) {
+  constexpr i64 kPrecisionField = 0x300, kDoublePrecision = 0x200;
+  const int gap = FloatFormat::of(kF80).bias() - FloatFormat::of(kF64).bias();
+  const auto scaled = [&](NodeId value, int exponent) {
+    if (op != Op::FMul && op != Op::FDiv) return value;
+    const NodeId factor = constant_from_bits(lowering, kF80, FloatFormat::of(kF80).power_of_two(exponent));
+    return strict::make(lowering, Op::FMul, kF80, {value, factor});
+  };
+  const std::span<NodeId> args = lowering.arena.copy(lowering.graph.args(node));
+  for (NodeId& arg : args) arg = strict::resize(lowering, kF80, arg);
+  args[0] = scaled(args[0], -gap);
+
+  const Access access = Access::aligned(2);
+  const NodeId before = lowering.temporary(2, 2), during = lowering.temporary(2, 2);
+  lowering.make(op::store_control_word, kVoid, {before});
+  const NodeId others = lowering.binary(Op::And, lowering.load(kI16, before, access), ~kPrecisionField);
+  lowering.store(lowering.binary(Op::Or, others, kDoublePrecision), during, access);
+  lowering.make(op::load_control_word, kVoid, {during});
+  const NodeId result = strict::make(lowering, op, kF80, args);
+  lowering.make(op::load_control_word, kVoid, {before});
+  return strict::resize(lowering, kF64, scaled(result, gap));
+}
+
+NodeId legalise_strict(Lowering& lowering, const Node& node) {
+  constexpr std::pair<Op, Op> kRounding[] = {{op::strict_fadd, Op::FAdd},
+                                             {op::strict_fsub, Op::FSub},
+                                             {op::strict_fmul, Op::FMul},
+                                             {op::strict_fdiv, Op::FDiv},
+                                             {op::strict_sqrt, Op::Sqrt}};
+  const Type from = lowering.type_of(node.arg[0]);
+  if (node.op == op::strict_sitofp && from == kI64 && node.type == kF80) return from_long(lowering, node.arg[0]);
+  if (node.op == op::strict_fptosi && from == kF80 && node.type == kI64) return to_long(lowering, node.arg[0]);
+  for (const auto& [strict_op, op] : kRounding)
+    if (node.op == strict_op && from == kF64) return round_once(lowering, op, node);
+  return {};
+}
+
 }  // namespace
 
 NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
-  // GCC's routines for it take SSE registers, and others' do not.
-  if ((node.op == Op::FpExt || node.op == Op::FpTrunc) && (lowering.info.features & feature::x87_floats) != 0 &&
-      (node.type == kF16 || lowering.type_of(node.arg[0]) == kF16))
-    unsupported("arithmetic on half is not supported without SSE2");
+  if (node.op >= Op::FirstTarget) return legalise_strict(lowering, node);
   if (node.op == Op::SiToFp || node.op == Op::UiToFp) return from_integer(lowering, node);
   if (node.op == Op::FpToSi || node.op == Op::FpToUi) return to_integer(lowering, node);
   if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.graph.args(node)[0]))) return {};
@@ -84,12 +129,13 @@ NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
       if (!is_on_x87(lowering, node.type)) return {};
       return lowering.make(node.op == Op::FpExt ? op::settle : Op::FpTrunc, node.type,
                            {widened(lowering, node.arg[0])});
+    case Op::FNeg:
+    case Op::FAbs:  // loading a signalling NaN would raise invalid
+      return lowering.info.global.attrs->strict_fp ? NodeId() : in_extended(lowering, node);
     case Op::FAdd:
     case Op::FSub:
     case Op::FMul:
     case Op::FDiv:
-    case Op::FNeg:
-    case Op::FAbs:
     case Op::Sqrt:
     case Op::Rint: return in_extended(lowering, node);
     default: return is_float_compare(node.op) ? in_extended(lowering, node) : NodeId();

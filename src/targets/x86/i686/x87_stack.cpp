@@ -171,6 +171,9 @@ class Stackifier {
 
 }  // namespace
 
-void keep_on_x87_stack(MachineFunction& function) { Stackifier(function).run(); }
+// It moves the loads and stores that round and raise exceptions, which strict floating point does not allow.
+void keep_on_x87_stack(MachineFunction& function) {
+  if (!function.info.global.attrs->strict_fp) Stackifier(function).run();
+}
 
 }  // namespace tessera::i686
