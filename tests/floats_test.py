@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from harness.exact import Case, ExactTest, Model, signed
+from harness.tools import TESSERA, run
 
 ROWS = 40
 Number = Fraction | float  # a float only for zeros, infinities and NaN
@@ -213,3 +214,18 @@ class FloatTest(ExactTest):
         for each in FORMATS:
             with self.subTest(type=each.name):
                 self.check(Cases(each).all(), newer_cpu=True)
+
+    def test_half_needs_no_runtime_library(self) -> None:
+        module = self.write("half.ll", "".join(f"""
+define void @through_{each.name}(ptr %p) {{
+  %half = load volatile half, ptr %p
+  %extended = fpext half %half to {each.name}
+  store volatile {each.name} %extended, ptr %p
+  %wide = load volatile {each.name}, ptr %p
+  %narrowed = fptrunc {each.name} %wide to half
+  store volatile half %narrowed, ptr %p
+  ret void
+}}""" for each in FORMATS if each.name not in ("half", "x86_fp80")))
+        for machine in ("x86_64-linux-gnu", "x86_64-w64-mingw32", "i686-linux-gnu", "aarch64-linux-gnu", "s390x"):
+            with self.subTest(machine):
+                self.assertNotRegex(run(TESSERA, f"-mtriple={machine}", module, "-o", "-"), r"__\w*hf")

@@ -87,9 +87,10 @@ NodeId pad(Lowering& lowering, Type type, NodeId argument, u32 used, Padding pad
     return padding == Padding::Zeros ? vectors::insert_lane(lowering, zeros, first, lowering.constant(kI32, 0))
                                      : vectors::splat(lowering, type, first);
   }
-  const unsigned spare = padding == Padding::Zeros ? type.lanes() : std::countr_zero(used);
-  return vectors::shuffle_by(lowering, reshape(lowering, type, argument), zeros, type.lanes(),
-                             [&](unsigned lane) { return (used >> lane & 1) != 0 ? lane : spare; });
+  return vectors::shuffle_by(lowering, reshape(lowering, type, argument), zeros, type.lanes(), [&](unsigned lane) {
+    if (padding == Padding::Repeats) return lane % lowering.type_of(argument).lanes();
+    return (used >> lane & 1) != 0 ? lane : type.lanes();
+  });
 }
 
 // The set of an argument's lanes that are in use. Clang leaves all but the first undefined for a scalar operation.

@@ -8,20 +8,37 @@ namespace tessera {
 namespace vectors {
 namespace {
 
-// A shuffle that moves nothing leaves no trace, but what raises flags must know that one lane alone is in use.
-NodeId lower_shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask) {
-  const NodeId result = shuffle(lowering, a, b, mask);
-  const bool uses_one_lane = mask[0] >= 0 && std::ranges::all_of(mask.subspan(1), [](i32 lane) { return lane < 0; });
-  return uses_one_lane && !is_undefined_lane(lowering, result, mask.size() - 1) ? keep_first_lane(lowering, result)
-                                                                                : result;
+bool is_saturating(Op op) { return op >= Op::SAddSat && op <= Op::USubSat; }
+
+// Where saturation sets a flag, a target has instructions of these names, which leave out the padding of half a piece.
+std::string half_piece_name(Op op) { return std::string("tessera.").append(kOpNames[static_cast<size_t>(op)]); }
+
+NodeId saturate_half_piece(Lowering& lowering, const Node& node) {
+  if (!is_saturating(node.op) || node.type.total_bits() != kPieceBits / 2) return {};
+  if (is_constant(lowering, node.arg[0]) && is_constant(lowering, node.arg[1])) return {};
+  return use_instruction(lowering, half_piece_name(node.op), node.type, {node.arg[0], node.arg[1]});
 }
 
-// Where saturation sets a flag, a target names instructions that leave out the padding of half a piece.
-NodeId saturate_half_piece(Lowering& lowering, const Node& node) {
-  if (node.op < Op::SAddSat || node.op > Op::USubSat || node.type.total_bits() != kPieceBits / 2) return {};
-  if (is_constant(lowering, node.arg[0]) && is_constant(lowering, node.arg[1])) return {};
-  const std::string name = std::string("tessera.").append(kOpNames[static_cast<size_t>(node.op)]);
-  return use_instruction(lowering, name, node.type, {node.arg[0], node.arg[1]});
+// LLVM's optimiser moves the shuffles of both operands to after the operation, where it would saturate in lanes that
+// the program never gave it. This moves them back.
+NodeId shuffle_before_saturating(Lowering& lowering, NodeId value, std::span<const i32> mask) {
+  const Node node = lowering[value];
+  const Type half = node.type.with_lanes(mask.size());
+  if (!is_saturating(node.op) || !node.has(kSoleUse) || half.total_bits() != kPieceBits / 2 ||
+      !has_instruction(lowering, half_piece_name(node.op)))
+    return {};
+  const NodeId first = shuffle(lowering, node.arg[0], {}, mask);
+  return lowering.binary(node.op, first, shuffle(lowering, node.arg[1], {}, mask));
+}
+
+NodeId lower_shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask) {
+  if (lowering[b].op == Op::Undef)
+    if (const NodeId result = shuffle_before_saturating(lowering, a, mask)) return result;
+  // A shuffle that moves nothing leaves no trace, but what raises flags must know that one lane alone is in use.
+  const NodeId result = shuffle(lowering, a, b, mask);
+  const bool uses_one_lane = mask[0] >= 0 && std::ranges::all_of(mask.subspan(1), [](i32 lane) { return lane < 0; });
+  if (!uses_one_lane || is_undefined_lane(lowering, result, mask.size() - 1)) return result;
+  return keep_first_lane(lowering, result);
 }
 
 // None for an operation that works lane by lane.
