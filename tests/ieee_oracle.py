@@ -56,7 +56,7 @@ NO_VALUE = Value("signalling")  # of an invalid operation
 
 
 def number(exact: Fraction | int, negative_zero: bool = False) -> Value:
-    return Value("number", exact < 0 or not exact and negative_zero, Fraction(abs(exact)))
+    return Value("number", exact < 0 or not exact and negative_zero, abs(Fraction(exact)))
 
 
 @cache
@@ -64,7 +64,7 @@ def decode(of: Format, bits: int) -> Value:
     negative, exponent, fraction = of.fields(bits)
     if exponent == of.top:
         return Value("quiet" if fraction >> of.precision - 2 else "signalling" if fraction else "infinite", negative)
-    return Value("number", negative, Fraction(abs(of.decode(bits))))
+    return Value("number", negative, abs(Fraction(of.decode(bits))))
 
 
 def divide(size: Fraction, scale: int, negative: bool, mode: str) -> tuple[int, bool]:
@@ -106,7 +106,7 @@ def raising(outcomes: Outcomes, flags: int = 0, optional: int = 0) -> Outcomes:
 
 
 def nan_among(*values: Value) -> Value | None:
-    return max((each for each in values if each.is_nan), key=lambda each: each.kind == "signalling", default=None)
+    return next((each for kind in ("signalling", "quiet") for each in values if each.kind == kind), None)
 
 
 def add(to: Format, a: Value, b: Value) -> Outcomes:

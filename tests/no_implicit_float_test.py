@@ -59,7 +59,8 @@ def module_for(functions: list[str], attribute: str) -> str:
     definitions = "".join(f"define void @case{number}(ptr %p, ptr %q) {attribute} {{\n{body}\nret void\n}}\n"
                           for number, body in enumerate(functions))
     calls = {call for body in functions for call in re.findall(r"call (\w+ @(?!callee)[\w.]+)\((.*)\)", body)}
-    declarations = {f"declare {head}({', '.join(arg.split()[0] for arg in args.split(', '))})\n" for head, args in calls}
+    declarations = {f"declare {head}({', '.join(arg.split()[0] for arg in args.split(', '))})\n"
+                    for head, args in calls}
     return "".join([definitions, *sorted(declarations), "declare void @callee(ptr)\n"])
 
 

@@ -37,8 +37,8 @@ class SaturationTest(FileTest):
         table = "const struct { char *name; void (*call)(char *); char sizes[3]; } entries[] = {"
         source = self.write("calls.c", "".join([PRELUDE, *map(caller, found), table, *map(entry, found), "{0}};"]))
         raw, module, code, program = (self.directory / name for name in ("raw.bc", "calls.bc", "calls.o", "program"))
-        run(*target.clang, "-O2", "-Xclang", "-disable-llvm-passes", "-fPIE", "-fno-strict-aliasing", "-c", "-emit-llvm",
-            source, "-o", raw)
+        run(*target.clang, "-O2", "-Xclang", "-disable-llvm-passes", "-fPIE", "-fno-strict-aliasing", "-c",
+            "-emit-llvm", source, "-o", raw)
 
         def flags(*compiler: Argument) -> list[list[str]]:
             """With zeros around the operands, and with extremes."""
@@ -51,6 +51,7 @@ class SaturationTest(FileTest):
             run("opt", f"-passes={passes}", raw, "-o", module)
             wanted, with_extremes = flags("llc", "-O1")
             got = flags(TESSERA, level, "-verify-machineinstrs")[1]
-            wrong = [(ours, theirs) for ours, true, theirs in zip(got, wanted, with_extremes, strict=True) if ours != true]
+            lines = zip(got, wanted, with_extremes, strict=True)
+            wrong = [(ours, theirs) for ours, true, theirs in lines if ours != true]
             self.assertEqual([ours for ours, theirs in wrong if ours != theirs], [], passes)
             self.assertLessEqual(len(wrong), most_widened)

@@ -1,5 +1,6 @@
 """Each constrained operation, on each target and in each rounding mode: its results and exceptions are IEEE 754's."""
 
+import itertools
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import ieee_oracle as ieee
 from floats_test import FORMATS, Format
+from harness.exact import Model
 from harness.targets import AARCH64, ARM, I686, S390X, TARGETS, THUMB, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 from ieee_oracle import ANY_VALUE, DIVIDE, INEXACT, INVALID, MODES, QUIET_NAN, Outcome, Outcomes, Value
@@ -69,11 +71,11 @@ class Cases:
     def any(self) -> int:
         return self.rng.choice(self.edges) if self.rng.random() < 0.5 else self.format.sample(self.rng)
 
-    def near(self, exact: Fraction | int) -> list[int]:
+    def near(self, exact: Fraction) -> list[int]:
         """The floats around a number, of either sign."""
-        step = abs(exact) * Fraction(1, 4 * self.unit)
+        step = exact / (4 * self.unit)
         sizes = {ieee.encode(self.format, ieee.number(exact + away), mode).bits
-                 for away, mode in ((0, "zero"), (step, "up"), (-step, "down"))}
+                 for away, mode in ((Fraction(0), "zero"), (step, "up"), (-step, "down"))}
         return [size | negative << self.format.bits - 1 for size in sorted(sizes) for negative in (0, 1)]
 
     def case(self, name: str, result: Scalar, rest: str, rows: Sequence[Sequence[int]],
@@ -82,7 +84,7 @@ class Cases:
                     [(row, model(*(ieee.decode(self.format, each) for each in row))) for row in rows])
 
     def pairs(self, count: int) -> list[tuple[int, ...]]:
-        return [*((a, b) for a in self.specials for b in self.specials), *((self.any(), self.any()) for _ in range(count))]
+        return [*itertools.product(self.specials, repeat=2), *((self.any(), self.any()) for _ in range(count))]
 
     def arithmetic(self) -> Iterator[Case]:
         of, bias = self.format, self.format.top // 2
@@ -120,7 +122,7 @@ class Cases:
 
     def quiet(self) -> Iterator[Case]:
         """These raise nothing, and leave even a signalling NaN as it is."""
-        def case(name: str, result: Scalar, rest: str, count: int, model: Callable[..., int]) -> Case:
+        def case(name: str, result: Scalar, rest: str, count: int, model: Model) -> Case:
             rows = [(each, self.any())[:count] for each in self.edges]
             return Case(name, result, (self.format,) * count, rest,
                         [(row, [Outcome(model(*row))] * len(MODES)) for row in rows])
@@ -140,13 +142,14 @@ class Cases:
             yield Case(name, of, (of,) * len(row), DYNAMIC, [(row, [
                 outcome._replace(bits=outcome.bits if result or mode != "down" else ANY_VALUE, optional=INEXACT)
                 for mode, outcome in zip(MODES, ieee.rounded(of, ieee.number(result)))])])
-        yield self.case("log", of, DYNAMIC, [(0,)], lambda _: ieee.raising(ieee.rounded(of, Value("infinite", True)), DIVIDE))
+        pole = ieee.raising(ieee.rounded(of, Value("infinite", True)), DIVIDE)
+        yield self.case("log", of, DYNAMIC, [(0,)], lambda _: pole)
         odd = of.pack(True, of.top // 2, 3)
         size = ieee.decode(of, odd).exact
-        for name, exponents, exact in (("ldexp", (3, 70000, -70000, 2 - of.top // 2 - 3), lambda n: size * Fraction(2) ** n),
-                                       ("powi", (0, 2), lambda n: size ** n)):
+        scaled = {n: size * Fraction(2) ** n for n in (3, 70000, -70000, -1 - of.top // 2)}
+        for name, results in (("ldexp", scaled), ("powi", {n: size ** n for n in (0, 2)})):
             yield Case(name, of, (of, 32), DYNAMIC,
-                       [((odd, n % (1 << 32)), ieee.rounded(of, ieee.number(exact(n)))) for n in exponents])
+                       [((odd, n % (1 << 32)), ieee.rounded(of, ieee.number(exact))) for n, exact in results.items()])
 
     def between_floats(self) -> Iterator[Case]:
         for to in (each for each in FORMATS if each != self.format):
@@ -154,15 +157,15 @@ class Cases:
             if is_narrower:
                 least, unit = Fraction(2) ** (1 - to.top // 2), Fraction(1, 1 << to.precision)
                 limit = Fraction(2) ** (to.top // 2 + 1)
-                for tie in (1 + unit, 1 + 3 * unit, least * unit, least * 3 * unit, least * (1 - unit),
-                            least * (1 - unit / 2), least * 2 * unit, limit * (1 - unit / 2), limit * (1 - unit), limit):
+                for tie in (1 + unit, 1 + 3 * unit, least * unit, least * 2 * unit, least * 3 * unit, limit,
+                            *(end * (1 - part) for end in (least, limit) for part in (unit, unit / 2))):
                     values += self.near(tie)
             yield self.case("fptrunc" if is_narrower else "fpext", to, DYNAMIC if is_narrower else STRICT,
                             [(each,) for each in values], lambda a: ieee.rounded(to, a))
 
     def to_integers(self) -> Iterator[Case]:
         def rows(width: int) -> list[tuple[int]]:
-            half = 1 << width - 1
+            half = Fraction(1 << width - 1)
             limits = (half, half + 1, half - Fraction(1, 2), 2 * half)
             return [(each,) for each in sorted({*self.edges, *(bits for limit in limits for bits in self.near(limit))})]
 
@@ -185,7 +188,8 @@ class Cases:
         for width in (*WIDTHS, *[WIDEST] * (self.format == DOUBLE)):
             values = {0, 1, -1, 65519, 65520, 1 << width - 1, (1 << width - 1) - 1, (1 << width - 1) + 1}
             for _ in range(16):
-                tie = (1 << precision | self.rng.getrandbits(precision)) << self.rng.randrange(max(1, width - precision))
+                shift = self.rng.randrange(max(1, width - precision))
+                tie = (1 << precision | self.rng.getrandbits(precision)) << shift
                 values.add(self.rng.choice((1, -1)) * (tie + self.rng.randint(-1, 1)))
             for name, least in (("sitofp", -1 << width - 1), ("uitofp", 0)):
                 exact = sorted({(each - least) % (1 << width) + least for each in values})
@@ -224,10 +228,12 @@ def function_for(case: Case, number: int) -> str:
     lines, arguments, offset = [], [], 0
     for index, of in enumerate(case.operands):
         loaded = type_name(of, padded_lanes(case))
-        lines += [f"%at{index} = getelementptr i8, ptr %in, i32 {offset}", f"%a{index} = load {loaded}, ptr %at{index}, align 1"]
+        lines += [f"%at{index} = getelementptr i8, ptr %in, i32 {offset}",
+                  f"%a{index} = load {loaded}, ptr %at{index}, align 1"]
         if case.lanes:
             mask = ", ".join(f"i32 {lane}" for lane in range(case.lanes))
-            lines.append(f"%v{index} = shufflevector {loaded} %a{index}, {loaded} poison, <{case.lanes} x i32> <{mask}>")
+            lines.append(f"%v{index} = shufflevector {loaded} %a{index}, {loaded} poison, "
+                         f"<{case.lanes} x i32> <{mask}>")
         arguments.append(f"{type_name(of, case.lanes)} %{'v' if case.lanes else 'a'}{index}")
         offset += size_of(of) * max(padded_lanes(case), 1)
     result, stored = type_name(case.result, case.lanes), type_name(8 * size_of(case.result), case.lanes)

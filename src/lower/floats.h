@@ -18,7 +18,7 @@ struct FloatFormat {
   u128 sign() const { return u128{1} << (exponent_bits + significand_bits()); }
   u128 leading_one() const { return stores_leading_one ? u128{1} << (precision - 1) : 0; }
   u128 quiet() const { return u128{1} << (precision - 2); }  // the bit of a NaN
-  u128 power_of_two(int exponent) const;  // infinity if it is too large
+  u128 power_of_two(int exponent) const;                     // infinity if it is too large
   u128 infinity() const { return power_of_two(bias() + 1); }
 };
 

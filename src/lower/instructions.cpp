@@ -142,7 +142,9 @@ Nodes emit(Lowering& lowering, const IntrinsicForm& form, std::span<const Type> 
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = input_for(lowering, form.inputs[i], inputs[i]);
   const InstInfo& described = lowering.target.insts[form.opcode];
   const bool acts = may_raise || described.is(InstInfo::kStores | InstInfo::kSideEffect);
-  const Op op = acts ? Op::ActingInstruction : described.is(InstInfo::kLoads) ? Op::ReadingInstruction : Op::Instruction;
+  const Op op = acts                             ? Op::ActingInstruction
+                : described.is(InstInfo::kLoads) ? Op::ReadingInstruction
+                                                 : Op::Instruction;
   const i64 row = &form - lowering.target.intrinsics.data();
   const bool has_one = form.results.size() == 1;
   const NodeId made =

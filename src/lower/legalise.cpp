@@ -1,6 +1,8 @@
 // Chooses the way down for a node that the target does not support.
 #include "lower/legalise.h"
 
+#include <algorithm>
+
 #include "lower/floats.h"
 #include "lower/hooks.h"
 #include "lower/integers.h"

@@ -1,6 +1,7 @@
 // Strict conversions: see strict.h. Each way down has one step that rounds, and all its other steps are exact.
+#include <algorithm>
+
 #include "lower/integers.h"
-#include "lower/runtime.h"
 #include "lower/strict.h"
 
 namespace tessera::strict {
@@ -119,7 +120,8 @@ NodeId round_to_half(Lowering& lowering, NodeId value) {
   const NodeId tiny = as_double(kTinyBase, kShift + 1, kRebias - (i64{1} << 52));
   const NodeId size = lowering.select(is_tiny, tiny, as_double(kNormalBase, kShift, kRebias));
   const NodeId sign = lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, half.sign), 48);
-  const NodeId rounded = resize(lowering, kF32, lowering.convert(Op::Bitcast, kF64, lowering.binary(Op::Or, size, sign)));
+  const NodeId rounded =
+      resize(lowering, kF32, lowering.convert(Op::Bitcast, kF64, lowering.binary(Op::Or, size, sign)));
 
   const NodeId tiny_base = lowering.constant(kI32, kTinyBase);
   const NodeId base = lowering.select(is_tiny, tiny_base, lowering.constant(kI32, kNormalBase));

@@ -71,8 +71,7 @@ NodeId round_on_bits(Lowering& lowering, Op op, NodeId value) {
     addend = lowering.binary(Op::LShr, lowering.select(is_odd, unit, mask), 1);
     reaches_one = x.magnitude_is(Op::Ugt, format.power_of_two(-1));
   }
-  NodeId whole =
-      lowering.binary(Op::And, lowering.binary(Op::Add, x.bits, addend), lowering.binary(Op::Xor, mask, -1));
+  NodeId whole = lowering.binary(Op::And, lowering.binary(Op::Add, x.bits, addend), lowering.binary(Op::Xor, mask, -1));
   whole = lowering.binary(Op::Or, whole, x.constant(format.leading_one()));
   const NodeId sign = lowering.binary(Op::And, x.bits, x.constant(format.sign()));
   const NodeId small =

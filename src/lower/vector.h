@@ -120,7 +120,7 @@ NodeId splat(Lowering& lowering, Type type, NodeId value);
 NodeId extract_lane(Lowering& lowering, NodeId vector, NodeId index);
 NodeId insert_lane(Lowering& lowering, NodeId vector, NodeId value, NodeId index);
 NodeId shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32> mask);  // `b` may be none
-NodeId keep_first_lane(Lowering& lowering, NodeId vector);  // and make the others undefined
+NodeId keep_first_lane(Lowering& lowering, NodeId vector);                          // and make the others undefined
 NodeId slice(Lowering& lowering, NodeId vector, unsigned first, unsigned count);
 NodeId scalarise(Lowering& lowering, const Node& node);
 
