@@ -5,6 +5,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import strict_test
 from harness.targets import TARGETS, X86
 from harness.tools import BUILD, ROOT, TESSERA, Argument, FileTest, attempt, run
 
@@ -117,6 +118,9 @@ class WindowsTest(FileTest):
 
     def test_the_runtime_takes_wide_numbers_by_address(self) -> None:
         self.link_and_run(self.compile(self.write("wide.c", WIDE), "-O2"))
+
+    def test_strict_floating_point(self) -> None:
+        strict_test.WINDOWS.check(self.directory, WINE)
 
     def test_dwarf_survives_linking(self) -> None:
         for form in ("obj", "asm"):

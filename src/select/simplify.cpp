@@ -230,6 +230,11 @@ class Simplifier {
     if (described.is(InstInfo::kWritesFlags)) note_flags(inst, described);
     // Nothing is shared across a call, where it would need a callee-saved register.
     if (inst.site != 0) ++stretch_;
+    // Nor, under strict floating point, across what may change the rounding mode or clear an exception flag.
+    if (described.is(InstInfo::kSideEffect) && function_.info.global.attrs->strict_fp) {
+      ++stretch_;
+      flags_ = nullptr;
+    }
   }
 
   void note_update(const Update& update) {

@@ -89,9 +89,9 @@ class ExactTest(FileTest):
         cases = [case for case in all_cases if case.rows]
         self.assertTrue(cases)
         for target in TARGETS:
-            is_x87 = target.folder == "i686" and not newer_cpu  # which has no half, and rounds a double twice
+            is_x87 = target.folder == "i686" and not newer_cpu  # which rounds a double twice
             runnable = [case for case in cases if can_run(target, case)
-                        and not (is_x87 and re.search("half|f(add|sub|mul|div) double", case.body))]
+                        and not (is_x87 and re.search("f(add|sub|mul|div) double", case.body))]
             self.check_on(target, runnable,
                           [f"-mcpu={target.newer_cpu}"] if newer_cpu else [*target.features])
 
