@@ -16,6 +16,10 @@ constexpr float kMostTrips = 4096;
 // Sums and products of frequencies stay far from the ends of a float's range.
 constexpr float kLeastFrequency = 1e-12F;
 constexpr float kMostFrequency = 1e12F;
+// An edge is followed into no more loops than this, nor out of more unless it carries such a share of their flow. That
+// keeps the work linear, and so deep a nest has long reached the limits above.
+constexpr unsigned kMostLoopsCrossed = 32;
+constexpr float kLeastShareFollowed = 1.0F / 32;
 
 class Estimator {
  public:
@@ -51,6 +55,7 @@ class Estimator {
   struct Exit {
     BlockId to;
     float flow;
+    unsigned loops_left;
   };
 
   bool holds(BlockId header, BlockId block) const {
@@ -86,14 +91,18 @@ class Estimator {
   }
 
   // Passes on flow from a block of `loop`, which may be none.
-  void deliver(BlockId loop, BlockId to, float flow) {
+  void deliver(BlockId loop, BlockId to, float flow, unsigned loops_left = 0) {
     if (to == loop) return;
     if (loop && !holds(loop, to)) {
-      exits_.push_back({to, flow});
+      exits_.push_back({to, flow, loops_left + 1});
       return;
     }
     // What enters a loop at its side counts as entering at its header.
-    for (BlockId entered = flow_[to].loop; entered != loop; entered = flow_[entered].outer_loop) to = entered;
+    BlockId entered = flow_[to].loop;
+    for (unsigned count = 0; entered != loop && count < kMostLoopsCrossed; ++count) {
+      to = entered;
+      entered = flow_[entered].outer_loop;
+    }
     states_[to].inflow += flow;
   }
 
@@ -111,8 +120,11 @@ class Estimator {
     for (const Exit& exit : exits) leaving += exit.flow;
     // Those that leave the outer loop too come back to the list, never ahead of the one being read.
     exits_.resize(state.first_exit);
-    for (const Exit exit : exits)
-      deliver(flow_[header].outer_loop, exit.to, std::max(kLeastFrequency, state.inflow * (exit.flow / leaving)));
+    for (const Exit exit : exits) {
+      if (exit.loops_left > kMostLoopsCrossed && exit.flow < kLeastShareFollowed * leaving) continue;
+      const float flow = std::max(kLeastFrequency, state.inflow * (exit.flow / leaving));
+      deliver(flow_[header].outer_loop, exit.to, flow, exit.loops_left);
+    }
     state.inflow /= std::max(leaving, 1 / kMostTrips);
   }
 

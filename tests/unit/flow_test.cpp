@@ -88,6 +88,26 @@ TEST_F(FlowTest, DeepNestsStayFinite) {
   EXPECT_NEAR(frequency(flow, 2 * kDepth + 1), 1, 0.01);
 }
 
+TEST_F(FlowTest, ExitsFromDeepInANestReachTheirBlock) {
+  constexpr u32 kDepth = 2000, kEnd = 2 * kDepth + 1;
+  Successors blocks(kEnd + 1);
+  blocks[0] = {1};
+  for (u32 i = 1; i <= kDepth; ++i) blocks[i] = {i + 1, kEnd};
+  for (u32 i = 1; i <= kDepth; ++i) blocks[kDepth + i] = {kDepth + 1 - i, kDepth + i + 1};
+  EXPECT_NEAR(frequency(analyse(blocks), kEnd), 1, 0.1);
+
+  // The innermost loop has the only exit.
+  for (u32 i = 1; i < kDepth; ++i) blocks[i] = {i + 1};
+  blocks[kEnd - 1] = {1};
+  EXPECT_NEAR(frequency(analyse(blocks), kEnd), 1, 0.1);
+}
+
+TEST_F(FlowTest, AnEdgePutAsideStillBringsItsBlockIntoTheOuterLoop) {
+  // Blocks 4 and 5 are a loop with two entries, by way of 2 and of 3. All of them are in the loop of 1.
+  const Flow flow = analyse({{1}, {2, 3}, {4}, {5}, {5}, {4, 6}, {1, 7}, {}});
+  for (u32 block = 1; block <= 6; ++block) EXPECT_EQ(flow[BlockId(block)].loop, BlockId(1)) << block;
+}
+
 TEST_F(FlowTest, RandomGraphsHaveTheirNaturalLoopsInOrder) {
   std::mt19937 random(1);
   for (unsigned round = 0; round < 5000; ++round) {
