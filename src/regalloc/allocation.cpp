@@ -20,11 +20,12 @@ float benefit_of(const Use& use) {
 
 }  // namespace
 
-Allocation::Allocation(MachineFunction& code)
+Allocation::Allocation(MachineFunction& code, WorkLimit work_limit)
     : function(code),
       info(code.info),
       target(info.target),
       arena(info.arena),
+      limit(work_limit),
       steps(arena),
       values(arena, code.vregs.size()),
       defined(arena),

@@ -15,6 +15,7 @@
 #include "machine/target.h"
 #include "regalloc/occupancy.h"
 #include "regalloc/parallel_move.h"
+#include "regalloc/regalloc.h"
 
 namespace tessera::regalloc {
 
@@ -133,6 +134,7 @@ struct Web {
   Reg reg = Reg::None;     // if it is split, that of the range that got one last
   Reg wanted = Reg::None;  // a fixed register that it moves to or from
   bool split = false;
+  bool stays_in_memory = false;  // but for its operands. Its segments may then cover more than where it is live.
 };
 
 struct Range {
@@ -170,7 +172,9 @@ struct Choice {
 };
 
 struct Allocation {
-  explicit Allocation(MachineFunction& code);
+  Allocation(MachineFunction& code, WorkLimit work_limit);
+
+  i64 allowed_work() const { return limit.base + limit.per_step * (steps.size() + edge_count); }
 
   Web& web_of(VReg value) { return webs[values[value].web]; }
   const Web& web_of(VReg value) const { return webs[values[value].web]; }
@@ -220,9 +224,11 @@ struct Allocation {
   FunctionInfo& info;
   const Target& target;
   Arena& arena;
+  WorkLimit limit;
 
   Vec<Step> steps;
   std::span<Block> blocks;
+  u32 edge_count = 0;
   Table<VReg, Value> values;
   Vec<VReg> defined;  // in the order of their definitions
   Vec<FarUse> far_uses;

@@ -53,13 +53,15 @@ class Assigner {
         splitter_(state, pending_) {}
 
   void run() {
+    leave_out_lightest();
     Vec<u64> global(state_.arena);
     Vec<RangeId> local(state_.arena);
     local.reserve(state_.ranges.size());
     for (u32 i = 0, count = state_.ranges.size(); i < count; ++i) {
       const RangeId id(i);
       Range& range = state_.ranges[id];
-      if (range.hinted && std::ranges::any_of(range.uses, [](const Use& use) { return use.is(Use::kPinned); }))
+      if (state_.webs[range.web].stays_in_memory ||
+          (range.hinted && std::ranges::any_of(range.uses, [](const Use& use) { return use.is(Use::kPinned); })))
         splitter_.spill(id);
       else if (!state_.is_local(range))
         global.push_back(u64{~range.size} << 32 | i);
@@ -78,6 +80,28 @@ class Assigner {
   }
 
  private:
+  // To find a range a register costs in proportion to its size. Where all together are too large, far more are live at
+  // once than there are registers, and the lightest have no hope of one.
+  void leave_out_lightest() {
+    constexpr i64 kPositionsAtOnce = 8;
+    i64 excess = -kPositionsAtOnce * state_.allowed_work();
+    if (excess + i64{state_.ranges.size()} * state_.blocks.back().end <= 0) return;
+    const auto competes = [&](const Range& range) { return !state_.webs[range.web].stays_in_memory; };
+    for (const Range& range : state_.ranges) excess += competes(range) ? range.size : 0;
+    if (excess <= 0) return;
+    Vec<u64> by_weight(state_.arena);
+    for (u32 i = 0; const Range& range : state_.ranges) {
+      if (competes(range)) by_weight.push_back(u64{std::bit_cast<u32>(range.weight)} << 32 | i);
+      ++i;
+    }
+    std::sort(by_weight.begin(), by_weight.end());
+    for (const u64* key = by_weight.begin(); excess > 0; ++key) {
+      const Range& range = state_.ranges[RangeId(static_cast<u32>(*key))];
+      state_.webs[range.web].stays_in_memory = true;
+      excess -= range.size;
+    }
+  }
+
   bool is_waiting(RangeId id) const { return state_.ranges[id].evictions != 0; }
   RegClassId class_of(const Range& range) const { return state_.webs[range.web].info.reg_class; }
 

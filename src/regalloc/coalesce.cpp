@@ -1,5 +1,8 @@
 // Joins values into webs wherever a move would connect them and they are never live together, the most frequent move
 // first. It may be this eager because splitting can take a web apart again, at better places.
+//
+// A join costs as much as the segments that it compares and shifts. When the work runs out only cheap ones are made, so
+// what would be one vast web becomes several, with moves between them.
 #include <algorithm>
 
 #include "regalloc/allocation.h"
@@ -29,6 +32,7 @@ class Coalescer {
   explicit Coalescer(Allocation& state)
       : state_(state),
         affinities_(state.arena),
+        work_(state.allowed_work()),
         // A second return from a call finds a value in its slot only if no other has been there.
         enabled_(!state.info.calls_returns_twice) {}
 
@@ -208,12 +212,24 @@ class Coalescer {
     Web& small = state_.webs[merged];
     const RegClassId common = state_.common_class(large.info.reg_class, small.info.reg_class);
     if (common == RegClassId::None || large.remat != nullptr || small.remat != nullptr) return;
+    if (large.stays_in_memory || small.stays_in_memory || !can_afford(large, small)) return;
     if (overlap(small.segments(), large.segments())) return;
     insert(large, small.segments());
     large.info = {common, std::max(large.info.bytes, small.info.bytes)};
     large.use_capacity += small.use_capacity;
     small.segment_count = 0;
     state_.values[VReg(merged.index)].web = kept;
+  }
+
+  bool can_afford(const Web& large, const Web& small) {
+    constexpr u32 kShiftedAtOnce = 8;
+    if (large.segment_count < kShiftedAtOnce || small.segment_count == 0) return true;
+    const Segment* const first_shifted = segment_after(large.segments(), small.first_segment->from);
+    const i64 cost = small.segment_count + (large.first_segment + large.segment_count - first_shifted) / kShiftedAtOnce;
+    work_ += state_.limit.per_step;
+    if (cost > work_) return false;
+    work_ -= cost;
+    return true;
   }
 
   void insert(Web& web, std::span<const Segment> added) {
@@ -236,6 +252,7 @@ class Coalescer {
 
   Allocation& state_;
   Vec<Affinity> affinities_;
+  i64 work_;
   std::span<VReg> destinies_;
   std::span<VReg> roots_;  // for a tied def, the value that its chain of ties starts from
   bool enabled_;

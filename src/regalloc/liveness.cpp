@@ -1,6 +1,11 @@
 // Finds where each value is live, by walking back from its uses to its definition. The work is in proportion to the
 // answer, and a value that stays in its block costs no walk at all.
+//
+// The answer can be as large as the values times the blocks, so the walks share a limit. A value whose walk is cut
+// short counts as live from its definition to the end of the function, and stays in memory, where that harms no other.
+// Values that can be made again lose least by that, so they go last.
 #include <algorithm>
+#include <utility>
 
 #include "regalloc/allocation.h"
 #include "support/error.h"
@@ -14,35 +19,47 @@ class LivenessFinder {
       : state_(state),
         ends_(state.arena.array<Position>(state.blocks.size())),
         marks_(state.arena.array<u64>(state.blocks.size() / 64 + 1)),
-        work_(state.arena.uninitialised<u32>(state.blocks.size())),
-        found_(state.arena.uninitialised<Segment>(state.blocks.size())) {}
+        reached_(state.arena.uninitialised<u32>(state.blocks.size())),
+        found_(state.arena.uninitialised<Segment>(state.blocks.size())),
+        work_(state.allowed_work()) {}
 
   void run() {
     Segment* single = state_.arena.uninitialised<Segment>(state_.defined.size());
+    Vec<VReg> last(state_.arena);
     for (const VReg id : state_.defined) {
       const Value& value = state_.values[id];
       Web& web = state_.webs[value.web];
-      if (value.far_uses != kNone) {
-        const std::span<Segment> segments = gather(id, mark_blocks(value));
-        web.first_segment = segments.data();
-        web.segment_count = web.segment_capacity = segments.size();
+      if (value.far_uses != kNone && web.remat != nullptr) {
+        last.push_back(id);
+      } else if (value.far_uses != kNone) {
+        find_far(id);
       } else if (value.def < value.end) {
         *single = {value.def, value.end, id};
         web.first_segment = single++;
         web.segment_count = web.segment_capacity = 1;
       }
     }
+    for (const VReg id : last) find_far(id);
   }
 
  private:
-  // Marks the blocks that the value is live into, sets their `ends_`, and returns the last.
-  u32 mark_blocks(const Value& value) {
+  void find_far(VReg id) {
+    const Value& value = state_.values[id];
+    Web& web = state_.webs[value.web];
+    work_ += state_.limit.per_step;  // so that a short walk is always finished
+    web.stays_in_memory = !walk(value);
+    const std::span<Segment> segments = web.stays_in_memory ? to_the_end(id) : gather(id);
+    web.first_segment = segments.data();
+    web.segment_count = web.segment_capacity = segments.size();
+  }
+
+  // Lists the blocks that the value is live into, and sets their `ends_`. False if that is too much work.
+  bool walk(const Value& value) {
     const Block* blocks = state_.blocks.data();
-    u32* top = work_;
+    u32* top = reached_;
     u32 last = value.block;
     const auto reach = [&](u32 block, Position end) {
       if (ends_[block] == 0) {
-        marks_[block / 64] |= u64{1} << block % 64;
         last = std::max(last, block);
         *top++ = block;
       }
@@ -51,39 +68,65 @@ class LivenessFinder {
     ends_[value.block] = blocks[value.block].end;
     for (u32 use = value.far_uses; use != kNone; use = state_.far_uses[use].next)
       reach(state_.far_uses[use].block, state_.far_uses[use].end);
-    while (top != work_) {
-      const u32 block = *--top;
-      const bool definition_dominates_use = block > value.block;
+    const u32* next = reached_;
+    i64 work = work_;
+    for (; next != top && std::ssize(blocks[*next].in) < work; ++next) {
+      const bool definition_dominates_use = *next > value.block;
       TESSERA_CHECK(definition_dominates_use);
-      for (const Edge* edge : blocks[block].in) reach(edge->from, blocks[edge->from].end);
+      const std::span<Edge*> in = blocks[*next].in;
+      work -= std::ssize(in) + 1;
+      for (const Edge* edge : in) reach(edge->from, blocks[edge->from].end);
     }
-    return last;
+    work_ = work;
+    reached_count_ = top - reached_;
+    last_ = last;
+    return next == top;
   }
 
-  // Turns the marks into segments, and clears them.
-  std::span<Segment> gather(VReg id, u32 last) {
+  // Calls `visit` with the blocks that were reached, in order. Unless they are far apart, a row of bits sorts them.
+  template <class Visit>
+  void each_reached(u32 first, Visit visit) {
+    const std::span<u32> reached(reached_, reached_count_);
+    if (reached.size() < (last_ - first) / 256) {
+      std::ranges::sort(reached);
+      std::ranges::for_each(reached, visit);
+      return;
+    }
+    for (const u32 block : reached) marks_[block / 64] |= u64{1} << block % 64;
+    for (u32 word = first / 64; word <= last_ / 64; ++word) {
+      for (u64 bits = std::exchange(marks_[word], 0); bits != 0; bits &= bits - 1)
+        visit(word * 64 + std::countr_zero(bits));
+    }
+  }
+
+  // These two give the segments, and clear `ends_`.
+  std::span<Segment> gather(VReg id) {
     const Value& value = state_.values[id];
     Segment* segment = found_;
-    *segment = {value.def, ends_[value.block], id};
-    ends_[value.block] = 0;
-    for (u32 word = value.block / 64; word <= last / 64; ++word) {
-      for (u64 bits = marks_[word]; bits != 0; bits &= bits - 1) {
-        const u32 block = word * 64 + std::countr_zero(bits);
-        const Position start = state_.blocks[block].start;
-        if (segment->to != start) *++segment = {start, 0, id};
-        segment->to = ends_[block];
-        ends_[block] = 0;
-      }
-      marks_[word] = 0;
-    }
+    *segment = {value.def, std::exchange(ends_[value.block], 0), id};
+    each_reached(value.block, [&](u32 block) {
+      const Position start = state_.blocks[block].start;
+      if (segment->to != start) *++segment = {start, 0, id};
+      segment->to = std::exchange(ends_[block], 0);
+    });
     return state_.arena.copy(std::span<const Segment>(found_, segment + 1));
+  }
+
+  std::span<Segment> to_the_end(VReg id) {
+    const Value& value = state_.values[id];
+    ends_[value.block] = 0;
+    for (const u32 block : std::span(reached_, reached_count_)) ends_[block] = 0;
+    return state_.arena.array<Segment>(1, {value.def, state_.blocks.back().end, id});
   }
 
   Allocation& state_;
   std::span<Position> ends_;  // for each block, where the value stops being live in it; zero if it never is
   std::span<u64> marks_;
-  u32* work_;
+  u32* reached_;
   Segment* found_;
+  i64 work_;
+  u32 reached_count_ = 0;
+  u32 last_ = 0;  // of the blocks that were reached
 };
 
 }  // namespace

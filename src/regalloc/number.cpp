@@ -44,6 +44,7 @@ class Numberer {
       for (const MachineEdge& edge : block.edges) ++arrivals[edge.to.index];
     }
     state_.steps.reserve(steps);
+    state_.edge_count = edge_count;
     Edge** in = arena.uninitialised<Edge*>(edge_count);
     for (u32 number = 0; const BlockId id : function_.order) {
       state_.blocks[number++].in = {in, size_t{0}};

@@ -7,11 +7,11 @@
 
 namespace tessera {
 
-void allocate_registers(MachineFunction& function) {
+void allocate_registers(MachineFunction& function, WorkLimit limit) {
   using namespace regalloc;
   std::optional<Trace> trace;
   if (function.info.options.verify) trace.emplace(function);
-  Allocation state(function);
+  Allocation state(function, limit);
   number_steps(state);
   find_live_segments(state);
   coalesce(state);

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "mock_machine.h"
+#include "regalloc/allocation.h"
 #include "regalloc/checker.h"
 #include "support/error.h"
 
@@ -200,7 +201,8 @@ class Generator {
 };
 
 // TESSERA_SEEDS asks for a longer search.
-TEST(Regalloc, RandomFunctionsKeepTheirMeaning) {
+template <class LimitFor>
+void check_random_functions(LimitFor limit_for) {
   const char* wanted = std::getenv("TESSERA_SEEDS");  // NOLINT(concurrency-mt-unsafe)
   const u32 seeds = wanted != nullptr ? std::stoul(wanted) : 1000;
   for (u32 seed = 0; seed < seeds; ++seed) {
@@ -212,8 +214,49 @@ TEST(Regalloc, RandomFunctionsKeepTheirMeaning) {
       return all;
     };
     const std::vector<u64> before = digests();
-    ASSERT_NO_THROW(allocate_registers(program.function)) << "seed " << seed;
+    ASSERT_NO_THROW(allocate_registers(program.function, limit_for(seed))) << "seed " << seed;
     ASSERT_EQ(digests(), before) << "seed " << seed;
+  }
+}
+
+TEST(Regalloc, RandomFunctionsKeepTheirMeaning) {
+  check_random_functions([](u32) { return WorkLimit(); });
+}
+
+TEST(Regalloc, RandomFunctionsKeepTheirMeaningWhenTheWorkRunsOut) {
+  check_random_functions([](u32 seed) { return WorkLimit{.base = seed % 100, .per_step = seed % 2}; });
+}
+
+// Each value that competes for a register costs work all along its life.
+TEST(Regalloc, WorkGrowsWithTheCodeAndNotWithWhatIsLive) {
+  constexpr WorkLimit kLimit{.base = 0};
+  for (const u32 block_count : {1, 2000}) {
+    constexpr u32 kValues = 2000;
+    Program program(8);
+    BlockId block = program.block(1);
+    std::vector<VReg> values(kValues);
+    for (VReg& value : values) program.add(block, kMix, {Operand::def(value = program.value())});
+    for (u32 i = 1; i < block_count; ++i) {
+      const BlockId next = program.block(1);
+      program.add(block, kJump, {Operand::edge(0)});
+      program.function.blocks[block].edges = program.arena.array<MachineEdge>(1, {next, 1});
+      block = next;
+    }
+    for (const VReg value : values) program.add(block, kMix, {Operand::use(value)});
+    program.add(block, kReturn, {});
+
+    regalloc::Allocation state(program.function, kLimit);
+    const auto count_competing = [&] {
+      return std::ranges::count_if(values, [&](VReg value) { return !state.web_of(value).stays_in_memory; });
+    };
+    number_steps(state);
+    find_live_segments(state);
+    EXPECT_LE(count_competing() * (block_count - 1), 2 * state.allowed_work());
+    coalesce(state);
+    collect_uses(state);
+    assign_registers(state);
+    EXPECT_LT(count_competing(), kValues / 4);
+    EXPECT_GT(count_competing(), 64);
   }
 }
 
