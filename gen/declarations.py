@@ -9,7 +9,7 @@ from .syntax import DescriptionError, Expr, Int, Parser, Place, Token, tokenize_
 FAMILIES = Path(__file__).resolve().parent.parent / "rules/families"
 ROLES = ("in", "out", "inout", "early", "temp")
 CLAUSES = ("asm", "bits", "means", "needs", "clobbers", "commutes", "is", "intrinsic", "ensures", "poison", "requires",
-           "doubles")
+           "doubles", "atomic")
 RULE_KINDS = ("rule", "combine", "expand", "rewrite")
 MATCHER_KINDS = ("choice", "pattern", "step")
 KEYWORDS = (*RULE_KINDS, *MATCHER_KINDS, "case", "inst", "op", "operand", "def", "feature", "variant", "registers",

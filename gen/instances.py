@@ -84,6 +84,8 @@ class Elaborator:
             return self.run(expr.args[1], expected)
         if isinstance(expr, Field) and isinstance(expr.base, Call) and expr.base.name in self.declared.insts:
             return self.emit(expr.base, expr.name)
+        if isinstance(expr, Field) and isinstance(expr.base, Ref) and expr.base.sort == "reg":
+            return self.other_result(expr.base, expr.name)
         if not isinstance(expr, Call):
             return expr
         if expr.name in self.declared.insts:
@@ -148,6 +150,12 @@ class Elaborator:
         name = self.add(call.name, inputs, form=form)
         results = [form.operand(result)] if result else [each for each in form.operands if each.is_result]
         return Ref(f"{name}_{results[0].name}", "reg", results[0].type) if results else None
+
+    def other_result(self, result: Ref, name: str) -> Expr:
+        for action in self.instance.actions:
+            if action.form and result.name.startswith(f"{action.name}_") and action.form.operand(name).is_result:
+                return Ref(f"{action.name}_{name}", "reg", action.form.operand(name).type)
+        raise DescriptionError(f"there is no result {name}")
 
     def make(self, op: Definition, call: Call, expected: Expr | None) -> Expr:
         if len(call.args) != len(op.params):

@@ -11,16 +11,15 @@ from harness.tools import ROOT, FileTest, attempt
 sys.path.insert(0, str(ROOT))
 
 from gen.declarations import read_files  # noqa: E402
-from gen.description import Description  # noqa: E402
+from gen.description import Description, target_folders  # noqa: E402
 from gen.prove import mutants  # noqa: E402
 from gen.prove.decide import Prover, Status, Verdict  # noqa: E402
 from gen.prove.solver import Solver  # noqa: E402
-from gen.prove.theorems import load, rule_theorems, target_names, theorems, trait_theorems  # noqa: E402
+from gen.prove.theorems import SHARED, load, rule_theorems, target_names, theorems  # noqa: E402
+from gen.prove.theorems import trait_theorems, with_pointers  # noqa: E402
 
 MUTANTS = 400 if os.environ.get("TESSERA_THOROUGH") else 12  # of each kind, for each target
 STEPS = 2_000_000
-INPUTS = [ROOT / "rules/operations.tess", *sorted((ROOT / "src/targets/x86").glob("x86_64/*.tess")),
-          *sorted((ROOT / "src/targets/x86").glob("*.tess"))]
 
 # Each with a part of the complaint that it has to get.
 WRONG_RULES = {
@@ -58,6 +57,69 @@ WRONG_RULES = {
     "combine zext<i32, i8>(x) => anyext<i32, i8>(x)": "the results differ",
     "combine<T: anyint, U: anyint> anyext(x) => trunc<T, U>(x)": "there is no trunc",
     "combine splat<v2i64>(anyext<i64, i8>(x)) => insert_lane<v2i64>(splat<v2i64>(zext<i64>(x)), sext<i64>(x), 1)": "",
+    # A node's flags, wherever they are asked for.
+    "rule n @ add<i32>(a, const c) if fits(c, 8) => ADD<i32>(a, c + nuw(n))": "the results differ",
+    "combine<T: anyint> n @ mul(x, const c) if c == 77 => mul(x, c + nsw(n))": "the results differ",
+    "combine n @ add<i8>(x, {nuw(n)}) => x": "the results differ",
+    "combine n @ fmul<f32>(x, 0x3f800000) => fmul<f32>(x, when(nnan(n), 0, 0x3f800000))": "the results differ",
+    "case indexed = n @ add(x, const c) if fits(c, 8) => address(x, none, 1, c + nsw(n), space)": "`ensures`",
+    # Types that a rule tells apart.
+    "combine<T: anyints> xor(x, const c) => xor(x, when(T.lanes == 4, c + 1, c))": "xor<v",
+    "combine<T: anyints> xor(x, const c) => xor(x, c + (T == v16i16))": "xor<v16i16>",
+    "combine<T: anyfloats> fneg(x) if T.size == 256 => x": "fneg<v",
+    "expand<T: anyints> xor(x, const c) => xor(x, c + (T.lanes == 7))": "xor<v7i",
+    "expand<T: anyint> xor(x, const c) => xor(x, c + (T.bits & 2))": "xor<i2>",
+    "expand<T: anytype> abs(x) if T.bits > 128 => x": "abs<i129>",
+    "expand<T: anyint, U: anyint> sext<T, U>(x) if T.bits - U.bits == 41 => zext<T, U>(x)": "the results differ",
+    # Accesses in the graph.
+    "combine load<i16>(p) => let first = load<i16>(p); load<i16>(p)": "replaces an access",
+    "combine load<i16>(p) => trunc<i16, i32>(zext<i32, i16>(load<i16>(p)))": "replaces an access",
+    "combine atomic_load<i32>(p) => load<i32>(p)": "replaces an access",
+    "combine atomic_or<i32>(0, p) => atomic_add<i32>(0, p)": "replaces an access",
+    "combine add<i32>(load(p), 0) => load<i32>(p)": "looks into an access",
+    "combine sub<i32>(load(p), load(p)) => 0": "looks into an access",
+    "combine add<i32>(x, 0) => let barrier = fence(); x": "makes an access or an effect",
+    # What is selected at each use.
+    "rule<T: i32> 0 => CLEAR()": "between a compare and its use",
+    "rule<T: i32> const c if c == 1 => ADD<i32>(MOVI<i32>(0), 1)": "between a compare and its use",
+    "rule load<i32>(m: address) => ADD<i32>(MOVI<i32>(0), m)": "between a compare and its use",
+    "rule absolute(a) => ADD<i64>(a, 0)": "between a compare and its use",
+    # Atomicity and order.
+    "rule<T: int> atomic_add<T, void>(v, m: address) => ADD(m, v)": "not atomic",
+    "rule atomic_xchg<i32>(v, m: address) => let old = MOV<i32>(m); MOV<i32>(m, v); FULLFENCE(); old": "not one atomic",
+    "rule atomic_load<i32>(m: address) => XADD<i32>(MOVI<i32>(0), m)": "writes 1 times",
+    "rule atomic_load<f128>(m: address) => LOADUPS(m)": "not atomic",
+    "rule n @ fence() if ordering(n) == sequential => none": "lacks a barrier",
+    "rule fence() => none": "lacks a barrier",
+    "rule<T: int> n @ atomic_store(v, m: address) if ordering(n) == sequential => MOV(m, v)": "may pass its store",
+    "rule atomic_store<i32>(v, m: address) => FULLFENCE(); MOV<i32>(m, v)": "may pass its store",
+    "rule current_address(a) => a": "lacks the pattern's opaque effect",
+}
+WRONG_ELSEWHERE = {
+    SHARED: {"combine<T: anyint> xor(x, const c) => xor(x, c + (ptr.bits == 32))": "the results differ"},
+    "i686": {
+        "rule atomic_load<i64>(m: address) => LOAD_PAIR(m)": "not atomic",
+        "rule atomic_store<f64>(v, m: address) => STORESD(m, v)": "may pass its store"},
+    "aarch64": {
+        "rule n @ atomic_load<i32>(m: address4) if ordering(n) == acquire => LDR<i32>(m)": "may pass its load",
+        "rule atomic_load<i32>(m: address4) => let v = LDR<i32>(m); DMB(inner_all); v": "may pass a sequential store",
+        "rule n @ atomic_store<i32>(v, m: address4) if ordering(n) == release => DMB(inner_loads); STR<i32>(m, v)":
+            "may pass an earlier access",
+        "rule n @ atomic_add<i32>(v, p) => LDADD<i32>(v, pointer(p), order_of(n) & 1)": "may pass an earlier access",
+        "rule n @ atomic_xchg<i32>(v, p) => SWAP_LOOP<i32>(v, pointer(p), order_of(n) & 2)": "may pass its load",
+        "rule fence() => DMB(inner_loads)": "lacks a barrier",
+        "rule fence() => DMB(7)": "lacks a barrier",  # other processors do not see it
+        "rule dmb(15) => DMB(inner_all)": "lacks a barrier",
+        "rule dsb(const c) if ufits(c, 4) => ISB(c)": "events",
+        "rewrite DMB(11) => DMB(9)": "lacks a barrier"},
+    "arm": {
+        "rule atomic_load<i32>(m: long_address) => let v = LDR(m); fenced; v": "may pass a sequential store",
+        "rule atomic_store<i32>(v, m: long_address) => fenced; STR<i32>(m, v)": "may pass its store",
+        "rule atomic_add<i32>(v, p) => fenced; ADD_LOOP<i32>(v, pointer(p))": "may pass its load"},
+    "s390x": {
+        "rule atomic_store<i32>(v, m: address) => ST<i32>(m, v)": "may pass its store",
+        "rule store_words(low, high, m: address) => STPQ(m, high, low)": "may pass its store",
+        "rule fence() => none": "lacks a barrier"},
 }
 RIGHT_RULES = [
     "combine anyext<i32, i8>(x) => sext<i32, i8>(x)",
@@ -65,6 +127,7 @@ RIGHT_RULES = [
     "combine<T: anyint> lshr(n @ shl(x, 1), 1) if nuw(n) => x",
     "combine<T: anyfloat> n @ fadd(x, 0) if nsz(n) => x",
     "rule zext<i64, i32>(add(a, b)) => ADD<i32>(a, b)",
+    "rule atomic_store<i32>(v, m: address) => MOV<i32>(m, v); FULLFENCE()",
 ]
 WRONG_TRAITS = {
     "commutes a b  means a = a - b": "a differs",
@@ -81,23 +144,29 @@ class VerdictTest(FileTest):
         self.prover = Prover(Solver(), STEPS)
         self.addCleanup(self.prover.solver.close)
 
-    def verdicts(self, texts: list[str]) -> list[Verdict]:
-        """Of each line, when it is added to x86's description."""
+    def verdicts(self, texts: list[str], target: str = "x86") -> list[Verdict]:
+        """Of each line, when it is added to a target's description."""
         path = self.write("added.tess", "\n".join(texts))
-        description = Description(read_files([*INPUTS, path]), "x86")
-        added = [each for each in (*rule_theorems(description, "x86"), *trait_theorems(description, "x86"))
+        own = [each for folder in target_folders().get(target, []) for each in sorted(folder.glob("*.tess"))]
+        declared = read_files([ROOT / "rules/operations.tess", *own, path])
+        description = with_pointers(Description(declared), "i64") if target == SHARED else Description(declared, target)
+        added = [each for each in (*rule_theorems(description, target), *trait_theorems(description, target))
                  if each.place.file == str(path)]
         self.assertEqual(len(added), len(texts))
         return [self.prover.theorem(theorem.claims()) for theorem in added]
 
-    def expect_failures(self, texts: list[str], complaints: list[str]) -> None:
-        for text, complaint, verdict in zip(texts, complaints, self.verdicts(texts)):
+    def expect_failures(self, texts: list[str], complaints: list[str], target: str = "x86") -> None:
+        for text, complaint, verdict in zip(texts, complaints, self.verdicts(texts, target)):
             with self.subTest(text):
                 self.assertEqual(verdict.status, Status.FAILED)
                 self.assertIn(complaint, verdict.detail)
 
     def test_wrong_rules_fail(self) -> None:
         self.expect_failures(list(WRONG_RULES), list(WRONG_RULES.values()))
+
+    def test_wrong_rules_of_other_targets_fail(self) -> None:
+        for target, rules in WRONG_ELSEWHERE.items():
+            self.expect_failures(list(rules), list(rules.values()), target)
 
     def test_wrong_traits_fail(self) -> None:
         texts = [f'inst WRONG{index}(a: inout gpr<i32>, b: gpr<i32>)  asm "nop"  bits 0x90  {clauses}'
@@ -165,6 +234,26 @@ class CommandTest(FileTest):
         self.assertIn("1 proved", self.prove("mine.tess", "--changed", "--sample=1")[1][-1])
         self.write("rules/mine.tess", "combine sub<i8>(add(x, 3), 4) => x\n")
         self.assertEqual(self.prove("mine.tess", "--changed")[0], 1)
+
+    def test_the_sample_changes_with_the_commit(self) -> None:
+        self.write("rules/mine.tess", "".join(f"combine sub<i8>(add(x, {n}), {n}) => x\n" for n in range(1, 13)))
+        self.assertEqual(self.prove("mine.tess", "--record")[0], 0)
+        ledger = self.directory / "rules/ledger.txt"
+        ledger.write_text(ledger.read_text().replace(" proved ", " lemma "))
+        git = ("env", "GIT_AUTHOR_DATE=@0 +0000", "GIT_COMMITTER_DATE=@0 +0000",
+               "git", "-c", "user.name=test", "-c", "user.email=test@example.org")
+
+        def sampled() -> set[str]:
+            lines = self.prove("mine.tess", "--changed", "--sample=6", "--verbose")[1]
+            return {line for line in lines if line.startswith("rules/") and line.endswith(" proved")}
+
+        samples = []
+        for command in (["init"], ["commit", "--allow-empty", "-m", "one"], ["commit", "--allow-empty", "-m", "two"]):
+            self.assertEqual(attempt(*git, *command, cwd=self.directory).returncode, 0)
+            samples.append(sampled())
+        self.assertEqual(len(samples[2]), 6)
+        self.assertNotEqual(samples[1], samples[2])
+        self.assertEqual(samples[2], sampled())
 
     def test_too_few_proofs_fail_the_check(self) -> None:
         self.write("rules/mine.tess", "combine urem<i64>(a, b) => sub(a, mul(udiv(a, b), b))\n")

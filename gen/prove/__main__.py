@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import os
+import subprocess
 import sys
 import textwrap
 from collections import Counter
@@ -122,13 +123,19 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--changed", action="store_true",
                         help="trust the ledger for what has not changed, and fail if too few rules are proved")
     parser.add_argument("--sample", type=int, default=0, metavar="N", help="with --changed, prove N others again")
-    parser.add_argument("--seed", type=int, default=1, help="of the sample")
+    parser.add_argument("--seed", help="of the sample; default: the commit's hash")
     parser.add_argument("--record", action="store_true", help="write the statuses to the ledger")
     parser.add_argument("--ledger", type=Path, default=LEDGER, metavar="FILE", help="default: rules/ledger.txt")
     options = parser.parse_args()
     if options.jobs < 1 or options.steps < 1000 or options.sample < 0:
         parser.error("--jobs needs at least 1, --steps at least 1000, and --sample at least 0")
     return options
+
+
+def draw_sample(chosen: list[Theorem], count: int, seed: str | None) -> set[str]:
+    seed = seed or subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT, capture_output=True, text=True).stdout.strip()
+    print(f"the sample is that of --seed={seed}", flush=True)
+    return {each.name for each in Random(seed).sample(chosen, min(count, len(chosen)))}
 
 
 def prove(options: argparse.Namespace) -> bool:
@@ -139,7 +146,7 @@ def prove(options: argparse.Namespace) -> bool:
     session = Session(chosen, Prover(Solver(options.cache), options.steps))
     if options.changed:
         session.trusted = dict(ledger.values())
-        session.sampled = {each.name for each in Random(options.seed).sample(chosen, min(options.sample, len(chosen)))}
+        session.sampled = draw_sample(chosen, options.sample, options.seed) if options.sample else set()
     statuses, recorded = {}, ledger if options.names else {}
     for theorem, key, verdict in settle_all(session, options.jobs):
         statuses[theorem] = verdict.status

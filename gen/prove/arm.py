@@ -188,8 +188,8 @@ class ArmProcessor(Processor):
     register_bits = dict.fromkeys(GENERAL, 32) | FLOAT_UNITS
     memory_address = PAGE + 4096 - MEMORY_BYTES
 
-    def __init__(self, fields: Fields) -> None:
-        self.fields = fields
+    def __init__(self, fields: Fields, architecture: str = "armv7ve", cpu: str = "cortex-a15") -> None:
+        self.fields, self.architecture, self.cpu = fields, architecture, cpu
 
     def record(self, random: Random, form: Form, operand: Operand, free: list[str]) -> tuple[Field, ...]:
         base, index = random.sample([name for name in free if name in GENERAL], 2)
@@ -217,10 +217,10 @@ class ArmProcessor(Processor):
     def execute(self, texts: list[str], starts: list[tuple[int, Snapshot]], folder: Path) -> list[Snapshot]:
         stubs = "".join(f".data; .word 1f + {int(self.fields.thumb)}; .text; 1: {text.replace('EDGE', '2f')}; "
                         "b fell_through; 2: b taken\n" for text in texts)
-        source = self.fields.preamble() + PROGRAM + stubs
+        source = self.fields.preamble(self.architecture) + PROGRAM + stubs
         program = build_program(TOOLS, source, folder, f"--section-start=.page={PAGE:#x}")
         records = [as_record(*start) for start in starts]
-        answers = run_records(["qemu-arm", "-cpu", "cortex-a15", program], records, [texts[at] for at, _ in starts])
+        answers = run_records(["qemu-arm", "-cpu", self.cpu, program], records, [texts[at] for at, _ in starts])
         return list(map(as_snapshot, answers))
 
 
@@ -229,7 +229,9 @@ def lacking(*features: str) -> Callable[[Form], bool]:
 
 
 ARM, THUMB = Fields(thumb=False), Fields(thumb=True)
-MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", "mclass")),
-         Mode("thumbv7", THUMB.assembler(), ArmProcessor(THUMB), lacking("a32", "mclass")),
-         Mode("thumbv7", THUMB.assembler(), None, lacking("a32", "mclass", "neon", "vfp"), MAY_CHANGE_FLAGS),
-         Mode("thumbv7em", THUMB.assembler("armv7e-m"), None, lambda form: "mclass" in form.features)]
+MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", "mclass", "v8")),
+         Mode("thumbv7", THUMB.assembler(), ArmProcessor(THUMB), lacking("a32", "mclass", "v8")),
+         Mode("thumbv7", THUMB.assembler(), None, lacking("a32", "mclass", "v8", "neon", "vfp"), MAY_CHANGE_FLAGS),
+         Mode("thumbv7em", THUMB.assembler("armv7e-m"), None, lambda form: "mclass" in form.features),
+         *(Mode(triple, fields.assembler("armv8-a"), ArmProcessor(fields, "armv8-a", "max"),
+                lambda form: "v8" in form.features) for triple, fields in (("armv8", ARM), ("thumbv8", THUMB)))]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Iterator
 
+from .ordering import barrier_demands
 from .primitives import Value, reinterpreted
 from .state import Access, Run, World
 from .terms import FALSE, TRUE, Term, all_of, any_of, below, equal, join, variables
@@ -63,6 +64,9 @@ def effect_goals(source: Run, target: Run, ordered_reads: list[Access], may_chan
     yield Goal("control goes elsewhere", equal(source.destination(), target.destination()))
     if target.is_opaque and not source.is_opaque:
         yield Goal("it has an opaque effect, and the pattern has none", FALSE)
+    if source.is_opaque and not target.is_opaque:
+        yield Goal("it lacks the pattern's opaque effect", FALSE)
+    yield from (Goal(complaint, holds) for complaint, holds in barrier_demands(source, target))
     if [(name, len(args)) for name, args in source.events] != [(name, len(args)) for name, args in target.events]:
         yield Goal("its events are not those of the pattern", FALSE)
         return
@@ -72,6 +76,11 @@ def effect_goals(source: Run, target: Run, ordered_reads: list[Access], may_chan
     for name in source.world.description.declared.states:
         if name in source.changed or name not in may_change:
             yield from refinement(f"it leaves another value in {name}", source.state(name), target.state(name))
+
+
+def flag_goals(source: Run, target: Run, complaint: str = "{} differs") -> Iterator[Goal]:
+    for name in source.world.description.declared.flags:
+        yield from refinement(complaint.format(name), source.state(name), target.state(name))
 
 
 def joined_by_choices(goals: list[Goal], choices: set[Term]) -> list[Goal]:

@@ -17,7 +17,7 @@ from .machine import Instruction, Part, free_inputs, record_meaning, with_upper_
 from .observed import Expectation
 from .primitives import I64, Value, number, plain
 from .samples import sample
-from .state import Access, Run, World
+from .state import Run, World
 from .terms import Term, constant, evaluate, extract, join, subterms, variable
 
 # The value of each register, flag and state, of `memory`, and of `edge`: the one by which control left.
@@ -181,7 +181,7 @@ class Trial:
         self.inputs = {name: (value.type, [(name, 0, value.type.size)]) for name, value in world.state.items()}
         self.slot = world.slot("memory", MEMORY_BYTES)
         self.memories: list[Memory] = []
-        self.run.waiting_writes.append(Access(self.slot, plain(Type("i", 8, MEMORY_BYTES), self.before["memory"])))
+        self.run.write(self.slot, plain(Type("i", 8, MEMORY_BYTES), self.before["memory"]))
         self.run.commit()
         pairs = list(zip(self.form.operands, example.fillings))
         results = Instruction(self.run, self.form, {operand.name: self.input(operand, filling, random)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Mapping
 
 from ..description import Form, Operand
-from ..syntax import Call, DescriptionError, Expr, Int
+from ..syntax import Call, DescriptionError, Expr, Int, Name
 from ..values import Ref, Type
 from .meaning import Interpreter
 from .primitives import I1, I64, NUMBER, Value, less, number, plain
-from .state import Access, Run, World
+from .state import Run, World
 from .terms import Term, below, concat, constant, equal, extract, resize
 
 PLAIN, NONE, SLOT, SYMBOL = range(4)  # kinds of Part; a symbol's variants count on from the last
@@ -111,9 +111,17 @@ class Instruction(Interpreter):
             raise DescriptionError(f"{self.form.name} writes its input {operand.name}")
         value = self.run.frozen(self.typed(expr, operand.type))
         if operand.is_memory:
-            self.run.waiting_writes.append(Access(self.inputs[operand.name].bits, value))
+            self.run.write(self.inputs[operand.name].bits, value)
         else:
             self.results[operand.name] = value
+
+    def with_atomicity(self, meaning: Expr) -> Expr:
+        strength = self.form.inst.clauses.get("atomic")
+        if self.form.inst.name in self.world.listed("atomic_when_aligned"):
+            strength = Name("unordered")
+        if not strength:
+            return meaning
+        return Call("atomically", (self.description.fold(strength, self.form.bindings), meaning))
 
     def execute(self) -> dict[str, Value]:
         """Gives the values of its results."""
@@ -128,7 +136,7 @@ class Instruction(Interpreter):
                 self.run.needs.append((f"{self.form.name} may get an unaligned address",
                                        is_aligned(address, operand.align)))
         try:
-            self.value(self.form.meaning)
+            self.value(self.with_atomicity(self.form.meaning))
         except DescriptionError as error:
             raise DescriptionError(f"in {self.form.name} at {self.form.inst.place}: {error}") from None
         self.run.commit()

@@ -16,6 +16,7 @@ from .primitives import Value, as_signed, number
 from .promise import Promise
 from .state import Access, Run
 from .terms import FALSE, TRUE, Term, all_of, below, constant, equal, resize, sign_resize, variable
+from .type_samples import expressions
 
 # The engine's answers to these say nothing about values.
 FREE_QUESTIONS = ("one_use", "cheap", "paired", "has", "is_legal", "supports", "min_size", "opt_size", "is_test")
@@ -38,6 +39,8 @@ class Matched(Interpreter):
     def __init__(self, run: Run, instance: Instance, leaves_may_be_poison: bool) -> None:
         super().__init__(run, {"space": number(run.world.space)}, instance.types)
         self.instance, self.leaves_may_be_poison = instance, leaves_may_be_poison
+        self.scope["ordering"] = number(variable("ordering(n)", 32))
+        self.asked = {part.name for part in expressions(instance) if isinstance(part, Call)}
         self.patterns = {node.name: node for node in instance.pattern.nodes()}
         self.aliases: dict[str, str] = {}  # of leaves that the pattern names twice
         self.nodes: dict[str, Value] = {}
@@ -96,8 +99,8 @@ class Matched(Interpreter):
         return self.run.frozen(value) if value.type.lanes and node is not self.instance.pattern else value
 
     def flag(self, flag: str, node: str) -> Term:
-        """A flag that the guard does not ask about can only add poison, so the hardest case is that it is clear."""
-        return variable(f"{flag}({self.original(node)})", 1) if f"{flag}(" in str(self.instance.guard) else FALSE
+        """A flag that the rule nowhere asks about can only add poison, so the hardest case is that it is clear."""
+        return variable(f"{flag}({self.original(node)})", 1) if flag in self.asked else FALSE
 
     def match_constant(self, node: Pattern, of: Type) -> Value:
         if of.bits > 64:

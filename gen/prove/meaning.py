@@ -10,7 +10,7 @@ from ..syntax import Call, DescriptionError, Expr, Int, Name
 from ..values import VOID, Ref, Type
 from .primitives import (CLOSED, CONVERSIONS, I1, I64, NUMBER, PREDICATES, UNDEFINED, Value, broadcast, lane_at, mapped,
                          number, plain, reinterpreted, selected, truth)
-from .state import Access, Run
+from .state import Run
 from .terms import FALSE, TRUE, Term, all_of, choose, constant, resize, sign_resize
 
 NOTHING = Value(VOID, (), ())
@@ -156,7 +156,8 @@ class Interpreter:
         if not (body := clause(self.description, name, "means", types)):
             return self.uninterpreted(name, of, args)
         scope = {flag: number(flags[flag] if flags else FALSE) for flag in NODE_FLAGS}
-        scope |= {"space": self.scope.get("space", number(0))} | dict(zip((each.name for each in op.params), args))
+        scope |= {each: self.scope.get(each, number(0)) for each in ("space", "ordering")}
+        scope |= dict(zip((each.name for each in op.params), args))
         inner = Interpreter(self.run, scope, dict(types))
         result = inner.value(body, None if of == VOID else of)
         if of == VOID:
@@ -307,7 +308,21 @@ def read(meaning: Interpreter, call: Call, _: Type | None) -> Value:
 
 @special("write")
 def write(meaning: Interpreter, call: Call, _: Type | None) -> Value:
-    meaning.run.waiting_writes.append(Access(address(meaning, call.args[1]), meaning.value(call.args[0])))
+    meaning.run.write(address(meaning, call.args[1]), meaning.value(call.args[0]))
+    return NOTHING
+
+
+@special("atomically")
+def atomically(meaning: Interpreter, call: Call, expected: Type | None) -> Value:
+    outer, meaning.run.strength = meaning.run.strength, meaning.term(call.args[0])
+    result = meaning.value(call.args[1], expected)
+    meaning.run.strength = outer
+    return result
+
+
+@special("barrier")
+def barrier(meaning: Interpreter, call: Call, _: Type | None) -> Value:
+    meaning.run.barriers.append((meaning.run.step, meaning.term(call.args[0])))
     return NOTHING
 
 

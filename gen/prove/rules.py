@@ -5,16 +5,21 @@ from dataclasses import replace
 from ..description import Description, Operand
 from ..instances import Action, Instance
 from ..patterns import Pattern
-from ..syntax import Call, DescriptionError, Expr, Name, walk
+from ..syntax import Call, DescriptionError, Expr, Int, Name, walk
 from ..values import VOID, Ref, Type
-from .claims import Claim, Goal, effect_goals, make_claim, refinement
+from .claims import Claim, Goal, effect_goals, flag_goals, make_claim, refinement
 from .machine import NONE, SLOT, Instruction, Part, in_register, record_meaning, variant_kind, with_upper_bits
 from .matched import Matched
 from .meaning import NOTHING, Interpreter, clause, is_well_typed
+from .ordering import atomic_demands
 from .primitives import I1, I8, I64, NUMBER, Value, number, plain
 from .promise import Promise, changeable_states
-from .state import Access, Run, World
+from .state import Run, World
 from .terms import FALSE, Term, all_of, below, constant, resize, variable
+
+# Besides the operations that always float, lowering makes constants of these.
+SOMETIMES_FLOATING = ("load", "replicate", "bitcast")
+SELECTED_AT_ENTRY = "global_base"  # see LoweringHooks::Facts
 
 
 class Selected:
@@ -31,7 +36,7 @@ class Selected:
             value = self.matched.node("n" if name == "result" else name)
             self.slots[name] = self.world.slot(name, value.type.bytes)
             if name != "result":
-                self.run.waiting_writes.append(Access(self.slots[name], self.run.frozen(value)))
+                self.run.write(self.slots[name], self.run.frozen(value))
                 self.run.commit()
         return self.slots[name]
 
@@ -146,6 +151,13 @@ def names_a_state(description: Description, root: Pattern) -> bool:
                for meaning in meanings if meaning for part in walk(meaning) if isinstance(part, Name))
 
 
+def may_float(description: Description, root: Pattern) -> bool:
+    """Such a node is selected in the midst of the rule that uses it, where the flags may be live."""
+    if root.op == SELECTED_AT_ENTRY:
+        return False
+    return root.kind != "op" or root.op in SOMETIMES_FLOATING or "kFloats" in description.op_traits(root.op)
+
+
 def selection_claim(description: Description, instance: Instance) -> Claim:
     """A register holds bits even for poison, so what is right for all bits is right for poison leaves too."""
     world = World(description)
@@ -161,7 +173,32 @@ def selection_claim(description: Description, instance: Instance) -> Claim:
     is_ordered = not matcher and description.touches_memory(instance.pattern.op or "add")
     goals += [*selected.kept_inputs(),
               *effect_goals(source, target, selected.matched.reads["n"] if is_ordered else [], may_change)]
+    if any(access.strength is not None for access in source.reads + source.writes):
+        by_loads = selected.matched.holds(world.macro("sequenced_by_loads") or Int(0))
+        goals += [Goal(complaint, holds) for complaint, holds in atomic_demands(source, target, by_loads)]
+    if not matcher and may_float(description, instance.pattern):
+        goals += flag_goals(source, target, "it changes {}, and may be selected between a compare and its use")
     return finished(selected.matched, target, goals, given)
+
+
+def is_access(run: Run) -> bool:
+    return bool(run.reads or run.writes or run.barriers)
+
+
+def placement_goals(description: Description, instance: Instance, source: Run, target: Run) -> list[Goal]:
+    """What a graph rule makes stands where its root stood, and is neither volatile nor atomic."""
+    def is_pinned(op: str) -> bool:
+        return op in description.declared.ops and description.touches_memory(op)
+
+    goals = []
+    is_effect = is_pinned(instance.pattern.op)
+    if is_effect and is_access(source):
+        goals.append(Goal("it replaces an access, which may be volatile or atomic", FALSE))
+    if any(is_pinned(node.op) for arg in instance.pattern.args for node in arg.nodes() if node.kind == "op"):
+        goals.append(Goal("it looks into an access or an effect, which others may have followed", FALSE))
+    if any(is_pinned(action.callee) for action in instance.actions) and (not is_effect or is_access(target)):
+        goals.append(Goal("it makes an access or an effect that the pattern does not", FALSE))
+    return goals
 
 
 def graph_claim(description: Description, instance: Instance) -> Claim:
@@ -187,7 +224,8 @@ def graph_claim(description: Description, instance: Instance) -> Claim:
     given = node(instance.result)
     if given.type != matched.root.type:
         return finished(matched, target, [Goal(f"it gives {given.type}", FALSE)], NOTHING)
-    goals = [*refinement("the results differ", matched.root, given), *effect_goals(source, target, [], [])]
+    goals = [*placement_goals(description, instance, source, target),
+             *refinement("the results differ", matched.root, given), *effect_goals(source, target, [], [])]
     return finished(matched, target, goals, given)
 
 

@@ -56,6 +56,8 @@ class World:
 class Access:
     address: Term
     value: Value
+    strength: Term | None = None  # if it is atomic: see ordering.py
+    step: int = 0
 
     @property
     def size(self) -> Term:
@@ -74,6 +76,9 @@ class Run:
     events: list[tuple[str, list[Value]]] = field(default_factory=list)
     exits: list[tuple[Term, Term]] = field(default_factory=list)  # each condition and where it leads
     is_opaque: bool = False
+    step: int = 0  # counts the instructions that have run
+    strength: Term | None = None  # of the accesses that are now being made
+    barriers: list[tuple[int, Term]] = field(default_factory=list)  # each step and its orders
     changed: dict[str, Value] = field(default_factory=dict)  # flags and states
     slot_bytes: dict[Term, Value] = field(default_factory=dict)
     waiting_state: dict[str, Value] = field(default_factory=dict)
@@ -128,10 +133,13 @@ class Run:
         value = reinterpreted(Value(Type("i", 8, of.bytes), tuple(part.lanes[0] for part in parts),
                                     tuple(part.poison[0] for part in parts)), of)
         if not self.is_private(address, of.bytes):
-            self.reads.append(Access(address, value))
+            self.reads.append(Access(address, value, self.strength, self.step))
             if self.world.pointer.bits < 64 and not self.world.macro("flat_addresses"):  # no object wraps around
                 self.world.facts.append(below(address, constant((1 << self.world.pointer.bits) - of.bytes + 1, 64)))
         return value
+
+    def write(self, address: Term, value: Value) -> None:
+        self.waiting_writes.append(Access(address, value, self.strength, self.step))
 
     def commit(self) -> None:
         for write in self.waiting_writes:
@@ -143,6 +151,7 @@ class Run:
                 self.slot_bytes[at] = Value(I8, (byte,), (bad,))
         self.changed |= self.waiting_state
         self.waiting_state, self.waiting_writes = {}, []
+        self.step += 1
 
 
 def as_bytes(value: Value) -> Value:

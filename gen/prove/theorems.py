@@ -1,6 +1,7 @@
 """Everything that there is to prove about a description, by name."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -9,20 +10,14 @@ from typing import Callable, Iterator
 from ..declarations import Definition, Rule
 from ..description import Description, target_folders
 from ..instances import instances_at, rewrite_at
-from ..syntax import Call, Expr, Int, Name, Place, operands_of, walk
-from ..values import Type
+from ..syntax import Call, Expr, Int, Name, Place, walk
 from .claims import Claim
 from .matched import CannotMatch
 from .rules import graph_claim, selection_claim
 from .traits import TRAITS, operation_commutes, rewrite_claim, trait_claims
+from .type_samples import generic_instances, members, type_choices
 
 SHARED = "shared"
-# The members at which a rule over an open set of types is proved.
-INTEGERS, FLOATS = "i1 i5 i8 i16 i24 i32 i64", "f16 f32 f64"
-INTEGER_VECTORS, FLOAT_VECTORS = "v2i1 v3i8 v2i16 v2i32 v2i64", "v2f32 v2f64"
-OPEN_SETS = {"anyint": INTEGERS, "anyints": f"{INTEGERS} {INTEGER_VECTORS}", "anyfloat": FLOATS,
-             "anyfloats": f"{FLOATS} {FLOAT_VECTORS}",
-             "anytype": f"{INTEGERS} i128 {FLOATS} f80 f128 {INTEGER_VECTORS} {FLOAT_VECTORS}"}
 
 
 @dataclass(frozen=True)
@@ -42,27 +37,18 @@ def target_names() -> list[str]:
     return [SHARED, *sorted(target_folders())]
 
 
+def with_pointers(description: Description, of: str) -> Description:
+    other = copy(description)
+    other.macros = description.macros | {"ptr": Definition("def", "ptr", Place("", 0), [], [], Name(of))}
+    return other
+
+
 @cache
 def load(target: str) -> Description:
-    description = Description.load("" if target == SHARED else target)
-    description.macros.setdefault("ptr", Definition("def", "ptr", Place("", 0), [], [], Name("i64")))
-    return description
+    return with_pointers(Description.load(), "i64") if target == SHARED else Description.load(target)
 
 
-def members(description: Description, kind: Expr, chosen: dict[str, Expr]) -> list[Type]:
-    return [description.type(member, {}) for part in operands_of("|", description.fold(kind, chosen))
-            for member in (map(Name, OPEN_SETS[str(part)].split()) if str(part) in OPEN_SETS else [part])]
-
-
-def type_choices(description: Description, rule: Rule) -> list[dict[str, Expr]]:
-    choices: list[dict[str, Expr]] = [{}]
-    for parameter in rule.types:
-        choices = [chosen | {parameter.name: each} for chosen in choices
-                   for each in members(description, parameter.kind or Name("anytype"), chosen)]
-    return sorted(choices, key=lambda chosen: sum(of.bits for of in chosen.values() if isinstance(of, Type)))
-
-
-def rule_claims(description: Description, rule: Rule) -> list[Claim]:
+def claims_in(description: Description, rule: Rule) -> list[Claim]:
     claims = []
     for types in type_choices(description, rule):
         if rule.kind == "rewrite":
@@ -75,6 +61,17 @@ def rule_claims(description: Description, rule: Rule) -> list[Claim]:
             except CannotMatch:
                 pass
     return claims
+
+
+def rule_claims(description: Description, rule: Rule) -> list[Claim]:
+    """A shared rule that depends on the width of pointers is proved at both."""
+    claims = claims_in(description, rule)
+    if description.target:
+        return claims
+    narrow = with_pointers(description, "i32")
+    if generic_instances(narrow, rule) == generic_instances(description, rule):
+        return claims
+    return claims_in(narrow, rule) + claims
 
 
 def root_name(description: Description, pattern: Expr) -> str:

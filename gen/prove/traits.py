@@ -7,7 +7,7 @@ from ..description import Description, Form, Operand
 from ..instances import Rewrite, machine_operands, rewrites
 from ..syntax import Call, Expr, Name
 from ..values import Ref, Type
-from .claims import Claim, Goal, effect_goals, make_claim, refinement
+from .claims import Claim, Goal, effect_goals, flag_goals, make_claim, refinement
 from .machine import NONE, Instruction, Part, free_inputs, in_limits, in_register, record_meaning, with_upper_bits
 from .meaning import Interpreter, is_well_typed, signature
 from .primitives import I64, NUMBER, Value, number, plain
@@ -20,11 +20,6 @@ WHOLE_REGISTER = Type("i", 512)
 def start(description: Description) -> tuple[World, Run, Run]:
     world = World(description)
     return world, Run(world, "first"), Run(world, "second")
-
-
-def flag_goals(source: Run, target: Run) -> Iterator[Goal]:
-    for name in source.world.description.declared.flags:
-        yield from refinement(f"{name} differs", source.state(name), target.state(name))
 
 
 def commutes(description: Description, form: Form) -> Iterator[Claim]:

@@ -1,10 +1,15 @@
 // Atomic accesses. They work on integers, to which floats and vectors are cast. What the target has no instruction
 // for is built on its compare-exchange, of the word around it if the value is too small. What that cannot reach, for
-// its size or its alignment, is left to libatomic.
+// its size or its alignment, is left to libatomic. The rules that select the nodes add whatever barriers they need.
+//
+// A value of two words may go whole through a float register, through a pair of registers, or word by word through the
+// operations of rules/families/wide_atomics.tess.
 //
 // A read-modify-write node of type void stands for one whose result nobody wants.
 #include "lower/floats.h"
 #include "lower/hooks.h"
+#include "lower/integers.h"
+#include "lower/intrinsics.h"
 #include "lower/register_pairs.h"
 #include "lower/runtime.h"
 #include "support/error.h"
@@ -13,6 +18,8 @@ namespace tessera {
 namespace {
 
 constexpr float kExchangeSucceeds = 0.9F;
+constexpr std::string_view kLoadWords = "tessera.atomic.load", kStoreWords = "tessera.atomic.store",
+                           kExchangeWords = "tessera.atomic.exchange";
 
 // As C's memory_order numbers it.
 int c_order(Ordering ordering) {
@@ -34,10 +41,10 @@ Ordering without_release(Ordering ordering) {
 
 class AtomicAccess {
  public:
-  AtomicAccess(Lowering& lowering, const Node& node)
+  AtomicAccess(Lowering& lowering, const Node& node, Access access)
       : lowering_(lowering),
         node_(node),
-        access_(node.access()),
+        access_(access),
         address_(node.arg[node.count - 1]),
         type_(node.op == Op::Load ? node.type : lowering.type_of(node.arg[0])),
         integer_(Type::integer(type_.store_bytes() * 8)),
@@ -68,33 +75,57 @@ class AtomicAccess {
   bool has(Op op, Type result, Type operand) const { return is_aligned_ && lowering_.supports(op, result, operand); }
 
   NodeId make(Op op, Type type, std::initializer_list<NodeId> operands) {
-    return make_with_pairs(lowering_, op, type, {operands.begin(), operands.size()}, node_.imm);
+    return make_with_pairs(lowering_, op, type, {operands.begin(), operands.size()}, access_.imm());
   }
 
   NodeId call_for(Op op, std::initializer_list<NodeId> operands) {
     return lowering_.target.lowering->call_for_atomic(lowering_, op, {operands.begin(), operands.size()}, access_);
   }
 
-  // The type in which the target exchanges these bytes: a value too wide for its integer registers may fit a float's.
-  Type exchange_type() const {
-    for (const Type type : {integer_, Type::floating(integer_.bits())})
-      if (has(Op::CmpXchg, type, type)) return type;
-    return kVoid;
+  // The type in which one instruction loads and stores these bytes; void if there is none.
+  Type moved_type() const {
+    const Type address = lowering_.target.pointer;
+    if (has(Op::AtomicLoad, integer_, address)) return integer_;
+    if (integer_.bits() != 2 * address.bits() || lowering_.info.global.attrs->no_implicit_float) return kVoid;
+    const Type real = Type::floating(integer_.bits());
+    return lowering_.is_legal(real) && has(Op::AtomicLoad, real, address) ? real : kVoid;
   }
 
+  std::optional<Op> on_words(std::string_view name, Type result) const {
+    if (integer_.bits() != 128) return std::nullopt;
+    const std::optional<Op> op = intrinsics::find_target_op(lowering_.target, name);
+    return op && has(*op, result, kI64) ? op : std::nullopt;
+  }
+  NodeId low_word(NodeId value) { return lowering_.convert(Op::Trunc, kI64, value); }
+  NodeId high_word(NodeId value) { return low_word(lowering_.binary(Op::LShr, value, 64)); }
+  NodeId word_cell() { return lowering_.temporary(kI64.store_bytes(), cell_access().align()); }
+  NodeId joined_with_cell(NodeId low, NodeId cell) {
+    const NodeId words[] = {low, lowering_.load(kI64, cell, cell_access())};
+    return join_pieces(lowering_, integer_, words);
+  }
+
+  bool can_exchange() const { return has(Op::CmpXchg, integer_, integer_) || on_words(kExchangeWords, kI64); }
+
   NodeId load() {
-    if (has(Op::AtomicLoad, integer_, lowering_.target.pointer)) return make(Op::AtomicLoad, integer_, {address_});
+    if (const Type type = moved_type(); !type.is_void())
+      return lowering_.convert(Op::Bitcast, integer_, make(Op::AtomicLoad, type, {address_}));
+    if (const std::optional<Op> op = on_words(kLoadWords, kI64)) {
+      const NodeId cell = word_cell();
+      return joined_with_cell(make(*op, kI64, {cell, address_}), cell);
+    }
     const NodeId zero = lowering_.constant(integer_, 0);
-    if (!exchange_type().is_void()) return compare_exchange(zero, zero);
+    if (can_exchange()) return compare_exchange(zero, zero);
     const NodeId cell = new_cell();
     call_runtime(lowering_, {"__atomic_load"}, kVoid, {size(), plain_address(), cell, order(access_.ordering)});
     return lowering_.load(integer_, cell, cell_access());
   }
 
   void store(NodeId value) {
-    if (has(Op::AtomicStore, kVoid, integer_)) {
-      make(Op::AtomicStore, kVoid, {value, address_});
-    } else if (!exchange_type().is_void()) {
+    if (const Type type = moved_type(); !type.is_void() && has(Op::AtomicStore, kVoid, type)) {
+      make(Op::AtomicStore, kVoid, {lowering_.convert(Op::Bitcast, type, value), address_});
+    } else if (const std::optional<Op> op = on_words(kStoreWords, kVoid)) {
+      make(*op, kVoid, {low_word(value), high_word(value), address_});
+    } else if (can_exchange()) {
       update(Op::AtomicXchg, value, /*result_is_used=*/false);
     } else {
       call_runtime(lowering_, {"__atomic_store"}, kVoid,
@@ -103,12 +134,14 @@ class AtomicAccess {
   }
 
   NodeId compare_exchange(NodeId expected, NodeId desired) {
-    if (const Type type = exchange_type(); !type.is_void()) {
+    if (can_exchange()) {
       if (const NodeId old = call_for(Op::CmpXchg, {expected, desired, address_})) return old;
-      const NodeId old = make(
-          Op::CmpXchg, type,
-          {lowering_.convert(Op::Bitcast, type, expected), lowering_.convert(Op::Bitcast, type, desired), address_});
-      return lowering_.convert(Op::Bitcast, integer_, old);
+      const std::optional<Op> op = on_words(kExchangeWords, kI64);
+      if (!op) return make(Op::CmpXchg, integer_, {expected, desired, address_});
+      const NodeId cell = word_cell();
+      const NodeId low = make(
+          *op, kI64, {low_word(expected), high_word(expected), low_word(desired), high_word(desired), cell, address_});
+      return joined_with_cell(low, cell);
     }
     if (is_within_word()) return compare_exchange_in_word(expected, desired);
     const NodeId cell = new_cell(expected);
@@ -154,9 +187,7 @@ class AtomicAccess {
     NodeId address, down, back;
   };
 
-  bool is_within_word() const {
-    return integer_.bits() < 32 && exchange_type().is_void() && has(Op::CmpXchg, kI32, kI32);
-  }
+  bool is_within_word() const { return integer_.bits() < 32 && !can_exchange() && has(Op::CmpXchg, kI32, kI32); }
 
   Word surrounding_word() {
     const NodeId bits = lowering_.binary(Op::Shl, lowering_.convert(Op::Trunc, kI32, address_), 3);
@@ -275,19 +306,12 @@ class AtomicAccess {
 }  // namespace
 
 NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used) {
-  // A fence within one thread only has to keep the compiler from moving accesses.
+  // Within one thread, it is enough that the compiler moves no access past this one.
   Access access = node.access();
   if (access.single_thread) access.ordering = Ordering::Monotonic;
-  const auto fence = [&] { lowering.make(Op::Fence, kVoid, {}, access.imm()); };
-  if (node.op == Op::Fence) {
-    fence();
-    return {};
-  }
-  const bool is_fenced = lowering.target.lowering->facts.atomics_need_fences && access.ordering > Ordering::Monotonic;
-  if (is_fenced && node.op != Op::Load && access.ordering != Ordering::Acquire) fence();
-  const NodeId result = AtomicAccess(lowering, node).run(result_is_used);
-  if (is_fenced && access.ordering != Ordering::Release) fence();
-  return result;
+  if (node.op != Op::Fence) return AtomicAccess(lowering, node, access).run(result_is_used);
+  lowering.make(Op::Fence, kVoid, {}, access.imm());
+  return {};
 }
 
 }  // namespace tessera

@@ -1,7 +1,9 @@
 ; i686 flags: -mcpu=pentium4
 ; Atomics that C cannot spell: wide, misaligned, on floats, and with the newer operations.
 ; x86_64 flags: -mattr=+cx16
+; x86_64 again with: -mattr=+cx16,+avx
 ; aarch64 again with: -mattr=+lse
+; aarch64 again with: -mattr=+lse,+lse2
 ; aarch64 again with: -mattr=+outline-atomics
 ; s390x again with: -mcpu=z15
 @cell = global [4 x i128] zeroinitializer, align 16
