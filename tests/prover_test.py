@@ -84,6 +84,7 @@ WRONG_RULES = {
     "rule<T: i32> const c if c == 1 => ADD<i32>(MOVI<i32>(0), 1)": "between a compare and its use",
     "rule load<i32>(m: address) => ADD<i32>(MOVI<i32>(0), m)": "between a compare and its use",
     "rule absolute(a) => ADD<i64>(a, 0)": "between a compare and its use",
+    "rule<T: i32> const c => FCHS(); MOVI<i32>(c)": "it changes st0",
     # Atomicity and order.
     "rule<T: int> atomic_add<T, void>(v, m: address) => ADD(m, v)": "not atomic",
     "rule atomic_xchg<i32>(v, m: address) => let old = MOV<i32>(m); MOV<i32>(m, v); FULLFENCE(); old": "not one atomic",

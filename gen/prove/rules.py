@@ -158,6 +158,16 @@ def may_float(description: Description, root: Pattern) -> bool:
     return root.kind != "op" or root.op in SOMETIMES_FLOATING or "kFloats" in description.op_traits(root.op)
 
 
+def floating_goals(source: Run, target: Run) -> list[Goal]:
+    """A scratch state that is left undefined has only passed out of the model's sight, down a register stack."""
+    goals = list(flag_goals(source, target, "it changes {}, and may be selected between a compare and its use"))
+    for name in source.world.listed("scratch_states"):
+        if target.state(name).bits not in target.choices:
+            complaint = f"it changes {name}, and may be selected in the midst of another rule"
+            goals += refinement(complaint, source.state(name), target.state(name))
+    return goals
+
+
 def selection_claim(description: Description, instance: Instance) -> Claim:
     """A register holds bits even for poison, so what is right for all bits is right for poison leaves too."""
     world = World(description)
@@ -177,7 +187,7 @@ def selection_claim(description: Description, instance: Instance) -> Claim:
         by_loads = selected.matched.holds(world.macro("sequenced_by_loads") or Int(0))
         goals += [Goal(complaint, holds) for complaint, holds in atomic_demands(source, target, by_loads)]
     if not matcher and may_float(description, instance.pattern):
-        goals += flag_goals(source, target, "it changes {}, and may be selected between a compare and its use")
+        goals += floating_goals(source, target)
     return finished(selected.matched, target, goals, given)
 
 
