@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 
 from harness.targets import TARGETS
 from harness.tools import TESSERA, FileTest, run
@@ -16,7 +17,7 @@ SUBJECTS = {"x86_64": (X86, ["-cx16", "+cx16", "+cx16,+avx2"]),
 UPDATES = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat".split()
 
 
-def accesses(of, align):
+def accesses(of: str, align: int) -> Iterator[str]:
     """Each takes its operands from %a and %b, and leaves a result in %r."""
     at = f"align {align}"
     for order in ("monotonic", "seq_cst"):
@@ -28,7 +29,7 @@ def accesses(of, align):
     yield from (f"%r = atomicrmw {update} ptr %p, {of} %a acq_rel, {at}" for update in UPDATES)
 
 
-def module():
+def module() -> str:
     sizes = [(f"i{8 * size}", align) for size in (1, 4, 8, 16) for align in sorted({1, size})]
     bodies = ((of, body) for of, align in sizes for body in accesses(of, align))
     return "".join(f"define {of} @a{index}_(ptr %p, {of} %a, {of} %b) noimplicitfloat nounwind {{\n{body}\n"
@@ -36,7 +37,7 @@ def module():
 
 
 class AtomicsTest(FileTest):
-    def test_no_float_register_is_implied(self):
+    def test_no_float_register_is_implied(self) -> None:
         source = self.write("atomics.ll", module())
         for target in TARGETS:
             shows_float, choices = SUBJECTS[target.folder]

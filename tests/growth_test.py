@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from harness.targets import TARGETS
 from harness.tools import TESSERA, FileTest, run
@@ -12,7 +14,7 @@ define void @f(ptr %p, i32 %v) personality ptr @__gxx_personality_v0 {
 """
 
 
-def many_entries(count):
+def many_entries(count: int) -> Iterator[str]:
     """One loop, which the search sees as thousands inside each other."""
     yield "switch i32 %v, label %end [" + " ".join(f"i32 {i}, label %b{i}" for i in range(count)) + "]"
     for i in range(count):
@@ -20,7 +22,7 @@ def many_entries(count):
         yield f"br i1 %x{i}, label %b{(i + 1) % count}, label %b{(i * 31 + 5) % count}"
 
 
-def live_past_side_exits(count):
+def live_past_side_exits(count: int) -> Iterator[str]:
     """Each value is live in every second block."""
     yield from (f"%x{i} = load volatile i32, ptr %p" for i in range(count))
     for i in range(count):
@@ -30,7 +32,7 @@ def live_past_side_exits(count):
     yield "br label %end"
 
 
-def live_into_cleanups(count):
+def live_into_cleanups(count: int) -> Iterator[str]:
     for i in range(count):
         yield f"%x{i} = invoke i32 @g(i32 {i}) to label %on{i} unwind label %pad{i}\non{i}:"
     yield "br label %end"
@@ -40,23 +42,23 @@ def live_into_cleanups(count):
 
 
 class GrowthTest(FileTest):
-    def module(self, shape, count):
+    def module(self, shape: Callable[[int], Iterator[str]], count: int) -> Path:
         return self.write("shape.ll", HEAD + "\n".join(shape(count)) + "\nend: ret void }\n")
 
-    def peak_memory(self, *arguments):
+    def peak_memory(self, *arguments: str | Path) -> int:
         with subprocess.Popen([TESSERA, "-filetype=obj", "-o", self.directory / "shape.o", *arguments]) as process:
             _, status, usage = os.wait4(process.pid, 0)
         self.assertEqual(status, 0)
-        return usage.ru_maxrss
+        return int(usage.ru_maxrss)
 
-    def test_memory_grows_with_the_size(self):
+    def test_memory_grows_with_the_size(self) -> None:
         for shape in (many_entries, live_past_side_exits):
             for level in ("-O0", "-O2"):
                 with self.subTest(shape.__name__, level=level):
                     small, large = (self.peak_memory(level, self.module(shape, count)) for count in (2000, 8000))
                     self.assertLess(large, 5 * small)
 
-    def test_values_that_are_left_in_memory_pass_the_checker(self):
+    def test_values_that_are_left_in_memory_pass_the_checker(self) -> None:
         module = self.module(live_into_cleanups, 900)
         for target in TARGETS[::2]:
             with self.subTest(target.name):
