@@ -92,6 +92,13 @@ class SelectionRule(PatternTests, Operands):
         elif "kFloats" not in self.description.op_traits(node.op):
             super().may_fold(node)
 
+    def fold_root(self, root: Pattern, matcher: Definition) -> None:
+        """Only a rule's root is done where it stands. A step may repeat a pure one, whatever else uses that."""
+        if self.description.touches_memory(root.op):
+            self.may_fold(root)
+        elif matcher.keyword == "pattern" and not root.shared:
+            self.require("m.one_use(n)")
+
     def match_special(self, node: Pattern, parent: Pattern | None) -> None:
         if node.kind != "named":
             self.require(f"m[{node.name}].op == Op::{'Address' if node.kind == 'sym' else 'Slot'}")
@@ -119,7 +126,7 @@ class SelectionRule(PatternTests, Operands):
                 wanted = [each for each in action.form.operands if each.is_input]
                 inputs = [text for operand, value in zip(wanted, action.inputs)
                           for text in self.instruction_input(value, operand.sort == "record")]
-                opcode = f"{action.form.name} | {self.description.rule_numbers[self.instance.rule.place]}U << 16"
+                opcode = f"{action.form.name} | {self.description.rule_numbers[self.instance.rule]}U << 16"
                 self.bind(action.name, f"m.emit({', '.join([opcode, *inputs])})")
                 self.lines += [f"[[maybe_unused]] Operand& {action.name}_{each.name} = {action.name}[{each.first}];"
                                for each in action.form.operands if each.is_result]
@@ -150,8 +157,8 @@ class SelectionRule(PatternTests, Operands):
     def write(self) -> None:
         root = self.instance.pattern
         if root.kind == "op":
-            if self.matcher and self.matcher.keyword == "pattern" and not root.shared:
-                self.require("m.one_use(n)")
+            if self.matcher:
+                self.fold_root(root, self.matcher)
             if key_pattern(root) is not root:
                 self.check_type(root, "m[n].type")
             self.match_arguments(root, "m[n]")

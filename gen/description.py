@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable
 
-from .declarations import Declarations, Definition, Parameter, read_files
-from .syntax import Call, DescriptionError, Expr, Int, Name, Parser, Place, Str, operands_of, tokenize, walk
+from .declarations import Declarations, Definition, Parameter, Rule, read_files
+from .syntax import Call, DescriptionError, Expr, Int, Name, Parser, Str, operands_of, tokenize, walk
 from .values import VOID, Evaluator, Ref, Type
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -168,10 +168,10 @@ class Description(Evaluator):
         return any(trait in self.op_traits(name) for trait in ("kReads", "kEffect"))
 
     @cached_property
-    def rule_numbers(self) -> dict[Place, int]:
-        """Of the rules and cases that may emit instructions. Those that one loop repeats share a number."""
-        places = (each.place for each in self.declared.rules if each.kind not in ("combine", "expand", "rewrite"))
-        return {place: number for number, place in enumerate(dict.fromkeys(places), 1)}
+    def rule_numbers(self) -> dict[Rule, int]:
+        """Of the rules and cases that may emit instructions."""
+        rules = (each for each in self.declared.rules if each.kind not in ("combine", "expand", "rewrite"))
+        return {rule: number for number, rule in enumerate(rules, 1)}
 
     def class_of(self, of: Type, features: Iterable[str] = ()) -> str:
         """Of two that hold the type, one that needs some of the features, or else one with registers."""
