@@ -29,7 +29,8 @@ function(tessera_script_tests patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
   foreach(file IN LISTS files)
     add_test(NAME ${file} COMMAND Python3::Interpreter -B ${ARGN} ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${file} PROPERTIES TIMEOUT 300
+    # A file of which unittest skipped any part has not passed.
+    set_tests_properties(${file} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=[0-9]+\\)\n$"
                          ENVIRONMENT "TESSERA=$<TARGET_FILE:tessera>;TESSERA_BUILD=${PROJECT_BINARY_DIR}")
   endforeach()
 endfunction()
