@@ -10,18 +10,21 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
 import random_ir
+from random_values import Machine
 
 CPUS = {
     "x86_64": ("x86-64", "x86-64", "x86-64-v2", "sandybridge", "x86-64-v3", "x86-64-v3"),
-    "i686": ("pentium4", "prescott", "haswell"),  # the x87's excess precision would differ from llc's
+    "i686": ("pentium4", "prescott", "haswell", "i686"),
+    "win64": ("x86-64", "x86-64-v2", "x86-64-v3"),
     "aarch64": ("generic", "generic", "neoverse-n1"),
     "arm": ("generic", "cortex-a8", "cortex-a15"),
     "thumb": ("generic", "cortex-a8", "cortex-a15"),
@@ -30,6 +33,7 @@ CPUS = {
 LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
 ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left out
 OUR_SECONDS = 20
+CLANG_FLAGS = {"thumb": ["-mthumb"], "win64": ["--sysroot=/usr"]}
 FRONT_END_LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O2", "-O0", "-Oz")
 CSMITH_FUNCTIONS = (4, 5, 5, 6, 5, 4, 5, 6, 10)  # Csmith's own time grows much faster than its programs do
 
@@ -48,6 +52,23 @@ def run(*command: str | Path, seconds: float = 600, folder: Path | None = None) 
     if done.returncode:
         raise Failed(f"{command[0]} exits {done.returncode}: {done.stderr.decode(errors='replace')[:300].strip()}")
     return done.stdout
+
+
+def wine(work: Path, program: str) -> list[str]:
+    return ["env", "WINEDEBUG=-all", f"WINEPREFIX={work}/wine", "WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe=",
+            f"/usr/lib/wine/{program}"]
+
+
+@contextmanager
+def wine_server(work: Path) -> Iterator[None]:
+    """Otherwise Wine boots for each program."""
+    (work / "wine").mkdir(parents=True, exist_ok=True)
+    for command in ([*wine(work, "wineserver64"), "--persistent=600"], [*wine(work, "wine64"), "wineboot"]):
+        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        yield
+    finally:
+        subprocess.run([*wine(work, "wineserver64"), "--kill"])
 
 
 def with_lanes_shifted_out(module: str) -> str:
@@ -84,6 +105,8 @@ class Case:
 
     @property
     def tools(self) -> str:
+        if self.target == "win64":
+            return "x86_64-w64-mingw32"
         return "arm-linux-gnueabihf" if self.is_arm else f"{self.target}-linux-gnu"
 
     @property
@@ -91,7 +114,7 @@ class Case:
         return self.target in ("arm", "thumb")
 
     def pick(self, choices: Sequence[Choice]) -> Choice:
-        return choices[self.seed % len(choices)]
+        return random.Random(f"{self.seed}{choices}").choice(choices)
 
     @property
     def module(self) -> Path:
@@ -102,12 +125,12 @@ class Case:
         if self.kind == "csmith":
             run("csmith", "--seed", str(self.seed), "--max-funcs", str(self.pick(CSMITH_FUNCTIONS)), "-o", "source.c",
                 folder=self.folder)
-            cpu_flag = "-march" if self.target in ("x86_64", "i686", "s390x") else "-mcpu"
-            run("clang-22", f"--target={self.triple}", f"{cpu_flag}={cpu}",
-                *["-mthumb"] * (self.target == "thumb"), self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith",
+            cpu_flag = "-mcpu" if self.is_arm or self.target == "aarch64" else "-march"
+            run("clang-22", f"--target={self.triple}", f"{cpu_flag}={cpu}", *CLANG_FLAGS.get(self.target, []),
+                self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith",
                 "-fPIE", "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)
         else:
-            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, self.tools))
+            (self.folder / "source.ll").write_text(random_ir.generate(self.seed, Machine(self.target, cpu)))
             run("opt-22", f"-mtriple={self.triple}", f"-mcpu={cpu}", "source.ll", "-o", self.module, folder=self.folder)
 
     def compile(self, command: list[str], module: Path) -> Path:
@@ -116,13 +139,17 @@ class Case:
         return code
 
     def output(self, objects: list[Path], seconds: int) -> bytes:
-        program = self.folder / "program"
+        program = self.folder / "program.exe"
+        limits = ["prlimit", f"--cpu={seconds}", "--core=0"]
+        if self.target == "win64":
+            run(f"{self.tools}-gcc", "-static", *objects, "-o", program, "-latomic")
+            return run(*limits, *wine(self.work, "wine64"), program)
         run(f"{self.tools}-gcc", *objects, "-o", program, "-lm", "-latomic")
         machine = self.tools.split("-")[0]
         emulator = [] if machine == platform.machine() else [
             f"qemu-{machine.replace('i686', 'i386')}", "-L", f"/usr/{self.tools}",
             "-E", f"LD_LIBRARY_PATH=/usr/{self.tools}/lib"]
-        return run("prlimit", f"--cpu={seconds}", "--core=0", *emulator, program)
+        return run(*limits, *emulator, program)
 
     def expected(self) -> bytes | None:
         """What llc's build prints, kept for later runs; None if it fails or is slow."""
@@ -176,11 +203,14 @@ class Case:
 
     def check(self, tessera: str) -> str:
         if self.expected() is None:
+            reason = (self.folder / "left-out").read_text().splitlines()[0]
+            print(f"skip {self.folder.name}: {reason}", flush=True)
             return "skipped"
         for level in ("-O2", "-O0"):
             command = [tessera, level, "-verify-machineinstrs", "--threads=1"]
             if fault := self.fault(command, self.module, []):
-                if self.llc_disagrees_with_itself():
+                if not fault.startswith(tessera) and self.llc_disagrees_with_itself():
+                    print(f"skip {self.folder.name}: llc disagrees with itself", flush=True)
                     return "skipped"
                 print(f"FAIL {self.folder.name} at {level}: {fault}\n     {self.shrink(command, fault)}", flush=True)
                 return "failed"
@@ -190,7 +220,7 @@ class Case:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tessera")
-    parser.add_argument("--target", choices=CPUS, default="x86_64")
+    parser.add_argument("--target", choices=[*CPUS, "all"], default="x86_64", help="all gives each a turn")
     parser.add_argument("--csmith", type=int, default=100, metavar="N", help="how many Csmith programs")
     parser.add_argument("--ir", type=int, default=25, metavar="N", help="how many programs of random IR")
     parser.add_argument("--first-seed", type=int, default=random.randrange(1 << 30), help="a fresh one if left out")
@@ -206,9 +236,11 @@ def main() -> int:
             shutil.rmtree(case.folder)
         return status
 
-    cases = [Case(options.target, kind, options.first_seed + index, options.work.resolve())
-             for kind, count in (("ir", options.ir), ("csmith", options.csmith)) for index in range(count)]
-    with ThreadPoolExecutor(options.jobs) as pool:
+    targets, work = list(CPUS) if options.target == "all" else [options.target], options.work.resolve()
+    cases = [Case(targets[seed % len(targets)], kind, seed, work)
+             for kind, count in (("ir", options.ir), ("csmith", options.csmith))
+             for seed in range(options.first_seed, options.first_seed + count)]
+    with wine_server(work) if "win64" in targets else nullcontext(), ThreadPoolExecutor(options.jobs) as pool:
         counts = Counter(pool.map(check, cases))
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
     return int(counts["failed"] > 0)
