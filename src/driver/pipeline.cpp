@@ -1,5 +1,6 @@
 #include "driver/pipeline.h"
 
+#include "check/registers.h"
 #include "finish/finish.h"
 #include "machine/print.h"
 #include "machine/verify.h"
@@ -37,13 +38,19 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::
   if (account != nullptr) recorder_.emplace(info, trail, context_.reader.statements(function), *account);
   finish(Stage::Read, info, source);
 
-  if (!recorder_ && debug::is_described(source)) {
+  const bool is_described = debug::is_described(source);
+  const bool checks = context_.code.verify && !recorder_ && !is_repeat_;
+  if (checks) {
+    trail.add(Reason{});
+    info.debug = &trail;
+  } else if (!recorder_ && is_described) {
     info.debug = &trail;
     trail.follows_values = debug::needs_values(source);
   }
   context_.setup.prepare(info);
   lower(source, info, lowered);
   finish(Stage::Lower, info, lowered);
+  if (checks) accesses_.emplace(lowered);
 
   const Placement placement = place(lowered, info);
   finish(Stage::Place, info, lowered);
@@ -57,6 +64,13 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::
     finish(stage, machine);
   }
 
+  if (checks) {
+    // An instruction's origin has room for its reason or for its line, so debug information takes a second run.
+    accesses_.reset();
+    info.debug = nullptr;
+    is_repeat_ = is_described;
+    if (is_repeat_) return run_stages(function, syntax, account);
+  }
   context_.target.emit->prepare(machine);
   if (recorder_) {
     recorder_->add_assembly(machine, context_.names);
@@ -69,6 +83,8 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::
 
 EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Account* account) {
   recorder_.reset();
+  accesses_.reset();
+  is_repeat_ = false;
   scratch_.reset();
   timer_.restart();
   try {
@@ -96,10 +112,25 @@ void Pipeline::finish(Stage stage, MachineFunction& function) {
   if (prints(stage)) print(stage, function.info, print_machine(function));
   try {
     if (context_.code.verify) verify_machine(function);
+    if (accesses_) check_meaning(stage, function);
   } catch (const Error& error) {
     fail("after {}: {}", name_of(stage), error.what());
   }
   timer_.restart();
+}
+
+void Pipeline::check_meaning(Stage stage, const MachineFunction& function) {
+  using Leeway = check::AccessOrder::Leeway;
+  if (stage == Stage::Select) {
+    accesses_->learn(function);
+    flags_.emplace(function);
+  }
+  flags_->check(function);
+  if (stage <= Stage::Frame)
+    accesses_->check(function, stage == Stage::Frame ? Leeway::DisjointAccesses : Leeway::None);
+  if (stage < Stage::Allocate) check::check_fixed_operands(function);
+  if (stage == Stage::Rewrite) check::check_saved_registers(function);
+  if (stage == Stage::Frame) check::check_frame_pointers(function);
 }
 
 void Pipeline::print(Stage stage, const FunctionInfo& info, std::string_view text) const {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+
+#include "check/accesses.h"
+#include "check/flags.h"
 #include "driver/compile.h"
 #include "explain/account.h"
 #include "finish/emit.h"
@@ -33,7 +37,10 @@ class Pipeline {
   EmittedFunction run_stages(SymbolId function, Syntax syntax, explain::Account* account);
   void finish(Stage stage, const FunctionInfo& info, const Graph& graph);
   void finish(Stage stage, MachineFunction& function);
-  bool prints(Stage stage) const { return (context_.options.print_after & stage_bit(stage)) != 0 && !recorder_; }
+  void check_meaning(Stage stage, const MachineFunction& function);
+  bool prints(Stage stage) const {
+    return (context_.options.print_after & stage_bit(stage)) != 0 && !recorder_ && !is_repeat_;
+  }
   void print(Stage stage, const FunctionInfo& info, std::string_view text) const;
 
   const ModuleContext& context_;
@@ -41,6 +48,9 @@ class Pipeline {
   Arena kept_;
   StageTimer timer_;
   std::optional<explain::Recorder> recorder_;
+  std::optional<check::AccessOrder> accesses_;
+  std::optional<check::FlagSources> flags_;
+  bool is_repeat_ = false;  // the function has been checked already
 };
 
 }  // namespace tessera

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "explain/reasons.h"
 #include "finish/symbol_names.h"
 #include "ir/print.h"
 #include "ir/statement.h"
@@ -11,16 +12,10 @@
 
 namespace tessera::explain {
 
-struct Line {
-  std::string text;
-  u32 value = 0;  // the same on all lines that come from one instruction of the input, or zero
-  u32 tile = 0;   // the same for the nodes that one rule covers, and its instructions; or zero
-  u16 rule = 0;
-  bool is_spill = false;
-};
-
 struct Column {
+  enum class Kind : u8 { Graph, Tiled, Code };  // the nodes of a tiled graph know their tiles
   std::string title;
+  Kind kind = Kind::Graph;
   std::vector<Line> lines;
 };
 
@@ -46,19 +41,14 @@ class Recorder {
   void add_assembly(const MachineFunction& function, const SymbolNames& names);
 
  private:
-  u32 value_of(const Graph& graph, NodeId id) const;
-  Line describe(const Inst& inst, std::string text) const;
-  void add_input(std::span<const Statement> statements);
-  void find_tiles();
-  void mark_spills(MachineFunction& function);
+  void draw_tiles();
 
   const FunctionInfo& info_;
   DebugTrail& trail_;
   Account& account_;
-  std::vector<u32> positions_;                    // of the source's nodes, as in DebugTrail::origins
-  std::vector<u32> values_;                       // Line::value, by position
+  Sources sources_;
+  Reasons reasons_;
   std::vector<std::pair<NodeId, size_t>> drawn_;  // the latest graph's nodes, with their lines
-  u32 own_slots_ = 0;                             // how many there were before allocation
 };
 
 std::string print_graph_of(const FunctionInfo& info, const Graph& graph, const LineObserver& observe = {});

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kMostDrawn = 400;  // dot's time grows much faster than the graph
 constexpr size_t kLongestLabel = 60;
+constexpr std::string_view kKindNames[] = {"graph", "tiled", "code"};
 constexpr std::string_view kColours[] = {"#ffd6a5", "#caffbf", "#9bf6ff", "#bdb2ff", "#ffc6ff", "#ffadad", "#a0c4ff"};
 
 // For HTML, and for dot, which reads the same entities.
@@ -44,33 +45,44 @@ class PageWriter {
     for (const Account& account : accounts) out_ += fmt::format("<option>{}</option>", escaped(account.name));
     out_ += "</select><nav></nav></header>\n";
     for (const Account& account : accounts) write_function(account);
-    out_ += "<footer>Click a line or a node.</footer>\n";
+    out_ += "<footer></footer>\n";
     const char* text = target.rule_texts;
-    for (u16 number = 1; !rules_.empty() && number <= *rules_.rbegin(); ++number) {
-      if (rules_.contains(number)) out_ += fmt::format("<pre hidden id=r{}>{}</pre>\n", number, escaped(text));
-      text += std::string_view(text).size() + 1;
+    for (u16 number = 1; const auto& [rule, opcode] : causes_) {
+      for (; number < rule; ++number) text += std::string_view(text).size() + 1;
+      out_ += fmt::format("<pre hidden id=r{}-{}><b>{}</b> {}</pre>\n", rule, opcode, target.inst_name(opcode),
+                          escaped(text));
     }
+    for (const auto& [note, number] : notes_)
+      out_ += fmt::format("<pre hidden id=n{}>{}</pre>\n", number, escaped(note));
     return out_ + fmt::format("<script>{}</script>\n", kScript);
   }
 
  private:
   // What the script knows of a line.
   std::string classes(const Line& line) {
-    if (line.rule != 0) rules_.insert(line.rule);
-    return fmt::format("item v{} t{} r{}{}", line.value, line.tile, line.rule, line.is_spill ? " spill" : "");
+    const Links& links = line.links;
+    std::string names = links.is_spill ? "item spill" : "item";
+    for (const u32 value : links.values) names += fmt::format(" v{}", value);
+    for (const NodeId tile : links.tiles) names += fmt::format(" t{}", tile.index);
+    for (const auto& [rule, opcode] : links.causes) names += fmt::format(" r{}-{}", rule, opcode);
+    causes_.insert(links.causes.begin(), links.causes.end());
+    if (!links.note.empty()) names += fmt::format(" n{}", notes_.try_emplace(links.note, notes_.size()).first->second);
+    return names;
   }
 
   std::string_view colour(const Line& line) {
-    return line.tile == 0 ? "white"
-                          : kColours[tiles_.try_emplace(line.tile, tiles_.size()).first->second % std::size(kColours)];
+    if (line.links.tiles.empty()) return "white";
+    return kColours[tiles_.try_emplace(line.links.tiles.front(), tiles_.size()).first->second % std::size(kColours)];
   }
 
   void write_function(const Account& account) {
     tiles_.clear();
     out_ += "<main hidden>\n";
     for (const Column& column : account.columns) {
-      if (column.title == "select") out_ += fmt::format("<section><h2>tiles</h2>{}</section>\n", picture(account));
-      out_ += fmt::format("<section><h2>{}</h2>\n", column.title);
+      if (column.title == "select")
+        out_ += fmt::format("<section class='tiled picture'><h2>tiles</h2>{}</section>\n", picture(account));
+      out_ +=
+          fmt::format("<section class={}><h2>{}</h2>\n", kKindNames[static_cast<size_t>(column.kind)], column.title);
       for (const Line& line : column.lines)
         out_ += fmt::format("<p class='{}' style='border-color:{}'>{}</p>\n", classes(line), colour(line),
                             escaped(line.text));
@@ -101,8 +113,9 @@ class PageWriter {
 
   const TemporaryDirectory folder_;
   std::string out_;
-  std::set<u16> rules_;
-  std::map<u32, size_t> tiles_;  // numbered in order, so that neighbours differ in colour
+  std::set<Cause> causes_;
+  std::map<std::string, size_t> notes_;
+  std::map<NodeId, size_t> tiles_;  // numbered in order, so that neighbours differ in colour
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
-// The page's style and script. An item's classes v, t and r give its value, tile and rule; zero is none.
+// The page's style and script. An item has a class for each of its links: v for a value, t for a tile, r for a rule and
+// n for a note. The last two are the ids of their texts.
 #pragma once
 
 #include <string_view>
@@ -8,58 +9,79 @@ namespace tessera::explain {
 inline constexpr std::string_view kStyle = R"(
 body { margin: 0; height: 100vh; display: flex; flex-direction: column; font: 14px sans-serif; }
 header { display: flex; gap: 1em; align-items: center; padding: .5em; background: #eee; }
-select { max-width: 30em; }
-label { margin-right: .7em; white-space: nowrap; }
+select { max-width: 20em; }
+label { display: inline-block; margin-right: .7em; }
 main { flex: 1; display: flex; min-height: 0; overflow-x: auto; }
 [hidden] { display: none; }
-section { flex: 1 1 auto; min-width: 16em; overflow: auto; border-right: 1px solid #ccc; }
+section { flex: 1 1 auto; min-width: 13em; overflow: auto; scrollbar-gutter: stable; scrollbar-width: thin;
+          border-left: 1px solid #ccc; background: white; }
+section.picture { flex: 2 1 24em; }
+section:last-child { flex-shrink: 0; max-width: 30vw; position: sticky; right: 0; }
 h2 { position: sticky; top: 0; left: 0; margin: 0; padding: .3em .6em; font-size: 1em; background: #f7f7f7; }
-p { margin: 0; padding: 0 .5em 0 .2em; font: 12px/1.4 monospace; white-space: pre; border-left: 6px solid; }
-svg { margin: .5em; }
+h2 button { float: right; margin-left: .3em; font-size: 11px; }
+p { margin: 0; padding: 0 .5em 0 4ch; text-indent: -3.7ch; font: 12px/1.4 monospace; white-space: pre-wrap;
+    overflow-wrap: anywhere; border-left: 6px solid; }
+svg { display: block; margin: auto; height: auto; }
 .item { cursor: pointer; }
 p.lit { background: #ffec70; }
 .lit polygon { stroke: #d40; stroke-width: 3; }
 p.spill::after { content: "spill"; margin-left: 1em; padding: 0 .3em; color: white; background: #c33; }
-footer { height: 6em; padding: .5em; overflow: auto; font-family: monospace; white-space: pre-wrap; background: #eee; }
+footer { flex: none; height: 6.5em; display: flex; flex-wrap: wrap; gap: .5em 3em; padding: .5em; overflow: auto;
+         font: 12px monospace; background: #eee; }
+footer div { white-space: pre-wrap; }
 )";
 
 inline constexpr std::string_view kScript = R"(
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const [chooser, nav, footer] = ["select", "nav", "footer"].map(name => document.querySelector(name));
 const functions = all("main");
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const links = (letters, item) => [...item.classList].filter(name => new RegExp(`^[${letters}][0-9]`).test(name));
+const unlight = () => all(".lit").forEach(each => each.classList.remove("lit"));
 
-chooser.onchange = () => functions.forEach((main, index) => main.hidden = index != chooser.selectedIndex);
+chooser.onchange = () => {
+  functions.forEach((main, index) => main.hidden = index != chooser.selectedIndex);
+  unlight();
+  footer.textContent = "Click a line or a node.";
+};
 chooser.onchange();
 
 functions.slice(0, 1).flatMap(main => all("h2", main)).forEach(({textContent: title}, index) => {
-  const box = Object.assign(document.createElement("input"), {type: "checkbox"});
+  const box = make("input", {type: "checkbox"});
   box.checked = ["IR", "tiles", "select", "allocate", "assembly"].includes(title);
   box.onchange = () => functions.forEach(main => main.children[index].hidden = !box.checked);
   box.onchange();
-  nav.appendChild(document.createElement("label")).append(box, title);
+  nav.appendChild(make("label")).append(box, title);
 });
+
+// A picture starts as wide as its column, unless it is smaller.
+for (const picture of all("svg")) {
+  const fit = () => picture.style.width = `min(100%, ${picture.getAttribute("width")})`;
+  const zoom = factor => () => picture.style.width = `${picture.clientWidth * factor}px`;
+  for (const [textContent, onclick] of [["fit", fit], ["+", zoom(1.5)], ["\u2212", zoom(1 / 1.5)]])
+    picture.previousElementSibling.append(make("button", {textContent, onclick}));
+  fit();
+}
 
 document.onclick = ({target}) => {
   const item = target.closest(".item");
   if (!item) return;
-  const named = (letter, each) => [...each.classList].find(name => new RegExp(`^${letter}[1-9]`).test(name));
-  const [value, tile] = ["v", "t"].map(letter => named(letter, item));
-  all(".lit").forEach(each => each.classList.remove("lit"));
-  item.classList.add("lit");
-  // A value that was folded has no instruction of its own, so its tile stands for it.
-  const tiles = all(`.${value}`, item.closest("main")).map(each => named("t", each));
-  for (const section of item.closest("main").children) {
-    const own = all(`.${value}`, section);
-    const found = own.length ? own : all(`.${tile ?? tiles.find(Boolean)}`, section);
+  unlight();
+  const home = item.closest("section"), main = home.parentElement;
+  // An instruction leads to its tile, which may be less than its value became. An argument has only a tile.
+  const followsTiles = home.matches(".code") || links("v", item).length == 0;
+  for (const section of main.children) {
+    const names = links(followsTiles && !section.matches(".graph") ? "t" : "v", item);
+    const found = names.length ? all(names.map(name => `.${name}`).join(), section) : [];
     found.forEach(each => each.classList.add("lit"));
-    if (!section.contains(item)) found[0]?.scrollIntoView({block: "center", inline: "nearest"});
+    if (section != home) found[0]?.scrollIntoView({block: "center", inline: "nearest"});
   }
+  item.classList.add("lit");
   // Before selection a line has no rule of its own, and shows those of what it became.
-  const isEarly = !tile && !named("r", item) && !item.classList.contains("spill");
-  const rules = new Set((isEarly ? all(".lit") : [item]).map(each => named("r", each)).filter(Boolean));
-  footer.textContent = [...rules].map(rule => document.getElementById(rule).textContent).join("\n\n") ||
-      (item.classList.contains("spill") ? "The register allocator keeps a value in the frame here."
-                                        : "No selection rule chose this line.");
+  const became = home.matches(".graph") ? all(".code .lit", main).flatMap(each => links("r", each)) : [];
+  const texts = [...new Set([...links("rn", item), ...became])].map(id => document.getElementById(id).innerHTML);
+  footer.replaceChildren(...texts.map(innerHTML => make("div", {innerHTML})));
+  if (texts.length == 0) footer.textContent = "No selection rule chose this line.";
 };
 )";
 

@@ -11,6 +11,7 @@ void rewrite_instructions(MachineFunction& function) {
     for (size_t i = insts.size(); i-- > 0;) {
       const InstInfo& described = target[insts[i]];
       const Inst before = insts[i];
+      if (before.opcode == kFreeze) insts[i] = {};
       target.rewrite(function, insts[i], flags_live);
       function.inherit(insts[i], before);
       flags_live = described.is(InstInfo::kReadsFlags) || (flags_live && !described.is(InstInfo::kWritesFlags));

@@ -1,4 +1,4 @@
-// Lowering's constants, its pool, and the freezing of values that may be undefined.
+// Lowering's constants and its pool.
 #include <algorithm>
 #include <functional>
 #include <utility>
@@ -9,9 +9,6 @@ namespace tessera {
 namespace {
 
 constexpr u32 kMostPoolAlign = 64;
-
-// As deep as selection's patterns reach.
-constexpr unsigned kFreezeDepth = 3;
 
 unsigned word_count(Type type) { return (type.bits() + 63) / 64; }
 
@@ -24,14 +21,6 @@ SymbolId& pool_entry(const FunctionInfo& info, std::span<SymbolId> pool, std::sp
 }
 
 u32 pool_align(std::span<const u8> bytes) { return std::min<u32>(std::bit_ceil(bytes.size()), kMostPoolAlign); }
-
-void drop_poison_flags(Graph& graph, NodeId id, unsigned depth) {
-  Node& node = graph[id];
-  if (node.has(kIsPinned) || node.has(kIsFloating)) return;
-  node.flags &= ~kPoisonFlags;
-  if (depth == 0 || node.count == Node::kPooled) return;
-  for (const NodeId arg : graph.args(node)) drop_poison_flags(graph, arg, depth - 1);
-}
 
 }  // namespace
 
@@ -61,31 +50,6 @@ NodeId Lowering::zero(Type type) {
   for (size_t i = 0; i < members.size(); ++i)
     members[i] = i > 0 && composite.member(i) == composite.member(i - 1) ? members[i - 1] : zero(composite.member(i));
   return append(Op::Parts, type, members);
-}
-
-NodeId Lowering::freeze(NodeId value) {
-  const Node node = graph[value];
-  if (node.op == Op::Undef) return zero(node.type);
-  if (node.op != Op::Parts) return freeze_leaf(value, kFreezeDepth);
-  const std::span<NodeId> parts = arena.copy(graph.args(node));
-  for (NodeId& part : parts) part = freeze(part);
-  return append(Op::Parts, node.type, parts, node.imm);
-}
-
-// A register holds one value, whatever made it. So it is enough that no rule looks through the node and reasons from
-// what would have been poison: a Freeze node hides it until placement, and selection finds no flags to rely on.
-NodeId Lowering::freeze_leaf(NodeId value, unsigned depth) {
-  const Node node = graph[value];
-  if (node.op == Op::Undef) return zero(node.type);
-  if (node.has(kIsPinned) || node.has(kIsFloating) || node.op == Op::Freeze) return value;
-  // Conditions stay in sight of the branches that use them.
-  const bool is_logic = node.op == Op::And || node.op == Op::Or || node.op == Op::Xor;
-  if (node.type == kI1 && depth > 0 && (is_logic || is_integer_compare(node.op))) {
-    const NodeId left = freeze_leaf(node.arg[0], depth - 1);
-    return make(node.op, kI1, {left, freeze_leaf(node.arg[1], depth - 1)});
-  }
-  drop_poison_flags(graph, value, kFreezeDepth);
-  return accept({.op = Op::Freeze, .count = 1, .type = node.type, .arg = {value}});
 }
 
 NodeId Lowering::pool_address(std::span<const u8> bytes, u32 align) {

@@ -6,6 +6,7 @@
 
 #include "ir/dominators.h"
 #include "lower/addresses.h"
+#include "lower/calling_state.h"
 #include "lower/calls.h"
 #include "lower/control.h"
 #include "lower/counted_loops.h"
@@ -44,6 +45,7 @@ class Walk {
     note_origin(0);
     walk_dominator_tree();
     lowering_.finish();
+    if (lowering_.info.calling->overwrites_parameters) pin_parameter_loads();
     settle_frame(lowering_);
     if (debug_ != nullptr) finish_trail();
   }
@@ -86,6 +88,17 @@ class Walk {
       for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types);
       if (pad_of(block) != nullptr) types.resize(types.size() + 2, lowering_.target.pointer);
       lowering_.set_parameters(block, types);
+    }
+  }
+
+  // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load of
+  // its own by now.
+  void pin_parameter_loads() {
+    for (Node& node : lowering_.graph.nodes) {
+      if (node.op != Op::Load || node.has(kIsFloating)) continue;
+      Access access = node.access();
+      access.invariant = false;
+      node.imm = access.imm();
     }
   }
 

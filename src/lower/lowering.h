@@ -129,7 +129,6 @@ class Lowering {
   void continue_in(BlockId block);
   void close_scopes(u32 depth);
   Edge edge_to(Destination to, float weight);
-  NodeId freeze_leaf(NodeId value, unsigned depth);
   Node pool_load(Type type, std::span<const u8> bytes);
 
   BitAnalysis bits_;

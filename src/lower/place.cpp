@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lower/lower.h"
+#include "machine/target.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -53,9 +54,10 @@ class Placer {
     return uses_[id] != 0 || (graph_[id].has(kHasEffect) && is_reachable(graph_[id].block));
   }
 
-  // These only hid their operands from lowering.
+  // These only hid their operands from lowering. A value that lives in a slot has just the one place, so is frozen.
   bool is_copy(const Node& node) const {
-    return node.op == Op::Freeze || (node.op == Op::Bitcast && node.type == graph_[node.arg[0]].type);
+    if (node.op == Op::Freeze) return info_.target[info_.target.class_of(node.type, info_.features)].registers.empty();
+    return node.op == Op::Bitcast && node.type == graph_[node.arg[0]].type;
   }
 
   void use(NodeId& operand) {

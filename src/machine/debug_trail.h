@@ -37,12 +37,13 @@ struct FrameAddress {
   i64 offset = 0;
 };
 
-// Why an instruction is there, for the explorer.
+// Why an instruction is there, for the explorer and the checker. Selection gives each instruction a reason of its own.
 struct Reason {
   NodeId root;  // of the tile
-  NodeId user;  // the same, but for a constant or an address, which is made where it is used
+  NodeId user;  // the same, but for a constant or an address: then the node beside which it is made
   u16 rule = 0;
-  bool is_spill = false;
+  u16 opcode = 0;      // that the rule chose
+  u32 joined[2] = {};  // if not zero, it only stands for these two
 };
 
 struct DebugTrail {
@@ -52,6 +53,7 @@ struct DebugTrail {
         lowered_as(read.arena),
         origins(read.arena),
         values(read.arena),
+        values_in_slots(read.arena),
         renamed(read.arena),
         slots(read.arena),
         reasons(read.arena),
@@ -73,6 +75,17 @@ struct DebugTrail {
     reasons.push_back(reason);
     return reasons.size() - 1;
   }
+  u32 join_reasons(u32 first, u32 second) {
+    if (first == 0 || second == 0 || first == second) return std::max(first, second);
+    return add(Reason{.joined = {first, second}});
+  }
+  // Calls `visit` with each reason that `origin` stands for.
+  template <class Visit>
+  void each_reason(u32 origin, Visit visit) const {
+    for (; reasons[origin].joined[0] != 0; origin = reasons[origin].joined[0])
+      each_reason(reasons[origin].joined[1], visit);
+    if (origin != 0) visit(origin);
+  }
   void rename(VReg gone, VReg kept) {
     if (renamed.size() <= gone.index) renamed.resize(gone.index + 1);
     renamed[gone] = kept;
@@ -80,13 +93,14 @@ struct DebugTrail {
 
   const Graph& source;
   const Graph& lowered;
-  bool follows_values = false;        // if not, every variable is in the frame, and there are no notes
-  Table<NodeId, NodeId> lowered_as;   // by source node
-  Table<NodeId, u32> origins;         // by lowered node
-  Table<NodeId, VReg> values;         // likewise, for those that got a register
-  Table<VReg, VReg> renamed;          // as far as any has been
-  Table<SlotId, FrameAddress> slots;  // with no base for one that the frame leaves out
-  Vec<Reason> reasons;                // if there are any, an instruction's `origin` is an index here
+  bool follows_values = false;            // if not, every variable is in the frame, and there are no notes
+  Table<NodeId, NodeId> lowered_as;       // by source node
+  Table<NodeId, u32> origins;             // by lowered node
+  Table<NodeId, VReg> values;             // likewise, for those that got a register
+  Table<NodeId, SlotId> values_in_slots;  // with reasons: for those of a class that has no registers
+  Table<VReg, VReg> renamed;              // as far as any has been
+  Table<SlotId, FrameAddress> slots;      // with no base for one that the frame leaves out
+  Vec<Reason> reasons;                    // if there are any, an instruction's `origin` is an index here
 
  private:
   Vec<std::span<const Effect>> notes_;

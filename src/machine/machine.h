@@ -19,6 +19,7 @@ enum GenericOpcode : Opcode {
   kJump,       // (edge)
   kInlineAsm,  // (imm: which statement, operands...)
   kUnwind,     // a step of the unwind table, for the point where it stands
+  kFreeze,     // (def, tied use): no code, but it fixes the bits of a value that may have none. Gone after `rewrite`.
   kFirstOpcode,
 };
 
@@ -135,8 +136,14 @@ struct MachineFunction {
   void inherit(Inst& made, const Inst& gone) const {
     if (info.debug == nullptr) return;
     if (made.origin == 0) made.origin = gone.origin;
+    absorb(made, gone);
     if (made.note != gone.note) made.note = info.debug->join(made.note, gone.note);
   }
+  // `kept` does the work of `gone` too, but keeps its own line of the source.
+  void absorb(Inst& kept, const Inst& gone) const {
+    if (gives_reasons()) kept.origin = info.debug->join_reasons(kept.origin, gone.origin);
+  }
+  bool gives_reasons() const { return info.debug != nullptr && !info.debug->reasons.empty(); }
 
   FunctionInfo& info;
   Table<BlockId, MachineBlock> blocks;

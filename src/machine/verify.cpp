@@ -22,7 +22,7 @@ class Verifier {
 
  private:
   void require(bool holds, const Inst& inst, std::string_view fault) const {
-    if (!holds) fail("internal error: {}: {}", fault, print_inst(function_, inst));
+    tessera::require(holds, function_, inst, fault);
   }
 
   void note_definitions(const Inst& inst) {
@@ -75,6 +75,10 @@ class Verifier {
 };
 
 }  // namespace
+
+void require(bool holds, const MachineFunction& function, const Inst& inst, std::string_view fault) {
+  if (!holds) fail("internal error: {}: {}", fault, print_inst(function, inst));
+}
 
 void verify_machine(const MachineFunction& function) { Verifier(function).run(); }
 

@@ -150,8 +150,9 @@ Operand* Selector::emit_with(u32 opcode_and_rule, const Operand* inputs) {
     operand = {Operand::Kind::Virtual, wanted.role, wanted.fixed, wanted.tied_to, input.index, operand.imm};
   }
   append({.opcode = opcode, .flags = root_.inst_flags, .count = static_cast<u8>(described.size()), .data = operands});
-  if (explains_)
-    sequence_.back().origin = info.debug->add(Reason{.root = root_.node, .rule = u16(opcode_and_rule >> 16)});
+  if (gives_reasons_)
+    sequence_.back().origin =
+        info.debug->add(Reason{.root = root_.node, .rule = u16(opcode_and_rule >> 16), .opcode = opcode});
   return operands;
 }
 

@@ -110,6 +110,7 @@ class Selector : public rule::Matcher {
   void select_block(BlockId id);
   void select_node(NodeId id);
   void apply_rules(NodeId id, VReg into);
+  void select_freeze(NodeId id);
   void select_call(NodeId id);
   void select_instruction(NodeId id);
   const MemoryForm* folding_form(const IntrinsicForm& form, const IntrinsicOperand& input, NodeId argument) const;
@@ -136,7 +137,7 @@ class Selector : public rule::Matcher {
   SlotId arrival_slot(NodeId phi);
 
   const Target& target_;
-  const bool explains_ = info.debug != nullptr && !info.debug->reasons.empty();
+  const bool gives_reasons_ = function.gives_reasons();
   const Placement& placement_;
   Table<NodeId, NodeState> states_;
   Table<BlockId, BlockState> blocks_;

@@ -2,6 +2,7 @@
 // deleted, and what it defined is renamed in everything that follows.
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "machine/target.h"
 #include "select/select.h"
@@ -29,17 +30,19 @@ class Simplifier {
 
  private:
   static constexpr u8 kUnknown = 255;
+  enum class Maker : u8 { Instruction, Edge, Unknown };
   struct Value {
     VReg renamed;
     u32 uses = 0;
     u8 significant_bits = kUnknown;  // the rest of the register is zero
+    Maker maker = Maker::Instruction;
   };
   // An operation whose flags are used, between a load and a store.
   struct Update {
     Inst *load, *operation, *store;
   };
   struct Recent {
-    const Inst* inst = nullptr;
+    Inst* inst = nullptr;
     u32 stretch = 0;
   };
   static constexpr unsigned kImpure =
@@ -65,12 +68,13 @@ class Simplifier {
     function_.vregs[kept].bytes = std::max(function_.vregs[kept].bytes, function_.vregs[gone].bytes);
   }
 
-  void merge(Inst& repeat, const Inst& first) {
+  void merge(Inst& repeat, Inst& first) {
     for (unsigned i = 0; i < repeat.count; ++i) {
       if (!repeat[i].is_def()) continue;
       TESSERA_CHECK(rename(repeat[i].vreg(), first[i].vreg()));
       widen(first[i].vreg(), repeat[i].vreg());
     }
+    function_.absorb(first, repeat);
     remove(repeat);
   }
 
@@ -86,6 +90,7 @@ class Simplifier {
     flags_ = last_load_ = nullptr;
     chain_.clear();
     earlier_chain_.clear();
+    for (const VReg parameter : block.params) values_[parameter].maker = Maker::Edge;
     for (Inst& inst : block.insts) {
       for (Operand& operand : inst.operands()) {
         if (!operand.is_virtual() || operand.is_def()) continue;
@@ -112,7 +117,8 @@ class Simplifier {
   // Deletes the instruction if it is.
   bool is_needless(Inst& inst) {
     const InstInfo& described = target_[inst];
-    if (inst.opcode == kCopy || (described.is(InstInfo::kZeroExtends) && is_extended(inst, described))) {
+    if (inst.opcode == kCopy || (inst.opcode == kFreeze && is_settled(inst[1].vreg(), inst[0].vreg())) ||
+        (described.is(InstInfo::kZeroExtends) && is_extended(inst, described))) {
       if (!inst[1].is_virtual() || inst[1].part() != 0 || !rename(inst[0].vreg(), inst[1].vreg())) return false;
       if (inst.opcode != kCopy) widen(inst[1].vreg(), inst[0].vreg());
       remove(inst);
@@ -129,6 +135,21 @@ class Simplifier {
     }
     if (!has_physical_input(inst)) recent = {&inst, stretch_};
     return false;
+  }
+
+  // Whether each reader of `value` finds the same in all the bytes of `frozen`. The allocator never moves what is
+  // undefined, so a register and a slot may differ; and it keeps only the bytes that a value has.
+  bool is_settled(VReg value, VReg frozen) {
+    if (function_.vregs[value].bytes < function_.vregs[frozen].bytes) return false;
+    if (values_[value].maker != Maker::Edge) return values_[value].maker == Maker::Instruction;
+    if (!has_undefined_) has_undefined_ = std::ranges::any_of(function_.blocks, has_undefined_value);
+    return !*has_undefined_;
+  }
+
+  static bool has_undefined_value(const MachineBlock& block) {
+    const auto lacks_argument = [](const MachineEdge& edge) { return std::ranges::count(edge.args, VReg()) != 0; };
+    return std::ranges::any_of(block.edges, lacks_argument) ||
+           std::ranges::count(block.insts, Opcode{kUndefined}, &Inst::opcode) != 0;
   }
 
   bool is_extended(const Inst& inst, const InstInfo& described) const {
@@ -165,6 +186,7 @@ class Simplifier {
     if (same_inputs(*flags_, inst) && !has_physical_input(inst)) {
       merge(inst, *flags_);
     } else if (described.is(InstInfo::kTestsZero) && has_tested(*flags_, inst[0], described.operands[0].bytes)) {
+      function_.absorb(*flags_, inst);
       remove(inst);
     } else {
       return false;
@@ -221,12 +243,15 @@ class Simplifier {
 
   void note(Inst& inst) {
     const InstInfo& described = target_[inst];
+    if ((inst.opcode == kCopy || inst.opcode == kUndefined) && inst[0].is_virtual())
+      values_[inst[0].vreg()].maker = Maker::Unknown;
     if (described.is(InstInfo::kZeroExtends | InstInfo::kClearsUpper | InstInfo::kMasks) && inst[0].is_def())
       values_[inst[0].vreg()].significant_bits = significant_bits(inst, described);
     if (described.is(InstInfo::kMoves | InstInfo::kZeroExtends) && described.is(InstInfo::kLoads)) last_load_ = &inst;
     if (described.is(InstInfo::kMoves) && described.is(InstInfo::kStores) && last_load_ != nullptr && flags_ != nullptr)
       note_update({last_load_, flags_, &inst});
-    if (described.is(InstInfo::kStores | InstInfo::kSideEffect)) last_load_ = nullptr;
+    if (described.is(InstInfo::kStores | InstInfo::kSideEffect) || (inst.flags & Inst::kOrdered) != 0)
+      last_load_ = nullptr;
     if (described.is(InstInfo::kWritesFlags)) note_flags(inst, described);
     // Nothing is shared across a call, where it would need a callee-saved register.
     if (inst.site != 0) ++stretch_;
@@ -252,7 +277,10 @@ class Simplifier {
           form.bytes != target_[*update.load].operands[1].bytes)
         continue;
       *update.operation = with_memory_operand(function_, operation, form, update.load->operands().subspan(1));
-      *update.load = *update.store = {};
+      for (Inst* gone : {update.load, update.store}) {
+        function_.absorb(*update.operation, *gone);
+        *gone = {};
+      }
       return;
     }
   }
@@ -267,7 +295,8 @@ class Simplifier {
   std::array<Recent, 32> recent_{};
   u32 stretch_ = 0;            // counts runs of instructions with no call and no block boundary
   Inst* flags_ = nullptr;      // the last instruction to write them
-  Inst* last_load_ = nullptr;  // unless a store has followed
+  Inst* last_load_ = nullptr;  // unless an effect has followed
+  std::optional<bool> has_undefined_;
 };
 
 }  // namespace

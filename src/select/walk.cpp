@@ -25,15 +25,21 @@ void Selector::run() {
     for (BlockId added = blocks_[id].first_added; added < blocks_[id].end_added; ++added.index)
       function.order.push_back(added);
   }
-  if (info.debug != nullptr && info.debug->follows_values) leave_trail(*info.debug);
+  if (info.debug != nullptr && (info.debug->follows_values || gives_reasons_)) leave_trail(*info.debug);
 }
 
 void Selector::leave_trail(DebugTrail& trail) const {
   trail.values.resize(graph.nodes.size());
+  if (gives_reasons_) trail.values_in_slots.resize(graph.nodes.size());
   for (NodeId id(0); id.index < graph.nodes.size(); ++id.index) {
     const Node& node = graph[id];
-    if (states_[id].place == ~0U || node.has(kIsFloating) || lives_in_slot(id)) continue;
+    if (states_[id].place == ~0U || node.has(kIsFloating)) continue;
+    if (lives_in_slot(id)) {
+      if (gives_reasons_) trail.values_in_slots[id] = SlotId(states_[id].place);
+      continue;
+    }
     trail.values[id] = VReg(states_[id].place);
+    if (gives_reasons_) continue;
     // What was folded into its extension is still there, in the low bits.
     const bool extends = (node.op == Op::ZExt || node.op == Op::SExt) && !node.type.is_vector();
     if (extends && !trail.values[node.arg[0]] && graph[node.arg[0]].op == Op::Load)
@@ -71,7 +77,7 @@ void Selector::survey() {
 }
 
 void Selector::flush(NodeId from) {
-  if (explains_) {
+  if (gives_reasons_) {
     for (Inst& inst : sequence_) {
       if (inst.origin == 0) inst.origin = info.debug->add(Reason{.root = from});
       info.debug->reasons[inst.origin].user = from;
@@ -125,6 +131,9 @@ void Selector::select_node(NodeId id) {
     case Op::Result:
       if (is_wanted) results_.push_back(id);
       return;
+    case Op::Freeze:
+      if (is_wanted) select_freeze(id);
+      return;
     case Op::Call: return select_call(id);
     case Op::Instruction:
     case Op::ReadingInstruction:
@@ -136,6 +145,12 @@ void Selector::select_node(NodeId id) {
       if (is_wanted) return apply_rules(id, lives_in_slot(id) ? VReg() : VReg(states_[id].place));
       if (node.has(kHasEffect)) apply_rules(id, VReg());
   }
+}
+
+void Selector::select_freeze(NodeId id) {
+  Operand source = Operand::use(value(graph[id].arg[0]));
+  source.role = Operand::kTied;
+  append(function.make(kFreeze, {Operand::def(value(id)), source}));
 }
 
 // Also selects tail calls and returns.

@@ -66,10 +66,13 @@ class Predicator {
     size_t kept = 0;
     for (Inst inst : insts) {
       inst.flags = 0;
-      if (inst.opcode == RET && kept != 0 && insts[kept - 1].opcode == POP && (insts[kept - 1][0].imm & kLinkBit) != 0)
+      if (inst.opcode == RET && kept != 0 && insts[kept - 1].opcode == POP &&
+          (insts[kept - 1][0].imm & kLinkBit) != 0) {
         insts[kept - 1][0].imm ^= kLinkBit | kCounterBit;
-      else if (inst.opcode != kNop && inst.opcode != kEntry)
+        function_.absorb(insts[kept - 1], inst);
+      } else if (inst.opcode != kNop && inst.opcode != kEntry) {
         insts[kept++] = inst;
+      }
     }
     insts.resize(kept);
     for (const MachineEdge& edge : block.edges) ++arrivals_[edge.to];
@@ -176,6 +179,7 @@ class Predicator {
       if (std::ranges::none_of(inst.operands(), writes)) continue;
       if (const Opcode form = setting_form(inst, thumb_); form != kNop) {
         inst.opcode = form;
+        function_.absorb(inst, insts[at]);
         insts[at] = {};
       }
       return;
