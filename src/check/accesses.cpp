@@ -148,7 +148,7 @@ void AccessOrder::check(const MachineFunction& function, Leeway leeway) const {
       const u32 earlier = made.size();
       function.info.debug->each_reason(inst.origin, [&](u32 reason) { made.append(accesses_[reason]); });
       for (const Timed& access : made.slice(earlier, made.size() - earlier)) {
-        require(access.block == id, function, inst, "an access has left its block");
+        require(access.block == id || leeway == Leeway::Frame, function, inst, "an access has left its block");
         for (u32 i = earlier; i-- > 0 && latest[i] > access.time;)
           require(made[i].time <= access.time || may_exchange(made[i], access, leeway), function, inst,
                   "an access has moved across an effect");

@@ -16,7 +16,8 @@ class AccessOrder {
   // Right after selection. Checks the place of each load, and notes which instructions make which accesses.
   void learn(const MachineFunction& function);
 
-  enum class Leeway : u8 { None, DisjointAccesses };
+  // With the frame, blocks may be copied, and plain accesses to different bytes may change places.
+  enum class Leeway : u8 { None, Frame };
   // After any stage that keeps the blocks apart.
   void check(const MachineFunction& function, Leeway leeway) const;
 

@@ -71,7 +71,8 @@ class PageWriter {
   }
 
   std::string_view colour(const Line& line) {
-    if (line.links.tiles.empty()) return "white";
+    const bool is_argument = line.links.values.empty() && line.links.causes.empty();
+    if (line.links.tiles.empty() || is_argument) return "white";
     return kColours[tiles_.try_emplace(line.links.tiles.front(), tiles_.size()).first->second % std::size(kColours)];
   }
 

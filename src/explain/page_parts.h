@@ -13,10 +13,10 @@ select { max-width: 20em; }
 label { display: inline-block; margin-right: .7em; }
 main { flex: 1; display: flex; min-height: 0; overflow-x: auto; }
 [hidden] { display: none; }
-section { flex: 1 1 auto; min-width: 13em; overflow: auto; scrollbar-gutter: stable; scrollbar-width: thin;
+section { flex: 3 1 0; min-width: 13em; overflow: auto; scrollbar-gutter: stable; scrollbar-width: thin;
           border-left: 1px solid #ccc; background: white; }
-section.picture { flex: 2 1 24em; }
-section:last-child { flex-shrink: 0; max-width: 30vw; position: sticky; right: 0; }
+section.picture { flex-grow: 4; }
+section:last-child { flex: 0 0 auto; max-width: 30vw; position: sticky; right: 0; }
 h2 { position: sticky; top: 0; left: 0; margin: 0; padding: .3em .6em; font-size: 1em; background: #f7f7f7; }
 h2 button { float: right; margin-left: .3em; font-size: 11px; }
 p { margin: 0; padding: 0 .5em 0 4ch; text-indent: -3.7ch; font: 12px/1.4 monospace; white-space: pre-wrap;
@@ -48,7 +48,7 @@ chooser.onchange();
 
 functions.slice(0, 1).flatMap(main => all("h2", main)).forEach(({textContent: title}, index) => {
   const box = make("input", {type: "checkbox"});
-  box.checked = ["IR", "tiles", "select", "allocate", "assembly"].includes(title);
+  box.checked = ["IR", "tiles", "select", "assembly"].includes(title);
   box.onchange = () => functions.forEach(main => main.children[index].hidden = !box.checked);
   box.onchange();
   nav.appendChild(make("label")).append(box, title);

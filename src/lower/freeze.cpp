@@ -4,6 +4,8 @@
 // have been poison. It becomes a kFreeze instruction, whose result the allocator keeps like any other.
 // That gives one pattern of bits, which is a valid value of every type but two: an i1 must be 0 or 1, and the lanes of
 // a mask 0 or -1. A comparison makes them so.
+#include "lower/freeze.h"
+
 #include <algorithm>
 
 #include "lower/vector.h"
@@ -50,22 +52,41 @@ NodeId freeze_leaf(Lowering& lowering, NodeId value, unsigned depth) {
   return node.op == Op::Load && !node.type.is_vector() ? value : hidden(lowering, value);
 }
 
-bool may_have_partial_lanes(const Lowering& lowering, Type type, Nodes pieces) {
-  if (!type.is_vector() || !vectors::is_mask(type) || !vectors::is_packed(lowering, type)) return false;
-  return !std::ranges::all_of(pieces, [&](NodeId piece) { return is_compare(vectors::maker_of(lowering, piece).op); });
+// Whether a mask of the source is made of comparisons and constants alone, lane by lane.
+bool has_whole_lanes(const Graph& source, NodeId mask, unsigned depth) {
+  const Node& node = source[mask];
+  if (is_compare(node.op) || (!node.block && node.op != Op::Parameter)) return true;
+  if (depth == 0 || (node.op != Op::And && node.op != Op::Or && node.op != Op::Xor && node.op != Op::Select))
+    return false;
+  return std::ranges::all_of(source.args(node), [&](NodeId each) { return has_whole_lanes(source, each, depth - 1); });
+}
+
+bool is_packed_mask(const Lowering& lowering, Type type) {
+  return type.is_vector() && vectors::is_mask(type) && vectors::is_packed(lowering, type);
+}
+
+NodeId freeze_parts(Lowering& lowering, NodeId value) {
+  const Node node = lowering[value];
+  const std::span<NodeId> parts = lowering.arena.copy(lowering.graph.args(node));
+  for (NodeId& part : parts) part = lowering.freeze(part);
+  return lowering.append(Op::Parts, node.type, parts, node.imm);
 }
 
 }  // namespace
 
 NodeId Lowering::freeze(NodeId value) {
-  const Node node = graph[value];
-  if (node.op != Op::Parts) return freeze_leaf(*this, value, kMostDepth);
-  const std::span<NodeId> parts = arena.copy(graph.args(node));
-  const bool needs_whole_lanes = may_have_partial_lanes(*this, node.type, parts);
-  for (NodeId& part : parts) part = freeze(part);
-  if (!needs_whole_lanes) return append(Op::Parts, node.type, parts, node.imm);
-  const Type lanes = node.type.with_element(type_of(parts.front()).element());
-  return compare(Op::Slt, vectors::from_pieces(*this, lanes, parts), 0);
+  if (graph[value].op != Op::Parts) return freeze_leaf(*this, value, kMostDepth);
+  const Type type = type_of(value);
+  const NodeId frozen = freeze_parts(*this, value);
+  if (!is_packed_mask(*this, type)) return frozen;
+  const Nodes pieces = arena.copy(graph.args(frozen));
+  return compare(Op::Slt, vectors::from_pieces(*this, type.with_element(type_of(pieces[0]).element()), pieces), 0);
+}
+
+NodeId lower_freeze(Lowering& lowering, const Graph& source, NodeId operand, NodeId value) {
+  const bool is_valid = lowering[value].op == Op::Parts && is_packed_mask(lowering, lowering.type_of(value)) &&
+                        has_whole_lanes(source, operand, kMostDepth);
+  return is_valid ? freeze_parts(lowering, value) : lowering.freeze(value);
 }
 
 }  // namespace tessera

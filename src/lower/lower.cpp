@@ -10,6 +10,7 @@
 #include "lower/calls.h"
 #include "lower/control.h"
 #include "lower/counted_loops.h"
+#include "lower/freeze.h"
 #include "lower/legalise.h"
 #include "lower/lifetimes.h"
 #include "lower/memory_compare.h"
@@ -212,7 +213,7 @@ class Walk {
       }
       case Op::PointerCast: return lowering_.resize(Op::ZExt, type, value(node.arg[0]));
       case Op::Bitcast: return lowering_.convert(Op::Bitcast, type, value(node.arg[0]));
-      case Op::Freeze: return lowering_.freeze(value(node.arg[0]));
+      case Op::Freeze: return lower_freeze(lowering_, source_, node.arg[0], value(node.arg[0]));
       case Op::Parts: return lowering_.append(Op::Parts, type, values(source_.args(node)));
       case Op::ExtractValue: return extract_value(type, value(node.arg[0]), node.imm);
       case Op::InsertValue: return insert_value(node);
