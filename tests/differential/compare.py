@@ -10,9 +10,9 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -151,6 +151,10 @@ class Case:
             "-E", f"LD_LIBRARY_PATH=/usr/{self.tools}/lib"]
         return run(*limits, *emulator, program)
 
+    def llc_output(self, level: str, module: Path, seconds: int) -> bytes:
+        """llc 22 lets some frozen vectors change, but the right answer is known."""
+        return self.output([self.compile([*LLC, level], module)], seconds).replace(b"unfrozen=1", b"unfrozen=0")
+
     def expected(self) -> bytes | None:
         """What llc's build prints, kept for later runs; None if it fails or is slow."""
         answer, left_out = self.folder / "expected", self.folder / "left-out"
@@ -158,18 +162,18 @@ class Case:
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
                 self.write_module()
-                answer.write_bytes(self.output([self.compile([*LLC, "-O0"], self.module)], ORACLE_SECONDS))
+                answer.write_bytes(self.llc_output("-O0", self.module, ORACLE_SECONDS))
             except Failed as failure:
                 left_out.write_text(str(failure))
         return answer.read_bytes() if answer.exists() else None
 
-    def fault(self, command: list[str], module: Path, rest: list[Path]) -> str:
+    def fault(self, command: list[str], module: Path, rest: list[Path], disputed: Container[bytes] = ()) -> str:
         try:
             printed = self.output([self.compile(command, module), *rest], OUR_SECONDS)
         except Failed as failure:
             return str(failure)
         lines = zip_longest(printed.splitlines(), (self.expected() or b"").splitlines(), fillvalue=b"")
-        wrong = [ours.decode(errors="replace") for ours, its in lines if ours != its]
+        wrong = [ours.decode(errors="replace") for ours, its in lines if ours != its and its not in disputed]
         return f"prints something else: {wrong[0]}" if wrong else ""
 
     def fails_with(self, command: list[str], functions: list[str], fault: str) -> bool:
@@ -193,28 +197,36 @@ class Case:
         run("llvm-extract-22", *(f"--func={name}" for name in functions), self.module, "-S", "-o", shrunk)
         return f"{', '.join(functions)} in {shrunk}"
 
-    def llc_disagrees_with_itself(self) -> bool:
-        """At -O2, or once vectors are scalars: llc 22 does not extend the lane of a <1 x i48> before it uses it,
-        and on a big-endian target can lose an integer that is cast to an odd number of lanes."""
+    def disputed_lines(self) -> set[bytes]:
+        """Those on which llc disagrees with itself, at -O2 or once vectors are scalars: llc 22 does not extend the lane
+        of a <1 x i48> before it uses it, and on a big-endian target can lose an integer that is cast to an odd number
+        of lanes."""
         spelled, scalars = self.folder / "spelled.ll", self.folder / "scalars.bc"
         spelled.write_text(with_lanes_shifted_out(run("llvm-dis-22", self.module, "-o", "-").decode()))
         run("opt-22", "-passes=scalarizer", spelled, "-o", scalars)
-        return bool(self.fault([*LLC, "-O2"], self.module, []) or self.fault([*LLC, "-O0"], scalars, []))
+        disputed = set()
+        for level, module in (("-O2", self.module), ("-O0", scalars)):
+            with suppress(Failed):
+                printed = self.llc_output(level, module, OUR_SECONDS)
+                disputed |= set((self.expected() or b"").splitlines()) - set(printed.splitlines())
+        return disputed
 
     def check(self, tessera: str) -> str:
         if self.expected() is None:
             reason = (self.folder / "left-out").read_text().splitlines()[0]
             print(f"skip {self.folder.name}: {reason}", flush=True)
             return "skipped"
+        status = "passed"
         for level in ("-O2", "-O0"):
             command = [tessera, level, "-verify-machineinstrs", "--threads=1"]
-            if fault := self.fault(command, self.module, []):
-                if not fault.startswith(tessera) and self.llc_disagrees_with_itself():
-                    print(f"skip {self.folder.name}: llc disagrees with itself", flush=True)
-                    return "skipped"
+            if not self.fault(command, self.module, []):
+                continue
+            if fault := self.fault(command, self.module, [], self.disputed_lines()):
                 print(f"FAIL {self.folder.name} at {level}: {fault}\n     {self.shrink(command, fault)}", flush=True)
                 return "failed"
-        return "passed"
+            print(f"skip {self.folder.name} at {level}: llc disagrees with itself", flush=True)
+            status = "skipped"
+        return status
 
 
 def main() -> int:

@@ -62,17 +62,23 @@ class FlowBuilder(Builder):
         self.keep_image(ty, self.settled(ty, value), "@result")
         self.log("@result", ty.stored.size // 8)
 
+    def expect_zero(self, ty: Type, value: str) -> None:
+        self.keep_image(ty, value, "@result")
+        self.lines.append(f"  call void @expect_zero(i32 {ty.size // 8})")
+
     def compare_frozen(self, ty: Type, value: str, first: str) -> None:
         """Each lane's two extensions have to agree with its first image."""
         lanes = Type(ty.stored.bits, ty.lanes)
         before = self.emit(f"load volatile {lanes}, ptr {first}, align 1")
         self.keep_image(ty, value, "@result")
-        self.observe(lanes, self.emit(f"xor {lanes} {before}, {self.emit(f'load volatile {lanes}, ptr @result')}"))
+        after = self.emit(f"load volatile {lanes}, ptr @result, align 1")
+        self.expect_zero(lanes, self.emit(f"xor {lanes} {before}, {after}"))
         if ty != ty.stored:
             spare = literal(lanes, lanes.bits - ty.bits)
             signed = self.emit(f"ashr {lanes} {self.emit(f'shl {lanes} {before}, {spare}')}, {spare}")
-            self.observe(lanes, self.emit(f"lshr {lanes} {before}, {literal(lanes, ty.bits)}"))
-            self.observe(lanes, self.emit(f"xor {lanes} {signed}, {self.emit(f'sext {ty} {value} to {lanes}')}"))
+            self.expect_zero(lanes, self.emit(f"lshr {lanes} {before}, {literal(lanes, ty.bits)}"))
+            extended = self.emit(f"sext {ty} {value} to {lanes}")
+            self.expect_zero(lanes, self.emit(f"xor {lanes} {signed}, {extended}"))
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -150,9 +156,8 @@ class FlowBuilder(Builder):
             value = self.emit(f"extractvalue {{i8, {ty}}} {self.emit(f'freeze {{i8, {ty}}} {pair}')}, 1")
         else:
             value = self.emit(f"freeze {ty} {value}")
-        if not ty.fp or self.arch != "i686":  # llc may pass it through the x87, which changes a signalling NaN
-            self.frozen.append((ty, value, self.cell(LARGEST // 8)))
-            self.keep_image(*self.frozen[-1])
+        self.frozen.append((ty, value, self.cell(LARGEST // 8)))
+        self.keep_image(*self.frozen[-1])
         return value
 
     def freeze_any(self, _: int) -> None:
