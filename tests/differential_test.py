@@ -9,6 +9,6 @@ from harness.tools import ROOT, TESSERA, FileTest, run
 class DifferentialTest(FileTest):
     def test_tessera_agrees_with_llc(self) -> None:
         printed = run(sys.executable, "-B", ROOT / "tests/differential/compare.py", TESSERA, "--csmith=0", "--ir=7",
-                      f"--target={os.environ.get('TESSERA_TARGET', 'all')}", "--first-seed=0", "--jobs=1",
+                      f"--target={os.environ.get('TESSERA_TARGET', 'all')}", "--first-seed=7", "--jobs=1",
                       f"--work={self.directory}")
         self.assertRegex(printed, "[5-7] passed, 0 failed")

@@ -38,13 +38,13 @@ define void @crowded(ptr %p) {{
 """
 DETAILS = """
 @table = global [8 x i64] zeroinitializer
-declare void @leave()
+declare void @leave(i64)
 define i64 @pair(ptr %p) {
   %a = load i64, ptr %p
   %next = getelementptr i64, ptr %p, i64 1
   %b = load i64, ptr %next
   %sum = add i64 %a, %b
-  call void @leave()
+  call void @leave(i64 777)
   ret i64 %sum
 }
 define void @loop(i64 %n, i64 %x) {
@@ -141,18 +141,19 @@ class ExplainTest(FileTest):
     def test_what_is_folded_merged_or_moved_keeps_its_origin(self) -> None:
         script = """
             const seen = [click("assembly", /ldp.*[[]x0|addq.*rdi/), click("IR", /^ *ret/),
-                          click("assembly", /pop|ldp.*sp/)];
+                          click("assembly", /pop|ldp.*sp/), click("assembly", /777/)];
             choose("loop");
             return [...seen, click("assembly", /movabs|movk/), click("assembly", /table/), click("assembly", /12345/)];
         """
         for triple, together in (("aarch64", ["%a", "%next", "%b"]), ("x86_64", ["%next", "%b", "%sum"])):
             with self.subTest(triple):
                 page = self.explain(f"-mtriple={triple}-linux-gnu", module=DETAILS)
-                folded, leaving, epilogue, constant, address, start = self.probe(page, script)
+                folded, leaving, epilogue, argument, constant, address, start = self.probe(page, script)
                 self.assertEqual([line.split()[0] for line in folded["IR"]], together)
                 self.assertRegex("|".join(leaving["assembly"]), r"^(mov[^|]*\|)?retq?$")
                 self.assertEqual(epilogue["IR"], [])
                 self.assertIn("epilogue", epilogue["foot"][0])
+                self.assertEqual(argument["IR"], ["call void @leave(i64 777)"])
                 self.assertEqual(constant["IR"], ["%mixed = xor i64 %i, 81985529216486895"])
                 self.assertEqual([line.split()[0] for line in address["IR"]], ["%second", "store"])
                 self.assertRegex("|".join(start["IR"]), r"^%i = phi[^|]*$")

@@ -56,6 +56,7 @@ def case(target: Target, name: str, of: str, source: str) -> str:
     """Its bits are the same before and after all registers are lost, and its lanes extend as valid ones do."""
     lanes, element = shape.groups() if (shape := re.fullmatch(r"<(\d+) x (\w+)>", of)) else ("", of)
     words = {"T": of, "E": element, "N": lanes, "ANY": ", ".join(["i32 poison"] * (int(lanes or 1) - 1))}
+    defining = "".join(words.get(piece, piece) for piece in re.split("([A-Z]+)", source))
     bits, wide = f"i{TYPES[of]}", f"<{lanes} x i32>" if lanes else "i32"
     clobbers = ",".join(f"~{{{each}}}" for each in REGISTERS[target.folder])
     validity = "%invalid = add i1 0, 0" if element not in ("i1", "i5") else f"""
@@ -76,7 +77,7 @@ def case(target: Target, name: str, of: str, source: str) -> str:
       define i32 @"{name}"(i1 %c, i128 %zero) noinline {{
       entry:
         %frame = alloca [256 x i8]
-        {re.sub(r"[A-Z]+", lambda word: words[word[0]], source)}
+        {defining}
         %f = freeze {of} %x
         store volatile {of} %f, ptr @again
         store volatile {of} %f, ptr @again

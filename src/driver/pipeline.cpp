@@ -126,8 +126,7 @@ void Pipeline::check_meaning(Stage stage, const MachineFunction& function) {
     flags_.emplace(function);
   }
   flags_->check(function);
-  if (stage <= Stage::Frame)
-    accesses_->check(function, stage == Stage::Frame ? Leeway::Frame : Leeway::None);
+  if (stage <= Stage::Frame) accesses_->check(function, stage == Stage::Frame ? Leeway::Frame : Leeway::None);
   if (stage < Stage::Allocate) check::check_fixed_operands(function);
   if (stage == Stage::Rewrite) check::check_saved_registers(function);
   if (stage == Stage::Frame) check::check_frame_pointers(function);

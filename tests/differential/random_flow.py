@@ -5,7 +5,7 @@ often overlap. What `freeze` gives is never printed: only that it is valid, and 
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from random_values import Builder, Machine, Type, constant, literal
@@ -122,7 +122,8 @@ class FlowBuilder(Builder):
         rng, ty = self.rng, self.some_type().stored
         address = self.place()
         loaded = self.load(ty, address)
-        rng.choice((self.write, self.write, self.scramble, self.branch, lambda _: None))(depth)
+        if rng.random() < 0.8:
+            rng.choice((self.write, self.write, self.scramble, self.branch))(depth)
         if rng.random() < 0.3 and (not ty.fp or ty.bits == 80):  # other floats may be NaNs, whose bits are free
             self.lines.append(f"  store {ty} {loaded}, ptr {self.place()}, align 1")
             return
@@ -231,7 +232,8 @@ class FlowBuilder(Builder):
         self.hold(ty, self.atomic(ty, 0))
 
     def statements(self, count: int, depth: int) -> None:
-        kinds = [self.compute, self.compute, self.crowd, self.write, self.scramble, self.freeze_any, self.exchange]
+        kinds: list[Callable[[int], None]] = [self.compute, self.compute, self.crowd, self.write, self.scramble,
+                                              self.freeze_any, self.exchange]
         if depth > 0:
             kinds += [self.load_early] * 4 + [self.branch, self.branch, self.loop, self.allocate, self.allocate]
         for _ in range(count):

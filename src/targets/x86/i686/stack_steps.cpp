@@ -48,11 +48,13 @@ class StackFollower {
   }
 
   void find_table(const Inst& whole) {
+    const u32 first = out_.size();
     out_.push_back(function_.make(CALL_NEXT, {}));
     step(kWord);
     out_.push_back(function_.make(POP, {whole[0]}));
     step(0);
     out_.push_back(function_.build(ADD_TABLE, {whole[0], whole[0], whole[1]}));
+    for (Inst& part : out_.slice(first, out_.size() - first)) function_.absorb(part, whole);
   }
 
   void take_back(i64 bytes) {
