@@ -127,18 +127,6 @@ void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool vari
   }
 }
 
-void note_overwritten_parameters(Lowering& lowering) {
-  CallingState& state = *lowering.info.calling;
-  if (std::exchange(state.overwrites_parameters, true)) return;
-  for (const Piece& piece : state.parameters) {
-    Node& node = lowering.graph[piece.value];
-    if (node.op != Op::Load) continue;
-    Access access = node.access();
-    access.invariant = false;
-    node.imm = access.imm();
-  }
-}
-
 class CallLowering {
  public:
   CallLowering(Lowering& lowering, const CallInfo& call, Type result_type, bool variadic)
@@ -348,7 +336,7 @@ class CallLowering {
     for (u32 i = 0; i < placer_.pieces.size(); ++i) {
       const Piece& piece = placer_.pieces[i];
       if (piece.reg != Reg::None || is_in_place(piece, i)) continue;
-      note_overwritten_parameters(lowering_);
+      state_.overwrites_parameters = true;
       if (!piece.is_byval) store(piece, incoming_address);
     }
     check_stack_guard(lowering_);

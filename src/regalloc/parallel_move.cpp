@@ -163,7 +163,7 @@ bool ParallelMover::emit_direct(const Location& to, const Location& from) {
   }
   if (to.is_register()) function.written |= target[to.reg].units;
   if (DebugTrail* debug = function.info.debug) {
-    inst.origin = 0;
+    inst.origin = from.remat != nullptr && function.gives_reasons() ? from.remat->origin : 0;
     inst.note = debug->add(0, {Effect::Kind::Copy, to.place(), from.place()});
   }
   function.blocks[block_].insts.push_back(inst);

@@ -144,7 +144,7 @@ class Stackifier {
     stored_.push_back({&inst, has_bits ? source : nullptr});
   }
 
-  static void fuse(Vec<Inst>& insts) {
+  void fuse(Vec<Inst>& insts) const {
     u32 kept = 0;
     for (Inst inst : insts) {
       if (inst.opcode == kNop && inst.note == 0) continue;
@@ -154,6 +154,7 @@ class Stackifier {
         kept -= is_reversed ? 1 : 0;
         if (is_reversed) inst.opcode = forms->reversed;
         if (const Opcode last = kept != 0 ? insts[kept - 1].opcode : Opcode{kNop}; last == FLD_f32 || last == FLD_f64) {
+          function_.absorb(insts[kept - 1], inst);
           inst = insts[--kept];
           inst.opcode = (is_reversed ? forms->reversed_with_memory : forms->with_memory)[last == FLD_f64 ? 1 : 0];
         }
