@@ -6,9 +6,11 @@
 
 #include "ir/dominators.h"
 #include "lower/addresses.h"
+#include "lower/calling_state.h"
 #include "lower/calls.h"
 #include "lower/control.h"
 #include "lower/counted_loops.h"
+#include "lower/freeze.h"
 #include "lower/legalise.h"
 #include "lower/lifetimes.h"
 #include "lower/memory_compare.h"
@@ -44,6 +46,7 @@ class Walk {
     note_origin(0);
     walk_dominator_tree();
     lowering_.finish();
+    if (lowering_.info.calling->overwrites_parameters) pin_parameter_loads();
     settle_frame(lowering_);
     if (debug_ != nullptr) finish_trail();
   }
@@ -86,6 +89,17 @@ class Walk {
       for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types);
       if (pad_of(block) != nullptr) types.resize(types.size() + 2, lowering_.target.pointer);
       lowering_.set_parameters(block, types);
+    }
+  }
+
+  // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load of
+  // its own by now.
+  void pin_parameter_loads() {
+    for (Node& node : lowering_.graph.nodes) {
+      if (node.op != Op::Load || node.has(kIsFloating)) continue;
+      Access access = node.access();
+      access.invariant = false;
+      node.imm = access.imm();
     }
   }
 
@@ -199,7 +213,7 @@ class Walk {
       }
       case Op::PointerCast: return lowering_.resize(Op::ZExt, type, value(node.arg[0]));
       case Op::Bitcast: return lowering_.convert(Op::Bitcast, type, value(node.arg[0]));
-      case Op::Freeze: return lowering_.freeze(value(node.arg[0]));
+      case Op::Freeze: return lower_freeze(lowering_, source_, node.arg[0], value(node.arg[0]));
       case Op::Parts: return lowering_.append(Op::Parts, type, values(source_.args(node)));
       case Op::ExtractValue: return extract_value(type, value(node.arg[0]), node.imm);
       case Op::InsertValue: return insert_value(node);
