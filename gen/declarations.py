@@ -1,6 +1,7 @@
 """Reads description files into their declarations, as they are written."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -197,12 +198,18 @@ class Reader(Parser):
     def read_family(self) -> None:
         Reader(tokenize_file(FAMILIES / f"{self.text_of('name')}.tess"), self.into).read()
 
+    def new_name(self, taken: Container[str]) -> str:
+        place, name = self.peek().place, self.text_of("name")
+        if name in taken:
+            raise DescriptionError(f"{place}: {name} is already defined")
+        return name
+
     def read_feature(self) -> None:
-        name = self.text_of("name")
+        name = self.new_name(self.into.features)
         self.into.features[name] = self.take().text if self.peek().kind == "string" else name
 
     def read_variant(self) -> None:
-        name = self.text_of("name")
+        name = self.new_name(self.into.variants)
         self.into.variants[name] = self.text_of("string")
 
     def read_registers(self) -> None:
@@ -213,13 +220,13 @@ class Reader(Parser):
             self.into.registers[name] = Register(name, encoding, dwarf)
 
     def read_register(self) -> None:
-        name = self.text_of("name")
+        name = self.new_name(self.into.registers)
         self.expect("=")
         parts = tuple(self.names())
         self.into.registers[name] = Register(name, self.numbers("encoding")[0], self.numbers("dwarf")[0], parts)
 
     def read_class(self) -> None:
-        name = self.text_of("name")
+        name = self.new_name(self.into.classes)
         self.expect("=")
         registers = tuple(self.names())
         holds = self.expression("|") if self.accept("holds") else None

@@ -95,6 +95,7 @@ class DescriptionTest(unittest.TestCase):
     def test_errors_name_the_line(self) -> None:
         line = MACHINE.count("\n") + 1
         for text, message in (("rule add<i32>(a, b) => ADD(a, b)", "ADD<> has no form for (reg, reg)"),
+                              ("class base = r0", "base is already defined"),
                               ("rule add<i32>(a) => a", "no operation add of 1 operands"),
                               ("rule add<i32>(a, b) ADD(a, 1)", "expected '=>'")):
             with self.subTest(text), self.assertRaises(DescriptionError) as caught:

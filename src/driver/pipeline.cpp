@@ -47,8 +47,12 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::
     info.debug = &trail;
     trail.follows_values = debug::needs_values(source);
   }
+  info.marks = source.marks;
+  info.loop_align = source.loop_align;
+  info.aligns_by_hand = aligns_by_hand_;
   context_.setup.prepare(info);
   lower(source, info, lowered);
+  needs_base_pointer_ = info.needs_base_pointer();
   finish(Stage::Lower, info, lowered);
   if (checks) accesses_.emplace(lowered);
 
@@ -81,14 +85,27 @@ EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::
   return emitted;
 }
 
-EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Account* account) {
+// If the code can spare no register for a base pointer, it is made again for a frame that needs none.
+EmittedFunction Pipeline::attempt(SymbolId function, Syntax syntax, explain::Account* account) {
   recorder_.reset();
   accesses_.reset();
-  is_repeat_ = false;
+  is_repeat_ = needs_base_pointer_ = false;
   scratch_.reset();
-  timer_.restart();
   try {
     return run_stages(function, syntax, account);
+  } catch (const Error& error) {
+    if (!error.is_refusal() || !needs_base_pointer_ || aligns_by_hand_) throw;
+  }
+  aligns_by_hand_ = true;
+  if (account != nullptr) *account = {account->name};
+  return attempt(function, syntax, account);
+}
+
+EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Account* account) {
+  aligns_by_hand_ = false;
+  timer_.restart();
+  try {
+    return attempt(function, syntax, account);
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {

@@ -34,6 +34,7 @@ class Pipeline {
   const StageTimer& timer() const { return timer_; }
 
  private:
+  EmittedFunction attempt(SymbolId function, Syntax syntax, explain::Account* account);
   EmittedFunction run_stages(SymbolId function, Syntax syntax, explain::Account* account);
   void finish(Stage stage, const FunctionInfo& info, const Graph& graph);
   void finish(Stage stage, MachineFunction& function);
@@ -51,6 +52,8 @@ class Pipeline {
   std::optional<check::AccessOrder> accesses_;
   std::optional<check::FlagSources> flags_;
   bool is_repeat_ = false;  // the function has been checked already
+  bool needs_base_pointer_ = false;
+  bool aligns_by_hand_ = false;
 };
 
 }  // namespace tessera

@@ -6,7 +6,6 @@
 #include "explain/page_parts.h"
 #include "machine/target.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/process.h"
 
 namespace tessera::explain {
@@ -103,16 +102,14 @@ class PageWriter {
       for (const u32 operand : box.operands) dot += fmt::format("{} -> {}\n", operand, i);
       ++i;
     }
-    const std::string input = folder_.file("graph.dot"), output = folder_.file("graph.svg");
-    write_file(input, dot + "}\n");
-    const std::optional<int> status = run_program({"dot", "-Tsvg", "-o", output}, input, folder_.file("log"));
-    if (!status) fail("-explain needs Graphviz's dot on the PATH");
-    if (*status != 0) fail("dot cannot draw '{}': {}", account.name, InputFile(folder_.file("log")).bytes());
-    const InputFile svg(output);
-    return std::string(svg.bytes().substr(svg.bytes().find("<svg")));
+    const std::optional<Captured> drawn = capture_program({"dot", "-Tsvg", "-o", kCapturedFile}, dot + "}\n");
+    if (!drawn) fail("-explain needs Graphviz's dot on the PATH");
+    const size_t start = drawn->written.find("<svg");
+    if (drawn->status != 0 || start == std::string::npos)
+      fail("dot cannot draw '{}': {}", account.name, drawn->printed);
+    return drawn->written.substr(start);
   }
 
-  const TemporaryDirectory folder_;
   std::string out_;
   std::set<Cause> causes_;
   std::map<std::string, size_t> notes_;

@@ -39,7 +39,7 @@ class LoweringHooks {
   struct Facts {
     Reg stack_pointer;
     Reg frame_pointer;
-    std::span<const Reg> base_pointers;  // callee-saved; the first that inline assembly leaves alone is used
+    std::span<const Reg> base_pointers;  // callee-saved; the first that the code leaves alone is used
     u32 stack_align;
     Op current_address;    // (slot): its address from where the stack pointer now is; an effect
     Op set_stack_pointer;  // (address)
@@ -57,7 +57,6 @@ class LoweringHooks {
     // What else assembly may say that it clobbers, as words. A # stands for a number.
     std::string_view other_clobbers = {};
     PairOps pairs = {};
-    bool atomics_need_fences = false;  // its atomic instructions order nothing by themselves
     FlowProtection flow_protection = FlowProtection::None;
     bool ends_cleanups = false;   // by __cxa_end_cleanup, in C++
     u8 stepping_pointers = 0;     // how many a loop may have in the place of a counter: see counted_loops.h

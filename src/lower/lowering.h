@@ -53,7 +53,7 @@ class Lowering {
   NodeId load(Type type, NodeId address, Access access) { return make(Op::Load, type, {address}, access.imm()); }
   void store(NodeId value, NodeId address, Access access) { make(Op::Store, kVoid, {value, address}, access.imm()); }
   NodeId slot_address(SlotId slot) { return make(Op::Slot, target.pointer, {}, SlotRef{slot}.imm()); }
-  NodeId temporary(u64 size, u32 align) { return slot_address(info.slots.add({.align = align, .size = size})); }
+  NodeId temporary(u64 size, u32 align);                       // in a new slot
   NodeId load_constant(Type type, std::span<const u8> bytes);  // from the pool; a legal type's load floats
   NodeId pool_address(std::span<const u8> bytes, u32 align);
 

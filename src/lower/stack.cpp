@@ -75,18 +75,14 @@ NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
   return slack == 0 ? start : lowering.binary(Op::And, lowering.offset(start, align - 1), -align);
 }
 
-Reg choose_base_pointer(const FunctionInfo& info) {
-  for (const Reg reg : info.target.lowering->facts.base_pointers) {
-    const UnitMask units = info.target[reg].units;
-    const auto disturbs = [&](const CallSite& site) { return std::ranges::find(site.uses, reg) != site.uses.end(); };
-    if ((units & info.calling->named_by_assembly) == 0 && std::ranges::none_of(info.sites, disturbs) &&
-        (units & info.calling->convention->callee_saved) != 0)
-      return reg;
-  }
-  unsupported("no register is left to address a frame that is both realigned and dynamic");
-}
-
 }  // namespace
+
+NodeId Lowering::temporary(u64 size, u32 align) {
+  const u32 kept = target.lowering->facts.stack_align;
+  if (align <= kept || !info.aligns_by_hand) return slot_address(info.slots.add({.align = align, .size = size}));
+  const NodeId room = slot_address(info.slots.add({.align = kept, .size = size + align - kept}));
+  return binary(Op::And, offset(room, align - kept), -i64{align});
+}
 
 NodeId incoming_address(Lowering& lowering, i32 offset) {
   return area_address(lowering, lowering.info.calling->incoming, FrameSlot::Kind::Incoming, offset);
@@ -165,15 +161,6 @@ void settle_frame(Lowering& lowering) {
   if (info.has_frame_pointer || wanted != FramePointer::None) {
     const UnitMask units = info.target[info.target.lowering->frame_pointer(info.features)].units;
     if ((state.named_by_assembly & units) != 0) unsupported("inline assembly claims the frame pointer's register");
-    info.reserved |= units;
-  }
-  if (info.stack_align != 0 && info.has_dynamic_stack) {
-    info.base_pointer = choose_base_pointer(info);
-    const UnitMask units = info.target[info.base_pointer].units;
-    if (std::ranges::any_of(info.sites, [&](const CallSite& site) {
-          return (site.clobbers & units) != 0 && !site.restores_base_pointer;
-        }))
-      unsupported("a call that preserves no register is not supported in a frame that is both realigned and dynamic");
     info.reserved |= units;
   }
 }

@@ -96,6 +96,7 @@ struct FunctionInfo {
   }
   bool is_invoke(u32 site) const { return site != 0 && sites[site - 1].landing_pad != nullptr; }  // see Inst::site
   UnitMask half_kept(u32 site) const { return site != 0 ? sites[site - 1].half_kept : 0; }
+  bool needs_base_pointer() const { return stack_align != 0 && has_dynamic_stack; }
   LocalSymbol& local(SymbolId id) { return locals[id.index - module.globals.size()]; }
   const LocalSymbol& local(SymbolId id) const { return locals[id.index - module.globals.size()]; }
 

@@ -148,7 +148,6 @@ Aapcs::Aapcs()
                      .absolute = op::absolute,
                      .other_clobbers = "cpsr apsr apsr_nzcv fpscr fpscr_nzcv fpexc vpr p0 sp pc r13 r15 s# d# q#",
                      .pairs = {op::join, op::first, op::second},
-                     .atomics_need_fences = true,
                      .ends_cleanups = true,
                      .stepping_pointers = 4,
                      .has_soft_float = true,

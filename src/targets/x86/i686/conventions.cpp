@@ -79,7 +79,7 @@ constexpr auto kCdecl = variants<CallingConv::C>(), kVariadic = variants<Calling
                kFast = variants<CallingConv::Fast>(), kStdcall = variants<CallingConv::X86Stdcall>(),
                kFastcall = variants<CallingConv::X86Fastcall>(), kThiscall = variants<CallingConv::X86Thiscall>();
 
-constexpr Reg kBasePointers[] = {rsi, rdi};
+constexpr Reg kBasePointers[] = {rsi, rdi, rbx};
 
 constexpr LoweringHooks::Facts own_facts() {
   LoweringHooks::Facts facts = common_facts();
