@@ -32,6 +32,9 @@ include(GNUInstallDirs)
 add_subdirectory(src)
 include(cmake/library.cmake)
 add_subdirectory(tools)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CROSSCOMPILING AND NOT TESSERA_FUZZ)
+  add_subdirectory(adapters)
+endif()
 if(TESSERA_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
@@ -41,7 +44,7 @@ if(TESSERA_TESTS)
 endif()
 
 set(CMAKE_INSTALL_DOCDIR share/doc/tessera)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES docs/tessera.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs examples TYPE DOC PATTERN tessera.1 EXCLUDE)
 
@@ -53,7 +56,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS binutils) # GNU as, for inline assembly
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz) # for -explain
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS clang-22) # for tessera-cc
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "flang-22, graphviz") # for tessera-flang and -explain
 if(PROJECT_IS_TOP_LEVEL)
   include(CPack)
 endif()

@@ -1,15 +1,14 @@
-"""tessera-cc and tessera-c++, as build systems use them."""
+"""tessera-cc, tessera-c++ and tessera-flang, as build systems use them."""
 
-import shutil
+import hashlib
 import socket
 import subprocess
 import time
-import unittest
 
-from harness.targets import TARGETS, X86
-from harness.tools import ENVIRONMENT, ROOT, TESSERA, Argument, FileTest, attempt, run
+from harness.drivers import CC, CXX, FLANG, PLUGIN, BuildTest
+from harness.targets import TARGETS
+from harness.tools import ENVIRONMENT, run
 
-CC, CXX = TESSERA.with_name("tessera-cc"), TESSERA.with_name("tessera-c++")
 GREETING = '#include <stdio.h>\nint twice(int);\nint main(void) { printf("%s %d\\n", TEXT, twice(21)); }\n'
 TWICE = "int twice(int x) { return 2 * x; }\n"
 THROWER = """
@@ -27,18 +26,33 @@ void through(void (*call)(), int* seen) { Other other{seen}; call(); }
 int catcher();
 int main() { return catcher() - 42; }
 """
+FORTRAN = """
+program sums
+  integer, allocatable :: squares(:)
+  complex :: z = (0, 2)
+  squares = [(i * i, i = 1, 10)]
+  print '(i0, 1x, f0.1)', sum(squares), real(z * z)
+end
+"""
+INTERNAL_PROCEDURE = """
+subroutine apply(f)
+  integer, external :: f
+  print *, f(2)
+end
+subroutine outer(n)
+  call apply(add)
+contains
+  integer function add(k)
+    add = n + k
+  end
+end
+program nested
+  call outer(40)
+end
+"""
 
 
-class DriverTest(FileTest):
-    def here(self, *command: Argument) -> str:
-        return run(*command, cwd=self.directory)
-
-    def assert_made_by_tessera(self, name: str) -> None:
-        """LLVM gives each of its objects this section."""
-        sections = self.here("readelf", "-SW", name)
-        self.assertIn(".text", sections)
-        self.assertNotIn(".llvm_addrsig", sections)
-
+class DriverTest(BuildTest):
     def test_compiles_and_links_in_one_step(self) -> None:
         self.write("a b.c", GREETING)
         self.write("twice.c", TWICE)
@@ -48,7 +62,7 @@ class DriverTest(FileTest):
 
     def test_never_leaves_the_code_to_llvm(self) -> None:
         self.write("twice.c", TWICE)
-        for flags in (["-O0"], ["-O2", "-flto"], ["-Os", "-flto=thin"], ["-fno-integrated-as"], ["-pipe", "-fPIC"]):
+        for flags in (["-O0"], ["-Os", "-g"], ["-fno-integrated-as"], ["-pipe", "-fPIC"], ["-g", "-save-temps"]):
             with self.subTest(flags=flags):
                 self.here(CC, "-c", *flags, "twice.c")
                 self.assert_made_by_tessera("twice.o")
@@ -64,22 +78,40 @@ class DriverTest(FileTest):
         for flags in (["--version"], ["-dumpmachine"], ["-E", str(self.write("twice.c", TWICE))]):
             self.assertEqual(run(CC, *flags), run("clang-22", *flags))
 
-    def test_reports_errors_and_keeps_earlier_output(self) -> None:
+    def test_reports_errors_as_clang_does(self) -> None:
         self.write("good.c", TWICE)
         self.write("bad.c", "int f(void) { return missing; }")
-        self.write("refused.c", "__attribute__((swiftcall)) void f(void) {}")
-        made = self.write("out", "earlier")
         for arguments, message in ((["-c", "bad.c"], "undeclared identifier 'missing'"), (["-fnone"], "-fnone"),
-                                   (["absent.c"], "absent.c"), (["bad.c", "good.c"], "1 error"),
-                                   (["-c", "-femulated-tls", "good.c"], "-femulated-tls is not supported"),
-                                   (["-c", "refused.c"], "refused.c: error: in function 'f'")):
+                                   (["absent.c"], "absent.c"), (["bad.c", "good.c"], "1 error")):
             with self.subTest(arguments=arguments):
-                result = attempt(CC, *arguments, "-o", made, cwd=self.directory)
-                self.assertEqual(result.returncode, 1)
-                self.assertIn(message, result.stderr.decode())
-                self.assertEqual(made.read_text(), "earlier")
-        result = attempt(CC, "-c", "good.c", "-lm", cwd=self.directory)
-        self.assertRegex(result.stderr.decode(), r"\A[^\n]*warning: -lm[^\n]*\n\Z")
+                self.assertIn(message, self.errors(CC, *arguments, "-o", "out"))
+        self.assertRegex(self.messages(CC, "-c", "good.c", "-lm"), r"\A[^\n]*warning: -lm[^\n]*\n\Z")
+        self.write("empty.s", "")
+        for arguments in (["-c", "empty.s"], ["-shared", "good.o"], ["-fsyntax-only", "good.c"]):
+            self.assertEqual(self.messages(CC, "-Werror", *arguments), "")
+
+    def test_names_an_unknown_clang(self) -> None:
+        self.write("twice.c", TWICE)
+        for clang, message in (("clang-14", "not version 22"), ("clang-19", "not version 22"), ("absent", "'absent'")):
+            self.assertIn(message, self.errors(f"TESSERA_CLANG={clang}", CC, "-c", "twice.c"))
+
+    def test_plugin_serves_plain_clang(self) -> None:
+        self.write("twice.c", TWICE)
+        self.here("clang", f"-fpass-plugin={PLUGIN}", "-c", "twice.c")
+        self.assert_made_by_tessera("twice.o")
+
+    def test_compiles_fortran(self) -> None:
+        self.write("sums.f90", FORTRAN)
+        self.write("nested.f90", INTERNAL_PROCEDURE)
+        for level in ("-O0", "-O2"):
+            self.assertEqual(self.messages(FLANG, level, "-g", "-c", "sums.f90"), "")
+            self.assert_made_by_tessera("sums.o")
+            self.assertEqual(self.messages(FLANG, "sums.o", "-o", "sums"), "")
+            self.assertEqual(self.here("./sums").split(), ["385", "-4.0"])
+        self.here("TESSERA_FALLBACK=note", FLANG, "nested.f90", "-o", "nested")
+        self.assertEqual(self.here("./nested").split(), ["42"])
+        self.assertIn("not supported", self.errors(FLANG, "-mllvm", "-align-all-blocks=4", "-c", "sums.f90"))
+        self.assertFalse((self.directory / "sums.o").exists())
 
     def test_exceptions_cross_gcc_and_shared_libraries(self) -> None:
         self.write("thrower.cc", THROWER)
@@ -106,11 +138,17 @@ class DriverTest(FileTest):
             self.assert_made_by_tessera("twice.o")
         self.assertRegex(run(*ccache, "--print-stats"), r"(?m)^direct_cache_hit\t1$")
 
+    def test_driver_changes_with_the_code_generator(self) -> None:
+        """Ccache knows a compiler only by its own file."""
+        digests = "".join(hashlib.sha1(path.read_bytes()).hexdigest()
+                          for path in (PLUGIN, PLUGIN.with_name("libtessera-generator.so")))
+        self.assertTrue(hashlib.sha1(digests.encode()).hexdigest().encode() in CC.read_bytes())
+
     def test_compiles_through_distcc(self) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.directory.chmod(0o755)  # root's server runs as another user
-        compiler = shutil.copy(CC, self.directory / "tessera-cc")
+        compiler = self.copy_tools(self.directory) / CC.name
         server = self.enterContext(subprocess.Popen(
             ["distccd", "--daemon", "--no-detach", "--listen", "127.0.0.1", "--allow", "127.0.0.1", "--port", str(port),
              "--log-stderr", "--jobs", "1"], stderr=subprocess.PIPE,
@@ -125,12 +163,3 @@ class DriverTest(FileTest):
         self.here("env", f"DISTCC_HOSTS=127.0.0.1:{port}", "DISTCC_FALLBACK=0", f"DISTCC_DIR={self.directory}",
                   "distcc", compiler, "-O2", "-c", "twice.c")
         self.assert_made_by_tessera("twice.o")
-
-    @unittest.skipUnless(shutil.which("cargo") and X86 in TARGETS, "needs Rust")
-    def test_builds_a_cargo_project(self) -> None:
-        shutil.copytree(ROOT / "examples/cargo", self.directory, dirs_exist_ok=True)
-        for profile, folder in (("release", "release"), ("dev", "debug")):
-            self.here("env", f"CARGO_PROFILE_{profile.upper()}_LTO=fat", "cargo", "rustc", "--offline",
-                      "--profile", profile, "--", "-Clinker-plugin-lto", f"-Clinker={CC}")
-            program = self.directory / "target" / folder / "threads"
-            self.assertEqual(run(program), "sum 5050, 1 panic, 4 guards dropped\n")

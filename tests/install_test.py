@@ -1,9 +1,11 @@
 """An installed or packaged Tessera works away from the checkout."""
 
+import shutil
 import sys
 from pathlib import Path
 
-from harness.tools import BUILD, FileTest, run
+from harness.drivers import BuildTest
+from harness.tools import BUILD, run
 
 PROJECT = """cmake_minimum_required(VERSION 3.25)
 project(Host C)
@@ -16,7 +18,7 @@ endforeach()
 SUM = "3 * 3 + 4 * 4 = 25\n"
 
 
-class InstallTest(FileTest):
+class InstallTest(BuildTest):
     def assert_works(self, prefix: Path) -> None:
         example = prefix / "share/doc/tessera/examples/primes.ll"
         run(prefix / "bin/tessera", "-filetype=obj", example, "-o", "primes.o", cwd=self.directory)
@@ -25,11 +27,26 @@ class InstallTest(FileTest):
         self.assertNotRegex(run("readelf", "-d", prefix / "bin/tessera"), r"RUNPATH|RPATH|LLVM|libstdc\+\+")
         self.assertIn(".TH TESSERA", (prefix / "share/man/man1/tessera.1").read_text())
         self.assert_library_works(prefix, example.parent)
+        self.assert_drivers_work(prefix, example.parent)
+
+    def assert_drivers_work(self, prefix: Path, examples: Path) -> None:
+        self.write("hello.f90", "print '(a)', 'Hello from Tessera'\nend\n")
+        for driver, *arguments in (("cc", examples / "hello.c"), ("c++", "-flto", "-xc++", examples / "hello.c"),
+                                   ("flang", "hello.f90")):
+            self.here(prefix / f"bin/tessera-{driver}", *arguments, "-o", "hello")
+            self.assert_made_by_tessera("hello")
+            self.assertEqual(self.here("./hello"), "Hello from Tessera\n")
+        if shutil.which("cargo"):
+            self.here(prefix / "bin/cargo-tessera", "build", "--offline", "--manifest-path",
+                      examples / "cargo/Cargo.toml", "--target-dir=target")
+            self.assert_made_by_tessera("target/debug/threads")
 
     def assert_library_works(self, prefix: Path, examples: Path) -> None:
         (shared,) = prefix.rglob("libtessera.so")
         found = ["env", f"PKG_CONFIG_PATH={shared.parent}/pkgconfig", f"LD_LIBRARY_PATH={shared.parent}"]
         flags = run(*found, "pkg-config", "--cflags", "--libs", "tessera").split()
+        for variable, file in (("libdir", "libtessera.so"), ("includedir", "tessera.h")):
+            self.assertTrue(Path(run(*found, "pkg-config", f"--variable={variable}", "tessera").strip(), file).exists())
         run("cc", examples / "jit.c", *flags, "-o", self.directory / "jit")
         self.assertEqual(run(*found, self.directory / "jit"), SUM)
         self.assertEqual(run(*found, sys.executable, examples / "jit.py"), "hypotenuse(3, 4) = 5.0\n")

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "c_driver.h"
 #include "driver/command_line.h"
 #include "jit/session.h"
 #include "support/error.h"
@@ -70,9 +69,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::function<int()> rest = [] { return EXIT_FAILURE; };
   try {
-    const std::string_view name = argc > 0 ? argv[0] : "";
     const std::span<const char* const> arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
-    if (name.ends_with("cc") || name.ends_with("c++")) return tessera::drive_clang(arguments, name.ends_with("c++"));
     rest = tessera::run(arguments);
   } catch (const tessera::InputError& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -1,4 +1,4 @@
-// Threads, a panic and its unwinding. docs/languages.md has the command that builds this through Tessera.
+// Threads, a panic and its unwinding. `cargo tessera run` builds this through Tessera.
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 

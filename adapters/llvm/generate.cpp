@@ -1,0 +1,177 @@
+// A module goes to the core as bitcode. Nothing is written or reported until the core has finished, and the module
+// keeps its meaning, so LLVM can still take over after a refusal.
+#include "llvm/generate.h"
+
+#include <fmt/core.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/BuryPointer.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "driver/compile.h"
+#include "llvm/fallback.h"
+#include "llvm/intercept.h"
+#include "llvm/options.h"
+#include "support/error.h"
+
+namespace tessera::adapter {
+namespace {
+
+// In LLVM a function's own features replace the machine's, whereas the core's option would override them.
+void hand_down_features(const Job& job, Options& options) {
+  const llvm::StringRef features = job.machine.getTargetFeatureString();
+  if (features.empty()) return;
+  bool has_code = false;
+  for (llvm::Function& function : job.module) {
+    if (function.isDeclarationForLinker()) continue;
+    has_code = true;
+    if (!function.hasFnAttribute("target-features")) function.addFnAttr("target-features", features);
+  }
+  if (!has_code) options.code.features = features;
+}
+
+// As in LLVM, a switch whose default is unreachable still gets no check of its range.
+bool needs_trap(const llvm::BasicBlock& block, bool trusts_noreturn) {
+  const llvm::Instruction* last = block.getTerminator();
+  if (!llvm::isa<llvm::UnreachableInst>(last)) return false;
+  if (const auto* call = llvm::dyn_cast_or_null<llvm::CallInst>(last->getPrevNode()))
+    return !(trusts_noreturn && call->doesNotReturn());
+  return std::ranges::none_of(block.users(), [&](const llvm::User* user) {
+    if (const auto* choice = llvm::dyn_cast<llvm::SwitchInst>(user)) return choice->getDefaultDest() == &block;
+    const auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(user);
+    return invoke != nullptr && trusts_noreturn && invoke->doesNotReturn();
+  });
+}
+
+void trap_where_unreachable(const Job& job) {
+  for (llvm::Function& function : job.module) {
+    if (function.isDeclaration() || function.hasFnAttribute(llvm::Attribute::Naked)) continue;
+    for (llvm::BasicBlock& block : function) {
+      if (!needs_trap(block, job.machine.Options.NoTrapAfterNoreturn)) continue;
+      llvm::Function* trap = llvm::Intrinsic::getOrInsertDeclaration(&job.module, llvm::Intrinsic::trap);
+      llvm::Instruction* last = block.getTerminator();
+      llvm::CallInst::Create(trap, "", last->getIterator())->setDebugLoc(last->getDebugLoc());
+    }
+  }
+}
+
+// Moves into the module those of the machine's options that IR can express.
+void prepare(const Job& job, Options& options) {
+  hand_down_features(job, options);
+  if (job.machine.Options.TrapUnreachable) trap_where_unreachable(job);
+  const std::string& assembly = job.module.getModuleInlineAsm();
+  if (uses_intel_syntax(job.machine) && !assembly.empty())
+    job.module.setModuleInlineAsm(".intel_syntax noprefix\n" + assembly + ".att_syntax\n");
+}
+
+// Names Tessera among the producers in .comment, where a user can see whose code an object holds.
+void sign(llvm::Module& module, llvm::NamedMDNode& producers) {
+  llvm::LLVMContext& context = module.getContext();
+  producers.addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, "Tessera " TESSERA_VERSION)));
+}
+
+// Signed, and without the table of symbols that LLVM adds for linkers.
+llvm::SmallVector<char, 0> write_bitcode(llvm::Module& module) {
+  llvm::NamedMDNode& producers = *module.getOrInsertNamedMetadata("llvm.ident");
+  const llvm::SmallVector<llvm::MDNode*> others(producers.operands());
+  sign(module, producers);
+  llvm::SmallVector<char, 0> bytes;
+  llvm::BitcodeWriter writer(bytes);
+  writer.writeModule(module);
+  writer.writeStrtab();
+  producers.clearOperands();
+  for (llvm::MDNode* other : others) producers.addOperand(other);
+  return bytes;
+}
+
+// Of LLVM's kinds of diagnostic, this is the one that every host shows as it is, and fails on.
+void report(const Job& job, const std::string& text, llvm::DiagnosticSeverity severity, u64 source = 0) {
+  job.module.getContext().diagnose(llvm::DiagnosticInfoInlineAsm(source, text, severity));
+}
+
+void report(const Job& job, const Diagnostic& said) {
+  llvm::LLVMContext& context = job.module.getContext();
+  const llvm::DiagnosticSeverity severity = said.is_error ? llvm::DS_Error : llvm::DS_Warning;
+  const llvm::Function* function = job.module.getFunction(said.function);
+  if (said.kind == Diagnostic::Kind::ForbiddenCall)
+    context.diagnose(llvm::DiagnosticInfoDontCall(said.callee, said.text, severity, said.source));
+  else if (said.kind == Diagnostic::Kind::FrameSize && function != nullptr)
+    context.diagnose(llvm::DiagnosticInfoStackSize(*function, said.bytes, said.limit, severity));
+  else
+    report(job, said.text, severity, said.source);
+}
+
+void note_fallback(const Job& job, std::string_view reason) {
+  if (chosen_fallback() == Fallback::Quiet) return;
+  std::fprintf(stderr, "%s\n",
+               fmt::format("tessera: note: {}: {}; LLVM makes this module's code", job.module.getSourceFileName(),
+                           reason.substr(0, reason.find('\n')))
+                   .c_str());
+}
+
+// GNU as lacks some syntax that LLVM's assembler has, so only LLVM can say whether the text is wrong.
+void retry_assembly(const Job& job, const Diagnostic& rejection) {
+  generate_with_llvm(job);
+  if (job.module.getContext().getDiagHandlerPtr()->HasErrors) return;
+  const std::string place = rejection.function.empty() ? "" : fmt::format("in function '{}': ", rejection.function);
+  note_fallback(job, fmt::format("{}assembly that GNU as rejects is not supported: {}", place, rejection.text));
+}
+
+void compile_job(const Job& job) {
+  if (chosen_fallback() == Fallback::Misspelt) fail("TESSERA_FALLBACK must be note, quiet or never");
+  Options options = translate_options(job);
+  std::vector<Diagnostic> diagnostics;
+  options.diagnose = [&](const Diagnostic& said) { diagnostics.push_back(said); };
+  prepare(job, options);
+  const llvm::SmallVector<char, 0> bitcode = write_bitcode(job.module);
+  auto result = std::make_unique<Compiled>(compile({bitcode.data(), bitcode.size()}, "", options));
+
+  const auto rejection = std::ranges::find_if(
+      diagnostics, [](const Diagnostic& said) { return said.is_error && said.kind == Diagnostic::Kind::Assembly; });
+  if (rejection != diagnostics.end() && chosen_fallback() != Fallback::Never) return retry_assembly(job, *rejection);
+  for (const Diagnostic& said : diagnostics) report(job, said);
+  job.out << result->output;
+  if (job.host == Host::Compiler) llvm::BuryPointer(std::move(result));  // it is about to exit
+}
+
+// The core's messages start with a place in the bitcode, which the user never sees.
+std::string_view without_place(std::string_view message) {
+  constexpr std::string_view kMark = ": error: ";
+  const size_t mark = message.find(kMark);
+  return message.starts_with(':') && mark != std::string_view::npos ? message.substr(mark + kMark.size()) : message;
+}
+
+}  // namespace
+
+bool generate(const Job& job) {
+  std::string failure;
+  try {
+    compile_job(job);
+    return true;
+  } catch (const Error& error) {
+    failure = without_place(error.what());
+    if (error.is_refusal() && chosen_fallback() != Fallback::Never) {
+      note_fallback(job, failure);
+      return false;
+    }
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  report(job, fmt::format("tessera: {}: {}", job.module.getSourceFileName(), failure), llvm::DS_Error);
+  return true;
+}
+
+}  // namespace tessera::adapter
+
+const tessera::adapter::Entries tessera_entries = {
+    [](llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type, llvm::raw_pwrite_stream& out) {
+      return tessera::adapter::generate({tessera::adapter::Host::Compiler, module, machine, type, out});
+    },
+    tessera::adapter::intercept_machine, tessera::adapter::intercept_targets};
