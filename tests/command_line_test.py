@@ -176,6 +176,7 @@ class OutputTest(CommandLineTest):
         module = self.write("a.ll", "".join(f"@v{i} = external global i32\n" for i in range(5000)) + MODULE)
         with subprocess.Popen([TESSERA, "-print-after=module", module, "-o", "-"], stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE) as process:
+            assert process.stderr
             process.stderr.read(1)
             module.write_text("")
             output = process.communicate()[0]

@@ -39,24 +39,24 @@ TRIPLES = ["x86_64-linux-gnu", "i686-linux-gnu", "aarch64-linux-gnu", "armv7-lin
 
 
 class DiagnosticsTest(unittest.TestCase):
-    def test_a_forbidden_call_that_is_left_is_an_error(self):
+    def test_a_forbidden_call_that_is_left_is_an_error(self) -> None:
         result = attempt(TESSERA, stdin=CALLS.format("forbidden").encode())
         self.assertEqual((result.returncode, result.stdout), (1, b""))
         self.assertEqual(result.stderr, b"<stdin>:9:3: error: in function 'f': a call to 'forbidden' is left: "
                                         b"must not be called\n")
 
-    def test_a_discouraged_call_is_a_warning(self):
+    def test_a_discouraged_call_is_a_warning(self) -> None:
         result = attempt(TESSERA, stdin=attempt("llvm-as", stdin=CALLS.format("discouraged").encode()).stdout)
         self.assertEqual(result.returncode, 0)
         self.assertRegex(result.stderr.decode(), r"^<stdin>: warning: .*'discouraged' is left: rather not\n$")
 
-    def test_a_large_frame_is_a_warning(self):
+    def test_a_large_frame_is_a_warning(self) -> None:
         for triple in TRIPLES:
             result = attempt(TESSERA, f"-mtriple={triple}", stdin=FRAMES.encode())
             self.assertEqual(result.returncode, 0)
             self.assertRegex(result.stderr.decode(), r"^<stdin>: warning: in function 'large': .* 5\d\d\d bytes.*\n$")
 
-    def test_a_trap_may_be_a_call(self):
+    def test_a_trap_may_be_a_call(self) -> None:
         for triple in TRIPLES:
             result = attempt(TESSERA, f"-mtriple={triple}", stdin=TRAPS.encode())
             self.assertRegex(result.stdout.decode(), r"(?s)\bfirst\b.*77\b.*\bsecond\b.*\bthird\b")

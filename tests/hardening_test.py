@@ -48,12 +48,12 @@ unsigned long (*volatile pointer)(void) = caller;
 int main(void) { return (pointer() | pointer() | pointer() | pointer() | pointer()) >> 48 != 0; }
 """
 # The triple, the module's flags after "stack-protector-guard", and how the guard is read.
-GUARDS = [
+GUARDS: list[tuple[str, dict[str, str], str]] = [
     ("x86_64-linux-gnu", {}, r"%fs:40\b"), ("x86_64-linux-android29", {}, r"%fs:40\b"),
     ("x86_64-unknown-fuchsia", {}, r"%fs:16\b"), ("i686-linux-musl", {}, r"%gs:20\b"),
-    *((triple, {}, "__stack_chk_guard") for triple in ("x86_64-unknown-none", "x86_64-unknown-freebsd14",
-                                                       "i686-unknown-netbsd", "x86_64-w64-mingw32",
-                                                       "aarch64-linux-gnu", "armv7-linux-gnueabihf")),
+    *((triple, dict[str, str](), "__stack_chk_guard")
+      for triple in ("x86_64-unknown-none", "x86_64-unknown-freebsd14", "i686-unknown-netbsd", "x86_64-w64-mingw32",
+                     "aarch64-linux-gnu", "armv7-linux-gnueabihf")),
     *((triple, {"": '!"global"'}, "__stack_chk_guard") for triple in ("x86_64-linux-gnu", "s390x-linux-gnu")),
     ("x86_64-linux-gnu", {"-offset": "i32 0"}, r"%fs:0\b"), ("i686-linux-gnu", {"-reg": '!"fs"'}, r"%fs:20\b"),
     ("x86_64-linux-gnu", {"-reg": '!"gs"', "-symbol": '!"own"'}, r"(?s)\bown\b.*%gs:"),

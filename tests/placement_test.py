@@ -1,6 +1,8 @@
 """What metadata, attributes and options say about where a global goes, and what a linker is told."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from harness import elf
 from harness.tools import TESSERA, FileTest, attempt, run
@@ -98,10 +100,10 @@ done:
 
 
 class PlacementTest(FileTest):
-    def objects(self, module, *flags, triple="x86_64-linux-gnu"):
+    def objects(self, module: str, *flags: str, triple: str = "x86_64-linux-gnu") -> Iterator[Path]:
         """From text and from bitcode, and by way of assembly text."""
         made = self.directory / "made.o"
-        command = [TESSERA, f"-mtriple={triple}", "-relocation-model=pic", *flags]
+        command: list[str | Path] = [TESSERA, f"-mtriple={triple}", "-relocation-model=pic", *flags]
         for form in (module.encode(), attempt("llvm-as", stdin=module.encode()).stdout):
             self.assertTrue(form)
             run(*command, "-filetype=obj", "-o", made, stdin=form)
@@ -109,46 +111,47 @@ class PlacementTest(FileTest):
         run(f"{triple}-as", "-o", made, stdin=run(*command, stdin=module.encode()).encode())
         yield made
 
-    def assert_sections(self, module, expected, *flags):
+    def assert_sections(self, module: str, expected: dict[str, str], *flags: str) -> None:
         for made in self.objects(module, *flags):
             found = {name: symbol.section for name, symbol in elf.symbols(made).items() if name in expected}
             self.assertEqual(found, expected)
 
-    def test_hot_and_cold_functions(self):
+    def test_hot_and_cold_functions(self) -> None:
         self.assert_sections(HEAT, {"marked_cold": ".text.unlikely.", "marked_hot": ".text.hot.", "ordinary": ".text",
                                     "never": ".text.unlikely.", "often": ".text.hot.", "looping": ".text.hot.",
                                     "prefixed": ".text.startup.", "named": "own", "by_pragma": "pragma_text"})
-        self.assert_sections(HEAT, {"never": ".text.unlikely.never", "ordinary": ".text.ordinary"}, "-function-sections")
+        self.assert_sections(HEAT, {"never": ".text.unlikely.never", "ordinary": ".text.ordinary"},
+                             "-function-sections")
 
-    def test_sections_by_pragma(self):
+    def test_sections_by_pragma(self) -> None:
         self.assert_sections(PRAGMAS, {"zero": "b", "one": "d", "two": "r", "pointer": "l", "own": ".tdata",
                                        "warm": ".data.hot."})
         for made in self.objects(PRAGMAS):
             self.assertRegex(run("readelf", "-SW", made), r" b +NOBITS")
         self.assert_sections("@zero = global i32 0", {"zero": ".data"}, "-nozero-initialized-in-bss")
 
-    def test_a_global_lasts_as_long_as_its_associate(self):
+    def test_a_global_lasts_as_long_as_its_associate(self) -> None:
         program = self.directory / "program"
         for made in self.objects(ASSOCIATED, "-data-sections"):
             self.assertRegex(run("readelf", "-SW", made), r"left_out .* E ")
             run("gcc", "-Wl,--gc-sections", made, "-o", program)
             self.assertEqual(set(re.findall(r"with_\w+", run("nm", program))), {"with_kept", "with_main"})
 
-    def test_the_distance_to_a_function_in_another_library(self):
+    def test_the_distance_to_a_function_in_another_library(self) -> None:
         library, program = self.directory / "libmain.so", self.directory / "program"
         for made in self.objects(DISTANCE):
             run("clang", "-fuse-ld=lld", "-shared", made, "-o", library)
             run("gcc", library, "-o", program)
             run(program)
 
-    def test_words_before_a_function_and_an_absolute_symbol(self):
+    def test_words_before_a_function_and_an_absolute_symbol(self) -> None:
         program = self.directory / "program"
         number = self.write("number.s", '.globl number\nnumber = 42\n.section .note.GNU-stack,""\n')
         for made in self.objects(WORDS_BEFORE):
             run("clang", "-fuse-ld=lld", "-pie", made, number, "-o", program)
             run(program)
 
-    def test_what_a_linker_is_told(self):
+    def test_what_a_linker_is_told(self) -> None:
         module = ('source_filename = "/some/folder/unit.c"\n!llvm.dependent-libraries = !{!0}\n!0 = !{!"m"}\n'
                   '!llvm.commandline = !{!1}\n!1 = !{!"cc -DMARK"}\n@root = global ptr @cbrt\n'
                   "declare double @cbrt(double)\ndefine i32 @main() { ret i32 0 }")
@@ -157,22 +160,22 @@ class PlacementTest(FileTest):
             self.assertRegex(run("readelf", "-s", made), r"FILE .* unit\.c\n")
             run("clang", "-fuse-ld=lld", made, "-o", self.directory / "program")
 
-    def test_what_a_linker_for_windows_is_told(self):
+    def test_what_a_linker_for_windows_is_told(self) -> None:
         module = ('define hidden void @secret() { ret void }\n!llvm.linker.options = !{!0}\n!0 = !{!"-export:more"}')
         for made in self.objects(module, triple="x86_64-w64-mingw32"):
             self.assertIn('-export:more -exclude-symbols:"secret"', run("llvm-readobj", "--coff-directives", made))
 
-    def test_only_functions_whose_addresses_do_not_matter_are_folded(self):
+    def test_only_functions_whose_addresses_do_not_matter_are_folded(self) -> None:
         made = self.directory / "made.o"
         run(TESSERA, "-filetype=obj", "-relocation-model=pic", "-function-sections", "-addrsig", "-o", made,
             stdin=FOLDABLE.replace("define i32", "define hidden i32").encode())
         folded = run("ld.lld", "-shared", "--icf=safe", "--print-icf-sections", made, "-o", self.directory / "made.so")
         self.assertEqual(set(re.findall(r"\(\.text\.(.*)\)", folded)), {"called", "also_called"})
 
-    def test_loops_are_aligned_on_request(self):
+    def test_loops_are_aligned_on_request(self) -> None:
         marked = LOOP + '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.align", i32 128}'
-        for triple, own in (("x86_64-linux-gnu", []), ("aarch64-linux-gnu", []), ("s390x-linux-gnu", []),
-                            ("arm-linux-gnueabihf", ["-mcpu=cortex-a9"])):
-            for module, flags in ((marked, []), (LOOP + "!0 = distinct !{!0}", ["-align-loops=128"])):
-                for made in self.objects(module, *own, *flags, triple=triple):
+        for triple, cpu in (("x86_64-linux-gnu", "x86-64"), ("aarch64-linux-gnu", "generic"),
+                            ("s390x-linux-gnu", "z10"), ("arm-linux-gnueabihf", "cortex-a9")):
+            for module, flags in ((marked, "-align-loops=0"), (LOOP + "!0 = distinct !{!0}", "-align-loops=128")):
+                for made in self.objects(module, f"-mcpu={cpu}", flags, triple=triple):
                     self.assertRegex(run(f"{triple}-objdump", "-d", made), r"\s80 <f\+0x80>", (triple, flags))

@@ -61,21 +61,21 @@ FLAGS = """
 """.strip().splitlines()
 
 
-def listed(kind):
+def listed(kind: str) -> set[str]:
     return {name for each, _, names, _ in ROWS if each == kind for name in names.split("|")}
 
 
-def header(name):
+def header(name: str) -> str:
     return (HEADERS / name).read_text()
 
 
-def enumerators(text, name):
-    body = re.search(rf"enum {name} {{(.*?)}};", re.sub("//.*", "", text), re.S).group(1)
+def enumerators(text: str, name: str) -> list[str]:
+    body = re.findall(rf"enum {name} {{(.*?)}};", re.sub("//.*", "", text), re.S)[0]
     return [word for word in re.findall(r"(\w+)\s*,", body) if not word.startswith(("Unknown", "Last"))]
 
 
 class RequestNamesTest(unittest.TestCase):
-    def test_the_attributes_in_the_headers(self):
+    def test_the_attributes_in_the_headers(self) -> None:
         found = re.findall(r'^def \w+\s*:\s*(\w+)<\s*"([^"]+)"', header("IR/Attributes.td"), re.M)
         self.assertGreater(len(found), 100)
         self.assertEqual({name for kind, name in found if "Str" not in kind} - listed("Keyword"), set())
@@ -83,19 +83,20 @@ class RequestNamesTest(unittest.TestCase):
         last = max(map(int, re.findall(r"ATTR_KIND_\w+ = (\d+)", header("Bitcode/LLVMBitCodes.h"))))
         self.assertIn(f"LastKnown = {last},", (ROOT / "src/ir/attributes.h").read_text())
 
-    def test_a_refused_keyword_has_its_number_in_bitcode(self):
-        forms = {"RefusedInBody": "define void @f() {} {{ ret void }}", "Refused": "define void @f(ptr {}) {{ ret void }}"}
+    def test_a_refused_keyword_has_its_number_in_bitcode(self) -> None:
+        forms = {"RefusedInBody": "define void @f() {} {{ ret void }}",
+                 "Refused": "define void @f(ptr {}) {{ ret void }}"}
         for _, treatment, name, _ in (row for row in ROWS if row[0] == "Keyword" and row[1] in forms):
             module = forms[treatment].format(f"{name}(i8)" if "alloca" in name else name)
             result = attempt(TESSERA, stdin=attempt("llvm-as", "-disable-verify", stdin=module.encode()).stdout)
             self.assertIn(f"the attribute {name} is not supported", result.stderr.decode())
 
-    def test_the_kinds_of_metadata_in_the_headers(self):
+    def test_the_kinds_of_metadata_in_the_headers(self) -> None:
         found = set(re.findall(r'^LLVM_FIXED_MD_KIND\(\w+,\s*"([^"]+)"', header("IR/FixedMetadataKinds.def"), re.M))
         self.assertGreater(len(found), 40)
         self.assertEqual(found - listed("Attachment"), set())
 
-    def test_each_convention_has_the_name_that_llvm_prints(self):
+    def test_each_convention_has_the_name_that_llvm_prints(self) -> None:
         numbers = set(re.findall(r"^    \w+ = (\d+),", header("IR/CallingConv.h"), re.M))
         module = "".join(f"declare cc {number} void @f{number}()\n" for number in numbers)
         printed = re.findall(r"^declare (?!cc\d)(\w+) void @f(\d+)", run("opt", "-S", "-disable-verify",
@@ -103,7 +104,7 @@ class RequestNamesTest(unittest.TestCase):
         self.assertGreater(len(printed), 50)
         self.assertEqual(set(printed) - {(row[2], row[3]) for row in ROWS if row[0] == "Convention"}, set())
 
-    def test_the_parts_of_triples_in_the_headers(self):
+    def test_the_parts_of_triples_in_the_headers(self) -> None:
         spelled = {"hermitcore": "hermit", "gnuilp32": "gnu_ilp32", "openhos": "ohos", "macosx": "macos",
                    "wasip1": "wasi", "wasip2": "wasi", "wasip3": "wasi"}
         text = header("TargetParser/Triple.h")
@@ -112,16 +113,15 @@ class RequestNamesTest(unittest.TestCase):
         self.assertGreater(len(found), 90)
         self.assertEqual({spelled.get(word, word) for word in found} - listed("System"), set())
 
-    def test_what_clang_writes(self):
-        found = {"String": set(), "Flag": set(), "Attachment": set(), "Named": set()}
+    def test_what_clang_writes(self) -> None:
+        found: dict[str, set[str]] = {"String": set(), "Flag": set(), "Attachment": set(), "Named": set()}
         for flags in FLAGS:
             text = run("clang", "-O1", "-w", "-S", "-emit-llvm", *flags.split(), "-xc", "-", "-o", "-",
                        stdin=SOURCE.encode())
             for group in re.findall(r"^attributes #.*", text, re.M):
                 found["String"].update(key for key, _ in re.findall(r'"([^"]*)"(="[^"]*")?', group))
-            flag_nodes = re.search(r"^!llvm.module.flags = !{(.*)}", text, re.M).group(1).split(", ")
-            found["Flag"].update(re.search(rf'^{node} = !{{i32 \d+, !"([^"]*)"', text, re.M).group(1)
-                                 for node in flag_nodes)
+            flag_nodes = re.findall(r"^!llvm.module.flags = !{(.*)}", text, re.M)[0].split(", ")
+            found["Flag"].update(re.findall(rf'^{node} = !{{i32 \d+, !"([^"]*)"', text, re.M)[0] for node in flag_nodes)
             found["Attachment"].update(re.findall(r" !([a-zA-Z][\w.-]*) !\d", text))
             found["Named"].update(re.findall(r"^!([a-zA-Z]\S*) =", text, re.M))
         self.assertGreater(len(found["String"]), 50)

@@ -67,6 +67,8 @@ REFUSED_ELSEWHERE = [
     ("aarch64", "sp_el0", 'define void @f() sspreq { ret void }\n!llvm.module.flags = !{!0, !1}\n'
                           '!0 = !{i32 1, !"stack-protector-guard", !"sysreg"}\n'
                           '!1 = !{i32 1, !"stack-protector-guard-reg", !"sp_el0"}'),
+    ("armv8", "fix-cortex-a57", 'define <16 x i8> @f(<16 x i8> %v) "target-features"="+fix-cortex-a57-aes-1742098" {'
+                                " %r = call <16 x i8> @llvm.arm.neon.aesmc(<16 x i8> %v)\n ret <16 x i8> %r }"),
     ("i686", "inreg", 'define inreg double @f() "target-features"="+sse2" { ret double 1.0 }'),
     ("s390x", "packed-stack", 'define void @f() "packed-stack" { ret void }'),
     ("aarch64", "vscale", 'define void @f(<vscale x 4 x i32> %v) "target-features"="+sve" { ret void }'),
@@ -125,6 +127,11 @@ class RequestsTest(unittest.TestCase):
         result = compile_text(module, "-mcpu=z80", "-mattr=+warp")
         self.assertEqual(result.returncode, 0)
         self.assertEqual([result.stderr.count(name) for name in (b"warp", b"z80", b"amx")], [1, 1, 0])
+
+    def test_vzeroupper_can_be_switched_off(self) -> None:
+        module = "define void @f(ptr %p) { store <8 x float> splat (float 1.0), ptr %p\n ret void }"
+        self.assertEqual([b"vzeroupper" in compile_text(module, "-mcpu=haswell", f"-mattr={sign}vzeroupper").stdout
+                          for sign in "+-"], [True, False])
 
     def test_native_is_known(self) -> None:
         result = compile_text(COUNT.format(attributes=""), "-mcpu=native")

@@ -71,9 +71,9 @@ std::optional<unsigned> number_in(std::string_view text) {
 
 // Whether one of the words is this name, with a number in the place of any #.
 bool is_listed(std::string_view words, std::string_view name) {
-  std::string pattern(name);
-  if (const size_t first = name.find_first_of("0123456789"); first != std::string_view::npos)
-    pattern.replace(first, name.find_first_not_of("0123456789", first) - first, "#");
+  const size_t first = std::min(name.find_first_of("0123456789"), name.size());
+  const size_t last = std::min(name.find_first_not_of("0123456789", first), name.size());
+  const std::string pattern = fmt::format("{}{}{}", name.substr(0, first), first == last ? "" : "#", name.substr(last));
   while (!words.empty())
     if (const std::string_view word = take_until(words, ' '); word == name || word == pattern) return true;
   return false;

@@ -23,7 +23,7 @@ constexpr std::string_view kRefusedFeatures[] = {"retpoline",
                                                  "x32",
                                                  "tagged-globals",
                                                  "execute-only",
-                                                 "fix-cortex-a57",
+
                                                  "big-endian-instructions",
                                                  "unaligned-symbols"};
 

@@ -13,7 +13,8 @@ TESSERA = Path(os.environ.get("TESSERA", BUILD / "bin" / "tessera")).resolve()
 
 # Tests name LLVM's tools with no version (clang, llc, FileCheck, not, llvm-objdump), and get those of LLVM 22.
 LLVM_TOOLS = os.environ.get("TESSERA_LLVM_TOOLS", "/usr/lib/llvm-22/bin")
-ENVIRONMENT = {**os.environ, "PATH": LLVM_TOOLS + os.pathsep + os.environ["PATH"], "LC_ALL": "C"}
+ENVIRONMENT = {**os.environ, "PATH": LLVM_TOOLS + os.pathsep + os.environ["PATH"], "LC_ALL": "C",
+               "TESSERA_FALLBACK": "never"}
 
 Argument = str | Path
 

@@ -84,6 +84,8 @@ std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const Intrinsic
   if (is("llvm.frameaddress")) return record();
   if (is("llvm.returnaddress")) return lowering.load(kI32, lowering.offset(record(), kWord), kWordAccess);
   if (is("llvm.addressofreturnaddress")) return lowering.offset(record(), kWord);
+  if (call.name.starts_with("llvm.arm.neon.aes") && has(lowering, feature::aes_erratum))
+    unsupported("{} is not supported with the feature fix-cortex-a57-aes-1742098", call.name);
   if (is("llvm.sponentry")) return incoming_address(lowering, 0);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::r0, reg::r0);
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});

@@ -17,7 +17,7 @@ constexpr Features kBelowBaseline = Features{1} << 63;
 
 constexpr CpuTable::Cpu kCpus[] = {
     {"generic i686 pentiumpro pentium2 pentium3 pentium3m c3-2 athlon athlon-tbird athlon-4 athlon-xp athlon-mp", "",
-     kLongMode ? "sse2 x87 cmov" : "x87 cmov"},
+     kLongMode ? "sse2 x87 cmov vzeroupper" : "x87 cmov vzeroupper"},
     {"x86-64 pentium4 pentium4m pentium-m", "", "sse2"},
     {"prescott yonah", "x86-64", "sse3"},
     {"x86-64-v2 nehalem corei7", "x86-64", "sse4.2 popcnt cx16 crc32"},
@@ -137,7 +137,8 @@ Features X86Lowering::resolve_features(std::string_view cpu, std::string_view fe
   set.apply(features, warnings);
   if (!set.has("sse2")) set.add("x87_floats");
   const bool suffices = !is_old && set.has("x87") && set.has(kLongMode ? "sse2" : "cmov");
-  return set.bits(target().feature_names) | (suffices ? 0 : kBelowBaseline) | (set.has("sse") ? kHasSse : 0);
+  return set.bits(target().feature_names) | (suffices ? 0 : kBelowBaseline) | (set.has("sse") ? kHasSse : 0) |
+         (set.has("vzeroupper") ? 0 : kKeepsUpperHalves);
 }
 
 std::string_view X86Lowering::refusal(Features features, const CodeOptions& options) const {

@@ -8,6 +8,8 @@ namespace tessera::TESSERA_MODE {
 
 // Set besides the description's features: the first SSE, which matters only to how vectors are passed.
 inline constexpr Features kHasSse = Features{1} << 62;
+// And that vzeroupper is switched off.
+inline constexpr Features kKeepsUpperHalves = Features{1} << 61;
 
 class X86Lowering : public LoweringHooks {
  public:

@@ -40,7 +40,7 @@ bool walk(const FunctionInfo& info, const MachineBlock& block, bool in_use, Visi
 
 void clear_upper_halves(MachineFunction& function) {
   const FunctionInfo& info = function.info;
-  if ((info.features & feature::avx) == 0 ||
+  if ((info.features & (feature::avx | kKeepsUpperHalves)) != feature::avx ||
       std::ranges::count(function.vregs, reg_class::ymm, &VRegInfo::reg_class) == 0)
     return;
   const std::span<bool> starts_in_use = info.arena.array<bool>(function.blocks.size(), false);

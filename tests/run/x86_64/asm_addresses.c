@@ -4,7 +4,7 @@ static _Thread_local long own = 56;
 
 int main(void) {
   long by_name, by_address, in_thread, self;
-  __asm__("movq %P1(%%rip), %0" : "=r"(by_name) : "p"(&value));
+  __asm__("movq %P1, %0" : "=r"(by_name) : "p"(&value));
   __asm__("movq %a1, %0" : "=r"(by_address) : "p"(&own), "m"(own));
   __asm__("movq %1, %0" : "=r"(in_thread) : "m"(own));
   __asm__("movq %1, %0" : "=r"(self) : "m"(*(long __seg_fs*)0));
