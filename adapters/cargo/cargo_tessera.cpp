@@ -2,13 +2,13 @@
 // the real tool with the plugin preloaded. So a wrapper such as sccache stays in place, and the programs that cargo
 // runs inherit no LD_PRELOAD.
 #include <fmt/core.h>
+#include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "launch.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/process.h"
 
 namespace tessera::adapter {
@@ -23,12 +23,10 @@ constexpr const char* kUsage =
     "TESSERA_FALLBACK=note|quiet|never says what becomes of a module that Tessera refuses.\n";
 
 std::string output_of(const Words& command) {
-  const TemporaryDirectory directory;
-  const std::optional<int> status = run_program(command, "/dev/null", directory.file("output"));
-  if (!status) fail("'{}' is not on the PATH", command[0]);
-  std::string text(InputFile(directory.file("output")).bytes());
-  if (*status != 0) fail("'{}' failed: {}", command[0], text);
-  return text;
+  std::optional<Captured> done = capture_program(command);
+  if (!done) fail("'{}' is not on the PATH", command[0]);
+  if (done->status != 0) fail("'{}' failed: {}", command[0], done->printed);
+  return std::move(done->printed);
 }
 
 // The rest of the line that starts so, among whatever else rustup may have said.
@@ -45,11 +43,13 @@ void print_version(const std::string& rustc) {
 
 // A rustc of the right version may still have LLVM linked statically, or built with other symbols.
 bool takes_plugin(const std::string& rustc) {
-  const TemporaryDirectory directory;
-  const std::string assembly = directory.file("empty.s");
-  output_of({"env", "TESSERA_FALLBACK=quiet", "TESSERA_RUSTC=" + rustc, private_file("rustc"), "-", "--crate-type=lib",
-             "--emit=asm", "-o", assembly});
-  return InputFile(assembly).bytes().find("\"Tessera ") != std::string_view::npos;
+  std::string scratch = variable_or("TMPDIR", "/tmp") + "/tessera-XXXXXX";  // which rustc leaves empty
+  if (mkdtemp(scratch.data()) == nullptr) fail("cannot make the folder '{}'", scratch);
+  const std::optional<Captured> done =
+      capture_program({"env", "TESSERA_FALLBACK=quiet", "TESSERA_RUSTC=" + rustc, private_file("rustc"), "-",
+                       "--crate-type=lib", "--emit=asm=-", "--out-dir=" + scratch});
+  rmdir(scratch.c_str());
+  return done && done->printed.find("\"Tessera ") != std::string::npos;
 }
 
 void step_aside(std::string_view release, std::string_view reason) {
