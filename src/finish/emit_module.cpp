@@ -373,6 +373,7 @@ class ModuleEmitter {
 
   // An alias or an ifunc: another name for a place in an atom. Each link of a chain of aliases is followed only once.
   void add_alias(SymbolId first) {
+    if (!module_[first].target && module_[first].marks->is_absolute) return define_number(first);
     std::vector<SymbolId> chain;
     for (SymbolId id = first; !file_[symbol_of(id)].atom; id = names_.canonical(module_[id].target)) {
       const bool is_link = module_[id].kind == Global::Kind::Alias || module_[id].kind == Global::Kind::Ifunc;
@@ -381,6 +382,14 @@ class ModuleEmitter {
       chain.push_back(id);
     }
     for (; !chain.empty(); chain.pop_back()) define_alias(module_[chain.back()], file_[symbol_of(chain.back())]);
+  }
+
+  void define_number(SymbolId alias) {
+    Symbol& symbol = file_[symbol_of(alias)];
+    if (is_coff() || symbol.binding == Symbol::Binding::Temporary)
+      unsupported("the absolute symbol '{}' is not supported if it is private or on Windows", symbol.name);
+    symbol.is_absolute = true;
+    symbol.offset = module_[alias].target_offset;
   }
 
   void define_alias(const Global& alias, Symbol& symbol) const {

@@ -61,7 +61,7 @@ bool SymbolNames::needs_local_alias(SymbolId id) const {
   const Global& global = module_[id];
   return global.dso_local && global.defined && global.linkage == Linkage::External &&
          global.visibility == Visibility::Default && global.tls == TlsModel::None && !global.comdat &&
-         global.kind != Global::Kind::Ifunc && global.kind != Global::Kind::Label;
+         global.kind != Global::Kind::Ifunc && global.kind != Global::Kind::Label && !global.marks->is_absolute;
 }
 
 void SymbolNames::print(const FunctionInfo& info, SymbolId id, std::string& text) const {

@@ -83,7 +83,7 @@ class AssemblyWriter {
 
   void declare(SymbolId id) {
     const Symbol& symbol = file_[id];
-    const bool is_defined = symbol.atom || symbol.common_align != 0;
+    const bool is_defined = symbol.atom || symbol.common_align != 0 || symbol.is_absolute;
     // Only the assembler knows what free text uses, and it drops a weak symbol that nothing does.
     if (!is_defined && !symbol.mentioned && !used_[id.index] && symbol.binding != Symbol::Binding::Weak) return;
     if (!is_plain_name(symbol.name)) line(".weakref\t{}, {}", used(id), declared(symbol.name));
@@ -97,7 +97,7 @@ class AssemblyWriter {
     constexpr std::string_view kTypes[] = {"", "function", "object", "tls_object", "gnu_indirect_function"};
     const std::string name = declared(symbol.name);
     // A stand-in alone would leave an undefined symbol weak.
-    if (symbol.binding == Symbol::Binding::Global && (symbol.atom || !is_plain_name(symbol.name)))
+    if (symbol.binding == Symbol::Binding::Global && (symbol.atom || symbol.is_absolute || !is_plain_name(symbol.name)))
       line(".globl\t{}", name);
     if (symbol.binding == Symbol::Binding::Weak) line(".weak\t{}", name);
     if (is_coff_ && symbol.kind == Symbol::Kind::Function)
@@ -111,6 +111,7 @@ class AssemblyWriter {
 
   void define_alias(SymbolId id) {
     const Symbol& symbol = file_[id];
+    if (symbol.is_absolute) line(".set\t{}, {}", declared(symbol.name), symbol.offset);
     if (!symbol.atom || file_[symbol.atom].symbol == id || symbol.kind == Symbol::Kind::Section) return;
     describe(symbol);
     std::string value = used(file_[symbol.atom].symbol);

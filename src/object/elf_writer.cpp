@@ -187,15 +187,19 @@ class ElfWriter : Image {
     constexpr u8 kVisibilities[] = {STV_DEFAULT, STV_HIDDEN, STV_PROTECTED};
     for (u32 i = 0; i < file_.symbols.size(); ++i) {
       const Symbol& symbol = file_.symbols[i];
-      const bool is_defined = symbol.atom || symbol.common_align != 0;
+      const bool is_defined = symbol.atom || symbol.common_align != 0 || symbol.is_absolute;
       if (symbol.is_local() != local) continue;
       if (symbol_numbers_[i] != kWanted && (!is_defined || symbol.binding == Symbol::Binding::Temporary)) continue;
       uses_gnu_extensions_ |= symbol.kind == Symbol::Kind::Ifunc;
-      const Elf64_Sym entry{.st_info = symbol_info(symbol),
-                            .st_other = kVisibilities[static_cast<u8>(symbol.visibility)],
-                            .st_shndx = static_cast<u16>(symbol.common_align != 0 ? SHN_COMMON : SHN_UNDEF),
-                            .st_value = symbol.atom ? static_cast<u64>(value_of(symbol)) : symbol.common_align,
-                            .st_size = symbol.size};
+      Elf64_Sym entry{.st_info = symbol_info(symbol),
+                      .st_other = kVisibilities[static_cast<u8>(symbol.visibility)],
+                      .st_shndx = static_cast<u16>(symbol.common_align != 0 ? SHN_COMMON : SHN_UNDEF),
+                      .st_value = symbol.atom ? static_cast<u64>(value_of(symbol)) : symbol.common_align,
+                      .st_size = symbol.size};
+      if (symbol.is_absolute) {
+        entry.st_shndx = SHN_ABS;
+        entry.st_value = symbol.offset;
+      }
       symbol_numbers_[i] = write_symbol(symbol.name, entry, symbol.atom ? header_of(section_of(symbol)) : 0);
     }
   }

@@ -310,7 +310,7 @@ class ModuleReader {
       if (const u64 personality = record.or_zero(16))
         global.personality = symbol_and_offset(graph, pool.get(personality - 1), module_).first;
     } else {
-      std::tie(global.target, global.target_offset) = symbol_and_offset(graph, pool.get(record[4]), module_);
+      context_.set_target(global, graph, pool.get(record[4]));
     }
   }
 

@@ -95,6 +95,12 @@ std::pair<SymbolId, i64> symbol_and_offset(const Graph& graph, NodeId constant, 
   return {value.symbol, value.addend};
 }
 
+std::optional<i64> plain_address(const Graph& graph, NodeId constant, const Module& module) {
+  const Relocatable value = evaluate(graph, constant, module);
+  if (!graph[constant].type.is_pointer() || value.symbol || value.minus) return std::nullopt;
+  return value.addend;
+}
+
 u8* InitializerWriter::room(u64 offset, u64 count) {
   std::vector<u8>& bytes = result_.bytes;
   if (offset + count > bytes.size()) {

@@ -1,6 +1,7 @@
 #include "read/module_builder.h"
 
 #include "ir/requests.h"
+#include "read/initializer.h"
 #include "support/error.h"
 
 namespace tessera::read {
@@ -78,12 +79,23 @@ void ModuleBuilder::complete(SymbolId symbol) {
   intrinsics_[symbol.index] = classify_intrinsic(global, module);
 }
 
+void ModuleBuilder::set_target(Global& global, const Graph& graph, NodeId constant) {
+  const std::optional<i64> number = plain_address(graph, constant, module);
+  if (number && global.kind == Global::Kind::Alias) {
+    marks_of(global).is_absolute = true;
+    global.target_offset = *number;
+  } else {
+    std::tie(global.target, global.target_offset) = symbol_and_offset(graph, constant, module);
+  }
+}
+
 void ModuleBuilder::check_target(SymbolId symbol) {
   const Global& global = module[symbol];
   alias_ends_.resize(module.globals.size());
   SymbolId end = global.target;
   for (size_t steps = 0; module[end].kind == Global::Kind::Alias; ++steps) {
     if (steps > module.globals.size()) fail("the alias '{}' leads to a cycle", global.name);
+    if (!module[end].target) unsupported("the alias '{}' of an absolute symbol is not supported", global.name);
     end = alias_ends_[end.index] ? alias_ends_[end.index] : module[end].target;
   }
   for (SymbolId link = global.target; link != end && !alias_ends_[link.index]; link = module[link].target)

@@ -34,6 +34,8 @@ class ModuleBuilder {
   void check_attributes(const ParamAttrs& attrs, Type type) const;
   // Checks a global whose properties are all set, and fills in what they imply.
   void complete(SymbolId symbol);
+  // Of an alias or an ifunc.
+  void set_target(Global& global, const Graph& graph, NodeId constant);
   // Checks where an alias or an ifunc leads, once every global is complete.
   void check_target(SymbolId symbol);
 

@@ -365,7 +365,7 @@ class ModuleParser final : public Parser {
     // A constant expression gives its own type.
     const Operation* operation = accept_operation();
     const NodeId target = operation != nullptr ? parse_operation(*operation, true) : parse_typed_value();
-    std::tie(alias.target, alias.target_offset) = symbol_and_offset(builder_.graph(), target, module_);
+    context_.set_target(alias, builder_.graph(), target);
     alias.address_space = builder_.type_of(target).address_space();
   }
 
