@@ -11,12 +11,24 @@ SOURCES = {
     "spare": "int main(void) { return 1; }",
     "native": "int native(void) { return 2; }",
 }
+# Devirtualisation turns the first two into loads from beside the table, at offsets that are absolute symbols.
+SHAPE = "struct Shape { virtual int sides() = 0; virtual bool is_odd() = 0; virtual void fail() = 0; };"
+SHAPES = """
+template <int N> struct Polygon : Shape {
+  int sides() override { return N; }
+  bool is_odd() override { return N % 2; }
+  void fail() override { throw N; }
+};
+Shape* volatile shapes[] = {new Polygon<3>, new Polygon<4>, new Polygon<5>, new Polygon<6>};
+"""
 VIRTUAL = """
-struct Shape { virtual int sides() const = 0; };
-struct Triangle : Shape { int sides() const override { throw 3; } };
-Triangle triangle;
-Shape* volatile shape = &triangle;
-int main() { try { return shape->sides(); } catch (int sides) { return sides - 3; } }
+extern Shape* volatile shapes[];
+int main() {
+  for (int i = 0; i < 4; ++i) {
+    if (shapes[i]->sides() != i + 3 || shapes[i]->is_odd() == i % 2) return 1;
+    try { shapes[i]->fail(); return 2; } catch (int sides) { if (sides != i + 3) return 3; }
+  }
+}
 """
 
 
@@ -66,11 +78,17 @@ class LtoTest(BuildTest):
         self.assertNotIn("answer", self.here("nm", "-u", "made.o"))
 
     def test_whole_program_vtables(self) -> None:
-        self.write("virtual.cc", VIRTUAL)
-        for kind in ("-flto", "-flto=thin"):
-            self.here(CXX, "-O2", kind, "-fwhole-program-vtables", "-fvisibility=hidden", "virtual.cc")
-            self.assert_made_by_tessera("a.out")
-            self.here("./a.out")
+        self.write("virtual.cc", SHAPE + VIRTUAL)
+        self.write("shapes.cc", SHAPE + SHAPES)
+        models = (("-fPIE", "-pie"), ("-fno-pic", "-no-pie"))
+        for kind, (model, link) in itertools.product(("-flto", "-flto=thin"), models):
+            flags = ["-O2", kind, model, "-fwhole-program-vtables", "-fvisibility=hidden"]
+            self.here(CXX, *flags, "-c", "virtual.cc", "shapes.cc")
+            for linker in ("bfd", "gold", "lld"):
+                with self.subTest(kind=kind, model=model, linker=linker):
+                    self.here(CXX, *flags, link, f"-fuse-ld={linker}", "virtual.o", "shapes.o")
+                    self.assert_made_by_tessera("a.out")
+                    self.here("./a.out")
 
     def test_falls_back_in_the_linker(self) -> None:
         self.write("swift.c", "__attribute__((swiftcall, used)) void swift(void) {} int main(void) { return 0; }")

@@ -1,7 +1,7 @@
 // LLVM has some 2,500 options of its own. These are the ones under which Tessera still does what was asked.
 #include <algorithm>
 
-#include "llvm/options.h"
+#include "options.h"
 
 namespace tessera::adapter {
 namespace {

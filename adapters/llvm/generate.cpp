@@ -1,75 +1,26 @@
 // A module goes to the core as bitcode. Nothing is written or reported until the core has finished, and the module
 // keeps its meaning, so LLVM can still take over after a refusal.
-#include "llvm/generate.h"
+#include "generate.h"
 
 #include <fmt/core.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/Instructions.h>
-#include <llvm/IR/Intrinsics.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/BuryPointer.h>
-#include <llvm/Target/TargetMachine.h>
 
 #include <algorithm>
 #include <cstdio>
 
 #include "driver/compile.h"
-#include "llvm/fallback.h"
-#include "llvm/intercept.h"
-#include "llvm/options.h"
+#include "fallback.h"
+#include "intercept.h"
+#include "options.h"
+#include "prepare.h"
 #include "support/error.h"
 
 namespace tessera::adapter {
 namespace {
-
-// In LLVM a function's own features replace the machine's, whereas the core's option would override them.
-void hand_down_features(const Job& job, Options& options) {
-  const llvm::StringRef features = job.machine.getTargetFeatureString();
-  if (features.empty()) return;
-  bool has_code = false;
-  for (llvm::Function& function : job.module) {
-    if (function.isDeclarationForLinker()) continue;
-    has_code = true;
-    if (!function.hasFnAttribute("target-features")) function.addFnAttr("target-features", features);
-  }
-  if (!has_code) options.code.features = features;
-}
-
-// As in LLVM, a switch whose default is unreachable still gets no check of its range.
-bool needs_trap(const llvm::BasicBlock& block, bool trusts_noreturn) {
-  const llvm::Instruction* last = block.getTerminator();
-  if (!llvm::isa<llvm::UnreachableInst>(last)) return false;
-  if (const auto* call = llvm::dyn_cast_or_null<llvm::CallInst>(last->getPrevNode()))
-    return !(trusts_noreturn && call->doesNotReturn());
-  return std::ranges::none_of(block.users(), [&](const llvm::User* user) {
-    if (const auto* choice = llvm::dyn_cast<llvm::SwitchInst>(user)) return choice->getDefaultDest() == &block;
-    const auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(user);
-    return invoke != nullptr && trusts_noreturn && invoke->doesNotReturn();
-  });
-}
-
-void trap_where_unreachable(const Job& job) {
-  for (llvm::Function& function : job.module) {
-    if (function.isDeclaration() || function.hasFnAttribute(llvm::Attribute::Naked)) continue;
-    for (llvm::BasicBlock& block : function) {
-      if (!needs_trap(block, job.machine.Options.NoTrapAfterNoreturn)) continue;
-      llvm::Function* trap = llvm::Intrinsic::getOrInsertDeclaration(&job.module, llvm::Intrinsic::trap);
-      llvm::Instruction* last = block.getTerminator();
-      llvm::CallInst::Create(trap, "", last->getIterator())->setDebugLoc(last->getDebugLoc());
-    }
-  }
-}
-
-// Moves into the module those of the machine's options that IR can express.
-void prepare(const Job& job, Options& options) {
-  hand_down_features(job, options);
-  if (job.machine.Options.TrapUnreachable) trap_where_unreachable(job);
-  const std::string& assembly = job.module.getModuleInlineAsm();
-  if (uses_intel_syntax(job.machine) && !assembly.empty())
-    job.module.setModuleInlineAsm(".intel_syntax noprefix\n" + assembly + ".att_syntax\n");
-}
 
 // Names Tessera among the producers in .comment, where a user can see whose code an object holds.
 void sign(llvm::Module& module, llvm::NamedMDNode& producers) {

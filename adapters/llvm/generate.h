@@ -2,7 +2,7 @@
 
 #include <llvm/Support/CodeGen.h>
 
-#include "llvm/entry.h"
+#include "entry.h"
 
 namespace tessera::adapter {
 

@@ -1,7 +1,7 @@
 // Every host gets its code generator from TargetMachine::addPassesToEmitFile. That entry of the machine's virtual table
 // is replaced by one that adds a single pass, which runs Tessera. The entry is found by its value, and all targets
 // inherit the same one, so a fallback can call it by name.
-#include "llvm/intercept.h"
+#include "intercept.h"
 
 #include <dlfcn.h>
 #include <llvm/Analysis/RuntimeLibcallInfo.h>
@@ -11,6 +11,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/CommandLine.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -77,6 +78,12 @@ llvm::TargetMachine* create_machine(const llvm::Target& target, const llvm::Trip
   return machine;
 }
 
+// Devirtualisation makes branch funnels unasked, though only code with retpolines calls them. Tessera has neither.
+void forbid_branch_funnels() {
+  llvm::cl::Option* limit = llvm::cl::getRegisteredOptions().lookup("wholeprogramdevirt-branch-funnel-threshold");
+  if (limit != nullptr && limit->getNumOccurrences() == 0) limit->addOccurrence(0, limit->ArgStr, "0");
+}
+
 }  // namespace
 
 void intercept_machine(llvm::TargetMachine& machine, Host host) {
@@ -100,6 +107,7 @@ void intercept_machine(llvm::TargetMachine& machine, Host host) {
 
 void intercept_targets(Host host) {
   process_host = host;
+  forbid_branch_funnels();
   for (const llvm::Target& target : llvm::TargetRegistry::targets()) {
     if (target.hasTargetMachine() && original_targets().try_emplace(&target, target).second)
       llvm::TargetRegistry::RegisterTargetMachine(const_cast<llvm::Target&>(target), create_machine);

@@ -1,7 +1,7 @@
 // The way into hosts that ask no plugin before they make code.
 #pragma once
 
-#include "llvm/generate.h"
+#include "generate.h"
 
 namespace tessera::adapter {
 

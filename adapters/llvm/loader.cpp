@@ -13,8 +13,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "llvm/entry.h"
-#include "llvm/fallback.h"
+#include "entry.h"
+#include "fallback.h"
 
 namespace tessera::adapter {
 namespace {

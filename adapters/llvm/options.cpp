@@ -1,4 +1,4 @@
-// Every field of LLVM 22's TargetOptions and MCTargetOptions is read here, or in generate.cpp, or is one of these:
+// Every field of LLVM 22's TargetOptions and MCTargetOptions is read here, or in prepare.cpp, or is one of these:
 //
 // - Leave to do less, which Tessera need not take: the *FPMath flags, AllowFPOpFusion but for Strict, VecLib.
 // - A choice among LLVM's algorithms: FastISel, GlobalISel, IPRA, the outliner, StackSymbolOrdering, CFIFixup,
@@ -10,7 +10,7 @@
 //   sections of blocks.
 // - For the optimiser: MisExpect.
 // - MCNoExecStack, which Tessera's objects always ask for.
-#include "llvm/options.h"
+#include "options.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCAsmInfo.h>

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "driver/compile.h"
-#include "llvm/generate.h"
+#include "generate.h"
 
 namespace tessera::adapter {
 
-// Throws a refusal. It leaves out what generate.cpp moves into the module.
+// Throws a refusal. It leaves out what prepare.cpp moves into the module.
 Options translate_options(const Job& job);
 
 bool uses_intel_syntax(const llvm::TargetMachine& machine);
