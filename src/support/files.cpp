@@ -128,17 +128,4 @@ void write_file(const std::string& path, std::string_view bytes) {
   if (!file.is_open() || !file.write(bytes) || !file.close()) fail_to("write", path == "-" ? "standard output" : path);
 }
 
-TemporaryDirectory::TemporaryDirectory() {
-  std::error_code error;
-  const fs::path parent = fs::temp_directory_path(error);
-  if (error) fail("cannot find the directory for temporary files: {}", error.message());
-  path_ = parent / "tessera-XXXXXX";
-  if (::mkdtemp(path_.data()) == nullptr) fail_to("make a directory in", parent.native());
-}
-
-TemporaryDirectory::~TemporaryDirectory() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 }  // namespace tessera
