@@ -66,8 +66,8 @@ class CargoTest(BuildTest):
         for name, text in FILES.items():
             (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
             self.write(name, text)
-        for flags, folder in ((["--release"], "release"), ([], "debug")):
-            self.assertEqual(self.here(*TESSERA, "run", *flags), "script 42 true None\n")
+        for profile, folder in (("release", "release"), ("dev", "debug")):
+            self.assertEqual(self.here(*TESSERA, "run", "--profile", profile), "script 42 true None\n")
             self.assert_made_by_tessera(f"target/{folder}/app")
         self.assertEqual(self.here(*TESSERA, "test").count("ok. 1 passed"), 2)
         self.assertRegex(self.messages("RUST_BACKTRACE=1", "target/debug/app"), r"app::answer\n *at ./src/lib.rs:12")

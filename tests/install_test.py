@@ -31,8 +31,8 @@ class InstallTest(BuildTest):
 
     def assert_drivers_work(self, prefix: Path, examples: Path) -> None:
         self.write("hello.f90", "print '(a)', 'Hello from Tessera'\nend\n")
-        for driver, *arguments in (("cc", examples / "hello.c"), ("c++", "-flto", "-xc++", examples / "hello.c"),
-                                   ("flang", "hello.f90")):
+        hello = str(examples / "hello.c")
+        for driver, *arguments in (["cc", hello], ["c++", "-flto", "-xc++", hello], ["flang", "hello.f90"]):
             self.here(prefix / f"bin/tessera-{driver}", *arguments, "-o", "hello")
             self.assert_made_by_tessera("hello")
             self.assertEqual(self.here("./hello"), "Hello from Tessera\n")

@@ -94,7 +94,7 @@ class LtoTest(BuildTest):
         self.write("swift.c", "__attribute__((swiftcall, used)) void swift(void) {} int main(void) { return 0; }")
         for kind, linker in itertools.product(("-flto", "-flto=thin"), ("bfd", "lld")):
             with self.subTest(kind=kind, linker=linker):
-                link = [CC, "-O2", kind, f"-fuse-ld={linker}", "swift.c"]
+                link = [str(CC), "-O2", kind, f"-fuse-ld={linker}", "swift.c"]
                 self.assertIn("not supported", self.errors(*link))
                 self.assertIn("in function 'swift'", self.messages("TESSERA_FALLBACK=note", *link))
                 self.here("./a.out")
@@ -102,7 +102,7 @@ class LtoTest(BuildTest):
     def test_steps_aside_in_another_llvm(self) -> None:
         self.write("main.c", "int main(void) { return 0; }")
         self.here("clang-14", "-flto", "-c", "main.c")
-        link = [CC, "--ld-path=/usr/bin/ld.lld-14", "main.o"]
+        link = [str(CC), "--ld-path=/usr/bin/ld.lld-14", "main.o"]
         self.assertIn("not supported", self.errors(*link))
         self.assertIn("not version 22", self.messages("TESSERA_FALLBACK=note", *link))
         self.here("./a.out")

@@ -116,11 +116,11 @@ class OptionTest(BuildTest):
 class DiagnosticTest(BuildTest):
     def test_reads_as_clangs_own(self) -> None:
         self.write("unit.c", DIAGNOSED)
-        for flags, status in (([], 0), (["-DBANNED"], 1), (["-Werror"], 1), (["-Wno-attribute-warning"], 0)):
+        for flags, status in (("-Wall", 0), ("-DBANNED", 1), ("-Werror", 1), ("-Wno-attribute-warning", 0)):
             with self.subTest(flags):
                 clangs, ours = (re.sub(r"size \(\d+\)", "size", self.messages(
-                    compiler, "-O2", "-Wframe-larger-than=999", *flags, "-c", "unit.c", status=status))
-                    for compiler in ("clang", CC))
+                    compiler, "-O2", "-Wframe-larger-than=999", flags, "-c", "unit.c", status=status))
+                    for compiler in ("clang", str(CC)))
                 self.assertIn("unit.c:4:6", ours)
                 self.assertEqual(ours, clangs)
 
@@ -148,10 +148,10 @@ class FallbackTest(BuildTest):
 
     def test_gives_llvms_own_bytes(self) -> None:
         self.write("unit.c", SOURCE + "__attribute__((swiftcall)) void swift(void) {}")
-        for flags in ([], ["-gsplit-dwarf"], ["--target=riscv64-linux-gnu"]):
-            self.here("clang", "-O2", "-g", *flags, "-c", "unit.c")
+        for flags in ("-fPIC", "-gsplit-dwarf", "--target=riscv64-linux-gnu"):
+            self.here("clang", "-O2", "-g", flags, "-c", "unit.c")
             expected = (self.directory / "unit.o").read_bytes()
-            self.here("TESSERA_FALLBACK=quiet", CC, "-O2", "-g", *flags, "-c", "unit.c")
+            self.here("TESSERA_FALLBACK=quiet", CC, "-O2", "-g", flags, "-c", "unit.c")
             self.assertEqual((self.directory / "unit.o").read_bytes(), expected)
 
     def test_takes_assembly_that_only_llvm_knows(self) -> None:
