@@ -1,9 +1,9 @@
 # The ways into clang, flang, linkers and rustc. They use LLVM's headers, and at run time their host's copy of LLVM.
 find_program(TESSERA_LLVM_CONFIG llvm-config-22 DOC "llvm-config of LLVM 22, whose headers the adapters need")
 if(TESSERA_LLVM_CONFIG)
-  execute_process(COMMAND ${TESSERA_LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${TESSERA_LLVM_CONFIG} --prefix OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
-if(NOT EXISTS "${llvm_headers}/llvm/Plugins/PassPlugin.h")
+if(NOT EXISTS "${llvm}/include/llvm/Plugins/PassPlugin.h")
   message(STATUS "LLVM 22's headers are missing: tessera-cc, its relatives and cargo-tessera are left out")
   return()
 endif()
@@ -32,7 +32,7 @@ target_compile_definitions(tessera-plugin PRIVATE LLVM_DISABLE_ABI_BREAKING_CHEC
 target_compile_options(tessera-plugin PRIVATE -fno-exceptions)
 target_link_options(tessera-plugin PRIVATE LINKER:--no-undefined,--exclude-libs=ALL)
 foreach(library tessera-generator tessera-plugin)
-  target_include_directories(${library} SYSTEM PRIVATE ${llvm_headers})
+  target_include_directories(${library} SYSTEM PRIVATE ${llvm}/include)
 endforeach()
 
 add_custom_command(
@@ -56,6 +56,11 @@ install(TARGETS tessera-plugin tessera-generator DESTINATION ${installed_private
 foreach(name tessera-c++ tessera-flang)
   file(CREATE_LINK tessera-cc ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
   install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} TYPE BIN)
+endforeach()
+# CMake takes "tessera-" for a toolchain's prefix, and needs these under it to archive bitcode.
+foreach(name llvm-ar llvm-ranlib)
+  file(CREATE_LINK ${llvm}/bin/${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tessera-${name} SYMBOLIC)
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tessera-${name} TYPE BIN)
 endforeach()
 foreach(name rustc rustdoc)
   file(CREATE_LINK ../../bin/cargo-tessera ${private}/${name} SYMBOLIC)

@@ -11,6 +11,13 @@ SOURCES = {
     "spare": "int main(void) { return 1; }",
     "native": "int native(void) { return 2; }",
 }
+PROJECT = """cmake_minimum_required(VERSION 3.25)
+project(Program C)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+add_library(answer STATIC answer.c)
+add_executable(program main.c native.c)
+target_link_libraries(program answer)
+"""
 # Devirtualisation turns the first two into loads from beside the table, at offsets that are absolute symbols.
 SHAPE = "struct Shape { virtual int sides() = 0; virtual bool is_odd() = 0; virtual void fail() = 0; };"
 SHAPES = """
@@ -53,6 +60,13 @@ class LtoTest(BuildTest):
                     self.here(CC, "-O2", kind, f"-fuse-ld={linker}", "main.o", "native.o", "-L.", "-lanswer")
                     self.assert_optimised("a.out")
                     self.here("./a.out")
+
+    def test_cmake_finds_its_archiver(self) -> None:
+        self.compile_all()
+        self.write("CMakeLists.txt", PROJECT)
+        self.here(f"CC={CC}", "cmake", "-B", "build", "-GNinja", "-DCMAKE_BUILD_TYPE=Release")
+        self.here("cmake", "--build", "build")
+        self.assert_optimised("build/program")
 
     def test_links_bitcode_without_being_told(self) -> None:
         self.compile_all("-flto")
