@@ -11,6 +11,13 @@ SOURCES = {
     "spare": "int main(void) { return 1; }",
     "native": "int native(void) { return 2; }",
 }
+PROJECT = """cmake_minimum_required(VERSION 3.25)
+project(Program C)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+add_library(answer STATIC answer.c)
+add_executable(program main.c native.c)
+target_link_libraries(program answer)
+"""
 # Devirtualisation turns the first two into loads from beside the table, at offsets that are absolute symbols.
 SHAPE = "struct Shape { virtual int sides() = 0; virtual bool is_odd() = 0; virtual void fail() = 0; };"
 SHAPES = """
@@ -54,6 +61,13 @@ class LtoTest(BuildTest):
                     self.assert_optimised("a.out")
                     self.here("./a.out")
 
+    def test_cmake_finds_its_archiver(self) -> None:
+        self.compile_all()
+        self.write("CMakeLists.txt", PROJECT)
+        self.here(f"CC={CC}", "cmake", "-B", "build", "-GNinja", "-DCMAKE_BUILD_TYPE=Release")
+        self.here("cmake", "--build", "build")
+        self.assert_optimised("build/program")
+
     def test_links_bitcode_without_being_told(self) -> None:
         self.compile_all("-flto")
         self.write("objects", "main.o 'answer.o'\nnative.o")
@@ -94,7 +108,7 @@ class LtoTest(BuildTest):
         self.write("swift.c", "__attribute__((swiftcall, used)) void swift(void) {} int main(void) { return 0; }")
         for kind, linker in itertools.product(("-flto", "-flto=thin"), ("bfd", "lld")):
             with self.subTest(kind=kind, linker=linker):
-                link = [CC, "-O2", kind, f"-fuse-ld={linker}", "swift.c"]
+                link = [str(CC), "-O2", kind, f"-fuse-ld={linker}", "swift.c"]
                 self.assertIn("not supported", self.errors(*link))
                 self.assertIn("in function 'swift'", self.messages("TESSERA_FALLBACK=note", *link))
                 self.here("./a.out")
@@ -102,7 +116,7 @@ class LtoTest(BuildTest):
     def test_steps_aside_in_another_llvm(self) -> None:
         self.write("main.c", "int main(void) { return 0; }")
         self.here("clang-14", "-flto", "-c", "main.c")
-        link = [CC, "--ld-path=/usr/bin/ld.lld-14", "main.o"]
+        link = [str(CC), "--ld-path=/usr/bin/ld.lld-14", "main.o"]
         self.assertIn("not supported", self.errors(*link))
         self.assertIn("not version 22", self.messages("TESSERA_FALLBACK=note", *link))
         self.here("./a.out")
