@@ -1,1 +1,1 @@
-"""The description language's compiler and prover. docs/rules.md describes the language."""
+"""The description language, its compiler and its prover."""

@@ -4,13 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from .cpp_encoding import encoder
-from .cpp_graph import graph_rules
-from .cpp_rule_texts import rule_texts
-from .cpp_select import Selection
-from .cpp_tables import header, tables
-from .description import Description
-from .syntax import DescriptionError
+from .cpp.encoding import encoder
+from .cpp.graph import graph_rules
+from .cpp.rule_texts import rule_texts
+from .cpp.select import Selection
+from .cpp.tables import header, tables
+from .language.description import Description
+from .language.syntax import DescriptionError
 
 
 def sources(description: Description) -> dict[str, str]:

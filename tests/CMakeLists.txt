@@ -24,6 +24,8 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(unit/${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)
 endforeach()
 
+set(environment TESSERA=$<TARGET_FILE:tessera> TESSERA_BUILD=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR})
+
 # Adds a test for each file that matches, which Python runs with these arguments and then the file.
 function(tessera_script_tests patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
@@ -31,7 +33,7 @@ function(tessera_script_tests patterns)
     add_test(NAME ${file} COMMAND Python3::Interpreter -B ${ARGN} ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     # A file of which unittest skipped any part has not passed.
     set_tests_properties(${file} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=[0-9]+\\)\n$"
-                         ENVIRONMENT "TESSERA=$<TARGET_FILE:tessera>;TESSERA_BUILD=${PROJECT_BINARY_DIR}")
+                         ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
 
@@ -39,8 +41,9 @@ tessera_script_tests("run/*.c;run/*.cc;run/*.ll" -m harness.run)
 tessera_script_tests("check/*.ll" -m harness.check)
 tessera_script_tests("*_test.py" -m unittest)
 
-foreach(tool compile_for_jit encode_lines)
-  add_executable(${tool} ${tool}.cpp)
+foreach(source library/compile_for_jit.cpp oracle/encode_lines.cpp)
+  cmake_path(GET source STEM tool)
+  add_executable(${tool} ${source})
   target_link_libraries(${tool} PRIVATE tessera_driver)
   set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()

@@ -2,6 +2,7 @@
 
 import re
 import unittest
+from pathlib import Path
 
 from harness.tools import ROOT
 
@@ -20,15 +21,22 @@ def allowed_layers() -> dict[str, set[str]]:
     for mode in SOURCE.glob("targets/*/*/mode.h"):
         folder, around = (str(each.relative_to(SOURCE)) for each in mode.parents[:2])
         allowed[folder] = allowed[around] | {folder, f"targets/{mode.parent.name}"}
-    allowed["driver"] |= allowed["select"]  # through the targets that it links with
     return allowed
+
+
+def layer_of(folder: str) -> str:
+    return folder if folder.startswith("targets/") else folder.partition("/")[0]
+
+
+def includes() -> list[tuple[Path, str]]:
+    """Each file, with each folder that it includes from."""
+    return [(path.relative_to(SOURCE), folder) for path in [*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cpp")]
+            for folder in re.findall(r'^#include "(.*)/', path.read_text(), re.M)]
 
 
 class LayeringTest(unittest.TestCase):
     def test_includes_follow_the_layers(self) -> None:
         allowed = allowed_layers()
-        faults = [f"{path.relative_to(ROOT)} includes from {folder}"
-                  for path in [*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cpp")]
-                  for folder in re.findall(r'^#include "(.*)/', path.read_text(), re.M)
-                  if folder not in allowed[str(path.parent.relative_to(SOURCE))]]
+        faults = [f"{path} includes from {folder}" for path, folder in includes()
+                  if layer_of(folder) not in allowed[layer_of(str(path.parent))]]
         self.assertEqual(faults, [])

@@ -12,8 +12,8 @@ from pathlib import Path
 from random import Random
 from typing import Iterator
 
-from ..description import ROOT
-from ..syntax import DescriptionError
+from ..language.description import ROOT
+from ..language.syntax import DescriptionError
 from .decide import STEPS, Prover, Status, Verdict, fingerprint
 from .ledger import LEDGER, read_ledger, write_ledger
 from .solver import Solver, SolverError

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Iterator
 
+from ..semantics.primitives import Value, reinterpreted
+from ..semantics.state import Access, Run, World
+from ..semantics.terms import FALSE, TRUE, Term, all_of, any_of, below, equal, join, variables
 from .ordering import barrier_demands
-from .primitives import Value, reinterpreted
-from .state import Access, Run, World
-from .terms import FALSE, TRUE, Term, all_of, any_of, below, equal, join, variables
 
 
 @dataclass(frozen=True)

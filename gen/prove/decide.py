@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from random import Random
 
-from ..values import Type
+from ..language.values import Type
+from ..semantics.primitives import Value
+from ..semantics.samples import sample
+from ..semantics.terms import FALSE, TRUE, Term, all_of, evaluate, resize, substituted, subterms, variables
 from .claims import Claim, Goal
-from .primitives import Value
-from .samples import sample
 from .solver import Query, Solver
 from .tactics import by_abstraction, by_lemmas, cases, is_impossible
-from .terms import FALSE, TRUE, Term, all_of, evaluate, resize, substituted, subterms, variables
 
 STEPS = 40_000_000  # Z3 takes a few million a second
 RUNS = 2000  # of a claim that the solver cannot settle

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..description import ROOT
+from ..language.description import ROOT
 from .decide import Status
 
 LEDGER = ROOT / "rules/ledger.txt"

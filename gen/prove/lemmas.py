@@ -1,6 +1,6 @@
 """Makes a formula easier, by hiding the arithmetic that solvers are slow at and telling only what is known of it.
 
-The lemmas are laws of arithmetic that hold at every width. tests/terms_test.py has Z3 check them at small ones.
+The lemmas are laws of arithmetic that hold at every width. tests/rules/terms_test.py has Z3 check them at small ones.
 """
 
 import itertools
@@ -8,9 +8,9 @@ from collections import Counter
 from functools import reduce
 from typing import Iterator
 
-from .primitives import is_nan, magnitude
-from .terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, any_of, binary, choose, equal, nonzero, resize,
-                    sign_resize, subterms, transformed)
+from ..semantics.primitives import is_nan, magnitude
+from ..semantics.terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, any_of, binary, choose, equal, nonzero,
+                               resize, sign_resize, subterms, transformed)
 
 DIVISIONS = ("udiv", "urem", "sdiv", "srem")
 MOST_MONOMIALS = 64

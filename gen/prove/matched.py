@@ -6,16 +6,16 @@ regroup a vector's lanes without spreading poison among them.
 
 from dataclasses import dataclass
 
-from ..instances import Instance
-from ..patterns import Pattern
-from ..syntax import Call, DescriptionError, Expr, Field, Name, operands_of
-from ..values import Ref, Type
-from .machine import PART_QUESTIONS, SLOT, SYMBOL, Part, is_aligned, record_meaning
-from .meaning import NODE_FLAGS, Interpreter, is_well_typed
-from .primitives import Value, as_signed, number
+from ..language.instances import Instance
+from ..language.patterns import Pattern
+from ..language.syntax import Call, DescriptionError, Expr, Field, Name, operands_of
+from ..language.values import Ref, Type
+from ..semantics.machine import PART_QUESTIONS, SLOT, SYMBOL, Part, is_aligned, record_meaning
+from ..semantics.meaning import NODE_FLAGS, Interpreter, is_well_typed
+from ..semantics.primitives import Value, as_signed, number
+from ..semantics.state import Access, Run
+from ..semantics.terms import FALSE, TRUE, Term, all_of, below, constant, equal, resize, sign_resize, variable
 from .promise import Promise
-from .state import Access, Run
-from .terms import FALSE, TRUE, Term, all_of, below, constant, equal, resize, sign_resize, variable
 from .type_samples import expressions
 
 # The engine's answers to these say nothing about values.

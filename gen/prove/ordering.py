@@ -12,9 +12,9 @@ releasing write is then enough, and the read has to wait for it, as the target's
 from functools import reduce
 from typing import Iterable
 
-from ..syntax import Int, Name
-from .state import Access, Run
-from .terms import FALSE, Term, constant, equal, nonzero
+from ..language.syntax import Int, Name
+from ..semantics.state import Access, Run
+from ..semantics.terms import FALSE, Term, constant, equal, nonzero
 
 Demand = tuple[str, Term]  # a complaint, and what has to hold
 

@@ -2,13 +2,13 @@
 
 from typing import Iterator
 
-from ..declarations import Definition
-from ..syntax import Call, DescriptionError, Expr, Name, operands_of, walk
-from ..values import Type
+from ..language.declarations import Definition
+from ..language.syntax import Call, DescriptionError, Expr, Name, operands_of, walk
+from ..language.values import Type
+from ..semantics.meaning import Interpreter
+from ..semantics.primitives import Value, number, selected, truth
+from ..semantics.state import Run
 from .claims import Goal
-from .meaning import Interpreter
-from .primitives import Value, number, selected, truth
-from .state import Run
 
 
 class Promise(Interpreter):

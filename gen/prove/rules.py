@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 
-from ..description import Description, Operand
-from ..instances import Action, Instance
-from ..patterns import Pattern
-from ..syntax import Call, DescriptionError, Expr, Int, Name, walk
-from ..values import VOID, Ref, Type
+from ..language.description import Description, Operand
+from ..language.instances import Action, Instance
+from ..language.patterns import Pattern
+from ..language.syntax import Call, DescriptionError, Expr, Int, Name, walk
+from ..language.values import VOID, Ref, Type
+from ..semantics.machine import (NONE, SLOT, Instruction, Part, in_register, record_meaning, variant_kind,
+                                 with_upper_bits)
+from ..semantics.meaning import NOTHING, Interpreter, clause, is_well_typed
+from ..semantics.primitives import I1, I8, I64, NUMBER, Value, number, plain
+from ..semantics.state import Run, World
+from ..semantics.terms import FALSE, Term, all_of, below, constant, resize, variable
 from .claims import Claim, Goal, effect_goals, flag_goals, make_claim, refinement
-from .machine import NONE, SLOT, Instruction, Part, in_register, record_meaning, variant_kind, with_upper_bits
 from .matched import Matched
-from .meaning import NOTHING, Interpreter, clause, is_well_typed
 from .ordering import atomic_demands
-from .primitives import I1, I8, I64, NUMBER, Value, number, plain
 from .promise import Promise, changeable_states
-from .state import Run, World
-from .terms import FALSE, Term, all_of, below, constant, resize, variable
 
 # Besides the operations that always float, lowering makes constants of these.
 SOMETIMES_FLOATING = ("load", "replicate", "bitcast")

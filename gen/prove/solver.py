@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Collection
 
-from . import ieee
-from .terms import COMPARISONS, FLOAT_OPS, Term, subterms
+from ..semantics import ieee
+from ..semantics.terms import COMPARISONS, FLOAT_OPS, Term, subterms
 
 FLOAT_FUNCTIONS = {"fadd": "fp.add", "fmul": "fp.mul", "fdiv": "fp.div", "fma": "fp.fma", "fsqrt": "fp.sqrt"}
 BIT_TACTIC = "(then simplify propagate-values solve-eqs qfbv)"

@@ -2,9 +2,9 @@
 
 from typing import Iterator
 
+from ..semantics.terms import FALSE, Term, all_of, equal, substituted, subterms, variables
 from .lemmas import abstracted, is_hard, with_lemmas
 from .solver import Query, Solver
-from .terms import FALSE, Term, all_of, equal, substituted, subterms, variables
 
 
 def is_impossible(solver: Solver, formula: Term, steps: int) -> bool:

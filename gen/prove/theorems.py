@@ -7,10 +7,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Callable, Iterator
 
-from ..declarations import Definition, Rule
-from ..description import Description, target_folders
-from ..instances import instances_at, rewrite_at
-from ..syntax import Call, Expr, Int, Name, Place, walk
+from ..language.declarations import Definition, Rule
+from ..language.description import Description, target_folders
+from ..language.instances import instances_at, rewrite_at
+from ..language.syntax import Call, Expr, Int, Name, Place, walk
 from .claims import Claim
 from .matched import CannotMatch
 from .rules import graph_claim, selection_claim

@@ -3,16 +3,17 @@
 from dataclasses import replace
 from typing import Callable, Iterator
 
-from ..description import Description, Form, Operand
-from ..instances import Rewrite, machine_operands, rewrites
-from ..syntax import Call, Expr, Name
-from ..values import Ref, Type
+from ..language.description import Description, Form, Operand
+from ..language.instances import Rewrite, machine_operands, rewrites
+from ..language.syntax import Call, Expr, Name
+from ..language.values import Ref, Type
+from ..semantics.machine import (NONE, Instruction, Part, free_inputs, in_limits, in_register, record_meaning,
+                                 with_upper_bits)
+from ..semantics.meaning import Interpreter, is_well_typed, signature
+from ..semantics.primitives import I64, NUMBER, Value, number, plain
+from ..semantics.state import Run, World
+from ..semantics.terms import FALSE, Term, any_of, binary, constant, equal, resize
 from .claims import Claim, Goal, effect_goals, flag_goals, make_claim, refinement
-from .machine import NONE, Instruction, Part, free_inputs, in_limits, in_register, record_meaning, with_upper_bits
-from .meaning import Interpreter, is_well_typed, signature
-from .primitives import I64, NUMBER, Value, number, plain
-from .state import Run, World
-from .terms import FALSE, Term, any_of, binary, constant, equal, resize
 
 WHOLE_REGISTER = Type("i", 512)
 

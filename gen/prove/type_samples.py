@@ -7,12 +7,12 @@ asks about types, so each set of answers that the few do not give adds the narro
 import itertools
 from functools import cache
 
-from ..declarations import Rule
-from ..description import Description
-from ..instances import Instance, instances_at
-from ..syntax import Call, DescriptionError, Expr, Field, Int, Name, operands_of, walk
-from ..values import Type
-from .meaning import clause
+from ..language.declarations import Rule
+from ..language.description import Description
+from ..language.instances import Instance, instances_at
+from ..language.syntax import Call, DescriptionError, Expr, Field, Int, Name, operands_of, walk
+from ..language.values import Type
+from ..semantics.meaning import clause
 
 Choice = dict[str, Expr]
 

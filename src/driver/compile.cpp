@@ -9,13 +9,13 @@
 #include "driver/targets.h"
 #include "driver/threads.h"
 #include "explain/page.h"
-#include "finish/assembler.h"
+#include "finish/asm/assembler.h"
 #include "ir/print.h"
 #include "jit/host.h"
 #include "lower/hooks.h"
 #include "object/assembly_writer.h"
-#include "object/coff_writer.h"
-#include "object/elf_writer.h"
+#include "object/coff/writer.h"
+#include "object/elf/writer.h"
 #include "support/error.h"
 
 namespace tessera {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "finish/emit.h"
+#include "finish/emit/emit.h"
 #include "machine/diagnostic.h"
 
 namespace tessera {

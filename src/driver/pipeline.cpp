@@ -2,6 +2,7 @@
 
 #include "check/registers.h"
 #include "finish/finish.h"
+#include "lower/lower.h"
 #include "machine/print.h"
 #include "machine/verify.h"
 #include "regalloc/regalloc.h"

@@ -6,9 +6,9 @@
 #include "check/flags.h"
 #include "driver/compile.h"
 #include "explain/account.h"
-#include "finish/emit.h"
-#include "lower/setup.h"
+#include "finish/emit/emit.h"
 #include "read/reader.h"
+#include "setup/setup.h"
 
 namespace tessera {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "finish/asm_statement.h"
+#include "finish/asm/statement.h"
 #include "machine/print.h"
 #include "machine/target.h"
 

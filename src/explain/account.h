@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "explain/reasons.h"
-#include "finish/symbol_names.h"
+#include "finish/emit/symbol_names.h"
 #include "ir/print.h"
 #include "ir/statement.h"
 #include "machine/machine.h"

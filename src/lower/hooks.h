@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lower/legalise.h"
+#include "lower/build/legalise.h"
 
 namespace tessera {
 

@@ -5,17 +5,17 @@
 #include <utility>
 
 #include "ir/dominators.h"
-#include "lower/addresses.h"
-#include "lower/calling_state.h"
-#include "lower/calls.h"
-#include "lower/control.h"
-#include "lower/counted_loops.h"
-#include "lower/freeze.h"
-#include "lower/legalise.h"
-#include "lower/lifetimes.h"
-#include "lower/memory_compare.h"
-#include "lower/pointers.h"
-#include "lower/tail_position.h"
+#include "lower/abi/addresses.h"
+#include "lower/abi/calling_state.h"
+#include "lower/abi/calls.h"
+#include "lower/abi/tail_position.h"
+#include "lower/build/freeze.h"
+#include "lower/build/legalise.h"
+#include "lower/control/control.h"
+#include "lower/control/counted_loops.h"
+#include "lower/memory/compare.h"
+#include "lower/memory/lifetimes.h"
+#include "lower/memory/pointers.h"
 #include "support/error.h"
 
 namespace tessera {

@@ -1,4 +1,5 @@
-// The functions of the description language's guards and immediates. gen/values.py has the same for build time.
+// The functions of the description language's guards and immediates. gen/language/values.py has the same for build
+// time.
 #pragma once
 
 #include <array>

@@ -143,7 +143,7 @@ struct Target {
   void (*rewrite)(MachineFunction& function, Inst& inst, bool flags_live);
   Features untying_needs;  // for InstInfo::kMayUntie to count
   Features three_address_needs;
-  RegClassId pair_class;  // for an integer of two words, which is no legal type: see lower/register_pairs.h
+  RegClassId pair_class;  // for an integer of two words, which is no legal type: see lower/abi/register_pairs.h
 
   const MachineHooks* machine;
   const LoweringHooks* lowering;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "object/byte_writer.h"
-#include "object/unwind_table.h"
-#include "object/windows_unwind.h"
+#include "object/unwind/dwarf.h"
+#include "object/unwind/windows.h"
 #include "support/error.h"
 
 namespace tessera::object {

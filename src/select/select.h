@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lower/lower.h"
 #include "machine/machine.h"
+#include "place/place.h"
 
 namespace tessera {
 

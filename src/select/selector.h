@@ -5,9 +5,9 @@
 // node is selected afresh for each use, or once before the loop that needs it.
 #pragma once
 
-#include "lower/lower.h"
 #include "machine/rule_functions.h"
 #include "machine/target.h"
+#include "place/place.h"
 
 namespace tessera {
 

@@ -1,4 +1,4 @@
-// What tests/debug_test.py looks at in gdb. It breaks at the lines that are marked with a word in capitals.
+// What tests/output/debug_test.py looks at in gdb. It breaks at the lines that are marked with a word in capitals.
 #include <stdarg.h>
 
 enum colour { kRed = -1, kGreen = 7 };

@@ -1,4 +1,4 @@
-// What tests/debug_test.py looks at in gdb. It breaks at the lines that are marked with a word in capitals.
+// What tests/output/debug_test.py looks at in gdb. It breaks at the lines that are marked with a word in capitals.
 volatile int sink;
 thread_local int errors = 3;
 __attribute__((noinline)) void observe(int value) { sink = value + errors; }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "driver/targets.h"
-#include "lower/fold.h"
-#include "lower/lowering.h"
+#include "lower/build/builder.h"
+#include "lower/build/fold.h"
 
 namespace tessera {
 namespace {

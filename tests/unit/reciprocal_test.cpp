@@ -1,4 +1,4 @@
-#include "lower/reciprocal.h"
+#include "lower/integer/reciprocal.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

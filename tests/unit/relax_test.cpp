@@ -5,9 +5,9 @@
 #include <rapidcheck.h>
 
 #include "driver/targets.h"
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 #include "object/byte_writer.h"
-#include "object/unwind_table.h"
+#include "object/unwind/dwarf.h"
 
 namespace tessera::object {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "driver/targets.h"
-#include "lower/vector_search.h"
+#include "lower/vector/search.h"
 
 namespace tessera::vectors {
 namespace {

@@ -1,5 +1,5 @@
 // The addresses of thread-local variables under each TLS model, and which globals code can name.
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "targets/aarch64/lowering_hooks.h"
 
 namespace tessera::aarch64 {

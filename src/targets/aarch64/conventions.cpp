@@ -1,5 +1,5 @@
 // The AAPCS64 calling convention, and LLVM's variations on it.
-#include "lower/convention.h"
+#include "lower/abi/convention.h"
 #include "targets/aarch64/lowering_hooks.h"
 
 namespace tessera::aarch64 {

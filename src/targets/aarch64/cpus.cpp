@@ -1,5 +1,5 @@
 // The names of CPUs and features.
-#include "lower/cpu_table.h"
+#include "setup/cpu_table.h"
 #include "targets/aarch64/lowering_hooks.h"
 #include "targets/aarch64/target.h"
 

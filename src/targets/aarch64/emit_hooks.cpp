@@ -1,7 +1,7 @@
 // What emission needs to know of AArch64, apart from how each instruction is encoded and printed.
 #include <algorithm>
 
-#include "finish/target_marks.h"
+#include "finish/late/target_marks.h"
 #include "machine/policy.h"
 #include "object/byte_writer.h"
 #include "support/error.h"

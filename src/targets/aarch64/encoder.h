@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 #include "targets/aarch64/operands.h"
 
 namespace tessera::aarch64 {

@@ -3,11 +3,11 @@
 // registers instead, so that the first store makes the whole frame.
 //
 // Frame::pushed is how far that store moves the stack pointer.
-#include "finish/frame_hooks.h"
+#include "finish/frame/frame_hooks.h"
 
 #include <algorithm>
 
-#include "finish/unwind.h"
+#include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "support/error.h"
 #include "targets/aarch64/hooks.h"

@@ -1,5 +1,5 @@
 // The loads and stores that can be paired, or can step their base.
-#include "finish/transfers.h"
+#include "finish/late/transfers.h"
 #include "targets/aarch64/hooks.h"
 #include "targets/aarch64/operands.h"
 #include "targets/aarch64/target.h"

@@ -1,5 +1,5 @@
 // With the feature outline-atomics, the runtime library chooses between LSE and a loop by the CPU that it runs on.
-#include "lower/runtime.h"
+#include "lower/build/runtime.h"
 #include "targets/aarch64/lowering_hooks.h"
 
 namespace tessera::aarch64 {

@@ -1,8 +1,8 @@
 // Variadic arguments, and the intrinsics that look into the frame.
 #include <algorithm>
 
-#include "lower/calling_state.h"
-#include "lower/neon_intrinsics.h"
+#include "lower/abi/calling_state.h"
+#include "lower/intrinsic/neon_intrinsics.h"
 #include "support/error.h"
 #include "targets/aarch64/lowering_hooks.h"
 

@@ -1,7 +1,7 @@
 // The AAPCS calling convention: its base form, which has floats in general registers, and its VFP form.
 #include <algorithm>
 
-#include "lower/convention.h"
+#include "lower/abi/convention.h"
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {

@@ -1,7 +1,7 @@
 // The names of CPUs, features and architectures.
 #include <algorithm>
 
-#include "lower/cpu_table.h"
+#include "setup/cpu_table.h"
 #include "targets/arm/lowering_hooks.h"
 #include "targets/arm/target.h"
 

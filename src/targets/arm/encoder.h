@@ -1,7 +1,7 @@
 // The pieces that ARM and Thumb encodings are made of. An instruction's `bits` clause calls these.
 #pragma once
 
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 #include "targets/arm/architecture.h"
 #include "targets/arm/operands.h"
 

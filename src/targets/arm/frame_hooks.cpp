@@ -4,11 +4,11 @@
 //
 // No register is kept for the frame's code. A prologue or an epilogue uses lr, and an access that is out of reach finds
 // a free register or borrows one.
-#include "finish/frame_hooks.h"
+#include "finish/frame/frame_hooks.h"
 
 #include <algorithm>
 
-#include "finish/unwind.h"
+#include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "support/error.h"
 #include "targets/arm/hooks.h"

@@ -1,12 +1,12 @@
 // Variadic arguments, the intrinsics that look into the frame, and those for exclusive accesses.
-#include "lower/intrinsics.h"
+#include "lower/intrinsic/intrinsics.h"
 
 #include <algorithm>
 
-#include "lower/calling_state.h"
-#include "lower/integers.h"
-#include "lower/neon_intrinsics.h"
-#include "lower/register_pairs.h"
+#include "lower/abi/calling_state.h"
+#include "lower/abi/register_pairs.h"
+#include "lower/integer/integers.h"
+#include "lower/intrinsic/neon_intrinsics.h"
 #include "support/error.h"
 #include "targets/arm/lowering_hooks.h"
 

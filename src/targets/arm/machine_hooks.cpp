@@ -1,4 +1,4 @@
-#include "finish/transfers.h"
+#include "finish/late/transfers.h"
 #include "targets/arm/hooks.h"
 #include "targets/arm/operands.h"
 #include "targets/arm/target.h"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {

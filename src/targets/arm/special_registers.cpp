@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include "lower/calling_state.h"
-#include "lower/integers.h"
-#include "lower/intrinsics.h"
-#include "lower/register_pairs.h"
+#include "lower/abi/calling_state.h"
+#include "lower/abi/register_pairs.h"
+#include "lower/integer/integers.h"
+#include "lower/intrinsic/intrinsics.h"
 #include "support/error.h"
 #include "targets/arm/lowering_hooks.h"
 

@@ -1,6 +1,6 @@
 // The frame's own unwind steps suit an exception index, which describes only calls. These hold at every instruction,
 // but for those of a conditional epilogue.
-#include "finish/unwind.h"
+#include "finish/frame/unwind.h"
 #include "targets/arm/hooks.h"
 #include "targets/arm/operands.h"
 #include "targets/arm/target.h"

@@ -1,7 +1,7 @@
 // The addresses of thread-local variables under each TLS model, and which globals code can name.
-#include "lower/addresses.h"
+#include "lower/abi/addresses.h"
 
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "targets/s390x/description.h"
 #include "targets/s390x/lowering_hooks.h"
 

@@ -1,6 +1,6 @@
 // The CPUs from z10 on, and the calling convention of the ELF ABI.
-#include "lower/convention.h"
-#include "lower/cpu_table.h"
+#include "lower/abi/convention.h"
+#include "setup/cpu_table.h"
 #include "targets/s390x/abi.h"
 #include "targets/s390x/lowering_hooks.h"
 #include "targets/s390x/target.h"

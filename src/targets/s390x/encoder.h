@@ -1,7 +1,7 @@
 // The formats that s390x encodings are made of. An instruction's `bits` clause calls these.
 #pragma once
 
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 #include "targets/s390x/description.h"
 
 namespace tessera::s390x {

@@ -4,8 +4,8 @@
 // The frame pointer is the stack pointer as the prologue leaves it or, in a realigned frame, as it was on entry.
 #include <algorithm>
 
-#include "finish/frame_hooks.h"
-#include "finish/unwind.h"
+#include "finish/frame/frame_hooks.h"
+#include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "machine/print.h"
 #include "support/error.h"

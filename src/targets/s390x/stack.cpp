@@ -1,5 +1,5 @@
 // Variadic arguments, and the intrinsics that look into the frame.
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "support/error.h"
 #include "targets/s390x/abi.h"
 #include "targets/s390x/lowering_hooks.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 
 namespace tessera::TESSERA_MODE {
 

@@ -1,7 +1,7 @@
 // The names of CPUs and features.
 #include <algorithm>
 
-#include "lower/cpu_table.h"
+#include "setup/cpu_table.h"
 #include "targets/x86/lowering_hooks.h"
 #include "targets/x86/target.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "finish/target_marks.h"
+#include "finish/late/target_marks.h"
 #include "targets/x86/asm_operands.h"
 #include "targets/x86/encoder.h"
 #include "targets/x86/upper_halves.h"

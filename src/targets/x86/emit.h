@@ -1,7 +1,7 @@
 // What emission needs to know of x86, as far as its modes and systems agree.
 #pragma once
 
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 
 namespace tessera::TESSERA_MODE {
 

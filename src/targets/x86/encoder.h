@@ -1,7 +1,7 @@
 // The pieces that x86 encodings are made of. An instruction's `bits` clause calls these.
 #pragma once
 
-#include "finish/emit_hooks.h"
+#include "finish/emit/emit_hooks.h"
 #include "mode.h"
 
 namespace tessera::TESSERA_MODE {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "finish/unwind.h"
+#include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "support/error.h"
 #include "targets/x86/encoder.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "finish/frame_hooks.h"
+#include "finish/frame/frame_hooks.h"
 
 namespace tessera::TESSERA_MODE {
 

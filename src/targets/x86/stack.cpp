@@ -1,8 +1,8 @@
 // Variadic arguments, and the intrinsics that look into the frame.
 #include <utility>
 
-#include "lower/addresses.h"
-#include "lower/calling_state.h"
+#include "lower/abi/addresses.h"
+#include "lower/abi/calling_state.h"
 #include "machine/policy.h"
 #include "support/error.h"
 #include "targets/x86/encoder.h"

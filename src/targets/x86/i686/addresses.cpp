@@ -1,7 +1,7 @@
 // Addresses in 32-bit mode, where position-independent code counts from the global offset table.
-#include "lower/addresses.h"
+#include "lower/abi/addresses.h"
 
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {

@@ -1,5 +1,5 @@
 // The calling conventions of 32-bit Linux: cdecl with regparm, stdcall, fastcall, thiscall, and LLVM's fastcc.
-#include "lower/convention.h"
+#include "lower/abi/convention.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {

@@ -2,9 +2,9 @@
 //
 // It computes in extended precision. As in other compilers, a double may thus be rounded twice, and a result that is
 // used only once may not be rounded at all. An explicit narrowing always is, and strict operations round once.
-#include "lower/floats.h"
+#include "lower/float/floats.h"
 
-#include "lower/strict.h"
+#include "lower/float/strict.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {

@@ -1,6 +1,6 @@
 // A callee that pops its arguments, and the call that finds the global offset table, move the stack pointer. It is put
 // back at once, and the unwind steps follow it.
-#include "finish/unwind.h"
+#include "finish/frame/unwind.h"
 #include "support/error.h"
 #include "targets/x86/i686/hooks.h"
 

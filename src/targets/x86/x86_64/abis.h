@@ -1,7 +1,7 @@
 // The lowering of x86-64's two ABIs. Each has the other's convention too.
 #pragma once
 
-#include "lower/convention.h"
+#include "lower/abi/convention.h"
 #include "targets/x86/lowering_hooks.h"
 
 namespace tessera::x86 {

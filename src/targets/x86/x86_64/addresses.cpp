@@ -1,7 +1,7 @@
 // The addresses of thread-local variables under each TLS model.
-#include "lower/addresses.h"
+#include "lower/abi/addresses.h"
 
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {

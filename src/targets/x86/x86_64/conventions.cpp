@@ -1,5 +1,5 @@
 // The calling conventions of x86-64: System V's, LLVM's variations on it, and Windows's.
-#include "lower/convention.h"
+#include "lower/abi/convention.h"
 #include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "object/byte_writer.h"
-#include "object/windows_unwind.h"
+#include "object/unwind/windows.h"
 #include "support/error.h"
 #include "targets/x86/emit.h"
 #include "targets/x86/machine_hooks.h"

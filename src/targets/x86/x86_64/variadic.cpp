@@ -1,7 +1,7 @@
 // System V's variadic arguments.
 #include <algorithm>
 
-#include "lower/calling_state.h"
+#include "lower/abi/calling_state.h"
 #include "support/error.h"
 #include "targets/x86/x86_64/abis.h"
 

@@ -1,8 +1,8 @@
 // Lowering for Windows, as MinGW has it: addresses, thread-local storage and the runtime library.
 #include <algorithm>
 
-#include "lower/addresses.h"
-#include "lower/calling_state.h"
+#include "lower/abi/addresses.h"
+#include "lower/abi/calling_state.h"
 #include "targets/x86/encoder.h"
 #include "targets/x86/x86_64/abis.h"
 

@@ -1,0 +1,1 @@
+"""Compiles descriptions to C++."""

@@ -1,0 +1,49 @@
+"""C++ for the table of instructions that stand for intrinsics."""
+
+from ..language.description import Description, Form, Operand
+from ..language.syntax import DescriptionError, Str
+from ..language.values import Type
+from .common import Expressions, Pool, array
+
+
+def names_of(description: Description, form: Form) -> list[str]:
+    return "".join(map(str, description.text_pieces(form.inst.clauses.get("intrinsic", Str("")), form))).split()
+
+
+class IntrinsicTable(Expressions):
+    def __init__(self, description: Description) -> None:
+        super().__init__(description)
+        self.operands = Pool("IntrinsicOperand", "kIntrinsicOperands")
+        self.holders = {of: set(each.registers) for each in self.declared.classes.values() if each.holds
+                        for of in description.type_set(each.holds, {})}
+
+    def carrier(self, operand: Operand) -> Type:
+        """The legal type in which a register has the operand: its own, a longer vector, or one of the same size."""
+        of, registers = operand.type, set(self.declared.classes[operand.reg_class].registers)
+        for each in (of, Type(of.kind, of.bits, 128 // of.bits), Type("f", of.size), Type("i", of.size),
+                     Type("i", of.bits, 128 // of.bits), Type("i", 8, 16)):
+            if registers & self.holders.get(each, set()):
+                return each
+        raise DescriptionError(f"no legal type carries {of} in {operand.reg_class}")
+
+    def operand(self, operand: Operand) -> str:
+        kind = {"reg": "Register", "imm": "Number", "record": "Address"}[operand.sort]
+        carrier = self.carrier(operand) if operand.sort == "reg" else operand.type
+        low, high = (min(max(each, -1 << 31), (1 << 31) - 1) for each in operand.limits)
+        return (f"{{IntrinsicOperand::Kind::{kind}, {operand.first}, {self.number(operand.type)}, "
+                f"{self.number(carrier)}, {low}, {high}}}")
+
+    def row(self, name: str, form: Form) -> str:
+        inputs = [self.operand(each) for each in form.operands if each.is_input]
+        results = [self.operand(each) for each in form.operands if each.is_result]
+        records = [each.record for other in self.description.siblings(form) for each in other.operands if each.record]
+        address = f"{len(self.declared.records[records[0]].params)}, match_{records[0]}" if records else "0, nullptr"
+        return f'{{"{name}", {self.operands.span(inputs)}, {self.operands.span(results)}, {form.name}, {address}}}'
+
+    def source(self) -> list[str]:
+        """A form with memory in the place of a register is reached by folding a load."""
+        forms = [form for form in self.description.forms if form is self.description.siblings(form)[0]]
+        named = [(name, form) for form in forms for name in names_of(self.description, form)]
+        rows = [self.row(*each) for each in sorted(named, key=lambda each: each[0])]
+        return [*array(self.operands.of, self.operands.name, self.operands.items),
+                *array("IntrinsicForm", "kIntrinsics", rows)]

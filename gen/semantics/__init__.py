@@ -1,0 +1,1 @@
+"""What operations and instructions mean, as terms that can be evaluated or given to a solver."""

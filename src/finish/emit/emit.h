@@ -1,0 +1,85 @@
+// Machine code to bytes or text, a function at a time, and then the whole module.
+#pragma once
+
+#include "debug/function_debug.h"
+#include "finish/emit/emit_hooks.h"
+#include "finish/emit/exception_table.h"
+#include "finish/emit/symbol_names.h"
+#include "object/relax.h"
+
+namespace tessera {
+
+enum class Syntax : u8 { Bytes, Text };
+
+// In text, a comment of these words and a number stands before each statement of inline assembly.
+inline constexpr std::string_view kStatementMark = " inline assembly ";
+
+// An inline assembly statement whose bytes the assembler must supply.
+struct PendingStatement {
+  struct Name {
+    std::string_view text;
+    Referent referent;
+  };
+  Fragments::Position position;
+  std::string_view text;
+  std::span<const Name> names;  // of the symbols and labels among its operands
+};
+
+// A function that cannot be relaxed until its statements are assembled.
+struct PendingCode {
+  Fragments stream;
+  std::span<const PendingStatement> statements;
+};
+
+// All that is kept of a compiled function. Its symbols are numbered as in its FunctionInfo.
+struct EmittedFunction {
+  SymbolId symbol;
+  u32 align = 1;
+  const GlobalMarks* marks = &kNoMarks;
+  float most_frequency = 1;  // of any block, if the function has a count in a profile
+  bool is_compact = false;
+  bool runs_code_on_stack = false;
+  bool has_unwind_entry = false;
+  std::span<const u8> index_program;    // for an exception index, if it has an unwind entry
+  bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
+  std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
+  std::span<const BlockLabel> labels;
+  ExceptionTable exceptions;
+  // For diagnostics.
+  std::span<const ForbiddenCall> forbidden_calls;
+  std::span<const CallNotes> statements;  // of inline assembly, as kStatementMark numbers them in the text
+  u64 frame_bytes = 0;
+  std::optional<u64> frame_limit;
+  const debug::FunctionDebug* debug = nullptr;
+
+  object::Code code;  // as Syntax::Bytes, once nothing is pending
+  const PendingCode* pending = nullptr;
+
+  std::string_view text;  // as Syntax::Text; the debugger's labels are then in `code`, as offsets in this
+  std::span<const SymbolId> mentioned;
+};
+
+// What the result points to is in `kept`. Any thread may call this.
+EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept);
+
+// What lies before the function's entry.
+u32 prefix_bytes(const Module& module, const EmittedFunction& function);
+
+// Fills in `function.code`.
+void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
+                    Arena& kept, EmittedFunction& function);
+
+struct EmittedModule {
+  const Module& module;
+  const CodeOptions& options;
+  const SymbolNames& names;
+  const EmitHooks& hooks;
+  Syntax syntax;
+  std::span<EmittedFunction> functions;  // in source order
+  Features features;                     // all that they have
+};
+
+// Adds the functions and every other global to an empty file. Global number N becomes its symbol number N.
+void emit_module(const EmittedModule& emitted, object::ObjectFile& file);
+
+}  // namespace tessera

@@ -1,0 +1,409 @@
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "finish/asm/statement.h"
+#include "finish/emit/emit.h"
+#include "finish/frame/unwind.h"
+#include "machine/inline_asm.h"
+#include "machine/policy.h"
+#include "object/assembly_writer.h"
+#include "object/unwind/dwarf.h"
+#include "object/unwind/exception_index.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+bool is_compact(const FunctionInfo& info) { return (info.features & info.target.emit->facts.compact) != 0; }
+bool has_exception_index(const FunctionInfo& info) {
+  return info.target.emit->architecture().facts.has_exception_index;
+}
+
+u32 function_align(const FunctionInfo& info) {
+  const EmitHooks::Facts& facts = info.target.emit->facts;
+  if (is_compact(info)) return std::max(info.global.align, u32{2});
+  // Functions in a section of their own may be laid out as an array, so there the stated alignment is exact.
+  const bool is_exact = info.global.align != 0 && !info.global.section.empty();
+  const bool is_tight = is_exact || info.opt_size || info.min_size;
+  return std::max(info.global.align,
+                  u32{1} << (is_tight ? facts.least_function_align_log2 : facts.function_align_log2));
+}
+
+bool needs_unwind_entry(const Global& global) {
+  return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
+}
+
+bool is_coff(const FunctionInfo& info) { return info.target.emit->architecture().facts.is_coff; }
+
+// Whether its unwind steps are written, for exceptions or for a debugger.
+bool describes_frames(const FunctionInfo& info) {
+  if (is_coff(info)) return !info.global.attrs->naked;
+  return info.debug != nullptr || (needs_unwind_entry(info.global) && !has_exception_index(info));
+}
+
+bool has_invokes(const FunctionInfo& info) {
+  return info.global.personality &&
+         std::ranges::any_of(info.sites, [](const CallSite& site) { return site.landing_pad != nullptr; });
+}
+
+std::span<const u8> index_program(const MachineFunction& function, Arena& kept) {
+  Vec<UnwindStep> steps(function.info.arena);
+  for (const Inst& inst : function.steps_into_frame) steps.push_back(unwind::step_of(inst));
+  return object::encode_index_program(steps, kept);
+}
+
+std::span<const LocalSymbol> keep_locals(const MachineFunction& function, Arena& kept) {
+  const std::span<LocalSymbol> locals = kept.copy<LocalSymbol>(function.info.locals);
+  for (LocalSymbol& local : locals) {
+    local.name = kept.copy(local.name);
+    local.bytes = kept.copy(local.bytes);
+    if (local.kind != LocalSymbol::Kind::JumpTable) continue;
+    // A table whose jump is unreachable has no edges left, and nothing reads it.
+    const std::span<const MachineEdge> edges = function.blocks[local.block].edges;
+    const std::span<u32> entries = kept.copy(edges.empty() ? std::span<const u32>() : local.entries);
+    for (u32& entry : entries) entry = edges[entry].to.index;
+    local.entries = entries;
+  }
+  return locals;
+}
+
+[[noreturn]] void refuse_features(const FunctionInfo& info, const Inst& inst) {
+  fail("internal error: {} needs the feature '{}', which the function lacks", info.target.inst_name(inst.opcode),
+       info.target.feature_names[std::countr_zero(info.target[inst].features & ~info.features)]);
+}
+
+// Writes a function to its fragment stream.
+class ByteSink {
+ public:
+  ByteSink(EmitContext& context, Arena& kept)
+      : context_(context), hooks_(*context.info.target.emit), kept_(kept), pending_(kept) {
+    if (is_compact(context.info)) context.out.content(Content::CompactCode);
+  }
+
+  void align(unsigned log2) { context_.out.align(log2); }
+  void label(Label label) { context_.out.bind(label); }
+  void debug_label(Label label) { context_.out.bind(label); }
+  void unwind(const UnwindStep& step) { context_.out.unwind(step); }
+  void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
+
+  void assembly(const Inst& inst, std::string_view text) {
+    if (encode_simple_statement(text, context_)) return;
+    needs_text_ |= !is_self_contained(text);
+    Vec<PendingStatement::Name> names(kept_);
+    for (const Operand& operand : inst.operands()) {
+      if (operand.kind != Operand::Kind::Symbol && operand.kind != Operand::Kind::Edge) continue;
+      std::string name;
+      context_.print_name(operand, name);
+      names.push_back({kept_.copy(name), context_.referent(operand)});
+    }
+    const std::string_view mode = hooks_.facts.modes[is_compact(context_.info) ? 1 : 0];
+    pending_.push_back(
+        {context_.out.position(), kept_.copy(fmt::format("{}\n{}", mode, in_dialect(context_, inst, text))), names});
+  }
+
+  void finish(EmittedFunction& result) {
+    const FunctionInfo& info = context_.info;
+    result.needs_text = needs_text_;
+    if (pending_.empty())
+      return relax_function(context_.out, info.module, hooks_.architecture(), info.arena, kept_, result);
+    Fragments stream(kept_, context_.out.label_count());
+    stream.append(context_.out, {}, context_.out.position());
+    result.pending = kept_.array(1, PendingCode{stream, pending_}).data();
+  }
+
+ private:
+  EmitContext& context_;
+  const EmitHooks& hooks_;
+  Arena& kept_;
+  Vec<PendingStatement> pending_;
+  bool needs_text_ = false;
+};
+
+// Writes a function as assembly.
+class TextSink {
+ public:
+  TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
+      : context_(context),
+        names_(names),
+        kept_(kept),
+        mentioned_(context.info.arena),
+        offsets_(context.info.arena),
+        statements_(kept) {
+    if (is_coff(context.info)) {
+      if (describes_frames(context.info)) name_line(".seh_proc", context.info.symbol, "");
+      return;
+    }
+    if (has_exception_index(context.info)) text_ += "\t.fnstart\n";
+    if (describes_frames(context.info)) text_ += "\t.cfi_startproc\n";
+    if (has_invokes(context.info) && !has_exception_index(context.info))
+      object::print_personality(SymbolNames::stub(names.canonical(context.info.global.personality)),
+                                SymbolNames::exception_table(context.info.symbol), text_);
+  }
+
+  void align(unsigned log2) { fmt::format_to(std::back_inserter(text_), "\t.p2align\t{}\n", log2); }
+  void label(Label label) {
+    context_.print_label(label, text_);
+    text_ += ":\n";
+  }
+  void debug_label(Label which) {
+    label(which);
+    offsets_.resize(which.index + 1, text_.size());
+  }
+  void unwind(const UnwindStep& step) { object::print_unwind_step(step, text_); }
+
+  void instruction(const Inst& inst) {
+    note_symbols(inst);
+    text_ += '\t';
+    context_.info.target.emit->print(context_, inst, text_);
+    text_ += '\n';
+  }
+
+  void assembly(const Inst& inst, std::string_view text) {
+    note_symbols(inst);
+    if (text.empty()) return;
+    fmt::format_to(std::back_inserter(text_), "\t{}{}{}\n\t{}\n", context_.info.target.emit->facts.comment,
+                   kStatementMark, statements_.size(), in_dialect(context_, inst, text));
+    statements_.push_back(statement_of(context_.info, inst).notes);
+    statements_.back().sources = kept_.copy(statements_.back().sources);
+  }
+
+  void finish(EmittedFunction& result) {
+    if (is_coff(context_.info) && !result.exceptions.is_empty()) {
+      name_line(".seh_handler", context_.info.global.personality, ", @unwind, @except\n\t.seh_handlerdata");
+      print(result.exceptions, context_.info.symbol, names_, text_);
+      text_ += "\t.seh_code\n";
+    }
+    if (describes_frames(context_.info)) text_ += is_coff(context_.info) ? "\t.seh_endproc\n" : "\t.cfi_endproc\n";
+    if (has_exception_index(context_.info))
+      object::print_index_entry(result.has_unwind_entry, result.index_program, handler_text(result.exceptions), text_);
+    for (const BlockLabel& label : result.labels) {
+      text_.append("\t.set\t").append(names_[label.symbol]).append(", ");
+      context_.print_label(Label(label.block.index), text_);
+      text_ += '\n';
+    }
+    result.code.labels = kept_.copy<u32>(offsets_);
+    result.text = kept_.copy(text_);
+    result.mentioned = kept_.copy<SymbolId>(mentioned_);
+    result.statements = statements_;
+  }
+
+ private:
+  void name_line(std::string_view directive, SymbolId symbol, std::string_view rest) {
+    names_.print(context_.info, symbol, text_.append("\t").append(directive).append("\t"));
+    text_.append(rest).append("\n");
+  }
+
+  std::string handler_text(const ExceptionTable& table) const {
+    if (table.is_empty()) return {};
+    std::string text = "\t.personality\t";
+    names_.print(context_.info, context_.info.global.personality, text);
+    print(table, context_.info.symbol, names_, text += "\n\t.handlerdata\n");
+    return text;
+  }
+
+  void note_symbols(const Inst& inst) {
+    for (const Operand& operand : inst.operands())
+      if (operand.kind == Operand::Kind::Symbol) mentioned_.push_back(SymbolId(operand.index));
+  }
+
+  EmitContext& context_;
+  const SymbolNames& names_;
+  Arena& kept_;
+  Vec<SymbolId> mentioned_;
+  Vec<u32> offsets_;
+  Vec<CallNotes> statements_;
+  std::string text_;
+};
+
+// Binds those of the labels between instructions that the debug information refers to.
+class DebugLabels {
+ public:
+  explicit DebugLabels(const debug::FunctionDebug* debug) : debug_(debug) {}
+
+  template <class Sink>
+  void pass(Sink& sink) {
+    if (debug_ != nullptr && debug_->is_wanted[next_++]) sink.debug_label(Label(debug_->first_label + next_ - 1));
+  }
+
+ private:
+  const debug::FunctionDebug* debug_;
+  u32 next_ = 0;
+};
+
+// No fewer than the function takes with near branches. Inline assembly with a directive may make any number.
+u64 most_bytes(EmitContext& context) {
+  constexpr u64 kMostPerCharacter = 4;
+  u64 bytes = 0;
+  for (const BlockId id : context.function.order) {
+    context.block = id;
+    bytes += low_bits(context.function.blocks[id].align_log2);
+    for (const Inst& inst : context.function.blocks[id].insts) {
+      if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) context.info.target.emit->encode(context, inst);
+      if (inst.opcode != kInlineAsm) continue;
+      const std::string_view text = statement_of(context.info, inst).text;
+      bytes += text.find('.') == std::string_view::npos ? kMostPerCharacter * text.size() : kMaxFunctionBytes;
+    }
+  }
+  for (const Fragments::Mark& mark : context.out.marks())
+    if (mark.kind == Fragments::Mark::Kind::Branch) bytes += mark.forms->near.size;
+  return bytes + context.out.data().size();
+}
+
+bool has_unwind_steps(const MachineBlock& block) {
+  return std::ranges::any_of(block.insts,
+                             [](const Inst& inst) { return inst.opcode == kUnwind && inst.flags != Inst::kPassing; });
+}
+
+// Whether the block's unwind steps are an epilogue's, which the blocks after it must not inherit.
+bool has_own_epilogue(const Target& target, const MachineBlock& block) {
+  return block.edges.empty() && !block.insts.empty() && target[block.insts.back()].is(InstInfo::kLeaves) &&
+         has_unwind_steps(block);
+}
+
+template <class Sink>
+void note_call(EmitContext& context, const LandingPad* pad, ExceptionTableBuilder& exceptions, Sink& sink) {
+  const Label landing_pad = pad != nullptr ? context.label(Operand::edge(1)) : Label();
+  if (const Label start = exceptions.add(context.out, pad, landing_pad)) sink.label(start);
+}
+
+template <class Sink>
+void emit_instructions(EmitContext& context, bool unwinds, u32& statements, ExceptionTableBuilder* exceptions,
+                       DebugLabels& points, Sink& sink) {
+  const FunctionInfo& info = context.info;
+  const std::span<const InstInfo> insts = info.target.insts;
+  const Features missing = ~info.features;
+  for (const Inst& inst : context.function.blocks[context.block].insts) {
+    if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) [[likely]] {
+      if ((insts[inst.opcode].features & missing) != 0) refuse_features(info, inst);
+      if (inst.site != 0 && exceptions != nullptr && !insts[inst.opcode].is(InstInfo::kLeaves))
+        note_call(context, info.sites[inst.site - 1].landing_pad, *exceptions, sink);
+      points.pass(sink);
+      sink.instruction(inst);
+      points.pass(sink);
+    } else if (inst.opcode == kUnwind) {
+      if (unwinds) sink.unwind(unwind::step_of(inst));
+    } else if (inst.opcode == kInlineAsm) {
+      points.pass(sink);
+      sink.assembly(inst, expand_statement(context, inst, statements++));
+      points.pass(sink);
+    } else {
+      TESSERA_CHECK(inst.opcode != kCopy);
+    }
+  }
+}
+
+// An unreachable block's address may still be taken, though nothing may jump there.
+template <class Sink>
+void label_unreachable_blocks(const EmittedFunction& result, std::span<bool> is_placed, Sink& sink) {
+  const auto place = [&](BlockId block) {
+    if (!std::exchange(is_placed[block.index], true)) sink.label(Label(block.index));
+  };
+  for (const BlockLabel& label : result.labels) place(label.block);
+  for (const LocalSymbol& local : result.locals)
+    if (local.kind == LocalSymbol::Kind::Label) place(local.block);
+}
+
+template <class Sink>
+void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& result) {
+  const MachineFunction& function = context.function;
+  const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
+  u32 statements = 0;
+  const bool unwinds = describes_frames(context.info);
+  DebugLabels points(result.debug);
+  const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
+  bool is_frameless = true;
+  std::optional<ExceptionTableBuilder> exceptions;
+  if (has_invokes(context.info))
+    note_call(context, nullptr, exceptions.emplace(function.info, has_exception_index(context.info)), sink);
+  for (const BlockId id : function.order) {
+    const MachineBlock& block = function.blocks[id];
+    context.block = id;
+    is_placed[id.index] = true;
+    if (block.align_log2 != 0) sink.align(block.align_log2);
+    sink.label(Label(id.index));
+    if (changes_state && std::exchange(is_frameless, block.starts_frameless) != block.starts_frameless)
+      for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
+        sink.unwind(unwind::step_of(step));
+    const bool brackets = unwinds && !is_coff(context.info) && id != function.order.back() &&
+                          has_own_epilogue(context.info.target, block);
+    if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
+    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, sink);
+    if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
+    if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
+  }
+  points.pass(sink);
+  label_unreachable_blocks(result, is_placed, sink);
+  if (exceptions) {
+    result.exceptions = exceptions->finish(context.out.new_label(), kept);
+    sink.label(result.exceptions.end);
+  }
+  sink.finish(result);
+}
+
+}  // namespace
+
+bool EmitContext::is_preemptible(const Operand& operand) const {
+  if (operand.kind == Operand::Kind::Edge) return false;
+  const SymbolId id(operand.index);
+  return info.module.is_global(id) ? !info.module[id].dso_local : info.local(id).kind == LocalSymbol::Kind::External;
+}
+
+void EmitContext::print_name(const Operand& operand, std::string& text) const {
+  if (operand.kind == Operand::Kind::Edge) return print_label(label(operand), text);
+  names_.print(info, SymbolId(operand.index), text);
+}
+
+void EmitContext::print_label(Label label, std::string& text) const {
+  SymbolNames::print_block(info.symbol, label.index, text);
+}
+
+EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept) {
+  const FunctionInfo& info = function.info;
+  EmittedFunction result{.symbol = info.symbol,
+                         .align = function_align(info),
+                         .marks = info.marks,
+                         .is_compact = is_compact(info),
+                         .runs_code_on_stack = info.runs_code_on_stack,
+                         .has_unwind_entry = needs_unwind_entry(info.global),
+                         .locals = keep_locals(function, kept),
+                         .labels = kept.copy<BlockLabel>(info.labels),
+                         .forbidden_calls = kept.copy<ForbiddenCall>(info.forbidden_calls),
+                         .frame_bytes = info.frame_bytes,
+                         .frame_limit = info.policy->frame_limit};
+  if (info.marks->entry_count)
+    for (const BlockId id : function.order)
+      result.most_frequency = std::max(result.most_frequency, function.blocks[id].frequency);
+  if (result.has_unwind_entry && has_exception_index(info)) result.index_program = index_program(function, kept);
+  EmitContext context(function, names);
+  if (info.debug != nullptr) {
+    debug::FunctionDebug& described = debug::describe_function(function, kept);
+    described.first_label = context.out.new_labels(described.is_wanted.size()).index;
+    result.debug = &described;
+  }
+  if (syntax == Syntax::Bytes) {
+    emit_blocks(context, ByteSink(context, kept), kept, result);
+  } else {
+    const u32 reach = info.target.emit->facts.text_branch_reach;
+    context.is_long = reach != 0 && most_bytes(context) >= reach;
+    emit_blocks(context, TextSink(context, names, kept), kept, result);
+  }
+  return result;
+}
+
+u32 prefix_bytes(const Module& module, const EmittedFunction& function) {
+  const auto& check = function.marks->type_check;
+  return module[function.symbol].initializer.bytes.size() + (check ? sizeof *check : 0);
+}
+
+void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
+                    Arena& kept, EmittedFunction& function) {
+  function.code = object::relax(stream, architecture, prefix_bytes(module, function), scratch, kept);
+  function.align = std::max(function.align, function.code.align);
+  const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
+  const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.exceptions.is_empty() ||
+                            std::ranges::any_of(function.locals, is_table);
+  function.code.labels = kept.copy(needs_labels ? function.code.labels : std::span<const u32>());
+}
+
+}  // namespace tessera

@@ -1,0 +1,132 @@
+// The ways to be rid of a jump other than by the order of the blocks.
+#include <algorithm>
+
+#include "finish/late/layout.h"
+
+namespace tessera {
+namespace {
+
+// The most instructions to copy, by how the block ends. Each copy of an indirect jump is predicted on its own.
+constexpr u32 kMostForDispatch = 14;
+constexpr u32 kMostForReturn = 3;
+constexpr u32 kMostForBranch = 4;  // the final jump is one of them
+constexpr float kLeastBranchCopyFrequency = 1;
+
+void drop_deleted(Vec<Inst>& insts) {
+  insts.resize(std::remove_if(insts.begin(), insts.end(), [](const Inst& inst) { return inst.opcode == kNop; }) -
+               insts.begin());
+}
+
+class Threader {
+ public:
+  explicit Threader(MachineFunction& function)
+      : function_(function), leads_to_(function.info.arena, function.blocks.size()), path_(function.info.arena) {}
+
+  void run() {
+    for (const BlockId id : function_.order) drop_deleted(function_.blocks[id].insts);
+    for (const BlockId id : function_.order) {
+      for (MachineEdge& edge : function_.blocks[id].edges) edge.to = destination(edge.to);
+      drop_needless_branches(id);
+    }
+    const auto is_bypassed = [&](BlockId id) { return leads_to_[id] && leads_to_[id] != id; };
+    Vec<BlockId>& order = function_.order;
+    order.resize(std::remove_if(order.begin(), order.end(), is_bypassed) - order.begin());
+  }
+
+ private:
+  // A cycle of jumps ends at the block where it closes.
+  BlockId destination(BlockId id) {
+    while (!leads_to_[id]) {
+      leads_to_[id] = id;
+      const MachineBlock& block = function_.blocks[id];
+      if (block.insts.size() != 1 || block.insts[0].opcode != kJump || block.address_taken) break;
+      path_.push_back(id);
+      id = block.edges[block.insts[0][0].index].to;
+    }
+    const BlockId end = leads_to_[id];
+    while (!path_.empty()) leads_to_[path_.pop_back()] = end;
+    return end;
+  }
+
+  // An empty block stands for `unreachable`.
+  void drop_needless_branches(BlockId id) {
+    Vec<Inst>& insts = function_.blocks[id].insts;
+    for (BlockEnd end(function_, id); end.branch != nullptr; end = BlockEnd(function_, id)) {
+      if (function_.blocks[end.jump->to].insts.empty() && function_.blocks[id].edges.size() == 2 &&
+          (insts.size() == 2 || !function_.info.target[insts[insts.size() - 3]].is(InstInfo::kConditional)))
+        end.jump->to = end.branch->to;
+      if (end.branch->to != end.jump->to && !function_.blocks[end.branch->to].insts.empty()) return;
+      end.jump->frequency = std::min(end.jump->frequency + end.branch->frequency, function_.blocks[id].frequency);
+      const Inst jump = insts.pop_back();
+      insts.back() = jump;
+    }
+  }
+
+  MachineFunction& function_;
+  Table<BlockId, BlockId> leads_to_;
+  Vec<BlockId> path_;
+};
+
+bool has_at_most(const MachineFunction& function, const MachineBlock& block, u32 most) {
+  u32 count = 0;
+  for (const Inst& inst : block.insts) {
+    const bool is_call = inst.site != 0 && !function.info.target[inst].is(InstInfo::kLeaves);
+    if (inst.opcode == kInlineAsm || is_call || (inst.opcode != kUnwind && ++count > most)) return false;
+  }
+  return true;
+}
+
+bool is_worth_copying(const MachineFunction& function, const MachineEdge& edge) {
+  const MachineBlock& block = function.blocks[edge.to];
+  if (block.insts.empty()) return false;
+  const BlockEnd end(function, edge.to);
+  if (end.jump != nullptr)
+    return edge.frequency >= kLeastBranchCopyFrequency && has_at_most(function, block, kMostForBranch);
+  const InstInfo& last = function.info.target[block.insts.back()];
+  return last.is(InstInfo::kTerminator) &&
+         has_at_most(function, block, last.is(InstInfo::kLeaves) ? kMostForReturn : kMostForDispatch);
+}
+
+bool is_dispatch(const MachineBlock& block) { return block.edges.size() > 1 && block.insts.back().opcode != kJump; }
+
+void copy_tail(MachineFunction& function, MachineBlock& block) {
+  Arena& arena = function.info.arena;
+  const MachineEdge jump = block.edges[0];
+  const MachineBlock& tail = function.blocks[jump.to];
+  block.insts.pop_back();
+  if (DebugTrail* debug = function.info.debug) {
+    u32& note = block.insts.empty() ? block.note : block.insts.back().note;
+    note = debug->join(note, tail.note);
+  }
+  for (Inst inst : tail.insts) {
+    inst.data = arena.copy<Operand>(inst.operands()).data();
+    block.insts.push_back(inst);
+  }
+  // An indirect jump's edges are many, and nothing changes them from here on.
+  block.edges = tail.edges;
+  if (tail.insts.back().opcode != kJump) return;
+  block.edges = arena.copy<MachineEdge>(tail.edges);
+  const float share = std::min(1.0F, jump.frequency / tail.frequency);
+  for (MachineEdge& edge : block.edges) edge.frequency *= share;
+}
+
+}  // namespace
+
+void thread_jumps(MachineFunction& function) { Threader(function).run(); }
+
+// A block that falls into an indirect jump takes a copy too, and first, so that it can be copied in its turn.
+void duplicate_tails(MachineFunction& function) {
+  for (const bool of_next : {true, false}) {
+    for (u32 i = function.order.size(); i-- > 0;) {
+      const BlockId id = function.order[i];
+      MachineBlock& block = function.blocks[id];
+      if (block.edges.size() != 1 || block.insts.back().opcode != kJump || block.edges[0].to == id) continue;
+      const MachineEdge& jump = block.edges[0];
+      const bool is_next = i + 1 < function.order.size() && jump.to == function.order[i + 1];
+      if (is_next != of_next || (is_next && !is_dispatch(function.blocks[jump.to]))) continue;
+      if (is_worth_copying(function, jump)) copy_tail(function, block);
+    }
+  }
+}
+
+}  // namespace tessera

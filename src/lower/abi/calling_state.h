@@ -1,0 +1,75 @@
+// What the lowering of parameters, calls, returns and the stack shares within one function.
+#pragma once
+
+#include "lower/abi/convention.h"
+
+namespace tessera {
+
+struct IntrinsicCall;
+
+struct CallingState {
+  const Convention* convention = nullptr;
+  // Each is one slot, made when first needed, which stands for the whole area.
+  SlotId incoming;
+  SlotId outgoing;
+  SlotId above_outgoing;  // where the newest dynamic allocation starts
+  u32 incoming_bytes = 0;
+  std::span<const Piece> parameters;
+  bool overwrites_parameters = false;
+  bool has_wider_vectors = false;  // than the conventions describe
+  u64 alloca_bytes = 0;            // of the static ones
+  NodeId result_address;           // sret, or the hidden parameter for a result in memory
+  NodeId global_base;              // see LoweringHooks::Facts
+  bool result_in_memory = false;
+  bool has_stacked_result = false;
+  bool needs_frame_pointer = false;
+  UnitMask named_by_assembly = 0;
+
+  // In a variadic function.
+  std::span<const Piece> forwarded;  // the argument registers that no parameter takes
+  SlotId register_save_area;
+  unsigned named_integers = 0;
+  unsigned named_floats = 0;
+};
+
+// That of C, for a variadic function.
+const Convention& plain_convention(const Lowering& lowering);
+
+// Addresses from the first stack argument, and from the stack pointer at a call.
+NodeId incoming_address(Lowering& lowering, i32 offset);
+NodeId outgoing_address(Lowering& lowering, i32 offset);
+// The latter moves with the stack pointer, so it may only address a load or a store. This one is a value.
+NodeId stack_pointer(Lowering& lowering);
+void set_stack_pointer(Lowering& lowering, NodeId address);
+
+// Stores an argument that came in a register below those on the stack. `offset` is negative.
+void store_at_home(Lowering& lowering, NodeId value, i32 offset);
+
+NodeId load_stack_guard(Lowering& lowering);
+void store_stack_guard(Lowering& lowering);
+// Before the function leaves. Does nothing if there is no guard.
+void check_stack_guard(Lowering& lowering);
+
+// A lowered call whose pieces have their registers. Gives each result's piece its value.
+void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
+                 UnitMask clobbers);
+SymbolId library_symbol(Lowering& lowering, std::string_view name);
+
+// llvm.eh.sjlj.setjmp, as a call to the target's operation `routine` with these two registers.
+NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buffer, Reg for_result);
+
+// For llvm.init.trampoline: stores the code and the values that follow one another there, and makes them runnable.
+void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<NodeId> parts);
+
+// For the intrinsics that look into frames: how many calls further out; the name of the register to read or write.
+i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call);
+// For a target whose frame pointer, which `own_record` reads, points at the caller's and then the return address.
+NodeId frame_record(Lowering& lowering, Op own_record, i64 depth);
+std::optional<std::string_view> register_named(const Lowering& lowering, const IntrinsicCall& call);
+
+// Whether `name` is the intrinsic `stem`, with or without type suffixes.
+inline bool is_named(std::string_view name, std::string_view stem) {
+  return name.starts_with(stem) && (name.size() == stem.size() || name[stem.size()] == '.');
+}
+
+}  // namespace tessera

@@ -1,0 +1,315 @@
+// How a value of any type is cut into register-sized pieces. Where no C ABI says, this follows llc 22.
+#include <algorithm>
+
+#include "lower/abi/convention.h"
+#include "lower/build/legalise.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+const ParamAttrs kNoAttrs;
+
+bool is_register_width(unsigned bits) { return bits >= 8 && bits <= 64 && std::has_single_bit(bits); }
+
+NodeId take(std::span<const Piece>& pieces) {
+  const NodeId value = pieces.front().value;
+  pieces = pieces.subspan(1);
+  return value;
+}
+
+// `count` lanes of a and b, counted through, of which the first `defined` are wanted.
+NodeId run_of_lanes(Lowering& lowering, NodeId a, NodeId b, unsigned first, unsigned count, unsigned defined) {
+  const std::span<i32> mask = lowering.arena.array<i32>(count, -1);
+  for (unsigned i = 0; i < std::min(count, defined); ++i) mask[i] = static_cast<i32>(first + i);
+  lowering.graph.masks.push_back(mask);
+  return lowering.make(Op::Shuffle, lowering.type_of(a).with_lanes(count), {a, b}, lowering.graph.masks.size() - 1);
+}
+
+// The piece may be only the first half.
+NodeId as_vector(Lowering& lowering, Type type, NodeId piece) {
+  if (const Type given = lowering.type_of(piece); given.total_bits() < type.total_bits())
+    piece = lowering.make(Op::BuildVector, given.with_lanes(2), {piece, lowering.undef(given)});
+  return lowering.convert(Op::Bitcast, type, piece);
+}
+
+}  // namespace
+
+NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned count) {
+  const Type type = lowering.type_of(vector);
+  if (first == 0 && count == type.lanes()) return vector;
+  return run_of_lanes(lowering, vector, lowering.undef(type), first, count, type.lanes() - first);
+}
+
+// A vector goes as `count` registers of type `carrier`, or lane by lane if that is void.
+struct Cutter::VectorPlan {
+  Type carrier;
+  unsigned count = 0;
+};
+
+Cutter::VectorPlan Cutter::plan_vector(Type type) const {
+  const unsigned width = convention_.vector_bits, half = width / 2, lanes = type.lanes();
+  if (convention_.has_vector_pairs && std::bit_ceil(std::max(type.bits(), 8U)) * std::bit_ceil(lanes) > width)
+    return plan_vector(type, 2 * width);
+  if (!convention_.has_half_vectors) return plan_vector(type, width);
+  if (!convention_.widens_odd_vectors && (type.element() == kF16 || (lanes == 1 && type.bits() != half))) return {};
+  if (lanes == 1)
+    return is_register_width(type.bits()) ? VectorPlan{type.with_lanes(half / type.bits()), 1} : VectorPlan{};
+  // Too few integers to fill it get wider lanes.
+  if (type.is_integer() && std::has_single_bit(lanes) && lanes <= half / 8 && type.total_bits() < half)
+    return {Type::integer(half / lanes).with_lanes(lanes), 1};
+  return plan_vector(type, is_register_width(type.bits()) && std::bit_ceil(lanes) * type.bits() <= half ? half : width);
+}
+
+// The type as which a lane goes by itself. One that is as wide as a half vector counts as such.
+Type Cutter::lane_carrier(Type type) const {
+  return convention_.has_half_vectors && 2 * type.bits() == convention_.vector_bits ? Type::floating(type.bits())
+                                                                                    : type.element();
+}
+
+Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
+  const unsigned lanes = type.lanes();
+  if ((lanes == 1 && type.element() != kF16 && !convention_.widens_single_lanes) || width == 0) return {};
+  if (lanes == 1 && type.bits() == width) return {kI64.with_lanes(width / 64), 1};
+  if (is_register_width(type.bits())) {
+    const Type carrier = type.with_lanes(width / type.bits());
+    // Integer lanes are added only to reach a power of two, or from one.
+    const bool widens = type.is_float() || std::has_single_bit(lanes) || std::bit_ceil(lanes) == carrier.lanes();
+    if (lanes <= carrier.lanes() && widens) return {carrier, 1};
+    const bool splits = std::has_single_bit(lanes) || (convention_.widens_single_lanes && type.element() == kF16);
+    return splits ? VectorPlan{carrier, std::bit_ceil(lanes) / carrier.lanes()} : VectorPlan{};
+  }
+  const bool promotes =
+      lanes > 1 && type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;
+  return promotes ? VectorPlan{Type::integer(width / lanes).with_lanes(lanes), 1} : VectorPlan{};
+}
+
+Type Cutter::integer_carrier(Type type, const ParamAttrs& attrs) const {
+  const unsigned bits = type.bits();
+  const unsigned word = lowering_.target.pointer.bits();
+  if (bits > word && convention_.has_double_words) return Type::integer(align_up(bits, 2 * word));
+  if (bits >= word) return Type::integer(align_up(bits, word));
+  const bool stays_small = for_results_ && !convention_.extends_small_results && (bits == 1 || bits == 8 || bits == 16);
+  const bool extends = (attrs.zero_ext || attrs.sign_ext) && !stays_small;
+  return Type::integer(std::max<unsigned>(std::bit_ceil(bits), extends ? convention_.extended_bits : 8));
+}
+
+void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+  type = lowering_.lowered_type(type);
+  if (type.is_composite()) {
+    const CompositeType& aggregate = lowering_.module.composite(type);
+    for (u32 i = 0; i < aggregate.count; ++i)
+      cut(aggregate.member(i), value ? member_of(lowering_, value, i) : value, kNoAttrs, out);
+  } else if (type.kind() == Type::Kind::Other) {
+    unsupported("passing a value of type {} is not supported", to_string(type));
+  } else if (goes_by_reference(type)) {
+    cut_reference(type, value, attrs, out);
+  } else if (type.is_vector()) {
+    cut_vector(type, value, out);
+  } else if (type.is_integer()) {
+    cut_integer(type, value, attrs, out);
+  } else if (type.is_float()) {
+    cut_float(type, value, out);
+  }
+}
+
+bool Cutter::goes_by_reference(Type type) const {
+  if (!convention_.wide_by_reference || for_results_ || (type.is_vector() && plan_vector(type).count != 0))
+    return false;
+  const unsigned word = lowering_.target.pointer.bits();
+  return type.bits() > word || (type.lanes() > 1 && type.is_integer() && 2 * type.bits() > word);
+}
+
+Type Cutter::referenced_lane(Type type) const {
+  return type.is_integer() ? integer_carrier(type.element(), kNoAttrs) : type.element();
+}
+
+void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+  const Type stored = referenced_lane(type);
+  const u32 lanes = std::max(type.lanes(), 1U), bytes = stored.store_bytes();
+  const NodeId copy = value ? lowering_.temporary(u64{lanes} * bytes, convention_.slot_bytes) : value;
+  const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext ? Op::ZExt : Op::AnyExt;
+  for (u32 i = 0; value && i < lanes; ++i) {
+    const NodeId lane = type.is_vector()
+                            ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)})
+                            : value;
+    lowering_.store(lowering_.convert(extension, stored, lane), lowering_.offset(copy, i64{i} * bytes),
+                    Access::aligned(convention_.slot_bytes));
+  }
+  out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
+}
+
+NodeId Cutter::join_reference(Type type, std::span<const Piece>& pieces) {
+  const Type stored = referenced_lane(type);
+  const NodeId copy = take(pieces);
+  const std::span<NodeId> lanes = lowering_.arena.array<NodeId>(std::max(type.lanes(), 1U));
+  for (u32 i = 0; i < lanes.size(); ++i) {
+    const NodeId address = lowering_.offset(copy, i64{i} * stored.store_bytes());
+    lanes[i] = lowering_.convert(Op::Trunc, type.element(),
+                                 lowering_.load(stored, address, Access::aligned(convention_.slot_bytes)));
+  }
+  return type.is_vector() ? lowering_.make(Op::BuildVector, type, lanes) : lanes[0];
+}
+
+void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+  const Type carrier = integer_carrier(type, attrs);
+  const Type word = lowering_.target.pointer;
+  const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext || type == kI1 ? Op::ZExt : Op::AnyExt;
+  if (value) value = lowering_.convert(extension, carrier, value);
+  const PieceKind kind = type.bits() <= 16 ? kNarrowPiece : kIntegerPiece;
+  if (carrier.bits() <= word.bits()) return out.push_back({.type = carrier, .kind = kind, .value = value});
+  for (unsigned at = 0; at < carrier.bits(); at += word.bits()) {
+    const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word.bits() - at : at;
+    const NodeId part = value ? lowering_.convert(Op::Trunc, word, lowering_.binary(Op::LShr, value, shift)) : value;
+    out.push_back({.type = word, .starts_split = at == 0, .value = part});
+  }
+}
+
+void Cutter::cut_bits(Type type, NodeId value, Vec<Piece>& out) {
+  const Type bits = Type::integer(type.total_bits());
+  const u32 first = out.size();
+  cut_integer(bits, value ? lowering_.convert(Op::Bitcast, bits, value) : value, kNoAttrs, out);
+  out[first].starts_float_words =
+      out[first].starts_split && (type.is_vector() || (lowering_.is_legal(type) && type != kF128));
+}
+
+NodeId Cutter::join_bits(Type type, std::span<const Piece>& pieces) {
+  return lowering_.convert(Op::Bitcast, type, join_integer(Type::integer(type.total_bits()), kNoAttrs, pieces));
+}
+
+void Cutter::put(const Piece& piece, Vec<Piece>& out) {
+  if (!convention_.large_by_reference || for_results_ || piece.type.store_bytes() <= convention_.slot_bytes)
+    return out.push_back(piece);
+  const u32 bytes = std::bit_ceil(piece.type.store_bytes());
+  const NodeId copy = piece.value ? lowering_.temporary(bytes, bytes) : NodeId();
+  if (copy) lowering_.store(piece.value, copy, Access::aligned(bytes));
+  out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
+}
+
+NodeId Cutter::take_as(Type type, std::span<const Piece>& pieces) {
+  if (!pieces.front().is_reference) return take(pieces);
+  return lowering_.load(type, take(pieces), Access::aligned(convention_.slot_bytes));
+}
+
+bool Cutter::goes_as_bits(Type type) const {
+  return convention_.floats_in_words || (type == kF128 && (!lowering_.is_legal(type) || convention_.slot_bytes == 4)) ||
+         (type == kF16 && convention_.halves_in_words);
+}
+
+void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
+  if (type == kF80 && !lowering_.is_legal(type)) unsupported("x86_fp80 is not supported on this target");
+  if (goes_as_bits(type)) return cut_bits(type, value, out);
+  if (type == kF16) {
+    if (value) {
+      NodeId bits = lowering_.convert(Op::Bitcast, kI16, value);
+      bits = lowering_.convert(convention_.half_is_high ? Op::ZExt : Op::AnyExt, kI32, bits);
+      // Its place is not known yet, so it fills both halves.
+      if (convention_.half_is_high) bits = lowering_.binary(Op::Or, bits, lowering_.binary(Op::Shl, bits, 16));
+      value = lowering_.convert(Op::Bitcast, kF32, bits);
+    }
+    return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
+  }
+  const u8 kind = type == kF80    ? kExtendedPiece
+                  : type == kF128 ? kQuadPiece
+                                  : kFloatPiece | (type == kF64 ? kDoublePiece : 0);
+  put({.type = type, .kind = kind, .value = value}, out);
+}
+
+void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
+  const auto [carrier, count] = plan_vector(type);
+  if (count == 0) {
+    const u32 first = out.size();
+    const Type element = lane_carrier(type);
+    for (unsigned i = 0; i < type.lanes(); ++i) {
+      const NodeId lane =
+          value ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)}) : value;
+      cut(element, lane ? lowering_.convert(Op::Bitcast, element, lane) : lane, kNoAttrs, out);
+    }
+    if (type.lanes() > 1 && out[first].type == lowering_.target.pointer) out[first].starts_split = true;
+    return;
+  }
+  const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
+  if (value && carrier.bits() < type.bits())
+    value = lowering_.convert(Op::Bitcast, carrier, value);
+  else if (value && carrier.bits() != type.bits())
+    value = lowering_.convert(Op::SExt, carrier, value);
+  else if (value)
+    value = lowering_.convert(Op::Bitcast, type.with_element(legal.element()), value);
+  const bool is_short = carrier.bits() == type.bits() && 2 * type.total_bits() <= convention_.vector_bits;
+  for (unsigned i = 0; i < count; ++i) {
+    const NodeId part = value ? slice_lanes(lowering_, value, i * legal.lanes(), legal.lanes()) : value;
+    if (convention_.floats_in_words) {
+      cut_bits(legal, part, out);
+    } else if (legal.total_bits() >= convention_.vector_bits) {
+      lowering_.info.passes_vector_pairs |= legal.total_bits() > convention_.vector_bits;
+      put({.type = legal, .kind = kVectorPiece, .value = part, .is_short_vector = is_short}, out);
+    } else {
+      const Type half = Type::floating(legal.total_bits());
+      cut_float(half, part ? lowering_.convert(Op::Bitcast, half, part) : part, out);
+    }
+  }
+}
+
+NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
+  type = lowering_.lowered_type(type);
+  if (type.is_composite()) {
+    const CompositeType& aggregate = lowering_.module.composite(type);
+    const std::span<NodeId> members = lowering_.arena.array<NodeId>(aggregate.count);
+    for (u32 i = 0; i < members.size(); ++i) members[i] = join(aggregate.member(i), kNoAttrs, pieces);
+    return lowering_.append(Op::Parts, type, members);
+  }
+  if (goes_by_reference(type)) return join_reference(type, pieces);
+  if (type.is_vector()) return join_vector(type, pieces);
+  return type.is_integer() ? join_integer(type, attrs, pieces) : join_float(type, pieces);
+}
+
+NodeId Cutter::join_float(Type type, std::span<const Piece>& pieces) {
+  if (goes_as_bits(type)) return join_bits(type, pieces);
+  if (type != kF16) return take_as(type, pieces);
+  const bool is_high = convention_.half_is_high && pieces.front().reg != Reg::None;
+  NodeId bits = take(pieces);
+  if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
+  if (is_high) bits = lowering_.binary(Op::LShr, bits, 16);
+  return lowering_.convert(Op::Bitcast, kF16, lowering_.convert(Op::Trunc, kI16, bits));
+}
+
+NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
+  const unsigned word = lowering_.target.pointer.bits();
+  if (type.bits() <= word) {
+    const NodeId piece = take(pieces);
+    const unsigned spare = lowering_.type_of(piece).bits() - type.bits();
+    if (convention_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(piece, {}, spare + 1);
+    if (convention_.trusts_extension && spare != 0 && attrs.zero_ext)
+      lowering_.assume_bits(piece, {.zeros = ~low_bits(type.bits())});
+    return lowering_.convert(Op::Trunc, type, piece);
+  }
+  const Type carrier = integer_carrier(type, attrs);
+  NodeId whole;
+  for (unsigned at = 0; at < carrier.bits(); at += word) {
+    const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word - at : at;
+    const NodeId part = lowering_.binary(Op::Shl, lowering_.convert(Op::ZExt, carrier, take(pieces)), shift);
+    whole = whole ? lowering_.binary(Op::Or, whole, part) : part;
+  }
+  return lowering_.convert(Op::Trunc, type, whole);
+}
+
+NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
+  const auto [carrier, count] = plan_vector(type);
+  const std::span<NodeId> parts = lowering_.arena.array<NodeId>(count == 0 ? type.lanes() : count);
+  if (count == 0) {
+    for (NodeId& lane : parts)
+      lane = lowering_.convert(Op::Bitcast, type.element(), join(lane_carrier(type), kNoAttrs, pieces));
+    return lowering_.make(Op::BuildVector, type, parts);
+  }
+  const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
+  for (NodeId& part : parts)
+    part = convention_.floats_in_words ? join_bits(legal, pieces) : as_vector(lowering_, legal, take_as(legal, pieces));
+  if (carrier.bits() != type.bits())
+    return lowering_.convert(carrier.bits() < type.bits() ? Op::Bitcast : Op::Trunc, type, parts[0]);
+  for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)
+    for (size_t i = 0; i < left; ++i)
+      parts[i] = run_of_lanes(lowering_, parts[2 * i], parts[2 * i + 1], 0, lanes, lanes);
+  return lowering_.convert(Op::Bitcast, type, slice_lanes(lowering_, parts[0], 0, type.lanes()));
+}
+
+}  // namespace tessera

@@ -1,0 +1,102 @@
+// A branch on `a and b` or `a or b` becomes a branch on each, so that neither needs a register. Placement then moves
+// the second condition's operations to its own block.
+#include <algorithm>
+
+#include "lower/control/control.h"
+
+namespace tessera {
+namespace {
+
+constexpr unsigned kMaxChainDepth = 12;
+
+// What a condition's form alone suggests: values are seldom equal, negative or NaN.
+float guess_probability(const Lowering& lowering, NodeId condition) {
+  constexpr float kUnlikely = 0.375F;
+  constexpr float kRare = 1.0F / 4096;
+  const Node& node = lowering[condition];
+  if (!is_compare(node.op)) return 0.5F;
+  const auto right = lowering.constant_value(node.arg[1]);
+  switch (node.op) {
+    case Op::Eq:
+    case Op::Ne: {
+      const Node& left = lowering[node.arg[0]];
+      const bool tests_bit = left.op == Op::And && lowering[left.arg[1]].op == Op::Const &&
+                             std::has_single_bit(lowering[left.arg[1]].unsigned_imm());
+      if (tests_bit) return 0.5F;
+      return node.op == Op::Eq ? kUnlikely : 1 - kUnlikely;
+    }
+    case Op::Slt: return right == 0 || right == 1 ? kUnlikely : 0.5F;
+    case Op::Sgt: return right == 0 || right == -1 ? 1 - kUnlikely : 0.5F;
+    case Op::FOeq:
+    case Op::FUeq: return kUnlikely;
+    case Op::FOne:
+    case Op::FUne: return 1 - kUnlikely;
+    case Op::FUno: return kRare;
+    case Op::FOrd: return 1 - kRare;
+    default: return 0.5F;
+  }
+}
+
+// The whole is `result` if `first` is `decisive`, and otherwise it is `second`.
+struct ShortCircuit {
+  NodeId first;
+  NodeId second;
+  bool decisive;
+  bool result;
+};
+
+std::optional<ShortCircuit> as_short_circuit(const Lowering& lowering, const Node& node) {
+  if (node.op == Op::And || node.op == Op::Or)
+    return ShortCircuit{node.arg[0], node.arg[1], node.op == Op::Or, node.op == Op::Or};
+  if (node.op != Op::Select) return {};
+  if (const auto value = lowering.constant_value(node.arg[1]))
+    return ShortCircuit{node.arg[0], node.arg[2], true, *value != 0};
+  if (const auto value = lowering.constant_value(node.arg[2]))
+    return ShortCircuit{node.arg[0], node.arg[1], false, *value != 0};
+  return {};
+}
+
+// On the way where a phi equals a constant, its register already holds that constant.
+void pass_compared_value(const Lowering& lowering, const Node& compare, const Edge& if_equal) {
+  if (lowering[compare.arg[0]].op != Op::Phi || lowering[compare.arg[1]].op != Op::Const) return;
+  if (const auto found = std::ranges::find(if_equal.args, compare.arg[1]); found != if_equal.args.end())
+    *found = compare.arg[0];
+}
+
+void branch_on(Lowering& lowering, NodeId condition, Edge if_true, Edge if_false, unsigned depth) {
+  while (lowering[condition].op == Op::Xor && lowering.constant_value(lowering[condition].arg[1]) == -1) {
+    condition = lowering[condition].arg[0];
+    std::swap(if_true, if_false);
+  }
+  const Node node = lowering[condition];
+  const bool may_split = lowering.info.optimise && depth < kMaxChainDepth && node.has(kSoleUse);
+  if (const auto parts = may_split ? as_short_circuit(lowering, node) : std::nullopt) {
+    // Each condition is taken to decide half of the cases that end early.
+    Edge& early = parts->result ? if_true : if_false;
+    early.weight /= 2;
+    const Edge onward{lowering.new_block(), if_true.weight + if_false.weight};
+    branch_on(lowering, parts->first, parts->decisive ? early : onward, parts->decisive ? onward : early, depth + 1);
+    lowering.enter(onward.to);
+    branch_on(lowering, parts->second, if_true, if_false, depth + 1);
+    return;
+  }
+
+  const bool is_guess = if_true.weight == 0 && if_false.weight == 0;
+  if (is_guess) {
+    if_true.weight = guess_probability(lowering, condition);
+    if_false.weight = 1 - if_true.weight;
+  }
+  if_true = copy_edge(lowering.arena, if_true, if_true.weight);
+  if_false = copy_edge(lowering.arena, if_false, if_false.weight);
+  if (node.op == Op::Eq || node.op == Op::Ne)
+    pass_compared_value(lowering, node, node.op == Op::Eq ? if_true : if_false);
+  lowering.branch(condition, if_true, if_false, is_guess);
+}
+
+}  // namespace
+
+void lower_branch(Lowering& lowering, NodeId condition, const Edge& if_true, const Edge& if_false) {
+  branch_on(lowering, condition, if_true, if_false, 0);
+}
+
+}  // namespace tessera

@@ -1,0 +1,78 @@
+// Loads and stores of illegal integers, as legal ones that touch exactly the value's bytes. The bits between a
+// value's width and the end of its last byte are stored as zeros.
+#include "lower/build/legalise.h"
+#include "lower/integer/integers.h"
+#include "support/error.h"
+
+namespace tessera {
+namespace {
+
+// Some bytes of a value, which one legal access can reach.
+struct Chunk {
+  Type type;
+  unsigned piece;
+  unsigned shift;  // in bits, within the piece
+  unsigned offset;
+};
+
+Vec<Chunk> chunks_of(Lowering& lowering, Type type) {
+  const unsigned size = type.store_bytes(), word = word_bits(lowering) / 8;
+  Vec<Chunk> chunks(lowering.arena);
+  for (unsigned done = 0; done < size;) {
+    const unsigned bytes = size - done >= word ? word : std::bit_floor(size - done);
+    const unsigned offset = lowering.target.big_endian ? size - done - bytes : done;
+    chunks.push_back({Type::integer(bytes * 8), done / word, done % word * 8, offset});
+    done += bytes;
+  }
+  if (chunks[0].type == type) unsupported("the target cannot load or store {}", to_string(type));
+  return chunks;
+}
+
+}  // namespace
+
+NodeId load_integer(Lowering& lowering, const Node& node) {
+  const Type piece = piece_type(lowering, node.type);
+  Pieces pieces(lowering.arena, piece_count(lowering, node.type));
+  for (const Chunk& chunk : chunks_of(lowering, node.type)) {
+    const NodeId address = lowering.offset(node.arg[0], chunk.offset);
+    NodeId bits = lowering.load(chunk.type, address, node.access().at_offset(chunk.offset));
+    bits = lowering.convert(Op::ZExt, piece, bits);
+    NodeId& whole = pieces[chunk.piece];
+    whole = whole ? lowering.binary(Op::Or, whole, lowering.binary(Op::Shl, bits, chunk.shift)) : bits;
+  }
+  if (node.type == kI1) return lowering.convert(Op::Trunc, kI1, pieces[0]);
+  return join_pieces(lowering, node.type, pieces);
+}
+
+NodeId split_unaligned(Lowering& lowering, const Node& node) {
+  const bool is_load = node.op == Op::Load;
+  const Type type = is_load ? node.type : lowering.type_of(node.arg[0]);
+  const Type whole = Type::integer(type.total_bits()), part = Type::integer(8 * node.access().align());
+  NodeId bits = is_load ? lowering.constant(whole, 0) : lowering.convert(Op::Bitcast, whole, node.arg[0]);
+  for (unsigned at = 0; at < whole.bits(); at += part.bits()) {
+    const unsigned offset = (lowering.target.big_endian ? whole.bits() - part.bits() - at : at) / 8;
+    const NodeId address = lowering.offset(node.arg[node.count - 1], offset);
+    const Access access = node.access().at_offset(offset);
+    if (is_load) {
+      const NodeId loaded = lowering.convert(Op::ZExt, whole, lowering.load(part, address, access));
+      bits = lowering.binary(Op::Or, bits, lowering.binary(Op::Shl, loaded, at));
+    } else {
+      lowering.store(lowering.convert(Op::Trunc, part, lowering.binary(Op::LShr, bits, at)), address, access);
+    }
+  }
+  return is_load ? lowering.convert(Op::Bitcast, type, bits) : NodeId();
+}
+
+void store_integer(Lowering& lowering, const Node& node) {
+  const Type type = lowering.type_of(node.arg[0]);
+  const NodeId padded = lowering.convert(Op::ZExt, Type::integer(type.store_bytes() * 8), node.arg[0]);
+  const Pieces pieces = pieces_of(lowering, padded);
+  for (const Chunk& chunk : chunks_of(lowering, type)) {
+    NodeId bits = pieces[chunk.piece];
+    if (chunk.shift != 0) bits = lowering.binary(Op::LShr, bits, chunk.shift);
+    lowering.store(lowering.convert(Op::Trunc, chunk.type, bits), lowering.offset(node.arg[1], chunk.offset),
+                   node.access().at_offset(chunk.offset));
+  }
+}
+
+}  // namespace tessera

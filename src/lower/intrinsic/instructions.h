@@ -1,0 +1,31 @@
+// The instructions that a description names with an `intrinsic` clause.
+//
+// A vector with fewer lanes than an instruction takes, or a scalar, goes in its first lanes. Of several forms with one
+// name, the first is taken that needs no such padding, or else the first that fits.
+#pragma once
+
+#include "lower/build/legalise.h"
+
+namespace tessera {
+
+// What goes in the lanes that an instruction reads and a call does not use.
+enum class Padding : u8 {
+  Anything,
+  Zeros,    // which never saturate
+  Repeats,  // of a lane that is in use, which raise no float exception of their own
+};
+
+// Nothing if no instruction has the intrinsic's name, and none for a void one. Under strict floating point, one that
+// works on floats is an effect, and is padded with repeats.
+std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call,
+                                             Padding padding = Padding::Anything);
+
+// The results of the instruction with this name in Target::intrinsics; nothing if there is none for these types.
+// Only the results may be padded.
+std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results,
+                                     Nodes args);
+// For one result: none if there is no such instruction.
+NodeId use_instruction(Lowering& lowering, std::string_view name, Type result, std::initializer_list<NodeId> args);
+bool has_instruction(const Lowering& lowering, std::string_view name);
+
+}  // namespace tessera
