@@ -8,10 +8,10 @@ namespace tessera::check {
 // Before allocation: no operand asks for a reserved register.
 void check_fixed_operands(const MachineFunction& function);
 
-// Just before the frame is made: it will save each callee-saved register that is written.
+// After allocation: the frame will save each callee-saved register that is written.
 void check_saved_registers(const MachineFunction& function);
 
-// Just after: once the frame pointer or the base pointer is clobbered, no path reads it before it is set again.
+// With the frame: once the frame pointer or the base pointer is clobbered, no path reads it before it is set again.
 void check_frame_pointers(const MachineFunction& function);
 
 }  // namespace tessera::check

@@ -36,18 +36,10 @@ struct Value {
   }
 
   // A list with commas.
-  StageSet stages() const {
-    const auto names = std::span(kStageNames).first(kPrintableStages);
-    if (text == "all") return low_bits(names.size());
+  void append_to(std::vector<std::string>& list) const {
     const size_t comma = text.find(',');
-    const auto found = std::ranges::find(names, text.substr(0, comma));
-    if (found == names.end()) {
-      std::string wanted = "all";
-      for (const std::string_view name : names) wanted.append(", ").append(name);
-      refuse("one of " + wanted);
-    }
-    const StageSet rest = comma == text.npos ? 0 : Value{option, text.substr(comma + 1)}.stages();
-    return stage_bit(static_cast<Stage>(found - names.begin())) | rest;
+    list.emplace_back(text.substr(0, comma));
+    if (comma != text.npos) Value{option, text.substr(comma + 1)}.append_to(list);
   }
 };
 
@@ -134,7 +126,7 @@ constexpr Flag kFlags[] = {
        line.options.for_jit = value.truth();
        line.action = value.truth() ? CommandLine::Action::Run : CommandLine::Action::Compile;
      }},
-    {"explain", "FILE", "Also write an HTML page that shows each stage, and the rule behind each instruction",
+    {"explain", "FILE", "Also write an HTML page that shows each pass, and the rule behind each instruction",
      [](CommandLine& line, Value value) {
        if (value.text.empty()) value.refuse("a file's name");
        line.page = value.text;
@@ -142,11 +134,11 @@ constexpr Flag kFlags[] = {
      }},
     {"explain-function", "NAME", "Put only this function on that page",
      [](CommandLine& line, Value value) { line.options.explained_function = value.text; }},
-    {"print-after", "STAGE,...|all", "Print each function to standard error after these stages",
-     [](CommandLine& line, Value value) { line.options.print_after |= value.stages(); }},
-    {"time-passes", "", "Print the time that each stage takes to standard error",
-     [](CommandLine& line, Value value) { line.options.time_stages = value.truth(); }},
-    {"verify-machineinstrs", "", "Check the machine code after each stage, and the register allocation",
+    {"print-after", "PASS,...|all", "Print each function to standard error after these passes",
+     [](CommandLine& line, Value value) { value.append_to(line.options.print_after); }},
+    {"time-passes", "", "Print the time that each pass takes to standard error",
+     [](CommandLine& line, Value value) { line.options.time_passes = value.truth(); }},
+    {"verify-machineinstrs", "", "Check the machine code after each pass, and the register allocation",
      [](CommandLine& line, Value value) { line.options.code.verify = value.truth(); }},
     {"help", "", "Print this text", [](CommandLine& line, Value) { line.action = CommandLine::Action::Help; }},
     {"version", "", "Print the version and the targets",

@@ -88,7 +88,7 @@ class Compilation {
  public:
   Compilation(std::string_view input, std::string_view name, const Options& options)
       : options_(options),
-        timer_(options.time_stages),
+        timer_(options.time_passes),
         reader_(open_for_target(input, name, options)),
         module_(reader_->module()),
         target_(choose_target(options, module_.triple)),
@@ -99,20 +99,34 @@ class Compilation {
         file_(target_.emit->architecture()) {}
 
   Compiled run(std::string_view name) {
-    timer_.charge(Stage::Module);
-    if ((options_.print_after & stage_bit(Stage::Module)) != 0) options_.log(print_module(module_));
+    timer_.charge("module");
+    check_printed_passes();
+    if (options_.prints_after("module")) options_.log(print_module(module_));
     for (const std::string& warning : setup_.warnings()) diagnostics_.push_back({.text = warning});
     Compiled result{.output = generate()};
     if (!deliver_diagnostics(name, result.warnings)) return {};
     if (options_.file_type == FileType::Null && !options_.for_jit) result.output.clear();
-    timer_.charge(Stage::Write);
     for (const Pipeline& pipeline : pipelines_) timer_.add(pipeline.timer());
-    if (options_.time_stages) options_.log(timer_.report());
+    timer_.charge("write");
+    if (options_.time_passes) options_.log(timer_.report());
     if (options_.explains) result.page = explain::write_page(name, explain_functions(), target_);
     return result;
   }
 
  private:
+  // Only now is it known which passes there are.
+  void check_printed_passes() const {
+    for (const std::string& name : options_.print_after) {
+      std::string known = fmt::format("all, module, {}", kReading.name);
+      bool is_known = name == "all" || name == "module" || name == kReading.name;
+      for (const Pass& pass : context_.passes) {
+        known.append(", ").append(pass.name);
+        is_known |= name == pass.name;
+      }
+      if (!is_known) fail("on this target -print-after takes one of {}, not '{}'", known, name);
+    }
+  }
+
   std::string generate() {
     const bool wants_text = options_.file_type == FileType::Assembly && !options_.for_jit;
     file_.debug_compression = options_.debug_compression;
@@ -162,7 +176,7 @@ class Compilation {
     }
     const unsigned workers = count_workers(sizes);
     while (pipelines_.size() < workers) pipelines_.emplace_back(context_);
-    timer_.charge(Stage::Write);
+    timer_.charge("module");
     run_jobs(sizes, workers, [&](unsigned worker, size_t job) {
       functions_[job] = pipelines_[worker].compile(functions_[job].symbol, syntax);
     });
@@ -186,14 +200,14 @@ class Compilation {
 
   unsigned count_workers(std::span<const size_t> sizes) const {
     constexpr size_t kBytesWorthAThread = 16384;
-    if (options_.print_after != 0 || sizes.empty()) return 1;  // dumps come in source order
+    if (!options_.print_after.empty() || sizes.empty()) return 1;  // dumps come in source order
     const size_t worthwhile = 1 + std::accumulate(sizes.begin(), sizes.end(), size_t{0}) / kBytesWorthAThread;
     const size_t wanted = options_.threads != 0 ? options_.threads : std::min<size_t>(available_cores(), worthwhile);
     return std::min(wanted, sizes.size());
   }
 
   const Options& options_;
-  StageTimer timer_;
+  PassTimer timer_;
   const std::unique_ptr<Reader> reader_;
   const Module& module_;
   const Target& target_;

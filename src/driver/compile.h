@@ -1,13 +1,13 @@
 // The compiler as a function from bytes to bytes. Any number of threads may call it at once.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "driver/stages.h"
 #include "machine/diagnostic.h"
 #include "machine/options.h"
 #include "object/object_file.h"
@@ -36,11 +36,15 @@ struct Options {
   // After an error among them there is no output.
   std::function<void(const Diagnostic&)> diagnose;
 
-  StageSet print_after = 0;
-  bool time_stages = false;
+  std::vector<std::string> print_after;  // names of passes, "module" or "all"
+  bool time_passes = false;
   std::function<void(std::string_view)> log;  // takes the text that those two ask for
   bool explains = false;
   std::string explained_function;  // empty for all
+
+  bool prints_after(std::string_view pass) const {
+    return std::ranges::any_of(print_after, [&](std::string_view each) { return each == pass || each == "all"; });
+  }
 };
 
 struct Compiled {

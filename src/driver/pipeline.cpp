@@ -1,99 +1,68 @@
 #include "driver/pipeline.h"
 
-#include "check/registers.h"
-#include "finish/finish.h"
-#include "lower/lower.h"
 #include "machine/print.h"
 #include "machine/verify.h"
-#include "regalloc/regalloc.h"
-#include "select/select.h"
 #include "support/error.h"
 
 namespace tessera {
-namespace {
 
-struct MachineStage {
-  Stage stage;
-  void (*run)(MachineFunction&);
-};
-
-constexpr MachineStage kMachineStages[] = {
-    {Stage::Simplify, simplify_machine_code},  //
-    {Stage::Allocate, allocate_registers},     //
-    {Stage::Rewrite, rewrite_instructions},    //
-    {Stage::Frame, lay_out_frame},             //
-    {Stage::Layout, lay_out_blocks},
-};
-
-std::string_view name_of(Stage stage) { return kStageNames[static_cast<size_t>(stage)]; }
-
-}  // namespace
-
-EmittedFunction Pipeline::run_stages(SymbolId function, Syntax syntax, explain::Account* account) {
+EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::Account* account) {
+  const Options& options = context_.options;
   FunctionInfo info(scratch_, context_.reader.module(), function, context_.target, context_.code);
-
-  Graph source(scratch_);
-  context_.reader.read_function(function, source, kept_);
-  Graph lowered(scratch_);
-  DebugTrail trail(source, lowered);
+  Job job(info);
+  context_.reader.read_function(function, job.source, kept_);
+  DebugTrail trail(job.source, job.lowered);
   if (account != nullptr) recorder_.emplace(info, trail, context_.reader.statements(function), *account);
-  finish(Stage::Read, info, source);
+  const bool is_observed = recorder_ || context_.code.verify || options.time_passes || !options.print_after.empty();
+  if (is_observed) observe(kReading, job);
 
-  const bool is_described = debug::is_described(source);
+  const bool is_described = debug::is_described(job.source);
   const bool checks = context_.code.verify && !recorder_ && !is_repeat_;
   if (checks) {
     trail.add(Reason{});
     info.debug = &trail;
   } else if (!recorder_ && is_described) {
     info.debug = &trail;
-    trail.follows_values = debug::needs_values(source);
+    trail.follows_values = debug::needs_values(job.source);
   }
-  info.marks = source.marks;
-  info.loop_align = source.loop_align;
+  info.marks = job.source.marks;
+  info.loop_align = job.source.loop_align;
   info.aligns_by_hand = aligns_by_hand_;
   context_.setup.prepare(info);
-  lower(source, info, lowered);
-  needs_base_pointer_ = info.needs_base_pointer();
-  finish(Stage::Lower, info, lowered);
-  if (checks) accesses_.emplace(lowered);
 
-  const Placement placement = place(lowered, info);
-  finish(Stage::Place, info, lowered);
-
-  MachineFunction machine(info);
-  select_instructions(lowered, placement, machine);
-  finish(Stage::Select, machine);
-
-  for (const auto& [stage, run] : kMachineStages) {
-    run(machine);
-    finish(stage, machine);
+  for (const Pass& pass : context_.passes) {
+    pass.run(job);
+    if (pass.form == Form::Lowered) {
+      needs_base_pointer_ = info.needs_base_pointer();
+      if (checks) checker_.emplace(job.lowered);
+    }
+    if (is_observed) observe(pass, job);
   }
 
   if (checks) {
     // An instruction's origin has room for its reason or for its line, so debug information takes a second run.
-    accesses_.reset();
+    checker_.reset();
     info.debug = nullptr;
     is_repeat_ = is_described;
-    if (is_repeat_) return run_stages(function, syntax, account);
+    if (is_repeat_) return run_passes(function, syntax, account);
   }
-  context_.target.emit->prepare(machine);
   if (recorder_) {
-    recorder_->add_assembly(machine, context_.names);
+    recorder_->add_assembly(job.machine, context_.names);
     return {};
   }
-  const EmittedFunction emitted = emit_function(machine, context_.names, syntax, kept_);
-  timer_.charge(Stage::Emit);
+  const EmittedFunction emitted = emit_function(job.machine, context_.names, syntax, kept_);
+  timer_.charge("emit");
   return emitted;
 }
 
 // If the code can spare no register for a base pointer, it is made again for a frame that needs none.
 EmittedFunction Pipeline::attempt(SymbolId function, Syntax syntax, explain::Account* account) {
   recorder_.reset();
-  accesses_.reset();
+  checker_.reset();
   is_repeat_ = needs_base_pointer_ = false;
   scratch_.reset();
   try {
-    return run_stages(function, syntax, account);
+    return run_passes(function, syntax, account);
   } catch (const Error& error) {
     if (!error.is_refusal() || !needs_base_pointer_ || aligns_by_hand_) throw;
   }
@@ -116,42 +85,29 @@ EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Acc
   }
 }
 
-void Pipeline::finish(Stage stage, const FunctionInfo& info, const Graph& graph) {
-  timer_.charge(stage);
-  if (recorder_) recorder_->add(name_of(stage), graph);
-  if (!prints(stage)) return;
-  print(stage, info, explain::print_graph_of(info, graph));
+void Pipeline::observe(const Pass& pass, Job& job) {
+  timer_.charge(pass.name);
+  const bool is_code = pass.form >= Form::Ssa;
+  const Graph& graph = pass.form == Form::Source ? job.source : job.lowered;
+  if (recorder_ && is_code) {
+    recorder_->add(pass.name, pass.form, job.machine);
+  } else if (recorder_) {
+    recorder_->add(pass.name, pass.form, graph);
+  } else if (context_.options.prints_after(pass.name) && !is_repeat_) {
+    context_.options.log(fmt::format("*** {} after {}\n{}\n", context_.names[job.info.symbol], pass.name,
+                                     is_code ? print_machine(job.machine) : explain::print_graph_of(job.info, graph)));
+  }
+  if (is_code && context_.code.verify) verify(pass, job);
   timer_.restart();
 }
 
-void Pipeline::finish(Stage stage, MachineFunction& function) {
-  timer_.charge(stage);
-  if (recorder_) recorder_->add(name_of(stage), function);
-  if (prints(stage)) print(stage, function.info, print_machine(function));
+void Pipeline::verify(const Pass& pass, const Job& job) {
   try {
-    if (context_.code.verify) verify_machine(function);
-    if (accesses_) check_meaning(stage, function);
+    verify_machine(job.machine, pass.form);
+    if (checker_) checker_->check(pass.form, job.machine);
   } catch (const Error& error) {
-    fail("after {}: {}", name_of(stage), error.what());
+    fail("after {}: {}", pass.name, error.what());
   }
-  timer_.restart();
-}
-
-void Pipeline::check_meaning(Stage stage, const MachineFunction& function) {
-  using Leeway = check::AccessOrder::Leeway;
-  if (stage == Stage::Select) {
-    accesses_->learn(function);
-    flags_.emplace(function);
-  }
-  flags_->check(function);
-  if (stage <= Stage::Frame) accesses_->check(function, stage == Stage::Frame ? Leeway::Frame : Leeway::None);
-  if (stage < Stage::Allocate) check::check_fixed_operands(function);
-  if (stage == Stage::Rewrite) check::check_saved_registers(function);
-  if (stage == Stage::Frame) check::check_frame_pointers(function);
-}
-
-void Pipeline::print(Stage stage, const FunctionInfo& info, std::string_view text) const {
-  context_.options.log(fmt::format("*** {} after {}\n{}\n", context_.names[info.symbol], name_of(stage), text));
 }
 
 }  // namespace tessera

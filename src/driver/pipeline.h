@@ -2,9 +2,10 @@
 
 #include <optional>
 
-#include "check/accesses.h"
-#include "check/flags.h"
+#include "check/checker.h"
 #include "driver/compile.h"
+#include "driver/passes.h"
+#include "driver/timer.h"
 #include "explain/account.h"
 #include "finish/emit/emit.h"
 #include "read/reader.h"
@@ -20,37 +21,32 @@ struct ModuleContext {
   const CodeOptions& code;
   const ModuleSetup& setup;
   const SymbolNames& names;
+  const std::vector<Pass> passes = passes_of(target);
 };
 
 // Compiles functions one after another, on one thread.
 class Pipeline {
  public:
-  explicit Pipeline(const ModuleContext& context) : context_(context), timer_(context.options.time_stages) {}
+  explicit Pipeline(const ModuleContext& context) : context_(context), timer_(context.options.time_passes) {}
 
   // The result lasts as long as the pipeline. An error names the function.
   // With an account, it fills that in the place of the result.
   EmittedFunction compile(SymbolId function, Syntax syntax, explain::Account* account = nullptr);
 
-  const StageTimer& timer() const { return timer_; }
+  const PassTimer& timer() const { return timer_; }
 
  private:
   EmittedFunction attempt(SymbolId function, Syntax syntax, explain::Account* account);
-  EmittedFunction run_stages(SymbolId function, Syntax syntax, explain::Account* account);
-  void finish(Stage stage, const FunctionInfo& info, const Graph& graph);
-  void finish(Stage stage, MachineFunction& function);
-  void check_meaning(Stage stage, const MachineFunction& function);
-  bool prints(Stage stage) const {
-    return (context_.options.print_after & stage_bit(stage)) != 0 && !recorder_ && !is_repeat_;
-  }
-  void print(Stage stage, const FunctionInfo& info, std::string_view text) const;
+  EmittedFunction run_passes(SymbolId function, Syntax syntax, explain::Account* account);
+  void observe(const Pass& pass, Job& job);
+  void verify(const Pass& pass, const Job& job);
 
   const ModuleContext& context_;
   Arena scratch_;
   Arena kept_;
-  StageTimer timer_;
+  PassTimer timer_;
   std::optional<explain::Recorder> recorder_;
-  std::optional<check::AccessOrder> accesses_;
-  std::optional<check::FlagSources> flags_;
+  std::optional<check::Checker> checker_;
   bool is_repeat_ = false;  // the function has been checked already
   bool needs_base_pointer_ = false;
   bool aligns_by_hand_ = false;

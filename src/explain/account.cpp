@@ -1,6 +1,7 @@
 #include "explain/account.h"
 
 #include <map>
+#include <utility>
 
 #include "finish/asm/statement.h"
 #include "machine/print.h"
@@ -38,11 +39,11 @@ Recorder::Recorder(FunctionInfo& info, DebugTrail& trail, std::span<const Statem
   if (!statements.empty()) account_.columns.push_back({.title = "IR", .lines = sources_.number(statements)});
 }
 
-void Recorder::add(std::string_view stage, const Graph& graph) {
-  if (stage == "place") sources_.fold_vanished();
+void Recorder::add(std::string_view pass, Form form, const Graph& graph) {
+  if (std::exchange(form_, form) != form && form == Form::Placed) sources_.fold_vanished();
   drawn_.clear();
   const std::string text = print_graph_of(info_, graph, [&](NodeId id, size_t at) { drawn_.emplace_back(id, at); });
-  Column& column = account_.columns.emplace_back(cut(account_.columns.empty() ? "IR" : stage, text, drawn_));
+  Column& column = account_.columns.emplace_back(cut(account_.columns.empty() ? "IR" : pass, text, drawn_));
   for (const auto& [id, line] : drawn_) column.lines[line].links.values = sources_.of(graph, id);
 }
 
@@ -60,18 +61,19 @@ void Recorder::draw_tiles() {
       if (boxes.contains(operand)) account_.graph[box].operands.push_back(boxes.at(operand));
 }
 
-void Recorder::add(std::string_view stage, MachineFunction& function) {
-  if (stage == "select") {
+void Recorder::add(std::string_view pass, Form form, MachineFunction& function) {
+  const bool is_new = std::exchange(form_, form) != form;
+  if (is_new && form == Form::Ssa) {
     reasons_.note_selection(function);
     draw_tiles();
   }
-  if (stage == "simplify") reasons_.note_simplification(function);
-  if (stage == "allocate") reasons_.note_allocation(function);
-  if (stage == "frame") reasons_.note_frame(function);
+  if (form == Form::Ssa) reasons_.note_virtual_code(function);
+  if (is_new && form == Form::Allocated) reasons_.note_allocation(function);
+  if (is_new && form == Form::Framed) reasons_.note_frame(function);
   std::vector<std::pair<const Inst*, size_t>> starts;
   const std::string text =
       print_machine(function, [&](const Inst& inst, size_t at) { starts.emplace_back(&inst, at); });
-  Column& column = account_.columns.emplace_back(cut(stage, text, starts));
+  Column& column = account_.columns.emplace_back(cut(pass, text, starts));
   column.kind = Column::Kind::Code;
   for (const auto& [inst, line] : starts) column.lines[line].links = reasons_.of(*inst);
 }

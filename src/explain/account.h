@@ -1,4 +1,4 @@
-// The explorer's account of one function: what each stage made, and where each line of that comes from.
+// The explorer's account of one function: what each pass made, and where each line of that comes from.
 #pragma once
 
 #include <string>
@@ -9,6 +9,7 @@
 #include "ir/print.h"
 #include "ir/statement.h"
 #include "machine/machine.h"
+#include "machine/pass.h"
 
 namespace tessera::explain {
 
@@ -31,13 +32,13 @@ struct Account {
   std::vector<Box> graph;
 };
 
-// Follows a function through the stages, by its trail.
+// Follows a function through the passes, by its trail.
 class Recorder {
  public:
   Recorder(FunctionInfo& info, DebugTrail& trail, std::span<const Statement> statements, Account& account);
 
-  void add(std::string_view stage, const Graph& graph);
-  void add(std::string_view stage, MachineFunction& function);
+  void add(std::string_view pass, Form form, const Graph& graph);
+  void add(std::string_view pass, Form form, MachineFunction& function);
   void add_assembly(const MachineFunction& function, const SymbolNames& names);
 
  private:
@@ -46,6 +47,7 @@ class Recorder {
   const FunctionInfo& info_;
   DebugTrail& trail_;
   Account& account_;
+  Form form_ = Form::Source;  // after the last pass
   Sources sources_;
   Reasons reasons_;
   std::vector<std::pair<NodeId, size_t>> drawn_;  // the latest graph's nodes, with their lines

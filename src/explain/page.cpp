@@ -79,14 +79,14 @@ class PageWriter {
     tiles_.clear();
     out_ += "<main hidden>\n";
     for (const Column& column : account.columns) {
-      if (column.title == "select")
-        out_ += fmt::format("<section class='tiled picture'><h2>tiles</h2>{}</section>\n", picture(account));
       out_ +=
           fmt::format("<section class={}><h2>{}</h2>\n", kKindNames[static_cast<size_t>(column.kind)], column.title);
       for (const Line& line : column.lines)
         out_ += fmt::format("<p class='{}' style='border-color:{}'>{}</p>\n", classes(line), colour(line),
                             escaped(line.text));
       out_ += "</section>\n";
+      if (column.kind == Column::Kind::Tiled)
+        out_ += fmt::format("<section class='tiled picture'><h2>tiles</h2>{}</section>\n", picture(account));
     }
     out_ += "</main>\n";
   }

@@ -80,7 +80,7 @@ void Reasons::note_selection(const MachineFunction& function) {
   link_constants(function);
 }
 
-void Reasons::note_simplification(const MachineFunction& function) {
+void Reasons::note_virtual_code(const MachineFunction& function) {
   own_slots_ = function.info.slots.size();
   for (const Inst& inst : function.blocks[function.order[0]].insts)
     if (inst.opcode == kEntry)

@@ -11,9 +11,9 @@ class Reasons {
  public:
   Reasons(DebugTrail& trail, const Sources& sources) : trail_(trail), sources_(sources) {}
 
-  // Each is called right after its stage.
+  // Each is called right after its pass.
   void note_selection(const MachineFunction& function);
-  void note_simplification(const MachineFunction& function);
+  void note_virtual_code(const MachineFunction& function);  // after each pass until allocation
   void note_allocation(MachineFunction& function);
   void note_frame(MachineFunction& function);
 

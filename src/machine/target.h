@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
+#include "machine/pass.h"
 
 namespace tessera {
 
@@ -106,10 +107,6 @@ class MachineHooks {
   virtual void copy_slot(MachineFunction& /*function*/, Vec<Inst>& /*out*/, SlotId /*to*/, SlotId /*from*/) const {}
   // Makes a conditional branch take the opposite way, if it can.
   virtual bool invert_branch(Inst& inst) const = 0;
-  // Before allocation: does without some of the slots of such values.
-  virtual void shorten_slot_lives(MachineFunction& /*function*/) const {}
-  // Once registers and offsets are final: merges instructions, which `rewrite` rules see only one at a time.
-  virtual void polish(MachineFunction& /*function*/) const {}
 };
 
 struct Target {
@@ -149,6 +146,7 @@ struct Target {
   const LoweringHooks* lowering;
   const FrameHooks* frame;
   const EmitHooks* emit;
+  std::span<const TargetPass> passes = {};  // in their order
   const ShuffleForm* shuffles = nullptr;  // in the order to try them
   u32 shuffle_count = 0;
   u8 widest_spill_align = 16;  // no more than the stack has

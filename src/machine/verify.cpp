@@ -9,8 +9,8 @@ namespace {
 
 class Verifier {
  public:
-  explicit Verifier(const MachineFunction& function)
-      : function_(function), target_(function.info.target), defined_(function.info.arena, function.vregs.size()) {}
+  Verifier(const MachineFunction& function, Form form)
+      : function_(function), form_(form), target_(function.info.target), defined_(function.info.arena, function.vregs.size()) {}
 
   void run() {
     for (const BlockId id : function_.order) {
@@ -42,7 +42,7 @@ class Verifier {
       require(has_flags || !described.is(InstInfo::kReadsFlags), inst, "flags are read, but were never set");
       has_flags = has_flags || described.is(InstInfo::kWritesFlags);
       require(!has_ended || described.is(InstInfo::kTerminator), inst, "an instruction follows a terminator");
-      has_ended = described.is(InstInfo::kTerminator) && !described.is(InstInfo::kLeaves);
+      has_ended = form_ != Form::Final && described.is(InstInfo::kTerminator) && !described.is(InstInfo::kLeaves);
       require(inst.count >= described.operand_count, inst, "too few operands");
       for (unsigned i = 0; i < inst.count; ++i) check_operand(block, inst, i);
     }
@@ -70,6 +70,7 @@ class Verifier {
   }
 
   const MachineFunction& function_;
+  Form form_;
   const Target& target_;
   Table<VReg, bool> defined_;
 };
@@ -80,6 +81,6 @@ void require(bool holds, const MachineFunction& function, const Inst& inst, std:
   if (!holds) fail("internal error: {}: {}", fault, print_inst(function, inst));
 }
 
-void verify_machine(const MachineFunction& function) { Verifier(function).run(); }
+void verify_machine(const MachineFunction& function, Form form) { Verifier(function, form).run(); }
 
 }  // namespace tessera

@@ -3,11 +3,12 @@
 #include <string_view>
 
 #include "machine/machine.h"
+#include "machine/pass.h"
 
 namespace tessera {
 
 // Checks machine code at any stage against the description: features, operands, terminators, flags and edges.
-void verify_machine(const MachineFunction& function);
+void verify_machine(const MachineFunction& function, Form form);
 
 // Fails with an internal error that shows the instruction.
 void require(bool holds, const MachineFunction& function, const Inst& inst, std::string_view fault);

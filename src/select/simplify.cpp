@@ -306,9 +306,6 @@ class Simplifier {
 
 }  // namespace
 
-void simplify_machine_code(MachineFunction& function) {
-  Simplifier(function).run();
-  if (function.info.optimise) function.info.target.machine->shorten_slot_lives(function);
-}
+void simplify_machine_code(MachineFunction& function) { Simplifier(function).run(); }
 
 }  // namespace tessera

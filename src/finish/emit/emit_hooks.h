@@ -89,9 +89,6 @@ class EmitHooks {
   };
   virtual Property protection(const Module& /*module*/) const { return {}; }
 
-  // Does what depends on the final order of the code. The result need suit only `encode` and `print`.
-  virtual void prepare(MachineFunction& /*function*/) const {}
-
   // These two see kJump and the target's own instructions, with physical registers and no Slot operands.
   virtual void encode(EmitContext& context, const Inst& inst) const = 0;
   // Appends the instruction with no indentation and no final newline; "\n\t" parts the lines of a sequence.

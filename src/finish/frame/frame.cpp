@@ -229,9 +229,6 @@ class FrameBuilder {
 
 }  // namespace
 
-void lay_out_frame(MachineFunction& function) {
-  FrameBuilder(function).build();
-  if (function.info.optimise) function.info.target.machine->polish(function);
-}
+void lay_out_frame(MachineFunction& function) { FrameBuilder(function).build(); }
 
 }  // namespace tessera

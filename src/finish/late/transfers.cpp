@@ -123,6 +123,7 @@ Transfer as_structure_transfer(const Target& target, const Inst& inst, std::span
 }
 
 void merge_transfers(MachineFunction& function, const TransferForms& forms) {
+  if (!function.info.optimise) return;
   for (const BlockId id : function.order) Merger(function, forms, function.blocks[id].insts).run();
 }
 

@@ -1,7 +1,6 @@
 // What emission needs to know of AArch64, apart from how each instruction is encoded and printed.
 #include <algorithm>
 
-#include "finish/late/target_marks.h"
 #include "machine/policy.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
@@ -83,13 +82,6 @@ class Hooks final : public EmitHooks {
     for (const std::string_view flag : {"guarded-control-stack", "sign-return-address", "branch-target-enforcement"})
       bits = bits << 1 | (module.flag(flag) != 0 ? 1 : 0);
     return {GNU_PROPERTY_AARCH64_FEATURE_1_AND, bits};
-  }
-  void prepare(MachineFunction& function) const override {
-    if (!function.info.policy->marks_targets) return;
-    mark_indirect_targets(function, BTI_CALLS, BTI_JUMPS);
-    for (const BlockId id : function.order)
-      for (Inst& inst : function.blocks[id].insts)
-        if (inst.opcode == TAILR) inst.opcode = TAIL_TO_MARK;
   }
   void encode(EmitContext& context, const Inst& inst) const override { aarch64::encode(context, inst); }
   void print(EmitContext& context, const Inst& inst, std::string& text) const override {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "support/error.h"
@@ -21,7 +22,7 @@ using reg::sp;
 
 constexpr u64 kWord = 8, kStackAlign = 16;
 constexpr u64 kMostPushed = 240, kMostPushedByPair = 496;
-constexpr u64 kMostUnrolledProbes = 4, kLongestProbeStep = 4080;
+constexpr u64 kLongestProbeStep = 4080;
 constexpr u64 kMostUnprobed = 1024;  // what the ABI lets a caller leave untouched above its stack pointer
 
 // The registers that a frame saves, from its lowest address up, in pairs where they are of one kind.
@@ -76,10 +77,10 @@ void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, V
   out.push_back(function.make(ADD_X_i64_i32, {def(to), use(base), use(kScratch), number(1), number(0)}));
 }
 
-class FrameCode {
+class FrameCode final : StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : function_(function), info_(function.info), frame_(frame), out_(out), saves_(info_, frame) {}
+      : StackDescent(function.info), function_(function), info_(function.info), frame_(frame), out_(out), saves_(info_, frame) {}
 
   void prologue() {
     sign(PACIASP);
@@ -176,38 +177,26 @@ class FrameCode {
   }
 
   void realign() {
-    const Policy& policy = *info_.policy;
-    if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
-      // Touches every page that the alignment might skip, and comes back.
-      descend(info_.stack_align + policy.probe_interval);
-      add_offset(function_, sp, kFramePointer, 0, out_);
-    }
+    if (probe_alignment_gap()) add_offset(function_, sp, kFramePointer, 0, out_);
     align_down(info_.stack_align);
-    if (policy.probe_stack) emit(PROBE, {});
+    if (info_.policy->probe_stack) touch();
   }
 
-  void descend(u64 bytes) {
-    const Policy& policy = *info_.policy;
-    if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval))
-      return move_stack(-static_cast<i64>(bytes));
-    if (!policy.probe_function.empty())
-      unsupported("stack probes through '{}' are not supported", policy.probe_function);
-    const u64 step = std::min<u64>(policy.probe_interval, kLongestProbeStep);
-    if (bytes / step > kMostUnrolledProbes) {
-      descend_in_loop(static_cast<i64>(bytes - bytes % step), static_cast<i64>(step));
-      bytes %= step;
-    }
-    for (; bytes != 0; bytes -= std::min(bytes, step)) {
-      move_stack(-static_cast<i64>(std::min(bytes, step)));
-      emit(PROBE, {});
-    }
+  Limits limits() const override {
+    const u64 interval = info_.policy->probe_interval;
+    return {.least_probed = std::min(kMostUnprobed, interval),
+            .step = std::min(interval, kLongestProbeStep),
+            .touches_top = false,
+            .may_leave_the_rest = false};
   }
+  void step_down(u64 bytes) override { move_stack(-static_cast<i64>(bytes)); }
+  void touch() override { emit(PROBE, {}); }
 
-  void descend_in_loop(i64 bytes, i64 step) {
-    add_offset(function_, kScratch, sp, -bytes, out_);
-    depth_ += bytes;
+  void descend_in_loop(u64 bytes, u64 step) override {
+    add_offset(function_, kScratch, sp, -static_cast<i64>(bytes), out_);
+    depth_ += static_cast<i64>(bytes);
     if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, kScratch, depth_));
-    emit(PROBE_LOOP, {number(step)});
+    emit(PROBE_LOOP, {number(static_cast<i64>(step))});
     if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, sp));
   }
 

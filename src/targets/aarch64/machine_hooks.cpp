@@ -38,8 +38,6 @@ class Hooks final : public MachineHooks {
     inst[0].imm ^= 1;
     return true;
   }
-
-  void polish(MachineFunction& function) const override { merge_accesses(function); }
 };
 
 }  // namespace

@@ -1,10 +1,29 @@
 #include "targets/aarch64/target.h"
 
+#include "finish/late/target_marks.h"
 #include "machine/permutes.h"
+#include "machine/policy.h"
 #include "targets/aarch64/hooks.h"
 #include "targets/aarch64/lowering_hooks.h"
 
 namespace tessera::aarch64 {
+namespace {
+
+// A marked callee may be reached by a jump only through x16 or x17.
+void mark_targets(MachineFunction& function) {
+  if (!function.info.policy->marks_targets) return;
+  mark_indirect_targets(function, BTI_CALLS, BTI_JUMPS);
+  for (const BlockId id : function.order)
+    for (Inst& inst : function.blocks[id].insts)
+      if (inst.opcode == TAILR) inst.opcode = TAIL_TO_MARK;
+}
+
+constexpr TargetPass kPasses[] = {
+    {"transfers", Form::Framed, merge_accesses},
+    {"marks", Form::Ordered, mark_targets},
+};
+
+}  // namespace
 
 const Target& target() {
   static const Aapcs lowering;
@@ -16,6 +35,7 @@ const Target& target() {
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
+    described.passes = kPasses;
     described.shuffles = permutes.forms().data();
     described.shuffle_count = permutes.forms().size();
     return described;

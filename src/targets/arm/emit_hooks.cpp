@@ -34,11 +34,6 @@ class Hooks final : public EmitHooks {
     add_attributes(module, options, features, file);
   }
 
-  void prepare(MachineFunction& function) const override {
-    predicate_code(function);
-    place_code(function);
-    if (function.info.debug != nullptr) add_stack_steps(function);
-  }
   void encode(EmitContext& context, const Inst& inst) const override { arm::encode(context, inst); }
   void print(EmitContext& context, const Inst& inst, std::string& text) const override {
     arm::print(context, inst, text);

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "support/error.h"
@@ -22,7 +23,7 @@ using reg::lr;
 using reg::sp;
 
 constexpr u64 kWord = 4, kStackAlign = 8;
-constexpr u64 kMostUnrolledProbes = 4, kLongestProbeStep = 4096;
+constexpr u64 kLongestProbeStep = 4096;
 constexpr u64 kMostUnprobed = 1024;
 
 // The registers that a frame saves: two masks, and a run of doubles from d8.
@@ -55,10 +56,10 @@ void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, V
   }
 }
 
-class FrameCode {
+class FrameCode final : StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : function_(function),
+      : StackDescent(function.info), function_(function),
         info_(function.info),
         frame_(frame),
         out_(out),
@@ -123,7 +124,7 @@ class FrameCode {
     emit(SET_STACK, {use(lr)});
   }
 
-  void probe() { emit(STR_i32, {use(sp), number(0), {}, number(0), use(reg::r0)}); }
+  void touch() override { emit(STR_i32, {use(sp), number(0), {}, number(0), use(reg::r0)}); }
 
   // A probe writes, so it must miss the saves.
   void find_aligned_top(Reg to) {
@@ -133,35 +134,25 @@ class FrameCode {
   }
 
   void realign() {
-    const Policy& policy = *info_.policy;
-    if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
-      // Touches every page that the alignment might skip, and comes back.
-      descend(info_.stack_align + policy.probe_interval);
-      return_to_saves();
-    }
+    if (probe_alignment_gap()) return_to_saves();
     find_aligned_top(lr);
     emit(SET_STACK, {use(lr)});
-    if (policy.probe_stack) probe();
+    if (info_.policy->probe_stack) touch();
   }
 
-  void descend(u64 bytes) {
-    const Policy& policy = *info_.policy;
-    if (!policy.probe_stack || bytes < std::min<u64>(kMostUnprobed, policy.probe_interval))
-      return move_stack(-static_cast<i64>(bytes));
-    if (!policy.probe_function.empty())
-      unsupported("stack probes through '{}' are not supported", policy.probe_function);
-    const u64 step = std::bit_floor(std::min<u64>(policy.probe_interval, kLongestProbeStep));
-    if (bytes / step > kMostUnrolledProbes) {
-      const auto whole = static_cast<i64>(bytes - bytes % step);
-      add_offset(function_, lr, sp, -whole, out_);
-      emit(PROBE_LOOP, {number(static_cast<i64>(step))});
-      depth_ += whole;
-      bytes %= step;
-    }
-    for (; bytes != 0; bytes -= std::min(bytes, step)) {
-      move_stack(-static_cast<i64>(std::min(bytes, step)));
-      probe();
-    }
+  Limits limits() const override {
+    const u64 interval = info_.policy->probe_interval;
+    return {.least_probed = std::min(kMostUnprobed, interval),
+            .step = std::bit_floor(std::min(interval, kLongestProbeStep)),
+            .touches_top = false,
+            .may_leave_the_rest = false};
+  }
+  void step_down(u64 bytes) override { move_stack(-static_cast<i64>(bytes)); }
+
+  void descend_in_loop(u64 bytes, u64 step) override {
+    add_offset(function_, lr, sp, -static_cast<i64>(bytes), out_);
+    emit(PROBE_LOOP, {number(static_cast<i64>(step))});
+    depth_ += static_cast<i64>(bytes);
   }
 
   const MachineFunction& function_;

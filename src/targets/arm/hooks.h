@@ -13,6 +13,8 @@ const FrameHooks& frame_hooks();
 const EmitHooks& emit_hooks();
 const Architecture& architecture();
 
+// machine_hooks.cpp: pairs loads and stores, and lets them step their base.
+void merge_accesses(MachineFunction& function);
 // predicate.cpp: turns short blocks into conditional instructions, and says which others may change the flags.
 void predicate_code(MachineFunction& function);
 // place.cpp: adds islands of constants, and chooses the branches that distance decides.

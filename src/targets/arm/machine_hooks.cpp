@@ -113,11 +113,11 @@ class Hooks final : public MachineHooks {
     inst[0].imm ^= 1;
     return true;
   }
-
-  void polish(MachineFunction& function) const override { merge_transfers(function, Forms()); }
 };
 
 }  // namespace
+
+void merge_accesses(MachineFunction& function) { merge_transfers(function, Forms()); }
 
 const MachineHooks& machine_hooks() {
   static const Hooks hooks;

@@ -77,6 +77,7 @@ class StackFollower {
 }  // namespace
 
 void add_stack_steps(MachineFunction& function) {
+  if (function.info.debug == nullptr || function.gives_reasons()) return;
   for (const BlockId id : function.order) {
     MachineBlock& block = function.blocks[id];
     block.insts = StackFollower(function, block.starts_frameless || id == function.order[0]).run(block);

@@ -5,6 +5,16 @@
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {
+namespace {
+
+constexpr TargetPass kPasses[] = {
+    {"transfers", Form::Framed, merge_accesses},
+    {"predicate", Form::Final, predicate_code},
+    {"islands", Form::Final, place_code},
+    {"stack-steps", Form::Final, add_stack_steps},
+};
+
+}  // namespace
 
 const Target& target() {
   static const Aapcs lowering;
@@ -16,6 +26,7 @@ const Target& target() {
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
+    described.passes = kPasses;
     described.shuffles = permutes.forms().data();
     described.shuffle_count = permutes.forms().size();
     described.widest_spill_align = 8;

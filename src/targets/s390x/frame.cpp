@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "finish/frame/frame_hooks.h"
+#include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "machine/print.h"
@@ -22,7 +23,6 @@ constexpr i64 kWord = 8;
 // Two words from here, above the stack pointer, keep the registers that a far access borrows. They are a part of
 // any save area, and a frame that needs no whole one still has this much.
 constexpr i64 kBorrowedAt = 16, kLeastBottomBytes = 32;
-constexpr u64 kMostUnrolledProbes = 4;
 
 Operand use(Reg reg) { return Operand::physical(reg); }
 Operand def(Reg reg) { return Operand::physical(reg, Operand::kDef); }
@@ -77,10 +77,10 @@ class Code {
   Vec<Inst>& out_;
 };
 
-class FrameCode : Code {
+class FrameCode final : Code, StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : Code(function, out), info_(function.info), frame_(frame), first_(first_saved(info_, frame)) {}
+      : Code(function, out), StackDescent(function.info), info_(function.info), frame_(frame), first_(first_saved(info_, frame)) {}
 
   void prologue() {
     if (first_ != Reg::None) {
@@ -127,7 +127,7 @@ class FrameCode : Code {
   i64 pushed() const { return static_cast<i64>(frame_.pushed); }
 
   void align_down(Reg reg) { update(NILF64, reg, -i64{info_.stack_align} & 0xffffffff); }
-  void touch() { emit(C_i64_m, {use(reg::r0), use(r15), {}, number(0)}); }
+  void touch() override { emit(C_i64_m, {use(reg::r0), use(r15), {}, number(0)}); }
 
   void set_frame_pointer() {
     copy(r11, r15);
@@ -173,32 +173,26 @@ class FrameCode : Code {
     if (has_back_chain(info_)) store(ST_i64, r11, r15, 0);
   }
 
-  void subtract(i64 bytes) {
-    add(r15, -bytes);
-    depth_ += bytes;
+  // A frame is made in two descents, so its whole size decides whether they probe.
+  Limits limits() const override {
+    return {.least_probed = probes(info_, frame_) ? 0 : ~u64{0},
+            .step = info_.policy->probe_interval,
+            .touches_top = true,
+            .may_leave_the_rest = false};
+  }
+
+  void step_down(u64 bytes) override {
+    add(r15, -static_cast<i64>(bytes));
+    depth_ += static_cast<i64>(bytes);
     if (bytes != 0 && !is_realigned()) out_.push_back(unwind::cfa_offset(function_, depth_));
   }
 
-  // Saving the registers has touched the stack just above.
-  void descend(i64 bytes) {
-    if (!probes(info_, frame_)) return subtract(bytes);
-    if (!info_.policy->probe_function.empty()) unsupported("stack probes through a function are not supported");
-    const i64 interval = info_.policy->probe_interval, rest = bytes % interval;
-    touch();
-    if (static_cast<u64>(bytes / interval) <= kMostUnrolledProbes) {
-      for (i64 done = rest; done < bytes; done += interval) {
-        subtract(interval);
-        touch();
-      }
-    } else {
-      load_address(r14, r15, rest - bytes);
-      depth_ += bytes - rest;
-      if (!is_realigned()) out_.push_back(unwind::cfa(function_, r14, depth_));
-      emit(PROBE_LOOP, {number(-interval)});
-      if (!is_realigned()) out_.push_back(unwind::cfa_register(function_, r15));
-    }
-    subtract(rest);
-    touch();
+  void descend_in_loop(u64 bytes, u64 step) override {
+    load_address(r14, r15, -static_cast<i64>(bytes));
+    depth_ += static_cast<i64>(bytes);
+    if (!is_realigned()) out_.push_back(unwind::cfa(function_, r14, depth_));
+    emit(PROBE_LOOP, {number(-static_cast<i64>(step))});
+    if (!is_realigned()) out_.push_back(unwind::cfa_register(function_, r15));
   }
 
   const FunctionInfo& info_;

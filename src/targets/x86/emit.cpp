@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "finish/late/target_marks.h"
 #include "targets/x86/asm_operands.h"
 #include "targets/x86/encoder.h"
-#include "targets/x86/upper_halves.h"
 
 namespace tessera::TESSERA_MODE {
 namespace {
@@ -59,11 +57,6 @@ EmitHooks::Property X86Emit::protection(const Module& module) const {
   return {GNU_PROPERTY_X86_FEATURE_1_AND,
           (module.flag("cf-protection-branch") != 0 ? GNU_PROPERTY_X86_FEATURE_1_IBT : 0) |
               (module.flag("cf-protection-return") != 0 ? GNU_PROPERTY_X86_FEATURE_1_SHSTK : 0)};
-}
-
-void X86Emit::prepare(MachineFunction& function) const {
-  clear_upper_halves(function);
-  mark_indirect_targets(function, ENDBR, ENDBR, true);
 }
 
 void X86Emit::encode(EmitContext& context, const Inst& inst) const { TESSERA_MODE::encode(context, inst); }

@@ -22,7 +22,6 @@ class X86Emit : public EmitHooks {
 
   const Architecture& architecture() const override { return architecture_; }
   Property protection(const Module& module) const override;
-  void prepare(MachineFunction& function) const override;
   void encode(EmitContext& context, const Inst& inst) const override;
   void print(EmitContext& context, const Inst& inst, std::string& text) const override;
   bool print_asm_operand(EmitContext& context, const AsmReference& reference, std::string& text) const override;

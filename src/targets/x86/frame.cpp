@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
 #include "machine/policy.h"
 #include "support/error.h"
@@ -18,7 +19,6 @@ namespace {
 using reg::rax, reg::rbp, reg::rsp;
 
 constexpr u64 kStackAlign = 16, kRedZone = 128;
-constexpr u64 kMostUnrolledProbes = 4;
 
 Operand use(Reg reg) { return Operand::physical(reg); }
 Operand def(Reg reg) { return Operand::physical(reg, Operand::kDef); }
@@ -53,10 +53,10 @@ bool has_red_zone(const FunctionInfo& info) {
 
 bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_frame_pointer && info.stack_align == 0; }
 
-class FrameCode {
+class FrameCode final : StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : function_(function),
+      : StackDescent(function.info), function_(function),
         info_(function.info),
         frame_(frame),
         out_(out),
@@ -135,7 +135,7 @@ class FrameCode {
   void load_address(Reg to, Reg base, i64 offset) {
     emit(word::kAddress, {def(to), use(base), {}, number(1), number(offset), number(0)});
   }
-  void touch() { emit(TEST_i32_mr, {use(rsp), {}, number(1), number(0), number(0), use(rsp)}); }
+  void touch() override { emit(TEST_i32_mr, {use(rsp), {}, number(1), number(0), number(0), use(rsp)}); }
 
   void note(const Inst& step) {
     if (!is_windows_) out_.push_back(step);
@@ -175,7 +175,7 @@ class FrameCode {
     note_for_windows(UnwindStep::Kind::Pushed, reg);
   }
 
-  void subtract(u64 bytes) {
+  void step_down(u64 bytes) override {
     if (bytes == 0) return;
     if (bytes == kWord)
       emit(PUSH, {use(rax)});
@@ -187,31 +187,14 @@ class FrameCode {
   }
 
   void realign() {
-    const Policy& policy = *info_.policy;
-    if (policy.probe_stack && info_.stack_align > policy.probe_interval) {
-      // Touches every page that the alignment might skip, and comes back.
-      descend(info_.stack_align + policy.probe_interval);
-      load_address(rsp, rbp, pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_)));
-    }
+    if (probe_alignment_gap()) load_address(rsp, rbp, pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_)));
     align_down(rsp, info_.stack_align);
-    if (policy.probe_stack) touch();
+    if (info_.policy->probe_stack) touch();
   }
 
-  void descend(u64 bytes) {
-    const Policy& policy = *info_.policy;
-    const u64 interval = policy.probe_interval;
-    if (!policy.probe_stack || bytes < interval) return subtract(bytes);
-    if (!policy.probe_function.empty()) return descend_by_call(bytes);
-    const u64 steps = bytes / interval;
-    if (steps > kMostUnrolledProbes) {
-      descend_in_loop(steps * interval, interval);
-    } else {
-      for (u64 i = 0; i < steps; ++i) {
-        subtract(interval);
-        touch();
-      }
-    }
-    subtract(bytes % interval);
+  Limits limits() const override {
+    const u64 interval = info_.policy->probe_interval;
+    return {.least_probed = interval, .step = interval, .touches_top = false, .may_leave_the_rest = true};
   }
 
   void claim_scratch() const {
@@ -222,24 +205,24 @@ class FrameCode {
       unsupported("stack probes are not supported with this calling convention");
   }
 
-  void descend_in_loop(u64 bytes, u64 interval) {
+  void descend_in_loop(u64 bytes, u64 step) override {
     claim_scratch();
     load_address(kProbeLimit, rsp, -static_cast<i64>(bytes));
     depth_ += bytes;
     if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, kProbeLimit, static_cast<i64>(depth_)));
-    emit(PROBE_LOOP, {number(static_cast<i64>(interval))});
+    emit(PROBE_LOOP, {number(static_cast<i64>(step))});
     if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, rsp));
   }
 
   // The routine takes the size in rax, which may hold an argument, and leaves the stack pointer alone.
-  void descend_by_call(u64 bytes) {
+  void descend_by_call(u64 bytes) override {
     if (kLongMode) claim_scratch();
-    subtract(kWord);
+    step_down(kWord);
     bytes -= kWord;
     const SymbolId routine = info_.add_local({.name = info_.policy->probe_function});
     emit(word::kNumber, {def(rax), number(static_cast<i64>(bytes))});
     emit(CALL, {Operand::symbol(routine, 0, kLongMode ? variant::plt : variant::none)});
-    subtract(bytes);
+    step_down(bytes);
     emit(word::kLoad, {def(rax), use(rsp), {}, number(1), number(static_cast<i64>(bytes)), number(0)});
   }
 

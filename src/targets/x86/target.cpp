@@ -1,17 +1,22 @@
 #include "targets/x86/target.h"
 
+#include "finish/late/target_marks.h"
 #include "mode.h"
 #include "targets/x86/frame.h"
 #include "targets/x86/shuffle_forms.h"
 
 namespace tessera::TESSERA_MODE {
 
-Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit) {
+void mark_targets(MachineFunction& function) { mark_indirect_targets(function, ENDBR, ENDBR, true); }
+
+Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit,
+                   std::span<const TargetPass> passes) {
   Target described = described_target();
   described.machine = &machine;
   described.lowering = &lowering;
   described.frame = &frame_hooks();
   described.emit = &emit;
+  described.passes = passes;
   described.shuffles = shuffle_forms().data();
   described.shuffle_count = shuffle_forms().size();
   return described;

@@ -2,6 +2,7 @@
 
 #include "machine/target.h"
 #include "machine/target_entry.h"
+#include "targets/x86/upper_halves.h"
 
 namespace tessera::TESSERA_MODE {
 
@@ -9,6 +10,12 @@ namespace tessera::TESSERA_MODE {
 const Target& target();
 std::span<const TargetEntry> entries();
 
-Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit);
+Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit,
+                   std::span<const TargetPass> passes);
+
+// The passes of every mode and system.
+void mark_targets(MachineFunction& function);
+inline constexpr TargetPass kUpperHalves{"vzeroupper", Form::Ordered, clear_upper_halves};
+inline constexpr TargetPass kMarks{"marks", Form::Ordered, mark_targets};
 
 }  // namespace tessera::TESSERA_MODE

@@ -47,16 +47,6 @@ class Elf final : public X86Architecture {
   }
 };
 
-class Emit final : public X86Emit {
- public:
-  using X86Emit::X86Emit;
-
-  void prepare(MachineFunction& function) const override {
-    X86Emit::prepare(function);
-    add_stack_steps(function);
-  }
-};
-
 class Machine final : public X86Machine {
  public:
   Moves moves_for(u8 bytes, Reg reg) const override {
@@ -71,8 +61,13 @@ class Machine final : public X86Machine {
                                              : FSTP_f80,
                                 slot_address(function, to)));
   }
+};
 
-  void shorten_slot_lives(MachineFunction& function) const override { keep_on_x87_stack(function); }
+constexpr TargetPass kPasses[] = {
+    {"x87-stack", Form::Ssa, keep_on_x87_stack},
+    kUpperHalves,
+    kMarks,
+    {"stack-steps", Form::Final, add_stack_steps},
 };
 
 }  // namespace
@@ -94,10 +89,10 @@ RelocType relocation(u8 how, bool may_relax, bool /*has_rex*/) {
 
 const Target& target() {
   static constexpr Elf kElf;
-  static constexpr Emit kEmit(kElf, "i686-linux-gnu-as");
+  static constexpr X86Emit kEmit(kElf, "i686-linux-gnu-as");
   static const Machine machine;
   static const Linux lowering;
-  static const Target whole = make_target(lowering, machine, kEmit);
+  static const Target whole = make_target(lowering, machine, kEmit, kPasses);
   return whole;
 }
 

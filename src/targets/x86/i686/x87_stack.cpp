@@ -174,7 +174,7 @@ class Stackifier {
 
 // It moves the loads and stores that round and raise exceptions, which strict floating point does not allow.
 void keep_on_x87_stack(MachineFunction& function) {
-  if (!function.info.global.attrs->strict_fp) Stackifier(function).run();
+  if (function.info.optimise && !function.info.global.attrs->strict_fp) Stackifier(function).run();
 }
 
 }  // namespace tessera::i686

@@ -1,14 +1,13 @@
 // The two targets of 64-bit mode, and their relocations. Those of COFF are made from ELF's as the file is written.
 #include "targets/x86/target.h"
 
-#include <algorithm>
-
 #include "object/byte_writer.h"
 #include "object/unwind/windows.h"
 #include "support/error.h"
 #include "targets/x86/emit.h"
 #include "targets/x86/machine_hooks.h"
 #include "targets/x86/x86_64/abis.h"
+#include "targets/x86/x86_64/epilogues.h"
 
 namespace tessera::x86 {
 namespace {
@@ -61,49 +60,19 @@ constexpr LongArchitecture kElf({.elf_machine = EM_X86_64,
 constexpr LongArchitecture kCoff({.pointer_bytes = 8, .is_coff = true});
 constexpr X86Emit kLinuxEmit(kElf, "x86_64-linux-gnu-as");
 
-// Windows calls no handler for a frame whose return address seems to be in an epilogue, or in the next function.
 class WindowsEmit final : public X86Emit {
  public:
   using X86Emit::X86Emit;
 
   const EmitHooks& for_statements() const override { return kLinuxEmit; }
-
-  void prepare(MachineFunction& function) const override {
-    X86Emit::prepare(function);
-    for (const BlockId id : function.order) {
-      if (Vec<Inst>& insts = function.blocks[id].insts; !insts.empty()) mark_leaving_jump(insts.back());
-      if (!function.info.global.personality && id != function.order.back()) continue;
-      const Vec<Inst> old = std::exchange(function.blocks[id].insts, Vec<Inst>(function.info.arena));
-      for (const Inst& inst : old) {
-        function.blocks[id].insts.push_back(inst);
-        const bool is_call = inst.opcode == CALL || inst.opcode == CALLI_r || inst.opcode == CALLI_m;
-        if (!is_call) continue;
-        const Inst* next =
-            std::find_if(&inst + 1, old.end(), [](const Inst& each) { return each.opcode > kUndefined; });
-        if (next == old.end() || (function.info.global.personality && may_start_epilogue(*next)))
-          function.blocks[id].insts.push_back(function.make(NOP, {}));
-      }
-    }
-  }
-
- private:
-  // The unwinder tells the end of an epilogue from any other indirect jump by a prefix that has no other effect.
-  static void mark_leaving_jump(Inst& inst) {
-    if (inst.opcode == TAILI) inst.opcode = TAILI_MARKED;
-    if (inst.opcode == TAILM) inst.opcode = TAILM_MARKED;
-  }
-
-  static bool may_start_epilogue(const Inst& inst) {
-    return inst.opcode == kJump || inst.opcode == kInlineAsm ||
-           ((inst.opcode == word::kAdd || inst.opcode == word::kAddress) && inst[0].reg == reg::rsp);
-  }
 };
 
 const X86Machine kMachine;
 
 const Target& windows_target() {
   static constexpr WindowsEmit kEmit(kCoff, "x86_64-w64-mingw32-as");
-  static const Target whole = make_target(windows_lowering(), kMachine, kEmit);
+  static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks, {"epilogues", Form::Ordered, set_epilogues_apart}};
+  static const Target whole = make_target(windows_lowering(), kMachine, kEmit, kPasses);
   return whole;
 }
 
@@ -126,7 +95,8 @@ RelocType relocation(u8 how, bool may_relax, bool has_rex) {
 
 const Target& target() {
   static const SystemV lowering(SystemV::own_facts());
-  static const Target whole = make_target(lowering, kMachine, kLinuxEmit);
+  static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks};
+  static const Target whole = make_target(lowering, kMachine, kLinuxEmit, kPasses);
   return whole;
 }
 

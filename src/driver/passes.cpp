@@ -1,0 +1,38 @@
+#include "driver/passes.h"
+
+#include <algorithm>
+
+#include "finish/finish.h"
+#include "lower/lower.h"
+#include "machine/target.h"
+#include "regalloc/regalloc.h"
+#include "select/select.h"
+
+namespace tessera {
+namespace {
+
+void run_lower(Job& job) { lower(job.source, job.info, job.lowered); }
+void run_place(Job& job) { job.placement.emplace(place(job.lowered, job.info)); }
+void run_select(Job& job) { select_instructions(job.lowered, *job.placement, job.machine); }
+
+constexpr Pass kShared[] = {
+    {.name = "lower", .form = Form::Lowered, .run_on_job = run_lower},
+    {.name = "place", .form = Form::Placed, .run_on_job = run_place},
+    {.name = "select", .form = Form::Ssa, .run_on_job = run_select},
+    {"simplify", Form::Ssa, simplify_machine_code},
+    {"allocate", Form::Allocated, allocate_registers},
+    {"rewrite", Form::Allocated, rewrite_instructions},
+    {"frame", Form::Framed, lay_out_frame},
+    {"layout", Form::Ordered, lay_out_blocks},
+};
+
+}  // namespace
+
+std::vector<Pass> passes_of(const Target& target) {
+  std::vector<Pass> passes(std::begin(kShared), std::end(kShared));
+  for (const TargetPass& own : target.passes)
+    passes.insert(std::ranges::upper_bound(passes, own.form, {}, &Pass::form), {own.name, own.form, own.run});
+  return passes;
+}
+
+}  // namespace tessera

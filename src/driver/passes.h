@@ -1,0 +1,41 @@
+// Every pass between reading a function and emitting it. A row here is all that a pass needs to get its dump, its
+// timer, its checks and its column in the explorer.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "machine/machine.h"
+#include "machine/pass.h"
+#include "place/place.h"
+
+namespace tessera {
+
+// One function on its way. Each member is filled in by the first pass of its form.
+struct Job {
+  explicit Job(FunctionInfo& facts) : info(facts), source(facts.arena), lowered(facts.arena), machine(facts) {}
+
+  FunctionInfo& info;
+  Graph source;
+  Graph lowered;
+  std::optional<Placement> placement;
+  MachineFunction machine;
+};
+
+// Just one of the two functions is set.
+struct Pass {
+  std::string_view name;
+  Form form;  // of its result
+  void (*run_on_code)(MachineFunction& function) = nullptr;
+  void (*run_on_job)(Job& job) = nullptr;
+
+  void run(Job& job) const { run_on_code != nullptr ? run_on_code(job.machine) : run_on_job(job); }
+};
+
+// Reading needs the module's reader, so the pipeline does that itself, under this row.
+inline constexpr Pass kReading{"read", Form::Source};
+
+// In their order, after reading.
+std::vector<Pass> passes_of(const Target& target);
+
+}  // namespace tessera
