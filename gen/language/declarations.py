@@ -1,11 +1,11 @@
 """Reads description files into their declarations, as they are written."""
 
-import re
 from collections.abc import Container
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .syntax import DescriptionError, Expr, Int, Parser, Place, Token, tokenize_file
+from .syntax import DescriptionError, Expr, Int, Parser, Place, Token, spelled, tokenize_file
+from .tables import read_table, substitute
 
 FAMILIES = Path(__file__).resolve().parents[2] / "rules/families"
 ROLES = ("in", "out", "inout", "early", "temp")
@@ -37,6 +37,7 @@ class Definition:
     clauses: dict[str, Expr] = field(default_factory=dict)
     words: dict[str, list[str]] = field(default_factory=dict)
     encodings: list[tuple[list[Expr], Expr]] = field(default_factory=list)  # items and their condition
+    rows: tuple[Place, ...] = ()  # of the `for` tables that made it, the outermost first
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Rule:
     guard: Expr
     result: Expr
     source: str
+    rows: tuple[Place, ...] = ()  # as a Definition's
 
 
 @dataclass(frozen=True)
@@ -82,37 +84,10 @@ class Declarations:
     states: dict[str, Expr] = field(default_factory=dict)
 
 
-def spelled(tokens: list[Token]) -> str:
-    words = (" " * token.spaced + (f'"{token.text}"' if token.kind == "string" else token.text) for token in tokens)
-    return "".join(words).strip()
-
-
-def substitute(body: list[Token], row: dict[str, list[Token]]) -> list[Token]:
-    """One copy of the body of a `for`. In strings, `{name}` is replaced, and so are names within braces."""
-    def in_braces(match: re.Match[str]) -> str:
-        return spelled(row[match[0]]) if match[0] in row else match[0]
-
-    def in_string(match: re.Match[str]) -> str:
-        if match[1] in row:
-            return "".join(token.text for token in row[match[1]])
-        return re.sub(r"'[^']*'|\w+", in_braces, match[0])
-
-    result: list[Token] = []
-    for token in body:
-        if token.kind == "string":
-            result.append(replace(token, text=re.sub(r"\{([^{}]+)\}", in_string, token.text)))
-        elif token.kind == "name" and token.text in row:
-            result += [replace(new, place=token.place, spaced=new.spaced if index else token.spaced)
-                       for index, new in enumerate(row[token.text])]
-        else:
-            result.append(token)
-    return result
-
-
 class Reader(Parser):
-    def __init__(self, tokens: list[Token], into: Declarations) -> None:
+    def __init__(self, tokens: list[Token], into: Declarations, rows: tuple[Place, ...] = ()) -> None:
         super().__init__(tokens)
-        self.into = into
+        self.into, self.rows = into, rows
 
     def read(self) -> None:
         tables = {"def": self.into.macros, "op": self.into.ops, "inst": self.into.insts, "operand": self.into.records,
@@ -162,7 +137,7 @@ class Reader(Parser):
 
     def definition(self, keyword: str) -> Definition:
         place, name = self.peek().place, self.text_of("name")
-        made = Definition(keyword, name, place, self.parameters("<", ">"), self.parameters("(", ")"))
+        made = Definition(keyword, name, place, self.parameters("<", ">"), self.parameters("(", ")"), rows=self.rows)
         if self.accept("="):
             made.result = self.expression()
         elif self.accept(":"):
@@ -193,7 +168,7 @@ class Reader(Parser):
         self.expect("=>")
         result = self.expression()
         return Rule(kind, self.tokens[start].place, types, pattern, guard, result,
-                    spelled(self.tokens[start:self.position]))
+                    spelled(self.tokens[start:self.position]), self.rows)
 
     def read_family(self) -> None:
         Reader(tokenize_file(FAMILIES / f"{self.text_of('name')}.tess"), self.into).read()
@@ -246,32 +221,12 @@ class Reader(Parser):
         kind = self.unary()
         return [Parameter(name, kind) for name in names]
 
-    def balanced(self, *stops: str) -> list[Token]:
-        start, depth = self.position, 0
-        while depth or not self.at(*stops):
-            if self.peek().kind == "end":
-                raise self.error(" or ".join(stops))
-            depth += self.at("(", "{", "[") - self.at(")", "}", "]")
-            self.take()
-        return self.tokens[start:self.position]
-
     def read_for(self) -> None:
-        names: list[str] = []
-        rows: list[list[list[Token]]] = []
-        while self.more("in"):
-            names.append(self.text_of("name"))
-        while self.more("{"):
-            self.expect("(")
-            rows.append([])
-            while self.more(")"):
-                is_bracketed, item = self.at("["), self.balanced(",", ")")
-                rows[-1].append(item[1:-1] if is_bracketed else item)
-            if len(rows[-1]) != len(names):
-                raise self.error(f"{len(names)} items in the row before")
+        rows = read_table(self)
         body = self.balanced("}")
         self.take()
         for row in rows:
-            Reader([*substitute(body, dict(zip(names, row))), self.tokens[-1]], self.into).read()
+            Reader([*substitute(body, row.items), self.tokens[-1]], self.into, (*self.rows, row.place)).read()
 
 
 def read_files(paths: list[Path]) -> Declarations:

@@ -116,6 +116,11 @@ def tokenize(text: str, place: Place) -> list[Token]:
     return tokens
 
 
+def spelled(tokens: list[Token]) -> str:
+    words = (" " * token.spaced + (f'"{token.text}"' if token.kind == "string" else token.text) for token in tokens)
+    return "".join(words).strip()
+
+
 def tokenize_file(path: Path) -> list[Token]:
     return tokenize(path.read_text(encoding="utf-8-sig"), Place(str(path), 1))
 
@@ -166,6 +171,15 @@ class Parser:
         self.accept(",")
         return not self.accept(closer)
 
+    def balanced(self, *stops: str) -> list[Token]:
+        start, depth = self.position, 0
+        while depth or not self.at(*stops):
+            if self.peek().kind == "end":
+                raise self.error(" or ".join(stops))
+            depth += self.at("(", "{", "[") - self.at(")", "}", "]")
+            self.take()
+        return self.tokens[start:self.position]
+
     def expression(self, loosest: str = ";") -> Expr:
         if loosest == ";" and self.accept("let"):
             name = Name(self.text_of("name"))
@@ -204,11 +218,18 @@ class Parser:
         if self.peek().kind == "number":
             return Int(int(self.take().text, 0))
         if self.peek().kind == "string":
-            return Str(self.take().text)
+            return self.string()
         name = self.text_of("name")
         if name in BINDERS and self.peek().kind == "name" and self.peek().place == self.peek(-1).place:
             return Call(f"bind_{name}", (Name(self.take().text),))
         return self.application(name)
+
+    def string(self) -> Str:
+        """Strings that stand side by side are one, so that a long one can take several lines."""
+        text = ""
+        while self.peek().kind == "string":
+            text += self.take().text
+        return Str(text)
 
     def application(self, name: str) -> Expr:
         types: list[Expr] = []
