@@ -5,3 +5,4 @@ target_link_options(tessera PRIVATE -static-libstdc++ -static-libgcc LINKER:--as
 install(TARGETS tessera)
 
 configure_file(tessera-prove.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tessera-prove @ONLY)
+configure_file(tessera-show.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tessera-show @ONLY)

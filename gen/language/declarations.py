@@ -38,6 +38,7 @@ class Definition:
     words: dict[str, list[str]] = field(default_factory=dict)
     encodings: list[tuple[list[Expr], Expr]] = field(default_factory=list)  # items and their condition
     rows: tuple[Place, ...] = ()  # of the `for` tables that made it, the outermost first
+    source: list[str] = field(default_factory=list)  # its head and each clause, with the items of those rows put in
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,14 +137,16 @@ class Reader(Parser):
         return found
 
     def definition(self, keyword: str) -> Definition:
+        start = self.position - 1
         place, name = self.peek().place, self.text_of("name")
         made = Definition(keyword, name, place, self.parameters("<", ">"), self.parameters("(", ")"), rows=self.rows)
         if self.accept("="):
             made.result = self.expression()
         elif self.accept(":"):
             made.result = self.expression("|")
+        made.source.append(self.spelled_from(start))
         while self.at(*CLAUSES):
-            clause = self.take().text
+            start, clause = self.position, self.take().text
             if clause == "bits":
                 items = []
                 while not self.at_boundary():
@@ -153,7 +156,12 @@ class Reader(Parser):
                 made.words.setdefault(clause, []).extend(self.names())
             else:
                 made.clauses[clause] = self.expression()
+            if self.position > start + 1:  # a row may leave a list of words empty
+                made.source.append(self.spelled_from(start))
         return made
+
+    def spelled_from(self, start: int) -> str:
+        return spelled(self.tokens[start:self.position])
 
     def guard(self) -> Expr:
         return self.expression("||") if self.accept("if") else Int(1)
@@ -167,8 +175,7 @@ class Reader(Parser):
         pattern, guard = self.expression("@"), self.guard()
         self.expect("=>")
         result = self.expression()
-        return Rule(kind, self.tokens[start].place, types, pattern, guard, result,
-                    spelled(self.tokens[start:self.position]), self.rows)
+        return Rule(kind, self.tokens[start].place, types, pattern, guard, result, self.spelled_from(start), self.rows)
 
     def read_family(self) -> None:
         Reader(tokenize_file(FAMILIES / f"{self.text_of('name')}.tess"), self.into).read()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Iterable
 
 from .declarations import Declarations, Definition, Parameter, Rule, read_files
-from .syntax import Call, DescriptionError, Expr, Int, Name, Parser, Str, operands_of, tokenize, walk
+from .syntax import Call, DescriptionError, Expr, Int, Name, Parser, Place, Str, operands_of, tokenize, walk
 from .values import VOID, Evaluator, Ref, Type
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,6 +31,16 @@ def target_folders() -> dict[str, list[Path]]:
         found |= {folder.name if mode.name.startswith(folder.name) else mode.name: [mode, folder] for mode in modes}
         found.setdefault(folder.name, [folder])
     return found
+
+
+def where(place: Place) -> str:
+    """From the top of the source tree."""
+    return f"{Path(place.file).relative_to(ROOT)}:{place.line}"
+
+
+def lies_at(place: Place, location: str) -> bool:
+    """The location is the end of a path, with or without `:LINE`."""
+    return f"/{location}:" in f"/{where(place)}:"
 
 
 def doubled(of: Type) -> Type:

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from typing import Iterator
 
-from ..language.description import ROOT
+from ..language.description import ROOT, where
 from ..language.syntax import DescriptionError
 from .decide import STEPS, Prover, Status, Verdict, fingerprint
 from .ledger import LEDGER, read_ledger, write_ledger
@@ -59,32 +59,22 @@ def settle_all(session: Session, jobs: int) -> Iterator[tuple[Theorem, str, Verd
             yield session.chosen[index], key, verdict
 
 
-def where(theorem: Theorem) -> str:
-    return f"{Path(theorem.place.file).relative_to(ROOT)}:{theorem.place.line}"
-
-
-def is_named(theorem: Theorem, name: str) -> bool:
-    """By whole parts of its name, or by its file or line."""
-    if ".tess" in name:
-        return f"/{name}:" in f"/{where(theorem)}:"
-    return any(f"/{name}{end}" in f"/{theorem.name}/" for end in "/.")
-
-
 def choose(names: list[str]) -> list[Theorem]:
     everything = [theorem for target in target_names() for theorem in theorems(target)]
     for name in names:
-        if not any(is_named(theorem, name) for theorem in everything):
+        if not any(theorem.is_named(name) for theorem in everything):
             raise DescriptionError(f"nothing is named {name}; the targets are {', '.join(target_names())}")
-    return [theorem for theorem in everything if not names or any(is_named(theorem, name) for name in names)]
+    return [theorem for theorem in everything if not names or any(map(theorem.is_named, names))]
 
 
 def report(theorem: Theorem, verdict: Verdict, verbose: bool) -> None:
     if verdict.status == Status.FAILED:
         source = f"\n  {theorem.rule.source}" if theorem.rule else ""
-        print(f"{where(theorem)}: {theorem.name} failed:{source}\n{textwrap.indent(verdict.detail, '  ')}", flush=True)
+        detail = textwrap.indent(verdict.detail, "  ")
+        print(f"{where(theorem.place)}: {theorem.name} failed:{source}\n{detail}", flush=True)
     elif verbose or verdict.detail:
         detail = f" ({verdict.detail})" if verdict.detail else ""
-        print(f"{where(theorem)}: {theorem.name} {verdict.status.wording}{detail}", flush=True)
+        print(f"{where(theorem.place)}: {theorem.name} {verdict.status.wording}{detail}", flush=True)
 
 
 def show_progress(done: int, total: int) -> None:
@@ -141,7 +131,7 @@ def draw_sample(chosen: list[Theorem], count: int, seed: str | None) -> set[str]
 def prove(options: argparse.Namespace) -> bool:
     chosen, ledger = choose(options.names), read_ledger(options.ledger)
     if options.list:
-        print("\n".join(f"{theorem.name} {where(theorem)}" for theorem in chosen))
+        print("\n".join(f"{theorem.name} {where(theorem.place)}" for theorem in chosen))
         return True
     session = Session(chosen, Prover(Solver(options.cache), options.steps))
     if options.changed:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from ..language.declarations import Definition, Rule
-from ..language.description import Description, target_folders
+from ..language.description import Description, lies_at, target_folders
 from ..language.instances import instances_at, rewrite_at
 from ..language.syntax import Call, Expr, Int, Name, Place, walk
 from .claims import Claim
@@ -31,6 +31,12 @@ class Theorem:
     @property
     def target(self) -> str:
         return self.name.partition("/")[0]
+
+    def is_named(self, name: str) -> bool:
+        """By whole parts of its name, or by its file or line."""
+        if ".tess" in name:
+            return lies_at(self.place, name)
+        return any(f"/{name}{end}" in f"/{self.name}/" for end in "/.")
 
 
 def target_names() -> list[str]:
