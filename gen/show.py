@@ -93,7 +93,7 @@ class Catalogue:
         """As the compiler has them: a `combine` or an `expand` keeps the names of its types."""
         if rule.kind in ("combine", "expand"):
             return list(map(instance_text, generic_instances(self.description, rule)))
-        lines = []
+        lines: list[str] = []
         for types in self.description.type_choices(rule.types):
             if rule.kind != "rewrite":
                 lines += map(instance_text, instances_at(self.description, rule, types))

@@ -1,4 +1,15 @@
-"""What the solver is asked to show, and what it means for one run to refine another."""
+"""What the solver is asked to show, and what it means for one run to refine another.
+
+The source run is the pattern, and the target its replacement. The two are treated in opposite ways:
+
+- What the source needs in order to be defined is assumed. What the target needs is a goal.
+- What the source leaves open, its choices, may take whichever values suit. The target's choices are ordinary
+  variables, so a goal has to hold for all of them.
+- Where the source gives poison, the target may give anything. Elsewhere it has to give the same bits, and no poison.
+
+Goals are proved one at a time. That is sound only if no two of them pick values for the same choice, and if a choice
+that is picked can affect neither the premise nor what the target gives. `make_claim` sees to both.
+"""
 
 from dataclasses import dataclass, field
 from typing import Iterator
@@ -34,6 +45,7 @@ def refinement(complaint: str, wanted: Value, given: Value) -> Iterator[Goal]:
 
 
 def is_within(inner: Access, outer: Access) -> Term:
+    """It compares distances and not ends, so an address that wraps around is no special case."""
     return ~below(outer.size, inner.size) & ~below(outer.size - inner.size, inner.address - outer.address)
 
 
@@ -47,13 +59,14 @@ def memory_goals(source: Run, target: Run, ordered_reads: list[Access]) -> Itera
         yield Goal("it reads a byte that the pattern does not",
                    any_of(is_within(read, each) for each in source.reads + source.writes))
     if ordered_reads:
-        yield Goal("it does not read as the pattern does", all_of(map(is_same_access, ordered_reads, target.reads))
-                   if len(ordered_reads) == len(target.reads) else FALSE)
+        is_as_many = len(ordered_reads) == len(target.reads)
+        is_same = all_of(map(is_same_access, ordered_reads, target.reads)) if is_as_many else FALSE
+        yield Goal("it does not read as the pattern does", is_same)
     if len(source.writes) != len(target.writes):
         yield Goal(f"it writes {len(target.writes)} times, and the pattern {len(source.writes)} times", FALSE)
     for old, new in zip(source.writes, target.writes):
         yield Goal("it writes other bytes than the pattern", is_same_access(old, new))
-        if old.size is new.size:
+        if old.size is new.size:  # else the goal above fails
             yield from refinement("it stores another value", old.value, new.value)
 
 
@@ -83,24 +96,37 @@ def flag_goals(source: Run, target: Run, complaint: str = "{} differs") -> Itera
         yield from refinement(complaint.format(name), source.state(name), target.state(name))
 
 
+def joined(goals: list[Goal]) -> Goal:
+    if len(goals) == 1:
+        return goals[0]
+    witnesses = [goal.witness for goal in goals if goal.witness]
+    return Goal(goals[0].complaint, all_of(goal.holds for goal in goals), join(witnesses))
+
+
 def joined_by_choices(goals: list[Goal], choices: set[Term]) -> list[Goal]:
     """Each goal is proved on its own, so those that depend on the same choice have to become one."""
-    groups: list[tuple[set[Term], list[Goal]]] = []
+    groups: list[tuple[set[Term], list[Goal]]] = []  # no two share a choice
     for goal in goals:
         used = choices.intersection(variables(goal.holds)) if goal.witness and choices else set()
-        linked = [group for group in groups if group[0] & used]
-        groups = [group for group in groups if not group[0] & used]
-        groups.append((used.union(*(each for each, _ in linked)), [*(old for _, each in linked for old in each), goal]))
-    return [each[0] if len(each) == 1 else Goal(each[0].complaint, all_of(goal.holds for goal in each),
-                                                join(goal.witness for goal in each if goal.witness))
-            for _, each in groups]
+        apart, linked = [], []
+        for group_choices, group_goals in groups:
+            if group_choices & used:
+                used = used | group_choices
+                linked += group_goals
+            else:
+                apart.append((group_choices, group_goals))
+        groups = [*apart, (used, [*linked, goal])]
+    return [joined(group_goals) for _, group_goals in groups]
 
 
 def make_claim(label: str, world: World, source: Run, goals: list[Goal], results: dict[str, Value]) -> Claim:
     """A choice that the guard or the replacement can see is not the prover's to make."""
     premise = all_of([*world.facts, *(holds for _, holds in source.needs)])
-    seen = variables(premise, *(goal.witness for goal in goals if goal.witness)) if source.choices else []
-    choices = set(source.choices) - set(seen)
-    shown = world.inputs | {f"memory read {index}": read.value for index, read in enumerate(source.reads)} | results
+    choices = set(source.choices)
+    if choices:
+        witnesses = [goal.witness for goal in goals if goal.witness]
+        choices -= set(variables(premise, *witnesses))
     goals = joined_by_choices([goal for goal in goals if goal.holds is not TRUE], choices)
-    return Claim(label, premise, goals, choices, {name: value for name, value in shown.items() if value.lanes})
+    reads = {f"memory read {index}": read.value for index, read in enumerate(source.reads)}
+    shown = {name: value for name, value in (world.inputs | reads | results).items() if value.lanes}
+    return Claim(label, premise, goals, choices, shown)

@@ -1,4 +1,14 @@
-"""Gives a theorem its status: asks the solver, and falls back on lemmas, narrower types and concrete runs."""
+"""Gives a theorem its status: asks the solver, and falls back on lemmas, narrower types and concrete runs.
+
+A goal is proved only by showing that its refutation has no solution. An `unknown`, or runs that found no fault, never
+count as that, and a theorem has the worst status of its goals.
+
+A goal with a witness has to hold only for some values of the pattern's choices. Solvers are slow at such quantifiers,
+so the refutation says instead that each of a few guesses fails. If that is impossible, one of the guesses always
+works, which is a proof. If it is possible, the guesses may just be poor, so the quantified query has the last word.
+
+A false premise would prove anything, so a theorem fails unless one of its claims can apply.
+"""
 
 import hashlib
 import itertools
@@ -37,24 +47,36 @@ def guesses(claim: Claim, goal: Goal) -> list[dict[Term, Term]]:
     """Values for the pattern's choices: each way for a single bit, and else the replacement's value, of either sign."""
     if not goal.witness or not claim.choices:
         return [{}]
-    choices, witness = [each for each in variables(goal.holds) if each in claim.choices], goal.witness
+    choices = [each for each in variables(goal.holds) if each in claim.choices]
     two_way = [each for each in choices if each.width == 1][:MOST_TWO_WAY_CHOICES]
     others = [each for each in choices if each not in two_way]
-    witnesses = [witness, witness ^ witness.like(1 << witness.width - 1)] if others else [witness]
-    return [dict(zip(two_way, bits)) | {each: resize(guess, each.width) for each in others}
-            for guess in witnesses for bits in itertools.product((FALSE, TRUE), repeat=len(two_way))]
+    witnesses = [goal.witness]
+    if others:
+        sign_bit = goal.witness.like(1 << goal.witness.width - 1)
+        witnesses.append(goal.witness ^ sign_bit)
+    found = []
+    for witness in witnesses:
+        of_others = {each: resize(witness, each.width) for each in others}
+        for bits in itertools.product((FALSE, TRUE), repeat=len(two_way)):
+            found.append(dict(zip(two_way, bits)) | of_others)
+    return found
 
 
 def refutation(claim: Claim, goal: Goal) -> Term:
-    """If nothing satisfies this, the goal holds."""
-    return claim.premise & all_of(~(substituted(goal.holds, guess) if guess else goal.holds)
-                                  for guess in guesses(claim, goal))
+    """The premise holds, and the goal fails at every guess. If nothing satisfies this, the goal holds."""
+    failures = []
+    for guess in guesses(claim, goal):
+        holds = substituted(goal.holds, guess) if guess else goal.holds
+        failures.append(~holds)
+    return claim.premise & all_of(failures)
 
 
 def fingerprint(claims: list[Claim]) -> str:
-    """Changes whenever a query does."""
-    formulas = [formula for claim in claims
-                for formula in (claim.premise & claim.is_useful, *(refutation(claim, goal) for goal in claim.goals))]
+    """Changes whenever a query does. Queries keep no names or places, so respelling a rule leaves it alone."""
+    formulas = []
+    for claim in claims:
+        formulas.append(claim.premise & claim.is_useful)
+        formulas += [refutation(claim, goal) for goal in claim.goals]
     hashes = dict.fromkeys(Query(formula).hash for formula in dict.fromkeys(formulas))
     return hashlib.sha256(" ".join(hashes).encode()).hexdigest()[:12]
 
@@ -69,17 +91,22 @@ def shown(value: Value, model: dict[Term, int]) -> str:
 def counterexample(claim: Claim, goal: Goal, model: dict[Term, int]) -> Verdict:
     lines = [f"{goal.complaint}, in {claim.label}"]
     lines += [f"  {name}: {shown(value, model)}" for name, value in claim.shown.items()]
-    lines += [f"  {each.name}: true" for each in variables(claim.premise)
-              if each.width == 1 and model.get(each) and "(" in each.name and each.name.endswith(")")]
+    for each in variables(claim.premise):
+        is_question = each.width == 1 and "(" in each.name and each.name.endswith(")")  # such as one_use(n0)
+        if is_question and model.get(each):
+            lines.append(f"  {each.name}: true")
     return Verdict(Status.FAILED, "\n".join(lines))
 
 
 def run_on_samples(claim: Claim, start: dict[Term, int], runs: int) -> Verdict:
     """Runs both sides. `start` satisfies the premise, and is kept where random values do not."""
-    random, formulas = Random(claim.label), [refutation(claim, goal) for goal in claim.goals]
+    random = Random(claim.label)
+    formulas = [refutation(claim, goal) for goal in claim.goals]
     order, premise = subterms(claim.premise, *formulas), subterms(claim.premise)
-    types = {lane: Type(value.type.kind, value.type.bits) for value in claim.shown.values() for lane in value.lanes}
-    inputs = [each for each in variables(claim.premise, *formulas) if not each.name.endswith("!")]
+    types: dict[Term, Type] = {}
+    for value in claim.shown.values():
+        types |= dict.fromkeys(value.lanes, Type(value.type.kind, value.type.bits))
+    inputs = [each for each in variables(claim.premise, *formulas) if not each.name.endswith("!")]  # none is poison
     for _ in range(runs):
         model = {each: sample(random, types.get(each, Type("i", each.width))) for each in inputs}
         if not evaluate(premise, model)[claim.premise]:
@@ -112,6 +139,7 @@ class Prover:
         return self.directly(claim, goal, formula, steps)
 
     def directly(self, claim: Claim, goal: Goal, formula: Term, steps: int) -> Verdict | None:
+        """The only way to a counterexample from the solver: a solution of an easier formula may be no real one."""
         answer = self.solver.ask(Query(formula), steps, wants_model=True)
         if answer.verdict == "sat" and any(guesses(claim, goal)):
             answer = self.solver.ask(Query(claim.premise & ~goal.holds, claim.choices), steps, wants_model=True)
@@ -140,11 +168,12 @@ class Prover:
 
     def can_apply(self, claim: Claim) -> bool:
         possible = claim.premise & claim.is_useful
-        if evaluate(subterms(possible), {})[possible]:
+        if evaluate(subterms(possible), {})[possible]:  # zeros are often enough
             return True
         return self.solver.ask(Query(possible), self.steps).verdict == "sat"
 
     def theorem(self, claims: list[Claim]) -> Verdict:
+        """The claims come narrowest first. Once the solver has given up on one, the wider ones get little effort."""
         if not any(map(self.can_apply, claims)):
             return Verdict(Status.FAILED, "its guard can never hold, or its pattern is always poison")
         verdicts: list[Verdict] = []
@@ -156,6 +185,7 @@ class Prover:
         unproved = [each.detail for each in verdicts if each.status == Status.TESTED]
         if not unproved:
             return max(verdicts, key=lambda each: each.status)
-        narrower = claims[:[each.status for each in verdicts].index(Status.TESTED)]
+        first_unproved = [each.status for each in verdicts].index(Status.TESTED)
+        narrower = claims[:first_unproved]
         status = Status.REDUCED if any(map(self.can_apply, narrower)) else Status.TESTED
         return Verdict(status, "run on samples: " + "; ".join(unproved))

@@ -1,4 +1,8 @@
-"""The committed record of each theorem's status, by the hash of its queries."""
+"""The committed record of each theorem's status, by the hash of its queries.
+
+A status is trusted by that hash and never by the name, so a change to any meaning that a rule uses has it proved again.
+A failure is not recorded.
+"""
 
 from pathlib import Path
 
@@ -11,7 +15,8 @@ Ledger = dict[str, tuple[str, Status]]
 
 
 def read_ledger(path: Path) -> Ledger:
-    rows = (line.split() for line in path.read_text().splitlines() if not line.startswith("#")) if path.exists() else ()
+    lines = path.read_text().splitlines() if path.exists() else []
+    rows = (line.split() for line in lines if not line.startswith("#"))
     return {name: (fingerprint, Status[status.upper()]) for fingerprint, status, name in rows}
 
 

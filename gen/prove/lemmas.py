@@ -1,6 +1,10 @@
 """Makes a formula easier, by hiding the arithmetic that solvers are slow at and telling only what is known of it.
 
+Neither step loses a solution. The real operation is one of the functions that a hidden one may be, so hiding only adds
+solutions. A lemma is true of all values, so adding it removes none.
+
 The lemmas are laws of arithmetic that hold at every width. tests/rules/terms_test.py has Z3 check them at small ones.
+At the others they are trusted, which is why a proof that uses one has a status of its own.
 """
 
 import itertools
@@ -12,7 +16,8 @@ from ..semantics.primitives import is_nan, magnitude
 from ..semantics.terms import (COMMUTATIVE, FLOAT_OPS, Functions, Term, all_of, any_of, binary, choose, equal, nonzero,
                                resize, sign_resize, subterms, transformed)
 
-DIVISIONS = ("udiv", "urem", "sdiv", "srem")
+SIGNED_DIVISIONS = ("sdiv", "srem")
+DIVISIONS = ("udiv", "urem", *SIGNED_DIVISIONS)
 MOST_MONOMIALS = 64
 Polynomial = dict[tuple[Term, ...], int]  # the coefficient of each product
 
@@ -77,9 +82,11 @@ class Ring:
 
 def division_lemma(narrow: Term, wide: Term) -> Term:
     """Extending both operands extends the result, unless the division is by zero or overflows."""
-    extend, (a, b) = sign_resize if narrow.op[0] == "s" else resize, narrow.args
+    is_signed = narrow.op in SIGNED_DIVISIONS
+    extend = sign_resize if is_signed else resize
+    a, b = narrow.args
     overflows = equal(a, a.like(1 << a.width - 1)) & equal(b, b.like(-1))
-    is_defined = nonzero(b) & ~overflows if narrow.op[0] == "s" else nonzero(b)
+    is_defined = nonzero(b) & ~overflows if is_signed else nonzero(b)
     is_extended = all_of(equal(extend(short, wide.width), long) for short, long in zip(narrow.args, wide.args))
     return ~(is_defined & is_extended) | equal(extend(narrow, wide.width), wide)
 
@@ -92,20 +99,29 @@ def sign_lemma(signed: Term) -> Term:
 
 def float_sign_lemma(first: Term, second: Term) -> Term:
     """The signs of a float product's or quotient's operands decide its sign, and nothing else."""
-    has_sign = all_of(is_nan(each) | ~binary("slt", each ^ each.args[0] ^ each.args[1], each.like(0))
-                      for each in (first, second))
+    def has_right_sign(result: Term) -> Term:
+        return is_nan(result) | ~binary("slt", result ^ result.args[0] ^ result.args[1], result.like(0))
+
+    def has_first_magnitudes(operands: tuple[Term, ...]) -> Term:
+        return all_of(equal(magnitude(a), magnitude(b)) for a, b in zip(first.args, operands))
+
     orders = (second.args, second.args[::-1]) if first.op == "fmul" else (second.args,)
-    is_alike = any_of(all_of(map(equal, map(magnitude, first.args), map(magnitude, order))) for order in orders)
-    return has_sign & (~is_alike | equal(magnitude(first), magnitude(second)))
+    is_alike = any_of(map(has_first_magnitudes, orders))
+    return all_of(map(has_right_sign, (first, second))) & (~is_alike | equal(magnitude(first), magnitude(second)))
 
 
 def lemmas_for(formula: Term) -> Iterator[Term]:
     divisions = [term for term in subterms(formula) if term.op in DIVISIONS and is_hard(term)]
-    yield from (division_lemma(a, b) for a in divisions for b in divisions if a.op == b.op and a.width < b.width)
-    yield from (sign_lemma(term) for term in divisions if term.op[0] == "s")
+    for narrow, wide in itertools.product(divisions, repeat=2):
+        if narrow.op == wide.op and narrow.width < wide.width:
+            yield division_lemma(narrow, wide)
+    for division in divisions:
+        if division.op in SIGNED_DIVISIONS:
+            yield sign_lemma(division)
     scalings = [term for term in subterms(formula) if term.op in ("fmul", "fdiv")]
-    yield from (float_sign_lemma(a, b) for a, b in itertools.combinations(scalings, 2)
-                if (a.op, a.width) == (b.op, b.width))
+    for first, second in itertools.combinations(scalings, 2):
+        if (first.op, first.width) == (second.op, second.width):
+            yield float_sign_lemma(first, second)
 
 
 def with_lemmas(formula: Term) -> Term:

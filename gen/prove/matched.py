@@ -1,5 +1,9 @@
 """The left side of an instance: the values of its nodes, and what its guard's questions tell about them.
 
+The guard becomes a fact, so a question must tell no more here than the engine's answer does. Each answer is a new
+variable. It is tied to values only in the direction that the engine promises: a bit in `zeros(x)` is clear in x, but a
+clear bit need not be in `zeros(x)`; one node has one value, but equal values need not be one node.
+
 Only scalars are ever poison here. An operation that would give a poison lane gives any bits in that lane, so rules may
 regroup a vector's lanes without spreading poison among them.
 """
@@ -124,9 +128,11 @@ class Matched(Interpreter):
     def record_parts(self, name: str) -> dict[str, Part]:
         record = self.records[name]
         if record.parts is None:
-            record.parts = {each.name: Part(*(variable(f"{name}.{each.name} {what}", width) for what, width in
-                                              (("value", 64), ("offset", 64), ("kind", 8))))
-                            for each in self.declared.records[record.name].params}
+            record.parts = {}
+            for each in self.declared.records[record.name].params:
+                stem = f"{name}.{each.name}"
+                record.parts[each.name] = Part(variable(f"{stem} value", 64), variable(f"{stem} offset", 64),
+                                               variable(f"{stem} kind", 8))
             value, is_valid = record_meaning(self.run, record.name, record.parts)
             self.world.facts += [equal(value, record.value), is_valid]
         return record.parts

@@ -9,9 +9,6 @@ agree on which of the two sees to that. It is the write, by a barrier, unless th
 releasing write is then enough, and the read has to wait for it, as the target's acquiring reads do.
 """
 
-from functools import reduce
-from typing import Iterable
-
 from ..language.syntax import Int, Name
 from ..semantics.state import Access, Run
 from ..semantics.terms import FALSE, Term, constant, equal, nonzero
@@ -27,10 +24,13 @@ def includes(whole: Term, part: Term) -> Term:
     return equal(whole & part, part)
 
 
-def orders(run: Run, steps: Iterable[int]) -> Term:
+def orders(run: Run, steps: range) -> Term:
     """Those that hold by the barriers of these steps."""
     kept = constant(run.world.description.number(run.world.macro("kept_orders") or Int(0), {}), 64)
-    return reduce(Term.__or__, (barrier for step in steps for at, barrier in run.barriers if at == step), kept)
+    for at, barrier in run.barriers:
+        if at in steps:
+            kept |= barrier
+    return kept
 
 
 def access_demands(target: Run, wanted: Access, given: Access, is_read: bool, by_loads: Term) -> list[Demand]:
@@ -55,9 +55,13 @@ def access_demands(target: Run, wanted: Access, given: Access, is_read: bool, by
 def atomic_demands(source: Run, target: Run, by_loads: Term) -> list[Demand]:
     """Other goals see to it that the two sides' accesses correspond, in order."""
     reads, writes = list(zip(source.reads, target.reads)), list(zip(source.writes, target.writes))
-    demands = [each for pair in reads for each in access_demands(target, *pair, True, by_loads)]
-    demands += [each for pair in writes for each in access_demands(target, *pair, False, by_loads)]
-    if len({given.step for wanted, given in reads + writes if wanted.strength is not None}) > 1:
+    demands = []
+    for wanted, given in reads:
+        demands += access_demands(target, wanted, given, is_read=True, by_loads=by_loads)
+    for wanted, given in writes:
+        demands += access_demands(target, wanted, given, is_read=False, by_loads=by_loads)
+    atomic_steps = {given.step for wanted, given in reads + writes if wanted.strength is not None}
+    if len(atomic_steps) > 1:
         demands.append(("its load and its store are not one atomic access", FALSE))
     return demands
 

@@ -1,4 +1,8 @@
-"""The `ensures` clause of a pattern or a step: its cases have to keep it, and rules then rely on it."""
+"""The `ensures` clause of a pattern or a step: its cases have to keep it, and rules then rely on it.
+
+`goals` and `rely` read the same conditions, so a rule assumes no more than each case has shown. Both let a condition
+that is poison pass.
+"""
 
 from typing import Iterator
 

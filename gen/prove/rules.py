@@ -1,4 +1,16 @@
-"""The claim that one instance of a rule, or of a case, is right."""
+"""The claim that one instance of a rule, or of a case, is right.
+
+The pattern and the replacement run from the same `World`, and the claim is that the second refines the first. Each rule
+is proved alone, and the proofs compose because of what holds between rules:
+
+- A value is in the low bits of its register, and nothing is known of the others. An i1 is a byte of 0 or 1.
+- Flags hold nothing, so a rule starts with arbitrary ones. One that may be selected within another leaves them alone.
+- Other states, such as the x87's depth, end as the pattern leaves them, unless the target lists them as scratch.
+- A value that lives in a frame slot is still there afterwards.
+
+A rule that uses a `pattern` or a `step` sees only its `ensures`, which each case has to keep. A case may call a step
+in turn, which is sound by induction on the depth of the calls. That they come to an end is not proved.
+"""
 
 from dataclasses import replace
 
@@ -97,6 +109,7 @@ class Selected:
             self.take_step(action)
 
     def take_step(self, action: Action) -> None:
+        """All that the step may change becomes arbitrary, and then its promise is assumed."""
         step = self.description.declared.matchers[action.callee]
         is_number = str(step.result) == "imm"
         names = [*self.description.declared.flags, *changeable_states(self.run, step)]
@@ -114,9 +127,13 @@ class Selected:
         return in_register(self.run, self.register(expr), I8 if of == I1 else of)
 
     def kept_inputs(self) -> list[Goal]:
-        nodes = [(self.matched.node(name), at) for name, at in self.slots.items() if name in self.matched.patterns]
-        return [goal for value, at in nodes
-                for goal in refinement("it overwrites an operand", value, self.run.read(at, value.type))]
+        """An operand that lives in a slot may have other users."""
+        goals: list[Goal] = []
+        for name, address in self.slots.items():
+            if name in self.matched.patterns:
+                value = self.matched.node(name)
+                goals += refinement("it overwrites an operand", value, self.run.read(address, value.type))
+        return goals
 
 
 def rule_result(selected: Selected) -> tuple[list[Goal], Value]:
@@ -147,9 +164,12 @@ def case_result(selected: Selected) -> tuple[list[Goal], Value]:
 
 
 def names_a_state(description: Description, root: Pattern) -> bool:
-    meanings = (clause(description, node.op, "means", node.op_types) for node in root.nodes() if node.kind == "op")
-    return any(str(part) in description.declared.states
-               for meaning in meanings if meaning for part in walk(meaning) if isinstance(part, Name))
+    states = {Name(name) for name in description.declared.states}
+    for node in root.nodes():
+        meaning = clause(description, node.op, "means", node.op_types) if node.kind == "op" else None
+        if meaning and not states.isdisjoint(walk(meaning)):
+            return True
+    return False
 
 
 def may_float(description: Description, root: Pattern) -> bool:
@@ -182,8 +202,8 @@ def selection_claim(description: Description, instance: Instance) -> Claim:
     goals, given = case_result(selected) if matcher else rule_result(selected)
     may_change = changeable_states(target, matcher) if matcher else world.listed("scratch_states")
     is_ordered = not matcher and description.touches_memory(instance.pattern.op or "add")
-    goals += [*selected.kept_inputs(),
-              *effect_goals(source, target, selected.matched.reads["n"] if is_ordered else [], may_change)]
+    goals += selected.kept_inputs()
+    goals += effect_goals(source, target, selected.matched.reads["n"] if is_ordered else [], may_change)
     if any(access.strength is not None for access in source.reads + source.writes):
         by_loads = selected.matched.holds(world.macro("sequenced_by_loads") or Int(0))
         goals += [Goal(complaint, holds) for complaint, holds in atomic_demands(source, target, by_loads)]
@@ -205,7 +225,8 @@ def placement_goals(description: Description, instance: Instance, source: Run, t
     is_effect = is_pinned(instance.pattern.op)
     if is_effect and is_access(source):
         goals.append(Goal("it replaces an access, which may be volatile or atomic", FALSE))
-    if any(is_pinned(node.op) for arg in instance.pattern.args for node in arg.nodes() if node.kind == "op"):
+    _root, *inner_nodes = instance.pattern.nodes()
+    if any(node.kind == "op" and is_pinned(node.op) for node in inner_nodes):
         goals.append(Goal("it looks into an access or an effect, which others may have followed", FALSE))
     if any(is_pinned(action.callee) for action in instance.actions) and (not is_effect or is_access(target)):
         goals.append(Goal("it makes an access or an effect that the pattern does not", FALSE))
@@ -213,6 +234,7 @@ def placement_goals(description: Description, instance: Instance, source: Run, t
 
 
 def graph_claim(description: Description, instance: Instance) -> Claim:
+    """Of a `combine` or an `expand`. Its operations pass poison on, so its leaves may be poison too."""
     world = World(description)
     source, target = Run(world, "pattern"), Run(world, "replacement")
     matched, maker = Matched(source, instance, leaves_may_be_poison=True), Interpreter(target, {}, instance.types)
@@ -242,7 +264,9 @@ def graph_claim(description: Description, instance: Instance) -> Claim:
 
 def finished(matched: Matched, target: Run, goals: list[Goal], given: Value) -> Claim:
     results = {"pattern gives": matched.root, "replacement gives": given}
-    results |= {f"{run.name} stores": write.value for run in (matched.run, target) for write in run.writes}
+    for run in (matched.run, target):
+        if run.writes:
+            results[f"{run.name} stores"] = run.writes[-1].value
     claim = make_claim(described(matched.instance.pattern), matched.world, matched.run, goals, results)
     claim.is_useful = ~all_of(matched.root.poison or [FALSE])
     return claim
@@ -253,4 +277,6 @@ def described(node: Pattern) -> str:
     if node.kind == "op":
         types = f"<{', '.join(str(of) for _, of in node.op_types)}>" if node.op_types else ""
         return f"{node.op}{types}({', '.join(map(described, node.args))})"
-    return str(node.value) if node.value else node.name if node.kind in ("any", "named") else f"{node.kind} {node.name}"
+    if node.value:
+        return str(node.value)
+    return node.name if node.kind in ("any", "named") else f"{node.kind} {node.name}"

@@ -1,4 +1,11 @@
-"""Terms as SMT-LIB text, and the Z3 process that answers for them."""
+"""Terms as SMT-LIB text, and the Z3 process that answers for them.
+
+A term's text means what gen/semantics/terms.py evaluates it to, which tests/rules/terms_test.py checks. SMT-LIB leaves
+the bits of a NaN open, so each float result is given the one NaN that ieee.py makes.
+
+A query's text stands alone and is asked in a scope of its own, so a `sat` or an `unsat` can be kept under its hash for
+ever. An `unknown` is kept only for the effort that gave it. A reply that is not understood is an error.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,8 @@
-"""Ways to show that a formula has no solution."""
+"""Ways to show that a formula has no solution.
+
+Each asks about formulas that have a solution whenever the given one has, so `unsat` carries over. Any other answer
+shows nothing: a tactic can fail to prove a goal, but cannot refute it.
+"""
 
 from typing import Iterator
 
@@ -27,13 +31,19 @@ def splits(formula: Term) -> Iterator[tuple[Term, list[int]]]:
             yield inside[0], list(range(min(term.width, inside[0].width) + 1))
     for term in order:
         if is_hard(term) and term.args[-1].op == "var":
-            yield from ((term.args[-1], [sign << power for power in range(term.width)]) for sign in (1, -1))
+            for sign in (1, -1):
+                yield term.args[-1], [sign << power for power in range(term.width)]
 
 
 def cases(solver: Solver, formula: Term, steps: int) -> list[Term]:
-    """The formula at each value of the first variable that can only have a few; empty if there is none."""
-    for subject, numbers in dict.fromkeys((each, tuple(numbers)) for each, numbers in splits(formula)):
+    """The formula at each value of the first variable that can only have a few; empty if there is none.
+
+    `splits` only suggests the values. The cases are complete because the solver shows that no other gives a solution.
+    """
+    suggestions = dict.fromkeys((subject, tuple(numbers)) for subject, numbers in splits(formula))
+    for subject, numbers in suggestions:
         values = [subject.like(number) for number in numbers]
-        if is_impossible(solver, abstracted(formula & all_of(~equal(subject, each) for each in values)), steps):
+        is_another = all_of(~equal(subject, each) for each in values)
+        if is_impossible(solver, abstracted(formula & is_another), steps):
             return [substituted(formula, {subject: each}) for each in values]
     return []

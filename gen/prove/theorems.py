@@ -60,10 +60,10 @@ def claims_in(description: Description, rule: Rule) -> list[Claim]:
         if rule.kind == "rewrite":
             claims.append(rewrite_claim(description, rewrite_at(description, rule, types)))
             continue
+        claim_of = graph_claim if rule.kind in ("combine", "expand") else selection_claim
         for instance in instances_at(description, rule, types):
             try:
-                claims.append((graph_claim if rule.kind in ("combine", "expand") else selection_claim)(
-                    description, instance))
+                claims.append(claim_of(description, instance))
             except CannotMatch:
                 pass
     return claims
@@ -115,10 +115,12 @@ def trait_theorems(description: Description, target: str) -> Iterator[Theorem]:
     def commuting(op: str) -> list[Claim]:
         return list(operation_commutes(description, op, members(description, Name("anytype"), {})))
 
-    for inst in (each for each in description.declared.insts.values() if description.forms_of[each.name]):
-        for trait in (each for each in TRAITS if each in (*inst.words, *inst.words.get("is", []))):
-            yield Theorem(f"{target}/traits/{inst.name}.{trait}", inst.place,
-                          partial(trait_claims, description, inst.name, trait))
+    for inst in description.declared.insts.values():
+        stated = (*inst.words, *inst.words.get("is", []))
+        for trait in TRAITS:
+            if trait in stated and description.forms_of[inst.name]:
+                yield Theorem(f"{target}/traits/{inst.name}.{trait}", inst.place,
+                              partial(trait_claims, description, inst.name, trait))
     for name, op in description.declared.ops.items():
         if (name in description.target_ops) == (target != SHARED) and "kCommutes" in description.op_traits(name):
             yield Theorem(f"{target}/traits/{name}.commutes", op.place, partial(commuting, name))

@@ -1,4 +1,8 @@
-"""Claims about instructions alone: the traits that late passes rely on, and the rewrites after allocation."""
+"""Claims about instructions alone: the traits that late passes rely on, and the rewrites after allocation.
+
+After allocation two operands may be one register. So a register is a variable number here, and its contents are an
+uninterpreted function of that number, which covers every way in which operands may coincide.
+"""
 
 from dataclasses import replace
 from typing import Callable, Iterator
@@ -106,9 +110,10 @@ class Allocated(Interpreter):
         inputs = {operand.name: self.input(operand, expr) for operand, expr in operands
                   if operand.role == "in" or operand.sort != "reg"}
         results = Instruction(self.run, form, inputs).execute()
-        self.run.needs += [("a tied operand is in another register", equal(self.term(expr), self.term(exprs[at + 1])))
-                           for at, (operand, expr) in enumerate(operands)
-                           if operand.role == "inout" and operand.sort == "reg" and not may_untie]
+        for at, (operand, expr) in enumerate(operands):
+            if operand.role == "inout" and operand.sort == "reg" and not may_untie:
+                is_tied = equal(self.term(expr), self.term(exprs[at + 1]))
+                self.run.needs.append(("a tied operand is in another register", is_tied))
         return [(self.term(expr), with_upper_bits(form, operand, results[operand.name]))
                 for operand, expr in operands if operand.is_result]
 
@@ -139,8 +144,9 @@ def may_untie(description: Description, form: Form) -> Iterator[Claim]:
     allocated, operands = Allocated(run, {}, {}), own_operands(form)
     world.facts += [~equal(allocated.term(operands[0]), allocated.term(operands[1])),
                     *(in_limits(each, allocated.term(ref)) for each, ref in zip(machine_operands(form), operands))]
-    guards = [allocated.holds(each.guard) for each in rewrites(description)
-              if each.old is form and set(each.new.features) <= set(description.listed("untying_needs"))]
+    assured = set(description.listed("untying_needs"))
+    menders = [each for each in rewrites(description) if each.old is form and assured.issuperset(each.new.features)]
+    guards = [allocated.holds(each.guard) for each in menders]
     yield make_claim(form.name, world, run, [Goal("no rewrite mends it when it is untied", any_of(guards))], {})
 
 
@@ -166,5 +172,8 @@ TRAITS: dict[str, Callable[[Description, Form], Iterator[Claim]]] = {
 
 
 def trait_claims(description: Description, inst: str, trait: str) -> list[Claim]:
-    return [claim for form in description.forms_of[inst] if trait == "commutes" or trait in form.traits
-            for claim in TRAITS[trait](description, form)]
+    claims: list[Claim] = []
+    for form in description.forms_of[inst]:
+        if trait == "commutes" or trait in form.traits:
+            claims += TRAITS[trait](description, form)
+    return claims

@@ -2,6 +2,8 @@
 
 Those are a fixed few, among them every type that is legal on some target. A rule can tell others apart only by what it
 asks about types, so each set of answers that the few do not give adds the narrowest types that give it.
+
+This is a sample and no proof for all types: a rule that is wrong only at a width that is left out goes unnoticed.
 """
 
 import itertools
@@ -38,8 +40,13 @@ def is_member(of: Type, open_set: str) -> bool:
 
 
 def members(description: Description, kind: Expr, chosen: Choice) -> list[Type]:
-    return [description.type(member, {}) for part in operands_of("|", description.fold(kind, chosen))
-            for member in (map(Name, OPEN_SETS[str(part)].split()) if str(part) in OPEN_SETS else [part])]
+    found = []
+    for part in operands_of("|", description.fold(kind, chosen)):
+        if str(part) in OPEN_SETS:
+            found += [description.type(Name(name), {}) for name in OPEN_SETS[str(part)].split()]
+        else:
+            found.append(description.type(part, {}))
+    return found
 
 
 @cache

@@ -1,4 +1,12 @@
-"""Machine operands, and running one instruction on them."""
+"""Machine operands, and running one instruction on them.
+
+An instruction reads only the state from before it, and its changes take effect together. What its meaning does not say
+is arbitrary for a result, and for the bits of a register above a value's type. Flags, states and memory that it does
+not assign are taken to be unchanged, which tests/oracle checks on a processor.
+
+Registers and memory hold bits and never poison, so a value is frozen on its way in. The limits of an immediate and the
+alignment of an address are needs of the run: whoever uses the instruction has to meet them.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Mapping
@@ -153,8 +161,11 @@ class Instruction(Interpreter):
             return plain(operand.type, extract(given.bits, index * operand.type.size, operand.type.size))
 
         unaligned = replace(half, operands=[replace(each, align=1) for each in half.operands])
-        low, high = (Instruction(self.run, unaligned, {each.name: part(each, index) for each in half.operands
-                                                       if each.is_input}).execute() for index in (0, 1))
+        results = []
+        for index in (0, 1):
+            inputs = {each.name: part(each, index) for each in half.operands if each.is_input}
+            results.append(Instruction(self.run, unaligned, inputs).execute())
+        low, high = results
         return {name: plain(self.form.operand(name).type, concat(high[name].bits, low[name].bits)) for name in low}
 
 

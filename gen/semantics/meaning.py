@@ -1,4 +1,14 @@
-"""Runs a `means` clause, or any other expression, on terms."""
+"""Runs a `means` clause, or any other expression, on terms.
+
+An expression has three ways to give no one value, and they are not interchangeable:
+
+    undefined           Some bits, fixed once chosen. It becomes one of the run's `choices`
+    poison              No bits at all. It is a flag on each lane, which spreads to whatever is computed from that lane
+    assume(c) fails     The whole behaviour is undefined. The condition becomes one of the run's `needs`
+
+Unless its condition is constant, `when` chooses only between values: it runs both of its arms, and records the accesses
+and needs of both. A name or a function that is not known is an error, and never an arbitrary value.
+"""
 
 from functools import cache, reduce
 from typing import Callable, Mapping

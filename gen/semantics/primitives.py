@@ -1,6 +1,7 @@
 """Typed values, and the primitives that all meanings come down to. docs/proofs.md lists them.
 
-A primitive works on each lane, and its result is poison wherever an operand is.
+A primitive works on each lane, and its result is poison wherever an operand is. The bits of a poison lane mean
+nothing. Primitives are total and leave nothing open: whatever is undefined or may vary is said by the meanings.
 """
 
 from dataclasses import dataclass
@@ -99,13 +100,18 @@ def count_ones(a: Term) -> Term:
 
 @cache
 def trailing_zeros(a: Term) -> Term:
-    return reduce(lambda rest, at: choose(extract(a, at, 1), a.like(at), rest), reversed(range(a.width)),
-                  a.like(a.width))
+    count = a.like(a.width)
+    for at in reversed(range(a.width)):  # the lowest set bit has the last word
+        count = choose(extract(a, at, 1), a.like(at), count)
+    return count
 
 
 @cache
 def needed_bits(a: Term) -> Term:
-    return reduce(lambda rest, at: choose(extract(a, at, 1), a.like(at + 1), rest), range(a.width), a.like(0))
+    count = a.like(0)
+    for at in range(a.width):  # the highest set bit has the last word
+        count = choose(extract(a, at, 1), a.like(at + 1), count)
+    return count
 
 
 def as_signed(a: Term, bits: Term) -> Term:

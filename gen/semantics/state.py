@@ -1,4 +1,12 @@
-"""What a pattern or its replacement starts from, and what running it does: to flags, memory and control."""
+"""What a pattern or its replacement starts from, and what running it does: to flags, memory and control.
+
+Both sides share one `World`, so they see the same inputs, flags and memory. Each has a `Run`, which judges nothing: it
+records what was done, what was left open and what has to hold, and gen/prove/claims.py compares the records.
+
+Memory starts as an uninterpreted function from addresses to bytes. A read sees through the run's earlier writes by
+comparing addresses, so any two pointers may overlap. The exception is a frame slot that only the rule can reach: its
+bytes are kept apart, and its accesses are not recorded, since nothing else can observe them.
+"""
 
 from dataclasses import dataclass, field
 

@@ -2,6 +2,10 @@
 
 Equal terms are the same object. Making a term folds constants and drops plain identities, so a term over constants is
 a constant: that is also how terms are evaluated.
+
+Every identity here is trusted: it has to hold for all values at every width, since a goal that folds to true never
+reaches the solver. Division by zero and shifts past the width give what SMT-LIB says; making them undefined or poison
+is up to the meanings. A variable is known by its name and width alone, so two unknowns must never share those.
 """
 
 import operator
@@ -312,7 +316,10 @@ def evaluate(order: list[Term], values: Mapping[Term, int]) -> dict[Term, int]:
 
 
 class Functions:
-    """Uninterpreted functions. Each application is a new variable, unless its operands equal an earlier one's."""
+    """Uninterpreted functions. Each application is a new variable, unless its operands equal an earlier one's.
+
+    So equal operands give equal results and nothing else is known, with no quantifier or function in the query.
+    """
 
     def __init__(self) -> None:
         self.applications: dict[tuple[object, ...], dict[tuple[Term, ...], Term]] = {}
