@@ -182,6 +182,7 @@ class VerdictTest(FileTest):
         self.assertEqual([each.status for each in self.verdicts(list(statuses))], list(statuses.values()))
 
     def test_mutants_that_change_a_meaning_are_caught(self) -> None:
+        tried: dict[str, list[mutants.Outcome]] = {kind: [] for kind in mutants.MUTATIONS}
         for target, kind in itertools.product(target_names(), mutants.MUTATIONS):
             made = itertools.islice(mutants.mutants(load(target), theorems(target), kind, Random(1)), MUTANTS)
             outcomes = [mutants.judge(self.prover, *each) for each in made]
@@ -189,7 +190,11 @@ class VerdictTest(FileTest):
             print(f"{target}, {kind}: {caught} of {len(outcomes)} caught; the rest still hold")
             with self.subTest(target=target, kind=kind):
                 self.assertEqual([str(each) for each in outcomes if each.is_refuted and not each.is_caught], [])
-                self.assertGreater(caught, len(outcomes) / 4)
+                self.assertGreater(caught, 0)
+            tried[kind] += outcomes
+        # Many mutants are still right, above all those of guards, so one target's few say little about the share.
+        for kind, outcomes in tried.items():
+            self.assertGreater(sum(each.is_caught for each in outcomes), len(outcomes) / 4, kind)
 
 
 class CommandTest(FileTest):
