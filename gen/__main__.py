@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from .cpp.dispatch import Selection
 from .cpp.encoding import encoder
 from .cpp.graph import graph_rules
 from .cpp.rule_texts import rule_texts
-from .cpp.select import Selection
 from .cpp.tables import header, tables
 from .language.description import Description
 from .language.syntax import DescriptionError
@@ -18,7 +18,7 @@ def sources(description: Description) -> dict[str, str]:
     if description.target:
         files |= {"description.h": header(description), "tables.cpp": tables(description),
                   "encodings.cpp": encoder(description), "rule_texts.cpp": rule_texts(description)}
-        files |= {f"select{index}.cpp": text for index, text in enumerate(Selection(description).files())}
+        files |= Selection(description).files()
     return files
 
 

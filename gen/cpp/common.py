@@ -52,13 +52,14 @@ class Pool:
         self.items: list[str] = []
         self.starts: dict[tuple[str, ...], int] = {}
 
-    def span(self, items: list[str]) -> str:
-        if not items:
-            return "{}"
+    def start(self, items: list[str]) -> int:
         if (key := tuple(items)) not in self.starts:
             self.starts[key] = len(self.items)
             self.items += items
-        return f"{{{self.name}.data() + {self.starts[key]}, size_t{{{len(items)}}}}}"
+        return self.starts[key]
+
+    def span(self, items: list[str]) -> str:
+        return f"{{{self.name}.data() + {self.start(items)}, size_t{{{len(items)}}}}}" if items else "{}"
 
 
 def identifier(name: str) -> str:

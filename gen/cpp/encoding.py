@@ -3,8 +3,9 @@
 from ..language.description import Description, Form, Operand
 from ..language.syntax import Call, DescriptionError, Expr, Int
 from ..language.values import INTEGER_FUNCTIONS, Ref, Type
-from .common import GENERIC_INSTS, in_namespace, switch, text_by_opcode
+from .common import GENERIC_INSTS, array, in_namespace, switch, text_by_opcode
 from .select import Operands
+from .shapes import Shapes
 
 
 class FormOperands(Operands):
@@ -24,7 +25,7 @@ class FormOperands(Operands):
     def argument(self, value: Expr) -> str:
         if isinstance(value, Ref) and value.sort != "imm":
             return self.held(value)
-        return str(value.size) if isinstance(value, Type) else self.number(value)
+        return self.number(Int(value.size) if isinstance(value, Type) else value)
 
     def call(self, call: Call) -> str:
         """What no guard could say is asked of the encoder."""
@@ -100,14 +101,21 @@ def form_texts(description: Description) -> tuple[list[str], list[str]]:
 
 
 def encoder(description: Description) -> str:
-    cases = {}
+    pieces: list[list[str]] = [[] for _ in GENERIC_INSTS]
     for form in description.forms:
         try:
-            cases[form.name] = FormOperands(description, form).encoding()
+            pieces.append(FormOperands(description, form).encoding())
         except DescriptionError as error:
             raise form.inst.place.located(error) from None
-    body = ["void encode_described(Encoder& e, const Inst& inst) {", "const Operand* o = inst.data;",
-            *switch("inst.opcode", cases), 'fail("internal error: no encoding fits opcode {}", inst.opcode);', "}",
+    shapes = Shapes("kConstants", pieces)
+    cases = {str(number): [body] for number, body in enumerate(shapes.bodies)}
+    # GCC lets a field of zero pass for a null pointer, and so would pick the wrong one of two overloads.
+    body = ['#pragma GCC diagnostic error "-Wzero-as-null-pointer-constant"',
+            *shapes.table(), "struct Encoding { u16 shape, row; };",
+            *array("Encoding", "kEncodings", [f"{{{use.shape}, {use.row or 0}}}" for use in shapes.uses]),
+            "void encode_described(Encoder& e, const Inst& inst) {", "const Operand* o = inst.data;",
+            "const Encoding encoding = kEncodings[inst.opcode];", "const u32* k = kConstants.data() + encoding.row;",
+            *switch("encoding.shape", cases), 'fail("internal error: no encoding fits opcode {}", inst.opcode);', "}",
             *text_by_opcode("text_of", form_texts(description)[1])]
     includes = ["machine/rule_functions.h", f"{description.folder}/encoder.h"]
     return in_namespace(f"tessera::{description.target}", includes, body)

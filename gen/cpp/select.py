@@ -1,15 +1,16 @@
-"""C++ for selection rules, with the patterns and steps that they use, and for the table of what is supported."""
+"""C++ for one instance of a selection rule, or of a case of a pattern or a step."""
+
+import re
 
 from ..language.declarations import Definition
 from ..language.description import Description
-from ..language.halves import doubled_instance
-from ..language.instances import Instance, by_priority, typed_instances
+from ..language.instances import Instance
 from ..language.patterns import Pattern
-from ..language.syntax import Call, DescriptionError, Expr, Field, Int, Name
+from ..language.syntax import Call, DescriptionError, Expr, Field, Name
 from ..language.values import VOID, Ref, Type
-from .common import Expressions, PatternTests, in_namespace, in_turn, switch
+from .common import Expressions, PatternTests
 
-FILES = 4  # the matchers are spread over this many, to build in parallel
+RESULT_NAME = re.compile(r"\br\d+_\w+")
 
 
 class Operands(Expressions):
@@ -79,6 +80,7 @@ class SelectionRule(PatternTests, Operands):
     def __init__(self, description: Description, instance: Instance, matcher: Definition | None = None) -> None:
         super().__init__(description, instance)
         self.matcher = matcher
+        self.results: dict[str, str] = {}  # by the name of a Ref, an operand of an instruction emitted so far
         self.sole = {"n": "sole" if matcher and matcher.keyword == "step" else "false" if matcher else "true"}
 
     def argument(self, node: Pattern, held: str, index: int) -> str:
@@ -118,7 +120,10 @@ class SelectionRule(PatternTests, Operands):
             if value.sort == "record":
                 return [f"std::span<const Operand>({value.name})"]
             return [f"m.memory_of({value.name})"]
-        return [value.name] if isinstance(value, Ref) and value.sort == "node" else self.operands(value)
+        # Selector::emit makes operands of nodes and numbers, which keeps that code out of each rule.
+        return [re.sub(r"^(?:rule::node_operand\((\w+)\)|Operand::immediate\((.*)\))$",
+                       lambda match: match[1] or f"static_cast<i64>({match[2]})", text)
+                for text in self.operands(value)]
 
     def write_actions(self) -> None:
         for action in self.instance.actions:
@@ -126,10 +131,10 @@ class SelectionRule(PatternTests, Operands):
                 wanted = [each for each in action.form.operands if each.is_input]
                 inputs = [text for operand, value in zip(wanted, action.inputs)
                           for text in self.instruction_input(value, operand.sort == "record")]
-                opcode = f"{action.form.name} | {self.description.rule_numbers[self.instance.rule]}U << 16"
+                opcode = f"u32{{{action.form.name} | {self.description.rule_numbers[self.instance.rule]}U << 16}}"
                 self.bind(action.name, f"m.emit({', '.join([opcode, *inputs])})")
-                self.lines += [f"[[maybe_unused]] Operand& {action.name}_{each.name} = {action.name}[{each.first}];"
-                               for each in action.form.operands if each.is_result]
+                self.results |= {f"{action.name}_{each.name}": f"{action.name}[{each.first}]"
+                                 for each in action.form.operands if each.is_result}
             elif action.callee == "scratch":
                 self.bind(action.name, f"m.scratch({self.number(action.inputs[0])})")
             else:
@@ -167,6 +172,7 @@ class SelectionRule(PatternTests, Operands):
         self.finish_tests()
         self.write_actions()
         self.write_result()
+        self.lines = [RESULT_NAME.sub(lambda match: self.results[match[0]], line) for line in self.lines]
 
 
 def root_op(pattern: Pattern) -> str:
@@ -177,93 +183,3 @@ def root_op(pattern: Pattern) -> str:
 def key_pattern(root: Pattern) -> Pattern:
     """The node whose type tells most about which rules can apply."""
     return root.args[0] if root.args and root.type in (VOID, Type("i", 1)) else root
-
-
-def matcher_signature(matcher: Definition) -> str:
-    if matcher.keyword == "pattern":
-        return f"bool match_{matcher.name}(Selector& m, NodeId n, [[maybe_unused]] i64 space, Operand* out)"
-    result = "i64" if str(matcher.result) == "imm" else "Operand"
-    return f"{result} step_{matcher.name}(Selector& m, NodeId n, [[maybe_unused]] bool sole)"
-
-
-class Selection:
-    def __init__(self, description: Description) -> None:
-        self.description = description
-        self.names = Expressions(description)
-        written = typed_instances(description, "rule")
-        self.doubles = [(each, doubled_instance(description, each)) for each in written]
-        self.rules = by_priority(written + [double for _, double in self.doubles if double])
-        self.matchers = [each for each in description.declared.matchers.values() if each.keyword != "choice"]
-
-    def by_type(self, instances: list[Instance], matcher: Definition | None) -> list[str]:
-        """The instances of one operation. Those keyed on its result come apart from those keyed on an operand."""
-        lines = []
-        for subject, on_root in (("m[m.first_operand(n)].type", False), ("m[n].type", True)):
-            attempts: dict[str, list[list[str]]] = {}
-            for instance in instances:
-                key = key_pattern(instance.pattern)
-                if (key is instance.pattern) == on_root and isinstance(key.type, Type):
-                    block = SelectionRule(self.description, instance, matcher).block()
-                    attempts.setdefault(str(key.type.raw), []).append(block)
-            cases = {raw: in_turn(blocks) for raw, blocks in attempts.items()}
-            lines += switch(f"{subject}.raw()", cases) if cases else []
-        return lines
-
-    def by_op(self, instances: list[Instance]) -> dict[str, list[Instance]]:
-        groups: dict[str, list[Instance]] = {}
-        for instance in instances:
-            groups.setdefault(root_op(instance.pattern), []).append(instance)
-        return groups
-
-    def label(self, op: str) -> str:
-        return f"static_cast<unsigned>({self.names.op(op)})"
-
-    def matcher_function(self, matcher: Definition) -> list[str]:
-        instances = typed_instances(self.description, matcher.name)
-        groups = self.by_op(by_priority(instances) if matcher.keyword == "step" else instances)
-        others = groups.pop("", [])
-        if not any(each.guard == Int(1) for each in others):
-            raise DescriptionError(f"{matcher.place}: {matcher.name} needs a case that matches anything")
-        cases = {self.label(op): self.by_type(group, matcher) for op, group in groups.items()}
-        last = in_turn([SelectionRule(self.description, each, matcher).block() for each in others])
-        return [matcher_signature(matcher) + " {", *switch("static_cast<unsigned>(m[n].op)", cases), *last,
-                "__builtin_unreachable();", "}"]
-
-    def test_function(self, name: str, instances: list[Instance]) -> list[str]:
-        """Whether one of them has these types, and its features."""
-        tests: dict[str, dict[str, None]] = {}
-        for instance in instances:
-            root = instance.pattern
-            operand = root.args[0].type if root.args else VOID
-            parts = [f"result == {self.names.number(root.type)}", f"operand == {self.names.number(operand)}"]
-            parts += [f"(features & feature::{name}) != 0" for name in instance.features]
-            tests.setdefault(self.label(root_op(root)), {})[f"({' && '.join(parts)})"] = None
-        cases = {label: [f"return {' || '.join(ways)};"] for label, ways in tests.items()}
-        return [f"bool {name}(Op op, [[maybe_unused]] Type result, [[maybe_unused]] Type operand,",
-                "[[maybe_unused]] Features features) {",
-                *switch("static_cast<unsigned>(op)", cases), "return false;", "}"]
-
-    def by_halves(self) -> list[Instance]:
-        """The doubles of those operations that have one for each rule that folds no other operation."""
-        plain = [(each.pattern, double) for each, double in self.doubles
-                 if all(arg.kind != "op" for arg in each.pattern.args)]
-        lacking = {(root.op, root.op_types) for root, double in plain if not double}
-        return [double for root, double in plain if double and (root.op, root.op_types) not in lacking]
-
-    def files(self) -> list[str]:
-        groups = self.by_op(self.rules)
-        functions = [self.matcher_function(matcher) for matcher in self.matchers]
-        functions += [[f"bool select_{op}(Selector& m, NodeId n) {{", *self.by_type(group, None), "return false;", "}"]
-                      for op, group in groups.items()]
-        cases = {self.label(op): [f"return select_{op}(m, n);"] for op in groups}
-        functions.append(["bool select(Selector& m, NodeId n) {", *switch("static_cast<unsigned>(m[n].op)", cases),
-                          "return false;", "}", *self.test_function("works_by_halves", self.by_halves()),
-                          *self.test_function("supports", [each for each in self.rules if each.is_total])])
-        declarations = [f"{matcher_signature(matcher)};" for matcher in self.matchers if matcher.keyword == "step"]
-        declarations += [f"bool select_{op}(Selector& m, NodeId n);" for op in groups]
-        bodies = [list(declarations) for _ in range(FILES)]
-        for function in sorted(functions, key=len, reverse=True):
-            min(bodies, key=len).extend(function)
-        target = self.description.target
-        return [in_namespace(f"tessera::{target}", ["select/selector.h", f"targets/{target}/description.h"], body)
-                for body in bodies]

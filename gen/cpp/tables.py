@@ -4,10 +4,10 @@ from ..language.description import Description, Form, Operand
 from ..language.syntax import Expr, Str
 from ..language.values import VOID, Type
 from .common import GENERIC_INSTS, Expressions, Pool, array, identifier, in_namespace, switch, text_by_opcode
-from .encoding import form_texts
+from .dispatch import matcher_signature
+from .encoding import form_texts, text_parts
 from .intrinsics import IntrinsicTable
 from .rewrite import rewrite_function
-from .select import matcher_signature
 
 
 class Tables(Expressions):
@@ -49,13 +49,15 @@ class Tables(Expressions):
         return rows
 
     def operand_infos(self, operand: Operand) -> list[str]:
-        def info(role: str, reg_class: str, fixed: str = "", tie: int = 0) -> str:
+        def info(role: str, reg_class: str, fixed: str = "", tie: int = 0, compound: str = "none") -> str:
             return (f"{{{role}, {f'reg_class::{reg_class}' if reg_class else 'RegClassId::None'}, "
-                    f"{f'reg::{fixed}' if fixed else 'Reg::None'}, {tie}, {operand.type.bytes}}}")
+                    f"{f'reg::{fixed}' if fixed else 'Reg::None'}, {tie}, {operand.type.bytes}, compound::{compound}}}")
 
         if operand.sort == "record":
             fields = (self.description.alternatives(each, {}) for each in self.declared.records[operand.record].params)
-            return [info("Operand::kUse", str(kinds[0].get("reg_class", ""))) for kinds in fields]
+            first, *rest = (str(kinds[0].get("reg_class", "")) for kinds in fields)
+            return [info("Operand::kUse", first, compound=operand.record),
+                    *(info("Operand::kUse", each) for each in rest)]
         role = {"in": "Operand::kUse", "out": "Operand::kDef", "inout": "Operand::kDef"}.get(
             operand.role, "Operand::kDef | Operand::kEarly")
         infos = [info(role, operand.reg_class, operand.fixed)]
@@ -80,9 +82,10 @@ class Tables(Expressions):
                             for trait in sorted(form.traits)) or "0"
         pair = [form.operand(name) for name in form.inst.words.get("commutes", [])]
         commutes = [each.first + (each.role == "inout") for each in pair if each.sort == "reg"]
+        length = 1 + sum(part.count("; ") for part in text_parts(self.description, form) if isinstance(part, str))
         return (f'{{{self.mask(form.inst.words.get("clobbers", []))}, {self.features(form.features)}, '
                 f"{self.pools['MemoryForm'].span(self.memory_forms(form))}, {traits}, {len(infos)}, "
-                f"{{{', '.join(map(str, commutes if len(commutes) == 2 else (0, 0)))}}}, "
+                f"{{{', '.join(map(str, commutes if len(commutes) == 2 else (0, 0)))}}}, {length}, "
                 f"{self.pools['OperandInfo'].span(infos)}}}")
 
     def target_op(self, name: str) -> str:
@@ -102,7 +105,7 @@ class Tables(Expressions):
                 "return RegClassId::None;", "}"]
 
     def source(self) -> list[str]:
-        generic = [f'{{0, 0, {{}}, {f"InstInfo::{traits}" if traits else 0}, 0, {{0, 0}}, {{}}}}'
+        generic = [f'{{0, 0, {{}}, {f"InstInfo::{traits}" if traits else 0}, 0, {{0, 0}}}}'
                    for _, traits in GENERIC_INSTS]
         names = [name for name, _ in GENERIC_INSTS] + [form.name for form in self.description.forms]
         tables = [*array("RegInfo", "kRegisters", self.registers()), *array("RegClass", "kClasses", self.classes()),
@@ -110,7 +113,7 @@ class Tables(Expressions):
                   *array("TargetOp", "kOps", [self.target_op(name) for name in self.description.target_ops]),
                   *array("std::string_view", "kFeatureNames", [f'"{n}"' for n in self.declared.features.values()])]
         pairs = "".join(f"reg_class::{name}" for name in self.description.listed("pair_class")) or "RegClassId::None"
-        pools = [line for pool in self.pools.values() for line in array(pool.of, pool.name, pool.items)]
+        pools = [line for pool in self.pools.values() if pool.items for line in array(pool.of, pool.name, pool.items)]
         return [f"static_assert(kFirstOpcode == {len(GENERIC_INSTS)});", "namespace {", *pools, *tables,
                 *text_by_opcode("inst_name", [f'"{name}"' for name in names]),
                 *IntrinsicTable(self.description).source(), "}",
@@ -148,6 +151,7 @@ def header(description: Description) -> str:
     body = [*constants("reg", "Reg", list(declared.registers), "{}"),
             *constants("reg_class", "RegClassId", list(declared.classes), "{}"),
             *constants("feature", "Features", list(declared.features), "u64{{1}} << {}"),
+            *constants("compound", "u8", ["none", *declared.records], "{}"),
             *constants("variant", "u8", list(declared.variants), "{}"),
             *constants("op", "Op", description.target_ops, "static_cast<unsigned>(Op::FirstTarget) + {}"),
             "inline constexpr std::string_view kVariantTexts[] = {",
@@ -158,7 +162,8 @@ def header(description: Description) -> str:
             "const char* text_of(Opcode opcode);", "extern const char kRuleTexts[];",
             *(f"bool {name}(Op op, Type result, Type operand, Features features);"
               for name in ("supports", "works_by_halves")),
-            *(f"{matcher_signature(each)};" for each in declared.matchers.values() if each.keyword == "pattern"),
+            *(f"{matcher_signature(each).declaration()};" for each in declared.matchers.values()
+              if each.keyword == "pattern"),
             "NodeId combine(Lowering& lowering, const Node& root);",
             "NodeId expand(Lowering& lowering, const Node& root);",
             "bool select(Selector& m, NodeId n);", "void rewrite(MachineFunction& m, Inst& inst, bool flags_live);",

@@ -14,7 +14,7 @@ from .values import VOID, Evaluator, Ref, Type
 ROOT = Path(__file__).resolve().parents[2]
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
                    "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed", "loads", "stores",
-                   "writes_flags")
+                   "writes_flags", "predicated")
 BRACES = str.maketrans("<>", "{}")
 UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that no rule may use
 

@@ -10,12 +10,10 @@
 #include "driver/threads.h"
 #include "explain/page.h"
 #include "finish/asm/assembler.h"
+#include "finish/format/format.h"
 #include "ir/print.h"
 #include "jit/host.h"
 #include "lower/hooks.h"
-#include "object/assembly_writer.h"
-#include "object/coff/writer.h"
-#include "object/elf/writer.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -53,8 +51,7 @@ CodeOptions choose_code_options(const Options& options, const Module& module, co
   // As in llc, -march replaces the triple's own architecture. Here a version that agrees with it is kept.
   if (!code.triple.starts_with(options.architecture))
     code.triple.replace(0, code.triple.find('-'), options.architecture);
-  // Code for Windows is always independent of its position, and no symbol can be replaced.
-  code.relocation = target.emit->architecture().facts.is_coff ? Relocation::Pie : choose_relocation(options, module);
+  code.relocation = target.emit->format().is_always_pie() ? Relocation::Pie : choose_relocation(options, module);
   code.code_model = options.code_model.value_or(marked_code_model(module));
   if (options.for_jit) {
     code.for_jit = true;
@@ -135,13 +132,13 @@ class Compilation {
       if (assemble_statements(emitted, options_.assembler_arguments, file_.arena)) {
         diagnose_functions(emitted, diagnostics_);
         emit_module(emitted, file_);
-        return file_.architecture.facts.is_coff ? object::write_coff(file_) : object::write_elf(file_);
+        return emitted.hooks.format().write(file_);
       }
     }
     const EmittedModule emitted = compile_functions(Syntax::Text);
     diagnose_functions(emitted, diagnostics_);
     emit_module(emitted, file_);
-    if (wants_text) return object::write_assembly(file_).text;
+    if (wants_text) return emitted.hooks.format().write_text(file_).text;
     return assemble_module(emitted, file_, options_.assembler_arguments, diagnostics_);
   }
 

@@ -26,7 +26,8 @@ struct OperandInfo {
   RegClassId reg_class;
   Reg fixed;
   u8 tied_to;
-  u8 bytes;  // of the register's value, or of the memory that the address stands for
+  u8 bytes;     // of the register's value, or of the memory that the address stands for
+  u8 compound;  // if it is the first field of an operand that has several, which kind: one of the target's `compound`
 };
 
 struct InstInfo {
@@ -52,6 +53,7 @@ struct InstInfo {
     // With Target::three_address_needs it has another encoding, in which nothing is tied and memory need not be
     // aligned.
     kThreeAddress = 131072,
+    kPredicated = 262144,  // one instruction, which does nothing unless the condition in its last operand holds
   };
 
   UnitMask clobbers;
@@ -60,6 +62,7 @@ struct InstInfo {
   u32 traits;
   u8 operand_count;  // a call's registers follow these
   u8 commutes[2];    // two uses that may change places; equal if there are none
+  u8 length = 1;     // how many instructions it is in assembly text
   std::span<const OperandInfo> operands = {};
 
   bool is(unsigned trait) const { return (traits & trait) != 0; }
@@ -105,6 +108,8 @@ class MachineHooks {
   virtual std::span<const Operand> slot_address(const MachineFunction& function, SlotId slot) const = 0;
   // Before allocation: copies a value of a class that has no registers.
   virtual void copy_slot(MachineFunction& /*function*/, Vec<Inst>& /*out*/, SlotId /*to*/, SlotId /*from*/) const {}
+  // Before allocation: an opcode with the same operands and result that is also InstInfo::kSetsZeroFlag; else kNop.
+  virtual Opcode flag_setting_form(const MachineFunction& /*function*/, const Inst& /*inst*/) const { return kNop; }
   // Makes a conditional branch take the opposite way, if it can.
   virtual bool invert_branch(Inst& inst) const = 0;
 };
@@ -147,7 +152,7 @@ struct Target {
   const FrameHooks* frame;
   const EmitHooks* emit;
   std::span<const TargetPass> passes = {};  // in their order
-  const ShuffleForm* shuffles = nullptr;  // in the order to try them
+  const ShuffleForm* shuffles = nullptr;    // in the order to try them
   u32 shuffle_count = 0;
   u8 widest_spill_align = 16;  // no more than the stack has
 

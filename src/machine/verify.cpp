@@ -10,7 +10,10 @@ namespace {
 class Verifier {
  public:
   Verifier(const MachineFunction& function, Form form)
-      : function_(function), form_(form), target_(function.info.target), defined_(function.info.arena, function.vregs.size()) {}
+      : function_(function),
+        form_(form),
+        target_(function.info.target),
+        defined_(function.info.arena, function.vregs.size()) {}
 
   void run() {
     for (const BlockId id : function_.order) {

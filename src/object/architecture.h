@@ -28,8 +28,6 @@ class Architecture {
     std::array<std::string_view, 3> markers = {};
     u8 least_symbol_align = 1;          // unless a variable states its own
     bool has_addends_in_place = false;  // and not in the relocations; `apply` then adds to what a field holds
-    bool has_exception_index = false;   // ARM's, in the place of DWARF's unwind tables
-    bool is_coff = false;               // for x86-64 Windows, with its unwind tables
     // If the linkers have one: the relocation for a word with a thread-local variable's offset, and its text.
     std::pair<RelocType, std::string_view> tls_offset = {};
     // Likewise for 32 bits that lead to a function's entry in a linkage table, and its name.

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/core.h>
+
+#include <iterator>
+
 #include "object/object_file.h"
 
 namespace tessera::object {
@@ -23,7 +27,48 @@ struct AssemblyText {
   std::vector<size_t> atom_starts;  // offsets in the text
 };
 
-// Text for GNU as.
-AssemblyText write_assembly(const ObjectFile& file);
+// Text for GNU as. Each object format has a subclass, with the directives that differ.
+class AssemblyWriter {
+ public:
+  AssemblyText run() &&;
+
+ protected:
+  explicit AssemblyWriter(const ObjectFile& file) : file_(file) {}
+  ~AssemblyWriter() = default;
+
+  virtual u32 common_alignment(const Symbol& symbol) const = 0;  // as .comm takes it
+  // What is to be said of a symbol besides its binding and its value.
+  virtual void describe(const Symbol& symbol, std::string_view name) = 0;
+  virtual void give_size(std::string_view /*name*/, std::string_view /*size*/) {}
+  virtual void enter(SectionId section) = 0;
+  virtual std::string_view directive_for(const Reloc& reloc) const;
+
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += '\t';
+    fmt::vformat_to(std::back_inserter(text_), format, fmt::make_format_args(args...));
+    text_ += '\n';
+  }
+  std::string used(SymbolId id) const;
+  static std::string section_name(std::string_view name);
+
+  const ObjectFile& file_;
+
+ private:
+  void string_line(std::string_view directive, std::string_view bytes);
+  void reserve();
+  void declare(SymbolId id);
+  void bind(const Symbol& symbol);
+  void define_alias(SymbolId id);
+  void write_atom(const Atom& atom);
+  void write_idents(std::string_view strings);
+  void write_data(const Atom& atom);
+  void write_stub_distance(const Atom& atom, const Reloc& reloc);
+  void write_bytes(const Atom& atom, u64 from, u64 to);
+
+  std::string text_;
+  SectionId current_;
+  std::vector<bool> used_ = std::vector<bool>(file_.symbols.size());  // by data
+};
 
 }  // namespace tessera::object

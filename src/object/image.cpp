@@ -13,11 +13,11 @@ constexpr u64 kMaxFileBytes = u64{1} << 32;
 constexpr u64 kMaxSectionBytes = u64{1} << 62;
 constexpr u64 kMaxFileAlign = 64;  // a relocatable file is never mapped, so more would only waste room
 
-void Image::place_atoms(u64 header_bytes) {
+void Image::place_atoms(u64 header_bytes, bool has_long_sizes) {
   atom_offsets_.reserve(file_.atoms.size());
   for (const Atom& atom : file_.atoms) {
     PlacedSection& section = sections_[atom.section.index];
-    const u64 most = word_ == 4 || architecture_.facts.is_coff ? kMaxFileBytes - 1 : kMaxSectionBytes;
+    const u64 most = has_long_sizes ? kMaxSectionBytes : kMaxFileBytes - 1;
     if (atom.size > most || section.size + atom.align + atom.size > most)
       fail("section '{}' is too large", file_[atom.section].name);
     section.size = atom_offsets_.emplace_back(align_up(section.size, atom.align)) + atom.size;

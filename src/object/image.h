@@ -38,9 +38,9 @@ class Image {
         sections_(file.sections.size()),
         symbol_numbers_(file.symbols.size()) {}
 
-  // Leaves room for the headers, and adds the contents.
-  void fill(u64 header_bytes) {
-    place_atoms(header_bytes);
+  // Leaves room for the headers, and adds the contents. A long size has 64 bits, and any other 32.
+  void fill(u64 header_bytes, bool has_long_sizes) {
+    place_atoms(header_bytes, has_long_sizes);
     copy_contents();
   }
 
@@ -61,7 +61,7 @@ class Image {
   std::vector<u32> symbol_numbers_;
 
  private:
-  void place_atoms(u64 header_bytes);
+  void place_atoms(u64 header_bytes, bool has_long_sizes);
   void copy_contents();
   bool choose_data_relocation(const Atom& atom, Reloc& reloc);
   void relocate(SectionId place, const Reloc& reloc);

@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "object/byte_writer.h"
-#include "object/unwind/dwarf.h"
-#include "object/unwind/windows.h"
 #include "support/error.h"
 
 namespace tessera::object {
@@ -16,9 +14,10 @@ using Mark = Fragments::Mark;
 
 class Relaxer {
  public:
-  Relaxer(const Fragments& stream, const Architecture& architecture, u32 skew, Arena& scratch)
+  Relaxer(const Fragments& stream, const Architecture& architecture, StepEncoder encode_step, u32 skew, Arena& scratch)
       : stream_(stream),
         architecture_(architecture),
+        encode_step_(encode_step),
         skew_(skew),
         scratch_(scratch),
         gaps_(scratch),
@@ -178,8 +177,7 @@ class Relaxer {
         case Mark::Kind::Content: contents.push_back({offset, static_cast<Content>(mark.detail)}); break;
         case Mark::Kind::Unwind:
           const UnwindStep step{static_cast<UnwindStep::Kind>(mark.detail), mark.type, mark.value};
-          architecture_.facts.is_coff ? encode_prologue_step(offset, step, program)
-                                      : encode_unwind_step(architecture_, offset - unwound_to, step, program);
+          encode_step_(architecture_, {offset, unwound_to}, step, program);
           unwound_to = offset;
           break;
       }
@@ -189,6 +187,7 @@ class Relaxer {
 
   const Fragments& stream_;
   const Architecture& architecture_;
+  StepEncoder encode_step_;
   u32 skew_;
   Arena& scratch_;
   Vec<Gap> gaps_;
@@ -206,8 +205,9 @@ void pad(const Architecture& architecture, Content content, std::span<u8> bytes)
   std::ranges::fill(bytes, 0);
 }
 
-Code relax(const Fragments& stream, const Architecture& architecture, u32 skew, Arena& scratch, Arena& result) {
-  return Relaxer(stream, architecture, skew, scratch).run(result);
+Code relax(const Fragments& stream, const Architecture& architecture, StepEncoder encode_step, u32 skew, Arena& scratch,
+           Arena& result) {
+  return Relaxer(stream, architecture, encode_step, skew, scratch).run(result);
 }
 
 }  // namespace tessera::object

@@ -20,7 +20,17 @@ struct Code {
 // Fills a gap that follows such content.
 void pad(const Architecture& architecture, Content content, std::span<u8> bytes);
 
+// Where an unwind step takes effect, and where the one before it did.
+struct StepPlace {
+  u32 offset;
+  u32 previous;
+};
+// Appends a step to a function's program.
+using StepEncoder = void (*)(const Architecture& architecture, StepPlace place, const UnwindStep& step,
+                             std::string& program);
+
 // The code will start `skew` bytes past an address that is aligned to Code::align.
-Code relax(const Fragments& stream, const Architecture& architecture, u32 skew, Arena& scratch, Arena& result);
+Code relax(const Fragments& stream, const Architecture& architecture, StepEncoder encode_step, u32 skew, Arena& scratch,
+           Arena& result);
 
 }  // namespace tessera::object

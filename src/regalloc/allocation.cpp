@@ -96,11 +96,11 @@ void Allocation::unassign(RangeId id) {
   range.reg = webs[range.web].reg = Reg::None;
 }
 
-Reg Allocation::piece_at(const Web& web, Position at) {
-  const Piece* begin = web.first_piece;
-  const Piece* end = begin + web.piece_count;
-  const Piece* piece = std::partition_point(begin, end, [at](const Piece& each) { return each.to <= at; });
-  return piece != end && piece->from <= at ? piece->reg : Reg::None;
+Reg Allocation::holding_at(const Web& web, Position at) {
+  const Holding* begin = web.first_holding;
+  const Holding* end = begin + web.holding_count;
+  const Holding* holding = std::partition_point(begin, end, [at](const Holding& each) { return each.to <= at; });
+  return holding != end && holding->from <= at ? holding->reg : Reg::None;
 }
 
 Location Allocation::location_at(VReg value, Position at) const {

@@ -110,7 +110,7 @@ struct Use {
   u8 flags;
 };
 
-struct Piece {
+struct Holding {
   Position from;
   Position to;
   Reg reg;
@@ -123,12 +123,12 @@ struct Web {
   Segment* first_segment = nullptr;
   Use* first_use = nullptr;
   const Inst* remat = nullptr;  // if so, it has one value
-  Piece* first_piece = nullptr;
+  Holding* first_holding = nullptr;
   u32 segment_count = 0;
   u32 segment_capacity = 0;
   u32 use_count = 0;
   u32 use_capacity = 0;
-  u32 piece_count = 0;
+  u32 holding_count = 0;
   SlotId slot;
   VRegInfo info;
   Reg reg = Reg::None;     // if it is split, that of the range that got one last
@@ -206,9 +206,9 @@ struct Allocation {
   // Whether the function would have to save and restore a register that it so far leaves alone.
   bool needs_saving(UnitMask units) const { return (units & info.callee_saved & ~taken) != 0; }
 
-  // These three hold once ranges have become pieces.
-  Reg register_at(const Web& web, Position at) const { return web.split ? piece_at(web, at) : web.reg; }
-  static Reg piece_at(const Web& web, Position at);
+  // These three hold once ranges have become holdings.
+  Reg register_at(const Web& web, Position at) const { return web.split ? holding_at(web, at) : web.reg; }
+  static Reg holding_at(const Web& web, Position at);
   Location location_at(VReg value, Position at) const;
   // Where a move in the gap at `gap` finds a value.
   Location source_at(VReg value, Position gap) const;
@@ -247,14 +247,26 @@ Segment* segment_after(std::span<Segment> segments, Position at);
 
 class Trace;
 
-// The phases, in their order.
+// The phases, in their order. Only the last changes which instructions the function has.
+//
+// After         It holds that
+// number        each step has its positions, and each operand names the value that it copies, if it copies one
+// liveness      each value's segments cover every path from its definition to a use
+// coalesce      each value is in one web, and the segments of a web's values are disjoint
+// uses          each web is one range with its uses in order; fixed and clobbered registers are occupied at their steps
+// assign        each operand lies in a range with a register, or is folded into its web's slot or is rematerialised;
+//               two ranges that share a register unit never overlap
+// slots         a web that is live where no range holds it has a slot, unless it can be made again
+// connect       wherever a web changes its place, in a gap or on an edge, a move says so, and a store lies on each
+//               path from a definition to a reload
+// rewrite       every operand is physical, and the moves of each gap and edge are instructions
 void number_steps(Allocation& state);
 void find_live_segments(Allocation& state);
 void coalesce(Allocation& state);
 void collect_uses(Allocation& state);
 void assign_registers(Allocation& state);
 void assign_slots(Allocation& state);
-void connect_pieces(Allocation& state);
+void connect_holdings(Allocation& state);
 void rewrite_code(Allocation& state, Trace* trace);
 
 }  // namespace tessera::regalloc

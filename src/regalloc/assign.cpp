@@ -1,6 +1,11 @@
 // Gives ranges their registers. Long ranges choose first, and short ones fill the holes. A range that finds no
 // register free evicts lighter ones; if it cannot, it waits until all others have had their turn, and is then split
 // to fit what is left.
+//
+// The occupancy always agrees with the ranges that have a register, so no two of those overlap in a unit. The work
+// ends: a range evicts others only until it has been evicted kMostEvictions times, each split gives ranges of a greater
+// depth, and the deepest is `minimal`, covering one operand. Only such a range may force others out, and if the
+// operands of one instruction keep displacing each other, it is refused for needing more registers than there are.
 #include <algorithm>
 #include <array>
 

@@ -1,5 +1,13 @@
-// The state at a point is a set of facts, each saying that a register or a slot holds some bytes of a value. Joins
-// keep the facts that hold on every edge, and the uses are checked once nothing changes any more.
+// An abstract run of the allocated code, in which registers and slots hold the names of values.
+//
+// The state at a point is a set of facts, each saying that a place holds the low bytes of a value. A definition ends
+// the facts about its place and those that overlap it, and adds its own. A move copies the facts of its source, cut to
+// its width. An edge gives each parameter the facts of its argument, and ends those that it had from an earlier turn.
+// An undefined value is anywhere, and a whole copy is only another name for its source.
+//
+// States are ordered by what they promise. A block that is not yet reached promises everything, and a join keeps the
+// facts that hold on every edge, with the fewer bytes. So a block's state only shrinks, and the rounds end. What is
+// left holds on every path, and only then is each use checked: its place must hold all the bytes of its value.
 #include "regalloc/checker.h"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
-// Adds the moves, reloads and stores that join the pieces of each split web. The moves that the code itself asks for,
+// Adds the moves, reloads and stores that join the holdings of each split web. The moves that the code itself asks for,
 // into parameters, tied defs and fixed registers, are left to the rewriter, except for stores within a web.
 //
 // A value must be stored somewhere on each path from its definition to where it leaves its register. The cheapest
-// places are a minimum cut through the pieces, with the definitions as sources and memory as the sink.
+// places are a minimum cut through the holdings, with the definitions as sources and memory as the sink.
 #include <algorithm>
 
 #include "regalloc/allocation.h"
@@ -30,12 +30,12 @@ class Connector {
     cut_.clear();
     parts_.clear();
     stores_.clear();
-    const Piece* piece = web_->first_piece;
-    const Piece* const end = piece + web_->piece_count;
+    const Holding* holding = web_->first_holding;
+    const Holding* const end = holding + web_->holding_count;
     for (const Segment& segment : web_->segments()) {
-      const Piece* first = piece;
-      while (piece != end && piece->from < segment.to) ++piece;
-      walk(segment, {first, piece});
+      const Holding* first = holding;
+      while (holding != end && holding->from < segment.to) ++holding;
+      walk(segment, {first, holding});
     }
     for (u32 part = 0; part < parts_.size(); ++part) {
       const Block& block = state_.blocks[parts_[part].block];
@@ -46,7 +46,7 @@ class Connector {
   }
 
  private:
-  // What a piece has in one block.
+  // What a holding has in one block.
   struct Part {
     Position from;
     Position to;
@@ -82,24 +82,24 @@ class Connector {
       cut_.link(from, to, cost, 0);
   }
 
-  void walk(const Segment& segment, std::span<const Piece> pieces) {
+  void walk(const Segment& segment, std::span<const Holding> holdings) {
     const Value& value = state_.values[segment.value];
-    const bool starts_in_memory = pieces.empty() || pieces.front().from != segment.from;
+    const bool starts_in_memory = holdings.empty() || holdings.front().from != segment.from;
     if (starts_in_memory && segment.from == value.def && value.origin == Value::Origin::Tied && !parts_.empty() &&
         parts_.back().to == segment.from && parts_.back().value.index == value.source)
       store_last_part();
-    for (const Piece& piece : pieces) {
-      u32 block = state_.steps[step_of(piece.from)].block;
-      for (Position from = piece.from; from < piece.to;) {
+    for (const Holding& holding : holdings) {
+      u32 block = state_.steps[step_of(holding.from)].block;
+      for (Position from = holding.from; from < holding.to;) {
         const Block& within = state_.blocks[block];
         // A join gets a part of its own, so that one store after it can serve all its edges.
-        const Position to = from == within.start && within.in.size() > 1 ? from + 2 : std::min(piece.to, within.end);
-        add_part({from, to, segment.value, block, piece.reg});
+        const Position to = from == within.start && within.in.size() > 1 ? from + 2 : std::min(holding.to, within.end);
+        add_part({from, to, segment.value, block, holding.reg});
         from = to;
         block += to == within.end ? 1 : 0;
       }
-      const bool adjoins = &piece != &pieces.back() && (&piece)[1].from == piece.to;
-      if (piece.to != segment.to && !adjoins && piece.to != state_.block_at(piece.to - 1).end) store_last_part();
+      const bool adjoins = &holding != &holdings.back() && (&holding)[1].from == holding.to;
+      if (holding.to != segment.to && !adjoins && holding.to != state_.block_at(holding.to - 1).end) store_last_part();
     }
   }
 
@@ -203,7 +203,7 @@ class Connector {
 
 }  // namespace
 
-void connect_pieces(Allocation& state) {
+void connect_holdings(Allocation& state) {
   if (state.split_webs.empty()) return;
   Connector connector(state);
   for (const WebId id : state.split_webs) connector.connect(id);

@@ -18,7 +18,7 @@ void allocate_registers(MachineFunction& function, WorkLimit limit) {
   collect_uses(state);
   assign_registers(state);
   assign_slots(state);
-  connect_pieces(state);
+  connect_holdings(state);
   rewrite_code(state, trace ? &*trace : nullptr);
   if (trace) check_allocation(function, *trace);
 }

@@ -61,7 +61,7 @@ class Rewriter {
     for (; list != kNone; list = state_.moves[list].next) mover_.add(state_.moves[list].move);
   }
 
-  // A store within a web is not needed where the slot is up to date, which connect_pieces has worked out.
+  // A store within a web is not needed where the slot is up to date, which connect_holdings has worked out.
   void add_transfer(VReg to, Position at, VReg from, Position gap) {
     const bool within = state_.values[to].web == state_.values[from].web && !state_.is_fresh(from, gap);
     if (within && !state_.web_of(to).split) return;

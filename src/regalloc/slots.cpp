@@ -1,5 +1,5 @@
-// Lists the pieces that each split web has in registers, and gives a frame slot to those that leave a hole. Webs share
-// a slot when one ends before the other starts.
+// Lists the holdings that each split web has in registers, and gives a frame slot to those that leave a hole. Webs
+// share a slot when one ends before the other starts.
 #include <algorithm>
 
 #include "regalloc/allocation.h"
@@ -8,33 +8,33 @@
 namespace tessera::regalloc {
 namespace {
 
-void list_pieces(Allocation& state) {
-  const auto is_piece = [&](const Range& range) { return range.reg != Reg::None && state.webs[range.web].split; };
+void list_holdings(Allocation& state) {
+  const auto is_holding = [&](const Range& range) { return range.reg != Reg::None && state.webs[range.web].split; };
   for (const Range& range : state.ranges) {
-    if (is_piece(range)) state.webs[range.web].piece_count += range.segments.size();
+    if (is_holding(range)) state.webs[range.web].holding_count += range.segments.size();
   }
   for (const WebId id : state.split_webs) {
     Web& web = state.webs[id];
-    web.first_piece = state.arena.uninitialised<Piece>(web.piece_count);
-    web.piece_count = 0;
+    web.first_holding = state.arena.uninitialised<Holding>(web.holding_count);
+    web.holding_count = 0;
   }
   for (const Range& range : state.ranges) {
-    if (!is_piece(range)) continue;
+    if (!is_holding(range)) continue;
     Web& web = state.webs[range.web];
     for (const Segment& segment : range.segments)
-      web.first_piece[web.piece_count++] = {segment.from, segment.to, range.reg};
+      web.first_holding[web.holding_count++] = {segment.from, segment.to, range.reg};
   }
   for (const WebId id : state.split_webs) {
     const Web& web = state.webs[id];
-    std::sort(web.first_piece, web.first_piece + web.piece_count,
-              [](const Piece& left, const Piece& right) { return left.from < right.from; });
+    std::sort(web.first_holding, web.first_holding + web.holding_count,
+              [](const Holding& left, const Holding& right) { return left.from < right.from; });
   }
 }
 
 bool needs_slot(const Web& web) {
   u32 uncovered = 0;
   for (const Segment& segment : web.segments()) uncovered += segment.to - segment.from;
-  for (const Piece& piece : std::span(web.first_piece, web.piece_count)) uncovered -= piece.to - piece.from;
+  for (const Holding& holding : std::span(web.first_holding, web.holding_count)) uncovered -= holding.to - holding.from;
   return uncovered != 0 && web.remat == nullptr;
 }
 
@@ -51,7 +51,7 @@ bool ends_later(const Tenancy& left, const Tenancy& right) {
 
 void assign_slots(Allocation& state) {
   if (state.split_webs.empty()) return;
-  list_pieces(state);
+  list_holdings(state);
   Vec<u64> order(state.arena);
   for (const WebId id : state.split_webs) {
     if (needs_slot(state.webs[id])) order.push_back(u64{state.webs[id].first_segment->from} << 32 | id.index);

@@ -1,3 +1,12 @@
+// A range that is split is retired, and new ranges of the same web take over parts of it. Whatever they leave uncovered
+// is in the web's slot, so any choice of parts is correct as long as every operand is covered or folded. Two steps:
+//
+// 1. `carve` gives away nodes of the range's graph, a register at a time. The nodes where that register is busy are
+//    barred from its cut, so the new ranges are assigned at once and evict nothing.
+// 2. `cover_remaining_uses` puts each operand that is left in a short range, which goes back to compete.
+//
+// No new range equals the old one, and each is one deeper. At kDeepestSplit, or when the work runs out, `spill` makes
+// a minimal range of each operand, which is never split again.
 #include "regalloc/split.h"
 
 #include <algorithm>
@@ -134,14 +143,14 @@ void Splitter::take(Reg reg) {
     reach(seed);
     for (size_t i = 0; i < group_.size(); ++i) graph_.cut.each_neighbour(group_[i], reach);
     std::sort(group_.begin(), group_.end());
-    make_piece(group_, reg);
+    make_range(group_, reg);
   }
   Vec<Pull>& pulls = graph_.pulls;
   const auto is_served = [&](const Pull& pull) { return graph_.nodes[pull.node].taken; };
   pulls.resize(std::remove_if(pulls.begin(), pulls.end(), is_served) - pulls.begin());
 }
 
-void Splitter::make_piece(std::span<const u32> nodes, Reg reg) {
+void Splitter::make_range(std::span<const u32> nodes, Reg reg) {
   Vec<Segment> segments(state_.arena);
   Vec<Use> uses(state_.arena);
   for (const u32 id : nodes) {

@@ -26,7 +26,7 @@ class Splitter {
   Reg choose_register();
   Cost saving(const Choice& choice, Cost to_beat);
   void take(Reg reg);
-  void make_piece(std::span<const u32> nodes, Reg reg);
+  void make_range(std::span<const u32> nodes, Reg reg);
 
   void cover_remaining_uses();
   void cover_run(u32 first, u32 last);

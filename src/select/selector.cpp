@@ -44,6 +44,20 @@ bool Selector::paired(NodeId id, Op other) const {
   return false;
 }
 
+bool Selector::may_fold_load(NodeId id, bool sole) const {
+  const Node& load = graph[id];
+  // Rules take one pointer to mean one place, which it does only within an address space.
+  const Node& root = graph[root_.node];
+  if (root.op == Op::Store && root.access().address_space != load.access().address_space) return false;
+  return load.has(kIsFloating) ||
+         (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
+}
+
+bool Selector::aligned(NodeId id, u64 bytes, bool is_three_address) const {
+  if (is_three_address && has(target_.three_address_needs)) return true;
+  return (graph[id].op == Op::Address ? symbol_align(graph[id].symbol()) : graph[id].access().align()) >= bytes;
+}
+
 // Whoever defines a variable gives it at least the alignment that is stated, or else that of its type.
 u64 Selector::symbol_align(SymbolRef symbol) const {
   const Module& module = info.module;

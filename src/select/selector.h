@@ -23,18 +23,8 @@ class Selector : public rule::Matcher {
   }
   bool cheap(NodeId id) const;
   bool paired(NodeId id, Op other) const;
-  bool may_fold_load(NodeId id, bool sole) const {
-    const Node& load = graph[id];
-    // Rules take one pointer to mean one place, which it does only within an address space.
-    const Node& root = graph[root_.node];
-    if (root.op == Op::Store && root.access().address_space != load.access().address_space) return false;
-    return load.has(kIsFloating) ||
-           (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
-  }
-  bool aligned(NodeId id, u64 bytes, bool is_three_address = false) const {
-    if (is_three_address && has(target_.three_address_needs)) return true;
-    return (graph[id].op == Op::Address ? symbol_align(graph[id].symbol()) : graph[id].access().align()) >= bytes;
-  }
+  bool may_fold_load(NodeId id, bool sole) const;
+  bool aligned(NodeId id, u64 bytes, bool is_three_address = false) const;
   bool is_test(NodeId id) const {
     const Op op = graph[id].op;
     return op >= Op::FirstTarget ? graph[id].type == kI1 : op >= Op::SAddOverflow && op <= Op::FUne;
@@ -45,7 +35,7 @@ class Selector : public rule::Matcher {
 
   // Emits an instruction, given its inputs, and returns all its operands. The rule's number is above the opcode's bits.
   template <class... Inputs>
-  Operand* emit(u32 opcode, const Inputs&... inputs) {
+  [[gnu::noinline]] Operand* emit(u32 opcode, Inputs... inputs) {
     Operand all[kMostInputs];
     [[maybe_unused]] Operand* next = all;
     (put(next, inputs), ...);
@@ -99,6 +89,7 @@ class Selector : public rule::Matcher {
   };
 
   static void put(Operand*& next, NodeId id) { *next++ = rule::node_operand(id); }
+  static void put(Operand*& next, i64 number) { *next++ = Operand::immediate(number); }
   static void put(Operand*& next, const Operand& operand) { *next++ = operand; }
   static void put(Operand*& next, std::span<const Operand> parts) {
     for (const Operand& part : parts) *next++ = part;

@@ -1,5 +1,23 @@
-// One forward walk over machine code in SSA form, in which definitions come before uses. A needless instruction is
-// deleted, and what it defined is renamed in everything that follows.
+// Deletes the instructions that rules emit because each sees only its own pattern. It is one forward walk over SSA
+// code whose order has definitions before uses, so what a deleted instruction defined is renamed in all that follows.
+//
+// Two facts about selected code make it sound. A value never changes, so equal opcodes and inputs give equal results.
+// And flags never cross a block, so the last instruction in the block to write them, `flags_`, says all about them.
+//
+// 1. A copy, a freeze of a settled value, and a zero extension of a value whose upper bits are known to be zero become
+//    their operand, if one register class suits both.
+// 2. A pure instruction that repeats a recent one becomes that one, unless its own flags are used. Nothing is shared
+//    across a call, where it would need a callee-saved register.
+// 3. A compare goes if the flags hold its answer already: it repeats `flags_`, or it tests for zero what `flags_`
+//    computed. If the value's maker leaves the flags alone but has a form that sets them, it takes that form, provided
+//    that nothing between the two reads or writes flags.
+// 4. A chain is an instruction that writes the flags, and those after it that both read and write them, as in a wide
+//    sum. One that repeats the chain before it goes as a whole.
+// 5. A load, an operation and a store back to the same address become one instruction, once step 3 has left the store
+//    as the only user of the result. That waits until the walk has counted all uses.
+//
+// Whoever inherits the readers of flags also inherits Inst::kFlagsUsed, which later passes trust. An instruction with
+// a physical input is never taken for a repeat, since that register may have changed.
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -88,6 +106,7 @@ class Simplifier {
     mark_used_flags(block);
     ++stretch_;
     flags_ = last_load_ = nullptr;
+    first_in_block_ = block.insts.data();
     chain_.clear();
     earlier_chain_.clear();
     for (const VReg parameter : block.params) values_[parameter].maker = Maker::Edge;
@@ -127,6 +146,7 @@ class Simplifier {
     if (described.is(InstInfo::kReadsFlags) && !earlier_chain_.empty() && repeats_chain(inst, described)) return true;
     if (described.is(kImpure) && (inst.flags & Inst::kInvariant) == 0) return false;
     if (described.is(InstInfo::kWritesFlags) && flags_ != nullptr && reuse_flags(inst, described)) return true;
+    if (described.is(InstInfo::kTestsZero) && set_flags_early(inst, described)) return true;
     if (!described.is(InstInfo::kRemat | InstInfo::kShared)) return false;
     Recent& recent = recent_[hash(inst) % recent_.size()];
     if (recent.stretch == stretch_ && (inst.flags & Inst::kFlagsUsed) == 0 && same_inputs(*recent.inst, inst)) {
@@ -195,6 +215,24 @@ class Simplifier {
     return true;
   }
 
+  bool set_flags_early(Inst& test, const InstInfo& described) {
+    constexpr unsigned kReach = 4;  // some encodings are short only where the flags are dead
+    if (!test[0].is_virtual()) return false;
+    Inst* maker = &test;
+    for (unsigned passed = 0; passed < kReach && maker != first_in_block_; passed += maker->opcode != kNop ? 1 : 0) {
+      --maker;
+      if (target_[*maker].is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect)) return false;
+      if (maker->count == 0 || !(*maker)[0].is_def() || (*maker)[0].index != test[0].index) continue;
+      Inst setter = *maker;
+      setter.opcode = target_.machine->flag_setting_form(function_, *maker);
+      if (!has_tested(setter, test[0], described.operands[0].bytes)) return false;
+      *maker = setter;
+      note_flags(*maker, target_[setter]);
+      return reuse_flags(test, described);
+    }
+    return false;
+  }
+
   // Whether the chain that `inst` would end is the one before it over again. That one then does for both.
   bool repeats_chain(Inst& inst, const InstInfo& described) {
     const auto is_unused = [&](const Operand& each) { return !each.is_def() || values_[each.vreg()].uses == 0; };
@@ -253,9 +291,9 @@ class Simplifier {
     if (described.is(InstInfo::kStores | InstInfo::kSideEffect) || (inst.flags & Inst::kOrdered) != 0)
       last_load_ = nullptr;
     if (described.is(InstInfo::kWritesFlags)) note_flags(inst, described);
-    // Nothing is shared across a call, where it would need a callee-saved register.
     if (inst.site != 0) ++stretch_;
-    // Nor, under strict floating point, across what may change the rounding mode or clear an exception flag.
+    // Under strict floating point, nothing is shared across what may change the rounding mode or clear an exception
+    // flag.
     if (described.is(InstInfo::kSideEffect) && function_.info.global.attrs->strict_fp) {
       ++stretch_;
       flags_ = nullptr;
@@ -294,12 +332,12 @@ class Simplifier {
   const Target& target_;
   Table<VReg, Value> values_;
   Vec<Update> updates_{function_.info.arena};
-  // A chain is an instruction that writes the flags, and those after it that both read and write them.
   Vec<Inst*> chain_{function_.info.arena};
   Vec<Inst*> earlier_chain_{function_.info.arena};
   std::array<Recent, 32> recent_{};
-  u32 stretch_ = 0;            // counts runs of instructions with no call and no block boundary
-  Inst* flags_ = nullptr;      // the last instruction to write them
+  u32 stretch_ = 0;        // counts runs of instructions with no call and no block boundary
+  Inst* flags_ = nullptr;  // the last instruction to write them
+  const Inst* first_in_block_ = nullptr;
   Inst* last_load_ = nullptr;  // unless an effect has followed
   std::optional<bool> has_undefined_;
 };

@@ -65,7 +65,7 @@ std::string describe(FunctionInfo& info, const SymbolNames& names, const std::st
   context.out.bytes(std::vector<u8>(skipped));
   info.target.emit->encode(context, inst);
   const Architecture& architecture = info.target.emit->architecture();
-  const object::Code code = object::relax(context.out, architecture, 0, info.arena, info.arena);
+  const object::Code code = object::relax(context.out, architecture, nullptr, 0, info.arena, info.arena);
   const std::span<u8> bytes = info.arena.copy(code.bytes);
   if (architecture.facts.has_addends_in_place)
     for (object::Reloc& reloc : code.relocs)

@@ -90,7 +90,7 @@ class SymbolsTest(FileTest):
     def test_what_elf_cannot_hold_is_refused(self) -> None:
         for text, message in [
             ('@a = global i32 1, section ".bss.a"', "holds only zeros"),
-            ("$a = comdat largest\n@a = global i32 1, comdat", "selection kinds"),
+            ("$a = comdat largest\n@a = global i32 1, comdat", "a selection kind"),
             ("@a = appending global [1 x i32] [i32 1]", "appending"),
             ('@a = global i32 1\n@"\\01a" = global i32 2', "defined twice"),
             ("@a = constant [8589934592 x i8] zeroinitializer", "larger than"),

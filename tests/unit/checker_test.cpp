@@ -143,9 +143,9 @@ TEST_F(Checker, AnInstructionThatTakesTheBasePointer) {
 }
 
 TEST_F(Checker, ACallThatClobbersTheBasePointer) {
-  faulty_.select = [](Selector& m, NodeId n) {
-    if (m[n].op == Op::Call) m.info.sites[m[n].imm].clobbers |= m.info.target[m.info.base_pointer].units;
-    return x86::select(m, n);
+  faulty_.rewrite = [](MachineFunction& function, Inst& inst, bool) {
+    FunctionInfo& info = function.info;
+    if (inst.site != 0) info.sites[inst.site - 1].clobbers |= info.target[info.base_pointer].units;
   };
   expect_caught(realigned_with_words(), "after frame: internal error: a reserved register is read after it was");
 }

@@ -29,7 +29,7 @@ class Program {
     stream.branch(kForms, Label(to));
     branches_.emplace_back(here.index, to);
   }
-  Code relax(u32 skew = 0) { return object::relax(stream, architecture(), skew, arena_, arena_); }
+  Code relax(u32 skew = 0) { return object::relax(stream, architecture(), nullptr, skew, arena_, arena_); }
 
   bool branches_arrive(const Code& code) const {
     for (const auto& [from, to] : branches_) {

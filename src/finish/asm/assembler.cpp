@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "finish/asm/assembler_messages.h"
+#include "finish/format/format.h"
 #include "object/assembly_writer.h"
 #include "object/elf/reader.h"
 #include "support/error.h"
@@ -93,7 +94,7 @@ class StatementBatch {
     }
     stream.append(original, copied, original.position());
     function.locals = locals;
-    relax_function(stream, emitted_.module, emitted_.hooks.architecture(), scratch, kept, function);
+    relax_function(stream, emitted_.module, emitted_.hooks, scratch, kept, function);
     return true;
   }
 
@@ -154,15 +155,14 @@ bool assemble_statements(const EmittedModule& emitted, AssemblerArguments argume
 
 std::string assemble_module(const EmittedModule& emitted, const object::ObjectFile& file, AssemblerArguments arguments,
                             std::vector<Diagnostic>& diagnostics) {
-  const Architecture& architecture = emitted.hooks.architecture();
+  const ObjectFormat& format = emitted.hooks.format();
   std::vector<std::string> all(arguments.begin(), arguments.end());
-  if (const u32 format = file.debug_compression.format; format != 0 && !architecture.facts.is_coff)
-    all.emplace_back(format == ELFCOMPRESS_ZLIB ? "--compress-debug-sections=zlib" : "--compress-debug-sections=zstd");
-  const object::AssemblyText source = object::write_assembly(file);
+  format.add_assembler_arguments(file, all);
+  const object::AssemblyText source = format.write_text(file);
   Assembled assembled = run_assembler(source.text, emitted.hooks, all);
   locate_assembler_messages(assembled.messages, !assembled.image, emitted, file, source, diagnostics);
   if (!assembled.image) return {};
-  if (!architecture.facts.is_coff) object::check_elf_machine(*assembled.image, architecture);
+  format.check_assembled(*assembled.image, emitted.hooks.architecture());
   return std::move(*assembled.image);
 }
 

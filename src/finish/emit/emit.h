@@ -3,8 +3,8 @@
 
 #include "debug/function_debug.h"
 #include "finish/emit/emit_hooks.h"
-#include "finish/emit/exception_table.h"
 #include "finish/emit/symbol_names.h"
+#include "finish/unwind/exception_table.h"
 #include "object/relax.h"
 
 namespace tessera {
@@ -40,7 +40,7 @@ struct EmittedFunction {
   bool is_compact = false;
   bool runs_code_on_stack = false;
   bool has_unwind_entry = false;
-  std::span<const u8> index_program;    // for an exception index, if it has an unwind entry
+  std::span<const u8> unwind_summary;   // see UnwindFormat::summarise
   bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;
@@ -66,8 +66,8 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
 u32 prefix_bytes(const Module& module, const EmittedFunction& function);
 
 // Fills in `function.code`.
-void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
-                    Arena& kept, EmittedFunction& function);
+void relax_function(const Fragments& stream, const Module& module, const EmitHooks& hooks, Arena& scratch, Arena& kept,
+                    EmittedFunction& function);
 
 struct EmittedModule {
   const Module& module;

@@ -8,7 +8,9 @@
 
 namespace tessera {
 
+class ObjectFormat;
 class SymbolNames;
+class UnwindFormat;
 
 // The function and block being emitted. Block number N has label number N.
 class EmitContext {
@@ -71,6 +73,9 @@ class EmitHooks {
   explicit constexpr EmitHooks(const Facts& given) : facts(given) {}
 
   virtual const Architecture& architecture() const = 0;
+  // Each is one of finish/format/formats.h.
+  virtual const ObjectFormat& format() const = 0;
+  virtual const UnwindFormat& unwinding() const = 0;
 
   // Those whose assembler makes ELF of single statements.
   virtual const EmitHooks& for_statements() const { return *this; }

@@ -5,20 +5,15 @@
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
 #include "finish/frame/unwind.h"
+#include "finish/unwind/format.h"
 #include "machine/inline_asm.h"
 #include "machine/policy.h"
-#include "object/assembly_writer.h"
-#include "object/unwind/dwarf.h"
-#include "object/unwind/exception_index.h"
 #include "support/error.h"
 
 namespace tessera {
 namespace {
 
 bool is_compact(const FunctionInfo& info) { return (info.features & info.target.emit->facts.compact) != 0; }
-bool has_exception_index(const FunctionInfo& info) {
-  return info.target.emit->architecture().facts.has_exception_index;
-}
 
 u32 function_align(const FunctionInfo& info) {
   const EmitHooks::Facts& facts = info.target.emit->facts;
@@ -28,29 +23,6 @@ u32 function_align(const FunctionInfo& info) {
   const bool is_tight = is_exact || info.opt_size || info.min_size;
   return std::max(info.global.align,
                   u32{1} << (is_tight ? facts.least_function_align_log2 : facts.function_align_log2));
-}
-
-bool needs_unwind_entry(const Global& global) {
-  return global.attrs->uwtable || !global.attrs->no_unwind || global.personality;
-}
-
-bool is_coff(const FunctionInfo& info) { return info.target.emit->architecture().facts.is_coff; }
-
-// Whether its unwind steps are written, for exceptions or for a debugger.
-bool describes_frames(const FunctionInfo& info) {
-  if (is_coff(info)) return !info.global.attrs->naked;
-  return info.debug != nullptr || (needs_unwind_entry(info.global) && !has_exception_index(info));
-}
-
-bool has_invokes(const FunctionInfo& info) {
-  return info.global.personality &&
-         std::ranges::any_of(info.sites, [](const CallSite& site) { return site.landing_pad != nullptr; });
-}
-
-std::span<const u8> index_program(const MachineFunction& function, Arena& kept) {
-  Vec<UnwindStep> steps(function.info.arena);
-  for (const Inst& inst : function.steps_into_frame) steps.push_back(unwind::step_of(inst));
-  return object::encode_index_program(steps, kept);
 }
 
 std::span<const LocalSymbol> keep_locals(const MachineFunction& function, Arena& kept) {
@@ -105,8 +77,7 @@ class ByteSink {
   void finish(EmittedFunction& result) {
     const FunctionInfo& info = context_.info;
     result.needs_text = needs_text_;
-    if (pending_.empty())
-      return relax_function(context_.out, info.module, hooks_.architecture(), info.arena, kept_, result);
+    if (pending_.empty()) return relax_function(context_.out, info.module, hooks_, info.arena, kept_, result);
     Fragments stream(kept_, context_.out.label_count());
     stream.append(context_.out, {}, context_.out.position());
     result.pending = kept_.array(1, PendingCode{stream, pending_}).data();
@@ -125,20 +96,13 @@ class TextSink {
  public:
   TextSink(EmitContext& context, const SymbolNames& names, Arena& kept)
       : context_(context),
+        unwinding_(context.info.target.emit->unwinding()),
         names_(names),
         kept_(kept),
         mentioned_(context.info.arena),
         offsets_(context.info.arena),
         statements_(kept) {
-    if (is_coff(context.info)) {
-      if (describes_frames(context.info)) name_line(".seh_proc", context.info.symbol, "");
-      return;
-    }
-    if (has_exception_index(context.info)) text_ += "\t.fnstart\n";
-    if (describes_frames(context.info)) text_ += "\t.cfi_startproc\n";
-    if (has_invokes(context.info) && !has_exception_index(context.info))
-      object::print_personality(SymbolNames::stub(names.canonical(context.info.global.personality)),
-                                SymbolNames::exception_table(context.info.symbol), text_);
+    unwinding_.print_start(context.info, names, text_);
   }
 
   void align(unsigned log2) { fmt::format_to(std::back_inserter(text_), "\t.p2align\t{}\n", log2); }
@@ -150,7 +114,7 @@ class TextSink {
     label(which);
     offsets_.resize(which.index + 1, text_.size());
   }
-  void unwind(const UnwindStep& step) { object::print_unwind_step(step, text_); }
+  void unwind(const UnwindStep& step) { unwinding_.facts.print_step(step, text_); }
 
   void instruction(const Inst& inst) {
     note_symbols(inst);
@@ -169,14 +133,7 @@ class TextSink {
   }
 
   void finish(EmittedFunction& result) {
-    if (is_coff(context_.info) && !result.exceptions.is_empty()) {
-      name_line(".seh_handler", context_.info.global.personality, ", @unwind, @except\n\t.seh_handlerdata");
-      print(result.exceptions, context_.info.symbol, names_, text_);
-      text_ += "\t.seh_code\n";
-    }
-    if (describes_frames(context_.info)) text_ += is_coff(context_.info) ? "\t.seh_endproc\n" : "\t.cfi_endproc\n";
-    if (has_exception_index(context_.info))
-      object::print_index_entry(result.has_unwind_entry, result.index_program, handler_text(result.exceptions), text_);
+    unwinding_.print_end(context_.info, names_, result, text_);
     for (const BlockLabel& label : result.labels) {
       text_.append("\t.set\t").append(names_[label.symbol]).append(", ");
       context_.print_label(Label(label.block.index), text_);
@@ -189,25 +146,13 @@ class TextSink {
   }
 
  private:
-  void name_line(std::string_view directive, SymbolId symbol, std::string_view rest) {
-    names_.print(context_.info, symbol, text_.append("\t").append(directive).append("\t"));
-    text_.append(rest).append("\n");
-  }
-
-  std::string handler_text(const ExceptionTable& table) const {
-    if (table.is_empty()) return {};
-    std::string text = "\t.personality\t";
-    names_.print(context_.info, context_.info.global.personality, text);
-    print(table, context_.info.symbol, names_, text += "\n\t.handlerdata\n");
-    return text;
-  }
-
   void note_symbols(const Inst& inst) {
     for (const Operand& operand : inst.operands())
       if (operand.kind == Operand::Kind::Symbol) mentioned_.push_back(SymbolId(operand.index));
   }
 
   EmitContext& context_;
+  const UnwindFormat& unwinding_;
   const SymbolNames& names_;
   Arena& kept_;
   Vec<SymbolId> mentioned_;
@@ -309,13 +254,14 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
   const MachineFunction& function = context.function;
   const std::span<bool> is_placed = context.info.arena.array<bool>(function.blocks.size());
   u32 statements = 0;
-  const bool unwinds = describes_frames(context.info);
+  const UnwindFormat& unwinding = context.info.target.emit->unwinding();
+  const bool unwinds = unwinding.wants_steps(context.info);
   DebugLabels points(result.debug);
   const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
   bool is_frameless = true;
   std::optional<ExceptionTableBuilder> exceptions;
   if (has_invokes(context.info))
-    note_call(context, nullptr, exceptions.emplace(function.info, has_exception_index(context.info)), sink);
+    note_call(context, nullptr, exceptions.emplace(function.info, unwinding.facts.has_word_filters), sink);
   for (const BlockId id : function.order) {
     const MachineBlock& block = function.blocks[id];
     context.block = id;
@@ -325,7 +271,7 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
     if (changes_state && std::exchange(is_frameless, block.starts_frameless) != block.starts_frameless)
       for (const Inst& step : is_frameless ? function.steps_out_of_frame : function.steps_into_frame)
         sink.unwind(unwind::step_of(step));
-    const bool brackets = unwinds && !is_coff(context.info) && id != function.order.back() &&
+    const bool brackets = unwinds && unwinding.facts.follows_epilogues && id != function.order.back() &&
                           has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
     emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, sink);
@@ -374,7 +320,7 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   if (info.marks->entry_count)
     for (const BlockId id : function.order)
       result.most_frequency = std::max(result.most_frequency, function.blocks[id].frequency);
-  if (result.has_unwind_entry && has_exception_index(info)) result.index_program = index_program(function, kept);
+  if (result.has_unwind_entry) result.unwind_summary = info.target.emit->unwinding().summarise(function, kept);
   EmitContext context(function, names);
   if (info.debug != nullptr) {
     debug::FunctionDebug& described = debug::describe_function(function, kept);
@@ -396,9 +342,10 @@ u32 prefix_bytes(const Module& module, const EmittedFunction& function) {
   return module[function.symbol].initializer.bytes.size() + (check ? sizeof *check : 0);
 }
 
-void relax_function(const Fragments& stream, const Module& module, const Architecture& architecture, Arena& scratch,
-                    Arena& kept, EmittedFunction& function) {
-  function.code = object::relax(stream, architecture, prefix_bytes(module, function), scratch, kept);
+void relax_function(const Fragments& stream, const Module& module, const EmitHooks& hooks, Arena& scratch, Arena& kept,
+                    EmittedFunction& function) {
+  function.code = object::relax(stream, hooks.architecture(), hooks.unwinding().facts.encode_step,
+                                prefix_bytes(module, function), scratch, kept);
   function.align = std::max(function.align, function.code.align);
   const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
   const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.exceptions.is_empty() ||

@@ -6,13 +6,10 @@
 #include "debug/module_debug.h"
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
-#include "finish/emit/exception_atoms.h"
-#include "finish/emit/notes.h"
-#include "finish/emit/sections.h"
+#include "finish/format/format.h"
+#include "finish/unwind/format.h"
 #include "object/byte_writer.h"
 #include "object/unwind/dwarf.h"
-#include "object/unwind/exception_index.h"
-#include "object/unwind/windows.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -73,8 +70,10 @@ class ModuleEmitter {
         names_(emitted.names),
         is_text_(emitted.syntax == Syntax::Text),
         file_(file),
-        sections_(emitted, file),
-        exceptions_(emitted, sections_, file) {}
+        format_(emitted.hooks.format()),
+        unwinding_(emitted.hooks.unwinding()),
+        sections_(format_.sections(emitted, file)),
+        tables_(emitted, *sections_, file) {}
 
   void run() {
     const std::string_view path = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
@@ -89,16 +88,14 @@ class ModuleEmitter {
     for_each_emitted(Global::Kind::Ifunc, &ModuleEmitter::add_alias);
     for_each_emitted(Global::Kind::Alias, &ModuleEmitter::add_alias);
     define_local_aliases();
-    add_notes(emitted_, file_);
+    format_.add_notes(emitted_, file_);
     if (!is_text_) emitted_.hooks.describe(module_, emitted_.options, emitted_.features, file_);
-    object::add_unwind_table(file_, unwound_);
+    unwinding_.finish(tables_);
     if (!module_.debug.units.empty()) add_debug_information();
   }
 
  private:
   object::SymbolId symbol_of(SymbolId global) const { return object::SymbolId(names_.canonical(global).index); }
-
-  bool is_coff() const { return file_.architecture.facts.is_coff; }
 
   void for_each_emitted(Global::Kind kind, void (ModuleEmitter::*add)(SymbolId)) {
     for (SymbolId id(0); id.index < module_.globals.size(); ++id.index)
@@ -113,10 +110,7 @@ class ModuleEmitter {
       const Global& global = module_[id];
       Symbol symbol{names_[id], binding_of(global), kind_of(global), visibility_of(global)};
       symbol.address_matters = global.address_matters && global.tls == TlsModel::None;
-      if (is_coff() && symbol.binding == Symbol::Binding::Weak && global.comdat && is_emitted(global))
-        symbol.binding = Symbol::Binding::Global;
-      if (is_coff() && symbol.kind == Symbol::Kind::Ifunc)
-        unsupported("the ifunc '{}' is not supported on Windows", symbol.name);
+      format_.adapt(global, symbol);
       if (is_text_ && symbol.binding != Symbol::Binding::Temporary && SymbolNames::is_reserved(symbol.name))
         unsupported("assembly text keeps the name '{}' for a label of its own", symbol.name);
       file_.add(names_.canonical(id) == id ? symbol : Symbol{});
@@ -144,7 +138,7 @@ class ModuleEmitter {
   // Functions.
 
   void add_function(EmittedFunction& function) {
-    Atom atom{.section = sections_.for_function(function),
+    Atom atom{.section = sections_->for_function(function),
               .align = function.align,
               .symbol = symbol_of(function.symbol),
               .size = function.code.bytes.size(),
@@ -171,7 +165,7 @@ class ModuleEmitter {
     code_start_ = is_text_ ? object::SymbolId() : file_.add(Symbol{.atom = id});
     if (function.debug != nullptr) note_described(function, id);
     if (!is_text_) return link_code(function, id);
-    if (!function.exceptions.is_empty()) exceptions_.add_text(function);
+    if (!function.exceptions.is_empty()) unwinding_.add_handler_text(tables_, function);
     for (const SymbolId mentioned : function.mentioned)
       if (const object::SymbolId symbol = resolve(function, mentioned)) file_[symbol].mentioned = true;
   }
@@ -184,19 +178,7 @@ class ModuleEmitter {
       file_[symbol_of(label.symbol)].atom = atom;
       file_[symbol_of(label.symbol)].offset = function.code.labels[label.block.index];
     }
-    const object::Handler handler =
-        function.exceptions.is_empty() ? object::Handler() : exceptions_.handler_of(function);
-    if (file_.architecture.facts.has_exception_index) {
-      const auto name = [this](std::string_view routine) { return external(routine); };
-      object::add_index_entry(file_, code_start_, function.has_unwind_entry, function.index_program, handler, name);
-    } else if (is_coff()) {
-      if (!function.code.unwind_program.empty())
-        object::add_function_entry(file_, code_start_, function.code.unwind_program, handler);
-    } else if (function.has_unwind_entry) {
-      unwound_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program, handler.personality,
-                          handler.table.symbol});
-      if (handler.personality) file_.add(handler.table);
-    }
+    unwinding_.add_entry(tables_, function, code_start_);
   }
 
   // A function's own symbols come into being when its code first refers to them.
@@ -206,28 +188,21 @@ class ModuleEmitter {
     object::SymbolId& symbol = local_symbols_[number];
     const LocalSymbol& local = function.locals[number];
     if (symbol || local.kind == LocalSymbol::Kind::Label) return symbol;
-    if (local.kind == LocalSymbol::Kind::External) return symbol = external(local.name);
-    if (local.kind == LocalSymbol::Kind::Stub) return symbol = exceptions_.stub_of(local.global);
+    if (local.kind == LocalSymbol::Kind::External) return symbol = tables_.external(local.name);
+    if (local.kind == LocalSymbol::Kind::Stub) return symbol = tables_.stub_of(local.global);
     symbol = add_temporary(SymbolNames::local_name(function.symbol, number));
     if (local.kind == LocalSymbol::Kind::JumpTable) {
       add_jump_table(function, local.entries, symbol);
     } else {
       const u64 size = local.bytes.size();
       const u32 align = std::max<u32>(local.align, file_.architecture.facts.least_symbol_align);
-      file_.add(Atom{sections_.for_constant(size, align), align, symbol, size, local.bytes});
+      file_.add(Atom{sections_->for_constant(size, align), align, symbol, size, local.bytes});
     }
     return symbol;
   }
 
-  object::SymbolId external(std::string_view name) {
-    if (const SymbolId global = names_.find(name)) return symbol_of(global);
-    object::SymbolId& symbol = externals_[name];
-    if (!symbol) symbol = file_.add(Symbol{name, Symbol::Binding::Global});
-    return symbol;
-  }
-
   void add_jump_table(const EmittedFunction& function, std::span<const u32> blocks, object::SymbolId table) {
-    Atom atom{sections_.for_jump_table(function), kJumpTableEntryBytes, table};
+    Atom atom{sections_->for_jump_table(function), kJumpTableEntryBytes, table};
     if (is_text_) {
       std::string text;
       for (const u32 block : blocks) {
@@ -250,27 +225,21 @@ class ModuleEmitter {
 
   // Debug information.
 
-  bool has_unwind_table_entry(const EmittedFunction& function) const {
-    return is_coff() || (function.has_unwind_entry && !file_.architecture.facts.has_exception_index);
-  }
-
   void note_described(const EmittedFunction& function, AtomId atom) {
     described_.push_back({function.debug, function.symbol, atom,
                           function.code.labels.subspan(function.debug->first_label), code_start_,
                           SymbolNames::block_prefix(function.symbol)});
-    if (!is_text_ && !has_unwind_table_entry(function))
+    if (!is_text_ && !unwinding_.serves_debuggers(function))
       debug_frames_.push_back({code_start_, function.code.bytes.size(), function.code.unwind_program});
   }
 
   void add_debug_information() {
-    if (is_coff() && module_.flag("CodeView") != 0)
-      unsupported("CodeView debug information is not supported: ask for DWARF");
     std::vector<object::SymbolId> symbols;
     for (SymbolId id(0); id.index < module_.globals.size(); ++id.index) symbols.push_back(symbol_of(id));
     debug::write_debug(module_, described_, symbols, is_text_, file_);
     object::add_debug_frames(file_, debug_frames_);
     // An assembler puts the frames of all functions in the same section.
-    const auto unwinds = [this](const EmittedFunction& function) { return has_unwind_table_entry(function); };
+    const auto unwinds = [this](const EmittedFunction& function) { return unwinding_.serves_debuggers(function); };
     if (is_text_ && !described_.empty() && std::ranges::none_of(emitted_.functions, unwinds))
       file_.preamble = file_.arena.copy(fmt::format("{}\n\t.cfi_sections\t.debug_frame", file_.preamble));
   }
@@ -296,8 +265,8 @@ class ModuleEmitter {
 
   void add_variable(SymbolId id) {
     const Global& global = module_[id];
-    if (global.name == "llvm.global_ctors") return add_initialisers(global, ".init_array");
-    if (global.name == "llvm.global_dtors") return add_initialisers(global, ".fini_array");
+    if (global.name == "llvm.global_ctors") return add_initialisers(global, SectionChooser::List::Constructors);
+    if (global.name == "llvm.global_dtors") return add_initialisers(global, SectionChooser::List::Destructors);
     if (global.section == "llvm.metadata" || global.name == "llvm.used" || global.name == "llvm.compiler.used") return;
     if (global.linkage == Linkage::Appending)
       unsupported("the appending variable '{}' has no meaning to Tessera", global.name);
@@ -315,7 +284,7 @@ class ModuleEmitter {
       }
       symbol.binding = Symbol::Binding::Weak;  // the nearest that a symbol with a section can come
     }
-    const object::SectionId section = sections_.for_variable(id, align);
+    const object::SectionId section = sections_->for_variable(id, align);
     if (file_[section].kind == Section::Kind::Zeros && !is_all_zeros(global.initializer))
       fail("'{}' is not zero, but its section '{}' holds only zeros", global.name, global.section);
     TESSERA_CHECK(global.initializer.bytes.size() <= size);
@@ -354,20 +323,19 @@ class ModuleEmitter {
     return initialisers;
   }
 
-  void add_initialisers(const Global& list, std::string_view array) {
-    constexpr u64 kLastPriority = 65535;
+  void add_initialisers(const Global& list, SectionChooser::List which) {
     std::vector<Initialiser> initialisers = read_initialisers(list);
     std::ranges::sort(initialisers, {},
                       [](const auto& each) { return std::pair(each.priority, each.function.offset); });
-    if (is_coff())
-      std::ranges::reverse(initialisers);  // MinGW runs constructors from the last, and destructors from the first
+    if (sections_->runs_constructors_backwards()) std::ranges::reverse(initialisers);
     for (auto& [priority, function, key] : initialisers) {
       if (key && !is_emitted(module_[key])) continue;  // whoever defines the key also runs this
       function.offset = 0;
-      file_.add(Atom{.section = sections_.for_initialiser(array, std::min(priority, kLastPriority), key),
-                     .align = file_.architecture.facts.pointer_bytes,
-                     .size = function.bytes,
-                     .relocs = file_.arena.array(1, convert(function))});
+      file_.add(
+          Atom{.section = sections_->for_initialiser(which, std::min(priority, SectionChooser::kDefaultPriority), key),
+               .align = file_.architecture.facts.pointer_bytes,
+               .size = function.bytes,
+               .relocs = file_.arena.array(1, convert(function))});
     }
   }
 
@@ -386,8 +354,8 @@ class ModuleEmitter {
 
   void define_number(SymbolId alias) {
     Symbol& symbol = file_[symbol_of(alias)];
-    if (is_coff() || symbol.binding == Symbol::Binding::Temporary)
-      unsupported("the absolute symbol '{}' is not supported if it is private or on Windows", symbol.name);
+    if (symbol.binding == Symbol::Binding::Temporary)
+      unsupported("the absolute symbol '{}' is not supported if it is private", symbol.name);
     symbol.is_absolute = true;
     symbol.offset = module_[alias].target_offset;
   }
@@ -411,11 +379,11 @@ class ModuleEmitter {
   const SymbolNames& names_;
   bool is_text_;
   object::ObjectFile& file_;
-  SectionChooser sections_;
-  ExceptionAtoms exceptions_;
+  const ObjectFormat& format_;
+  const UnwindFormat& unwinding_;
+  std::unique_ptr<SectionChooser> sections_;
+  UnwindTables tables_;
   std::vector<object::SymbolId> code_symbols_;  // by global: the symbol through which code reaches it
-  tsl::robin_map<std::string_view, object::SymbolId> externals_;
-  std::vector<object::UnwoundFunction> unwound_;
   std::vector<object::UnwoundFunction> debug_frames_;
   std::vector<debug::PlacedFunction> described_;
   // Of the function being added.

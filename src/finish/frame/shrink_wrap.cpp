@@ -1,8 +1,17 @@
-// The frameless region is a loop-free part of the function that holds the entry and all of its own predecessors.
-// Control leaves it by returning, or through a prologue, and never comes back.
+// Lets the early exits of a function run before its prologue.
 //
-// The allocator puts long-lived values in callee-saved registers from the start. Within the region they move to
-// other registers, and each prologue is followed by the copies that put them back.
+// The frameless region is a loop-free part of the function that holds the entry and all of its own predecessors.
+// Control leaves it by returning, or through a prologue, and never comes back. So each path runs at most one prologue,
+// and every block is either always framed or never. A short return that framed code reaches too is copied to keep that.
+//
+// Nothing in the region calls, names a slot or a reserved register, or writes a callee-saved one. The allocator puts
+// long-lived values in callee-saved registers from the start, so within the region each of those is renamed:
+//
+// - to the register of which it only ever holds a copy, if that one lasts, and the copy is put off; or else
+// - to a register that the region and its returns never mention.
+//
+// Each prologue is followed by the copies that put the values back. Their sources are not callee-saved and their
+// destinations are, so they may go in any order.
 #include "finish/frame/shrink_wrap.h"
 
 #include <algorithm>

@@ -58,7 +58,7 @@ class CoffWriter : Image {
       : Image(file), is_big_(file.sections.size() > kMostPlainSections), table_(symbols_, false) {}
 
   std::string run() && {
-    fill((is_big_ ? kBigHeaderBytes : kHeaderBytes) + kSectionHeaderBytes * sections_.size());
+    fill((is_big_ ? kBigHeaderBytes : kHeaderBytes) + kSectionHeaderBytes * sections_.size(), /*has_long_sizes=*/false);
     for (const Section& section : file_.sections) name_offsets_.push_back(add_string(section.name));
     write_symbols();
     std::string headers;

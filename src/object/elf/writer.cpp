@@ -54,7 +54,7 @@ class ElfWriter : Image {
   explicit ElfWriter(const ObjectFile& file) : Image(file), signatures_(file.groups.size()) {}
 
   std::string run() && {
-    fill(size_of<Elf32_Ehdr, Elf64_Ehdr>());
+    fill(size_of<Elf32_Ehdr, Elf64_Ehdr>(), /*has_long_sizes=*/word_ == 8);
     number_sections();
     if (file_.debug_compression.format != 0) compress_debug_sections();
     if (file_.lists_significant_addresses) want_significant_sections();

@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "object/byte_writer.h"
-#include "object/unwind/windows.h"
 
 namespace tessera::object {
 namespace {
@@ -153,9 +152,10 @@ class TableWriter {
 
 }  // namespace
 
-void encode_unwind_step(const Architecture& architecture, u32 advance, const UnwindStep& step, std::string& program) {
+void encode_unwind_step(const Architecture& architecture, StepPlace place, const UnwindStep& step,
+                        std::string& program) {
   ByteWriter out(program, architecture.facts.big_endian);
-  encode_advance(out, advance / architecture.facts.unwind.code_align);
+  encode_advance(out, (place.offset - place.previous) / architecture.facts.unwind.code_align);
   encode_step(out, architecture.facts.unwind, step);
 }
 
@@ -170,7 +170,7 @@ void print_unwind_step(const UnwindStep& step, std::string& text) {
     case UnwindStep::Kind::RememberState: text += "\t.cfi_remember_state\n"; break;
     case UnwindStep::Kind::RestoreState: text += "\t.cfi_restore_state\n"; break;
     case UnwindStep::Kind::ToggleSigning: text += "\t.cfi_negate_ra_state\n"; break;
-    default: print_prologue_step(step, text);
+    default: fail("internal error: DWARF has no such unwind step");
   }
 }
 

@@ -1,15 +1,15 @@
 // DWARF call frame information, as .eh_frame and .debug_frame hold it, or as assembler directives.
 #pragma once
 
-#include "object/object_file.h"
+#include "object/relax.h"
 
 namespace tessera::object {
 
 // How a pointer is encoded: as the distance, in four bytes, to a word that holds it.
 inline constexpr u8 kIndirectRelative = 0x9b;
 
-// Appends to a function's program a step that takes effect `advance` bytes after the one before.
-void encode_unwind_step(const Architecture& architecture, u32 advance, const UnwindStep& step, std::string& program);
+void encode_unwind_step(const Architecture& architecture, StepPlace place, const UnwindStep& step,
+                        std::string& program);
 
 // Appends the step as a line of assembly.
 void print_unwind_step(const UnwindStep& step, std::string& text);

@@ -1,6 +1,7 @@
 // What emission needs to know of AArch64, apart from how each instruction is encoded and printed.
 #include <algorithm>
 
+#include "finish/format/formats.h"
 #include "machine/policy.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
@@ -77,6 +78,8 @@ class Hooks final : public EmitHooks {
                    .preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
+  const ObjectFormat& format() const override { return elf_format(); }
+  const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
   Property protection(const Module& module) const override {
     u32 bits = 0;
     for (const std::string_view flag : {"guarded-control-stack", "sign-return-address", "branch-target-enforcement"})

@@ -80,7 +80,12 @@ void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, V
 class FrameCode final : StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : StackDescent(function.info), function_(function), info_(function.info), frame_(frame), out_(out), saves_(info_, frame) {}
+      : StackDescent(function.info),
+        function_(function),
+        info_(function.info),
+        frame_(frame),
+        out_(out),
+        saves_(info_, frame) {}
 
   void prologue() {
     sign(PACIASP);

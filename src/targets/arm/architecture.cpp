@@ -74,7 +74,6 @@ class ArmArchitecture final : public Architecture {
                       .unwind = {2, -4, kDwarfLink, kEntryState},
                       .markers = {"$a", "$t", "$d"},
                       .has_addends_in_place = true,
-                      .has_exception_index = true,
                       .tls_offset = {R_ARM_TLS_LDO32, "(tlsldo)"}}) {}
 
   void fill_with_nops(std::span<u8> bytes) const override { fill(bytes, 0xE320F000, 4); }

@@ -1,4 +1,5 @@
 // What emission needs to know of ARM, apart from how each instruction is encoded and printed.
+#include "finish/format/formats.h"
 #include "targets/arm/encoder.h"
 #include "targets/arm/hooks.h"
 
@@ -26,6 +27,8 @@ class Hooks final : public EmitHooks {
                    .modes = {".arm", ".thumb"}}) {}
 
   const Architecture& architecture() const override { return arm::architecture(); }
+  const ObjectFormat& format() const override { return elf_format(); }
+  const UnwindFormat& unwinding() const override { return indexed_unwinding(); }
   std::string preamble(const Module& module, const CodeOptions& options, Features features) const override {
     return attribute_directives(module, options, features);
   }

@@ -59,7 +59,8 @@ void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, V
 class FrameCode final : StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : StackDescent(function.info), function_(function),
+      : StackDescent(function.info),
+        function_(function),
         info_(function.info),
         frame_(frame),
         out_(out),

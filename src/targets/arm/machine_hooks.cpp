@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "finish/late/transfers.h"
 #include "targets/arm/hooks.h"
 #include "targets/arm/operands.h"
@@ -109,6 +111,17 @@ class Hooks final : public MachineHooks {
     return function.make(kNop, {Operand::slot(slot), kZero, {}, kZero}).operands();
   }
 
+  Opcode flag_setting_form(const MachineFunction& function, const Inst& inst) const override {
+    constexpr std::pair<Opcode, Opcode> kForms[] = {{ADD_r, ADDS_r}, {ADD_i, ADDS_i}, {SUB_r, SUBS_r},
+                                                    {SUB_i, SUBS_i}, {RSB_i, RSBS_i}, {AND_r, ANDS_r},
+                                                    {AND_i, ANDS_i}, {ORR_r, ORRS_r}, {ORR_i, ORRS_i}};
+    const auto* form = std::ranges::find(kForms, inst.opcode, &std::pair<Opcode, Opcode>::first);
+    if (form == std::end(kForms) || !inst[1].is_virtual()) return kNop;
+    // The plain forms take more constants.
+    const bool fits = inst[2].is_virtual() ||
+                      (inst[2].kind == Operand::Kind::Imm && modified_immediate(inst[2].imm, is_thumb(function.info)));
+    return fits ? form->second : Opcode{kNop};
+  }
   bool invert_branch(Inst& inst) const override {
     inst[0].imm ^= 1;
     return true;

@@ -203,8 +203,8 @@ class Placer {
   void place_branch(BlockId block, const Inst& inst, i64 distance) {
     const bool is_conditional = inst.opcode == BCC;
     if (distance < (is_conditional && thumb_ ? kConditionalReach : kJumpReach)) {
-      if (thumb_ && is_conditional && inst[0].imm <= kUnequal && !out_.empty() && out_.back().opcode == CMP_i &&
-          out_.back()[1].imm == 0 && number_of(out_.back()[0].reg) < 8)
+      if (thumb_ && is_conditional && inst[0].imm <= kUnequal && !out_.empty() && out_.back().opcode == CMPZ &&
+          number_of(out_.back()[0].reg) < 8)
         zero_tests_.push_back({block, out_.size() - 1, at_});
       return append(inst);
     }

@@ -17,20 +17,7 @@ bool leaves(const Inst& inst) {
   return target()[inst].is(InstInfo::kLeaves) || (inst.opcode == POP && (inst[0].imm & kCounterBit) != 0);
 }
 
-// Whether it is one instruction under an `it` of its own, with its condition last.
-bool is_conditional_move(const Inst& inst) {
-  return std::string_view(text_of(inst.opcode)).starts_with("it\t") && !target()[inst].is(InstInfo::kWritesFlags);
-}
-
-// The form that also sets the flags by its result; none if there is no such form.
-Opcode setting_form(const Inst& inst, bool thumb) {
-  constexpr std::pair<Opcode, Opcode> kForms[] = {{ADD_r, ADDS_r}, {ADD_i, ADDS_i}, {SUB_r, SUBS_r},
-                                                  {SUB_i, SUBS_i}, {RSB_i, RSBS_i}, {AND_r, ANDS_r},
-                                                  {AND_i, ANDS_i}, {ORR_r, ORRS_r}, {ORR_i, ORRS_i}};
-  const auto* form = std::ranges::find(kForms, inst.opcode, &std::pair<Opcode, Opcode>::first);
-  if (form == std::end(kForms) || inst[1].reg == reg::sp) return kNop;
-  return inst[2].kind != Operand::Kind::Imm || modified_immediate(inst[2].imm, thumb) ? form->second : Opcode{kNop};
-}
+bool is_conditional_move(const Inst& inst) { return target()[inst].is(InstInfo::kPredicated); }
 
 class Predicator {
  public:
@@ -164,45 +151,18 @@ class Predicator {
                  order.begin());
   }
 
-  // Drops a comparison with zero if what made its operand can set the flags.
-  void reuse_flags(std::span<Inst> insts, size_t at) const {
-    constexpr size_t kReach = 4;
-    const UnitMask tested = unit(insts[at][0].reg);
-    for (size_t i = at; i-- > 0 && i + kReach >= at;) {
-      Inst& inst = insts[i];
-      if (is_predicated(inst) ||
-          target_[inst].is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect))
-        return;
-      const auto writes = [&](const Operand& each) {
-        return each.kind == Operand::Kind::Physical && each.is_def() && (target_[each.reg].units & tested) != 0;
-      };
-      if (std::ranges::none_of(inst.operands(), writes)) continue;
-      if (const Opcode form = setting_form(inst, thumb_); form != kNop) {
-        inst.opcode = form;
-        function_.absorb(inst, insts[at]);
-        insts[at] = {};
-      }
-      return;
-    }
-  }
-
   // Returns whether any instruction is conditional.
   bool mark_free_flags(std::span<Inst> insts) const {
-    bool is_live = false, wants_only_result = true, is_any_conditional = false;
+    bool is_live = false, is_any_conditional = false;
     for (size_t i = insts.size(); i-- > 0;) {
       Inst& inst = insts[i];
-      if (inst.opcode == CMP_i && inst[1].imm == 0 && wants_only_result && function_.info.optimise)
-        reuse_flags(insts, i);
       const InstInfo& described = target_[inst];
-      if (described.is(InstInfo::kReadsFlags) && is_conditional_move(inst)) predicate(inst, inst[inst.count - 1].imm);
+      if (is_conditional_move(inst)) predicate(inst, inst[inst.count - 1].imm);
       if (is_predicated(inst) || described.is(InstInfo::kReadsFlags)) {
-        const i64 condition = inst.opcode == BCC ? inst[0].imm : inst.opcode == CSET ? inst[1].imm : condition_of(inst);
-        wants_only_result &= (condition & ~1) == kEqual || (condition & ~1) == kNegative;
         is_any_conditional |= is_predicated(inst);
         is_live = true;
       } else if (described.is(InstInfo::kWritesFlags)) {
         is_live = false;
-        wants_only_result = true;
       } else if (!is_live) {
         inst.flags = kMayChangeFlags;
       }
@@ -245,18 +205,8 @@ class Predicator {
 }  // namespace
 
 unsigned length_of(const Inst& inst, bool thumb) {
-  static const std::vector<u8> lengths = [] {
-    std::vector<u8> all;
-    for (size_t opcode = 0; opcode < target().insts.size(); ++opcode) {
-      const std::string_view text = text_of(opcode);
-      size_t lines = 1;
-      for (size_t at = text.find("\n\t"); at != text.npos; at = text.find("\n\t", at + 1)) ++lines;
-      all.push_back(lines);
-    }
-    return all;
-  }();
   if (inst.opcode == MOVI) return making_of(inst[1].imm, thumb) == Making::Halves ? 2 : 1;
-  return lengths[inst.opcode] + (inst.opcode == ENTRY && thumb ? 1 : 0);
+  return target()[inst].length + (inst.opcode == ENTRY && thumb ? 1 : 0);
 }
 
 void predicate_code(MachineFunction& function) { Predicator(function).run(); }

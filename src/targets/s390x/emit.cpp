@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "finish/format/formats.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
 #include "targets/s390x/abi.h"
@@ -70,6 +71,8 @@ class Hooks final : public EmitHooks {
                    .preamble = ".machine\tz15"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
+  const ObjectFormat& format() const override { return elf_format(); }
+  const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
 
   void encode(EmitContext& context, const Inst& inst) const override {
     Encoder encoder(context);

@@ -59,7 +59,7 @@ class Encoder {
   void rx(u64 short_code, u64 code, Field reg, const Operand* address, i64 beyond = 0) {
     storage(short_code, code, pair(reg, address[kIndex]), address[kBase], address[kDisplacement].imm + beyond);
   }
-  void rx(u64 short_code, u64 code, Field reg, Field base, i64 displacement) {
+  void rx_at(u64 short_code, u64 code, Field reg, Field base, i64 displacement) {
     storage(short_code, code, pair(reg, 0), base, displacement);
   }
   void rs(u64 short_code, u64 code, Field first, Field third, const Operand* address) {

@@ -80,7 +80,11 @@ class Code {
 class FrameCode final : Code, StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : Code(function, out), StackDescent(function.info), info_(function.info), frame_(frame), first_(first_saved(info_, frame)) {}
+      : Code(function, out),
+        StackDescent(function.info),
+        info_(function.info),
+        frame_(frame),
+        first_(first_saved(info_, frame)) {}
 
   void prologue() {
     if (first_ != Reg::None) {
@@ -201,17 +205,16 @@ class FrameCode final : Code, StackDescent {
   i64 depth_ = kSaveAreaBytes;  // of the stack pointer, below the CFA
 };
 
-// Calls `visit` with each address that the instruction cannot hold. The text knows the kind of each operand.
+// Calls `visit` with each address that the instruction cannot hold.
 template <class Visit>
-void each_far_address(const Inst& inst, Visit visit) {
-  std::string unused;
-  expand_text(text_of(inst.opcode), unused, [&](unsigned code, unsigned index, unsigned) {
-    const auto style = static_cast<Style>(code);
-    const bool is_short = style == Style::short_address || style == Style::short_based;
-    if (!is_short && style != Style::address && style != Style::based) return;
+void each_far_address(const FunctionInfo& info, const Inst& inst, Visit visit) {
+  for (unsigned index = 0; index < info.target[inst].operands.size(); ++index) {
+    const u8 kind = info.target[inst].operands[index].compound;
+    const bool is_short = kind == compound::short_address || kind == compound::short_based;
+    if (!is_short && kind != compound::address && kind != compound::based) continue;
     const i64 offset = inst[index + kDisplacement].imm;
     if (is_short ? !is_short_displacement(offset) : !is_long_displacement(offset)) visit(&inst[index]);
-  });
+  }
 }
 
 Reg unmentioned_register(const Inst& inst) {
@@ -263,10 +266,10 @@ class Hooks final : public FrameHooks {
     if (!fits_signed(offset, 32)) unsupported("an offset of {} bytes in the frame is not supported", offset);
   }
 
-  bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& inst, const Operand* address) const override {
+  bool is_out_of_reach(const FunctionInfo& info, const Inst& inst, const Operand* address) const override {
     if (is_short_displacement(address[kDisplacement].imm)) return false;
     bool is_far = false;
-    each_far_address(inst, [&](const Operand* each) { is_far |= each == address; });
+    each_far_address(info, inst, [&](const Operand* each) { is_far |= each == address; });
     return is_far;
   }
 
@@ -276,7 +279,7 @@ class Hooks final : public FrameHooks {
     const Inst& inst = rest[0];
     Code code(function, out);
     Vec<Reg> borrowed(function.info.arena);
-    each_far_address(inst, [&](Operand* address) {
+    each_far_address(function.info, inst, [&](Operand* address) {
       const Reg scratch = unmentioned_register(inst);
       code.store(ST_i64, scratch, r15, kBorrowedAt + kWord * borrowed.size());
       code.load_address(scratch, address[kBase].reg, std::exchange(address[kDisplacement].imm, 0));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "finish/emit/emit_hooks.h"
+#include "finish/format/formats.h"
 
 namespace tessera::TESSERA_MODE {
 
@@ -21,6 +22,8 @@ class X86Emit : public EmitHooks {
         architecture_(architecture) {}
 
   const Architecture& architecture() const override { return architecture_; }
+  const ObjectFormat& format() const override { return elf_format(); }
+  const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
   Property protection(const Module& module) const override;
   void encode(EmitContext& context, const Inst& inst) const override;
   void print(EmitContext& context, const Inst& inst, std::string& text) const override;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "finish/emit/emit_hooks.h"
+#include "finish/format/formats.h"
 #include "mode.h"
 
 namespace tessera::TESSERA_MODE {
@@ -28,7 +29,7 @@ inline std::array<Operand, kAddressParts> moved(const Operand* address, i64 byte
   parts[kDisplacement].imm += bytes;
   return parts;
 }
-inline bool is_windows(const FunctionInfo& info) { return info.target.emit->architecture().facts.is_coff; }
+inline bool is_windows(const FunctionInfo& info) { return &info.target.emit->format() == &coff_format(); }
 
 void encode(EmitContext& context, const Inst& inst);
 void print(EmitContext& context, const Inst& inst, std::string& text);

@@ -56,7 +56,8 @@ bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_frame_
 class FrameCode final : StackDescent {
  public:
   FrameCode(const MachineFunction& function, const Frame& frame, Vec<Inst>& out)
-      : StackDescent(function.info), function_(function),
+      : StackDescent(function.info),
+        function_(function),
         info_(function.info),
         frame_(frame),
         out_(out),

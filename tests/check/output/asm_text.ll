@@ -22,8 +22,7 @@ define void @constants() {
 
 ; CHECK-LABEL: memory:
 ; CHECK:      # (%rdi) 8(%rdi) att
-; CHECK-NEXT: .intel_syntax noprefix
-; CHECK-NEXT: # [rdi+0] rdi 3 intel
+; CHECK:      .intel_syntax noprefix; # [rdi+0] rdi 3 intel
 ; CHECK-NEXT: .att_syntax
 define void @memory(ptr %p) {
   call void asm sideeffect "# $0 ${0:H} $(att$|intel$)", "*m"(ptr elementtype(i64) %p)

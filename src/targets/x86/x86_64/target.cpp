@@ -57,13 +57,15 @@ constexpr LongArchitecture kElf({.elf_machine = EM_X86_64,
                                  .unwind = {1, -8, kDwarfReturnAddress, kEntryState},
                                  .tls_offset = {R_X86_64_DTPOFF64, "@dtpoff"},
                                  .stub_distance = {R_X86_64_PLT32, "R_X86_64_PLT32"}});
-constexpr LongArchitecture kCoff({.pointer_bytes = 8, .is_coff = true});
+constexpr LongArchitecture kCoff({.pointer_bytes = 8});
 constexpr X86Emit kLinuxEmit(kElf, "x86_64-linux-gnu-as");
 
 class WindowsEmit final : public X86Emit {
  public:
   using X86Emit::X86Emit;
 
+  const ObjectFormat& format() const override { return coff_format(); }
+  const UnwindFormat& unwinding() const override { return windows_unwinding(); }
   const EmitHooks& for_statements() const override { return kLinuxEmit; }
 };
 

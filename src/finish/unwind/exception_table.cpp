@@ -1,4 +1,4 @@
-#include "finish/emit/exception_table.h"
+#include "finish/unwind/exception_table.h"
 
 #include <fmt/core.h>
 
