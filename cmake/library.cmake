@@ -1,6 +1,6 @@
 # libtessera, shared and static, from the objects of all layers; and the files by which other builds find it.
 get_property(layers GLOBAL PROPERTY TESSERA_LAYERS)
-list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+list(TRANSFORM layers REPLACE ".+" "$<FILTER:$<TARGET_OBJECTS:\\0>,EXCLUDE,cmake_pch>" OUTPUT_VARIABLE objects)
 
 add_library(tessera_shared SHARED ${objects})
 set_target_properties(tessera_shared PROPERTIES EXPORT_NAME tessera VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -222,7 +222,8 @@ class Simplifier {
     for (unsigned passed = 0; passed < kReach && maker != first_in_block_; passed += maker->opcode != kNop ? 1 : 0) {
       --maker;
       if (target_[*maker].is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect)) return false;
-      if (maker->count == 0 || !(*maker)[0].is_def() || (*maker)[0].index != test[0].index) continue;
+      if (maker->count == 0 || !(*maker)[0].is_virtual() || !(*maker)[0].is_def()) continue;
+      if ((*maker)[0].vreg() != test[0].vreg()) continue;
       Inst setter = *maker;
       setter.opcode = target_.machine->flag_setting_form(function_, *maker);
       if (!has_tested(setter, test[0], described.operands[0].bytes)) return false;
