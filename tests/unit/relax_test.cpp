@@ -114,7 +114,7 @@ TEST(Relax, OnlyDistancesToLabelsNeedNoLinker) {
 TEST(UnwindTable, StepsUseTheShortestEncoding) {
   const auto encode = [](u32 advance, const UnwindStep& step) {
     std::string program;
-    encode_unwind_step(architecture(), advance, step, program);
+    encode_unwind_step(architecture(), {advance, 0}, step, program);
     return std::vector<u8>(program.begin(), program.end());
   };
   using Kind = UnwindStep::Kind;
