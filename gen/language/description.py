@@ -14,7 +14,7 @@ from .values import VOID, Evaluator, Ref, Type
 ROOT = Path(__file__).resolve().parents[2]
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
                    "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed", "loads", "stores",
-                   "writes_flags", "predicated")
+                   "writes_flags", "keeps_flags", "predicated")
 BRACES = str.maketrans("<>", "{}")
 UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that no rule may use
 
@@ -294,7 +294,8 @@ class Description(Evaluator):
         states = {Name(name) for name in self.declared.states}
         memory = {operand.ref for operand in form.operands if operand.is_memory}
         opaque = Name("opaque") in parts
-        facts = {"reads_flags": bool(flags & set(read)), "writes_flags": opaque or bool(flags & set(written)),
+        facts = {"reads_flags": bool(flags & set(read)),
+                 "writes_flags": (opaque and "keeps_flags" not in traits) or bool(flags & set(written)),
                  "loads": opaque or "load" in calls or bool(memory & set(read)),
                  "stores": opaque or "store" in calls or bool(memory & set(written)),
                  "effect": opaque or bool(states & set(parts)), "terminator": bool({"conditional", "leaves"} & traits)}
@@ -316,4 +317,4 @@ class Description(Evaluator):
                 traits.add("clears_upper")
         if any(operand.sort == "record" or 0 < operand.type.size < 32 for operand in form.operands):
             traits.discard("may_untie")
-        return traits - {"keeps_upper", "placed"}
+        return traits - {"keeps_upper", "keeps_flags", "placed"}

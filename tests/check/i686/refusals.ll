@@ -4,7 +4,7 @@
 ; RUN: not %tessera -mtriple=i686-linux-gnu -mcpu=pentium3 -mattr=+sse %s -o - 2>&1 | FileCheck %s --check-prefix=SSE
 
 ; OLD: in function 'same': CPUs before the i686
-; FOREIGN: is not supported: Tessera writes ELF for the System V ABI, and COFF for MinGW on x86-64
+; FOREIGN: is not supported: on Windows, Tessera writes for MinGW on x86-64
 ; MSVC: the target 'x86_64-pc-windows-msvc' is not supported, for its 'msvc'
 ; SSE: in function 'same': passing <4 x float> in this CPU's vector registers is not supported
 define <4 x float> @same(<4 x float> %a) {
