@@ -94,6 +94,8 @@ class Elaborator:
             return self.make(self.declared.ops[expr.name], expr, expected)
         args = [self.value(arg, None) for arg in expr.args]
         if (step := self.declared.matchers.get(expr.name)) and step.keyword == "step":
+            if len(args) != 1 or not isinstance(args[0], Ref) or args[0].sort != "node":
+                raise DescriptionError(f"the step {step.name} takes one node of the pattern")
             if str(step.result) == "imm":
                 return Ref(self.add(step.name, args), "imm")
             return Ref(self.add(step.name, args), "reg", self.description.fold(step.result or VOID, {}))

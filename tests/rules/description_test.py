@@ -83,7 +83,14 @@ class DescriptionTest(unittest.TestCase):
     def test_a_rule_may_give_part_of_a_pair(self) -> None:
         description = describe("rule umulhi<i32>(a, b) => part(MULTIPLY(a, b), 1)")
         (instance,) = typed_instances(description, "rule")
-        self.assertIn("m.alias(rule::part(r0_d, i64{1}));", SelectionRule(description, instance).block())
+        self.assertIn("m.alias(rule::part(r0[0], i64{1}));", SelectionRule(description, instance).block())
+
+    def test_a_step_takes_only_a_node(self) -> None:
+        description = describe("""
+            step doubled(x: i32): i32  ensures result == x + x
+            rule shl<i32>(a, 2) => doubled(ADD(a, shifted(a, 0)))""")
+        with self.assertRaisesRegex(DescriptionError, "the step doubled takes one node of the pattern"):
+            typed_instances(description, "rule")
 
     def test_a_class_may_need_a_feature(self) -> None:
         self.assertIn("if ((features & feature::vector) != 0) return reg_class::quad;",
