@@ -14,7 +14,7 @@ struct CallingState {
   SlotId outgoing;
   SlotId above_outgoing;  // where the newest dynamic allocation starts
   u32 incoming_bytes = 0;
-  std::span<const Piece> parameters;
+  std::span<const Parcel> parameters;
   bool overwrites_parameters = false;
   bool has_wider_vectors = false;  // than the conventions describe
   u64 alloca_bytes = 0;            // of the static ones
@@ -26,7 +26,7 @@ struct CallingState {
   UnitMask named_by_assembly = 0;
 
   // In a variadic function.
-  std::span<const Piece> forwarded;  // the argument registers that no parameter takes
+  std::span<const Parcel> forwarded;  // the argument registers that no parameter takes
   SlotId register_save_area;
   unsigned named_integers = 0;
   unsigned named_floats = 0;
@@ -50,8 +50,8 @@ void store_stack_guard(Lowering& lowering);
 // Before the function leaves. Does nothing if there is no guard.
 void check_stack_guard(Lowering& lowering);
 
-// A lowered call whose pieces have their registers. Gives each result's piece its value.
-void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
+// A lowered call whose parcels have their registers. Gives each result's parcel its value.
+void append_call(Lowering& lowering, NodeId callee, std::span<const Parcel> arguments, std::span<Parcel> results,
                  UnitMask clobbers);
 SymbolId library_symbol(Lowering& lowering, std::string_view name);
 

@@ -46,29 +46,29 @@ Access stack_access(const Lowering& lowering, u32 offset) {
 }
 
 // A big-endian target keeps a small argument at the far end of its stack slot.
-i32 stack_offset(const Lowering& lowering, const Convention& convention, const Piece& piece) {
-  const u32 size = piece.type.store_bytes();
+i32 stack_offset(const Lowering& lowering, const Convention& convention, const Parcel& parcel) {
+  const u32 size = parcel.type.store_bytes();
   const bool padded = lowering.target.big_endian && size < convention.slot_bytes;
-  return static_cast<i32>(piece.offset + (padded ? convention.slot_bytes - size : 0));
+  return static_cast<i32>(parcel.offset + (padded ? convention.slot_bytes - size : 0));
 }
 
 // Whoever extends a small integer leaves the integer itself in the low bits, and a zero-extended i1 is a legal i1.
-void read_without_extension(const Convention& convention, Piece& piece, Type type, const ParamAttrs& attrs) {
+void read_without_extension(const Convention& convention, Parcel& parcel, Type type, const ParamAttrs& attrs) {
   const bool is_small = (type == kI8 || type == kI16) && !convention.trusts_extension;
-  if (piece.reg != Reg::None && (is_small || (type == kI1 && attrs.zero_ext))) piece.type = type;
+  if (parcel.reg != Reg::None && (is_small || (type == kI1 && attrs.zero_ext))) parcel.type = type;
 }
 
-// Appends a Call, a TailCall or a Return with those of `pieces` that are in registers.
-NodeId append_transfer(Lowering& lowering, Op op, NodeId callee, std::span<const Piece> pieces, CallSite site) {
-  auto* operands = lowering.arena.uninitialised<NodeId>(pieces.size() + 1);
-  auto* uses = lowering.arena.uninitialised<Reg>(pieces.size());
+// Appends a Call, a TailCall or a Return with those of `parcels` that are in registers.
+NodeId append_transfer(Lowering& lowering, Op op, NodeId callee, std::span<const Parcel> parcels, CallSite site) {
+  auto* operands = lowering.arena.uninitialised<NodeId>(parcels.size() + 1);
+  auto* uses = lowering.arena.uninitialised<Reg>(parcels.size());
   const size_t first = callee ? 1 : 0;
   size_t count = 0;
   operands[0] = callee;
-  for (const Piece& piece : pieces) {
-    if (piece.reg == Reg::None) continue;
-    operands[first + count] = piece.value;
-    uses[count++] = piece.reg;
+  for (const Parcel& parcel : parcels) {
+    if (parcel.reg == Reg::None) continue;
+    operands[first + count] = parcel.value;
+    uses[count++] = parcel.reg;
   }
   site.uses = {uses, count};
   lowering.info.sites.push_back(site);
@@ -76,52 +76,53 @@ NodeId append_transfer(Lowering& lowering, Op op, NodeId callee, std::span<const
 }
 
 // The registers through which a variadic function may have been given more arguments.
-std::span<const Piece> unnamed_registers(Lowering& lowering, const Convention& convention, UnitMask taken) {
-  Vec<Piece> pieces(lowering.arena);
+std::span<const Parcel> unnamed_registers(Lowering& lowering, const Convention& convention, UnitMask taken) {
+  Vec<Parcel> parcels(lowering.arena);
   const auto add = [&](Reg reg, Type type, u8 kind) {
     if ((taken & lowering.target[reg].units) != 0 || !lowering.is_legal(type)) return;
     taken |= lowering.target[reg].units;
-    pieces.push_back(
+    parcels.push_back(
         {.type = type, .kind = kind, .reg = reg, .value = lowering.append(Op::Argument, type, {}, index_of(reg))});
   };
   for (const RegisterRule& rule : convention.arguments) {
-    const bool integers = (rule.kinds & kIntegerPiece) != 0;
-    const bool vectors = (rule.kinds & kVectorPiece) != 0;
+    const bool integers = (rule.kinds & kIntegerParcel) != 0;
+    const bool vectors = (rule.kinds & kVectorParcel) != 0;
     const Type type = integers  ? lowering.target.pointer
                       : vectors ? kI32.with_lanes(convention.vector_bits / 32)
                                 : kF64;
     for (const Reg reg : rule.registers)
-      add(reg, type, integers ? kIntegerPiece : vectors ? kVectorPiece : kFloatPiece);
+      add(reg, type, integers ? kIntegerParcel : vectors ? kVectorParcel : kFloatParcel);
   }
-  if (convention.result_address != Reg::None) add(convention.result_address, lowering.target.pointer, kIntegerPiece);
-  if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerPiece);
-  return pieces.slice(0, pieces.size());
+  if (convention.result_address != Reg::None) add(convention.result_address, lowering.target.pointer, kIntegerParcel);
+  if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerParcel);
+  return parcels.slice(0, parcels.size());
 }
 
-void read_parameter_pieces(Lowering& lowering, ArgumentPlacer& placer, bool variadic) {
+void read_parameter_parcels(Lowering& lowering, ArgumentPlacer& placer, bool variadic) {
   CallingState& state = *lowering.info.calling;
-  for (Piece& piece : placer.pieces)
-    if (piece.reg != Reg::None) piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
-  for (Piece& piece : placer.byval_words)
-    piece.value = lowering.append(Op::Argument, piece.type, {}, index_of(piece.reg));
+  for (Parcel& parcel : placer.parcels)
+    if (parcel.reg != Reg::None) parcel.value = lowering.append(Op::Argument, parcel.type, {}, index_of(parcel.reg));
+  for (Parcel& parcel : placer.byval_words)
+    parcel.value = lowering.append(Op::Argument, parcel.type, {}, index_of(parcel.reg));
   if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
   state.incoming_bytes = placer.stack_bytes;
   lowering.info.popped_bytes = placer.popped_bytes();
-  state.parameters = placer.pieces;
+  state.parameters = placer.parcels;
   if (placer.stack_bytes == 0 && placer.byval_words.empty()) return;
-  for (const Piece& piece : placer.byval_words) store_at_home(lowering, piece.value, static_cast<i32>(piece.offset));
+  for (const Parcel& parcel : placer.byval_words)
+    store_at_home(lowering, parcel.value, static_cast<i32>(parcel.offset));
   // A caller that leaves the stack unaligned leaves its arguments so too.
   const bool aligned = !lowering.info.policy->force_realignment;
-  for (Piece& piece : placer.pieces) {
-    if (piece.reg != Reg::None) continue;
-    if (piece.is_byval) {
-      piece.value = incoming_address(lowering, static_cast<i32>(piece.offset));
+  for (Parcel& parcel : placer.parcels) {
+    if (parcel.reg != Reg::None) continue;
+    if (parcel.is_byval) {
+      parcel.value = incoming_address(lowering, static_cast<i32>(parcel.offset));
       continue;
     }
-    const i32 offset = stack_offset(lowering, *state.convention, piece);
+    const i32 offset = stack_offset(lowering, *state.convention, parcel);
     Access access = aligned ? stack_access(lowering, offset) : Access{};
     access.invariant = true;  // so that it is read again rather than spilled
-    piece.value = lowering.load(piece.type, incoming_address(lowering, offset), access);
+    parcel.value = lowering.load(parcel.type, incoming_address(lowering, offset), access);
   }
 }
 
@@ -140,7 +141,7 @@ class CallLowering {
     const bool must = call_.tail == CallInfo::Tail::Must;
     place_arguments(args, variadic, must);
     if (const auto [reg, base] = lowering_.target.lowering->callee_base(lowering_, callee); base && !must) {
-      placer_.pieces.push_back({.type = lowering_.target.pointer, .reg = reg, .value = base});
+      placer_.parcels.push_back({.type = lowering_.target.pointer, .reg = reg, .value = base});
     } else if (base) {
       callee = lowering_.target.lowering->far_address(lowering_, lowering_[lowering_[callee].arg[0]].symbol().id);
     }
@@ -152,10 +153,11 @@ class CallLowering {
     }
     if (call_.returns_twice) lowering_.info.calls_returns_twice = true;
     if (placer_.stack_bytes != 0) store_outgoing();
-    if (result_.pieces.size() == 1) read_without_extension(convention_, result_.pieces[0], result_type_, call_.result);
+    if (result_.parcels.size() == 1)
+      read_without_extension(convention_, result_.parcels[0], result_type_, call_.result);
     const u32 site = lowering_.info.sites.size();
     invoke != nullptr ? append_invoke(callee, *invoke)
-                      : append_call(lowering_, callee, placer_.pieces, result_.pieces, clobbers());
+                      : append_call(lowering_, callee, placer_.parcels, result_.parcels, clobbers());
     CallSite& made = lowering_.info.sites[site];
     made.returns_twice = call_.returns_twice;
     made.half_kept = convention_.half_kept;
@@ -187,13 +189,13 @@ class CallLowering {
       unsupported("the personality routine {} is not supported", name);
     const Type word = lowering_.target.pointer;
     const std::array<Reg, 2> registers = lowering_.target.lowering->facts.exception_registers;
-    Vec<Piece> pieces(lowering_.arena, {{.type = word, .reg = registers[0]}, {.type = word, .reg = registers[1]}});
-    for (const Piece& piece : result_.pieces)
-      if (std::ranges::count(registers, piece.reg) == 0) pieces.push_back(piece);
-    append_call(lowering_, callee, placer_.pieces, pieces,
+    Vec<Parcel> parcels(lowering_.arena, {{.type = word, .reg = registers[0]}, {.type = word, .reg = registers[1]}});
+    for (const Parcel& parcel : result_.parcels)
+      if (std::ranges::count(registers, parcel.reg) == 0) parcels.push_back(parcel);
+    append_call(lowering_, callee, placer_.parcels, parcels,
                 clobbers() | lowering_.target[registers[0]].units | lowering_.target[registers[1]].units);
     lowering_.info.sites.back().landing_pad = invoke.pad;
-    invoke.exception = {pieces[0].value, pieces[1].value};
+    invoke.exception = {parcels[0].value, parcels[1].value};
     const std::span<Edge> exits = lowering_.arena.array<Edge>(2);
     for (Edge& exit : exits) exit.to = lowering_.new_block();
     invoke.unwinding = exits[1].to;
@@ -201,15 +203,15 @@ class CallLowering {
     exits[1].weight = kUnwindingWeight;
     lowering_.terminate(Op::Continue, {}, exits);
     lowering_.enter(exits[0].to);
-    for (Piece& piece : result_.pieces)
-      if (piece.reg != Reg::None)
-        piece.value =
-            lowering_.convert(Op::Trunc, piece.type, std::ranges::find(pieces, piece.reg, &Piece::reg)->value);
+    for (Parcel& parcel : result_.parcels)
+      if (parcel.reg != Reg::None)
+        parcel.value =
+            lowering_.convert(Op::Trunc, parcel.type, std::ranges::find(parcels, parcel.reg, &Parcel::reg)->value);
   }
 
   // Of one that starts in registers, only what lies beyond them is left to copy.
   void note_byval(NodeId from, const ParamAttrs& attrs) {
-    const i32 offset = static_cast<i32>(placer_.pieces.back().offset);
+    const i32 offset = static_cast<i32>(placer_.parcels.back().offset);
     const u64 size = lowering_.module.alloc_size(attrs.pointee), skipped = offset < 0 ? -offset : 0;
     if (offset < 0 && size <= skipped) return;
     byvals_.push_back({lowering_.offset(from, static_cast<i64>(skipped)), static_cast<u32>(std::max(offset, 0)),
@@ -218,7 +220,7 @@ class CallLowering {
 
   void place_arguments(Nodes args, bool variadic, bool must) {
     const Module& module = lowering_.module;
-    placer_.pieces.reserve(args.size() + 1);
+    placer_.parcels.reserve(args.size() + 1);
     placer_.is_variadic = variadic;
     if (result_.in_memory) {
       const u32 align = module.align_of(result_type_);
@@ -232,27 +234,28 @@ class CallLowering {
       if (attrs.sret) result_address_ = args[i];
       if (attrs.byval && !convention_.byval_by_reference) note_byval(args[i], attrs);
     }
-    placer_.pieces.append(placer_.byval_words);
+    placer_.parcels.append(placer_.byval_words);
     if (variadic && must) {
-      placer_.pieces.append(state_.forwarded);
+      placer_.parcels.append(state_.forwarded);
     } else if (variadic && convention_.variadic_count != Reg::None) {
-      const NodeId count = lowering_.constant(kI32, placer_.registers_taken(kVectorPiece));
-      placer_.pieces.push_back({.type = kI32, .reg = convention_.variadic_count, .value = count});
+      const NodeId count = lowering_.constant(kI32, placer_.registers_taken(kVectorParcel));
+      placer_.parcels.push_back({.type = kI32, .reg = convention_.variadic_count, .value = count});
     }
   }
 
   // An epilogue restores a callee-saved register, so only what came in one can be passed on in it.
   bool keeps_saved_registers() const {
-    return std::ranges::all_of(placer_.pieces, [&](const Piece& piece) {
-      if (piece.reg == Reg::None || (lowering_.target[piece.reg].units & lowering_.info.callee_saved) == 0) return true;
-      const Node& node = lowering_[piece.value];
-      return node.op == Op::Argument && node.imm == index_of(piece.reg);
+    return std::ranges::all_of(placer_.parcels, [&](const Parcel& parcel) {
+      if (parcel.reg == Reg::None || (lowering_.target[parcel.reg].units & lowering_.info.callee_saved) == 0)
+        return true;
+      const Node& node = lowering_[parcel.value];
+      return node.op == Op::Argument && node.imm == index_of(parcel.reg);
     });
   }
 
   bool fits_callers_frame() const {
     return state_.convention->makes_tail_calls && placer_.stack_bytes <= state_.incoming_bytes &&
-           std::ranges::none_of(placer_.pieces, &Piece::is_reference) &&
+           std::ranges::none_of(placer_.parcels, &Parcel::is_reference) &&
            placer_.popped_bytes() == lowering_.info.popped_bytes &&
            (!is_indirect_ || convention_.jump_registers == 0 || (convention_.jump_registers & ~placer_.taken) != 0) &&
            (clobbers() & ~convention_.half_kept & lowering_.info.callee_saved) == 0 && keeps_saved_registers();
@@ -263,7 +266,7 @@ class CallLowering {
     const FunctionInfo& info = lowering_.info;
     if (result_.in_memory || (state_.result_address && state_.result_address != result_address_)) return false;
     const Type own = info.module.composite(info.global.type).members[0];
-    if (result_.pieces.size() > 2 && convention_.results.data() != state_.convention->results.data()) return false;
+    if (result_.parcels.size() > 2 && convention_.results.data() != state_.convention->results.data()) return false;
     const bool is_word = own.is_void() || own.is_pointer() || (own.is_integer() && !own.is_vector());
     if (convention_.results.data() != state_.convention->results.data() && convention_.slot_bytes == 4 && !is_word &&
         convention_.stacked_count != 0)
@@ -287,17 +290,17 @@ class CallLowering {
     copy_memory(lowering_, to, byval.from, size, access, byval.access);
   }
 
-  void store(const Piece& piece, NodeId (*address)(Lowering&, i32)) {
-    const i32 offset = stack_offset(lowering_, convention_, piece);
-    lowering_.store(piece.value, address(lowering_, offset), stack_access(lowering_, offset));
+  void store(const Parcel& parcel, NodeId (*address)(Lowering&, i32)) {
+    const i32 offset = stack_offset(lowering_, convention_, parcel);
+    lowering_.store(parcel.value, address(lowering_, offset), stack_access(lowering_, offset));
   }
 
   // Whether a tail call passes on a parameter in the place where it came.
-  bool is_in_place(const Piece& piece, size_t index) const {
+  bool is_in_place(const Parcel& parcel, size_t index) const {
     if (index >= state_.parameters.size()) return false;
-    const Piece& parameter = state_.parameters[index];
-    return parameter.reg == Reg::None && parameter.is_byval == piece.is_byval && parameter.offset == piece.offset &&
-           parameter.value == piece.value;
+    const Parcel& parameter = state_.parameters[index];
+    return parameter.reg == Reg::None && parameter.is_byval == parcel.is_byval && parameter.offset == parcel.offset &&
+           parameter.value == parcel.value;
   }
 
   void store_outgoing() {
@@ -314,8 +317,8 @@ class CallLowering {
           ? copy_without_call(lowering_, to, byval.from, byval.size, access, byval.access)
           : copy(byval, to, access);
     }
-    for (const Piece& piece : placer_.pieces)
-      if (piece.reg == Reg::None && !piece.is_byval) store(piece, outgoing_address);
+    for (const Parcel& parcel : placer_.parcels)
+      if (parcel.reg == Reg::None && !parcel.is_byval) store(parcel, outgoing_address);
   }
 
   // The new arguments take the place of the old, so those that are still in memory move out of the way first.
@@ -331,14 +334,14 @@ class CallLowering {
     for (const Byval& byval : byvals_)
       if (byval.size != 0)
         copy(byval, incoming_address(lowering_, static_cast<i32>(byval.offset)), stack_access(lowering_, byval.offset));
-    for (u32 i = 0; i < placer_.pieces.size(); ++i) {
-      const Piece& piece = placer_.pieces[i];
-      if (piece.reg != Reg::None || is_in_place(piece, i)) continue;
+    for (u32 i = 0; i < placer_.parcels.size(); ++i) {
+      const Parcel& parcel = placer_.parcels[i];
+      if (parcel.reg != Reg::None || is_in_place(parcel, i)) continue;
       state_.overwrites_parameters = true;
-      if (!piece.is_byval) store(piece, incoming_address);
+      if (!parcel.is_byval) store(parcel, incoming_address);
     }
     check_stack_guard(lowering_);
-    append_transfer(lowering_, Op::TailCall, callee, placer_.pieces, {});
+    append_transfer(lowering_, Op::TailCall, callee, placer_.parcels, {});
   }
 
   NodeId read_result() {
@@ -347,17 +350,17 @@ class CallLowering {
       return lowering_.load(lowering_.lowered_type(result_type_), result_address_,
                             Access::aligned(lowering_.module.align_of(result_type_)));
     if (result_.stacked != 0) pop_results();
-    std::span<const Piece> pieces = result_.pieces;
-    if (pieces.size() == 1 && pieces[0].type == lowering_.lowered_type(result_type_)) return pieces[0].value;
-    return Cutter(lowering_, convention_, true).join(result_type_, call_.result, pieces);
+    std::span<const Parcel> parcels = result_.parcels;
+    if (parcels.size() == 1 && parcels[0].type == lowering_.lowered_type(result_type_)) return parcels[0].value;
+    return Cutter(lowering_, convention_, true).join(result_type_, call_.result, parcels);
   }
 
   void pop_results() {
-    for (Piece& piece : result_.pieces)
-      if (piece.reg == Reg::None)
-        piece.value = lowering_.make(lowering_.target.lowering->facts.pop_result, convention_.stacked_type, {});
-    for (Piece& piece : result_.pieces)
-      if (piece.reg == Reg::None) piece.value = lowering_.convert(Op::FpTrunc, piece.type, piece.value);
+    for (Parcel& parcel : result_.parcels)
+      if (parcel.reg == Reg::None)
+        parcel.value = lowering_.make(lowering_.target.lowering->facts.pop_result, convention_.stacked_type, {});
+    for (Parcel& parcel : result_.parcels)
+      if (parcel.reg == Reg::None) parcel.value = lowering_.convert(Op::FpTrunc, parcel.type, parcel.value);
   }
 
   Lowering& lowering_;
@@ -372,12 +375,12 @@ class CallLowering {
   bool is_indirect_ = false;
 };
 
-void push_results(Lowering& lowering, const Convention& convention, Vec<Piece>& pieces) {
-  for (Piece& piece : pieces)
-    if (piece.reg == Reg::None) piece.value = lowering.convert(Op::FpExt, convention.stacked_type, piece.value);
-  for (u32 i = pieces.size(); i-- > 0;)
-    if (pieces[i].reg == Reg::None)
-      lowering.make(lowering.target.lowering->facts.push_result, kVoid, {pieces[i].value});
+void push_results(Lowering& lowering, const Convention& convention, Vec<Parcel>& parcels) {
+  for (Parcel& parcel : parcels)
+    if (parcel.reg == Reg::None) parcel.value = lowering.convert(Op::FpExt, convention.stacked_type, parcel.value);
+  for (u32 i = parcels.size(); i-- > 0;)
+    if (parcels[i].reg == Reg::None)
+      lowering.make(lowering.target.lowering->facts.push_result, kVoid, {parcels[i].value});
 }
 
 void note_forbidden_call(FunctionInfo& info, SymbolId callee, const CallNotes& notes) {
@@ -395,17 +398,17 @@ NodeId untracked(Lowering& lowering, const CallOperands& call, NodeId callee) {
 
 const Convention& plain_convention(const Lowering& lowering) { return convention_for(lowering, CallingConv::C, true); }
 
-void append_call(Lowering& lowering, NodeId callee, std::span<const Piece> arguments, std::span<Piece> results,
+void append_call(Lowering& lowering, NodeId callee, std::span<const Parcel> arguments, std::span<Parcel> results,
                  UnitMask clobbers) {
   auto* defs = lowering.arena.uninitialised<Reg>(results.size());
   size_t count = 0;
-  for (const Piece& piece : results)
-    if (piece.reg != Reg::None) defs[count++] = piece.reg;
+  for (const Parcel& parcel : results)
+    if (parcel.reg != Reg::None) defs[count++] = parcel.reg;
   lowering.info.has_calls = true;
   const NodeId call = append_transfer(lowering, Op::Call, callee, arguments, {{}, {defs, count}, clobbers});
   i64 number = 0;
-  for (Piece& piece : results)
-    if (piece.reg != Reg::None) piece.value = lowering.append(Op::Result, piece.type, {&call, 1}, number++);
+  for (Parcel& parcel : results)
+    if (parcel.reg != Reg::None) parcel.value = lowering.append(Op::Result, parcel.type, {&call, 1}, number++);
 }
 
 Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
@@ -428,17 +431,17 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   for (size_t i = 0; i < types.size(); ++i) {
     placer.add(types[i], {}, function.param_attrs[i]);
     if (types[i].is_integer())
-      read_without_extension(convention, placer.pieces.back(), types[i], function.param_attrs[i]);
+      read_without_extension(convention, placer.parcels.back(), types[i], function.param_attrs[i]);
   }
   const bool variadic = signature.variadic && !function.attrs->naked;
-  read_parameter_pieces(lowering, placer, variadic);
+  read_parameter_parcels(lowering, placer, variadic);
 
-  std::span<const Piece> pieces = placer.pieces;
+  std::span<const Parcel> parcels = placer.parcels;
   Cutter cutter(lowering, convention, false);
-  if (result.in_memory) state.result_address = cutter.join(lowering.target.pointer, kNoAttrs, pieces);
+  if (result.in_memory) state.result_address = cutter.join(lowering.target.pointer, kNoAttrs, parcels);
   const std::span<NodeId> values = lowering.arena.array<NodeId>(types.size());
   for (size_t i = 0; i < types.size(); ++i) {
-    values[i] = cutter.join(types[i], function.param_attrs[i], pieces);
+    values[i] = cutter.join(types[i], function.param_attrs[i], parcels);
     if (function.param_attrs[i].sret) state.result_address = values[i];
   }
 
@@ -495,10 +498,10 @@ void lower_return(Lowering& lowering, NodeId value) {
   }
   check_stack_guard(lowering);
   ResultPlaces result = place_result(lowering, convention, type, value, function.result_attrs);
-  if (result.stacked != 0) push_results(lowering, convention, result.pieces);
+  if (result.stacked != 0) push_results(lowering, convention, result.parcels);
   if (state.result_address && type.is_void() && convention.returned_address != Reg::None)
-    result.pieces.push_back({.reg = convention.returned_address, .value = state.result_address});
-  append_transfer(lowering, Op::Return, {}, result.pieces, {});
+    result.parcels.push_back({.reg = convention.returned_address, .value = state.result_address});
+  append_transfer(lowering, Op::Return, {}, result.parcels, {});
 }
 
 SymbolId library_symbol(Lowering& lowering, std::string_view name) {

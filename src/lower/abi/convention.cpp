@@ -64,16 +64,16 @@ Reg ArgumentPlacer::take_register(u8 kind) {
   return take_first_free(lowering_.target, convention_.arguments, kind, taken);
 }
 
-std::span<Piece> ArgumentPlacer::cut(Type type, NodeId value, const ParamAttrs& attrs) {
-  const u32 first = pieces.size();
-  Cutter(lowering_, convention_, false).cut(type, value, attrs, pieces);
-  return pieces.slice(first, pieces.size() - first);
+std::span<Parcel> ArgumentPlacer::cut(Type type, NodeId value, const ParamAttrs& attrs) {
+  const u32 first = parcels.size();
+  Cutter(lowering_, convention_, false).cut(type, value, attrs, parcels);
+  return parcels.slice(first, parcels.size() - first);
 }
 
-void ArgumentPlacer::place_pair(Piece& low, Piece& high) {
+void ArgumentPlacer::place_pair(Parcel& low, Parcel& high) {
   UnitMask with_pair = taken;
-  low.reg = take_first_free(lowering_.target, convention_.arguments, kIntegerPiece, with_pair);
-  high.reg = take_first_free(lowering_.target, convention_.arguments, kIntegerPiece, with_pair);
+  low.reg = take_first_free(lowering_.target, convention_.arguments, kIntegerParcel, with_pair);
+  high.reg = take_first_free(lowering_.target, convention_.arguments, kIntegerParcel, with_pair);
   if (high.reg != Reg::None) {
     taken = with_pair;
     return;
@@ -84,33 +84,33 @@ void ArgumentPlacer::place_pair(Piece& low, Piece& high) {
   high.offset = low.offset + word;
 }
 
-// False for pieces that are not all alike, or are not words, floats or vectors.
-bool ArgumentPlacer::place_array(std::span<Piece> members, u32 align) {
+// False for parcels that are not all alike, or are not words, floats or vectors.
+bool ArgumentPlacer::place_array(std::span<Parcel> members, u32 align) {
   const Target& target = lowering_.target;
   if (members.empty()) return true;
   const Type type = members[0].type;
   const u8 kind = members[0].kind;
-  if (std::ranges::any_of(members, [&](const Piece& piece) { return piece.type != type || piece.kind != kind; }) ||
-      ((kind & (kIntegerPiece | kNarrowPiece)) != 0 && type != target.pointer))
+  if (std::ranges::any_of(members, [&](const Parcel& parcel) { return parcel.type != type || parcel.kind != kind; }) ||
+      ((kind & (kIntegerParcel | kNarrowParcel)) != 0 && type != target.pointer))
     return false;
-  for (Piece& piece : members) piece.reg = take_register(kind);
+  for (Parcel& parcel : members) parcel.reg = take_register(kind);
   if (members.back().reg != Reg::None) return true;
-  const u32 size = kind == kHalfPiece ? kF16.store_bytes() : type.store_bytes();
+  const u32 size = kind == kHalfParcel ? kF16.store_bytes() : type.store_bytes();
   u32 offset = take_stack(u64{size} * members.size(), std::min(align, target.lowering->facts.stack_align));
-  for (Piece& piece : members) {
-    piece.reg = Reg::None;
-    piece.offset = std::exchange(offset, offset + size);
-    if (kind != kHalfPiece) continue;
-    piece.type = kI16;
-    if (piece.value)
-      piece.value = lowering_.convert(Op::Trunc, kI16, lowering_.convert(Op::Bitcast, kI32, piece.value));
+  for (Parcel& parcel : members) {
+    parcel.reg = Reg::None;
+    parcel.offset = std::exchange(offset, offset + size);
+    if (kind != kHalfParcel) continue;
+    parcel.type = kI16;
+    if (parcel.value)
+      parcel.value = lowering_.convert(Op::Trunc, kI16, lowering_.convert(Op::Bitcast, kI32, parcel.value));
   }
   return true;
 }
 
 void ArgumentPlacer::skip_to_even() {
-  if (registers_taken(kIntegerPiece) % 2 != 0) take_register(kIntegerPiece);
-  if (registers_taken(kIntegerPiece) == convention_.arguments[0].registers.size())
+  if (registers_taken(kIntegerParcel) % 2 != 0) take_register(kIntegerParcel);
+  if (registers_taken(kIntegerParcel) == convention_.arguments[0].registers.size())
     take_stack(0, 2 * convention_.slot_bytes);
 }
 
@@ -125,7 +125,7 @@ void ArgumentPlacer::add_copy(NodeId address, const ParamAttrs& attrs) {
                 Access::aligned(std::max<u32>(attrs.align, 1)));
   }
   add(word, copy, {});
-  pieces.back().is_reference = true;
+  parcels.back().is_reference = true;
 }
 
 // It cannot be split once the stack is in use.
@@ -134,45 +134,45 @@ void ArgumentPlacer::add_split(NodeId address, const ParamAttrs& attrs) {
   const u32 step = word.store_bytes(), align = std::max(byval_align(lowering_.module, attrs), step);
   const u64 size = std::max<u64>(lowering_.module.alloc_size(attrs.pointee), 1);
   const auto bytes_left = [&] {
-    return step * (convention_.arguments[0].registers.size() - registers_taken(kIntegerPiece));
+    return step * (convention_.arguments[0].registers.size() - registers_taken(kIntegerParcel));
   };
   while (bytes_left() % align != 0 || (bytes_left() != 0 && stack_bytes != 0 && size > bytes_left()))
-    take_register(kIntegerPiece);
+    take_register(kIntegerParcel);
   const u32 home = -bytes_left();
   u32 done = 0;
   for (; done < size && bytes_left() != 0; done += step) {
-    Piece piece{.type = word, .reg = take_register(kIntegerPiece), .offset = home + done};
+    Parcel parcel{.type = word, .reg = take_register(kIntegerParcel), .offset = home + done};
     if (address) {
       const Type read = Type::integer(8 * std::min<u64>(step, size - done));
       const Access access = Access::aligned(std::max<u32>(attrs.align, 1)).at_offset(done);
-      piece.value = lowering_.convert(Op::ZExt, word, lowering_.load(read, lowering_.offset(address, done), access));
+      parcel.value = lowering_.convert(Op::ZExt, word, lowering_.load(read, lowering_.offset(address, done), access));
     }
-    byval_words.push_back(piece);
+    byval_words.push_back(parcel);
   }
   const u32 rest = done < size ? take_stack(size - done, align) : 0;
-  pieces.push_back({.type = word, .is_byval = true, .offset = done != 0 ? home : rest, .value = address});
+  parcels.push_back({.type = word, .is_byval = true, .offset = done != 0 ? home : rest, .value = address});
 }
 
 void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   const Target& target = lowering_.target;
   check_attributes(convention_, type, attrs);
-  has_result_address_ |= attrs.sret && pieces.empty();
+  has_result_address_ |= attrs.sret && parcels.empty();
   if (attrs.byval && convention_.byval_by_reference) return add_copy(value, attrs);
   if (attrs.byval && convention_.splits_byval) return add_split(value, attrs);
   if (attrs.byval) {
     const u64 size = std::max<u64>(lowering_.module.alloc_size(attrs.pointee), 1);
     const u32 offset = take_stack(size, byval_align(lowering_.module, attrs));
-    return pieces.push_back({.type = target.pointer, .is_byval = true, .offset = offset, .value = value});
+    return parcels.push_back({.type = target.pointer, .is_byval = true, .offset = offset, .value = value});
   }
   if (const Reg reg = attrs.nest   ? convention_.nest
                       : attrs.sret ? convention_.result_address
                                    : Reg::None;
       reg != Reg::None) {
     taken |= target[reg].units;
-    return pieces.push_back({.type = target.pointer, .reg = reg, .value = value});
+    return parcels.push_back({.type = target.pointer, .reg = reg, .value = value});
   }
   if (convention_.place != nullptr) return convention_.place(*this, type, value, attrs);
-  const std::span<Piece> added = cut(type, value, attrs);
+  const std::span<Parcel> added = cut(type, value, attrs);
   if (convention_.pairs_stay_whole && type == Type::integer(2 * target.pointer.bits()))
     return place_pair(added[0], added[1]);
   const Module& module = lowering_.module;
@@ -180,23 +180,23 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
       module.composite(type).kind == CompositeType::Kind::Array &&
       place_array(added, attrs.stack_align != 0 ? attrs.stack_align : module.align_of(type)))
     return;
-  for (Piece& piece : added) {
-    if (convention_.splits_start_even && piece.starts_split) skip_to_even();
-    if (!convention_.stacks_vector_pairs || piece.type.total_bits() <= convention_.vector_bits)
-      piece.reg = take_register(piece.kind);
-    if (piece.reg != Reg::None) continue;
-    const u32 size = std::bit_ceil(piece.type.store_bytes());
-    piece.offset = take_stack(size, size);
+  for (Parcel& parcel : added) {
+    if (convention_.splits_start_even && parcel.starts_split) skip_to_even();
+    if (!convention_.stacks_vector_pairs || parcel.type.total_bits() <= convention_.vector_bits)
+      parcel.reg = take_register(parcel.kind);
+    if (parcel.reg != Reg::None) continue;
+    const u32 size = std::bit_ceil(parcel.type.store_bytes());
+    parcel.offset = take_stack(size, size);
   }
 }
 
 u32 ArgumentPlacer::popped_bytes() const {
   if (convention_.pops_arguments) return stack_bytes;
-  return convention_.pops_result_address && has_result_address_ && pieces[0].reg == Reg::None ? convention_.slot_bytes
-                                                                                              : 0;
+  return convention_.pops_result_address && has_result_address_ && parcels[0].reg == Reg::None ? convention_.slot_bytes
+                                                                                               : 0;
 }
 
-unsigned ArgumentPlacer::registers_taken(PieceKind kind) const {
+unsigned ArgumentPlacer::registers_taken(ParcelKind kind) const {
   for (const RegisterRule& rule : convention_.arguments)
     if ((rule.kinds & kind) != 0)
       return std::ranges::count_if(rule.registers, [&](Reg reg) { return (taken & lowering_.target[reg].units) != 0; });
@@ -205,25 +205,25 @@ unsigned ArgumentPlacer::registers_taken(PieceKind kind) const {
 
 ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type type, NodeId value,
                           const ParamAttrs& attrs) {
-  ResultPlaces places{Vec<Piece>(lowering.arena)};
+  ResultPlaces places{Vec<Parcel>(lowering.arena)};
   if (type.is_void()) return places;
   if (const Type word = convention.plain_word(lowering, type); !word.is_void()) {
     const Reg reg = convention.results[0].registers[0];
     places.taken = lowering.target[reg].units;
-    places.pieces.push_back({.type = word, .reg = reg, .value = value});
+    places.parcels.push_back({.type = word, .reg = reg, .value = value});
     return places;
   }
   check_attributes(convention, type, attrs);
   places.in_memory = convention.wide_by_reference && has_wide_scalar(lowering, convention, type);
   if (places.in_memory) return places;
-  Cutter(lowering, convention, true).cut(type, value, attrs, places.pieces);
-  for (Piece& piece : places.pieces) {
-    if (piece.starts_float_words && (&piece - places.pieces.data()) % 2 != 0)
-      take_first_free(lowering.target, convention.results, piece.kind, places.taken);
-    piece.reg = take_first_free(lowering.target, convention.results, piece.kind, places.taken);
-    if (piece.reg != Reg::None) continue;
-    if ((piece.kind & convention.stacked_kinds) == 0 || ++places.stacked > convention.stacked_count)
-      return {.pieces = Vec<Piece>(lowering.arena), .in_memory = true};
+  Cutter(lowering, convention, true).cut(type, value, attrs, places.parcels);
+  for (Parcel& parcel : places.parcels) {
+    if (parcel.starts_float_words && (&parcel - places.parcels.data()) % 2 != 0)
+      take_first_free(lowering.target, convention.results, parcel.kind, places.taken);
+    parcel.reg = take_first_free(lowering.target, convention.results, parcel.kind, places.taken);
+    if (parcel.reg != Reg::None) continue;
+    if ((parcel.kind & convention.stacked_kinds) == 0 || ++places.stacked > convention.stacked_count)
+      return {.parcels = Vec<Parcel>(lowering.arena), .in_memory = true};
   }
   return places;
 }

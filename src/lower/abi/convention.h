@@ -1,28 +1,28 @@
 // A calling convention as data, and the one mechanism that applies it.
 //
-// A value is cut into pieces that each fit a register, as llc cuts it, and whatever the target's legal types are.
-// Each piece takes the first free register of the first rule that accepts its kind, or else a place on the stack.
+// A value is cut into parcels that each fit a register, as llc cuts it, and whatever the target's legal types are.
+// Each parcel takes the first free register of the first rule that accepts its kind, or else a place on the stack.
 #pragma once
 
 #include "lower/build/builder.h"
 
 namespace tessera {
 
-enum PieceKind : u8 {
-  kIntegerPiece = 1,
-  kHalfPiece = 2,   // carried in the low bits of a float
-  kFloatPiece = 4,  // float or double
-  kExtendedPiece = 8,
-  kQuadPiece = 16,
-  kVectorPiece = 32,
-  kNarrowPiece = 64,   // an integer of at most 16 bits, before any extension
-  kDoublePiece = 128,  // as well as kFloatPiece
+enum ParcelKind : u8 {
+  kIntegerParcel = 1,
+  kHalfParcel = 2,   // carried in the low bits of a float
+  kFloatParcel = 4,  // float or double
+  kExtendedParcel = 8,
+  kQuadParcel = 16,
+  kVectorParcel = 32,
+  kNarrowParcel = 64,   // an integer of at most 16 bits, before any extension
+  kDoubleParcel = 128,  // as well as kFloatParcel
 };
 
 class ArgumentPlacer;
 
 struct RegisterRule {
-  u8 kinds;  // PieceKind
+  u8 kinds;  // ParcelKind
   std::span<const Reg> registers;
 };
 
@@ -34,7 +34,7 @@ struct Convention {
     return type == kI32 && extended_bits == 32 ? type : kVoid;
   }
 
-  // The first rule of each list is the one for words. A piece follows the first rule that has its kind.
+  // The first rule of each list is the one for words. A parcel follows the first rule that has its kind.
   std::span<const RegisterRule> arguments;
   std::span<const RegisterRule> results;
   Reg nest = Reg::None;
@@ -55,7 +55,7 @@ struct Convention {
   bool extends_small_results = true;  // if not, i8 and i16 results stay as they are, and i1 becomes i8
   bool pairs_stay_whole = false;      // a double-word integer is all in registers, or all on the stack and aligned
   bool splits_start_even = false;     // a value of several words starts at an even register, or an even stack slot
-  bool arrays_stay_whole = false;     // an array of like pieces is all in registers, or all on the stack and packed
+  bool arrays_stay_whole = false;     // an array of like parcels is all in registers, or all on the stack and packed
   bool has_half_vectors = false;      // a vector of half `vector_bits` goes as a float of that width
   bool has_vector_pairs = false;      // a vector register may also hold twice `vector_bits`,
   bool stacks_vector_pairs = false;   // but not as an argument
@@ -68,20 +68,20 @@ struct Convention {
   bool floats_in_words = false;       // floats and vectors go as the integers of their bits
   bool widens_single_lanes = false;   // a vector of one lane, or of any number of halves, goes in vector registers too
   bool widens_odd_vectors = true;     // with `has_half_vectors`: also one of a single lane, or of halves
-  bool large_by_reference = false;    // a piece of more than a word goes as the address of a copy
+  bool large_by_reference = false;    // a parcel of more than a word goes as the address of a copy
   bool halves_in_words = false;       // a half goes as the integer of its bits
   bool inreg_moves_floats = false;    // to vector registers, which is not supported
   bool pops_arguments = false;        // the callee takes them off the stack;
   bool pops_result_address = false;   // or only that one
   // A byval argument takes the word registers that are left, and the callee stores those just below the rest of it.
   bool splits_byval = false;
-  // If the ABI's habits go beyond these: cuts a value with ArgumentPlacer::cut, and gives the pieces their places.
+  // If the ABI's habits go beyond these: cuts a value with ArgumentPlacer::cut, and gives the parcels their places.
   void (*place)(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) = nullptr;
 };
 
-struct Piece {
+struct Parcel {
   Type type;  // a legal one
-  u8 kind = kIntegerPiece;
+  u8 kind = kIntegerParcel;
   Reg reg = Reg::None;  // if none: in memory for an argument, and on the register stack for a result
   bool is_byval = false;
   bool starts_split = false;        // the first of an integer's or a vector's several words
@@ -92,16 +92,16 @@ struct Piece {
   bool is_reference = false;     // the address of a copy in the caller's frame
 };
 
-// Cuts values into pieces, and puts them together again.
+// Cuts values into parcels, and puts them together again.
 class Cutter {
  public:
   Cutter(Lowering& lowering, const Convention& convention, bool for_results)
       : lowering_(lowering), convention_(convention), for_results_(for_results) {}
 
-  // Appends the pieces of `type`. They hold the parts of `value`, unless that is none.
-  void cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
-  // Takes its share from the front of `pieces`.
-  NodeId join(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces);
+  // Appends the parcels of `type`. They hold the parts of `value`, unless that is none.
+  void cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out);
+  // Takes its share from the front of `parcels`.
+  NodeId join(Type type, const ParamAttrs& attrs, std::span<const Parcel>& parcels);
 
  private:
   struct VectorPlan;
@@ -109,22 +109,22 @@ class Cutter {
   Type integer_carrier(Type type, const ParamAttrs& attrs) const;
   bool goes_by_reference(Type type) const;
   Type referenced_lane(Type type) const;
-  void cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
-  NodeId join_reference(Type type, std::span<const Piece>& pieces);
+  void cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out);
+  NodeId join_reference(Type type, std::span<const Parcel>& parcels);
   VectorPlan plan_vector(Type type) const;
   VectorPlan plan_vector(Type type, unsigned width) const;
   Type lane_carrier(Type type) const;
-  void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out);
-  void put(const Piece& piece, Vec<Piece>& out);
-  NodeId take_as(Type type, std::span<const Piece>& pieces);
+  void cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out);
+  void put(const Parcel& parcel, Vec<Parcel>& out);
+  NodeId take_as(Type type, std::span<const Parcel>& parcels);
   bool goes_as_bits(Type type) const;
-  void cut_float(Type type, NodeId value, Vec<Piece>& out);
-  void cut_bits(Type type, NodeId value, Vec<Piece>& out);
-  NodeId join_bits(Type type, std::span<const Piece>& pieces);
-  NodeId join_float(Type type, std::span<const Piece>& pieces);
-  void cut_vector(Type type, NodeId value, Vec<Piece>& out);
-  NodeId join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces);
-  NodeId join_vector(Type type, std::span<const Piece>& pieces);
+  void cut_float(Type type, NodeId value, Vec<Parcel>& out);
+  void cut_bits(Type type, NodeId value, Vec<Parcel>& out);
+  NodeId join_bits(Type type, std::span<const Parcel>& parcels);
+  NodeId join_float(Type type, std::span<const Parcel>& parcels);
+  void cut_vector(Type type, NodeId value, Vec<Parcel>& out);
+  NodeId join_integer(Type type, const ParamAttrs& attrs, std::span<const Parcel>& parcels);
+  NodeId join_vector(Type type, std::span<const Parcel>& parcels);
 
   Lowering& lowering_;
   const Convention& convention_;
@@ -138,37 +138,37 @@ NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned c
 class ArgumentPlacer {
  public:
   ArgumentPlacer(Lowering& lowering, const Convention& convention)
-      : pieces(lowering.arena),
+      : parcels(lowering.arena),
         byval_words(lowering.arena),
         stack_bytes(convention.home_bytes),
         lowering_(lowering),
         convention_(convention) {}
 
-  // `value` is none for a parameter. A byval argument is one piece: its address.
+  // `value` is none for a parameter. A byval argument is one parcel: its address.
   void add(Type type, NodeId value, const ParamAttrs& attrs) {
     const std::span<const Reg> registers = convention_.arguments[0].registers;
     const Type word = convention_.plain_word(lowering_, type);
-    if (word.is_void() || pieces.size() != plain_ || plain_ >= registers.size() || attrs.byval || attrs.nest ||
+    if (word.is_void() || parcels.size() != plain_ || plain_ >= registers.size() || attrs.byval || attrs.nest ||
         attrs.refused != 0 || attrs.sret)
       return add_any(type, value, attrs);
     const Reg reg = registers[plain_++];
     taken |= lowering_.target[reg].units;
-    pieces.push_back({.type = word, .reg = reg, .value = value});
+    parcels.push_back({.type = word, .reg = reg, .value = value});
   }
   u32 popped_bytes() const;  // by the callee
   // How many registers of the first rule for `kind` are taken.
-  unsigned registers_taken(PieceKind kind) const;
+  unsigned registers_taken(ParcelKind kind) const;
 
   // For Convention::place.
   Lowering& lowering() const { return lowering_; }
   const Convention& convention() const { return convention_; }
-  std::span<Piece> cut(Type type, NodeId value, const ParamAttrs& attrs);  // adds pieces with no place yet
-  Reg take_register(u8 kind);                                              // none if all are taken
+  std::span<Parcel> cut(Type type, NodeId value, const ParamAttrs& attrs);  // adds parcels with no place yet
+  Reg take_register(u8 kind);                                               // none if all are taken
   u32 take_stack(u64 size, u32 align);
   void skip_to_even();
 
-  Vec<Piece> pieces;
-  Vec<Piece> byval_words;  // more registers: those of split arguments, whose `offset` is that of their home
+  Vec<Parcel> parcels;
+  Vec<Parcel> byval_words;  // more registers: those of split arguments, whose `offset` is that of their home
   UnitMask taken = 0;
   u32 stack_bytes = 0;
   u32 stack_align = 1;
@@ -179,8 +179,8 @@ class ArgumentPlacer {
   void add_any(Type type, NodeId value, const ParamAttrs& attrs);
   void add_split(NodeId address, const ParamAttrs& attrs);
   void add_copy(NodeId address, const ParamAttrs& attrs);
-  void place_pair(Piece& low, Piece& high);
-  bool place_array(std::span<Piece> members, u32 align);
+  void place_pair(Parcel& low, Parcel& high);
+  bool place_array(std::span<Parcel> members, u32 align);
 
   Lowering& lowering_;
   const Convention& convention_;
@@ -189,10 +189,10 @@ class ArgumentPlacer {
 };
 
 struct ResultPlaces {
-  Vec<Piece> pieces;
+  Vec<Parcel> parcels;
   UnitMask taken = 0;
   unsigned stacked = 0;
-  bool in_memory = false;  // the caller then passes an address before the first argument, and there are no pieces
+  bool in_memory = false;  // the caller then passes an address before the first argument, and there are no parcels
 };
 ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type type, NodeId value,
                           const ParamAttrs& attrs);

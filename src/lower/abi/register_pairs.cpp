@@ -8,7 +8,7 @@ namespace tessera {
 NodeId into_register(Lowering& lowering, NodeId value) {
   const Type type = lowering.type_of(value);
   if (lowering.is_legal(type)) return value;
-  return lowering.make(lowering.target.lowering->facts.pairs.join, type, pieces_of(lowering, value));
+  return lowering.make(lowering.target.lowering->facts.pairs.join, type, limbs_of(lowering, value));
 }
 
 NodeId out_of_register(Lowering& lowering, NodeId value) {
@@ -16,7 +16,7 @@ NodeId out_of_register(Lowering& lowering, NodeId value) {
   if (lowering.is_legal(type)) return value;
   const PairOps& ops = lowering.target.lowering->facts.pairs;
   const NodeId words[] = {lowering.make(ops.low, word, {value}), lowering.make(ops.high, word, {value})};
-  return join_pieces(lowering, type, words);
+  return join_limbs(lowering, type, words);
 }
 
 NodeId make_with_pairs(Lowering& lowering, Op op, Type type, Nodes args, i64 imm) {

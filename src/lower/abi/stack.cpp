@@ -171,8 +171,8 @@ NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buff
   FunctionInfo& info = lowering.info;
   if (info.policy->marks_targets || info.policy->has_shadow_stack)
     unsupported("__builtin_setjmp is not supported where control flow is protected");
-  const Piece argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
-  Piece result{.type = kI32, .reg = for_result};
+  const Parcel argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
+  Parcel result{.type = kI32, .reg = for_result};
   const UnitMask kept = info.target[info.target.lowering->frame_pointer(info.features)].units;
   append_call(lowering, lowering.make(routine, info.target.pointer, {}), {&argument, 1}, {&result, 1},
               (standard.clobbered | standard.callee_saved) & ~kept);

@@ -18,7 +18,7 @@ void leaf_types(Lowering& lowering, Type type, Vec<Type>& out) {
   } else if (type.is_float()) {
     leaf_types(lowering, type.as_integer(), out);
   } else {
-    out.resize(out.size() + piece_count(lowering, type), piece_type(lowering, type));
+    out.resize(out.size() + limb_count(lowering, type), limb_type(lowering, type));
   }
 }
 
@@ -34,7 +34,7 @@ void split_into_leaves(Lowering& lowering, NodeId value, Vec<NodeId>& out) {
   } else if (type.is_float()) {
     split_into_leaves(lowering, lowering.convert(Op::Bitcast, type.as_integer(), value), out);
   } else {
-    out.append(pieces_of(lowering, value));
+    out.append(limbs_of(lowering, value));
   }
 }
 
@@ -50,9 +50,9 @@ NodeId join_leaves(Lowering& lowering, Type type, Nodes& leaves) {
   if (!is_legal && type.is_vector()) return join_vector_leaves(lowering, type, leaves);
   if (!is_legal && type.is_float())
     return lowering.convert(Op::Bitcast, type, join_leaves(lowering, type.as_integer(), leaves));
-  const Nodes own = leaves.first(is_legal ? 1 : piece_count(lowering, type));
+  const Nodes own = leaves.first(is_legal ? 1 : limb_count(lowering, type));
   leaves = leaves.subspan(own.size());
-  return join_pieces(lowering, type, own);
+  return join_limbs(lowering, type, own);
 }
 
 }  // namespace tessera

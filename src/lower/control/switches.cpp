@@ -361,7 +361,7 @@ class SwitchLowering {
   Vec<u32> table_edges_;  // for each of edges_, its number in the table being made
 };
 
-// One pointer-wide piece of an integer, counted from the least significant.
+// One pointer-wide limb of an integer, counted from the least significant.
 NodeId word_of(Lowering& lowering, NodeId value, unsigned word) {
   const Type whole = lowering.type_of(value);
   const unsigned start = word * lowering.target.pointer.bits();

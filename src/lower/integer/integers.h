@@ -1,8 +1,8 @@
-// Scalar integers of an illegal type. Such a value is a Parts node of pieces, least significant first, or a constant.
-// One that fits a register has one piece, of the smallest legal type that holds it. A wider one has pieces as wide as
-// a pointer. The bits of the last piece above the value's width are unspecified.
+// Scalar integers of an illegal type. Such a value is a Parts node of limbs, least significant first, or a constant.
+// One that fits a register has one limb, of the smallest legal type that holds it. A wider one has limbs as wide as
+// a pointer. The bits of the last limb above the value's width are unspecified.
 //
-// Bits that would be unspecified never reach `expand_wide_integer`: a type that does not fill its pieces is first
+// Bits that would be unspecified never reach `expand_wide_integer`: a type that does not fill its limbs is first
 // promoted to one that does.
 #pragma once
 
@@ -10,19 +10,19 @@
 
 namespace tessera {
 
-using Pieces = Vec<NodeId>;
+using Limbs = Vec<NodeId>;
 
 inline unsigned word_bits(const Lowering& lowering) { return lowering.target.pointer.bits(); }
 inline bool is_wide(const Lowering& lowering, Type type) { return type.bits() > word_bits(lowering); }
 
 // The smallest legal integer type, i1 aside, of at least `bits` bits; past a word, the next multiple of one.
 Type container_type(const Lowering& lowering, unsigned bits);
-Type piece_type(const Lowering& lowering, Type type);
-unsigned piece_count(const Lowering& lowering, Type type);
+Type limb_type(const Lowering& lowering, Type type);
+unsigned limb_count(const Lowering& lowering, Type type);
 
-// A legal value is its own single piece.
-Pieces pieces_of(Lowering& lowering, NodeId value);
-NodeId join_pieces(Lowering& lowering, Type type, Nodes pieces);
+// A legal value is its own single limb.
+Limbs limbs_of(Lowering& lowering, NodeId value);
+NodeId join_limbs(Lowering& lowering, Type type, Nodes limbs);
 // The value of an integer of any width, if it is a constant that fits 64 bits unsigned.
 std::optional<u64> small_constant(Lowering& lowering, NodeId value);
 NodeId power_of_two(Lowering& lowering, Type type, unsigned exponent);
@@ -36,13 +36,13 @@ void store_integer(Lowering& lowering, const Node& node);
 Type working_type(const Lowering& lowering, const Node& node);
 // Does the operation in a wider type.
 NodeId promote_integer(Lowering& lowering, const Node& node, Type wider);
-// Does it piece by piece; none for the operations that the `expand` rules define by others.
+// Does it limb by limb; none for the operations that the `expand` rules define by others.
 NodeId expand_wide_integer(Lowering& lowering, const Node& node);
 
-// Sums wrap at the end of the pieces.
-Pieces add_pieces(Lowering& lowering, Nodes a, Nodes b);
+// Sums wrap at the end of the limbs.
+Limbs add_limbs(Lowering& lowering, Nodes a, Nodes b);
 NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b);
-// A division or remainder that the target lacks, of a type that fills its pieces.
+// A division or remainder that the target lacks, of a type that fills its limbs.
 NodeId divide_slowly(Lowering& lowering, const Node& node);
 
 }  // namespace tessera

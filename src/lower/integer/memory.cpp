@@ -10,8 +10,8 @@ namespace {
 // Some bytes of a value, which one legal access can reach.
 struct Chunk {
   Type type;
-  unsigned piece;
-  unsigned shift;  // in bits, within the piece
+  unsigned limb;
+  unsigned shift;  // in bits, within the limb
   unsigned offset;
 };
 
@@ -31,17 +31,17 @@ Vec<Chunk> chunks_of(Lowering& lowering, Type type) {
 }  // namespace
 
 NodeId load_integer(Lowering& lowering, const Node& node) {
-  const Type piece = piece_type(lowering, node.type);
-  Pieces pieces(lowering.arena, piece_count(lowering, node.type));
+  const Type limb = limb_type(lowering, node.type);
+  Limbs limbs(lowering.arena, limb_count(lowering, node.type));
   for (const Chunk& chunk : chunks_of(lowering, node.type)) {
     const NodeId address = lowering.offset(node.arg[0], chunk.offset);
     NodeId bits = lowering.load(chunk.type, address, node.access().at_offset(chunk.offset));
-    bits = lowering.convert(Op::ZExt, piece, bits);
-    NodeId& whole = pieces[chunk.piece];
+    bits = lowering.convert(Op::ZExt, limb, bits);
+    NodeId& whole = limbs[chunk.limb];
     whole = whole ? lowering.binary(Op::Or, whole, lowering.binary(Op::Shl, bits, chunk.shift)) : bits;
   }
-  if (node.type == kI1) return lowering.convert(Op::Trunc, kI1, pieces[0]);
-  return join_pieces(lowering, node.type, pieces);
+  if (node.type == kI1) return lowering.convert(Op::Trunc, kI1, limbs[0]);
+  return join_limbs(lowering, node.type, limbs);
 }
 
 NodeId split_unaligned(Lowering& lowering, const Node& node) {
@@ -66,9 +66,9 @@ NodeId split_unaligned(Lowering& lowering, const Node& node) {
 void store_integer(Lowering& lowering, const Node& node) {
   const Type type = lowering.type_of(node.arg[0]);
   const NodeId padded = lowering.convert(Op::ZExt, Type::integer(type.store_bytes() * 8), node.arg[0]);
-  const Pieces pieces = pieces_of(lowering, padded);
+  const Limbs limbs = limbs_of(lowering, padded);
   for (const Chunk& chunk : chunks_of(lowering, type)) {
-    NodeId bits = pieces[chunk.piece];
+    NodeId bits = limbs[chunk.limb];
     if (chunk.shift != 0) bits = lowering.binary(Op::LShr, bits, chunk.shift);
     lowering.store(lowering.convert(Op::Trunc, chunk.type, bits), lowering.offset(node.arg[1], chunk.offset),
                    node.access().at_offset(chunk.offset));

@@ -18,16 +18,16 @@ bool is_sign_of(const Lowering& lowering, NodeId high, NodeId low) {
 }
 
 // Adds `a` * `factor`, moved up by `first` words, to `sum`.
-Pieces add_row(Lowering& lowering, Nodes sum, Nodes a, NodeId factor, size_t first) {
+Limbs add_row(Lowering& lowering, Nodes sum, Nodes a, NodeId factor, size_t first) {
   const NodeId zero = lowering.constant(lowering.type_of(factor), 0);
-  Pieces lows(lowering.arena, sum.size(), zero), highs(lowering.arena, sum.size(), zero);
+  Limbs lows(lowering.arena, sum.size(), zero), highs(lowering.arena, sum.size(), zero);
   for (size_t i = first; i < sum.size(); ++i) {
-    const NodeId piece = a[i - first];
-    if (is_zero(lowering, piece)) continue;
-    lows[i] = lowering.binary(Op::Mul, piece, factor);
-    if (i + 1 < sum.size()) highs[i + 1] = lowering.binary(Op::UMulHigh, piece, factor);
+    const NodeId limb = a[i - first];
+    if (is_zero(lowering, limb)) continue;
+    lows[i] = lowering.binary(Op::Mul, limb, factor);
+    if (i + 1 < sum.size()) highs[i + 1] = lowering.binary(Op::UMulHigh, limb, factor);
   }
-  return add_pieces(lowering, sum, add_pieces(lowering, lows, highs));
+  return add_limbs(lowering, sum, add_limbs(lowering, lows, highs));
 }
 
 // Each turn adds the row for the lowest word of `b`, and moves both factors on by a word.
@@ -36,10 +36,10 @@ NodeId multiply_in_loop(Lowering& lowering, NodeId a, NodeId b) {
   const BlockId loop = lowering.new_block({type, type, type}), done = lowering.new_block({type});
   lowering.jump({loop, {lowering.constant(type, 0), a, b}});
   lowering.enter(loop);
-  const Pieces before = pieces_of(lowering, lowering.parameter(loop, 0));
+  const Limbs before = limbs_of(lowering, lowering.parameter(loop, 0));
   const NodeId left = lowering.parameter(loop, 1), right = lowering.parameter(loop, 2);
-  const NodeId factor = pieces_of(lowering, right)[0];
-  const NodeId sum = join_pieces(lowering, type, add_row(lowering, before, pieces_of(lowering, left), factor, 0));
+  const NodeId factor = limbs_of(lowering, right)[0];
+  const NodeId sum = join_limbs(lowering, type, add_row(lowering, before, limbs_of(lowering, left), factor, 0));
   const NodeId next_left = lowering.binary(Op::Shl, left, word_bits(lowering));
   const NodeId next_right = lowering.binary(Op::LShr, right, word_bits(lowering));
   lowering.branch(lowering.compare(Op::Ne, next_right, 0), {loop, {sum, next_left, next_right}}, {done, {sum}},
@@ -48,9 +48,9 @@ NodeId multiply_in_loop(Lowering& lowering, NodeId a, NodeId b) {
   return lowering.parameter(done, 0);
 }
 
-unsigned nonzero_count(const Lowering& lowering, Nodes pieces) {
+unsigned nonzero_count(const Lowering& lowering, Nodes limbs) {
   unsigned count = 0;
-  for (const NodeId piece : pieces) count += is_zero(lowering, piece) ? 0 : 1;
+  for (const NodeId limb : limbs) count += is_zero(lowering, limb) ? 0 : 1;
   return count;
 }
 
@@ -87,11 +87,11 @@ NodeId divide_signed(Lowering& lowering, NodeId a, NodeId b, bool wants_remainde
   return lowering.binary(Op::Sub, lowering.binary(Op::Xor, magnitude, sign), sign);
 }
 
-// The number of pieces up to the last that is not known to be zero.
-unsigned significant_pieces(Lowering& lowering, NodeId value) {
-  const Pieces pieces = pieces_of(lowering, value);
-  unsigned count = pieces.size();
-  while (count > 1 && is_zero(lowering, pieces[count - 1])) --count;
+// The number of limbs up to the last that is not known to be zero.
+unsigned significant_limbs(Lowering& lowering, NodeId value) {
+  const Limbs limbs = limbs_of(lowering, value);
+  unsigned count = limbs.size();
+  while (count > 1 && is_zero(lowering, limbs[count - 1])) --count;
   return count;
 }
 
@@ -99,28 +99,28 @@ unsigned significant_pieces(Lowering& lowering, NodeId value) {
 
 NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b) {
   const Type type = lowering.type_of(a);
-  const Pieces left = pieces_of(lowering, a), right = pieces_of(lowering, b);
+  const Limbs left = limbs_of(lowering, a), right = limbs_of(lowering, b);
   if (left.size() == 2 && is_sign_of(lowering, left[1], left[0]) && is_sign_of(lowering, right[1], right[0])) {
     const NodeId product[] = {lowering.binary(Op::Mul, left[0], right[0]),
                               lowering.binary(Op::SMulHigh, left[0], right[0])};
-    return join_pieces(lowering, type, product);
+    return join_limbs(lowering, type, product);
   }
   const unsigned rows = nonzero_count(lowering, right);
   if (nonzero_count(lowering, left) < rows) return multiply_wide(lowering, b, a);
   if (rows > 1 && rows * left.size() > kMaxUnrolledRows * kMaxUnrolledRows) return multiply_in_loop(lowering, a, b);
-  Pieces sum(lowering.arena, left.size(), lowering.constant(lowering.target.pointer, 0));
+  Limbs sum(lowering.arena, left.size(), lowering.constant(lowering.target.pointer, 0));
   for (size_t i = 0; i < right.size(); ++i)
     if (!is_zero(lowering, right[i])) sum = add_row(lowering, sum, left, right[i], i);
-  return join_pieces(lowering, type, sum);
+  return join_limbs(lowering, type, sum);
 }
 
 NodeId divide_slowly(Lowering& lowering, const Node& node) {
   const NodeId a = node.arg[0], b = node.arg[1];
   const bool is_signed = node.op == Op::SDiv || node.op == Op::SRem;
   const bool wants_remainder = node.op == Op::URem || node.op == Op::SRem;
-  const unsigned count = piece_count(lowering, node.type);
+  const unsigned count = limb_count(lowering, node.type);
 
-  const unsigned in_dividend = significant_pieces(lowering, a), in_divisor = significant_pieces(lowering, b);
+  const unsigned in_dividend = significant_limbs(lowering, a), in_divisor = significant_limbs(lowering, b);
   if (const unsigned needed = in_dividend > in_divisor ? in_dividend : in_divisor; needed < count) {
     const Type narrow = Type::integer(needed * word_bits(lowering));
     const NodeId result =

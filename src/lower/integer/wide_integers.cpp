@@ -13,25 +13,25 @@ bool is_zero(const Lowering& lowering, NodeId value) { return lowering.constant_
 constexpr size_t kLongestChain = 8;
 
 // Adds or subtracts with a ripple of carries or borrows.
-Pieces ripple(Lowering& lowering, Op op, Nodes a, Nodes b) {
+Limbs ripple(Lowering& lowering, Op op, Nodes a, Nodes b) {
   const Op overflows = op == Op::Add ? Op::UAddOverflow : Op::Ult;
   const Type word = lowering.type_of(a[0]);
-  Pieces result(lowering.arena);
+  Limbs result(lowering.arena);
   NodeId carry;
   for (size_t i = 0; i < a.size(); ++i) {
     const bool is_last = i + 1 == a.size();
     const bool cannot_carry = is_zero(lowering, b[i]) || (op == Op::Add && is_zero(lowering, a[i]));
-    NodeId piece = lowering.binary(op, a[i], b[i]);
+    NodeId limb = lowering.binary(op, a[i], b[i]);
     NodeId carry_out = is_last || cannot_carry ? NodeId() : lowering.compare(overflows, a[i], b[i]);
     if (carry) {
       const NodeId one = lowering.convert(Op::ZExt, word, carry);
-      if (!is_last && !is_zero(lowering, op == Op::Add ? piece : one)) {
-        const NodeId second = lowering.compare(overflows, piece, one);
+      if (!is_last && !is_zero(lowering, op == Op::Add ? limb : one)) {
+        const NodeId second = lowering.compare(overflows, limb, one);
         carry_out = carry_out ? lowering.binary(i % kLongestChain == 0 ? Op::Xor : Op::Or, carry_out, second) : second;
       }
-      piece = lowering.binary(op, piece, one);
+      limb = lowering.binary(op, limb, one);
     }
-    result.push_back(piece);
+    result.push_back(limb);
     carry = carry_out;
   }
   return result;
@@ -44,13 +44,13 @@ class WideExpansion {
         node_(node),
         type_(working_type(lowering, node)),
         word_(lowering.target.pointer),
-        count_(piece_count(lowering, type_)) {}
+        count_(limb_count(lowering, type_)) {}
 
   NodeId run() {
     switch (node_.op) {
       case Op::Add:
       case Op::Sub: {
-        const Pieces a = operand(0), b = operand(1);
+        const Limbs a = operand(0), b = operand(1);
         return join(ripple(lowering_, node_.op, a, b));
       }
       case Op::And:
@@ -88,36 +88,36 @@ class WideExpansion {
   }
 
  private:
-  Pieces operand(unsigned index) { return pieces_of(lowering_, node_.arg[index]); }
-  NodeId join(Nodes pieces) { return join_pieces(lowering_, type_, pieces); }
+  Limbs operand(unsigned index) { return limbs_of(lowering_, node_.arg[index]); }
+  NodeId join(Nodes limbs) { return join_limbs(lowering_, type_, limbs); }
   NodeId word(i64 value) { return lowering_.constant(word_, value); }
 
   NodeId bitwise() {
-    Pieces a = operand(0);
-    const Pieces b = operand(1);
+    Limbs a = operand(0);
+    const Limbs b = operand(1);
     for (unsigned i = 0; i < count_; ++i) a[i] = lowering_.binary(node_.op, a[i], b[i]);
     return join(a);
   }
 
   NodeId choose() {
-    Pieces a = operand(1);
-    const Pieces b = operand(2);
+    Limbs a = operand(1);
+    const Limbs b = operand(2);
     for (unsigned i = 0; i < count_; ++i) a[i] = lowering_.select(node_.arg[0], a[i], b[i]);
     return join(a);
   }
 
   NodeId equality() {
-    const Pieces a = operand(0), b = operand(1);
+    const Limbs a = operand(0), b = operand(1);
     NodeId difference = lowering_.binary(Op::Xor, a[0], b[0]);
     for (unsigned i = 1; i < count_; ++i)
       difference = lowering_.binary(Op::Or, difference, lowering_.binary(Op::Xor, a[i], b[i]));
     return lowering_.compare(node_.op, difference, 0);
   }
 
-  // The highest piece that differs decides. Low pieces that cannot make `a` the lesser are left out, so that a test
-  // of the sign looks at one piece.
+  // The highest limb that differs decides. Low limbs that cannot make `a` the lesser are left out, so that a test
+  // of the sign looks at one limb.
   NodeId order(Op top_order, Op low_order, unsigned left, unsigned right) {
-    const Pieces a = operand(left), b = operand(right);
+    const Limbs a = operand(left), b = operand(right);
     NodeId result;
     for (unsigned i = 0; i < count_; ++i) {
       const bool is_top = i + 1 == count_;
@@ -130,55 +130,55 @@ class WideExpansion {
 
   NodeId count_ones() {
     NodeId total = word(0);
-    for (const NodeId piece : operand(0)) total = lowering_.binary(Op::Add, total, lowering_.unary(Op::Ctpop, piece));
+    for (const NodeId limb : operand(0)) total = lowering_.binary(Op::Add, total, lowering_.unary(Op::Ctpop, limb));
     return lowering_.convert(Op::ZExt, type_, total);
   }
 
-  // Works from the piece that the count reaches last towards the one at which it starts.
+  // Works from the limb that the count reaches last towards the one at which it starts.
   NodeId count_zeros(Op in_last, Op in_others) {
-    const Pieces pieces = operand(0);
+    const Limbs limbs = operand(0);
     NodeId total;
     for (unsigned skipped = count_; skipped-- > 0;) {
-      const NodeId piece = pieces[in_others == Op::CttzNonzero ? skipped : count_ - 1 - skipped];
-      const NodeId within = lowering_.unary(total ? in_others : in_last, piece);
+      const NodeId limb = limbs[in_others == Op::CttzNonzero ? skipped : count_ - 1 - skipped];
+      const NodeId within = lowering_.unary(total ? in_others : in_last, limb);
       const NodeId here = lowering_.binary(Op::Add, within, i64{skipped} * word_.bits());
-      total = total ? lowering_.select(lowering_.compare(Op::Ne, piece, 0), here, total) : here;
+      total = total ? lowering_.select(lowering_.compare(Op::Ne, limb, 0), here, total) : here;
     }
     return lowering_.convert(Op::ZExt, type_, total);
   }
 
   NodeId reverse() {
-    const Pieces pieces = operand(0);
-    Pieces result(lowering_.arena);
-    for (unsigned i = count_; i-- > 0;) result.push_back(lowering_.unary(node_.op, pieces[i]));
+    const Limbs limbs = operand(0);
+    Limbs result(lowering_.arena);
+    for (unsigned i = count_; i-- > 0;) result.push_back(lowering_.unary(node_.op, limbs[i]));
     return join(result);
   }
 
   // A shift moves whole words, and then shifts each by less than a word, with bits from its neighbour.
   NodeId shift() {
-    const Pieces pieces = operand(0);
+    const Limbs limbs = operand(0);
     const NodeId amount = operand(1)[0];
-    const NodeId fill = node_.op == Op::AShr ? lowering_.binary(Op::AShr, pieces.back(), word_.bits() - 1) : word(0);
-    if (const std::optional<i64> known = lowering_.constant_value(amount)) return shift_by(pieces, *known, fill);
-    if (count_ == 2) return shift_pair(pieces, amount, fill);
-    return join(shift_within_words(move_words_in_memory(pieces, amount, fill), amount));
+    const NodeId fill = node_.op == Op::AShr ? lowering_.binary(Op::AShr, limbs.back(), word_.bits() - 1) : word(0);
+    if (const std::optional<i64> known = lowering_.constant_value(amount)) return shift_by(limbs, *known, fill);
+    if (count_ == 2) return shift_pair(limbs, amount, fill);
+    return join(shift_within_words(move_words_in_memory(limbs, amount, fill), amount));
   }
 
-  NodeId shift_by(Nodes pieces, u64 amount, NodeId fill) {
+  NodeId shift_by(Nodes limbs, u64 amount, NodeId fill) {
     if (amount >= type_.bits()) return lowering_.undef(type_);
     const unsigned words = amount / word_.bits(), rest = amount % word_.bits();
     const bool left = node_.op == Op::Shl;
-    Nodes kept = left ? pieces.first(count_ - words) : pieces.subspan(words);
-    const Pieces shifted = rest != 0 ? shift_within_words(kept, word(rest)) : Pieces(lowering_.arena);
+    Nodes kept = left ? limbs.first(count_ - words) : limbs.subspan(words);
+    const Limbs shifted = rest != 0 ? shift_within_words(kept, word(rest)) : Limbs(lowering_.arena);
     if (rest != 0) kept = shifted;
-    Pieces result(lowering_.arena, left ? words : 0, fill);
+    Limbs result(lowering_.arena, left ? words : 0, fill);
     result.append(kept);
     result.resize(count_, fill);
     return join(result);
   }
 
-  NodeId shift_pair(Nodes pieces, NodeId amount, NodeId fill) {
-    const Pieces near = shift_within_words(pieces, amount);
+  NodeId shift_pair(Nodes limbs, NodeId amount, NodeId fill) {
+    const Limbs near = shift_within_words(limbs, amount);
     const NodeId is_far = lowering_.compare(Op::Ne, lowering_.binary(Op::And, amount, word_.bits()), 0);
     const bool left = node_.op == Op::Shl;
     const NodeId result[] = {lowering_.select(is_far, left ? fill : near[1], near[0]),
@@ -187,26 +187,26 @@ class WideExpansion {
   }
 
   // Takes `amount` modulo the width of a word.
-  Pieces shift_within_words(Nodes pieces, NodeId amount) {
+  Limbs shift_within_words(Nodes limbs, NodeId amount) {
     const NodeId rest = lowering_.binary(Op::And, amount, word_.bits() - 1);
     const bool left = node_.op == Op::Shl;
-    Pieces result(lowering_.arena);
-    if (left) result.push_back(lowering_.binary(Op::Shl, pieces[0], rest));
-    for (size_t i = 1; i < pieces.size(); ++i)
-      result.push_back(lowering_.make(left ? Op::Fshl : Op::Fshr, word_, {pieces[i], pieces[i - 1], amount}));
-    if (!left) result.push_back(lowering_.binary(node_.op, pieces.back(), rest));
+    Limbs result(lowering_.arena);
+    if (left) result.push_back(lowering_.binary(Op::Shl, limbs[0], rest));
+    for (size_t i = 1; i < limbs.size(); ++i)
+      result.push_back(lowering_.make(left ? Op::Fshl : Op::Fshr, word_, {limbs[i], limbs[i - 1], amount}));
+    if (!left) result.push_back(lowering_.binary(node_.op, limbs.back(), rest));
     return result;
   }
 
   // Stores the words beside as many of filling, and reads a window of them. An amount that is too large gives poison
   // and must not fault, so the window is kept inside.
-  Pieces move_words_in_memory(Nodes pieces, NodeId amount, NodeId fill) {
+  Limbs move_words_in_memory(Nodes limbs, NodeId amount, NodeId fill) {
     const i64 size = word_.store_bytes(), bytes = count_ * size;
     const Access access = Access::aligned(size);
     const bool left = node_.op == Op::Shl;
     const NodeId buffer = lowering_.temporary(2 * bytes, size);
     for (unsigned i = 0; i < count_; ++i) {
-      lowering_.store(pieces[i], lowering_.offset(buffer, i * size + (left ? bytes : 0)), access);
+      lowering_.store(limbs[i], lowering_.offset(buffer, i * size + (left ? bytes : 0)), access);
       lowering_.store(fill, lowering_.offset(buffer, i * size + (left ? 0 : bytes)), access);
     }
     NodeId words = lowering_.binary(Op::LShr, amount, std::countr_zero(word_.bits()));
@@ -214,7 +214,7 @@ class WideExpansion {
     const NodeId distance = lowering_.binary(Op::Shl, words, std::countr_zero(word_.store_bytes()));
     const NodeId window = left ? lowering_.binary(Op::Sub, lowering_.offset(buffer, bytes), distance)
                                : lowering_.binary(Op::Add, buffer, distance);
-    Pieces moved(lowering_.arena);
+    Limbs moved(lowering_.arena);
     for (unsigned i = 0; i < count_; ++i)
       moved.push_back(lowering_.load(word_, lowering_.offset(window, i * size), access));
     return moved;
@@ -229,7 +229,7 @@ class WideExpansion {
 
 }  // namespace
 
-Pieces add_pieces(Lowering& lowering, Nodes a, Nodes b) { return ripple(lowering, Op::Add, a, b); }
+Limbs add_limbs(Lowering& lowering, Nodes a, Nodes b) { return ripple(lowering, Op::Add, a, b); }
 
 NodeId expand_wide_integer(Lowering& lowering, const Node& node) { return WideExpansion(lowering, node).run(); }
 

@@ -17,16 +17,16 @@ NodeId lane_by_lane(Lowering& lowering, const IntrinsicCall& call, Handler* hand
 // The target's operation for an intrinsic, or for one of the names in float_intrinsics.cpp.
 std::optional<Op> find_target_op(const Target& target, std::string_view intrinsic);
 
-// memory_intrinsics.cpp
+// memory/intrinsics.cpp
 enum MemoryDetail : u8 { kMayCall, kNeverCalls };
 Handler copy, move, fill;
 
-// integer_intrinsics.cpp
+// integer/intrinsics.cpp
 Handler with_overflow;  // `detail` is the Op that tells of the overflow
 enum FixedPointDetail : u8 { kSigned = 1, kSaturates = 2 };
 Handler multiply_fixed, divide_fixed;
 
-// float_intrinsics.cpp
+// float/intrinsics.cpp
 Handler math;  // `detail` indexes kMathFunctions
 enum PowerDetail : u8 { kMayMultiply, kAlwaysCalls };
 Handler integer_power, scale_by_power, split_exponent, split_fraction, sine_and_cosine, canonicalise, classify;
@@ -34,7 +34,7 @@ Handler to_half_bits, from_half_bits;
 enum StateDetail : u8 { kEnvironment, kMode };
 Handler get_float_state, set_float_state, reset_float_state;
 
-// constrained_floats.cpp
+// float/constrained.cpp
 Handler constrained;
 
 }  // namespace tessera::intrinsics

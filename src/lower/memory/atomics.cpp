@@ -101,7 +101,7 @@ class AtomicAccess {
   NodeId word_cell() { return lowering_.temporary(kI64.store_bytes(), cell_access().align()); }
   NodeId joined_with_cell(NodeId low, NodeId cell) {
     const NodeId words[] = {low, lowering_.load(kI64, cell, cell_access())};
-    return join_pieces(lowering_, integer_, words);
+    return join_limbs(lowering_, integer_, words);
   }
 
   bool can_exchange() const { return has(Op::CmpXchg, integer_, integer_) || on_words(kExchangeWords, kI64); }

@@ -48,7 +48,7 @@ constexpr Type pair_of(Type piece) { return piece.with_lanes(2 * piece.lanes());
 constexpr bool is_mask(Type type) { return type.element() == kI1; }
 constexpr unsigned piece_count(unsigned lanes, Type piece) { return (lanes + piece.lanes() - 1) / piece.lanes(); }
 
-// vector_layout.cpp
+// layout.cpp
 Type piece_type(const Lowering& lowering, Type type);  // void for the scalar layout
 inline bool is_packed(const Lowering& lowering, Type type) { return !piece_type(lowering, type).is_void(); }
 // Packed, with no bit between its elements: the pieces are its image in memory.
@@ -62,7 +62,7 @@ NodeId from_pieces(Lowering& lowering, Type type, Nodes pieces);
 bool is_constant(Lowering& lowering, NodeId value);
 std::optional<i64> uniform_constant(Lowering& lowering, NodeId vector);
 
-// vector_halves.cpp: for a target on which a pair of pieces is legal.
+// halves.cpp: for a target on which a pair of pieces is legal.
 inline bool has_pairs(const Lowering& lowering, Type piece) {
   return piece.is_vector() && lowering.is_legal(pair_of(piece));
 }
@@ -71,21 +71,21 @@ NodeId fuse_halves(Lowering& lowering, NodeId low, NodeId high);  // none if the
 NodeId join_halves(Lowering& lowering, NodeId low, NodeId high);
 Nodes fuse_neighbours(Lowering& lowering, Nodes pieces);  // gives the halves of those that fused
 
-// vector_interleaved.cpp. Those that remember give what stands for the value.
+// interleaved.cpp. Those that remember give what stands for the value.
 NodeId remember_load(Lowering& lowering, NodeId value, NodeId address, Access access);
 NodeId load_member(Lowering& lowering, NodeId loaded,
                    std::span<const i32> mask);  // none unless a load does that shuffle
 NodeId remember_members(Lowering& lowering, NodeId shuffled, NodeId a, NodeId b, std::span<const i32> mask);
 bool store_members(Lowering& lowering, NodeId value, NodeId address, Access access);  // false if it stored nothing
 
-// vector_piece.cpp: legal vectors.
+// piece.cpp: legal vectors.
 // The target's own way to do an operation; none if it has none.
 NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId> args);
 NodeId native(Lowering& lowering, const Node& node);
 void set_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin);
 NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin);
 const VectorOrigin* origin_of(const Lowering& lowering, NodeId piece, VectorOrigin::Kind kind);
-// Of the operations that needed legalising, only those are recorded that vector_idioms.cpp looks for.
+// Of the operations that needed legalising, only those are recorded that idioms.cpp looks for.
 const VectorOrigin* operation_of(Lowering& lowering, NodeId value, Op op, Op or_op = Op::Undef);
 // The operation that made a piece, or the pair that it is a half of, in lanes of the same type.
 Node maker_of(const Lowering& lowering, NodeId piece);
@@ -100,7 +100,7 @@ NodeId insert_into_piece(Lowering& lowering, NodeId piece, NodeId value, unsigne
 NodeId replace_lane(Lowering& lowering, NodeId piece, NodeId value, unsigned lane);  // likewise, but never rebuilds it
 NodeId blend(Lowering& lowering, NodeId mask, NodeId if_set, NodeId if_clear);
 
-// vector_shuffle.cpp: shuffles of legal vectors. The sources may have any such type, and `b` may be none.
+// shuffle.cpp: shuffles of legal vectors. The sources may have any such type, and `b` may be none.
 ByteMask any_bytes();
 unsigned widest_unit(const ByteMask& mask);  // the widest aligned run of bytes that it moves or zeroes as a whole
 void set_lane(ByteMask& mask, unsigned lane_bytes, unsigned lane, unsigned source_lane);
@@ -111,7 +111,7 @@ NodeId shuffle_cheaply(Lowering& lowering, Type type, NodeId a, NodeId b, const 
 // Each lane of one half of `low`, joined with the same lane of `high` as its more significant part.
 NodeId interleave(Lowering& lowering, NodeId low, NodeId high, bool second_half);
 
-// vector_lanes.cpp: any vector.
+// lanes.cpp: any vector.
 NodeId lane_of(Lowering& lowering, NodeId vector, unsigned lane);
 bool is_undefined_lane(Lowering& lowering, NodeId vector, unsigned lane);  // as far as is known
 Nodes lanes_of(Lowering& lowering, NodeId vector);
@@ -148,33 +148,33 @@ NodeId only_if(Lowering& lowering, NodeId condition, NodeId otherwise, Act act) 
 }
 
 // Each of the functions below gives none where scalarising is the way.
-// vector_arithmetic.cpp
+// arithmetic.cpp
 NodeId lower_lanewise(Lowering& lowering, const Node& node);
 NodeId lower_compare(Lowering& lowering, const Node& node);
 NodeId lower_select(Lowering& lowering, const Node& node);
 NodeId compare_pieces(Lowering& lowering, Op op, NodeId a, NodeId b);
 
-// vector_multiply.cpp: on pieces, of which only the first `lanes` matter.
+// multiply.cpp: on pieces, of which only the first `lanes` matter.
 NodeId shift_all(Lowering& lowering, Op shift, NodeId piece, unsigned count);
 NodeId shift_piece(Lowering& lowering, Op shift, NodeId piece, NodeId counts, unsigned lanes);
 NodeId multiply_pieces(Lowering& lowering, NodeId a, NodeId b, unsigned lanes);
 NodeId multiply_high_pieces(Lowering& lowering, Op op, NodeId a, NodeId b);
 NodeId divide_piece(Lowering& lowering, const Node& node, unsigned lanes);
 
-// vector_idioms.cpp: operations on wide lanes that narrow ones can do.
+// idioms.cpp: operations on wide lanes that narrow ones can do.
 NodeId lower_idiom(Lowering& lowering, const Node& node);
 NodeId remember_for_idioms(Lowering& lowering, const Node& node, NodeId result);  // gives what stands for `result`
 
-// vector_convert.cpp
+// convert.cpp
 NodeId lower_conversion(Lowering& lowering, const Node& node);
 NodeId pack_saturating(Lowering& lowering, Type to, NodeId value, bool to_unsigned);  // from signed lanes
 Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsigned lane_bits);
 
-// vector_masked.cpp: the llvm.masked.* intrinsics.
+// masked.cpp: the llvm.masked.* intrinsics.
 enum MaskedPlaces : u8 { kConsecutive, kScattered, kCompressed };
 NodeId lower_masked(Lowering& lowering, const IntrinsicCall& call, int places);
 
-// vector_memory.cpp: these always give a value.
+// memory.cpp: these always give a value.
 NodeId lower_bitcast(Lowering& lowering, Type to, NodeId value);
 NodeId load_vector(Lowering& lowering, Type type, NodeId address, Access access);
 void store_vector(Lowering& lowering, NodeId value, NodeId address, Access access);

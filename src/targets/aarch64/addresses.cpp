@@ -7,7 +7,7 @@ namespace {
 
 // A descriptor's routine keeps every register but its result.
 NodeId ask_descriptor(Lowering& lowering, NodeId symbol) {
-  Piece result{.type = kI64, .reg = reg::x0};
+  Parcel result{.type = kI64, .reg = reg::x0};
   append_call(lowering, lowering.make(op::descriptor, kI64, {symbol}), {}, {&result, 1}, units(reg::x0, reg::x1));
   return result.value;
 }

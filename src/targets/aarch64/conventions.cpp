@@ -10,9 +10,9 @@ using namespace reg;
 constexpr Reg kIntegers[] = {x0, x1, x2, x3, x4, x5, x6, x7};
 constexpr Reg kVectors[] = {q0, q1, q2, q3, q4, q5, q6, q7};
 constexpr Reg kFloats[] = {d0, d1, d2, d3, d4, d5, d6, d7};
-constexpr RegisterRule kRules[] = {{kIntegerPiece | kNarrowPiece, kIntegers},
-                                   {kVectorPiece | kQuadPiece, kVectors},
-                                   {kFloatPiece | kHalfPiece, kFloats}};
+constexpr RegisterRule kRules[] = {{kIntegerParcel | kNarrowParcel, kIntegers},
+                                   {kVectorParcel | kQuadParcel, kVectors},
+                                   {kFloatParcel | kHalfParcel, kFloats}};
 
 // The instructions that call say that they change the link register.
 constexpr UnitMask kCalleeSaved = units(x19, x30) | units(d8, d15);

@@ -28,13 +28,14 @@ NodeId round_up(Lowering& lowering, NodeId value) {
   return lowering.binary(Op::And, lowering.binary(Op::Add, value, 15), -16);
 }
 
-// The address of the next piece, where a call puts it.
-NodeId take_piece(Lowering& lowering, NodeId list, const Piece& piece) {
-  const bool is_integer = (piece.kind & (kIntegerPiece | kNarrowPiece)) != 0, is_wide = piece.type.store_bytes() > 8;
+// The address of the next parcel, where a call puts it.
+NodeId take_parcel(Lowering& lowering, NodeId list, const Parcel& parcel) {
+  const bool is_integer = (parcel.kind & (kIntegerParcel | kNarrowParcel)) != 0,
+             is_wide = parcel.type.store_bytes() > 8;
   const BlockId saved = lowering.new_block(), stacked = lowering.new_block(), found = lowering.new_block({kI64});
   const NodeId field = lowering.offset(list, is_integer ? kIntegerCursor : kFloatCursor);
   NodeId cursor = lowering.load(kI32, field, kHalfWord);
-  if (piece.starts_split) lowering.store(cursor = round_up(lowering, cursor), field, kHalfWord);
+  if (parcel.starts_split) lowering.store(cursor = round_up(lowering, cursor), field, kHalfWord);
   lowering.branch(lowering.compare(Op::Slt, cursor, 0), {saved}, {stacked}, 0.75F);
 
   lowering.enter(saved);
@@ -44,7 +45,7 @@ NodeId take_piece(Lowering& lowering, NodeId list, const Piece& piece) {
 
   lowering.enter(stacked);
   NodeId address = lowering.load(kI64, list, kWord);
-  if (is_wide || piece.starts_split) address = round_up(lowering, address);
+  if (is_wide || parcel.starts_split) address = round_up(lowering, address);
   lowering.store(lowering.offset(address, is_wide ? 16 : 8), list, kWord);
   lowering.jump({found, {address}});
   lowering.resume(found);
@@ -81,16 +82,16 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 
 void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
   CallingState& state = *lowering.info.calling;
-  state.named_integers = named.registers_taken(kIntegerPiece);
-  state.named_floats = named.registers_taken(kVectorPiece);
+  state.named_integers = named.registers_taken(kIntegerParcel);
+  state.named_floats = named.registers_taken(kVectorParcel);
   state.register_save_area = lowering.info.slots.add(
       {.align = 16, .size = static_cast<u64>(std::max(16, float_bytes(state) + integer_bytes(state)))});
   i32 offset = 0;
-  for (const PieceKind kind : {kVectorPiece, kIntegerPiece}) {
-    for (const Piece& piece : state.forwarded) {
-      if (piece.kind != kind || piece.reg == state.convention->result_address) continue;
-      lowering.store(piece.value, in_save_area(lowering, offset), Access::aligned(piece.type.store_bytes()));
-      offset += static_cast<i32>(piece.type.store_bytes());
+  for (const ParcelKind kind : {kVectorParcel, kIntegerParcel}) {
+    for (const Parcel& parcel : state.forwarded) {
+      if (parcel.kind != kind || parcel.reg == state.convention->result_address) continue;
+      lowering.store(parcel.value, in_save_area(lowering, offset), Access::aligned(parcel.type.store_bytes()));
+      offset += static_cast<i32>(parcel.type.store_bytes());
     }
   }
 }
@@ -108,10 +109,10 @@ void Aapcs::start_list(Lowering& lowering, NodeId list) const {
 NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
   Cutter cutter(lowering, plain_convention(lowering), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
-  for (Piece& piece : pieces) piece.value = lowering.load(piece.type, take_piece(lowering, list, piece), kWord);
-  std::span<const Piece> rest = pieces;
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
+  for (Parcel& parcel : parcels) parcel.value = lowering.load(parcel.type, take_parcel(lowering, list, parcel), kWord);
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 

@@ -13,12 +13,12 @@ constexpr Reg kWords[] = {r0, r1, r2, r3};
 constexpr Reg kQuads[] = {q0, q1, q2, q3};
 constexpr Reg kDoubles[] = {d0, d1, d2, d3, d4, d5, d6, d7};
 constexpr Reg kSingles[] = {s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15};
-constexpr u8 kWordKinds = kIntegerPiece | kNarrowPiece;
+constexpr u8 kWordKinds = kIntegerParcel | kNarrowParcel;
 constexpr RegisterRule kRules[] = {
-    {kWordKinds, kWords}, {kVectorPiece, kQuads}, {kDoublePiece, kDoubles}, {kFloatPiece | kHalfPiece, kSingles}};
+    {kWordKinds, kWords}, {kVectorParcel, kQuads}, {kDoubleParcel, kDoubles}, {kFloatParcel | kHalfParcel, kSingles}};
 constexpr u32 kWord = 4, kDoubleWord = 8;
 
-bool is_word(const Piece& piece) { return (piece.kind & kWordKinds) != 0; }
+bool is_word(const Parcel& parcel) { return (parcel.kind & kWordKinds) != 0; }
 
 // Whether it starts at an even register, or stack slot. As in llc, an fp128 does not.
 bool starts_even(const Module& module, Type type) {
@@ -52,34 +52,35 @@ bool stays_together(const Module& module, Type type) {
 }
 
 // Once a float has gone on the stack, no later one fills a gap among the registers.
-void put_on_stack(ArgumentPlacer& placer, Piece& piece, u32 align) {
-  placer.taken |= is_word(piece) ? units(r0, r3) : units(s0, s15);
-  piece.offset = placer.take_stack(piece.type.store_bytes(), align);
+void put_on_stack(ArgumentPlacer& placer, Parcel& parcel, u32 align) {
+  placer.taken |= is_word(parcel) ? units(r0, r3) : units(s0, s15);
+  parcel.offset = placer.take_stack(parcel.type.store_bytes(), align);
 }
 
-void place_each(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
-  if (even && is_word(pieces[0])) placer.skip_to_even();
-  for (Piece& piece : pieces) {
-    piece.reg = placer.take_register(piece.kind);
-    if (piece.reg == Reg::None) put_on_stack(placer, piece, std::clamp(piece.type.store_bytes(), kWord, kDoubleWord));
+void place_each(ArgumentPlacer& placer, std::span<Parcel> parcels, bool even) {
+  if (even && is_word(parcels[0])) placer.skip_to_even();
+  for (Parcel& parcel : parcels) {
+    parcel.reg = placer.take_register(parcel.kind);
+    if (parcel.reg == Reg::None)
+      put_on_stack(placer, parcel, std::clamp(parcel.type.store_bytes(), kWord, kDoubleWord));
   }
 }
 
 // In registers that follow one another, or else on the stack. Words may be split, if nothing is on the stack yet.
-void place_together(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
+void place_together(ArgumentPlacer& placer, std::span<Parcel> parcels, bool even) {
   const Target& target = placer.lowering().target;
-  if (even && is_word(pieces[0])) placer.skip_to_even();
+  if (even && is_word(parcels[0])) placer.skip_to_even();
   const std::span<const Reg> registers = std::ranges::find_if(kRules, [&](const RegisterRule& rule) {
-                                           return (rule.kinds & pieces[0].kind) != 0;
+                                           return (rule.kinds & parcels[0].kind) != 0;
                                          })->registers;
   const auto is_free = [&](Reg reg) { return (placer.taken & target[reg].units) == 0; };
-  for (size_t first = 0; first + pieces.size() <= registers.size(); ++first) {
-    if (!std::ranges::all_of(registers.subspan(first, pieces.size()), is_free)) continue;
-    for (Piece& piece : pieces) placer.taken |= target[piece.reg = registers[first++]].units;
+  for (size_t first = 0; first + parcels.size() <= registers.size(); ++first) {
+    if (!std::ranges::all_of(registers.subspan(first, parcels.size()), is_free)) continue;
+    for (Parcel& parcel : parcels) placer.taken |= target[parcel.reg = registers[first++]].units;
     return;
   }
-  if (is_word(pieces[0]) && placer.stack_bytes == 0) return place_each(placer, pieces, false);
-  for (Piece& piece : pieces) put_on_stack(placer, piece, even && &piece == pieces.data() ? kDoubleWord : kWord);
+  if (is_word(parcels[0]) && placer.stack_bytes == 0) return place_each(placer, parcels, false);
+  for (Parcel& parcel : parcels) put_on_stack(placer, parcel, even && &parcel == parcels.data() ? kDoubleWord : kWord);
 }
 
 void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
@@ -90,23 +91,23 @@ void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamA
       place_members(placer, aggregate.member(i), value ? member_of(lowering, value, i) : value, {});
     return;
   }
-  const std::span<Piece> pieces = placer.cut(type, value, attrs);
+  const std::span<Parcel> parcels = placer.cut(type, value, attrs);
   const bool is_carried = type.is_vector() && placer.convention().vector_bits != 0 &&
                           placer.convention().floats_in_words && type.total_bits() < 64 && type.lanes() > 1 &&
-                          pieces[0].starts_split;
-  if (!pieces.empty()) place_each(placer, pieces, is_carried || starts_even(lowering.module, type));
+                          parcels[0].starts_split;
+  if (!parcels.empty()) place_each(placer, parcels, is_carried || starts_even(lowering.module, type));
 }
 
 void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   const Module& module = placer.lowering().module;
   if (placer.convention().floats_in_words || !stays_together(module, type))
     return place_members(placer, type, value, attrs);
-  const std::span<Piece> pieces = placer.cut(type, value, attrs);
-  if (pieces.empty()) return;
-  const auto is_alike = [&](const Piece& piece) {
-    return is_word(piece) ? is_word(pieces[0]) : piece.kind == pieces[0].kind;
+  const std::span<Parcel> parcels = placer.cut(type, value, attrs);
+  if (parcels.empty()) return;
+  const auto is_alike = [&](const Parcel& parcel) {
+    return is_word(parcel) ? is_word(parcels[0]) : parcel.kind == parcels[0].kind;
   };
-  (std::ranges::all_of(pieces, is_alike) ? place_together : place_each)(placer, pieces, starts_even(module, type));
+  (std::ranges::all_of(parcels, is_alike) ? place_together : place_each)(placer, parcels, starts_even(module, type));
 }
 
 // The instructions that call say that they change the link register.

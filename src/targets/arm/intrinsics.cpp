@@ -32,14 +32,14 @@ NodeId load_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pai
   const NodeId value =
       make_with_pairs(lowering, op::exclusive_load, exclusive_type(lowering, call, 1, is_pair), call.args);
   if (!is_pair) return lowering.convert(Op::ZExt, kI32, value);
-  const Pieces words = pieces_of(lowering, value);
+  const Limbs words = limbs_of(lowering, value);
   return intrinsics::pair(lowering, call, words[0], words[1]);
 }
 
 NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pair) {
   const Type type = exclusive_type(lowering, call, is_pair ? 3 : 2, is_pair);
   const NodeId args[] = {
-      is_pair ? join_pieces(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]),
+      is_pair ? join_limbs(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]),
       call.args.back()};
   return make_with_pairs(lowering, op::exclusive_store, kI32, args);
 }
@@ -49,11 +49,11 @@ NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pa
 // The registers go just below the stack arguments, so that a list is only a pointer.
 void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
   CallingState& state = *lowering.info.calling;
-  state.named_integers = named.registers_taken(kIntegerPiece);
+  state.named_integers = named.registers_taken(kIntegerParcel);
   incoming_address(lowering, 0);
   state.register_save_area = state.incoming;
-  for (const Piece& piece : state.forwarded)
-    store_at_home(lowering, piece.value, kWord * (static_cast<i32>(number_of(piece.reg)) - kArgumentRegisters));
+  for (const Parcel& parcel : state.forwarded)
+    store_at_home(lowering, parcel.value, kWord * (static_cast<i32>(number_of(parcel.reg)) - kArgumentRegisters));
 }
 
 void Aapcs::start_list(Lowering& lowering, NodeId list) const {
@@ -66,15 +66,15 @@ void Aapcs::start_list(Lowering& lowering, NodeId list) const {
 NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
   Cutter cutter(lowering, plain_convention(lowering), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
   NodeId next = lowering.load(kI32, list, kWordAccess);
   if (lowering.module.align_of(type) > kWord && type != kF128)
     next = lowering.binary(Op::And, lowering.offset(next, 7), -8);
-  for (Piece& piece : pieces)
-    piece.value = lowering.load(piece.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
+  for (Parcel& parcel : parcels)
+    parcel.value = lowering.load(parcel.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
   lowering.store(next, list, kWordAccess);
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 

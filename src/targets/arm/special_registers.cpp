@@ -142,9 +142,9 @@ NodeId access_coprocessor(Lowering& lowering, const IntrinsicCall& call, size_t 
   const std::optional<Found> found = in_coprocessor(fields);
   if (!found || found->type != type) fail_signature(call);
   const NodeId result =
-      access(lowering, *found, written != 0 ? join_pieces(lowering, type, call.args.subspan(2, written)) : NodeId());
+      access(lowering, *found, written != 0 ? join_limbs(lowering, type, call.args.subspan(2, written)) : NodeId());
   if (written != 0 || type == kI32) return written != 0 ? NodeId() : result;
-  const Pieces words = pieces_of(lowering, result);
+  const Limbs words = limbs_of(lowering, result);
   return intrinsics::pair(lowering, call, words[0], words[1]);
 }
 

@@ -18,9 +18,9 @@ bool is_even(const Module& module, const Global& global) {
 NodeId ask_for_offset(Lowering& lowering, Op how, Op entry, NodeId symbol) {
   const NodeId table = bare_symbol(lowering, library_symbol(lowering, "_GLOBAL_OFFSET_TABLE_"));
   const NodeId resolver = bare_symbol(lowering, library_symbol(lowering, "__tls_get_offset"));
-  const Piece arguments[] = {{.type = kI64, .reg = reg::r2, .value = lowering.make(entry, kI64, {symbol})},
-                             {.type = kI64, .reg = reg::r12, .value = lowering.make(op::got_address, kI64, {table})}};
-  Piece result{.type = kI64, .reg = reg::r2};
+  const Parcel arguments[] = {{.type = kI64, .reg = reg::r2, .value = lowering.make(entry, kI64, {symbol})},
+                              {.type = kI64, .reg = reg::r12, .value = lowering.make(op::got_address, kI64, {table})}};
+  Parcel result{.type = kI64, .reg = reg::r2};
   append_call(lowering, lowering.make(how, kI64, {symbol, resolver}), arguments, {&result, 1},
               plain_convention(lowering).clobbered);
   return result.value;

@@ -39,14 +39,14 @@ constexpr CpuTable kCpuTable{
         "vector-packed-decimal vector-packed-decimal-enhancement vector-packed-decimal-enhancement-2 "
         "vector-packed-decimal-enhancement-3"};
 
-constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece, kInFpr = kHalfPiece | kFloatPiece;
+constexpr u8 kInGpr = kIntegerParcel | kNarrowParcel, kInFpr = kHalfParcel | kFloatParcel;
 constexpr Reg kIntegers[] = {r2, r3, r4, r5, r6};
 constexpr Reg kFloats[] = {f0, f2, f4, f6};
 constexpr Reg kVectors[] = {v24, v26, v28, v30, v25, v27, v29, v31};
-constexpr RegisterRule kArguments[] = {{kInGpr, kIntegers}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
+constexpr RegisterRule kArguments[] = {{kInGpr, kIntegers}, {kInFpr, kFloats}, {kVectorParcel, kVectors}};
 // The ABI stops at one register of each kind; the rest are llc's.
 constexpr RegisterRule kResults[] = {
-    {kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}, {kVectorPiece, kVectors}};
+    {kInGpr, std::span(kIntegers).first(4)}, {kInFpr, kFloats}, {kVectorParcel, kVectors}};
 // Those from rest8 on: eight halves, and v16 to v31.
 constexpr UnitMask kVectorUnits = low_bits(24) << index_of(rest8);
 
@@ -65,18 +65,18 @@ constexpr Convention kStandard{.arguments = kArguments,
 // On the stack, where those that match an ellipsis always go, a vector of up to eight bytes takes only so many.
 void place_with_vectors(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   Lowering& lowering = placer.lowering();
-  for (Piece& piece : placer.cut(type, value, attrs)) {
-    const bool is_vector = piece.kind == kVectorPiece;
-    if (!is_vector || !placer.is_past_named) piece.reg = placer.take_register(piece.kind);
-    if (piece.reg != Reg::None) continue;
-    if (is_vector && piece.is_short_vector) {
-      piece.type = kI64;
-      if (piece.value)
-        piece.value =
-            lowering.make(Op::ExtractLane, kI64,
-                          {lowering.convert(Op::Bitcast, kI64.with_lanes(2), piece.value), lowering.constant(kI32, 0)});
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    const bool is_vector = parcel.kind == kVectorParcel;
+    if (!is_vector || !placer.is_past_named) parcel.reg = placer.take_register(parcel.kind);
+    if (parcel.reg != Reg::None) continue;
+    if (is_vector && parcel.is_short_vector) {
+      parcel.type = kI64;
+      if (parcel.value)
+        parcel.value = lowering.make(
+            Op::ExtractLane, kI64,
+            {lowering.convert(Op::Bitcast, kI64.with_lanes(2), parcel.value), lowering.constant(kI32, 0)});
     }
-    piece.offset = placer.take_stack(piece.type.store_bytes(), 1);
+    parcel.offset = placer.take_stack(parcel.type.store_bytes(), 1);
   }
 }
 

@@ -21,9 +21,9 @@ NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
 }
 
 // The address of the next argument. What is smaller than a word lies at the word's end, but for a saved float.
-NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
-  const bool is_float = piece.type.is_float();
-  const i64 padding = 8 - piece.type.store_bytes();
+NodeId take_argument(Lowering& lowering, NodeId list, const Parcel& parcel) {
+  const bool is_float = parcel.type.is_float();
+  const i64 padding = 8 - parcel.type.store_bytes();
   const BlockId saved = lowering.new_block();
   const BlockId overflowed = lowering.new_block();
   const BlockId found = lowering.new_block({kI64});
@@ -69,14 +69,14 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 
 void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
   CallingState& state = *lowering.info.calling;
-  state.named_integers = named.registers_taken(kIntegerPiece);
-  state.named_floats = named.registers_taken(kFloatPiece);
+  state.named_integers = named.registers_taken(kIntegerParcel);
+  state.named_floats = named.registers_taken(kFloatParcel);
   state.register_save_area = lowering.info.slots.add({.align = 8, .size = kSaveAreaBytes});
-  for (const Piece& piece : state.forwarded) {
-    if (piece.kind == kVectorPiece) continue;
-    const i32 number = lowering.target[piece.reg].encoding;
-    const i32 offset = piece.kind == kFloatPiece ? kFirstFloat + 4 * number : 8 * number;
-    lowering.store(piece.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
+  for (const Parcel& parcel : state.forwarded) {
+    if (parcel.kind == kVectorParcel) continue;
+    const i32 number = lowering.target[parcel.reg].encoding;
+    const i32 offset = parcel.kind == kFloatParcel ? kFirstFloat + 4 * number : 8 * number;
+    lowering.store(parcel.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
   }
 }
 
@@ -89,20 +89,20 @@ void Elf::start_list(Lowering& lowering, NodeId list) const {
   lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kRegisterArea), kWord);
 }
 
-// Each piece is fetched from where a call puts it.
+// Each parcel is fetched from where a call puts it.
 NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   Cutter cutter(lowering, plain_convention(lowering), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
-  for (Piece& piece : pieces) {
-    if (piece.kind == kHalfPiece) unsupported("va_arg of half is not supported");
-    if (piece.is_short_vector) piece.type = kI64;
-    const NodeId address = piece.kind == kVectorPiece
-                               ? take_from_overflow_area(lowering, list, piece.type.store_bytes())
-                               : take_argument(lowering, list, piece);
-    piece.value = lowering.load(piece.type, address, {});
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
+  for (Parcel& parcel : parcels) {
+    if (parcel.kind == kHalfParcel) unsupported("va_arg of half is not supported");
+    if (parcel.is_short_vector) parcel.type = kI64;
+    const NodeId address = parcel.kind == kVectorParcel
+                               ? take_from_overflow_area(lowering, list, parcel.type.store_bytes())
+                               : take_argument(lowering, list, parcel);
+    parcel.value = lowering.load(parcel.type, address, {});
   }
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 

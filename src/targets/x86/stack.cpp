@@ -80,11 +80,11 @@ void X86Lowering::enter_variadic(Lowering& lowering, const ArgumentPlacer& named
   CallingState& state = *lowering.info.calling;
   state.register_save_area = lowering.info.slots.add({.kind = FrameSlot::Kind::Incoming});
   i32 offset = static_cast<i32>(state.incoming_bytes - state.convention->home_bytes +
-                                kWord * named.registers_taken(kIntegerPiece));
+                                kWord * named.registers_taken(kIntegerParcel));
   lowering.info.slots[state.register_save_area].offset = offset;
-  for (const Piece& piece : state.forwarded)
-    if (piece.kind == kIntegerPiece)
-      lowering.store(piece.value, incoming_address(lowering, std::exchange(offset, offset + kWord)), kWordAccess);
+  for (const Parcel& parcel : state.forwarded)
+    if (parcel.kind == kIntegerParcel)
+      lowering.store(parcel.value, incoming_address(lowering, std::exchange(offset, offset + kWord)), kWordAccess);
 }
 
 void X86Lowering::start_list(Lowering& lowering, NodeId list) const {
@@ -93,18 +93,18 @@ void X86Lowering::start_list(Lowering& lowering, NodeId list) const {
 
 NodeId X86Lowering::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   Cutter cutter(lowering, *convention(lowering.info.global.convention, lowering.info.features, true), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
   NodeId address = lowering.load(kPointer, list, kWordAccess);
   if (const i64 align = type.is_composite() ? 0 : type.total_bits() / 8;
       !kLongMode && (type.is_vector() ? is_aligned_vector(type) : align == 16))
     address = lowering.binary(Op::And, lowering.offset(address, align - 1), -align);
-  for (Piece& piece : pieces) {
-    piece.value = lowering.load(piece.type, address, kWordAccess);
-    address = lowering.offset(address, static_cast<i64>(align_up(piece.type.store_bytes(), kWord)));
+  for (Parcel& parcel : parcels) {
+    parcel.value = lowering.load(parcel.type, address, kWordAccess);
+    address = lowering.offset(address, static_cast<i64>(align_up(parcel.type.store_bytes(), kWord)));
   }
   lowering.store(address, list, kWordAccess);
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 
@@ -135,7 +135,7 @@ std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const Int
 }
 
 void X86Lowering::call_stack_probe(Lowering& lowering, NodeId bytes) const {
-  const Piece size{.type = kPointer, .reg = reg::rax, .value = bytes};
+  const Parcel size{.type = kPointer, .reg = reg::rax, .value = bytes};
   const SymbolId routine = library_symbol(lowering, lowering.info.policy->probe_function);
   append_call(lowering, bare_symbol(lowering, routine), {&size, 1}, {},
               unit(reg::rax) | unit(reg::r10) | unit(reg::r11));

@@ -21,8 +21,8 @@ NodeId from_base(Lowering& lowering, Op how, NodeId symbol) {
 }
 
 NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
-  const Piece base{.type = kI32, .reg = reg::rbx, .value = global_base(lowering)};
-  Piece result{.type = kI32, .reg = reg::rax};
+  const Parcel base{.type = kI32, .reg = reg::rbx, .value = global_base(lowering)};
+  Parcel result{.type = kI32, .reg = reg::rax};
   const NodeId resolver = bare_symbol(lowering, library_symbol(lowering, "___tls_get_addr"));
   append_call(lowering, lowering.binary(how, symbol, resolver), {&base, 1}, {&result, 1},
               plain_convention(lowering).clobbered);

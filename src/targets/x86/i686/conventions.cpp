@@ -7,17 +7,17 @@ namespace {
 
 using namespace reg;
 
-constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece;
+constexpr u8 kInGpr = kIntegerParcel | kNarrowParcel;
 constexpr Reg kGeneral[] = {rax, rdx, rcx}, kFastGeneral[] = {rcx, rdx};
 constexpr Reg kXmm[] = {xmm0, xmm1, xmm2, xmm3};
 constexpr auto kThreeXmm = std::span(kXmm).first(3);
 
 // Whether an integer gets a general register depends on more than its kind, so `place` decides that.
 constexpr RegisterRule kOnStack[] = {{kInGpr, {}}};
-constexpr RegisterRule kArguments[] = {{kInGpr, {}}, {kVectorPiece, kThreeXmm}};
-constexpr RegisterRule kFastArguments[] = {{kInGpr, {}}, {kVectorPiece | kFloatPiece, kThreeXmm}};
-constexpr RegisterRule kResults[] = {{kInGpr, kGeneral}, {kVectorPiece, kXmm}, {kHalfPiece, kThreeXmm}};
-constexpr RegisterRule kFastResults[] = {kResults[0], {kFloatPiece, kThreeXmm}, kResults[1], kResults[2]};
+constexpr RegisterRule kArguments[] = {{kInGpr, {}}, {kVectorParcel, kThreeXmm}};
+constexpr RegisterRule kFastArguments[] = {{kInGpr, {}}, {kVectorParcel | kFloatParcel, kThreeXmm}};
+constexpr RegisterRule kResults[] = {{kInGpr, kGeneral}, {kVectorParcel, kXmm}, {kHalfParcel, kThreeXmm}};
+constexpr RegisterRule kFastResults[] = {kResults[0], {kFloatParcel, kThreeXmm}, kResults[1], kResults[2]};
 
 std::span<const Reg> general_registers(CallingConv which, const ParamAttrs& attrs) {
   if (which == CallingConv::X86Thiscall) return std::span(kFastGeneral).first(attrs.sret ? 0 : 1);
@@ -30,15 +30,15 @@ void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& at
   const bool aligns_wide = kWhich == CallingConv::C || kWhich == CallingConv::X86Stdcall;
   if (aligns_wide && (type == kI128 || type == kF128)) placer.take_stack(0, 16);
   if (placer.is_past_named && is_aligned_vector(type)) placer.take_stack(0, type.total_bits() / 8);
-  for (Piece& piece : placer.cut(type, value, attrs)) {
-    const bool is_general = (piece.kind & kInGpr) != 0;
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    const bool is_general = (parcel.kind & kInGpr) != 0;
     for (const Reg reg : general_registers(kWhich, attrs))
-      if (is_general && piece.reg == Reg::None && (placer.taken & unit(reg)) == 0)
-        placer.taken |= unit(piece.reg = reg);
-    if (!is_general) piece.reg = placer.take_register(piece.kind);
-    const u32 bytes = piece.type.store_bytes();
-    const bool is_aligned = bytes >= 16 || (kWhich == CallingConv::Fast && piece.type == kF64);
-    if (piece.reg == Reg::None) piece.offset = placer.take_stack(bytes, is_aligned ? bytes : kWord);
+      if (is_general && parcel.reg == Reg::None && (placer.taken & unit(reg)) == 0)
+        placer.taken |= unit(parcel.reg = reg);
+    if (!is_general) parcel.reg = placer.take_register(parcel.kind);
+    const u32 bytes = parcel.type.store_bytes();
+    const bool is_aligned = bytes >= 16 || (kWhich == CallingConv::Fast && parcel.type == kF64);
+    if (parcel.reg == Reg::None) parcel.offset = placer.take_stack(bytes, is_aligned ? bytes : kWord);
   }
 }
 
@@ -54,7 +54,7 @@ constexpr std::array<Convention, 3> variants(bool variadic = false) {
                    .callee_saved = kCalleeSaved,
                    .clobbered = units({rax, rcx, rdx}) | (unit(xmm8) - unit(xmm0)),
                    .jump_registers = units({rax, rcx, rdx}),
-                   .stacked_kinds = kFloatPiece | kExtendedPiece,
+                   .stacked_kinds = kFloatParcel | kExtendedParcel,
                    .stacked_count = 2,
                    .stacked_type = kF80,
                    .slot_bytes = kWord,

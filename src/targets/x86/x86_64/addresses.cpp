@@ -8,7 +8,7 @@ namespace tessera::x86 {
 namespace {
 
 NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
-  Piece result{.type = kI64, .reg = reg::rax};
+  Parcel result{.type = kI64, .reg = reg::rax};
   const NodeId resolver = bare_symbol(lowering, library_symbol(lowering, "__tls_get_addr"));
   append_call(lowering, lowering.make(how, kI64, {symbol, resolver}), {}, {&result, 1},
               plain_convention(lowering).clobbered);

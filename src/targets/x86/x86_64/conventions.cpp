@@ -10,8 +10,8 @@ using namespace reg;
 constexpr UnitMask kIntegers = (unit(xmm0) - 1) & ~unit(rsp);
 constexpr UnitMask kVectors = (unit(xmm15) << 1) - unit(xmm0);
 
-constexpr u8 kInGpr = kIntegerPiece | kNarrowPiece;
-constexpr u8 kInXmm = kHalfPiece | kFloatPiece | kQuadPiece | kVectorPiece;
+constexpr u8 kInGpr = kIntegerParcel | kNarrowParcel;
+constexpr u8 kInXmm = kHalfParcel | kFloatParcel | kQuadParcel | kVectorParcel;
 constexpr Reg kIntegerArguments[] = {rdi, rsi, rdx, rcx, r8, r9};
 constexpr Reg kXmm[] = {xmm0, xmm1, xmm2, xmm3, xmm4, xmm5, xmm6, xmm7};
 constexpr RegisterRule kArguments[] = {{kInGpr, kIntegerArguments}, {kInXmm, kXmm}};
@@ -19,16 +19,16 @@ constexpr RegisterRule kArguments[] = {{kInGpr, kIntegerArguments}, {kInXmm, kXm
 // The ABI stops at two registers of each kind; the rest are llc's.
 constexpr Reg kIntegerResults[] = {rax, rdx, rcx};
 constexpr RegisterRule kResults[] = {{kInGpr, kIntegerResults},
-                                     {kFloatPiece | kQuadPiece, std::span(kXmm).first(2)},
-                                     {kHalfPiece, std::span(kXmm).first(3)},
-                                     {kVectorPiece, std::span(kXmm).first(4)}};
+                                     {kFloatParcel | kQuadParcel, std::span(kXmm).first(2)},
+                                     {kHalfParcel, std::span(kXmm).first(3)},
+                                     {kVectorParcel, std::span(kXmm).first(4)}};
 
 constexpr RegisterRule kFastResults[] = {
-    kResults[0], {kFloatPiece, std::span(kXmm).first(3)}, kResults[1], kResults[2], kResults[3]};
+    kResults[0], {kFloatParcel, std::span(kXmm).first(3)}, kResults[1], kResults[2], kResults[3]};
 
 constexpr Reg kPreserveNoneIntegers[] = {r12, r13, r14, r15, rdi, rsi, rdx, rcx, r8, r9, r11, rax};
 constexpr RegisterRule kPreserveNoneArguments[] = {
-    {kIntegerPiece, kPreserveNoneIntegers}, {kNarrowPiece, kIntegerArguments}, {kInXmm, kXmm}};
+    {kIntegerParcel, kPreserveNoneIntegers}, {kNarrowParcel, kIntegerArguments}, {kInXmm, kXmm}};
 
 constexpr UnitMask kCalleeSaved = units({rbx, rbp, r12, r13, r14, r15});
 
@@ -41,7 +41,7 @@ constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterR
           .variadic_count = rax,
           .callee_saved = callee_saved,
           .clobbered = (kIntegers | kVectors) & ~callee_saved,
-          .stacked_kinds = kFloatPiece | kExtendedPiece,
+          .stacked_kinds = kFloatParcel | kExtendedParcel,
           .stacked_count = 2,
           .stacked_type = kF80,
           .extends_small_results = false,
@@ -80,17 +80,17 @@ constexpr RegisterRule kWindowsArguments[] = {{kInGpr, kWindowsIntegers}, {kInXm
 
 void place_by_position(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   Lowering& lowering = placer.lowering();
-  for (Piece& piece : placer.cut(type, value, attrs)) {
-    const unsigned position = placer.registers_taken(kIntegerPiece);
-    const Reg general = piece.reg = placer.take_register(kIntegerPiece);
-    if (general == Reg::None) piece.offset = placer.take_stack(kWord, kWord);
-    if (general == Reg::None || (piece.kind & kInGpr) != 0) continue;
-    piece.reg = kXmm[position];
-    placer.taken |= unit(piece.reg);
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    const unsigned position = placer.registers_taken(kIntegerParcel);
+    const Reg general = parcel.reg = placer.take_register(kIntegerParcel);
+    if (general == Reg::None) parcel.offset = placer.take_stack(kWord, kWord);
+    if (general == Reg::None || (parcel.kind & kInGpr) != 0) continue;
+    parcel.reg = kXmm[position];
+    placer.taken |= unit(parcel.reg);
     if (!value || !placer.is_variadic) continue;
-    const Type bits = piece.type.as_integer();
+    const Type bits = parcel.type.as_integer();
     placer.byval_words.push_back(
-        {.type = bits, .reg = general, .value = lowering.convert(Op::Bitcast, bits, piece.value)});
+        {.type = bits, .reg = general, .value = lowering.convert(Op::Bitcast, bits, parcel.value)});
   }
 }
 

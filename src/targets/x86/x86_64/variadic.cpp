@@ -50,23 +50,23 @@ void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) co
   CallingState& state = *lowering.info.calling;
   if (state.convention->arguments.data() != convention(CallingConv::X86_64SysV, 0, true)->arguments.data())
     unsupported("a variadic function with this calling convention is not supported");
-  state.named_integers = named.registers_taken(kIntegerPiece);
-  state.named_floats = named.registers_taken(kVectorPiece);
+  state.named_integers = named.registers_taken(kIntegerParcel);
+  state.named_floats = named.registers_taken(kVectorParcel);
   state.register_save_area = lowering.info.slots.add({.align = 16, .size = kFloatsEnd});
-  const auto save = [&](PieceKind kind, i32 offset, i32 bytes) {
-    for (const Piece& piece : state.forwarded) {
-      if (piece.kind != kind || piece.reg == reg::rax) continue;
-      lowering.store(piece.value, lowering.make(Op::Slot, kI64, {}, SlotRef{state.register_save_area, offset}.imm()),
+  const auto save = [&](ParcelKind kind, i32 offset, i32 bytes) {
+    for (const Parcel& parcel : state.forwarded) {
+      if (parcel.kind != kind || parcel.reg == reg::rax) continue;
+      lowering.store(parcel.value, lowering.make(Op::Slot, kI64, {}, SlotRef{state.register_save_area, offset}.imm()),
                      Access::aligned(bytes));
       offset += bytes;
     }
   };
-  save(kIntegerPiece, static_cast<i32>(8 * state.named_integers), 8);
+  save(kIntegerParcel, static_cast<i32>(8 * state.named_integers), 8);
   const BlockId with_floats = lowering.new_block();
   const BlockId done = lowering.new_block();
   lowering.branch(lowering.compare(Op::Ne, state.forwarded.back().value, 0), {with_floats}, {done}, 0.25F);
   lowering.enter(with_floats);
-  save(kVectorPiece, static_cast<i32>(kIntegersEnd + 16 * state.named_floats), 16);
+  save(kVectorParcel, static_cast<i32>(kIntegersEnd + 16 * state.named_floats), 16);
   lowering.jump({done});
   lowering.resume(done);
 }
@@ -82,22 +82,22 @@ void SystemV::start_list(Lowering& lowering, NodeId list) const {
   lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kSaveArea), kLong);
 }
 
-// Each piece is fetched from where a call puts it.
+// Each parcel is fetched from where a call puts it.
 NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   if (has_homes(lowering)) return X86Lowering::next_variadic(lowering, type, list);
   if (type == kI128) return lowering.load(type, take_argument(lowering, list, true, 16, 16), kLong);
   Cutter cutter(lowering, *convention(CallingConv::X86_64SysV, lowering.info.features, true), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
-  for (Piece& piece : pieces) {
-    const bool is_integer = piece.type.is_integer() && !piece.type.is_vector();
-    const i64 on_stack = std::bit_ceil(std::max(piece.type.store_bytes(), 8U));
-    const NodeId address = piece.kind == kExtendedPiece || on_stack > 16
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
+  for (Parcel& parcel : parcels) {
+    const bool is_integer = parcel.type.is_integer() && !parcel.type.is_vector();
+    const i64 on_stack = std::bit_ceil(std::max(parcel.type.store_bytes(), 8U));
+    const NodeId address = parcel.kind == kExtendedParcel || on_stack > 16
                                ? take_from_overflow_area(lowering, list, on_stack)
                                : take_argument(lowering, list, is_integer, is_integer ? 8 : 16, on_stack);
-    piece.value = lowering.load(piece.type, address, kLong);
+    parcel.value = lowering.load(parcel.type, address, kLong);
   }
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 

@@ -1,4 +1,4 @@
-// How a value of any type is cut into register-sized pieces. Where no C ABI says, this follows llc 22.
+// How a value of any type is cut into register-sized parcels. Where no C ABI says, this follows llc 22.
 #include <algorithm>
 
 #include "lower/abi/convention.h"
@@ -12,9 +12,9 @@ const ParamAttrs kNoAttrs;
 
 bool is_register_width(unsigned bits) { return bits >= 8 && bits <= 64 && std::has_single_bit(bits); }
 
-NodeId take(std::span<const Piece>& pieces) {
-  const NodeId value = pieces.front().value;
-  pieces = pieces.subspan(1);
+NodeId take(std::span<const Parcel>& parcels) {
+  const NodeId value = parcels.front().value;
+  parcels = parcels.subspan(1);
   return value;
 }
 
@@ -26,11 +26,11 @@ NodeId run_of_lanes(Lowering& lowering, NodeId a, NodeId b, unsigned first, unsi
   return lowering.make(Op::Shuffle, lowering.type_of(a).with_lanes(count), {a, b}, lowering.graph.masks.size() - 1);
 }
 
-// The piece may be only the first half.
-NodeId as_vector(Lowering& lowering, Type type, NodeId piece) {
-  if (const Type given = lowering.type_of(piece); given.total_bits() < type.total_bits())
-    piece = lowering.make(Op::BuildVector, given.with_lanes(2), {piece, lowering.undef(given)});
-  return lowering.convert(Op::Bitcast, type, piece);
+// The parcel may be only the first half.
+NodeId as_vector(Lowering& lowering, Type type, NodeId parcel) {
+  if (const Type given = lowering.type_of(parcel); given.total_bits() < type.total_bits())
+    parcel = lowering.make(Op::BuildVector, given.with_lanes(2), {parcel, lowering.undef(given)});
+  return lowering.convert(Op::Bitcast, type, parcel);
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ Type Cutter::integer_carrier(Type type, const ParamAttrs& attrs) const {
   return Type::integer(std::max<unsigned>(std::bit_ceil(bits), extends ? convention_.extended_bits : 8));
 }
 
-void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
   type = lowering_.lowered_type(type);
   if (type.is_composite()) {
     const CompositeType& aggregate = lowering_.module.composite(type);
@@ -124,7 +124,7 @@ Type Cutter::referenced_lane(Type type) const {
   return type.is_integer() ? integer_carrier(type.element(), kNoAttrs) : type.element();
 }
 
-void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
   const Type stored = referenced_lane(type);
   const u32 lanes = std::max(type.lanes(), 1U), bytes = stored.store_bytes();
   const NodeId copy = value ? lowering_.temporary(u64{lanes} * bytes, convention_.slot_bytes) : value;
@@ -139,9 +139,9 @@ void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec
   out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
 }
 
-NodeId Cutter::join_reference(Type type, std::span<const Piece>& pieces) {
+NodeId Cutter::join_reference(Type type, std::span<const Parcel>& parcels) {
   const Type stored = referenced_lane(type);
-  const NodeId copy = take(pieces);
+  const NodeId copy = take(parcels);
   const std::span<NodeId> lanes = lowering_.arena.array<NodeId>(std::max(type.lanes(), 1U));
   for (u32 i = 0; i < lanes.size(); ++i) {
     const NodeId address = lowering_.offset(copy, i64{i} * stored.store_bytes());
@@ -151,12 +151,12 @@ NodeId Cutter::join_reference(Type type, std::span<const Piece>& pieces) {
   return type.is_vector() ? lowering_.make(Op::BuildVector, type, lanes) : lanes[0];
 }
 
-void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Piece>& out) {
+void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
   const Type carrier = integer_carrier(type, attrs);
   const Type word = lowering_.target.pointer;
   const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext || type == kI1 ? Op::ZExt : Op::AnyExt;
   if (value) value = lowering_.convert(extension, carrier, value);
-  const PieceKind kind = type.bits() <= 16 ? kNarrowPiece : kIntegerPiece;
+  const ParcelKind kind = type.bits() <= 16 ? kNarrowParcel : kIntegerParcel;
   if (carrier.bits() <= word.bits()) return out.push_back({.type = carrier, .kind = kind, .value = value});
   for (unsigned at = 0; at < carrier.bits(); at += word.bits()) {
     const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word.bits() - at : at;
@@ -165,7 +165,7 @@ void Cutter::cut_integer(Type type, NodeId value, const ParamAttrs& attrs, Vec<P
   }
 }
 
-void Cutter::cut_bits(Type type, NodeId value, Vec<Piece>& out) {
+void Cutter::cut_bits(Type type, NodeId value, Vec<Parcel>& out) {
   const Type bits = Type::integer(type.total_bits());
   const u32 first = out.size();
   cut_integer(bits, value ? lowering_.convert(Op::Bitcast, bits, value) : value, kNoAttrs, out);
@@ -173,22 +173,22 @@ void Cutter::cut_bits(Type type, NodeId value, Vec<Piece>& out) {
       out[first].starts_split && (type.is_vector() || (lowering_.is_legal(type) && type != kF128));
 }
 
-NodeId Cutter::join_bits(Type type, std::span<const Piece>& pieces) {
-  return lowering_.convert(Op::Bitcast, type, join_integer(Type::integer(type.total_bits()), kNoAttrs, pieces));
+NodeId Cutter::join_bits(Type type, std::span<const Parcel>& parcels) {
+  return lowering_.convert(Op::Bitcast, type, join_integer(Type::integer(type.total_bits()), kNoAttrs, parcels));
 }
 
-void Cutter::put(const Piece& piece, Vec<Piece>& out) {
-  if (!convention_.large_by_reference || for_results_ || piece.type.store_bytes() <= convention_.slot_bytes)
-    return out.push_back(piece);
-  const u32 bytes = std::bit_ceil(piece.type.store_bytes());
-  const NodeId copy = piece.value ? lowering_.temporary(bytes, bytes) : NodeId();
-  if (copy) lowering_.store(piece.value, copy, Access::aligned(bytes));
+void Cutter::put(const Parcel& parcel, Vec<Parcel>& out) {
+  if (!convention_.large_by_reference || for_results_ || parcel.type.store_bytes() <= convention_.slot_bytes)
+    return out.push_back(parcel);
+  const u32 bytes = std::bit_ceil(parcel.type.store_bytes());
+  const NodeId copy = parcel.value ? lowering_.temporary(bytes, bytes) : NodeId();
+  if (copy) lowering_.store(parcel.value, copy, Access::aligned(bytes));
   out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
 }
 
-NodeId Cutter::take_as(Type type, std::span<const Piece>& pieces) {
-  if (!pieces.front().is_reference) return take(pieces);
-  return lowering_.load(type, take(pieces), Access::aligned(convention_.slot_bytes));
+NodeId Cutter::take_as(Type type, std::span<const Parcel>& parcels) {
+  if (!parcels.front().is_reference) return take(parcels);
+  return lowering_.load(type, take(parcels), Access::aligned(convention_.slot_bytes));
 }
 
 bool Cutter::goes_as_bits(Type type) const {
@@ -196,7 +196,7 @@ bool Cutter::goes_as_bits(Type type) const {
          (type == kF16 && convention_.halves_in_words);
 }
 
-void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
+void Cutter::cut_float(Type type, NodeId value, Vec<Parcel>& out) {
   if (type == kF80 && !lowering_.is_legal(type)) unsupported("x86_fp80 is not supported on this target");
   if (goes_as_bits(type)) return cut_bits(type, value, out);
   if (type == kF16) {
@@ -207,15 +207,15 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Piece>& out) {
       if (convention_.half_is_high) bits = lowering_.binary(Op::Or, bits, lowering_.binary(Op::Shl, bits, 16));
       value = lowering_.convert(Op::Bitcast, kF32, bits);
     }
-    return out.push_back({.type = kF32, .kind = kHalfPiece, .value = value});
+    return out.push_back({.type = kF32, .kind = kHalfParcel, .value = value});
   }
-  const u8 kind = type == kF80    ? kExtendedPiece
-                  : type == kF128 ? kQuadPiece
-                                  : kFloatPiece | (type == kF64 ? kDoublePiece : 0);
+  const u8 kind = type == kF80    ? kExtendedParcel
+                  : type == kF128 ? kQuadParcel
+                                  : kFloatParcel | (type == kF64 ? kDoubleParcel : 0);
   put({.type = type, .kind = kind, .value = value}, out);
 }
 
-void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
+void Cutter::cut_vector(Type type, NodeId value, Vec<Parcel>& out) {
   const auto [carrier, count] = plan_vector(type);
   if (count == 0) {
     const u32 first = out.size();
@@ -242,7 +242,7 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
       cut_bits(legal, part, out);
     } else if (legal.total_bits() >= convention_.vector_bits) {
       lowering_.info.passes_vector_pairs |= legal.total_bits() > convention_.vector_bits;
-      put({.type = legal, .kind = kVectorPiece, .value = part, .is_short_vector = is_short}, out);
+      put({.type = legal, .kind = kVectorParcel, .value = part, .is_short_vector = is_short}, out);
     } else {
       const Type half = Type::floating(legal.total_bits());
       cut_float(half, part ? lowering_.convert(Op::Bitcast, half, part) : part, out);
@@ -250,60 +250,61 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Piece>& out) {
   }
 }
 
-NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
+NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Parcel>& parcels) {
   type = lowering_.lowered_type(type);
   if (type.is_composite()) {
     const CompositeType& aggregate = lowering_.module.composite(type);
     const std::span<NodeId> members = lowering_.arena.array<NodeId>(aggregate.count);
-    for (u32 i = 0; i < members.size(); ++i) members[i] = join(aggregate.member(i), kNoAttrs, pieces);
+    for (u32 i = 0; i < members.size(); ++i) members[i] = join(aggregate.member(i), kNoAttrs, parcels);
     return lowering_.append(Op::Parts, type, members);
   }
-  if (goes_by_reference(type)) return join_reference(type, pieces);
-  if (type.is_vector()) return join_vector(type, pieces);
-  return type.is_integer() ? join_integer(type, attrs, pieces) : join_float(type, pieces);
+  if (goes_by_reference(type)) return join_reference(type, parcels);
+  if (type.is_vector()) return join_vector(type, parcels);
+  return type.is_integer() ? join_integer(type, attrs, parcels) : join_float(type, parcels);
 }
 
-NodeId Cutter::join_float(Type type, std::span<const Piece>& pieces) {
-  if (goes_as_bits(type)) return join_bits(type, pieces);
-  if (type != kF16) return take_as(type, pieces);
-  const bool is_high = convention_.half_is_high && pieces.front().reg != Reg::None;
-  NodeId bits = take(pieces);
+NodeId Cutter::join_float(Type type, std::span<const Parcel>& parcels) {
+  if (goes_as_bits(type)) return join_bits(type, parcels);
+  if (type != kF16) return take_as(type, parcels);
+  const bool is_high = convention_.half_is_high && parcels.front().reg != Reg::None;
+  NodeId bits = take(parcels);
   if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
   if (is_high) bits = lowering_.binary(Op::LShr, bits, 16);
   return lowering_.convert(Op::Bitcast, kF16, lowering_.convert(Op::Trunc, kI16, bits));
 }
 
-NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const Piece>& pieces) {
+NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const Parcel>& parcels) {
   const unsigned word = lowering_.target.pointer.bits();
   if (type.bits() <= word) {
-    const NodeId piece = take(pieces);
-    const unsigned spare = lowering_.type_of(piece).bits() - type.bits();
-    if (convention_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(piece, {}, spare + 1);
+    const NodeId parcel = take(parcels);
+    const unsigned spare = lowering_.type_of(parcel).bits() - type.bits();
+    if (convention_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(parcel, {}, spare + 1);
     if (convention_.trusts_extension && spare != 0 && attrs.zero_ext)
-      lowering_.assume_bits(piece, {.zeros = ~low_bits(type.bits())});
-    return lowering_.convert(Op::Trunc, type, piece);
+      lowering_.assume_bits(parcel, {.zeros = ~low_bits(type.bits())});
+    return lowering_.convert(Op::Trunc, type, parcel);
   }
   const Type carrier = integer_carrier(type, attrs);
   NodeId whole;
   for (unsigned at = 0; at < carrier.bits(); at += word) {
     const unsigned shift = lowering_.target.big_endian ? carrier.bits() - word - at : at;
-    const NodeId part = lowering_.binary(Op::Shl, lowering_.convert(Op::ZExt, carrier, take(pieces)), shift);
+    const NodeId part = lowering_.binary(Op::Shl, lowering_.convert(Op::ZExt, carrier, take(parcels)), shift);
     whole = whole ? lowering_.binary(Op::Or, whole, part) : part;
   }
   return lowering_.convert(Op::Trunc, type, whole);
 }
 
-NodeId Cutter::join_vector(Type type, std::span<const Piece>& pieces) {
+NodeId Cutter::join_vector(Type type, std::span<const Parcel>& parcels) {
   const auto [carrier, count] = plan_vector(type);
   const std::span<NodeId> parts = lowering_.arena.array<NodeId>(count == 0 ? type.lanes() : count);
   if (count == 0) {
     for (NodeId& lane : parts)
-      lane = lowering_.convert(Op::Bitcast, type.element(), join(lane_carrier(type), kNoAttrs, pieces));
+      lane = lowering_.convert(Op::Bitcast, type.element(), join(lane_carrier(type), kNoAttrs, parcels));
     return lowering_.make(Op::BuildVector, type, parts);
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
   for (NodeId& part : parts)
-    part = convention_.floats_in_words ? join_bits(legal, pieces) : as_vector(lowering_, legal, take_as(legal, pieces));
+    part =
+        convention_.floats_in_words ? join_bits(legal, parcels) : as_vector(lowering_, legal, take_as(legal, parcels));
   if (carrier.bits() != type.bits())
     return lowering_.convert(carrier.bits() < type.bits() ? Op::Bitcast : Op::Trunc, type, parts[0]);
   for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)
