@@ -16,6 +16,7 @@
 #include "lower/memory/compare.h"
 #include "lower/memory/lifetimes.h"
 #include "lower/memory/pointers.h"
+#include "lower/vector/caches.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -27,7 +28,8 @@ class Walk {
        Graph& lowered)
       : source_(source),
         arena_(info.arena),
-        lowering_(info, lowered, source.nodes.size()),
+        vector_caches_(arena_),
+        lowering_(info, lowered, calling_, vector_caches_, source.nodes.size()),
         search_(search),
         dominators_(dominators),
         labels_(lowering_, source, search_),
@@ -38,7 +40,7 @@ class Walk {
         debug_(info.debug) {}
 
   void run() {
-    lowering_.graph.masks.append(source_.masks);
+    lowering_.add_masks(source_.masks);
     make_blocks();
     count_uses();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
@@ -46,7 +48,9 @@ class Walk {
     note_origin(0);
     walk_dominator_tree();
     lowering_.finish();
-    if (lowering_.info.calling->overwrites_parameters) pin_parameter_loads();
+    // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load
+    // of its own by now.
+    if (calling_.overwrites_parameters) lowering_.forget_invariance();
     settle_frame(lowering_);
     if (debug_ != nullptr) finish_trail();
   }
@@ -80,7 +84,7 @@ class Walk {
   }
 
   void make_blocks() {
-    lowering_.graph.blocks.reserve(source_.blocks.size() + source_.blocks.size() / 4);
+    lowering_.reserve_blocks(source_.blocks.size() + source_.blocks.size() / 4);
     for (u32 i = 1; i < source_.blocks.size(); ++i) lowering_.new_block();
     Vec<Type> types(arena_);
     for (const BlockId block : search_.reverse_postorder) {
@@ -89,17 +93,6 @@ class Walk {
       for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types);
       if (pad_of(block) != nullptr) types.resize(types.size() + 2, lowering_.target.pointer);
       lowering_.set_parameters(block, types);
-    }
-  }
-
-  // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load of
-  // its own by now.
-  void pin_parameter_loads() {
-    for (Node& node : lowering_.graph.nodes) {
-      if (node.op != Op::Load || node.has(kIsFloating)) continue;
-      Access access = node.access();
-      access.invariant = false;
-      node.imm = access.imm();
     }
   }
 
@@ -134,7 +127,7 @@ class Walk {
 
   void lower_phis(BlockId block) {
     const Nodes phis = source_[block].phis;
-    Nodes leaves = lowering_.graph[block].phis;
+    Nodes leaves = lowering_.graph()[block].phis;
     for (size_t i = 0; i < phis.size(); ++i)
       define(phis[i], has_one_predecessor(block) ? value(blocks_[block].entered_by->args[i])
                                                  : join_leaves(lowering_, type_of(phis[i]), leaves));
@@ -161,7 +154,7 @@ class Walk {
 
   // Of the nodes that have been made since the last time.
   void note_origin(u32 origin) {
-    if (debug_ != nullptr) debug_->origins.resize(lowering_.graph.nodes.size(), origin);
+    if (debug_ != nullptr) debug_->origins.resize(lowering_.graph().nodes.size(), origin);
   }
 
   void finish_trail() {
@@ -174,7 +167,7 @@ class Walk {
 
   void define(NodeId id, NodeId lowered) {
     values_[id].lowered = lowered;
-    if (lowered && values_[id].uses > 1) lowering_.graph[lowered].flags &= ~kSoleUse;
+    if (lowered && values_[id].uses > 1) lowering_.mark_shared(lowered);
   }
 
   // A node with no block is lowered where it is needed, and again where that result is out of reach.
@@ -238,8 +231,8 @@ class Walk {
     const CompositeType* pair = pad.type.is_composite() ? &lowering_.module.composite(pad.type) : nullptr;
     if (pair == nullptr || pair->count != 2 || pair->member(0) != Type::pointer() || pair->member(1) != kI32)
       unsupported("a landingpad of type {} is not supported", lowering_.module.type_name(pad.type));
-    const Nodes words =
-        has_one_predecessor(pad.block) ? Nodes(blocks_[pad.block].exception) : lowering_.graph[pad.block].phis.last(2);
+    const Nodes words = has_one_predecessor(pad.block) ? Nodes(blocks_[pad.block].exception)
+                                                       : lowering_.graph()[pad.block].phis.last(2);
     const NodeId members[] = {words[0], lowering_.convert(Op::Trunc, kI32, words[1])};
     return lowering_.append(Op::Parts, pad.type, members);
   }
@@ -256,7 +249,7 @@ class Walk {
   }
 
   NodeId extract_value(Type type, NodeId aggregate, i64 member) {
-    return lowering_[aggregate].op == Op::Undef ? lowering_.undef(type) : lowering_.graph.args(aggregate)[member];
+    return lowering_[aggregate].op == Op::Undef ? lowering_.undef(type) : lowering_.args(aggregate)[member];
   }
 
   NodeId insert_value(const Node& node) {
@@ -271,7 +264,7 @@ class Walk {
         members[i] = extract_value(lowering_.lowered_type(composite.member(i)), aggregate, i);
       aggregate = lowering_.append(Op::Parts, node.type, members);
     }
-    lowering_.graph.mutable_args(aggregate)[node.imm] = member;
+    lowering_.replace_member(aggregate, node.imm, member);
     return aggregate;
   }
 
@@ -299,7 +292,7 @@ class Walk {
       unsupported("inline assembly that unwinds is not supported");
     if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, values(args), has_other_exits)};
 
-    if (info.cold) lowering_.graph[node.block].is_cold = true;
+    if (info.cold) lowering_.mark_cold(node.block);
     CallOperands call{
         .info = info, .args = values(args.subspan(1)), .invoke = invoke_.pad != nullptr ? &invoke_ : nullptr};
     if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
@@ -379,13 +372,15 @@ class Walk {
     lowering_.terminate(Op::Continue, {}, exits);
     for (size_t i = 0; i < edges.size(); ++i) {
       lowering_.enter(exits[i].to);
-      lowering_.graph[exits[i].to].is_cold = i != 0;
+      if (i != 0) lowering_.mark_cold(exits[i].to);
       jump(edges[i]);
     }
   }
 
   const Graph& source_;
   Arena& arena_;
+  CallingState calling_;
+  vectors::Caches vector_caches_;
   Lowering lowering_;
   const DepthFirstSearch& search_;
   const Dominators& dominators_;

@@ -11,7 +11,6 @@
 namespace tessera {
 
 struct AsmStatement;
-struct CallingState;
 struct Policy;
 struct Target;
 
@@ -109,9 +108,8 @@ struct FunctionInfo {
 
   const Policy* policy = nullptr;
   const GlobalMarks* marks = &kNoMarks;
-  u32 loop_align = 0;               // if not zero, that of every loop
-  CallingState* calling = nullptr;  // what the lowering of calls keeps between its steps
-  DebugTrail* debug = nullptr;      // if it has debug information
+  u32 loop_align = 0;           // if not zero, that of every loop
+  DebugTrail* debug = nullptr;  // if it has debug information
   Features features = 0;
   bool optimise = true;  // false at -O0 and for optnone
   bool opt_size = false;

@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "driver/targets.h"
+#include "lower/abi/calling_state.h"
 #include "lower/build/builder.h"
 #include "lower/build/fold.h"
+#include "lower/vector/caches.h"
 
 namespace tessera {
 namespace {
@@ -43,7 +45,7 @@ class Expressions {
       return condition ? evaluate(node.arg[*condition != 0 ? 1 : 2]) : std::nullopt;
     }
     std::vector<i64> operands;
-    for (const NodeId arg : lowering_.graph.args(node)) {
+    for (const NodeId arg : lowering_.args(node)) {
       const auto value = evaluate(arg);
       if (!value) return {};
       operands.push_back(*value);
@@ -147,7 +149,9 @@ TEST(Combine, KeepsValuesAndKnowsOnlyTrueBits) {
       arena.reset();
       FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options);
       Graph graph(arena);
-      Lowering lowering(info, graph);
+      CallingState calling;
+      vectors::Caches caches(arena);
+      Lowering lowering(info, graph, calling, caches);
       Expressions expressions(lowering, random);
       const Type type = kTypes[round % std::size(kTypes)];
       const Value value = expressions.any(type, 2 + round % 3);

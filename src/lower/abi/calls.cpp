@@ -99,7 +99,7 @@ std::span<const Parcel> unnamed_registers(Lowering& lowering, const Convention& 
 }
 
 void read_parameter_parcels(Lowering& lowering, ArgumentPlacer& placer, bool variadic) {
-  CallingState& state = *lowering.info.calling;
+  CallingState& state = lowering.calling;
   for (Parcel& parcel : placer.parcels)
     if (parcel.reg != Reg::None) parcel.value = lowering.append(Op::Argument, parcel.type, {}, index_of(parcel.reg));
   for (Parcel& parcel : placer.byval_words)
@@ -130,7 +130,7 @@ class CallLowering {
  public:
   CallLowering(Lowering& lowering, const CallInfo& call, Type result_type, bool variadic)
       : lowering_(lowering),
-        state_(*lowering.info.calling),
+        state_(lowering.calling),
         call_(call),
         convention_(convention_for(lowering, call.convention, variadic)),
         result_type_(result_type),
@@ -416,8 +416,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   const Global& function = info.global;
   const CompositeType& signature = info.module.composite(function.type);
   const Convention& convention = convention_for(lowering, function.convention, signature.variadic);
-  CallingState& state = lowering.arena.array<CallingState>(1)[0];
-  info.calling = &state;
+  CallingState& state = lowering.calling;
   state.convention = &convention;
   state.has_wider_vectors = lowering.target.lowering->passes_differently(kI8.with_lanes(kMaxLanes), info.features);
   if (state.has_wider_vectors && !is_module_local(function)) check_foreign_signature(lowering, function.type);
@@ -457,7 +456,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
 
 LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
   const CompositeType& signature = lowering.module.composite(call.info.signature);
-  if (lowering.info.calling->has_wider_vectors && (!call.direct || !is_module_local(lowering.module[call.direct]))) {
+  if (lowering.calling.has_wider_vectors && (!call.direct || !is_module_local(lowering.module[call.direct]))) {
     check_foreign_signature(lowering, call.info.signature);
     if (signature.variadic)
       for (const NodeId argument : call.args) check_foreign_signature(lowering, lowering.type_of(argument));
@@ -487,7 +486,7 @@ void lower_resume(Lowering& lowering, NodeId exception) {
 
 void lower_return(Lowering& lowering, NodeId value) {
   const Global& function = lowering.info.global;
-  const CallingState& state = *lowering.info.calling;
+  const CallingState& state = lowering.calling;
   const Convention& convention = *state.convention;
   Type type = value ? lowering.type_of(value) : kVoid;
   if (state.result_in_memory) {

@@ -22,8 +22,8 @@ NodeId take(std::span<const Parcel>& parcels) {
 NodeId run_of_lanes(Lowering& lowering, NodeId a, NodeId b, unsigned first, unsigned count, unsigned defined) {
   const std::span<i32> mask = lowering.arena.array<i32>(count, -1);
   for (unsigned i = 0; i < std::min(count, defined); ++i) mask[i] = static_cast<i32>(first + i);
-  lowering.graph.masks.push_back(mask);
-  return lowering.make(Op::Shuffle, lowering.type_of(a).with_lanes(count), {a, b}, lowering.graph.masks.size() - 1);
+  const std::span<const i32> masks[] = {mask};
+  return lowering.make(Op::Shuffle, lowering.type_of(a).with_lanes(count), {a, b}, lowering.add_masks(masks));
 }
 
 // The parcel may be only the first half.

@@ -340,7 +340,7 @@ class AsmLowering {
     return found;
   }
 
-  Type stacked_type() const { return lowering_.info.calling->convention->stacked_type; }
+  Type stacked_type() const { return lowering_.calling.convention->stacked_type; }
 
   NodeId input_value(const Constraint& constraint) {
     return constraint.indirect ? lowering_.load(constraint.type, constraint.value, constraint.access)
@@ -369,7 +369,7 @@ class AsmLowering {
     constraint.value = address;
   }
 
-  void note_register(Reg reg) { lowering_.info.calling->named_by_assembly |= lowering_.target[reg].units; }
+  void note_register(Reg reg) { lowering_.calling.named_by_assembly |= lowering_.target[reg].units; }
 
   void add_clobbers() {
     for (const std::string_view code : clobbers_) {

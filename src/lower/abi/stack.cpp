@@ -70,7 +70,7 @@ NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
     if (policy.probe_stack) hooks.call_stack_probe(lowering, bytes);
     set_stack_pointer(lowering, bottom);
   }
-  SlotId& area = lowering.info.calling->above_outgoing;
+  SlotId& area = lowering.calling.above_outgoing;
   const NodeId start = current_address(lowering, area_address(lowering, area, FrameSlot::Kind::Outgoing, 0));
   return slack == 0 ? start : lowering.binary(Op::And, lowering.offset(start, align - 1), -align);
 }
@@ -85,11 +85,11 @@ NodeId Lowering::temporary(u64 size, u32 align) {
 }
 
 NodeId incoming_address(Lowering& lowering, i32 offset) {
-  return area_address(lowering, lowering.info.calling->incoming, FrameSlot::Kind::Incoming, offset);
+  return area_address(lowering, lowering.calling.incoming, FrameSlot::Kind::Incoming, offset);
 }
 
 NodeId outgoing_address(Lowering& lowering, i32 offset) {
-  return area_address(lowering, lowering.info.calling->outgoing, FrameSlot::Kind::Outgoing, offset);
+  return area_address(lowering, lowering.calling.outgoing, FrameSlot::Kind::Outgoing, offset);
 }
 
 void store_at_home(Lowering& lowering, NodeId value, i32 offset) {
@@ -105,7 +105,7 @@ void set_stack_pointer(Lowering& lowering, NodeId address) {
 }
 
 NodeId lower_alloca(Lowering& lowering, const AllocaInfo& alloca, NodeId count, bool in_entry_block) {
-  u64& total = lowering.info.calling->alloca_bytes;
+  u64& total = lowering.calling.alloca_bytes;
   if (in_entry_block && lowering[count].op == Op::Const && alloca.align <= kMaxStaticAlign) {
     const u128 size = u128{lowering[count].unsigned_imm()} * alloca.element_size;
     if (total + size + alloca.align <= kMaxStaticBytes) {
@@ -141,7 +141,7 @@ void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<
 
 void settle_frame(Lowering& lowering) {
   FunctionInfo& info = lowering.info;
-  const CallingState& state = *info.calling;
+  const CallingState& state = lowering.calling;
   const LoweringHooks::Facts& facts = info.target.lowering->facts;
   if (info.global.attrs->naked) return;
 
@@ -177,7 +177,7 @@ NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buff
   append_call(lowering, lowering.make(routine, info.target.pointer, {}), {&argument, 1}, {&result, 1},
               (standard.clobbered | standard.callee_saved) & ~kept);
   info.sites.back().restores_base_pointer = true;
-  info.calling->needs_frame_pointer = info.frame_is_observed = info.calls_returns_twice = info.saves_all_registers =
+  lowering.calling.needs_frame_pointer = info.frame_is_observed = info.calls_returns_twice = info.saves_all_registers =
       true;
   return result.value;
 }
@@ -191,7 +191,7 @@ i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call) {
 
 NodeId frame_record(Lowering& lowering, Op own_record, i64 depth) {
   const Type word = lowering.target.pointer;
-  lowering.info.calling->needs_frame_pointer = true;
+  lowering.calling.needs_frame_pointer = true;
   lowering.info.frame_is_observed = true;
   NodeId record = lowering.make(own_record, word, {});
   for (; depth > 0; --depth) record = lowering.load(word, record, Access::aligned(word.store_bytes()));
@@ -211,13 +211,13 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
   const LoweringHooks& hooks = *lowering.target.lowering;
   const Type word = lowering.target.pointer;
   if (is_named(name, "llvm.va_start")) {
-    if (!lowering.info.calling->register_save_area) fail("llvm.va_start is called in a function that is not variadic");
+    if (!lowering.calling.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
     hooks.start_list(lowering, call.args[0]);
     return NodeId();
   }
   if (is_named(name, "llvm.va_copy")) {
     const Access access = Access::aligned(word.store_bytes());
-    const i64 bytes = lowering.info.calling->convention->home_bytes != 0 ? word.store_bytes() : hooks.facts.list_bytes;
+    const i64 bytes = lowering.calling.convention->home_bytes != 0 ? word.store_bytes() : hooks.facts.list_bytes;
     copy_memory(lowering, call.args[0], call.args[1], lowering.constant(word, bytes), access, access);
     return NodeId();
   }
@@ -232,7 +232,7 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
     return NodeId();
   }
   if (is_named(name, "llvm.get.dynamic.area.offset")) {
-    SlotId& area = lowering.info.calling->above_outgoing;
+    SlotId& area = lowering.calling.above_outgoing;
     const NodeId start = current_address(lowering, area_address(lowering, area, FrameSlot::Kind::Outgoing, 0));
     return lowering.resize(Op::ZExt, call.type, lowering.binary(Op::Sub, start, stack_pointer(lowering)));
   }

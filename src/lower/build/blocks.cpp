@@ -8,7 +8,7 @@
 namespace tessera {
 
 BlockId Lowering::new_block(std::initializer_list<Type> parameters) {
-  const BlockId block = graph.blocks.add({});
+  const BlockId block = graph_.blocks.add({});
   states_.push_back({.made_in_expansion = open_scopes_.size() > source_depth_,
                      .first_parameter = parameter_types_.size(),
                      .parameter_count = static_cast<u32>(parameters.size())});
@@ -25,8 +25,8 @@ BlockId Lowering::new_block(std::initializer_list<Type> parameters) {
 void Lowering::set_parameters(BlockId block, std::span<const Type> types) {
   const std::span<NodeId> phis = arena.array<NodeId>(types.size());
   for (size_t i = 0; i < types.size(); ++i)
-    phis[i] = graph.nodes.add({.op = Op::Phi, .flags = kIsPinned, .type = types[i], .block = block});
-  graph[block].phis = phis;
+    phis[i] = graph_.nodes.add({.op = Op::Phi, .flags = kIsPinned, .type = types[i], .block = block});
+  graph_[block].phis = phis;
 }
 
 NodeId Lowering::parameter(BlockId block, unsigned index) {
@@ -34,7 +34,7 @@ NodeId Lowering::parameter(BlockId block, unsigned index) {
   TESSERA_CHECK(index < state.parameter_count);
   Vec<Type> earlier(arena);
   for (const Type type : parameter_types_.slice(state.first_parameter, index)) leaf_types(*this, type, earlier);
-  Nodes leaves = graph[block].phis.subspan(earlier.size());
+  Nodes leaves = graph_[block].phis.subspan(earlier.size());
   return join_leaves(*this, parameter_types_[state.first_parameter + index], leaves);
 }
 
@@ -45,7 +45,7 @@ void Lowering::close_scopes(u32 depth) {
 void Lowering::continue_in(BlockId block) {
   states_[block].scope = open_scopes_.back();
   block_ = block;
-  memory_epoch_ = graph.nodes.size();
+  memory_epoch_ = graph_.nodes.size();
   recent_stores_.clear();
 }
 
@@ -69,14 +69,14 @@ void Lowering::resume(BlockId block) {
 
 void Lowering::terminate(Op op, Nodes args, std::span<Edge> edges, bool weights_guessed) {
   append(op, kVoid, args);
-  graph[block_].edges = edges;
-  graph[block_].weights_guessed = weights_guessed;
+  graph_[block_].edges = edges;
+  graph_[block_].weights_guessed = weights_guessed;
 }
 
 Edge Lowering::edge_to(Destination to, float weight) {
   Vec<NodeId> leaves(arena);
   for (const NodeId value : to.args) split_into_leaves(*this, value, leaves);
-  TESSERA_CHECK(leaves.size() == graph[to.block].phis.size());
+  TESSERA_CHECK(leaves.size() == graph_[to.block].phis.size());
   return {to.block, weight, leaves};
 }
 
@@ -89,7 +89,7 @@ void Lowering::branch(NodeId condition, Destination if_true, Destination if_fals
 
 void Lowering::branch(NodeId condition, Edge if_true, Edge if_false, bool weights_guessed) {
   for (;;) {
-    const Node& node = graph[condition];
+    const Node& node = graph_[condition];
     if (node.op == Op::Const) return terminate(Op::Jump, {}, arena.array(1, node.imm != 0 ? if_true : if_false));
     if (node.op != Op::Xor || constant_value(node.arg[1]) != -1) break;
     condition = node.arg[0];

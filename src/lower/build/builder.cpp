@@ -131,12 +131,14 @@ bool are_alike(const Graph& graph, const Node& a, const Node& b) {
 
 }  // namespace
 
-Lowering::Lowering(FunctionInfo& facts, Graph& out, u32 expected_nodes)
+Lowering::Lowering(FunctionInfo& facts, Graph& out, CallingState& calls, vectors::Caches& caches, u32 expected_nodes)
     : arena(facts.arena),
       info(facts),
       module(facts.module),
       target(facts.target),
-      graph(out),
+      calling(calls),
+      vector_caches(caches),
+      graph_(out),
       bits_(out),
       table_(arena.array<NodeId>(std::bit_ceil(std::max(kLeastTableSize, 2 * expected_nodes)))),
       float_constants_(arena),
@@ -145,14 +147,14 @@ Lowering::Lowering(FunctionInfo& facts, Graph& out, u32 expected_nodes)
       is_open_(arena),
       open_scopes_(arena),
       recent_stores_(arena) {
-  graph.nodes.reserve(expected_nodes + expected_nodes / 2);
+  graph_.nodes.reserve(expected_nodes + expected_nodes / 2);
   begin(new_block(), 0);
 }
 
 NodeId Lowering::make(Op op, Type type, Nodes args, i64 imm, u8 flags) {
   const u8 traits = traits_of(target, op);
   Node node{.op = op, .flags = static_cast<u8>((flags & ~kSoleUse) | node_flags(traits)), .type = type, .imm = imm};
-  graph.set_args(node, args);
+  graph_.set_args(node, args);
   if (needs_no_rule(op)) {
     // An i1 is 0 or 1 even when it is undefined.
     if (op == Op::Const || (op == Op::Undef && type == kI1)) return constant(type, imm);
@@ -168,7 +170,7 @@ NodeId Lowering::make(Op op, Type type, Nodes args, i64 imm, u8 flags) {
       return stored;
     }
   } else if (!node.has(kIsPinned) && !type.is_composite()) {
-    put_constant_right(graph, node, traits);
+    put_constant_right(graph_, node, traits);
     if (!type.is_vector())
       if (const NodeId folded = fold(*this, node)) return folded;
   }
@@ -178,7 +180,7 @@ NodeId Lowering::make(Op op, Type type, Nodes args, i64 imm, u8 flags) {
 NodeId Lowering::simplify(const Node& node, bool supported) {
   const auto has_legal_types = [&] {
     return (node.type.is_void() || is_legal(node.type)) &&
-           std::ranges::all_of(graph.args(node), [&](NodeId arg) { return is_legal(type_of(arg)); });
+           std::ranges::all_of(graph_.args(node), [&](NodeId arg) { return is_legal(type_of(arg)); });
   };
   if (info.optimise && combine_depth_ < kMaxCombineDepth && (supported || has_legal_types())) {
     const u32 epoch = memory_epoch_;
@@ -206,11 +208,11 @@ NodeId Lowering::simplify(const Node& node, bool supported) {
 // What the store just before a plain load left at its address.
 NodeId Lowering::reuse_memory(const Node& load) {
   if (recent_stores_.empty() || !info.optimise) return {};
-  const Node& store = graph[recent_stores_.back()];
+  const Node& store = graph_[recent_stores_.back()];
   if (store.arg[1] != load.arg[0] || type_of(store.arg[0]) != load.type ||
       store.access().address_space != load.access().address_space)
     return {};
-  graph[store.arg[0]].flags &= ~kSoleUse;
+  graph_[store.arg[0]].flags &= ~kSoleUse;
   return store.arg[0];
 }
 
@@ -218,9 +220,9 @@ NodeId Lowering::reuse_memory(const Node& load) {
 bool Lowering::merge_with_last_store(const Node& second) {
   if (recent_stores_.empty() || !second.access().is_simple()) return false;
   const NodeId first = recent_stores_.back();
-  const auto merged = merge_stores(*this, graph[first], second);
+  const auto merged = merge_stores(*this, graph_[first], second);
   if (!merged || recent_stores_.empty() || recent_stores_.back() != first) return false;
-  graph[recent_stores_.pop_back()].flags &= ~kHasEffect;
+  graph_[recent_stores_.pop_back()].flags &= ~kHasEffect;
   store(merged->value, merged->address, merged->access);
   return true;
 }
@@ -230,7 +232,7 @@ NodeId Lowering::accept(const Node& node) {
 
   NodeId& entry = table_entry(node);
   if (entry) {
-    Node& old = graph[entry];
+    Node& old = graph_[entry];
     const bool is_current = node.has(kIsPinned) ? entry.index >= memory_epoch_ : is_available(entry);
     if (is_current && old.has(kIsFloating) == node.has(kIsFloating)) {
       old.flags &= ~kSoleUse & (node.flags | ~kPoisonFlags);
@@ -247,15 +249,15 @@ NodeId Lowering::accept(const Node& node) {
 
 NodeId Lowering::append(Op op, Type type, Nodes args, i64 imm) {
   Node node{.op = op, .flags = node_flags(traits_of(target, op)), .type = type, .imm = imm};
-  graph.set_args(node, args);
+  graph_.set_args(node, args);
   if (op == Op::Load && !node.access().is_simple()) node.flags |= kHasEffect;
   return add(node);
 }
 
 NodeId Lowering::add(const Node& node) {
-  const NodeId id = graph.nodes.add(node);
+  const NodeId id = graph_.nodes.add(node);
   if (node.has(kIsFloating)) return id;
-  Node& added = graph[id];
+  Node& added = graph_[id];
   added.block = block_;
   added.flags |= kSoleUse;
   if (node.op == Op::Store && node.access().is_simple()) {
@@ -264,23 +266,32 @@ NodeId Lowering::add(const Node& node) {
     recent_stores_.clear();
   }
   if (node.has(kHasEffect)) {
-    memory_epoch_ = graph.nodes.size();
-    if (node.op == Op::Unreachable) graph[block_].ends_unreachable = true;
+    memory_epoch_ = graph_.nodes.size();
+    if (node.op == Op::Unreachable) graph_[block_].ends_unreachable = true;
   }
   return id;
+}
+
+void Lowering::forget_invariance() {
+  for (Node& node : graph_.nodes) {
+    if (node.op != Op::Load || node.has(kIsFloating)) continue;
+    Access access = node.access();
+    access.invariant = false;
+    node.imm = access.imm();
+  }
 }
 
 // The entry that holds a node like this one, or the empty one where it belongs.
 NodeId& Lowering::table_entry(const Node& node) {
   const size_t mask = table_.size() - 1;
-  size_t at = hash_of(graph, node) & mask;
-  while (table_[at] && !are_alike(graph, graph[table_[at]], node)) at = (at + 1) & mask;
+  size_t at = hash_of(graph_, node) & mask;
+  while (table_[at] && !are_alike(graph_, graph_[table_[at]], node)) at = (at + 1) & mask;
   return table_[at];
 }
 
 void Lowering::grow_table() {
   for (const NodeId id : std::exchange(table_, arena.array<NodeId>(4 * table_.size())))
-    if (id) table_entry(graph[id]) = id;
+    if (id) table_entry(graph_[id]) = id;
 }
 
 }  // namespace tessera

@@ -1,8 +1,18 @@
-// Builds the lowered graph. `make` takes any operation on any type, and simplifies, shares and legalises it on the
-// spot, so an expansion may itself use illegal types and operations.
+// Builds the lowered graph, and is the only code that changes it until placement. `make` takes any operation on any
+// type, and simplifies, shares and legalises it on the spot, so an expansion may itself use illegal types and
+// operations.
 //
-// A value of an illegal type is a constant (Const, WideConst, Undef) or a Parts node of that type. No legal node ever
-// uses one, so they all die before selection. Pointers are integers here.
+// Invariants:
+//   - A value of an illegal type is a constant (Const, WideConst, Undef) or a Parts node of that type. No legal node
+//     ever uses one, so they all die before selection. Pointers are integers here.
+//   - Effects run in the order in which they were made. The numbers of pure nodes also decide ties in later stages, so
+//     no call may have two arguments that both make nodes: C++ leaves their order open. A braced list is safe.
+//   - A pure node is shared only where it is available, that is, where its block dominates the current one. A load is
+//     shared only until the next effect or the end of the block.
+//   - A shared node keeps only the poison flags that all its makers gave it, and loses kSoleUse.
+//   - A node's operation, type and operands do not change once another node may use it, for the table of shared nodes
+//     and the analysis of bits rely on them. `finish` is the exception, and comes last.
+//   - A reference to a node can still be read after more are made, but its flags may then be stale.
 #pragma once
 
 #include <array>
@@ -14,12 +24,15 @@
 
 namespace tessera {
 
-struct VectorOrigin;
+struct CallingState;
+namespace vectors {
+class Caches;
+}
 
 class Lowering {
  public:
   // Adds the entry block to `out`, and starts in it. `expected_nodes` only sizes the tables.
-  Lowering(FunctionInfo& facts, Graph& out, u32 expected_nodes = 0);
+  Lowering(FunctionInfo& facts, Graph& out, CallingState& calls, vectors::Caches& caches, u32 expected_nodes = 0);
 
   // Values.
   NodeId make(Op op, Type type, Nodes args, i64 imm = 0, u8 flags = 0);
@@ -30,6 +43,17 @@ class Lowering {
   NodeId append(Op op, Type type, Nodes args, i64 imm = 0);
   // Shares the node or adds it, with no simplifying or legalising: for one that a rule with a guard is known to select.
   NodeId accept(const Node& node);
+  // A node that is not in the graph, to offer to `accept` or to a way down.
+  Node draft(Op op, Type type, Nodes args, u8 flags = 0) {
+    Node node{.op = op, .flags = flags, .type = type};
+    graph_.set_args(node, args);
+    return node;
+  }
+  // Gives the imm of a Shuffle with the first of these masks; the others follow it.
+  i64 add_masks(std::span<const std::span<const i32>> masks) {
+    graph_.masks.append(masks);
+    return static_cast<i64>(graph_.masks.size() - masks.size());
+  }
   NodeId unary(Op op, NodeId a) { return make(op, type_of(a), {a}); }
   NodeId binary(Op op, NodeId a, NodeId b) { return make(op, type_of(a), {a, b}); }
   NodeId binary(Op op, NodeId a, i64 b) { return binary(op, a, constant(type_of(a), b)); }
@@ -72,6 +96,7 @@ class Lowering {
 
   // Control flow for the walk over the source, in legal values only.
   BlockId current_block() const { return block_; }
+  void reserve_blocks(u32 count) { graph_.blocks.reserve(count); }
   void set_parameters(BlockId block, std::span<const Type> types);
   // Enters a block at `depth` in the dominator tree, which must be walked in preorder.
   void begin(BlockId block, u32 depth);
@@ -81,24 +106,38 @@ class Lowering {
   // Moves the float constants that no rule makes to the pool. Until then they are Const and WideConst nodes.
   void finish();
 
+  // Changes to what has been made.
+  void mark_cold(BlockId block) { graph_[block].is_cold = true; }
+  // The source has several uses for the value, so no rule should take it apart for one of them.
+  void mark_shared(NodeId id) { graph_[id].flags &= ~kSoleUse; }
+  // Only for a Parts node that nothing else holds.
+  void replace_member(NodeId aggregate, u64 index, NodeId member) { graph_.mutable_args(aggregate)[index] = member; }
+  // No load but a constant's may be repeated later: some memory that was thought invariant is written after all.
+  void forget_invariance();
+
   // Questions.
-  const Node& operator[](NodeId id) const { return graph[id]; }
-  Type type_of(NodeId id) const { return graph[id].type; }
+  const Graph& graph() const { return graph_; }
+  Nodes args(const Node& node) const { return graph_.args(node); }
+  Nodes args(NodeId id) const { return graph_.args(id); }
+  const Node& operator[](NodeId id) const { return graph_[id]; }
+  Type type_of(NodeId id) const { return graph_[id].type; }
   bool is_legal(Type type) const { return target.class_of(type, info.features) != RegClassId::None; }
   bool supports(Op op, Type result, Type operand) const { return target.supports(op, result, operand, info.features); }
   bool supports(Op op, Type type) const { return supports(op, type, type); }
   std::optional<i64> constant_value(NodeId id) const {
-    return graph[id].op == Op::Const ? std::optional(graph[id].imm) : std::nullopt;
+    return graph_[id].op == Op::Const ? std::optional(graph_[id].imm) : std::nullopt;
   }
   KnownBits known_bits(NodeId id) { return bits_.known(id); }
   unsigned sign_bits(NodeId id) { return bits_.sign_bits(id); }
   // Records what the graph cannot show, such as how a caller has extended an argument.
   void assume_bits(NodeId id, KnownBits known, unsigned sign_bits = 1) { bits_.assume(id, known, sign_bits); }
   // Whether the current block may use the value.
-  bool is_available(NodeId id) const { return graph[id].has(kIsFloating) || is_open_[states_[graph[id].block].scope]; }
+  bool is_available(NodeId id) const {
+    return graph_[id].has(kIsFloating) || is_open_[states_[graph_[id].block].scope];
+  }
   // Whether it is a plain load that would give the same if it were made now.
   bool is_current_load(NodeId id) const {
-    return graph[id].op == Op::Load && id.index >= memory_epoch_ && !graph[id].has(kIsFloating);
+    return graph_[id].op == Op::Load && id.index >= memory_epoch_ && !graph_[id].has(kIsFloating);
   }
   Type lowered_type(Type type) const { return type.is_pointer() ? type.with_element(target.pointer) : type; }
 
@@ -106,9 +145,9 @@ class Lowering {
   FunctionInfo& info;
   const Module& module;
   const Target& target;
-  Graph& graph;
-  Table<NodeId, VectorOrigin*> vector_origins{arena};       // grown on demand: see lower/vector/vector.h
-  Table<NodeId, std::array<NodeId, 2>> piece_pairs{arena};  // likewise: a second piece, and the vector that both make
+  // The builder only carries these two. Each is defined where its owner is: abi/calling_state.h and vector/caches.h.
+  CallingState& calling;
+  vectors::Caches& vector_caches;
 
  private:
   // The nodes of an open scope dominate the current block. A closed scope never opens again.
@@ -131,6 +170,7 @@ class Lowering {
   Edge edge_to(Destination to, float weight);
   Node pool_load(Type type, std::span<const u8> bytes);
 
+  Graph& graph_;
   BitAnalysis bits_;
   std::span<NodeId> table_;  // open addressing; holds the newest of equal nodes
   u32 table_count_ = 0;

@@ -81,17 +81,17 @@ NodeId Lowering::load_constant(Type type, std::span<const u8> bytes) {
 
 void Lowering::finish() {
   for (const NodeId id : float_constants_) {
-    const Node node = graph[id];
+    const Node node = graph_[id];
     if (!is_legal(node.type) || supports(node.op, node.type, node.op == Op::Const ? kVoid : kI64)) continue;
     u8 storage[16] = {};
     const std::span<u8> bytes(storage, node.type.store_bytes());
     for (size_t i = 0; i < bytes.size(); ++i) {
-      const u64 word = node.op == Op::Const ? node.imm : graph[node.arg[i / 8]].imm;
+      const u64 word = node.op == Op::Const ? node.imm : graph_[node.arg[i / 8]].imm;
       bytes[target.big_endian ? bytes.size() - 1 - i : i] = word >> (i % 8 * 8);
     }
     if (node.op == Op::Const && target.lowering->makes_float(node.type, node.imm)) continue;
     const Node load = pool_load(node.type, {storage, std::bit_ceil(bytes.size())});
-    graph[id] = load;
+    graph_[id] = load;
   }
 }
 

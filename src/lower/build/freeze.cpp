@@ -67,7 +67,7 @@ bool is_packed_mask(const Lowering& lowering, Type type) {
 
 NodeId freeze_parts(Lowering& lowering, NodeId value) {
   const Node node = lowering[value];
-  const std::span<NodeId> parts = lowering.arena.copy(lowering.graph.args(node));
+  const std::span<NodeId> parts = lowering.arena.copy(lowering.args(node));
   for (NodeId& part : parts) part = lowering.freeze(part);
   return lowering.append(Op::Parts, node.type, parts, node.imm);
 }
@@ -75,11 +75,11 @@ NodeId freeze_parts(Lowering& lowering, NodeId value) {
 }  // namespace
 
 NodeId Lowering::freeze(NodeId value) {
-  if (graph[value].op != Op::Parts) return freeze_leaf(*this, value, kMostDepth);
+  if (graph_[value].op != Op::Parts) return freeze_leaf(*this, value, kMostDepth);
   const Type type = type_of(value);
   const NodeId frozen = freeze_parts(*this, value);
   if (!is_packed_mask(*this, type)) return frozen;
-  const Nodes pieces = arena.copy(graph.args(frozen));
+  const Nodes pieces = arena.copy(graph_.args(frozen));
   return compare(Op::Slt, vectors::from_pieces(*this, type.with_element(type_of(pieces[0]).element()), pieces), 0);
 }
 

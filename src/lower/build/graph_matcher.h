@@ -8,7 +8,7 @@ namespace tessera {
 
 class GraphMatcher : public rule::Matcher {
  public:
-  explicit GraphMatcher(Lowering& lowering) : Matcher(lowering.graph, lowering.info), lowering_(lowering) {}
+  explicit GraphMatcher(Lowering& lowering) : Matcher(lowering.graph(), lowering.info), lowering_(lowering) {}
 
   const Node& lane_of(NodeId id) const {
     return graph[graph[id].type.is_vector() ? vectors::uniform_constant_or_self(lowering_, id) : id];

@@ -18,7 +18,7 @@ constexpr unsigned kArithmeticBits = 32;
 
 [[noreturn]] void refuse(const Lowering& lowering, const Node& node) {
   const auto index = static_cast<size_t>(node.op), first_target = static_cast<size_t>(Op::FirstTarget);
-  const Nodes args = lowering.graph.args(node);
+  const Nodes args = lowering.args(node);
   const Type type = node.type.is_void() && !args.empty() ? lowering.type_of(args[0]) : node.type;
   unsupported("cannot compile {} of type {}",
               index < first_target ? kOpNames[index] : lowering.target.ops[index - first_target].name,
@@ -27,7 +27,7 @@ constexpr unsigned kArithmeticBits = 32;
 
 bool involves_vector(const Lowering& lowering, const Node& node) {
   if (node.type.is_vector()) return true;
-  for (const NodeId arg : lowering.graph.args(node))
+  for (const NodeId arg : lowering.args(node))
     if (lowering.type_of(arg).is_vector()) return true;
   return false;
 }
@@ -140,14 +140,14 @@ NodeId legalise_scalar(Lowering& lowering, const Node& node) {
 }  // namespace
 
 NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index) {
-  if (lowering[aggregate].op == Op::Parts) return lowering.graph.args(aggregate)[index];
+  if (lowering[aggregate].op == Op::Parts) return lowering.args(aggregate)[index];
   return lowering.undef(lowering.lowered_type(lowering.module.composite(lowering.type_of(aggregate)).member(index)));
 }
 
 NodeId legalise(Lowering& lowering, const Node& node) {
   // These two have no constrained form, and their expansions would raise false exceptions.
   if ((node.op == Op::MinimumNum || node.op == Op::MaximumNum) && lowering.info.global.attrs->strict_fp)
-    return strict::make(lowering, node.op, node.type, lowering.graph.args(node));
+    return strict::make(lowering, node.op, node.type, lowering.args(node));
   // What is known of a vector comes before the target's rules.
   if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
   if (const NodeId own = lowering.target.lowering->legalise(lowering, node)) return own;

@@ -372,7 +372,7 @@ NodeId word_of(Lowering& lowering, NodeId value, unsigned word) {
 i64 constant_word(const Lowering& lowering, NodeId constant, unsigned word) {
   const Node& node = lowering[constant];
   const unsigned bits = lowering.target.pointer.bits();
-  const i64 holder = node.op == Op::Const ? node.imm : lowering[lowering.graph.args(node)[word * bits / 64]].imm;
+  const i64 holder = node.op == Op::Const ? node.imm : lowering[lowering.args(node)[word * bits / 64]].imm;
   return sign_extend(holder >> (word * bits % 64), bits);
 }
 

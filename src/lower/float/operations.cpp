@@ -41,7 +41,7 @@ std::string_view runtime_function(Op op) {
 NodeId promote_half(Lowering& lowering, const Node& node) {
   const Type wider = node.op == Op::Fma ? kF64 : kF32;
   Vec<NodeId> args(lowering.arena);
-  for (const NodeId arg : lowering.graph.args(node)) args.push_back(lowering.convert(Op::FpExt, wider, arg));
+  for (const NodeId arg : lowering.args(node)) args.push_back(lowering.convert(Op::FpExt, wider, arg));
   if (node.type != kF16) return lowering.make(node.op, node.type, args, node.imm, node.flags & kPoisonFlags);
   const NodeId result = node.op == Op::Fma
                             ? lowering.binary(Op::FAdd, lowering.binary(Op::FMul, args[0], args[1]), args[2])
@@ -66,7 +66,7 @@ NodeId round_to_integer(Lowering& lowering, const Node& node) {
   const std::string_view function =
       node.op == Op::LRint ? (is_long ? "lrint" : "llrint") : (is_long ? "lround" : "llround");
   const NodeId rounded = call_libm(lowering, function, lowering.type_of(node.arg[0]),
-                                   is_long ? lowering.target.pointer : kI64, lowering.graph.args(node));
+                                   is_long ? lowering.target.pointer : kI64, lowering.args(node));
   return lowering.resize(Op::SExt, node.type, rounded);
 }
 
@@ -77,7 +77,7 @@ NodeId unwrap(Lowering& lowering, NodeId value, Type integer) {
   if (node.op == Op::Undef) return lowering.undef(integer);
   if (node.op == Op::Const) return lowering.constant(integer, node.imm);
   Vec<u64> words(lowering.arena);
-  for (const NodeId word : lowering.graph.args(node)) words.push_back(lowering[word].imm);
+  for (const NodeId word : lowering.args(node)) words.push_back(lowering[word].imm);
   return lowering.wide_constant(integer, words);
 }
 
@@ -186,7 +186,7 @@ NodeId legalise_float_operation(Lowering& lowering, const Node& node) {
     if (const NodeId expanded = expand_by_rules(lowering, node)) return expanded;
   if (node.op == Op::LRint || node.op == Op::LRound) return round_to_integer(lowering, node);
   if (is_float_compare(node.op)) return compare_in_runtime(lowering, node.op, node.arg[0], node.arg[1]);
-  return call_float_routine(lowering, node.op, lowering.graph.args(node), node.imm);
+  return call_float_routine(lowering, node.op, lowering.args(node), node.imm);
 }
 
 }  // namespace tessera

@@ -159,8 +159,7 @@ bool supports(const Lowering& lowering, Op op, Type result, Type operand) {
 NodeId native(Lowering& lowering, std::string_view name, Type type, Nodes args) {
   const TargetOp* found = find_op(lowering.target, name);
   if (found == nullptr) return {};
-  Node node{.op = number_of(lowering.target, found), .flags = node_flags(found->traits), .type = type};
-  lowering.graph.set_args(node, args);
+  const Node node = lowering.draft(number_of(lowering.target, found), type, args, node_flags(found->traits));
   if (lowering.supports(node.op, type, lowering.type_of(args[0]))) return lowering.accept(node);
   return lowering.target.lowering->legalise(lowering, node);
 }

@@ -1,9 +1,13 @@
-// Scalar integers of an illegal type. Such a value is a Parts node of limbs, least significant first, or a constant.
-// One that fits a register has one limb, of the smallest legal type that holds it. A wider one has limbs as wide as
-// a pointer. The bits of the last limb above the value's width are unspecified.
+// The integer legaliser. A limb is a legal integer that holds a part of an illegal one.
 //
-// Bits that would be unspecified never reach `expand_wide_integer`: a type that does not fill its limbs is first
-// promoted to one that does.
+// Invariants:
+//   - A scalar integer of an illegal type is a constant, or a Parts node of limbs. The least significant comes first,
+//     whatever the target's byte order.
+//   - One that fits a register has one limb, of the smallest legal type that holds it. A wider one has limbs as wide as
+//     a pointer. Their type and number depend on its type alone, so both ends of an edge agree.
+//   - The bits of the last limb above the value's width are unspecified. Whoever reads them extends the value first.
+//   - Such bits never reach `expand_wide_integer`: a type that does not fill its limbs is first promoted to one that
+//     does.
 #pragma once
 
 #include "lower/build/builder.h"

@@ -8,7 +8,7 @@ namespace {
 // The 64 bits of a Const or WideConst from `first` on. Limbs never straddle two words.
 u64 constant_bits(const Lowering& lowering, const Node& node, unsigned first) {
   if (node.op == Op::Const) return node.imm >> first;
-  const Nodes words = lowering.graph.args(node);
+  const Nodes words = lowering.args(node);
   return first / 64 < words.size() ? static_cast<u64>(lowering[words[first / 64]].imm) >> first % 64 : 0;
 }
 
@@ -70,7 +70,7 @@ Limbs limbs_of(Lowering& lowering, NodeId value) {
   const Node node = lowering[value];
   Limbs limbs(lowering.arena);
   if (node.op == Op::Parts) {
-    limbs.append(lowering.graph.args(node));
+    limbs.append(lowering.args(node));
   } else if (lowering.is_legal(node.type)) {
     limbs.push_back(value);
   } else {

@@ -60,8 +60,7 @@ NodeId call_target_op(Lowering& lowering, const IntrinsicCall& call, Op op) {
   if (described.result != call.type || !std::ranges::equal(described.operands, call.args, {}, {}, type_of))
     fail_signature(call);
   if (!lowering.supports(op, call.type, call.args.empty() ? kVoid : type_of(call.args[0]))) {
-    Node node{.op = op, .flags = node_flags(described.traits), .type = call.type};
-    lowering.graph.set_args(node, call.args);
+    const Node node = lowering.draft(op, call.type, call.args, node_flags(described.traits));
     if (const NodeId expanded = lowering.target.expand(lowering, node)) return expanded;
   }
   const bool gives_pair = call.type == Type::integer(2 * lowering.target.pointer.bits());

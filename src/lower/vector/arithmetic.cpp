@@ -35,7 +35,7 @@ bool is_bitwise(Op op) { return op == Op::And || op == Op::Or || op == Op::Xor; 
 
 NodeId in_wider_lanes(Lowering& lowering, const Node& node, Type element) {
   const Type wide = node.type.with_element(element);
-  const std::span<NodeId> args = lowering.arena.copy(lowering.graph.args(node));
+  const std::span<NodeId> args = lowering.arena.copy(lowering.args(node));
   for (unsigned index = 0; index < args.size(); ++index)
     args[index] = lowering.convert(*extension_for(node.op, index), wide, args[index]);
   return lowering.convert(Op::Trunc, node.type, lowering.make(node.op, wide, args));
@@ -122,7 +122,7 @@ NodeId piece_by_piece(Lowering& lowering, const Node& node, unsigned lane_bits, 
 }
 
 bool all_constant(Lowering& lowering, const Node& node) {
-  return std::ranges::all_of(lowering.graph.args(node), [&](NodeId arg) { return is_constant(lowering, arg); });
+  return std::ranges::all_of(lowering.args(node), [&](NodeId arg) { return is_constant(lowering, arg); });
 }
 
 NodeId compare_either_way(Lowering& lowering, Op op, NodeId a, NodeId b, bool may_expand) {
@@ -141,7 +141,7 @@ NodeId lower_lanewise(Lowering& lowering, const Node& node) {
   const Type piece = piece_type(lowering, node.type);
   const auto has_result_type = [&](NodeId arg) { return lowering.type_of(arg) == node.type; };
   if (piece.is_void() || !lowering.type_of(node.arg[node.count - 1]).is_vector()) return {};
-  if (!std::ranges::all_of(lowering.graph.args(node), has_result_type))
+  if (!std::ranges::all_of(lowering.args(node), has_result_type))
     return is_dense(lowering, lowering.type_of(node.arg[0])) ? expand_by_rules(lowering, node) : NodeId();
   if (node.type.is_integer() && all_constant(lowering, node)) return {};
   if (is_bitwise(node.op))

@@ -4,6 +4,7 @@
 
 #include "lower/intrinsic/instructions.h"
 #include "lower/memory/merge_accesses.h"
+#include "lower/vector/caches.h"
 #include "lower/vector/vector.h"
 
 namespace tessera::vectors {
@@ -21,15 +22,13 @@ NodeId without_casts(const Lowering& lowering, NodeId value) {
 }
 
 NodeId remember(Lowering& lowering, NodeId low, NodeId high, NodeId pair) {
-  if (low.index >= lowering.piece_pairs.size()) lowering.piece_pairs.resize(low.index + 1);
-  lowering.piece_pairs[low] = {high, pair};
+  lowering.vector_caches.set_pair(low, high, pair);
   return pair;
 }
 
 NodeId recall(const Lowering& lowering, NodeId low, NodeId high) {
-  if (low.index >= lowering.piece_pairs.size()) return {};
-  const auto [partner, pair] = lowering.piece_pairs[low];
-  return partner == high && lowering.is_available(pair) ? pair : NodeId();
+  const NodeId pair = lowering.vector_caches.pair(low, high);
+  return pair && lowering.is_available(pair) ? pair : NodeId();
 }
 
 NodeId floating(Lowering& lowering, Op op, Type type, NodeId operand) {

@@ -236,7 +236,7 @@ NodeId slice(Lowering& lowering, NodeId vector, unsigned first, unsigned count) 
 }
 
 NodeId scalarise(Lowering& lowering, const Node& node) {
-  const Nodes operands = lowering.arena.copy(lowering.graph.args(node));
+  const Nodes operands = lowering.arena.copy(lowering.args(node));
   const std::span<NodeId> args = lowering.arena.copy(operands);
   const std::span<NodeId> lanes = lowering.arena.array<NodeId>(node.type.lanes());
   // A legal compare fills its lanes.

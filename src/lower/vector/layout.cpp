@@ -31,7 +31,7 @@ Type piece_type(const Lowering& lowering, Type type) {
 
 Nodes pieces_of(Lowering& lowering, NodeId value) {
   const Node node = lowering[value];
-  if (node.op == Op::Parts) return lowering.graph.args(value);
+  if (node.op == Op::Parts) return lowering.args(value);
   const Type piece = piece_type(lowering, node.type);
   if (piece == node.type) return lowering.arena.array(1, value);
   if (lowering.is_legal(node.type)) return halves_of(lowering, value);

@@ -43,13 +43,13 @@ NodeId lower_shuffle(Lowering& lowering, NodeId a, NodeId b, std::span<const i32
 
 // None for an operation that works lane by lane.
 std::optional<NodeId> lower_whole_vector(Lowering& lowering, const Node& node) {
-  const Nodes args = lowering.graph.args(node);
+  const Nodes args = lowering.args(node);
   switch (node.op) {
     case Op::BuildVector: return build_vector(lowering, node.type, args);
     case Op::Splat: return splat(lowering, node.type, args[0]);
     case Op::ExtractLane: return extract_lane(lowering, args[0], args[1]);
     case Op::InsertLane: return insert_lane(lowering, args[0], args[1], args[2]);
-    case Op::Shuffle: return lower_shuffle(lowering, args[0], args[1], lowering.graph.masks[node.imm]);
+    case Op::Shuffle: return lower_shuffle(lowering, args[0], args[1], lowering.graph().masks[node.imm]);
     case Op::Bitcast: return lower_bitcast(lowering, node.type, args[0]);
     case Op::Load: return load_vector(lowering, node.type, args[0], node.access());
     case Op::Store: store_vector(lowering, args[0], args[1], node.access()); return NodeId();

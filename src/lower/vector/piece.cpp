@@ -5,6 +5,7 @@
 // does.
 #include <algorithm>
 
+#include "lower/vector/caches.h"
 #include "lower/vector/vector.h"
 
 namespace tessera::vectors {
@@ -16,9 +17,7 @@ constexpr unsigned kMaxShufflesFollowed = 4;
 
 bool is_undef(const Lowering& lowering, NodeId value) { return lowering[value].op == Op::Undef; }
 
-const VectorOrigin* own_origin(const Lowering& lowering, NodeId value) {
-  return value.index < lowering.vector_origins.size() ? lowering.vector_origins[value] : nullptr;
-}
+const VectorOrigin* own_origin(const Lowering& lowering, NodeId value) { return lowering.vector_caches.origin(value); }
 
 // Where the byte of a lane with this significance lies in a piece.
 unsigned byte_position(const Lowering& lowering, Type type, unsigned lane, unsigned significance) {
@@ -188,28 +187,23 @@ Place before_shuffles(const Lowering& lowering, Place place, unsigned lane_bytes
 }  // namespace
 
 NodeId native(Lowering& lowering, const Node& node) {
-  const Nodes args = lowering.graph.args(node);
+  const Nodes args = lowering.args(node);
   if (lowering.supports(node.op, node.type, lowering.type_of(args.front())))
     return lowering.make(node.op, node.type, args, node.imm, node.flags & kPoisonFlags);
   return lowering.target.expand(lowering, node);
 }
 
 NodeId native(Lowering& lowering, Op op, Type type, std::initializer_list<NodeId> args) {
-  Node node;
-  node.op = op;
-  node.type = type;
-  lowering.graph.set_args(node, {args.begin(), args.size()});
-  return native(lowering, node);
+  return native(lowering, lowering.draft(op, type, {args.begin(), args.size()}));
 }
 
 void set_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
-  if (value.index >= lowering.vector_origins.size()) lowering.vector_origins.resize(value.index + 1);
-  lowering.vector_origins[value] = lowering.arena.array(1, origin).data();
+  lowering.vector_caches.set_origin(value, lowering.arena.array(1, origin).data());
 }
 
 NodeId with_origin(Lowering& lowering, NodeId value, const VectorOrigin& origin) {
   const Node node = lowering[value];
-  const NodeId copy = node.op == Op::Parts ? lowering.append(Op::Parts, node.type, lowering.graph.args(value))
+  const NodeId copy = node.op == Op::Parts ? lowering.append(Op::Parts, node.type, lowering.args(value))
                                            : lowering.append(Op::Bitcast, node.type, {&value, 1});
   set_origin(lowering, copy, origin);
   return copy;
@@ -264,7 +258,7 @@ NodeId constant_piece(Lowering& lowering, Type type, const PieceBytes& bytes) {
   if (own_origin(lowering, piece) != nullptr) return piece;
   set_origin(lowering, piece, {.kind = Kind::Constant, .bytes = bytes});
   if (std::equal(bytes.begin() + type.bits() / 8, bytes.end(), bytes.begin()))
-    lowering.vector_origins[piece]->uniform = known_lane(lowering, piece, 0);
+    lowering.vector_caches.set_uniform(piece, known_lane(lowering, piece, 0));
   return piece;
 }
 

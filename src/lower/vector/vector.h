@@ -1,14 +1,20 @@
-// What the files of vector legalisation share.
+// The vector legaliser. A piece is a legal vector of 128 bits, and every idiom and shuffle is written for that one
+// size.
 //
-// A vector of an illegal type is a Parts node in one of two layouts, which depends on its type alone:
-//   - packed: legal vectors, the pieces, filled from the first lane on. Lanes past the end are padding and hold
-//     anything. An element that fills no legal lane lies in a wider integer one, whose upper bits hold anything.
-//   - scalar: one value for each lane.
-// A legal vector is its own only piece, or is a pair of them. An operation for pieces works on each half of a pair
-// alike. The lanes of a packed <N x i1> are 0 or -1, and are as wide as whatever made
-// them; only on an edge do they have the width that `piece_type` gives.
-//
-// Bytes of a piece are numbered in memory order, so a bitcast between pieces moves nothing on any target.
+// Invariants:
+//   - A vector of an illegal type is a Parts node in one of two layouts, which depends on its type alone:
+//       packed  Pieces, filled from the first lane on. Lanes past the end are padding and hold anything. An element
+//               that fills no legal lane lies in a wider integer one, whose upper bits hold anything.
+//       scalar  One value for each lane.
+//   - A legal vector is its own only piece, or is a pair of them. An operation for pieces works on each half of a pair
+//     alike, so two neighbours that were treated alike can fuse again.
+//   - The lanes of a packed <N x i1> are 0 or -1, and are as wide as whatever made them. Only on an edge do they have
+//     the width that `piece_type` gives.
+//   - Bytes of a piece are numbered in memory order, so a bitcast between pieces moves nothing on any target.
+//   - Since padding holds anything, it must never be stored, nor reach an operation that can trap.
+//   - An origin (see caches.h) says how a value could be made again. It never replaces the value, which stays right
+//     if the origin is ignored.
+//   - Every operation has a way down that needs no vector instruction: `scalarise`, or memory.
 #pragma once
 
 #include <array>

@@ -21,7 +21,7 @@ i32 integer_bytes(const CallingState& state) {
   return 8 * (kArgumentRegisters - static_cast<i32>(state.named_integers));
 }
 NodeId in_save_area(Lowering& lowering, i32 offset) {
-  return lowering.make(Op::Slot, kI64, {}, SlotRef{lowering.info.calling->register_save_area, offset}.imm());
+  return lowering.make(Op::Slot, kI64, {}, SlotRef{lowering.calling.register_save_area, offset}.imm());
 }
 
 NodeId round_up(Lowering& lowering, NodeId value) {
@@ -81,7 +81,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 }  // namespace
 
 void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
+  CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
   state.named_floats = named.registers_taken(kVectorParcel);
   state.register_save_area = lowering.info.slots.add(
@@ -97,7 +97,7 @@ void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) cons
 }
 
 void Aapcs::start_list(Lowering& lowering, NodeId list) const {
-  const CallingState& state = *lowering.info.calling;
+  const CallingState& state = lowering.calling;
   const auto set = [&](i64 field, NodeId value) { lowering.store(value, lowering.offset(list, field), kHalfWord); };
   set(kStack, incoming_address(lowering, static_cast<i32>(state.incoming_bytes)));
   set(kIntegersEnd, in_save_area(lowering, float_bytes(state) + integer_bytes(state)));

@@ -48,7 +48,7 @@ NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pa
 
 // The registers go just below the stack arguments, so that a list is only a pointer.
 void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
+  CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
   incoming_address(lowering, 0);
   state.register_save_area = state.incoming;
@@ -57,7 +57,7 @@ void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) cons
 }
 
 void Aapcs::start_list(Lowering& lowering, NodeId list) const {
-  const CallingState& state = *lowering.info.calling;
+  const CallingState& state = lowering.calling;
   const i32 first =
       static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
   lowering.store(incoming_address(lowering, first), list, kWordAccess);

@@ -68,7 +68,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 }  // namespace
 
 void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
+  CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
   state.named_floats = named.registers_taken(kFloatParcel);
   state.register_save_area = lowering.info.slots.add({.align = 8, .size = kSaveAreaBytes});
@@ -81,7 +81,7 @@ void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const 
 }
 
 void Elf::start_list(Lowering& lowering, NodeId list) const {
-  const CallingState& state = *lowering.info.calling;
+  const CallingState& state = lowering.calling;
   lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
   lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
   lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),

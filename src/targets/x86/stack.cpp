@@ -20,7 +20,7 @@ const Access kWordAccess = Access::aligned(kWord);
 NodeId frame_address(Lowering& lowering, const X86Lowering& hooks, i64 depth) {
   if (depth != 0 && is_windows(lowering.info))
     unsupported("the address of a caller's frame is not supported on Windows");
-  lowering.info.calling->needs_frame_pointer = true;
+  lowering.calling.needs_frame_pointer = true;
   lowering.info.frame_is_observed = true;
   NodeId frame = hooks.frame_pointer_value(lowering);
   for (; depth > 0; --depth) frame = lowering.load(kPointer, frame, kWordAccess);
@@ -77,7 +77,7 @@ NodeId set_rounding(Lowering& lowering, NodeId mode) {
 
 // Arguments that came in registers join the others, in the homes that the caller has left for them.
 void X86Lowering::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
+  CallingState& state = lowering.calling;
   state.register_save_area = lowering.info.slots.add({.kind = FrameSlot::Kind::Incoming});
   i32 offset = static_cast<i32>(state.incoming_bytes - state.convention->home_bytes +
                                 kWord * named.registers_taken(kIntegerParcel));
@@ -88,7 +88,7 @@ void X86Lowering::enter_variadic(Lowering& lowering, const ArgumentPlacer& named
 }
 
 void X86Lowering::start_list(Lowering& lowering, NodeId list) const {
-  lowering.store(lowering.slot_address(lowering.info.calling->register_save_area), list, kWordAccess);
+  lowering.store(lowering.slot_address(lowering.calling.register_save_area), list, kWordAccess);
 }
 
 NodeId X86Lowering::next_variadic(Lowering& lowering, Type type, NodeId list) const {

@@ -10,7 +10,7 @@ namespace {
 bool is_static(const Lowering& lowering) { return lowering.info.options.relocation == Relocation::Static; }
 
 NodeId global_base(Lowering& lowering) {
-  NodeId& base = lowering.info.calling->global_base;
+  NodeId& base = lowering.calling.global_base;
   if (!base)
     base = lowering.unary(op::global_base, bare_symbol(lowering, library_symbol(lowering, "_GLOBAL_OFFSET_TABLE_")));
   return base;

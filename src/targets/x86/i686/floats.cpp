@@ -72,7 +72,7 @@ NodeId to_integer(Lowering& lowering, const Node& node) {
 
 NodeId in_extended(Lowering& lowering, const Node& node) {
   Vec<NodeId> args(lowering.arena);
-  for (const NodeId arg : lowering.graph.args(node)) args.push_back(widened(lowering, arg));
+  for (const NodeId arg : lowering.args(node)) args.push_back(widened(lowering, arg));
   if (!node.type.is_float()) return lowering.make(node.op, node.type, args);
   return lowering.make(op::settle, node.type, {lowering.make(node.op, kF80, args)});
 }
@@ -87,7 +87,7 @@ NodeId round_once(Lowering& lowering, Op op, const Node& node) {
     const NodeId factor = constant_from_bits(lowering, kF80, FloatFormat::of(kF80).power_of_two(exponent));
     return strict::make(lowering, Op::FMul, kF80, {value, factor});
   };
-  const std::span<NodeId> args = lowering.arena.copy(lowering.graph.args(node));
+  const std::span<NodeId> args = lowering.arena.copy(lowering.args(node));
   for (NodeId& arg : args) arg = strict::resize(lowering, kF80, arg);
   args[0] = scaled(args[0], -gap);
 
@@ -122,7 +122,7 @@ NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
   if (node.op >= Op::FirstTarget) return legalise_strict(lowering, node);
   if (node.op == Op::SiToFp || node.op == Op::UiToFp) return from_integer(lowering, node);
   if (node.op == Op::FpToSi || node.op == Op::FpToUi) return to_integer(lowering, node);
-  if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.graph.args(node)[0]))) return {};
+  if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.args(node)[0]))) return {};
   switch (node.op) {
     case Op::FpExt:
     case Op::FpTrunc:

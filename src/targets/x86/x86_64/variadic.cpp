@@ -14,7 +14,7 @@ constexpr i64 kIntegersEnd = 48, kFloatsEnd = 176;
 
 const Access kLong = Access::aligned(8), kInt = Access::aligned(4);
 
-bool has_homes(const Lowering& lowering) { return lowering.info.calling->convention->home_bytes != 0; }
+bool has_homes(const Lowering& lowering) { return lowering.calling.convention->home_bytes != 0; }
 
 NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
   const NodeId field = lowering.offset(list, kOverflowArea);
@@ -47,7 +47,7 @@ NodeId take_argument(Lowering& lowering, NodeId list, bool is_integer, i64 in_ar
 
 void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
   if (has_homes(lowering)) return X86Lowering::enter_variadic(lowering, named);
-  CallingState& state = *lowering.info.calling;
+  CallingState& state = lowering.calling;
   if (state.convention->arguments.data() != convention(CallingConv::X86_64SysV, 0, true)->arguments.data())
     unsupported("a variadic function with this calling convention is not supported");
   state.named_integers = named.registers_taken(kIntegerParcel);
@@ -73,7 +73,7 @@ void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) co
 
 void SystemV::start_list(Lowering& lowering, NodeId list) const {
   if (has_homes(lowering)) return X86Lowering::start_list(lowering, list);
-  const CallingState& state = *lowering.info.calling;
+  const CallingState& state = lowering.calling;
   lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kInt);
   lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
                  lowering.offset(list, kFloatCursor), kInt);
