@@ -33,7 +33,7 @@ function(tessera_generate folder target)
     BYPRODUCTS ${generated}
     COMMAND Python3::Interpreter -B -m gen ${out} --target=${target}
     COMMAND ${CMAKE_COMMAND} -E touch ${out}/generated.stamp
-    DEPENDS ${inputs} ir/ops.def
+    DEPENDS ${inputs} ir/ops.def machine/services.def
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Compiling the rules for ${folder}"
     VERBATIM)

@@ -1,9 +1,10 @@
-"""C++ for the table of instructions that stand for intrinsics."""
+"""C++ for the table of instructions that stand for intrinsics, and the table of what serves each service."""
 
 from ..language.description import Description, Form, Operand
+from ..language.services import providers
 from ..language.syntax import DescriptionError, Str
 from ..language.values import Type
-from .common import Expressions, Pool, array
+from .common import Expressions, Pool, array, identifier
 
 
 def names_of(description: Description, form: Form) -> list[str]:
@@ -40,10 +41,26 @@ class IntrinsicTable(Expressions):
         address = f"{len(self.declared.records[records[0]].params)}, match_{records[0]}" if records else "0, nullptr"
         return f'{{"{name}", {self.operands.span(inputs)}, {self.operands.span(results)}, {form.name}, {address}}}'
 
+    def op_serving(self, service: str) -> str:
+        names = [name for name in self.description.target_ops
+                 if service in self.declared.ops[name].words.get("serves", [])]
+        if len(names) > 1:
+            raise DescriptionError(f"{self.declared.ops[names[1]].place}: {names[0]} already serves {service}")
+        return f"op::{identifier(names[0])}" if names else "Op::Undef"
+
     def source(self) -> list[str]:
-        """A form with memory in the place of a register is reached by folding a load."""
+        """A form with memory in the place of a register is reached by folding a load.
+
+        The rows are sorted by name. Those of the services have none, so they come first.
+        """
         forms = [form for form in self.description.forms if form is self.description.siblings(form)[0]]
+        rows: list[str] = []
+        offers = []
+        for service in providers():
+            serving = [form for form in forms if service in form.inst.words.get("serves", [])]
+            offers.append(f"{{{self.op_serving(service)}, {len(rows)}, {len(serving)}}}")
+            rows += [self.row("", form) for form in serving]
         named = [(name, form) for form in forms for name in names_of(self.description, form)]
-        rows = [self.row(*each) for each in sorted(named, key=lambda each: each[0])]
+        rows += [self.row(*each) for each in sorted(named, key=lambda each: each[0])]
         return [*array(self.operands.of, self.operands.name, self.operands.items),
-                *array("IntrinsicForm", "kIntrinsics", rows)]
+                *array("IntrinsicForm", "kIntrinsics", rows), *array("Provider", "kProviders", offers)]

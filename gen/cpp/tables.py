@@ -118,6 +118,7 @@ class Tables(Expressions):
                 f'return {{.name = "{self.description.target}", .pointer = {self.number(self.constant("ptr"))},',
                 f".big_endian = {self.number(self.constant('big_endian'))} != 0, .registers = kRegisters,",
                 ".classes = kClasses, .insts = kInsts, .ops = kOps, .intrinsics = kIntrinsics,",
+                ".providers = std::data(kProviders),",
                 f'.intrinsic_prefix = {self.constant("intrinsic_prefix")}, .feature_names = kFeatureNames,',
                 ".rule_texts = kRuleTexts, .inst_name = inst_name,",
                 ".class_of = class_of, .supports = supports, .works_by_halves = works_by_halves,",

@@ -4,13 +4,14 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .services import read_service
 from .syntax import DescriptionError, Expr, Int, Parser, Place, Token, spelled, tokenize_file
 from .tables import read_table, substitute
 
 FAMILIES = Path(__file__).resolve().parents[2] / "rules/families"
 ROLES = ("in", "out", "inout", "early", "temp")
 CLAUSES = ("asm", "bits", "means", "needs", "clobbers", "commutes", "is", "intrinsic", "ensures", "poison", "requires",
-           "doubles", "atomic")
+           "doubles", "atomic", "serves")
 RULE_KINDS = ("rule", "combine", "expand", "rewrite")
 MATCHER_KINDS = ("choice", "pattern", "step")
 KEYWORDS = (*RULE_KINDS, *MATCHER_KINDS, "case", "inst", "op", "operand", "def", "feature", "variant", "registers",
@@ -154,6 +155,8 @@ class Reader(Parser):
                 made.encodings.append((items, self.guard()))
             elif clause in ("needs", "clobbers", "commutes", "is", "doubles"):
                 made.words.setdefault(clause, []).extend(self.names())
+            elif clause == "serves":
+                made.words.setdefault(clause, []).append(read_service(self, keyword))
             else:
                 made.clauses[clause] = self.expression()
             if self.position > start + 1:  # a row may leave a list of words empty

@@ -255,7 +255,8 @@ class Description(Evaluator):
         raise DescriptionError(f"{call.name} is no register and no class")
 
     def make_forms(self, inst: Definition, types: dict[str, Expr]) -> list[Form]:
-        is_explained = {"means", "intrinsic"} & set(inst.clauses) or {"loads", "stores"} & set(inst.words.get("is", []))
+        is_explained = ({"means", "intrinsic", "serves"} & {*inst.clauses, *inst.words}
+                        or {"loads", "stores"} & set(inst.words.get("is", [])))
         if not is_explained or "asm" not in inst.clauses or not inst.encodings:
             raise DescriptionError(f"{inst.name} needs asm, bits and means")
         options = [self.alternatives(parameter, types) for parameter in inst.params]

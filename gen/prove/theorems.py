@@ -88,7 +88,7 @@ def root_name(description: Description, pattern: Expr) -> str:
 def maps_intrinsic(description: Description, rule: Rule) -> bool:
     op = description.declared.ops.get(root_name(description, rule.pattern))
     emitted = [part for part in walk(rule.result) if isinstance(part, Call) and part.name in description.forms_of]
-    return op is not None and "intrinsic" in op.clauses and len(emitted) == 1
+    return op is not None and ("intrinsic" in op.clauses or "serves" in op.words) and len(emitted) == 1
 
 
 def is_left_out(description: Description, rule: Rule) -> bool:

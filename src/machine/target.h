@@ -3,6 +3,7 @@
 
 #include "machine/machine.h"
 #include "machine/pass.h"
+#include "machine/service.h"
 
 namespace tessera {
 
@@ -84,9 +85,9 @@ struct IntrinsicOperand {
   i32 greatest;
 };
 
-// An instruction that an intrinsic stands for. The intrinsic's arguments are its inputs, in order.
+// An instruction that an intrinsic or a service stands for. Their arguments are its inputs, in order.
 struct IntrinsicForm {
-  std::string_view name;  // with no Target::intrinsic_prefix and no type suffixes
+  std::string_view name;  // with no Target::intrinsic_prefix and no type suffixes; empty for a service
   std::span<const IntrinsicOperand> inputs;
   std::span<const IntrinsicOperand> results;
   Opcode opcode;
@@ -118,6 +119,7 @@ struct Target {
   std::span<const InstInfo> insts;            // by opcode, the generic ones too
   std::span<const TargetOp> ops;              // from Op::FirstTarget
   std::span<const IntrinsicForm> intrinsics;  // by name
+  const Provider* providers;                  // by Service
   std::string_view intrinsic_prefix;
   std::span<const std::string_view> feature_names;  // by bit
   // For each selection rule, from number 1: lines for its place, its proof's name and status, and its text; then a
@@ -147,13 +149,18 @@ struct Target {
   const FrameHooks* frame;
   const EmitHooks* emit;
   std::span<const TargetPass> passes = {};  // in their order
-  const ShuffleForm* shuffles = nullptr;  // in the order to try them
+  const ShuffleForm* shuffles = nullptr;    // in the order to try them
   u32 shuffle_count = 0;
   u8 widest_spill_align = 16;  // no more than the stack has
 
   const RegInfo& operator[](Reg reg) const { return registers[index_of(reg)]; }
   const RegClass& operator[](RegClassId id) const { return classes[index_of(id)]; }
   const InstInfo& operator[](const Inst& inst) const { return insts[inst.opcode]; }
+  const Provider& operator[](Service service) const { return providers[static_cast<size_t>(service)]; }
+  std::optional<Op> op_for(Service service) const {
+    const Op op = (*this)[service].op;
+    return op != Op::Undef ? std::optional(op) : std::nullopt;
+  }
   u32 spill_align(u32 bytes) const { return std::min<u32>(std::bit_ceil(bytes), widest_spill_align); }
   bool is_three_address(Opcode opcode, Features features) const {
     return insts[opcode].is(InstInfo::kThreeAddress) && (three_address_needs & ~features) == 0;

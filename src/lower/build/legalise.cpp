@@ -7,7 +7,6 @@
 #include "lower/float/strict.h"
 #include "lower/hooks.h"
 #include "lower/integer/integers.h"
-#include "lower/intrinsic/intrinsics.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -90,9 +89,9 @@ bool prefers_promotion(const Lowering& lowering, Op op, Type type) {
   }
 }
 
-// A target whose vector unit alone counts ones declares an operation for that. None if it does not, or may not use it.
+// None unless the vector unit alone counts ones, and the function may use it.
 NodeId count_ones_as_vector(Lowering& lowering, const Node& node) {
-  const std::optional<Op> op = intrinsics::find_target_op(lowering.target, "tessera.vector.ctpop");
+  const std::optional<Op> op = lowering.target.op_for(Service::CountOnes);
   if (!op || lowering.info.global.attrs->no_implicit_float || is_wide(lowering, node.type)) return {};
   const Type type = Type::integer(std::max(node.type.bits(), kArithmeticBits));
   const NodeId count = lowering.unary(*op, lowering.convert(Op::ZExt, type, node.arg[0]));

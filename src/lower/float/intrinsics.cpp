@@ -55,13 +55,11 @@ NodeId multiply_out(Lowering& lowering, NodeId base, i64 exponent) {
   return exponent < 0 ? lowering.binary(Op::FDiv, unit, product) : product ? product : unit;
 }
 
-// A target that reaches its environment by instructions declares operations for these names. The first two take the
-// address of the environment's image.
-constexpr std::string_view kSaveEnvironment = "tessera.save.fpenv", kLoadEnvironment = "tessera.load.fpenv";
 constexpr u32 kMostStateBytes = 32;  // of a fenv_t or a femode_t
 
-void change_state(Lowering& lowering, int state, std::string_view operation, bool saves, NodeId address) {
-  if (const std::optional<Op> op = state == kEnvironment ? find_target_op(lowering.target, operation) : std::nullopt) {
+void change_state(Lowering& lowering, int state, bool saves, NodeId address) {
+  const Service service = saves ? Service::SaveEnvironment : Service::LoadEnvironment;
+  if (const std::optional<Op> op = state == kEnvironment ? lowering.target.op_for(service) : std::nullopt) {
     lowering.make(*op, kVoid, {address});
   } else {
     call_runtime(lowering, {saves ? "feget" : "feset", state == kEnvironment ? "env" : "mode"}, kI32, {address});
@@ -144,16 +142,16 @@ NodeId from_half_bits(Lowering& lowering, const IntrinsicCall& call, int /*detai
 NodeId get_float_state(Lowering& lowering, const IntrinsicCall& call, int detail) {
   if (!call.type.is_integer() || call.type.is_vector()) fail_signature(call);
   const Cell state(lowering, call.type, kMostStateBytes);
-  change_state(lowering, detail, kSaveEnvironment, true, state.address);
+  change_state(lowering, detail, /*saves=*/true, state.address);
   return state.load();
 }
 
 NodeId set_float_state(Lowering& lowering, const IntrinsicCall& call, int detail) {
   const Cell state(lowering, lowering.type_of(call.args[0]), kMostStateBytes);
   // What the value is too short to hold stays as it is.
-  if (state.type.store_bytes() < kMostStateBytes) change_state(lowering, detail, kSaveEnvironment, true, state.address);
+  if (state.type.store_bytes() < kMostStateBytes) change_state(lowering, detail, /*saves=*/true, state.address);
   state.store(call.args[0]);
-  change_state(lowering, detail, kLoadEnvironment, false, state.address);
+  change_state(lowering, detail, /*saves=*/false, state.address);
   return {};
 }
 

@@ -22,8 +22,16 @@ std::span<const IntrinsicForm> forms_named(const Target& target, std::string_vie
   return {found.begin(), found.end()};
 }
 
+std::span<const IntrinsicForm> forms_serving(const Target& target, Service service) {
+  return target.intrinsics.subspan(target[service].first_form, target[service].form_count);
+}
+
 bool has_features(const Lowering& lowering, const IntrinsicForm& form) {
   return (lowering.target.insts[form.opcode].features & ~lowering.info.features) == 0;
+}
+
+bool has_any(const Lowering& lowering, std::span<const IntrinsicForm> forms) {
+  return std::ranges::any_of(forms, [&](const IntrinsicForm& form) { return has_features(lowering, form); });
 }
 
 bool fits(Type given, Type wanted, Fit fit) {
@@ -183,8 +191,8 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   const std::string_view whole = call.name.substr(lowering.target.intrinsic_prefix.size());
   const std::string_view name = without_type_suffixes(whole);
   const std::span<const IntrinsicForm> forms = forms_named(lowering.target, name);
-  if (forms.empty()) return std::nullopt;
-  if (!has_instruction(lowering, name)) unsupported("{} needs a feature that this function's CPU lacks", call.name);
+  if (name.empty() || forms.empty()) return std::nullopt;
+  if (!has_any(lowering, forms)) unsupported("{} needs a feature that this function's CPU lacks", call.name);
 
   Vec<Type> types(lowering.arena);
   if (call.type.is_composite()) {
@@ -201,19 +209,17 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   return results->empty() ? NodeId() : results->front();
 }
 
-std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results,
-                                     Nodes args) {
-  return use_first(lowering, forms_named(lowering.target, name), results, args, Fit::PaddedResults);
+std::optional<Nodes> use_instruction(Lowering& lowering, Service service, std::span<const Type> results, Nodes args) {
+  return use_first(lowering, forms_serving(lowering.target, service), results, args, Fit::PaddedResults);
 }
 
-NodeId use_instruction(Lowering& lowering, std::string_view name, Type result, std::initializer_list<NodeId> args) {
-  const std::optional<Nodes> results = use_instruction(lowering, name, {&result, 1}, {args.begin(), args.size()});
+NodeId use_instruction(Lowering& lowering, Service service, Type result, std::initializer_list<NodeId> args) {
+  const std::optional<Nodes> results = use_instruction(lowering, service, {&result, 1}, {args.begin(), args.size()});
   return results ? results->front() : NodeId();
 }
 
-bool has_instruction(const Lowering& lowering, std::string_view name) {
-  return std::ranges::any_of(forms_named(lowering.target, name),
-                             [&](const IntrinsicForm& form) { return has_features(lowering, form); });
+bool has_instruction(const Lowering& lowering, Service service) {
+  return has_any(lowering, forms_serving(lowering.target, service));
 }
 
 }  // namespace tessera

@@ -1,7 +1,7 @@
-// The instructions that a description names with an `intrinsic` clause.
+// The instructions that a description names with an `intrinsic` or a `serves` clause.
 //
 // A vector with fewer lanes than an instruction takes, or a scalar, goes in its first lanes. Of several forms with one
-// name, the first is taken that needs no such padding, or else the first that fits.
+// name or service, the first is taken that needs no such padding, or else the first that fits.
 #pragma once
 
 #include "lower/build/legalise.h"
@@ -20,12 +20,11 @@ enum class Padding : u8 {
 std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call,
                                              Padding padding = Padding::Anything);
 
-// The results of the instruction with this name in Target::intrinsics; nothing if there is none for these types.
+// The results of the instruction that serves this; nothing if there is none for these types.
 // Only the results may be padded.
-std::optional<Nodes> use_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results,
-                                     Nodes args);
+std::optional<Nodes> use_instruction(Lowering& lowering, Service service, std::span<const Type> results, Nodes args);
 // For one result: none if there is no such instruction.
-NodeId use_instruction(Lowering& lowering, std::string_view name, Type result, std::initializer_list<NodeId> args);
-bool has_instruction(const Lowering& lowering, std::string_view name);
+NodeId use_instruction(Lowering& lowering, Service service, Type result, std::initializer_list<NodeId> args);
+bool has_instruction(const Lowering& lowering, Service service);
 
 }  // namespace tessera

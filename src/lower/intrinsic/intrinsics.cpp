@@ -74,12 +74,11 @@ NodeId target_or(Lowering& lowering, const IntrinsicCall& call, int detail) {
   return op ? call_target_op(lowering, call, *op) : kOtherwise(lowering, call, detail);
 }
 
-// A target may declare operations for these two names, which take the address and a constant locality from 0 to 3.
 NodeId prefetch(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
   const bool is_write = lowering[call.args[1]].imm != 0, is_data = lowering[call.args[3]].imm != 0;
-  std::optional<Op> op = is_write ? find_target_op(lowering.target, "tessera.prefetch.write") : std::nullopt;
+  std::optional<Op> op = is_write ? lowering.target.op_for(Service::PrefetchWrite) : std::nullopt;
   if (!op || !lowering.supports(*op, kVoid, lowering.target.pointer))
-    op = find_target_op(lowering.target, "tessera.prefetch.read");
+    op = lowering.target.op_for(Service::PrefetchRead);
   if (op && is_data) lowering.make(*op, kVoid, {call.args[0], lowering.constant(kI32, lowering[call.args[2]].imm & 3)});
   return {};
 }

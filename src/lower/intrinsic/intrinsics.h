@@ -14,7 +14,7 @@ using Handler = NodeId(Lowering& lowering, const IntrinsicCall& call, int detail
 NodeId pair(Lowering& lowering, const IntrinsicCall& call, NodeId first, NodeId second);
 // Lowers a call on vectors as one call for each lane.
 NodeId lane_by_lane(Lowering& lowering, const IntrinsicCall& call, Handler* handler, int detail);
-// The target's operation for an intrinsic, or for one of the names in float_intrinsics.cpp.
+// The target's operation for an intrinsic.
 std::optional<Op> find_target_op(const Target& target, std::string_view intrinsic);
 
 // memory/intrinsics.cpp

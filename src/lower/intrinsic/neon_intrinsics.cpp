@@ -19,6 +19,16 @@ enum class Layout : u8 {
   AllLanes,     // one structure, repeated
 };
 
+// For one structure. A single vector needs no instruction of its own.
+std::optional<Service> service_for(bool loads, unsigned ways, Layout layout) {
+  constexpr Service kRepeatedLoads[] = {Service::RepeatedLoad2, Service::RepeatedLoad3, Service::RepeatedLoad4};
+  constexpr Service kLaneLoads[] = {Service::LaneLoad2, Service::LaneLoad3, Service::LaneLoad4};
+  constexpr Service kLaneStores[] = {Service::LaneStore2, Service::LaneStore3, Service::LaneStore4};
+  if (ways == 1) return std::nullopt;
+  if (layout == Layout::AllLanes) return kRepeatedLoads[ways - 2];
+  return loads ? kLaneLoads[ways - 2] : kLaneStores[ways - 2];
+}
+
 // A load or a store of up to four vectors. AArch64 has the address last; ARM has it first, and often an alignment last.
 class Transfer {
  public:
@@ -101,10 +111,10 @@ class Transfer {
     for (const NodeId member : members_)
       args.push_back(vectors::cast_piece(lowering_, piece, vectors::pieces_of(lowering_, member)[0]));
     if (layout_ == Layout::OneLane) args.push_back(lowering_.constant(kI32, static_cast<i64>(lane_)));
-    const std::string name =
-        fmt::format("tessera.{}{}.{}", loads_ ? "load" : "store", ways_, layout_ == Layout::OneLane ? "lane" : "all");
+    const std::optional<Service> service = service_for(loads_, ways_, layout_);
+    if (!service) return false;
     const std::optional<Nodes> made =
-        use_instruction(lowering_, name, lowering_.arena.array(loads_ ? ways_ : 0, piece), args);
+        use_instruction(lowering_, *service, lowering_.arena.array(loads_ ? ways_ : 0, piece), args);
     for (size_t way = 0; made && way < made->size(); ++way) {
       const NodeId member = vectors::cast_piece(lowering_, vectors::piece_type(lowering_, type_), (*made)[way]);
       results[way] = vectors::from_pieces(lowering_, type_, {&member, 1});

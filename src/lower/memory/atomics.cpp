@@ -11,15 +11,12 @@
 #include "lower/float/floats.h"
 #include "lower/hooks.h"
 #include "lower/integer/integers.h"
-#include "lower/intrinsic/intrinsics.h"
 #include "support/error.h"
 
 namespace tessera {
 namespace {
 
 constexpr float kExchangeSucceeds = 0.9F;
-constexpr std::string_view kLoadWords = "tessera.atomic.load", kStoreWords = "tessera.atomic.store",
-                           kExchangeWords = "tessera.atomic.exchange";
 
 // As C's memory_order numbers it.
 int c_order(Ordering ordering) {
@@ -91,9 +88,9 @@ class AtomicAccess {
     return lowering_.is_legal(real) && has(Op::AtomicLoad, real, address) ? real : kVoid;
   }
 
-  std::optional<Op> on_words(std::string_view name, Type result) const {
+  std::optional<Op> on_words(Service service, Type result) const {
     if (integer_.bits() != 128) return std::nullopt;
-    const std::optional<Op> op = intrinsics::find_target_op(lowering_.target, name);
+    const std::optional<Op> op = lowering_.target.op_for(service);
     return op && has(*op, result, kI64) ? op : std::nullopt;
   }
   NodeId low_word(NodeId value) { return lowering_.convert(Op::Trunc, kI64, value); }
@@ -104,12 +101,12 @@ class AtomicAccess {
     return join_limbs(lowering_, integer_, words);
   }
 
-  bool can_exchange() const { return has(Op::CmpXchg, integer_, integer_) || on_words(kExchangeWords, kI64); }
+  bool can_exchange() const { return has(Op::CmpXchg, integer_, integer_) || on_words(Service::ExchangeWords, kI64); }
 
   NodeId load() {
     if (const Type type = moved_type(); !type.is_void())
       return lowering_.convert(Op::Bitcast, integer_, make(Op::AtomicLoad, type, {address_}));
-    if (const std::optional<Op> op = on_words(kLoadWords, kI64)) {
+    if (const std::optional<Op> op = on_words(Service::LoadWords, kI64)) {
       const NodeId cell = word_cell();
       return joined_with_cell(make(*op, kI64, {cell, address_}), cell);
     }
@@ -123,7 +120,7 @@ class AtomicAccess {
   void store(NodeId value) {
     if (const Type type = moved_type(); !type.is_void() && has(Op::AtomicStore, kVoid, type)) {
       make(Op::AtomicStore, kVoid, {lowering_.convert(Op::Bitcast, type, value), address_});
-    } else if (const std::optional<Op> op = on_words(kStoreWords, kVoid)) {
+    } else if (const std::optional<Op> op = on_words(Service::StoreWords, kVoid)) {
       make(*op, kVoid, {low_word(value), high_word(value), address_});
     } else if (can_exchange()) {
       update(Op::AtomicXchg, value, /*result_is_used=*/false);
@@ -136,7 +133,7 @@ class AtomicAccess {
   NodeId compare_exchange(NodeId expected, NodeId desired) {
     if (can_exchange()) {
       if (const NodeId old = call_for(Op::CmpXchg, {expected, desired, address_})) return old;
-      const std::optional<Op> op = on_words(kExchangeWords, kI64);
+      const std::optional<Op> op = on_words(Service::ExchangeWords, kI64);
       if (!op) return make(Op::CmpXchg, integer_, {expected, desired, address_});
       const NodeId cell = word_cell();
       const NodeId low = make(

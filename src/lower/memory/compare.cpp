@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "lower/intrinsic/intrinsics.h"
+#include "lower/build/builder.h"
 
 namespace tessera {
 namespace {
 
-// A target may declare an operation for this name. It is memcmp, for a constant size up to kBlockBytes.
-constexpr std::string_view kCompareBlocks = "tessera.compare.blocks";
-constexpr u64 kBlockBytes = 256;
+constexpr u64 kBlockBytes = 256;  // the most for Service::CompareBlocks
 constexpr u64 kMostWords = 4, kMostWordsForSize = 1;
 
 bool is_library_function(const Lowering& lowering, const CallOperands& call) {
@@ -53,7 +51,7 @@ NodeId compare_in_line(Lowering& lowering, const CallOperands& call) {
   const std::string_view name = lowering.module[call.direct].name;
   const u64 size = lowering.constant_value(call.args[2]).value_or(0), word = lowering.target.pointer.store_bytes();
   if (size == 0 || (name != "memcmp" && name != "bcmp") || !is_library_function(lowering, call)) return {};
-  const std::optional<Op> by_block = intrinsics::find_target_op(lowering.target, kCompareBlocks);
+  const std::optional<Op> by_block = lowering.target.op_for(Service::CompareBlocks);
   if (name == "bcmp" && size <= word * (by_block || lowering.info.opt_size ? kMostWordsForSize : kMostWords))
     return lowering.convert(Op::ZExt, kI32, differ(lowering, call.args[0], call.args[1], size));
   if (by_block && size <= kBlockBytes) return lowering.make(*by_block, kI32, call.args);

@@ -77,10 +77,7 @@ void for_each_byte(Lowering& lowering, NodeId size, NodeId downwards, Body body)
   lowering.resume(done);
 }
 
-// A target may declare operations for these names. They take two addresses or one, and a constant number of bytes
-// up to kBlockBytes. A copy goes upwards, a byte at a time.
-constexpr std::string_view kCopyBlock = "tessera.copy.block", kClearBlock = "tessera.clear.block";
-constexpr i64 kBlockBytes = 256;
+constexpr i64 kBlockBytes = 256;  // the most for Service::CopyBlock and Service::ClearBlock
 constexpr Budget kBlockBudget{6, 2};
 
 // False if the target has no such operation, or it does not suit. `from` is none for clearing.
@@ -88,7 +85,7 @@ bool use_blocks(Lowering& lowering, Region to, NodeId from, NodeId size_node) {
   const i64 size = lowering.constant_value(size_node).value_or(-1);
   const i64 most = kBlockBytes * (lowering.info.opt_size ? kBlockBudget.for_size : kBlockBudget.for_speed);
   if (size < 0 || size > most || to.access.is_volatile) return false;
-  const std::optional<Op> op = intrinsics::find_target_op(lowering.target, from ? kCopyBlock : kClearBlock);
+  const std::optional<Op> op = lowering.target.op_for(from ? Service::CopyBlock : Service::ClearBlock);
   if (!op) return false;
   for (i64 done = 0; done < size; done += kBlockBytes) {
     const NodeId bytes = lowering.constant(lowering.target.pointer, std::min(size - done, kBlockBytes));

@@ -272,10 +272,10 @@ NodeId convert_narrowing(Lowering& lowering, Op whole, Op op, Type to, NodeId va
 NodeId convert_halves(Lowering& lowering, Type to, NodeId value) {
   const Type from = lowering.type_of(value);
   if (from.bits() + to.bits() != kF16.bits() + kF32.bits() || !is_packed(lowering, from) ||
-      !has_instruction(lowering, "tessera.from.half"))
+      !has_instruction(lowering, Service::FromHalves))
     return {};
   const auto convert = [&](NodeId piece) {
-    return use_instruction(lowering, to.element() == kF16 ? "tessera.to.half" : "tessera.from.half",
+    return use_instruction(lowering, to.element() == kF16 ? Service::ToHalves : Service::FromHalves,
                            piece_type(lowering, to), {piece});
   };
   return to.element() == kF16 ? narrow_by(lowering, to, value, convert) : widen_by(lowering, to, value, convert);

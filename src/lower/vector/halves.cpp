@@ -105,11 +105,11 @@ class WordShuffle {
   }
 
   NodeId make() {
-    if (!pairs_[0] || !has_instruction(lowering_, "tessera.permute")) return {};
+    if (!pairs_[0] || !has_instruction(lowering_, Service::Permute)) return {};
     if (!pairs_[1]) return permuted(0);
     i64 from_second = 0;
     for (int word = 0; word < kWords; ++word) from_second |= i64{words_[word] >= kWords ? 1 : 0} << word;
-    return use_instruction(lowering_, "tessera.blend", kType,
+    return use_instruction(lowering_, Service::Blend, kType,
                            {permuted(0), permuted(1), lowering_.constant(kI32, from_second)});
   }
 
@@ -133,9 +133,9 @@ class WordShuffle {
     const auto as = [&](Type type, NodeId value) { return lowering_.convert(Op::Bitcast, type, value); };
     if (stays) return as(kType, pairs_[index]);
     if (moves_doubles)
-      return as(kType, use_instruction(lowering_, "tessera.permute", kDoubles,
+      return as(kType, use_instruction(lowering_, Service::Permute, kDoubles,
                                        {as(kDoubles, pairs_[index]), lowering_.constant(kI32, doubles)}));
-    return use_instruction(lowering_, "tessera.permute", kType,
+    return use_instruction(lowering_, Service::Permute, kType,
                            {as(kType, pairs_[index]), build_vector(lowering_, kType, lanes)});
   }
 
@@ -196,7 +196,7 @@ class Fuser {
                  second = fuse(b.arg[0], b.arg[1], false, kMaxDepth - 2);
     if (!first || !second) return {};
     const NodeId mixed = lowering_.convert(Op::Bitcast, quarters, lowering_.make(a.op, type, {first, second}));
-    return use_instruction(lowering_, "tessera.permute", quarters, {mixed, lowering_.constant(kI32, kSwapMiddle)});
+    return use_instruction(lowering_, Service::Permute, quarters, {mixed, lowering_.constant(kI32, kSwapMiddle)});
   }
 
   bool has_operation(Op op, Type type, Type operand) const {

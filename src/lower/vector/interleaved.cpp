@@ -9,9 +9,9 @@ namespace {
 
 using Kind = VectorOrigin::Kind;
 
-constexpr unsigned kMostWays = 4;
-constexpr std::string_view kLoads[] = {"", "", "tessera.load2", "tessera.load3", "tessera.load4"};
-constexpr std::string_view kStores[] = {"", "", "tessera.store2", "tessera.store3", "tessera.store4"};
+constexpr unsigned kLeastWays = 2, kMostWays = 4;
+constexpr Service kLoads[] = {Service::InterleavedLoad2, Service::InterleavedLoad3, Service::InterleavedLoad4};
+constexpr Service kStores[] = {Service::InterleavedStore2, Service::InterleavedStore3, Service::InterleavedStore4};
 
 // How much of a member one instruction moves; void if the member has no such parts.
 Type member_part(const Lowering& lowering, Type member) {
@@ -41,7 +41,8 @@ Nodes load_members(Lowering& lowering, Type member, unsigned ways, NodeId addres
   const std::span<NodeId> pieces = lowering.arena.array<NodeId>(size_t{ways} * count);
   for (unsigned index = 0; index < count; ++index) {
     const NodeId args[] = {lowering.offset(address, i64{index} * ways * part.store_bytes()), align};
-    const std::optional<Nodes> parts = use_instruction(lowering, kLoads[ways], lowering.arena.array(ways, part), args);
+    const std::optional<Nodes> parts =
+        use_instruction(lowering, kLoads[ways - kLeastWays], lowering.arena.array(ways, part), args);
     if (!parts) return {};
     for (unsigned way = 0; way < ways; ++way)
       pieces[way * count + index] =
@@ -79,7 +80,7 @@ NodeId load_member(Lowering& lowering, NodeId loaded, std::span<const i32> mask)
 
 NodeId remember_load(Lowering& lowering, NodeId value, NodeId address, Access access) {
   if (!lowering.info.optimise || lowering.info.strict_align || access.address_space != 0 ||
-      !has_instruction(lowering, kLoads[2]))
+      !has_instruction(lowering, Service::InterleavedLoad2))
     return value;
   return with_origin(lowering, value,
                      {.kind = Kind::Loaded,
@@ -89,9 +90,10 @@ NodeId remember_load(Lowering& lowering, NodeId value, NodeId address, Access ac
 
 NodeId remember_members(Lowering& lowering, NodeId shuffled, NodeId a, NodeId b, std::span<const i32> mask) {
   const Type type = lowering.type_of(shuffled);
-  if (type.total_bits() <= kPieceBits || !lowering.info.optimise || !has_instruction(lowering, kStores[2]))
+  if (type.total_bits() <= kPieceBits || !lowering.info.optimise ||
+      !has_instruction(lowering, Service::InterleavedStore2))
     return shuffled;
-  for (unsigned ways = 2; ways <= kMostWays; ++ways) {
+  for (unsigned ways = kLeastWays; ways <= kMostWays; ++ways) {
     const unsigned lanes = mask.size() / ways;
     if (mask.size() % ways != 0 || lanes < 2 || member_part(lowering, type.with_lanes(lanes)).is_void()) continue;
     Vec<unsigned> starts(lowering.arena);
@@ -121,7 +123,7 @@ bool store_members(Lowering& lowering, NodeId value, NodeId address, Access acce
       args[way] = from_pieces(lowering, part, {&piece, 1});
     }
     args[ways] = lowering.offset(address, i64{index} * ways * part.store_bytes());
-    if (!use_instruction(lowering, kStores[ways], {}, args)) return false;
+    if (!use_instruction(lowering, kStores[ways - kLeastWays], {}, args)) return false;
   }
   return true;
 }

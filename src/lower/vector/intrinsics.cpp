@@ -18,13 +18,13 @@ NodeId reduce_mask(Lowering& lowering, Op op, NodeId mask) {
 
 // None unless the target has an instruction that reduces this vector.
 NodeId reduce_natively(Lowering& lowering, Op op, NodeId vector) {
-  constexpr std::pair<Op, std::string_view> kNames[] = {{Op::Add, "tessera.reduce.add"},
-                                                        {Op::SMin, "tessera.reduce.smin"},
-                                                        {Op::SMax, "tessera.reduce.smax"},
-                                                        {Op::UMin, "tessera.reduce.umin"},
-                                                        {Op::UMax, "tessera.reduce.umax"}};
-  const auto* found = std::ranges::find(kNames, op, &std::pair<Op, std::string_view>::first);
-  return found == std::end(kNames)
+  constexpr std::pair<Op, Service> kServices[] = {{Op::Add, Service::ReduceAdd},
+                                                  {Op::SMin, Service::ReduceSMin},
+                                                  {Op::SMax, Service::ReduceSMax},
+                                                  {Op::UMin, Service::ReduceUMin},
+                                                  {Op::UMax, Service::ReduceUMax}};
+  const auto* found = std::ranges::find(kServices, op, &std::pair<Op, Service>::first);
+  return found == std::end(kServices)
              ? NodeId()
              : use_instruction(lowering, found->second, lowering.type_of(vector).element(), {vector});
 }

@@ -10,13 +10,19 @@ namespace {
 
 bool is_saturating(Op op) { return op >= Op::SAddSat && op <= Op::USubSat; }
 
-// Where saturation sets a flag, a target has instructions of these names, which leave out the padding of half a piece.
-std::string half_piece_name(Op op) { return std::string("tessera.").append(kOpNames[static_cast<size_t>(op)]); }
+Service on_half_piece(Op saturating) {
+  switch (saturating) {
+    case Op::SAddSat: return Service::ShortSAddSat;
+    case Op::UAddSat: return Service::ShortUAddSat;
+    case Op::SSubSat: return Service::ShortSSubSat;
+    default: return Service::ShortUSubSat;
+  }
+}
 
 NodeId saturate_half_piece(Lowering& lowering, const Node& node) {
   if (!is_saturating(node.op) || node.type.total_bits() != kPieceBits / 2) return {};
   if (is_constant(lowering, node.arg[0]) && is_constant(lowering, node.arg[1])) return {};
-  return use_instruction(lowering, half_piece_name(node.op), node.type, {node.arg[0], node.arg[1]});
+  return use_instruction(lowering, on_half_piece(node.op), node.type, {node.arg[0], node.arg[1]});
 }
 
 // LLVM's optimiser moves the shuffles of both operands to after the operation, where it would saturate in lanes that
@@ -25,7 +31,7 @@ NodeId shuffle_before_saturating(Lowering& lowering, NodeId value, std::span<con
   const Node node = lowering[value];
   const Type half = node.type.with_lanes(mask.size());
   if (!is_saturating(node.op) || !node.has(kSoleUse) || half.total_bits() != kPieceBits / 2 ||
-      !has_instruction(lowering, half_piece_name(node.op)))
+      !has_instruction(lowering, on_half_piece(node.op)))
     return {};
   const NodeId first = shuffle(lowering, node.arg[0], {}, mask);
   return lowering.binary(node.op, first, shuffle(lowering, node.arg[1], {}, mask));

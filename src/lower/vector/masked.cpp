@@ -28,9 +28,9 @@ class MaskedAccess {
     if (!is_flat_ || !is_dense(lowering_, type) || type.bits() < 32 || type.total_bits() % kPieceBits != 0)
       return std::nullopt;
     if (places_ == kScattered && is_load_ && type.lanes() % kGathered == 0 &&
-        has_instruction(lowering_, "tessera.gather"))
+        has_instruction(lowering_, Service::Gather))
       return gather(type);
-    if (places_ != kConsecutive || !has_instruction(lowering_, "tessera.masked.load")) return std::nullopt;
+    if (places_ != kConsecutive || !has_instruction(lowering_, Service::MaskedLoad)) return std::nullopt;
     const bool in_pairs = has_pairs(lowering_, piece) && type.total_bits() % (2 * kPieceBits) == 0;
     const Type part = (in_pairs ? pair_of(piece) : piece).as_integer(), whole = type.as_integer();
     const NodeId mask = lowering_.convert(Op::SExt, whole, mask_),
@@ -41,9 +41,9 @@ class MaskedAccess {
       const NodeId args[] = {at, slice(lowering_, mask, first, part.lanes()),
                              slice(lowering_, bits, first, part.lanes())};
       if (is_load_)
-        pieces.append(pieces_of(lowering_, use_instruction(lowering_, "tessera.masked.load", part, {at, args[1]})));
+        pieces.append(pieces_of(lowering_, use_instruction(lowering_, Service::MaskedLoad, part, {at, args[1]})));
       else
-        TESSERA_CHECK(use_instruction(lowering_, "tessera.masked.store", {}, args));
+        TESSERA_CHECK(use_instruction(lowering_, Service::MaskedStore, {}, args));
     }
     if (!is_load_) return NodeId();
     const NodeId loaded = lowering_.convert(Op::Bitcast, type, from_pieces(lowering_, whole, pieces));
@@ -101,7 +101,7 @@ class MaskedAccess {
       const auto part = [&](NodeId value) { return slice(lowering_, value, first, kGathered); };
       const auto [base, indices, scale] = taken_apart(part(address_));
       pieces.append(pieces_of(
-          lowering_, use_instruction(lowering_, "tessera.gather", whole.with_lanes(kGathered),
+          lowering_, use_instruction(lowering_, Service::Gather, whole.with_lanes(kGathered),
                                      {part(others), base, indices, part(mask), lowering_.constant(kI32, scale)})));
     }
     return lowering_.convert(Op::Bitcast, type, from_pieces(lowering_, whole, pieces));
