@@ -54,6 +54,7 @@ tessera_layer(analysis tessera_ir)
 tessera_layer(machine tessera_ir)
 tessera_layer(lower tessera_analysis tessera_machine)
 tessera_layer(setup tessera_lower)
+tessera_layer(families tessera_lower)
 tessera_layer(place tessera_analysis tessera_machine)
 tessera_layer(select tessera_lower tessera_place)
 tessera_layer(check tessera_lower)
@@ -76,7 +77,7 @@ if(TESSERA_TARGETS)
 endif()
 function(tessera_target target)
   set(own_folders ${ARGN})  # which the next two read
-  tessera_layer(targets/${target} tessera_setup tessera_select tessera_finish)
+  tessera_layer(targets/${target} tessera_setup tessera_families tessera_select tessera_finish)
   tessera_generate(targets/${target} ${target} description.h tables.cpp encodings.cpp graph_rules.cpp select0.cpp
                    select1.cpp select2.cpp select3.cpp rule_texts.cpp)
   # Inlining doubles the size of these, which would take the library past 10 MB.

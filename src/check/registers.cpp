@@ -1,6 +1,6 @@
 #include "check/registers.h"
 
-#include "lower/hooks.h"
+#include "machine/policy.h"
 #include "machine/verify.h"
 
 namespace tessera::check {
@@ -8,7 +8,7 @@ namespace {
 
 UnitMask frame_pointers(const FunctionInfo& info) {
   const UnitMask base = info.base_pointer != Reg::None ? info.target[info.base_pointer].units : 0;
-  return base | (info.has_frame_pointer ? info.target[info.target.lowering->frame_pointer(info.features)].units : 0);
+  return base | (info.has_frame_pointer ? info.target[info.policy->frame_register].units : 0);
 }
 
 UnitMask clobbers(const FunctionInfo& info, const Inst& inst) {

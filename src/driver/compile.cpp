@@ -12,10 +12,10 @@
 #include "finish/asm/assembler.h"
 #include "ir/print.h"
 #include "jit/host.h"
-#include "lower/hooks.h"
 #include "object/assembly_writer.h"
 #include "object/coff/writer.h"
 #include "object/elf/writer.h"
+#include "setup/hooks.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -78,7 +78,7 @@ void set_reach_for_jit(Module& module) {
 std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view name, const Options& options) {
   // As in llc, the target's layout overrides the module's own.
   std::unique_ptr<Reader> reader = open_module(input, name, [&options](std::string_view triple, std::string_view) {
-    return std::string(choose_target(options, triple).lowering->data_layout());
+    return std::string(choose_target(options, triple).setup->facts.data_layout);
   });
   if (options.for_jit) set_reach_for_jit(reader->module());
   return reader;

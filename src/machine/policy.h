@@ -18,7 +18,11 @@ struct GuardPlace {
 
 struct Policy {
   Features features = 0;
+  UnitMask reserved = 0;           // never allocated, whatever the function does
+  Reg frame_register = Reg::None;  // the frame pointer, where there is one
   FramePointer frame_pointer = FramePointer::None;
+  bool strict_align = false;    // an access must be aligned to its size, or to a word
+  bool frame_at_entry = false;  // the frame stands from entry to exit
   bool tail_calls = true;
   bool library_through_got = false;  // calls to library routines avoid the PLT
   bool force_realignment = false;    // callers may not have aligned the stack
@@ -27,6 +31,7 @@ struct Policy {
   ReturnSigning signing = ReturnSigning::None;
   bool has_shadow_stack = false;
   u32 probe_interval = 4096;
+  i64 library_register_words = 0;  // how many words of a library routine's arguments are inreg
   GuardPlace guard;
   std::optional<u64> frame_limit;  // a larger frame gets a warning
   std::string probe_function;      // empty when probes are inline

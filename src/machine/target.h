@@ -9,6 +9,7 @@ namespace tessera {
 
 class Lowering;
 class Selector;
+class SetupHooks;
 class LoweringHooks;
 class FrameHooks;
 class EmitHooks;
@@ -145,6 +146,7 @@ struct Target {
   RegClassId pair_class;  // for an integer of two words, which is no legal type: see lower/abi/register_pairs.h
 
   const MachineHooks* machine;
+  const SetupHooks* setup;
   const LoweringHooks* lowering;
   const FrameHooks* frame;
   const EmitHooks* emit;

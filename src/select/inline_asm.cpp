@@ -9,11 +9,11 @@ namespace {
 // The parts of an address. It takes one register at most, since a statement may leave few.
 std::span<Operand> select_memory(Selector& selector, NodeId address, u16 space) {
   const FunctionInfo& info = selector.function.info;
-  const LoweringHooks::Facts& facts = info.target.lowering->facts;
+  const AsmHooks::Facts& facts = info.target.lowering->assembly.facts;
   const std::span<Operand> parts = info.arena.copy(info.target.machine->slot_address(selector.function, SlotId(0)));
   const auto is_node = [](const Operand& part) { return part.kind == Operand::Kind::Node; };
-  const bool matches = facts.match_asm_address != nullptr;
-  if (matches) facts.match_asm_address(selector, address, space, parts.data());
+  const bool matches = facts.match_address != nullptr;
+  if (matches) facts.match_address(selector, address, space, parts.data());
   if (!matches || std::ranges::count_if(parts, is_node) > 1) {
     const Operand segment = parts.back();
     std::ranges::copy(info.target.machine->slot_address(selector.function, SlotId(0)), parts.begin());
@@ -23,8 +23,8 @@ std::span<Operand> select_memory(Selector& selector, NodeId address, u16 space) 
   for (Operand& part : parts) {
     if (!is_node(part)) continue;
     const VReg value = selector.value(NodeId(part.index), false);
-    const bool takes_any = facts.asm_address_class == RegClassId::None;
-    part = Operand::use(takes_any ? value : selector.constrained(value, facts.asm_address_class));
+    const bool takes_any = facts.address_class == RegClassId::None;
+    part = Operand::use(takes_any ? value : selector.constrained(value, facts.address_class));
   }
   return parts;
 }

@@ -64,7 +64,7 @@ VReg Selector::value(NodeId id, bool may_hoist) {
     if (state.place == ~0U) state.place = new_value_for(id).index;
     return VReg(state.place);
   }
-  if (graph[id].op >= Op::FirstTarget && graph[id].op == target_.lowering->facts.global_base) {
+  if (graph[id].op >= Op::FirstTarget && graph[id].op == target_.lowering->addresses.facts.global_base) {
     if (!base_) base_ = new_value_for(base_node_ = id);
     return base_;
   }

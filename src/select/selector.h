@@ -147,7 +147,7 @@ class Selector : public rule::Matcher {
   BlockId block_;
   u32 position_ = 0;  // of the node being selected, in its block
   Root root_;
-  NodeId base_node_;  // see LoweringHooks::Facts::global_base
+  NodeId base_node_;  // see AddressHooks::Facts::global_base
   VReg base_;
 };
 

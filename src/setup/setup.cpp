@@ -7,6 +7,7 @@
 
 #include "ir/requests.h"
 #include "lower/hooks.h"
+#include "setup/hooks.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -15,16 +16,9 @@ namespace {
 constexpr u32 kLeastProbeInterval = 128;
 
 // The features of any target that ask for other code than the usual, by how their names start.
-constexpr std::string_view kRefusedFeatures[] = {"retpoline",
-                                                 "lvi-",
-                                                 "seses",
-                                                 "harden-sls",
-                                                 "16bit-mode",
-                                                 "x32",
-                                                 "tagged-globals",
-                                                 "execute-only",
-
-                                                 "big-endian-instructions",
+constexpr std::string_view kRefusedFeatures[] = {"retpoline",        "lvi-",         "seses",
+                                                 "harden-sls",       "16bit-mode",   "x32",
+                                                 "tagged-globals",   "execute-only", "big-endian-instructions",
                                                  "unaligned-symbols"};
 
 // The last mention of a feature counts.
@@ -68,7 +62,7 @@ std::optional<u64> number_in(std::optional<std::string_view> text) {
   return number;
 }
 
-void read_guard(const Module& module, System system, const LoweringHooks::Facts& facts, Policy& policy) {
+void read_guard(const Module& module, System system, const SetupHooks::Facts& facts, Policy& policy) {
   const auto slot = std::ranges::find_if(facts.guard_slots, [&](GuardSlot each) { return system.has(each.traits); });
   const bool has_slot = slot != facts.guard_slots.end();
   const std::string_view mode = module.string_flag("stack-protector-guard");
@@ -91,27 +85,29 @@ FramePointer frame_pointer_of(const FunctionAttrs& attrs, const CodeOptions& opt
   return *value == "reserved" ? FramePointer::Reserved : FramePointer::None;
 }
 
-void read_probing(const Module& module, const FunctionAttrs& attrs, const LoweringHooks::Facts& facts, Policy& policy) {
+void read_probing(const Module& module, const FunctionAttrs& attrs, const SetupHooks::Facts& facts, u32 stack_align,
+                  Policy& policy) {
   const std::string_view how = attrs.find("probe-stack").value_or(module.string_flag("probe-stack"));
-  policy.probe_stack = (!how.empty() || !facts.windows_probe.empty()) && !attrs.find("no-stack-arg-probe");
-  policy.probe_function = how.empty() || how == "inline-asm" ? facts.windows_probe : how;
+  policy.probe_stack = (!how.empty() || !facts.default_probe.empty()) && !attrs.find("no-stack-arg-probe");
+  policy.probe_function = how.empty() || how == "inline-asm" ? facts.default_probe : how;
   const u64 interval = number_in(attrs.find("stack-probe-size"))
                            .value_or(module.find_flag("stack-probe-size").value_or(policy.probe_interval));
-  policy.probe_interval = std::clamp<u64>(interval & ~u64{facts.stack_align - 1}, kLeastProbeInterval, u32{1} << 30);
+  policy.probe_interval = std::clamp<u64>(interval & ~u64{stack_align - 1}, kLeastProbeInterval, u32{1} << 30);
 }
 
 // Older producers state for the whole module what newer ones state for each function.
-void read_flow_protection(const Module& module, const FunctionAttrs& attrs, FlowProtection honoured, Policy& policy) {
-  const auto asks = [&](std::string_view name, FlowProtection kind) {
+void read_flow_protection(const Module& module, const FunctionAttrs& attrs, std::span<const std::string_view> honoured,
+                          Policy& policy) {
+  const auto asks = [&](std::string_view name) {
     const auto value = attrs.find(name);
     const bool is_on = value ? !is_off(*value) : module.flag(name) != 0;
-    if (is_on && kind != honoured) policy.refusal = fmt::format("\"{}\" is not supported on this target", name);
+    if (is_on && std::ranges::count(honoured, name) == 0)
+      policy.refusal = fmt::format("\"{}\" is not supported on this target", name);
     return is_on;
   };
-  constexpr FlowProtection kArm = FlowProtection::PointerAuthentication;
-  policy.marks_targets = asks("cf-protection-branch", FlowProtection::Cet) || asks("branch-target-enforcement", kArm);
-  policy.has_shadow_stack = asks("cf-protection-return", FlowProtection::Cet) || asks("guarded-control-stack", kArm);
-  if (!asks("sign-return-address", kArm)) return;
+  policy.marks_targets = asks("cf-protection-branch") || asks("branch-target-enforcement");
+  policy.has_shadow_stack = asks("cf-protection-return") || asks("guarded-control-stack");
+  if (!asks("sign-return-address")) return;
   const bool signs_all = attrs.find("sign-return-address") == "all" || module.flag("sign-return-address-all") != 0;
   policy.signing = signs_all ? ReturnSigning::All : ReturnSigning::NonLeaf;
   if (attrs.find("sign-return-address-key") == "b_key" || module.flag("sign-return-address-with-bkey") != 0)
@@ -121,7 +117,7 @@ void read_flow_protection(const Module& module, const FunctionAttrs& attrs, Flow
 // Most of a module's attribute sets name the same CPU and features.
 class FeatureResolver {
  public:
-  FeatureResolver(const LoweringHooks& hooks, const CodeOptions& options, std::vector<std::string>& warnings)
+  FeatureResolver(const SetupHooks& hooks, const CodeOptions& options, std::vector<std::string>& warnings)
       : hooks_(hooks), options_(options), warnings_(warnings) {}
 
   Features resolve(std::string_view cpu, std::string_view features) {
@@ -136,7 +132,7 @@ class FeatureResolver {
   }
 
  private:
-  const LoweringHooks& hooks_;
+  const SetupHooks& hooks_;
   const CodeOptions& options_;
   std::vector<std::string>& warnings_;
   tsl::robin_map<std::string, Features> known_;
@@ -145,18 +141,25 @@ class FeatureResolver {
 // As in llc, a function's own CPU wins over the command line's, and the command line's features win over its own.
 Policy make_policy(const Module& module, const Target& target, const CodeOptions& options, const FunctionAttrs& attrs,
                    FeatureResolver& resolver) {
-  const LoweringHooks& hooks = *target.lowering;
+  const SetupHooks& hooks = *target.setup;
+  const LoweringHooks::Facts& abi = target.lowering->facts;
   const bool is_soft = hooks.facts.has_soft_float && attrs.find("use-soft-float") == "true";
   const std::string features = fmt::format("{},{}{}", attrs.find("target-features").value_or(""), options.features,
                                            is_soft ? ",+soft-float" : "");
   const i64 assumed_align = module.flag("override-stack-alignment");
+  const Features resolved = resolver.resolve(attrs.find("target-cpu").value_or(options.cpu), features);
+  const CpuTraits traits = hooks.traits(resolved);
   Policy policy{
-      .features = resolver.resolve(attrs.find("target-cpu").value_or(options.cpu), features),
+      .features = resolved,
+      .reserved = target[abi.stack_pointer].units | traits.reserved,
+      .frame_register = traits.frame_pointer,
       .frame_pointer = frame_pointer_of(attrs, options),
+      .strict_align = traits.strict_align,
       .tail_calls = attrs.find("disable-tail-calls") != "true",
       .library_through_got = module.flag("RtLibUseGOT") != 0,
       .force_realignment = attrs.find("stackrealign") || !options.system.has(hooks.facts.aligning_traits) ||
-                           (assumed_align != 0 && assumed_align < hooks.facts.stack_align),
+                           (assumed_align != 0 && assumed_align < abi.stack_align),
+      .library_register_words = hooks.facts.has_register_parameters ? module.flag("NumRegisterParameters") : 0,
       .frame_limit = number_in(attrs.find("warn-stack-size")),
       .refusal = refused_feature(features, hooks.facts.has_soft_float),
   };
@@ -166,9 +169,10 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
   if ((options.system.traits & hooks.facts.refused_traits) != 0)
     policy.refusal = fmt::format("the target '{}' is not supported", options.triple);
   read_guard(module, options.system, hooks.facts, policy);
-  read_probing(module, attrs, hooks.facts, policy);
-  read_flow_protection(module, attrs, hooks.facts.flow_protection, policy);
-  if (assumed_align > hooks.facts.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
+  read_probing(module, attrs, hooks.facts, abi.stack_align, policy);
+  read_flow_protection(module, attrs, hooks.facts.protections, policy);
+  policy.frame_at_entry = hooks.facts.frame_at_entry || policy.signing != ReturnSigning::None;
+  if (assumed_align > abi.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
   if (policy.refusal.empty()) policy.refusal = hooks.refusal(policy.features, options);
   return policy;
 }
@@ -178,7 +182,7 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
 ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeOptions& options)
     : policy_of_(module.globals.size()) {
   tsl::robin_map<const FunctionAttrs*, const Policy*> known;
-  FeatureResolver resolver(*target.lowering, options, warnings_);
+  FeatureResolver resolver(*target.setup, options, warnings_);
   const Request* flag = refused_flag(module);
   if (flag != nullptr && flag->treatment == Request::Treatment::Refused) unsupported("{}", flag->refusal());
   const Features stated = resolver.resolve(options.cpu, options.features);
@@ -206,10 +210,9 @@ void ModuleSetup::prepare(FunctionInfo& info) const {
   info.optimise = info.options.level != 0 && !attrs.opt_none;
   info.min_size = attrs.min_size;
   info.opt_size = attrs.opt_size || attrs.min_size;
-  const LoweringHooks& hooks = *info.target.lowering;
-  info.frame_is_observed = policy.signing != ReturnSigning::None || !hooks.facts.windows_probe.empty();
-  info.strict_align = hooks.needs_strict_align(policy.features);
-  info.reserved = info.target[hooks.facts.stack_pointer].units | hooks.reserved_registers(policy.features);
+  info.frame_is_observed = policy.frame_at_entry;
+  info.strict_align = policy.strict_align;
+  info.reserved = policy.reserved;
 }
 
 }  // namespace tessera

@@ -11,8 +11,8 @@
 #include "driver/targets.h"
 #include "finish/emit/emit_hooks.h"
 #include "finish/emit/symbol_names.h"
-#include "lower/hooks.h"
 #include "object/relax.h"
+#include "setup/hooks.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -84,8 +84,8 @@ void describe_all(std::string_view triple, u8 flags, std::string_view added) {
   const Target& target = find_target(triple, "");
   std::vector<std::string> warnings;
   const CodeOptions options{.triple = std::string(triple)};
-  const Features features = target.lowering->resolve_features(
-      "", target.lowering->triple_features(options, "") + "," + std::string(added), warnings);
+  const Features features = target.setup->resolve_features(
+      "", target.setup->triple_features(options, "") + "," + std::string(added), warnings);
   Module module;
   module.globals.push_back({.name = "symbol"});
   const SymbolNames names(module, options);

@@ -3,8 +3,8 @@
 
 #include "driver/pipeline.h"
 #include "driver/targets.h"
-#include "lower/hooks.h"
 #include "select/selector.h"
+#include "setup/hooks.h"
 #include "support/error.h"
 #include "targets/x86/description.h"
 
@@ -16,7 +16,7 @@ std::string complaint(std::string_view text, const Target& target) {
   const Options options;
   const CodeOptions code{.triple = "x86_64-linux-gnu", .features = "+cx16", .verify = true};
   const auto reader =
-      open_module(text, "test", [&](auto, auto) { return std::string(target.lowering->data_layout()); });
+      open_module(text, "test", [&](auto, auto) { return std::string(target.setup->facts.data_layout); });
   const ModuleSetup setup(reader->module(), target, code);
   const SymbolNames names(reader->module(), code);
   const ModuleContext context{options, *reader, target, code, setup, names};

@@ -31,7 +31,7 @@ class FrameHooks {
   virtual void resolve(const FrameAddress& address, Operand* operand) const = 0;
 
   // Whether an instruction that had a Slot operand now has an offset that it cannot hold. `reach` then appends
-  // instructions that do the same and leave the flags alone, through one of LoweringHooks::reserved_registers
+  // instructions that do the same and leave the flags alone, through one of CpuTraits::reserved
   // or one that it borrows. It is called once for an instruction, which is the first of the `rest` of its block, with
   // the first such address.
   virtual bool is_out_of_reach(const FunctionInfo& /*info*/, const Inst& /*inst*/, const Operand* /*address*/) const {

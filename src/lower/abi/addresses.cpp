@@ -33,7 +33,7 @@ TlsModel tls_model(const FunctionInfo& info, const Global& global) {
 
 NodeId thread_local_address(Lowering& lowering, SymbolId symbol) {
   const FunctionInfo& info = lowering.info;
-  const LoweringHooks& hooks = *lowering.target.lowering;
+  const AddressHooks& hooks = lowering.target.lowering->addresses;
   check_thread_local(info.options, info.module[symbol]);
   if (!info.options.for_jit)
     return hooks.thread_local_address(lowering, bare_symbol(lowering, symbol), tls_model(info, info.module[symbol]));
@@ -43,13 +43,17 @@ NodeId thread_local_address(Lowering& lowering, SymbolId symbol) {
 
 }  // namespace
 
-NodeId LoweringHooks::near_address(Lowering& lowering, NodeId symbol) const {
+NodeId AddressHooks::near_address(Lowering& lowering, NodeId symbol) const {
   const bool is_absolute = lowering.info.options.relocation == Relocation::Static && facts.absolute;
   return is_absolute ? lowering.unary(*facts.absolute, symbol) : symbol;
 }
 
-NodeId LoweringHooks::far_address(Lowering& lowering, SymbolId symbol) const {
+NodeId AddressHooks::far_address(Lowering& lowering, SymbolId symbol) const {
   return lowering.unary(facts.got, bare_symbol(lowering, symbol));
+}
+
+NodeId AddressHooks::thread_pointer(Lowering& lowering) const {
+  return lowering.make(facts.thread_pointer, lowering.target.pointer, {});
 }
 
 bool may_have_offset(const Module& module, SymbolId symbol, i64 offset) {
@@ -58,7 +62,7 @@ bool may_have_offset(const Module& module, SymbolId symbol, i64 offset) {
 
 NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
   const FunctionInfo& info = lowering.info;
-  const LoweringHooks& hooks = *lowering.target.lowering;
+  const AddressHooks& hooks = lowering.target.lowering->addresses;
   bool is_direct = false;
   if (info.module.is_global(symbol.id)) {
     const Global& global = info.module[symbol.id];
@@ -76,7 +80,7 @@ NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
 
 NodeId lower_callee(Lowering& lowering, SymbolId symbol) {
   const FunctionInfo& info = lowering.info;
-  const LoweringHooks& hooks = *lowering.target.lowering;
+  const AddressHooks& hooks = lowering.target.lowering->addresses;
   bool binds_early = info.policy->library_through_got, near = false;
   if (info.module.is_global(symbol)) {
     const Global& global = info.module[symbol];
@@ -94,7 +98,7 @@ NodeId bare_symbol(Lowering& lowering, SymbolId symbol, i32 offset) {
 }
 
 NodeId bare_symbol_in(const Lowering& lowering, NodeId node) {
-  const LoweringHooks::Facts& facts = lowering.target.lowering->facts;
+  const AddressHooks::Facts& facts = lowering.target.lowering->addresses.facts;
   const Node& outer = lowering[node];
   const bool is_based =
       outer.op >= Op::FirstTarget && outer.count == 2 && lowering[outer.arg[1]].op == facts.global_base;

@@ -1,11 +1,9 @@
-// What the lowering of parameters, calls, returns and the stack shares within one function.
+// What the lowering of parameters, calls, returns and the stack shares within one function. It ends with lowering.
 #pragma once
 
-#include "lower/abi/convention.h"
+#include "lower/abi/placer.h"
 
 namespace tessera {
-
-struct IntrinsicCall;
 
 struct CallingState {
   const Convention* convention = nullptr;
@@ -19,7 +17,7 @@ struct CallingState {
   bool has_wider_vectors = false;  // than the conventions describe
   u64 alloca_bytes = 0;            // of the static ones
   NodeId result_address;           // sret, or the hidden parameter for a result in memory
-  NodeId global_base;              // see LoweringHooks::Facts
+  NodeId global_base;              // see AddressHooks::Facts
   bool result_in_memory = false;
   bool has_stacked_result = false;
   bool needs_frame_pointer = false;
@@ -32,8 +30,23 @@ struct CallingState {
   unsigned named_floats = 0;
 };
 
+[[noreturn]] void refuse_convention(CallingConv which);
+inline const Convention& convention_for(const Lowering& lowering, CallingConv which, bool variadic) {
+  const Convention* convention = lowering.target.lowering->convention(which, lowering.info.features, variadic);
+  if (convention == nullptr) refuse_convention(which);
+  return *convention;
+}
 // That of C, for a variadic function.
-const Convention& plain_convention(const Lowering& lowering);
+inline const Convention& plain_convention(const Lowering& lowering) {
+  return convention_for(lowering, CallingConv::C, true);
+}
+
+// Code from another compiler may be on the other side of any call but one to a function of this module alone.
+inline bool is_module_local(const Global& global) {
+  return global.linkage == Linkage::Internal || global.linkage == Linkage::Private;
+}
+// Refuses a type, or a signature, that such code would pass in other registers.
+void check_foreign_signature(const Lowering& lowering, Type type);
 
 // Addresses from the first stack argument, and from the stack pointer at a call.
 NodeId incoming_address(Lowering& lowering, i32 offset);
@@ -50,6 +63,8 @@ void store_stack_guard(Lowering& lowering);
 // Before the function leaves. Does nothing if there is no guard.
 void check_stack_guard(Lowering& lowering);
 
+// Appends a Call, a TailCall or a Return with those of `parcels` that are in registers.
+NodeId append_site(Lowering& lowering, Op op, NodeId callee, std::span<const Parcel> parcels, CallSite site);
 // A lowered call whose parcels have their registers. Gives each result's parcel its value.
 void append_call(Lowering& lowering, NodeId callee, std::span<const Parcel> arguments, std::span<Parcel> results,
                  UnitMask clobbers);

@@ -1,7 +1,7 @@
-// How a value of any type is cut into register-sized parcels. Where no C ABI says, this follows llc 22.
+#include "lower/abi/cutter.h"
+
 #include <algorithm>
 
-#include "lower/abi/convention.h"
 #include "lower/build/legalise.h"
 #include "support/error.h"
 
@@ -9,8 +9,6 @@ namespace tessera {
 namespace {
 
 const ParamAttrs kNoAttrs;
-
-bool is_register_width(unsigned bits) { return bits >= 8 && bits <= 64 && std::has_single_bit(bits); }
 
 NodeId take(std::span<const Parcel>& parcels) {
   const NodeId value = parcels.front().value;
@@ -41,57 +39,29 @@ NodeId slice_lanes(Lowering& lowering, NodeId vector, unsigned first, unsigned c
   return run_of_lanes(lowering, vector, lowering.undef(type), first, count, type.lanes() - first);
 }
 
-// A vector goes as `count` registers of type `carrier`, or lane by lane if that is void.
-struct Cutter::VectorPlan {
-  Type carrier;
-  unsigned count = 0;
-};
-
-Cutter::VectorPlan Cutter::plan_vector(Type type) const {
-  const unsigned width = convention_.vector_bits, half = width / 2, lanes = type.lanes();
-  if (convention_.has_vector_pairs && std::bit_ceil(std::max(type.bits(), 8U)) * std::bit_ceil(lanes) > width)
-    return plan_vector(type, 2 * width);
-  if (!convention_.has_half_vectors) return plan_vector(type, width);
-  if (!convention_.widens_odd_vectors && (type.element() == kF16 || (lanes == 1 && type.bits() != half))) return {};
-  if (lanes == 1)
-    return is_register_width(type.bits()) ? VectorPlan{type.with_lanes(half / type.bits()), 1} : VectorPlan{};
-  // Too few integers to fill it get wider lanes.
-  if (type.is_integer() && std::has_single_bit(lanes) && lanes <= half / 8 && type.total_bits() < half)
-    return {Type::integer(half / lanes).with_lanes(lanes), 1};
-  return plan_vector(type, is_register_width(type.bits()) && std::bit_ceil(lanes) * type.bits() <= half ? half : width);
-}
-
-// The type as which a lane goes by itself. One that is as wide as a half vector counts as such.
-Type Cutter::lane_carrier(Type type) const {
-  return convention_.has_half_vectors && 2 * type.bits() == convention_.vector_bits ? Type::floating(type.bits())
-                                                                                    : type.element();
-}
-
-Cutter::VectorPlan Cutter::plan_vector(Type type, unsigned width) const {
-  const unsigned lanes = type.lanes();
-  if ((lanes == 1 && type.element() != kF16 && !convention_.widens_single_lanes) || width == 0) return {};
-  if (lanes == 1 && type.bits() == width) return {kI64.with_lanes(width / 64), 1};
-  if (is_register_width(type.bits())) {
-    const Type carrier = type.with_lanes(width / type.bits());
+VectorPlan plan_registers(Type vector, unsigned width) {
+  const unsigned lanes = vector.lanes();
+  if (lanes == 1 && vector.bits() == width) return {kI64.with_lanes(width / 64), 1};
+  if (is_register_width(vector.bits())) {
+    const Type carrier = vector.with_lanes(width / vector.bits());
     // Integer lanes are added only to reach a power of two, or from one.
-    const bool widens = type.is_float() || std::has_single_bit(lanes) || std::bit_ceil(lanes) == carrier.lanes();
+    const bool widens = vector.is_float() || std::has_single_bit(lanes) || std::bit_ceil(lanes) == carrier.lanes();
     if (lanes <= carrier.lanes() && widens) return {carrier, 1};
-    const bool splits = std::has_single_bit(lanes) || (convention_.widens_single_lanes && type.element() == kF16);
-    return splits ? VectorPlan{carrier, std::bit_ceil(lanes) / carrier.lanes()} : VectorPlan{};
+    return std::has_single_bit(lanes) ? VectorPlan{carrier, lanes / carrier.lanes()} : plan_lanes(vector);
   }
-  const bool promotes =
-      lanes > 1 && type.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8 && type.bits() < width / lanes;
-  return promotes ? VectorPlan{Type::integer(width / lanes).with_lanes(lanes), 1} : VectorPlan{};
+  const bool can_promote = lanes > 1 && vector.is_integer() && std::has_single_bit(lanes) && lanes <= width / 8;
+  if (can_promote && vector.bits() < width / lanes) return {Type::integer(width / lanes).with_lanes(lanes), 1};
+  return plan_lanes(vector);
 }
 
 Type Cutter::integer_carrier(Type type, const ParamAttrs& attrs) const {
   const unsigned bits = type.bits();
   const unsigned word = lowering_.target.pointer.bits();
-  if (bits > word && convention_.has_double_words) return Type::integer(align_up(bits, 2 * word));
-  if (bits >= word) return Type::integer(align_up(bits, word));
-  const bool stays_small = for_results_ && !convention_.extends_small_results && (bits == 1 || bits == 8 || bits == 16);
-  const bool extends = (attrs.zero_ext || attrs.sign_ext) && !stays_small;
-  return Type::integer(std::max<unsigned>(std::bit_ceil(bits), extends ? convention_.extended_bits : 8));
+  if (bits == word) return type;
+  if (bits > word) return Type::integer(align_up(bits, cutting_.wide_words * word));
+  const bool is_small_result = for_results_ && (bits == 1 || bits == 8 || bits == 16);
+  const unsigned reach = is_small_result ? cutting_.small_result_bits : cutting_.extended_bits;
+  return Type::integer(std::max(std::bit_ceil(bits), attrs.zero_ext || attrs.sign_ext ? reach : 8));
 }
 
 void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
@@ -114,10 +84,8 @@ void Cutter::cut(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& 
 }
 
 bool Cutter::goes_by_reference(Type type) const {
-  if (!convention_.wide_by_reference || for_results_ || (type.is_vector() && plan_vector(type).count != 0))
-    return false;
-  const unsigned word = lowering_.target.pointer.bits();
-  return type.bits() > word || (type.lanes() > 1 && type.is_integer() && 2 * type.bits() > word);
+  if (cutting_.passes_by_reference == nullptr || for_results_) return false;
+  return (type.is_vector() || type.bits() > lowering_.target.pointer.bits()) && cutting_.passes_by_reference(type);
 }
 
 Type Cutter::referenced_lane(Type type) const {
@@ -127,14 +95,13 @@ Type Cutter::referenced_lane(Type type) const {
 void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
   const Type stored = referenced_lane(type);
   const u32 lanes = std::max(type.lanes(), 1U), bytes = stored.store_bytes();
-  const NodeId copy = value ? lowering_.temporary(u64{lanes} * bytes, convention_.slot_bytes) : value;
+  const NodeId copy = value ? lowering_.temporary(u64{lanes} * bytes, word_access().align()) : value;
   const Op extension = attrs.sign_ext ? Op::SExt : attrs.zero_ext ? Op::ZExt : Op::AnyExt;
   for (u32 i = 0; value && i < lanes; ++i) {
     const NodeId lane = type.is_vector()
                             ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)})
                             : value;
-    lowering_.store(lowering_.convert(extension, stored, lane), lowering_.offset(copy, i64{i} * bytes),
-                    Access::aligned(convention_.slot_bytes));
+    lowering_.store(lowering_.convert(extension, stored, lane), lowering_.offset(copy, i64{i} * bytes), word_access());
   }
   out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
 }
@@ -145,8 +112,7 @@ NodeId Cutter::join_reference(Type type, std::span<const Parcel>& parcels) {
   const std::span<NodeId> lanes = lowering_.arena.array<NodeId>(std::max(type.lanes(), 1U));
   for (u32 i = 0; i < lanes.size(); ++i) {
     const NodeId address = lowering_.offset(copy, i64{i} * stored.store_bytes());
-    lanes[i] = lowering_.convert(Op::Trunc, type.element(),
-                                 lowering_.load(stored, address, Access::aligned(convention_.slot_bytes)));
+    lanes[i] = lowering_.convert(Op::Trunc, type.element(), lowering_.load(stored, address, word_access()));
   }
   return type.is_vector() ? lowering_.make(Op::BuildVector, type, lanes) : lanes[0];
 }
@@ -178,8 +144,7 @@ NodeId Cutter::join_bits(Type type, std::span<const Parcel>& parcels) {
 }
 
 void Cutter::put(const Parcel& parcel, Vec<Parcel>& out) {
-  if (!convention_.large_by_reference || for_results_ || parcel.type.store_bytes() <= convention_.slot_bytes)
-    return out.push_back(parcel);
+  if (for_results_ || parcel.type.store_bytes() <= cutting_.largest_argument) return out.push_back(parcel);
   const u32 bytes = std::bit_ceil(parcel.type.store_bytes());
   const NodeId copy = parcel.value ? lowering_.temporary(bytes, bytes) : NodeId();
   if (copy) lowering_.store(parcel.value, copy, Access::aligned(bytes));
@@ -188,12 +153,12 @@ void Cutter::put(const Parcel& parcel, Vec<Parcel>& out) {
 
 NodeId Cutter::take_as(Type type, std::span<const Parcel>& parcels) {
   if (!parcels.front().is_reference) return take(parcels);
-  return lowering_.load(type, take(parcels), Access::aligned(convention_.slot_bytes));
+  return lowering_.load(type, take(parcels), word_access());
 }
 
 bool Cutter::goes_as_bits(Type type) const {
-  return convention_.floats_in_words || (type == kF128 && (!lowering_.is_legal(type) || convention_.slot_bytes == 4)) ||
-         (type == kF16 && convention_.halves_in_words);
+  if (type == kF128) return cutting_.quad == Carriage::Words || !lowering_.is_legal(type);
+  return (type == kF16 ? cutting_.half : cutting_.floats) == Carriage::Words;
 }
 
 void Cutter::cut_float(Type type, NodeId value, Vec<Parcel>& out) {
@@ -201,10 +166,11 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Parcel>& out) {
   if (goes_as_bits(type)) return cut_bits(type, value, out);
   if (type == kF16) {
     if (value) {
+      const bool is_high = cutting_.half == Carriage::HighBits;
       NodeId bits = lowering_.convert(Op::Bitcast, kI16, value);
-      bits = lowering_.convert(convention_.half_is_high ? Op::ZExt : Op::AnyExt, kI32, bits);
+      bits = lowering_.convert(is_high ? Op::ZExt : Op::AnyExt, kI32, bits);
       // Its place is not known yet, so it fills both halves.
-      if (convention_.half_is_high) bits = lowering_.binary(Op::Or, bits, lowering_.binary(Op::Shl, bits, 16));
+      if (is_high) bits = lowering_.binary(Op::Or, bits, lowering_.binary(Op::Shl, bits, 16));
       value = lowering_.convert(Op::Bitcast, kF32, bits);
     }
     return out.push_back({.type = kF32, .kind = kHalfParcel, .value = value});
@@ -216,14 +182,13 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Parcel>& out) {
 }
 
 void Cutter::cut_vector(Type type, NodeId value, Vec<Parcel>& out) {
-  const auto [carrier, count] = plan_vector(type);
+  const auto [carrier, count] = cutting_.plan_vector(type);
   if (count == 0) {
     const u32 first = out.size();
-    const Type element = lane_carrier(type);
     for (unsigned i = 0; i < type.lanes(); ++i) {
       const NodeId lane =
           value ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)}) : value;
-      cut(element, lane ? lowering_.convert(Op::Bitcast, element, lane) : lane, kNoAttrs, out);
+      cut(carrier, lane ? lowering_.convert(Op::Bitcast, carrier, lane) : lane, kNoAttrs, out);
     }
     if (type.lanes() > 1 && out[first].type == lowering_.target.pointer) out[first].starts_split = true;
     return;
@@ -235,13 +200,13 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Parcel>& out) {
     value = lowering_.convert(Op::SExt, carrier, value);
   else if (value)
     value = lowering_.convert(Op::Bitcast, type.with_element(legal.element()), value);
-  const bool is_short = carrier.bits() == type.bits() && 2 * type.total_bits() <= convention_.vector_bits;
+  const bool is_short = carrier.bits() == type.bits() && 2 * type.total_bits() <= cutting_.vector_bits;
   for (unsigned i = 0; i < count; ++i) {
     const NodeId part = value ? slice_lanes(lowering_, value, i * legal.lanes(), legal.lanes()) : value;
-    if (convention_.floats_in_words) {
+    if (cutting_.floats == Carriage::Words) {
       cut_bits(legal, part, out);
-    } else if (legal.total_bits() >= convention_.vector_bits) {
-      lowering_.info.passes_vector_pairs |= legal.total_bits() > convention_.vector_bits;
+    } else if (legal.total_bits() >= cutting_.vector_bits) {
+      lowering_.info.passes_vector_pairs |= legal.total_bits() > cutting_.vector_bits;
       put({.type = legal, .kind = kVectorParcel, .value = part, .is_short_vector = is_short}, out);
     } else {
       const Type half = Type::floating(legal.total_bits());
@@ -266,7 +231,7 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Parcel>&
 NodeId Cutter::join_float(Type type, std::span<const Parcel>& parcels) {
   if (goes_as_bits(type)) return join_bits(type, parcels);
   if (type != kF16) return take_as(type, parcels);
-  const bool is_high = convention_.half_is_high && parcels.front().reg != Reg::None;
+  const bool is_high = cutting_.half == Carriage::HighBits && parcels.front().reg != Reg::None;
   NodeId bits = take(parcels);
   if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
   if (is_high) bits = lowering_.binary(Op::LShr, bits, 16);
@@ -278,8 +243,8 @@ NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const 
   if (type.bits() <= word) {
     const NodeId parcel = take(parcels);
     const unsigned spare = lowering_.type_of(parcel).bits() - type.bits();
-    if (convention_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(parcel, {}, spare + 1);
-    if (convention_.trusts_extension && spare != 0 && attrs.zero_ext)
+    if (cutting_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(parcel, {}, spare + 1);
+    if (cutting_.trusts_extension && spare != 0 && attrs.zero_ext)
       lowering_.assume_bits(parcel, {.zeros = ~low_bits(type.bits())});
     return lowering_.convert(Op::Trunc, type, parcel);
   }
@@ -294,17 +259,16 @@ NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const 
 }
 
 NodeId Cutter::join_vector(Type type, std::span<const Parcel>& parcels) {
-  const auto [carrier, count] = plan_vector(type);
+  const auto [carrier, count] = cutting_.plan_vector(type);
   const std::span<NodeId> parts = lowering_.arena.array<NodeId>(count == 0 ? type.lanes() : count);
   if (count == 0) {
-    for (NodeId& lane : parts)
-      lane = lowering_.convert(Op::Bitcast, type.element(), join(lane_carrier(type), kNoAttrs, parcels));
+    for (NodeId& lane : parts) lane = lowering_.convert(Op::Bitcast, type.element(), join(carrier, kNoAttrs, parcels));
     return lowering_.make(Op::BuildVector, type, parts);
   }
   const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
   for (NodeId& part : parts)
-    part =
-        convention_.floats_in_words ? join_bits(legal, parcels) : as_vector(lowering_, legal, take_as(legal, parcels));
+    part = cutting_.floats == Carriage::Words ? join_bits(legal, parcels)
+                                              : as_vector(lowering_, legal, take_as(legal, parcels));
   if (carrier.bits() != type.bits())
     return lowering_.convert(carrier.bits() < type.bits() ? Op::Bitcast : Op::Trunc, type, parts[0]);
   for (unsigned left = count / 2, lanes = 2 * carrier.lanes(); left != 0; left /= 2, lanes *= 2)

@@ -31,7 +31,6 @@ struct Constraint {
   // What was chosen, beside the AsmOperand.
   bool is_tied_to = false;
   std::optional<unsigned> depth;  // on the register stack
-  bool stays_on_stack = false;
   NodeId result;
 };
 
@@ -108,7 +107,8 @@ class AsmLowering {
  public:
   AsmLowering(Lowering& lowering, const CallInfo& call)
       : lowering_(lowering),
-        hooks_(*lowering.target.lowering),
+        hooks_(lowering.target.lowering->assembly),
+        stack_(hooks_.facts.stack),
         call_(call),
         result_type_(lowering.lowered_type(lowering.module.composite(call.signature).members[0])),
         text_(call.assembly.text) {}
@@ -247,14 +247,14 @@ class AsmLowering {
     if (node.op == Op::Const) {
       const i64 value = node.type == kI1 ? node.imm & 1 : node.imm;
       const bool generic = is_one_of(code, "inXg");
-      if (!generic && !hooks_.asm_accepts(code, value, node.type.bits(), lowering_.info.features)) return false;
+      if (!generic && !hooks_.accepts(code, value, node.type.bits(), lowering_.info.features)) return false;
       // A target's code that would take this as unsigned but not as signed means it so.
-      const bool is_signed = generic || hooks_.asm_accepts(code, value, 64, lowering_.info.features);
+      const bool is_signed = generic || hooks_.accepts(code, value, 64, lowering_.info.features);
       chosen.constant = Operand::immediate(is_signed ? value : static_cast<i64>(node.unsigned_imm()));
     } else {
       const bool offered_register = constraint.codes.find_first_of("rm") != std::string_view::npos &&
                                     lowering_.info.options.relocation != Relocation::Static;
-      if (!(is_one_of(code, "isX") || hooks_.asm_is_symbol(code)) || offered_register) return false;
+      if (!(is_one_of(code, "isX") || hooks_.is_symbol(code)) || offered_register) return false;
       const std::optional<i64> offset = node.op == Op::Add ? lowering_.constant_value(node.arg[1]) : std::nullopt;
       const Node& address = lowering_[bare_symbol_in(lowering_, offset ? node.arg[0] : constraint.value)];
       if (address.op != Op::Address) return false;
@@ -266,7 +266,7 @@ class AsmLowering {
 
   bool as_memory(u32 index, std::string_view code) {
     const Constraint& constraint = constraints_[index];
-    if (constraint.is_tied_to || !(is_one_of(code, "moV<>gXp") || hooks_.asm_is_memory(code))) return false;
+    if (constraint.is_tied_to || !(is_one_of(code, "moV<>gXp") || hooks_.is_memory(code))) return false;
     operands_[index] = {
         .kind = AsmOperand::Kind::Memory, .type = constraint.type, .address_space = constraint.access.address_space};
     return true;
@@ -277,16 +277,16 @@ class AsmLowering {
     const bool is_output = constraint.role == Constraint::Role::Output;
     const Type type = constraint.type;
     if (type.is_composite() || type.is_void() || type.kind() == Type::Kind::Other) return false;
-    if (const auto depth = hooks_.asm_stack_depth(code)) {
-      if (!type.is_float() || type.is_vector() || type == kF128) return false;
+    if (const auto depth = stack_ != nullptr ? stack_->depth_named(code) : std::nullopt) {
+      if (!stack_->can_hold(type)) return false;
       constraint.depth = depth;
       operands_[index] = {.kind = AsmOperand::Kind::Constant, .constant = Operand::immediate(0)};
       return true;
     }
-    const std::string condition = hooks_.asm_condition_text(code, index);
+    const std::string condition = hooks_.condition_text(code, index);
     const bool any = is_one_of(code, "gXp") || !condition.empty();
     const AsmRegisters allowed =
-        hooks_.asm_registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
+        hooks_.registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
     if (allowed.reg_class == RegClassId::None) return false;
     text_ += condition;
     operands_[index] = {.kind = is_output ? AsmOperand::Kind::Output : AsmOperand::Kind::Input,
@@ -297,27 +297,17 @@ class AsmLowering {
     return true;
   }
 
-  // Gives every operand on the register stack its depth, and writes its name into the text. The statement pops the
-  // inputs that are tied or clobbered, and leaves the others under its outputs.
+  // Gives every operand on the register stack its depth, and writes its name into the text.
   void arrange_register_stack() {
-    unsigned free_depth = 0;
-    for (const Constraint& constraint : constraints_)
-      if (constraint.role == Constraint::Role::Input && constraint.depth &&
-          constraint.depth != LoweringHooks::kAnyDepth)
-        free_depth = std::max(free_depth, *constraint.depth + 1);
-    for (u32 i = 0; i < constraints_.size(); ++i) {
-      Constraint& constraint = constraints_[i];
-      if (!constraint.depth) continue;
-      const bool is_input = constraint.role == Constraint::Role::Input;
-      if (constraint.depth == LoweringHooks::kAnyDepth) {
-        if (!is_input) refuse();
-        constraint.depth = free_depth++;
-      }
-      const auto names_it = [&](std::string_view code) { return hooks_.asm_stack_depth(code) == constraint.depth; };
-      constraint.stays_on_stack =
-          is_input && operands_[i].tied_to == AsmOperand::kUntied && std::ranges::none_of(clobbers_, names_it);
-      substitute(i, hooks_.asm_stack_name(*constraint.depth, call_.assembly.intel_dialect));
-    }
+    for (u32 i = 0; i < constraints_.size(); ++i)
+      if (const std::optional<unsigned> depth = constraints_[i].depth)
+        stacked_.push_back({.number = i,
+                            .depth = *depth,
+                            .is_input = constraints_[i].role == Constraint::Role::Input,
+                            .is_popped = operands_[i].tied_to != AsmOperand::kUntied});
+    if (!stacked_.empty() && !stack_->arrange(stacked_, clobbers_)) refuse();
+    for (const StackedOperand& each : stacked_)
+      substitute(each.number, stack_->name(each.depth, call_.assembly.intel_dialect));
   }
 
   void substitute(unsigned number, const std::string& name) {
@@ -329,19 +319,6 @@ class AsmLowering {
     }
   }
 
-  // The constraints of one role that are on the register stack, from the top down.
-  Vec<Constraint*> stacked(Constraint::Role role) {
-    Vec<Constraint*> found(lowering_.arena);
-    for (Constraint& constraint : constraints_)
-      if (constraint.depth && constraint.role == role) found.push_back(&constraint);
-    std::ranges::sort(found, {}, &Constraint::depth);
-    for (u32 i = 0; i < found.size(); ++i)
-      if (found[i]->depth != i) refuse();
-    return found;
-  }
-
-  Type stacked_type() const { return lowering_.calling.convention->stacked_type; }
-
   NodeId input_value(const Constraint& constraint) {
     return constraint.indirect ? lowering_.load(constraint.type, constraint.value, constraint.access)
                                : constraint.value;
@@ -352,7 +329,7 @@ class AsmLowering {
     if (operand.fixed != Reg::None) note_register(operand.fixed);
     if (constraint.depth) {
       if (constraint.role == Constraint::Role::Input)
-        constraint.value = lowering_.convert(Op::FpExt, stacked_type(), input_value(constraint));
+        constraint.value = lowering_.convert(Op::FpExt, stack_->held, input_value(constraint));
     } else if (operand.kind == AsmOperand::Kind::Input) {
       arguments_.push_back(into_register(lowering_, reinterpret(lowering_, input_value(constraint), operand.type)));
     } else if (operand.kind == AsmOperand::Kind::Memory) {
@@ -375,12 +352,12 @@ class AsmLowering {
     for (const std::string_view code : clobbers_) {
       const bool is_braced = code.size() > 2 && code.starts_with('{') && code.ends_with('}');
       const std::string_view name = is_braced ? code.substr(1, code.size() - 2) : code;
-      // Front ends add x86's usual three on any target.
+      // Front ends add these on any target.
       if (is_listed("memory cc dirflag fpsr flags", name)) continue;
-      const AsmRegisters named = hooks_.asm_registers(code, lowering_.target.pointer, lowering_.info.features);
+      const AsmRegisters named = hooks_.registers(code, lowering_.target.pointer, lowering_.info.features);
       if (named.fixed == Reg::None && !is_listed(hooks_.facts.other_clobbers, name))
         unsupported("a clobber of the unknown register '{}' is not supported in inline assembly", name);
-      if (named.fixed == Reg::None || named.fixed == hooks_.facts.stack_pointer) continue;
+      if (named.fixed == Reg::None || named.fixed == lowering_.target.lowering->facts.stack_pointer) continue;
       note_register(named.fixed);
       clobber(named);
     }
@@ -414,8 +391,9 @@ class AsmLowering {
   }
 
   void push_inputs() {
-    for (Vec<Constraint*> inputs = stacked(Constraint::Role::Input); !inputs.empty();)
-      lowering_.make(hooks_.facts.push_result, kVoid, {inputs.pop_back()->value});
+    if (stacked_.empty()) return;
+    for (StackedOperand& each : stacked_) each.value = constraints_[each.number].value;
+    stack_->push_inputs(lowering_, stacked_);
   }
 
   void read_outputs(NodeId statement) {
@@ -425,10 +403,10 @@ class AsmLowering {
       operands_[i].result = results;
       constraints_[i].result = lowering_.append(Op::Result, operands_[i].type, {&statement, 1}, results++);
     }
-    for (Constraint* output : stacked(Constraint::Role::Output))
-      output->result = lowering_.make(hooks_.facts.pop_result, stacked_type(), {});
-    for (const Constraint& constraint : constraints_)
-      if (constraint.stays_on_stack) lowering_.make(hooks_.facts.pop_result, stacked_type(), {});
+    if (stacked_.empty()) return;
+    stack_->pop_outputs(lowering_, stacked_);
+    for (const StackedOperand& each : stacked_)
+      if (!each.is_input) constraints_[each.number].result = each.value;
   }
 
   NodeId deliver_outputs(bool has_labels) {
@@ -454,7 +432,8 @@ class AsmLowering {
   }
 
   Lowering& lowering_;
-  const LoweringHooks& hooks_;
+  const AsmHooks& hooks_;
+  const RegisterStack* stack_;
   const CallInfo& call_;
   Type result_type_;
   std::string text_;
@@ -462,6 +441,7 @@ class AsmLowering {
   Vec<AsmOperand> operands_{lowering_.arena};  // one for each constraint, and then the clobbers
   Vec<std::string_view> clobbers_{lowering_.arena};
   Vec<NodeId> arguments_{lowering_.arena};
+  Vec<StackedOperand> stacked_{lowering_.arena};
 };
 
 }  // namespace

@@ -125,10 +125,6 @@ void LoweringHooks::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const
   unsupported("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
 }
 
-NodeId LoweringHooks::thread_pointer(Lowering& lowering) const {
-  return lowering.make(facts.thread_pointer, lowering.target.pointer, {});
-}
-
 void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<NodeId> parts) {
   if (lowering.info.options.for_jit) unsupported("llvm.init.trampoline is not supported in the JIT");
   lowering.info.runs_code_on_stack = true;
@@ -159,7 +155,7 @@ void settle_frame(Lowering& lowering) {
   info.has_frame_pointer = state.needs_frame_pointer || info.has_dynamic_stack || info.stack_align != 0 ||
                            wanted == FramePointer::All || (wanted == FramePointer::NonLeaf && info.has_calls);
   if (info.has_frame_pointer || wanted != FramePointer::None) {
-    const UnitMask units = info.target[info.target.lowering->frame_pointer(info.features)].units;
+    const UnitMask units = info.target[info.policy->frame_register].units;
     if ((state.named_by_assembly & units) != 0) unsupported("inline assembly claims the frame pointer's register");
     info.reserved |= units;
   }
@@ -173,7 +169,7 @@ NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buff
     unsupported("__builtin_setjmp is not supported where control flow is protected");
   const Parcel argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
   Parcel result{.type = kI32, .reg = for_result};
-  const UnitMask kept = info.target[info.target.lowering->frame_pointer(info.features)].units;
+  const UnitMask kept = info.target[info.policy->frame_register].units;
   append_call(lowering, lowering.make(routine, info.target.pointer, {}), {&argument, 1}, {&result, 1},
               (standard.clobbered | standard.callee_saved) & ~kept);
   info.sites.back().restores_base_pointer = true;
@@ -212,18 +208,18 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
   const Type word = lowering.target.pointer;
   if (is_named(name, "llvm.va_start")) {
     if (!lowering.calling.register_save_area) fail("llvm.va_start is called in a function that is not variadic");
-    hooks.start_list(lowering, call.args[0]);
+    lowering.calling.convention->list->start(lowering, call.args[0]);
     return NodeId();
   }
   if (is_named(name, "llvm.va_copy")) {
     const Access access = Access::aligned(word.store_bytes());
-    const i64 bytes = lowering.calling.convention->home_bytes != 0 ? word.store_bytes() : hooks.facts.list_bytes;
+    const i64 bytes = lowering.calling.convention->list->bytes;
     copy_memory(lowering, call.args[0], call.args[1], lowering.constant(word, bytes), access, access);
     return NodeId();
   }
   if (is_named(name, "llvm.eh.dwarf.cfa"))
     return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, word, call.args[0]));
-  if (is_named(name, "llvm.thread.pointer")) return hooks.thread_pointer(lowering);
+  if (is_named(name, "llvm.thread.pointer")) return hooks.addresses.thread_pointer(lowering);
   if (name == "llvm.adjust.trampoline") return call.args[0];
   if (name.starts_with("llvm.lifetime.") || is_named(name, "llvm.va_end")) return NodeId();
   if (is_named(name, "llvm.stacksave")) return stack_pointer(lowering);
@@ -241,7 +237,7 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
     return NodeId();
   }
   if (is_named(name, "llvm.stackguard")) return load_stack_guard(lowering);
-  return hooks.frame_intrinsic(lowering, call);
+  return hooks.own_intrinsic(lowering, call);
 }
 
 }  // namespace tessera

@@ -19,14 +19,14 @@ Access guard_access(const Lowering& lowering) {
 
 }  // namespace
 
-NodeId LoweringHooks::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
+NodeId AddressHooks::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
   if (!reg.empty()) unsupported("a stack guard that is reached through {} is not supported", reg);
   return lowering.load(lowering.target.pointer, lowering.binary(Op::Add, thread_pointer(lowering), offset), access);
 }
 
 NodeId load_stack_guard(Lowering& lowering) {
   const FunctionInfo& info = lowering.info;
-  const LoweringHooks& hooks = *lowering.target.lowering;
+  const AddressHooks& hooks = lowering.target.lowering->addresses;
   const GuardPlace& guard = info.policy->guard;
   if (info.options.system.has(System::kGuardOfItsOwn)) unsupported("this system's stack protector is not supported");
   if (!guard.in_thread) {

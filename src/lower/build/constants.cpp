@@ -64,7 +64,8 @@ NodeId Lowering::pool_address(std::span<const u8> bytes, u32 align) {
   }
   info.local(symbol).align = std::max(info.local(symbol).align, align);
   const NodeId address = make(Op::Address, target.pointer, {}, SymbolRef{symbol}.imm());
-  return target.lowering->facts.global_base ? target.lowering->near_address(*this, address) : address;
+  const AddressHooks& hooks = target.lowering->addresses;
+  return hooks.facts.reaches_pool_as_global ? hooks.near_address(*this, address) : address;
 }
 
 Node Lowering::pool_load(Type type, std::span<const u8> bytes) {
@@ -89,7 +90,7 @@ void Lowering::finish() {
       const u64 word = node.op == Op::Const ? node.imm : graph_[node.arg[i / 8]].imm;
       bytes[target.big_endian ? bytes.size() - 1 - i : i] = word >> (i % 8 * 8);
     }
-    if (node.op == Op::Const && target.lowering->makes_float(node.type, node.imm)) continue;
+    if (node.op == Op::Const && (node.imm & target.lowering->facts.pooled_float_bits) == 0) continue;
     const Node load = pool_load(node.type, {storage, std::bit_ceil(bytes.size())});
     graph_[id] = load;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "lower/float/float_hooks.h"
 #include "lower/float/floats.h"
 #include "lower/float/strict.h"
 #include "lower/hooks.h"
@@ -118,6 +119,26 @@ NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
   return is_division(node.op) ? divide_slowly(lowering, node) : NodeId();
 }
 
+NodeId in_wider_format(Lowering& lowering, const FloatHooks& hooks, const Node& node) {
+  switch (node.op) {
+    case Op::SiToFp:
+    case Op::UiToFp: return hooks.from_integer(lowering, node);
+    case Op::FpToSi:
+    case Op::FpToUi: return hooks.to_integer(lowering, node);
+    case Op::FpExt:
+    case Op::FpTrunc: return hooks.resize(lowering, node);
+    case Op::FNeg:
+    case Op::FAbs:
+    case Op::FAdd:
+    case Op::FSub:
+    case Op::FMul:
+    case Op::FDiv:
+    case Op::Sqrt:
+    case Op::Rint: return hooks.compute(lowering, node);
+    default: return is_float_compare(node.op) ? hooks.compute(lowering, node) : NodeId();
+  }
+}
+
 NodeId legalise_scalar(Lowering& lowering, const Node& node) {
   switch (node.op) {
     case Op::Load: return legalise_load(lowering, node);
@@ -149,7 +170,8 @@ NodeId legalise(Lowering& lowering, const Node& node) {
     return strict::make(lowering, node.op, node.type, lowering.args(node));
   // What is known of a vector comes before the target's rules.
   if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
-  if (const NodeId own = lowering.target.lowering->legalise(lowering, node)) return own;
+  if (const FloatHooks* hooks = lowering.target.lowering->floats)
+    if (const NodeId own = in_wider_format(lowering, *hooks, node)) return own;
   if (const NodeId expanded = lowering.target.expand(lowering, node)) return expanded;
   if (node.op >= Op::FirstTarget) refuse(lowering, node);
   if (node.op == Op::Store) {

@@ -1,5 +1,6 @@
 #include "lower/build/runtime.h"
 
+#include "lower/hooks.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -14,8 +15,7 @@ std::string_view join_name(Arena& arena, std::initializer_list<std::string_view>
 std::string_view libm_suffix(const Lowering& lowering, Type type) {
   if (type == kF32) return "f";
   if (type == kF64) return "";
-  // Where long double is x86_fp80, fp128 has names of its own.
-  return type == kF128 && lowering.is_legal(kF80) ? "f128" : "l";
+  return type == kF128 ? lowering.target.lowering->facts.quad_suffix : "l";
 }
 
 }  // namespace

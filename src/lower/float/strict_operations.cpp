@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lower/build/fold.h"
+#include "lower/float/float_hooks.h"
 #include "lower/float/strict.h"
 #include "lower/hooks.h"
 #include "lower/vector/vector.h"
@@ -161,7 +162,8 @@ NodeId native(Lowering& lowering, std::string_view name, Type type, Nodes args) 
   if (found == nullptr) return {};
   const Node node = lowering.draft(number_of(lowering.target, found), type, args, node_flags(found->traits));
   if (lowering.supports(node.op, type, lowering.type_of(args[0]))) return lowering.accept(node);
-  return lowering.target.lowering->legalise(lowering, node);
+  const FloatHooks* hooks = lowering.target.lowering->floats;
+  return hooks != nullptr ? hooks->compute_strictly(lowering, node) : NodeId();
 }
 
 NodeId native(Lowering& lowering, Op op, Type type, Nodes args) { return native(lowering, name_of(op), type, args); }

@@ -38,9 +38,21 @@ AsmRegisters in_named_register(std::string_view name, Type type) {
   return is_one_of("vqdshbz") ? in_vector_register(number, type, kAnyVector) : AsmRegisters{};
 }
 
+class Constraints final : public AsmHooks {
+ public:
+  Constraints()
+      : AsmHooks({.other_clobbers = "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn#"}) {}
+
+  AsmRegisters registers(std::string_view code, Type type, Features features) const override;
+  bool accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
+  bool is_memory(std::string_view code) const override { return code == "Q"; }
+  bool is_symbol(std::string_view code) const override { return code == "S"; }
+  std::string condition_text(std::string_view code, unsigned number) const override;
+};
+
 }  // namespace
 
-AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features /*features*/) const {
+AsmRegisters Constraints::registers(std::string_view code, Type type, Features /*features*/) const {
   if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type);
   if (code == "r") return in_general_register(Reg::None, type);
   if (code == "w") return in_vector_register(std::nullopt, type, kAnyVector);
@@ -49,7 +61,7 @@ AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features /*f
   return {};
 }
 
-bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Features /*features*/) const {
+bool Constraints::accepts(std::string_view code, i64 value, unsigned /*bits*/, Features /*features*/) const {
   const bool is_word = fits_signed(value, 32) || fits_unsigned(value, 32);
   const auto takes_one_move = [](u64 bits, unsigned size) { return plan_constant(bits, size).first == bits; };
   switch (code.size() == 1 ? code[0] : 0) {
@@ -66,9 +78,14 @@ bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Fea
   }
 }
 
-std::string Aapcs::asm_condition_text(std::string_view code, unsigned number) const {
+std::string Constraints::condition_text(std::string_view code, unsigned number) const {
   if (!code.starts_with("{@cc")) return {};
   return fmt::format("\n\tcset ${{{}:w}}, {}", number, code.substr(4, code.size() - 5));
+}
+
+const AsmHooks& asm_hooks() {
+  static const Constraints hooks;
+  return hooks;
 }
 
 }  // namespace tessera::aarch64

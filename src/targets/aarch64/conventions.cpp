@@ -1,5 +1,9 @@
 // The AAPCS64 calling convention, and LLVM's variations on it.
-#include "lower/abi/convention.h"
+#include <algorithm>
+#include <utility>
+
+#include "families/neon_vectors.h"
+#include "lower/abi/placer.h"
 #include "targets/aarch64/lowering_hooks.h"
 
 namespace tessera::aarch64 {
@@ -14,54 +18,79 @@ constexpr RegisterRule kRules[] = {{kIntegerParcel | kNarrowParcel, kIntegers},
                                    {kVectorParcel | kQuadParcel, kVectors},
                                    {kFloatParcel | kHalfParcel, kFloats}};
 
+constexpr u32 kStackAlign = 16;
+
+// Whether they are all words, or all floats or vectors of one type.
+bool are_alike(std::span<const Parcel> members) {
+  const Parcel& first = members.front();
+  const auto is_like_first = [&](const Parcel& each) { return each.type == first.type && each.kind == first.kind; };
+  const bool is_integer = (first.kind & (kIntegerParcel | kNarrowParcel)) != 0;
+  return (!is_integer || first.type == kI64) && std::ranges::all_of(members, is_like_first);
+}
+
+// All in registers, or all on the stack and packed.
+void place_array(ArgumentPlacer& placer, std::span<Parcel> members, u32 align) {
+  Lowering& lowering = placer.lowering();
+  const u8 kind = members.front().kind;
+  for (Parcel& parcel : members) parcel.reg = placer.take_register(kind);
+  if (members.back().reg != Reg::None) return;
+  const u32 size = kind == kHalfParcel ? kF16.store_bytes() : members.front().type.store_bytes();
+  u32 offset = placer.take_stack(u64{size} * members.size(), std::min(align, kStackAlign));
+  for (Parcel& parcel : members) {
+    parcel.reg = Reg::None;
+    parcel.offset = std::exchange(offset, offset + size);
+    if (kind != kHalfParcel) continue;
+    parcel.type = kI16;
+    if (parcel.value)
+      parcel.value = lowering.convert(Op::Trunc, kI16, lowering.convert(Op::Bitcast, kI32, parcel.value));
+  }
+}
+
+void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  const Module& module = placer.lowering().module;
+  const std::span<Parcel> parcels = placer.cut(type, value, attrs);
+  const bool is_array = type.is_composite() && module.composite(type).kind == CompositeType::Kind::Array;
+  if (is_array && !parcels.empty() && are_alike(parcels))
+    return place_array(placer, parcels, attrs.stack_align != 0 ? attrs.stack_align : module.align_of(type));
+  for (Parcel& parcel : parcels) {
+    if (parcel.starts_split) placer.skip_to_even();
+    placer.place_next(parcel);
+  }
+}
+
 // The instructions that call say that they change the link register.
 constexpr UnitMask kCalleeSaved = units(x19, x30) | units(d8, d15);
 
 constexpr Convention preserving(UnitMask callee_saved) {
   return {.arguments = kRules,
           .results = kRules,
+          .cutting = {.vector_bits = 128, .plan_vector = plan_neon_vector},
+          .place = place,
+          .list = &kList,
           .nest = x15,
           .result_address = x8,
           .callee_saved = callee_saved,
           .clobbered = units(x0, upper15) & ~callee_saved & ~unit(sp),
-          .splits_start_even = true,
-          .arrays_stay_whole = true,
-          .has_half_vectors = true,
           .makes_tail_calls = callee_saved == kCalleeSaved};
 }
 
 constexpr Convention kStandard = preserving(kCalleeSaved);
 constexpr Convention kPreserveMost = preserving(kCalleeSaved | units(x9, x15));
 
-constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, -16}, {System::kAndroid, 40}};
 constexpr Reg kBasePointers[] = {x19, x28, x27, x26, x25};
 
 }  // namespace
 
 Aapcs::Aapcs()
     : LoweringHooks({.stack_pointer = sp,
-                     .frame_pointer = kFramePointer,
                      .base_pointers = kBasePointers,
-                     .stack_align = 16,
+                     .stack_align = kStackAlign,
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
-                     .got = op::got,
-                     .thread_pointer = op::thread_pointer,
                      .exception_registers = {x0, x1},
-                     .list_bytes = 32,
-                     .other_clobbers = "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn#",
-                     .flow_protection = FlowProtection::PointerAuthentication,
                      .stepping_pointers = 8,
-                     .guard_slots = kGuardSlots}) {}
-
-std::string_view Aapcs::data_layout() const {
-  return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
-}
-
-// Android and Fuchsia keep their own value in x18, and a module need not say so.
-UnitMask Aapcs::reserved_registers(Features /*features*/) const { return unit(kScratch) | unit(x18); }
-
-bool Aapcs::makes_float(Type /*type*/, i64 bits) const { return (bits & low_bits(32)) == 0; }
+                     .pooled_float_bits = 0xFFFFFFFF},
+                    address_hooks(), asm_hooks()) {}
 
 const Convention* Aapcs::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
   if (which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold) return &kStandard;

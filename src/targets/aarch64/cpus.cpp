@@ -93,9 +93,26 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
 #endif
 }
 
+constexpr std::string_view kDataLayout =
+    "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
+constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, -16}, {System::kAndroid, 40}};
+constexpr std::string_view kProtections[] = {"branch-target-enforcement", "guarded-control-stack",
+                                             "sign-return-address"};
+
+class Setup final : public SetupHooks {
+ public:
+  Setup() : SetupHooks({.data_layout = kDataLayout, .guard_slots = kGuardSlots, .protections = kProtections}) {}
+
+  Features resolve_features(std::string_view cpu, std::string_view features,
+                            std::vector<std::string>& warnings) const override;
+  std::string_view refusal(Features features, const CodeOptions& options) const override;
+  // Android and Fuchsia keep their own value in x18, and a module need not say so.
+  CpuTraits traits(Features /*features*/) const override { return {kFramePointer, unit(kScratch) | unit(reg::x18)}; }
+};
+
 }  // namespace
 
-Features Aapcs::resolve_features(std::string_view cpu, std::string_view features,
+Features Setup::resolve_features(std::string_view cpu, std::string_view features,
                                  std::vector<std::string>& warnings) const {
   FeatureSet set(kTable);
   if (cpu == "native")
@@ -107,8 +124,13 @@ Features Aapcs::resolve_features(std::string_view cpu, std::string_view features
   return set.bits(target().feature_names) | refusal_bits(set, kRefusals, !set.has("neon"));
 }
 
-std::string_view Aapcs::refusal(Features features, const CodeOptions& options) const {
+std::string_view Setup::refusal(Features features, const CodeOptions& options) const {
   return refusal_for(features, kRefusals, options, "code without NEON is not supported");
+}
+
+const SetupHooks& setup_hooks() {
+  static const Setup hooks;
+  return hooks;
 }
 
 }  // namespace tessera::aarch64

@@ -1,8 +1,8 @@
 // Variadic arguments, and the intrinsics that look into the frame.
 #include <algorithm>
 
+#include "families/neon_intrinsics.h"
 #include "lower/abi/calling_state.h"
-#include "lower/intrinsic/neon_intrinsics.h"
 #include "support/error.h"
 #include "targets/aarch64/lowering_hooks.h"
 
@@ -78,9 +78,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
   return {};
 }
 
-}  // namespace
-
-void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
   state.named_floats = named.registers_taken(kVectorParcel);
@@ -96,7 +94,7 @@ void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) cons
   }
 }
 
-void Aapcs::start_list(Lowering& lowering, NodeId list) const {
+void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
   const auto set = [&](i64 field, NodeId value) { lowering.store(value, lowering.offset(list, field), kHalfWord); };
   set(kStack, incoming_address(lowering, static_cast<i32>(state.incoming_bytes)));
@@ -106,9 +104,9 @@ void Aapcs::start_list(Lowering& lowering, NodeId list) const {
   set(kFloatCursor, lowering.constant(kI32, -float_bytes(state)));
 }
 
-NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
-  Cutter cutter(lowering, plain_convention(lowering), false);
+  Cutter cutter(lowering, plain_convention(lowering).cutting, false);
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
   for (Parcel& parcel : parcels) parcel.value = lowering.load(parcel.type, take_parcel(lowering, list, parcel), kWord);
@@ -116,7 +114,11 @@ NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   return cutter.join(type, {}, rest);
 }
 
-std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+}  // namespace
+
+const VariadicList kList{32, save_registers, start_list, take_from_list};
+
+std::optional<NodeId> Aapcs::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return frame_record(lowering, op::frame_record, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, frame_depth(lowering, call));

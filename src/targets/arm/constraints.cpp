@@ -42,9 +42,19 @@ AsmRegisters in_named_register(std::string_view name, Type type, Features featur
   return in_float_register(kAnyFloat, register_after(first, number), type, features);
 }
 
+class Constraints final : public AsmHooks {
+ public:
+  Constraints()
+      : AsmHooks({.other_clobbers = "cpsr apsr apsr_nzcv fpscr fpscr_nzcv fpexc vpr p0 sp pc r13 r15 s# d# q#"}) {}
+
+  AsmRegisters registers(std::string_view code, Type type, Features features) const override;
+  bool accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
+  bool is_memory(std::string_view code) const override { return code == "Q" || code.starts_with('U'); }
+};
+
 }  // namespace
 
-AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features features) const {
+AsmRegisters Constraints::registers(std::string_view code, Type type, Features features) const {
   using namespace reg_class;
   if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type, features);
   const bool thumb = (features & feature::thumb) != 0;
@@ -59,7 +69,7 @@ AsmRegisters Aapcs::asm_registers(std::string_view code, Type type, Features fea
   }
 }
 
-bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Features features) const {
+bool Constraints::accepts(std::string_view code, i64 value, unsigned /*bits*/, Features features) const {
   if (!fits_signed(value, 32) && !fits_unsigned(value, 32)) return false;
   const auto is_modified = [&](u32 bits) {
     return modified_immediate(bits, (features & feature::thumb) != 0).has_value();
@@ -73,6 +83,11 @@ bool Aapcs::asm_accepts(std::string_view code, i64 value, unsigned /*bits*/, Fea
     case 'j': return fits_unsigned(value, 16);
     default: return false;
   }
+}
+
+const AsmHooks& asm_hooks() {
+  static const Constraints hooks;
+  return hooks;
 }
 
 }  // namespace tessera::arm

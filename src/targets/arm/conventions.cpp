@@ -1,7 +1,8 @@
 // The AAPCS calling convention: its base form, which has floats in general registers, and its VFP form.
 #include <algorithm>
 
-#include "lower/abi/convention.h"
+#include "families/neon_vectors.h"
+#include "lower/abi/placer.h"
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {
@@ -92,16 +93,18 @@ void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamA
     return;
   }
   const std::span<Parcel> parcels = placer.cut(type, value, attrs);
-  const bool is_carried = type.is_vector() && placer.convention().vector_bits != 0 &&
-                          placer.convention().floats_in_words && type.total_bits() < 64 && type.lanes() > 1 &&
-                          parcels[0].starts_split;
-  if (!parcels.empty()) place_each(placer, parcels, is_carried || starts_even(lowering.module, type));
+  if (parcels.empty()) return;
+  // A short vector that is widened to fill two words starts as they would.
+  const Cutting& cutting = placer.convention().cutting;
+  const bool is_short = type.is_vector() && type.lanes() > 1 && type.total_bits() < 64;
+  const bool is_widened =
+      is_short && cutting.vector_bits != 0 && cutting.floats == Carriage::Words && parcels[0].starts_split;
+  place_each(placer, parcels, is_widened || starts_even(lowering.module, type));
 }
 
-void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+void place_with_unit(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   const Module& module = placer.lowering().module;
-  if (placer.convention().floats_in_words || !stays_together(module, type))
-    return place_members(placer, type, value, attrs);
+  if (!stays_together(module, type)) return place_members(placer, type, value, attrs);
   const std::span<Parcel> parcels = placer.cut(type, value, attrs);
   if (parcels.empty()) return;
   const auto is_alike = [&](const Parcel& parcel) {
@@ -110,22 +113,57 @@ void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& at
   (std::ranges::all_of(parcels, is_alike) ? place_together : place_each)(placer, parcels, starts_even(module, type));
 }
 
+// A byval argument takes the word registers that are left, and the callee stores those just below the rest of it. It
+// cannot be split once the stack is in use.
+void split_byval(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs) {
+  Lowering& lowering = placer.lowering();
+  const u32 align = std::max(byval_align(lowering.module, attrs), kWord);
+  const u64 size = std::max<u64>(lowering.module.alloc_size(attrs.pointee), 1);
+  const auto bytes_left = [&] { return kWord * (std::size(kWords) - placer.registers_taken(kIntegerParcel)); };
+  while (bytes_left() % align != 0 || (bytes_left() != 0 && placer.stack_bytes != 0 && size > bytes_left()))
+    placer.take_register(kIntegerParcel);
+  const u32 home = -bytes_left();
+  u32 done = 0;
+  for (; done < size && bytes_left() != 0; done += kWord) {
+    Parcel parcel{.type = kI32, .reg = placer.take_register(kIntegerParcel), .offset = home + done};
+    if (address) {
+      const Type read = Type::integer(8 * std::min<u64>(kWord, size - done));
+      const Access access = Access::aligned(std::max<u32>(attrs.align, 1)).at_offset(done);
+      parcel.value = lowering.convert(Op::ZExt, kI32, lowering.load(read, lowering.offset(address, done), access));
+    }
+    placer.extras.push_back(parcel);
+  }
+  const u32 rest = done < size ? placer.take_stack(size - done, align) : 0;
+  placer.parcels.push_back({.type = kI32, .is_byval = true, .offset = done != 0 ? home : rest, .value = address});
+}
+
+// Unlike AArch64, it widens neither halves nor a single lane.
+VectorPlan plan_vector(Type vector) {
+  const bool is_odd = vector.element() == kF16 || (vector.lanes() == 1 && vector.bits() != 64);
+  return is_odd ? plan_lanes(vector) : plan_neon_vector(vector);
+}
+
+bool all_return_alike(Type type, size_t /*parcels*/) { return is_returned_in_words(type); }
+
 // The instructions that call say that they change the link register.
 constexpr Convention make_convention(bool is_base, bool has_vectors) {
   const std::span<const RegisterRule> rules(kRules, is_base ? 1 : std::size(kRules));
   return {.arguments = rules,
           .results = rules,
+          .cutting = {.trusts_extension = true,
+                      .half = is_base ? Carriage::Words : Carriage::LowBits,
+                      .quad = Carriage::Words,
+                      .floats = is_base ? Carriage::Words : Carriage::Own,
+                      .vector_bits = static_cast<u16>(has_vectors ? 128 : 0),
+                      .plan_vector = has_vectors ? plan_vector : plan_lanes},
+          .place = is_base ? place_members : place_with_unit,
+          .place_byval = split_byval,
+          .list = &kList,
           .nest = r12,
           .callee_saved = units(r4, r11) | unit(lr) | units(s16, s31),
           .clobbered = units(r0, r3) | unit(r12) | units(s0, s15) | kUpperDoubles,
           .slot_bytes = kWord,
-          .vector_bits = static_cast<u16>(has_vectors ? 128 : 0),
-          .has_half_vectors = has_vectors,
-          .trusts_extension = true,
-          .floats_in_words = is_base,
-          .widens_odd_vectors = false,
-          .splits_byval = true,
-          .place = place};
+          .all_return_alike = all_return_alike};
 }
 
 constexpr Convention kConventions[2][2] = {{make_convention(false, false), make_convention(false, true)},
@@ -137,27 +175,15 @@ constexpr Reg kBasePointers[] = {r6, r5, r4, r8, r10};
 
 Aapcs::Aapcs()
     : LoweringHooks({.stack_pointer = sp,
-                     .frame_pointer = r11,
                      .base_pointers = kBasePointers,
                      .stack_align = kDoubleWord,
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
-                     .got = op::got,
-                     .thread_pointer = op::thread_pointer,
                      .exception_registers = {r0, r1},
-                     .list_bytes = kWord,
-                     .absolute = op::absolute,
-                     .other_clobbers = "cpsr apsr apsr_nzcv fpscr fpscr_nzcv fpexc vpr p0 sp pc r13 r15 s# d# q#",
+                     .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
                      .pairs = {op::join, op::first, op::second},
-                     .ends_cleanups = true,
-                     .stepping_pointers = 4,
-                     .has_soft_float = true,
-                     .refused_traits = System::kUnwindsByDwarf}) {}
-
-UnitMask Aapcs::reserved_registers(Features features) const {
-  return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) |
-         ((features & feature::reserve_r9) != 0 ? unit(r9) : 0);
-}
+                     .stepping_pointers = 4},
+                    address_hooks(), asm_hooks()) {}
 
 bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }
 

@@ -118,10 +118,24 @@ constexpr FeatureRefusal kRefusals[] = {
     {"read-tp-tpidrprw", "a thread pointer other than tpidruro is not supported"},
 };
 
+class Setup final : public SetupHooks {
+ public:
+  Setup()
+      : SetupHooks({.data_layout = "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
+                    .refused_traits = System::kUnwindsByDwarf,
+                    .has_soft_float = true}) {}
+
+  std::string triple_features(const CodeOptions& options, std::string_view cpu) const override;
+  Features resolve_features(std::string_view cpu, std::string_view features,
+                            std::vector<std::string>& warnings) const override;
+  std::string_view refusal(Features features, const CodeOptions& options) const override;
+  CpuTraits traits(Features features) const override;
+};
+
 }  // namespace
 
 // As in llc, a CPU that is named takes the place of the triple's version.
-std::string Aapcs::triple_features(const CodeOptions& options, std::string_view cpu) const {
+std::string Setup::triple_features(const CodeOptions& options, std::string_view cpu) const {
   const std::string_view triple = options.triple, machine = triple.substr(0, triple.find('-'));
   const auto mentions = [&](std::string_view word) { return triple.find(word) != std::string_view::npos; };
   std::string list = machine.starts_with("thumb") ? "thumb-mode," : "";
@@ -136,7 +150,7 @@ std::string Aapcs::triple_features(const CodeOptions& options, std::string_view 
   return list;
 }
 
-Features Aapcs::resolve_features(std::string_view cpu, std::string_view features,
+Features Setup::resolve_features(std::string_view cpu, std::string_view features,
                                  std::vector<std::string>& warnings) const {
   FeatureSet set(kTable);
   set.add_cpu(cpu, warnings);
@@ -152,10 +166,23 @@ Features Aapcs::resolve_features(std::string_view cpu, std::string_view features
   return set.bits(target().feature_names) | refusal_bits(set, kRefusals, !set.has("v7"));
 }
 
-std::string_view Aapcs::refusal(Features features, const CodeOptions& options) const {
+std::string_view Setup::refusal(Features features, const CodeOptions& options) const {
   return refusal_for(features, kRefusals, options,
                      "cores older than ARMv7, and those with only Thumb-1, are not supported: name a newer one in the "
                      "triple, as in armv7-linux-gnueabihf, or with -mcpu");
+}
+
+CpuTraits Setup::traits(Features features) const {
+  const auto is_on = [&](Features feature) { return (features & feature) != 0; };
+  return {.frame_pointer = frame_pointer_for(features),
+          .reserved = unit(reg::pc) | (is_on(feature::d32) ? 0 : kUpperDoubles) |
+                      (is_on(feature::reserve_r9) ? unit(reg::r9) : 0),
+          .strict_align = is_on(feature::strict_align)};
+}
+
+const SetupHooks& setup_hooks() {
+  static const Setup hooks;
+  return hooks;
 }
 
 }  // namespace tessera::arm

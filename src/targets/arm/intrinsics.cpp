@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "families/neon_intrinsics.h"
 #include "lower/abi/calling_state.h"
 #include "lower/abi/register_pairs.h"
 #include "lower/integer/integers.h"
-#include "lower/intrinsic/neon_intrinsics.h"
 #include "support/error.h"
 #include "targets/arm/lowering_hooks.h"
 
@@ -44,10 +44,8 @@ NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pa
   return make_with_pairs(lowering, op::exclusive_store, kI32, args);
 }
 
-}  // namespace
-
 // The registers go just below the stack arguments, so that a list is only a pointer.
-void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
   incoming_address(lowering, 0);
@@ -56,16 +54,16 @@ void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) cons
     store_at_home(lowering, parcel.value, kWord * (static_cast<i32>(number_of(parcel.reg)) - kArgumentRegisters));
 }
 
-void Aapcs::start_list(Lowering& lowering, NodeId list) const {
+void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
   const i32 first =
       static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
   lowering.store(incoming_address(lowering, first), list, kWordAccess);
 }
 
-NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
-  Cutter cutter(lowering, plain_convention(lowering), false);
+  Cutter cutter(lowering, plain_convention(lowering).cutting, false);
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
   NodeId next = lowering.load(kI32, list, kWordAccess);
@@ -78,7 +76,11 @@ NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   return cutter.join(type, {}, rest);
 }
 
-std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+}  // namespace
+
+const VariadicList kList{kWord, save_registers, start_list, take_from_list};
+
+std::optional<NodeId> Aapcs::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   const auto record = [&] { return frame_record(lowering, op::frame_record, frame_depth(lowering, call)); };
   if (is("llvm.frameaddress")) return record();

@@ -1,4 +1,4 @@
-// The helpers of ARM's run-time ABI, which always have the base convention, and thread-local storage.
+// The helpers of ARM's run-time ABI, which always have the base convention.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -87,13 +87,6 @@ std::string full_name(const Lowering& lowering, std::string_view name) {
 
 }  // namespace
 
-// Cortex-M has no register for it, and another core's system need not use that.
-NodeId Aapcs::thread_pointer(Lowering& lowering) const {
-  if (has(lowering, feature::thread_register) && !has(lowering, feature::mclass))
-    return lowering.make(op::thread_pointer, kI32, {});
-  return call_by_convention(lowering, "__aeabi_read_tp", CallingConv::Aapcs, kI32, {});
-}
-
 NodeId Aapcs::call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const {
   const Helper* helper = std::ranges::lower_bound(kHelpers, name, {}, &Helper::routine);
   if (helper == std::end(kHelpers) || helper->routine != name) return {};
@@ -107,18 +100,6 @@ NodeId Aapcs::call_routine(Lowering& lowering, std::string_view name, Type resul
     case Result::LessOne: return lowering.binary(Op::Sub, value, 1);
   }
   return value;
-}
-
-NodeId Aapcs::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
-  if (model == TlsModel::LocalExec || model == TlsModel::InitialExec) {
-    const NodeId base = thread_pointer(lowering);
-    return lowering.binary(Op::Add, base,
-                           lowering.unary(model == TlsModel::LocalExec ? op::local_exec : op::initial_exec, symbol));
-  }
-  const bool is_local = model == TlsModel::LocalDynamic;
-  const NodeId index = lowering.unary(is_local ? op::module_index : op::variable_index, symbol);
-  const NodeId found = call_library(lowering, "__tls_get_addr", kI32, {&index, 1});
-  return is_local ? lowering.binary(Op::Add, found, lowering.unary(op::within_module, symbol)) : found;
 }
 
 }  // namespace tessera::arm

@@ -23,6 +23,7 @@ const Target& target() {
   static const Target whole = [] {
     Target described = described_target();
     described.machine = &machine_hooks();
+    described.setup = &setup_hooks();
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();

@@ -38,14 +38,27 @@ NodeId offset_from_thread(Lowering& lowering, NodeId symbol, TlsModel model) {
   }
 }
 
+class Addresses final : public AddressHooks {
+ public:
+  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer}) {}
+
+  bool can_address(const Module& module, const Global& global) const override;
+  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
+};
+
 }  // namespace
 
 // Relative addresses count in halfwords.
-bool Elf::can_address(const Module& module, const Global& global) const { return is_even(module, global); }
+bool Addresses::can_address(const Module& module, const Global& global) const { return is_even(module, global); }
 
-NodeId Elf::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
+NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   const NodeId offset = offset_from_thread(lowering, symbol, model);
   return lowering.binary(Op::Add, offset, lowering.make(op::thread_pointer, kI64, {}));
+}
+
+const AddressHooks& address_hooks() {
+  static const Addresses hooks;
+  return hooks;
 }
 
 }  // namespace tessera::s390x

@@ -30,9 +30,19 @@ AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
   return {reg_class::vr, fixed, has_plain_lanes ? type.with_lanes(128 / type.bits()) : kI64.with_lanes(2)};
 }
 
+class Constraints final : public AsmHooks {
+ public:
+  Constraints() : AsmHooks({.other_clobbers = "fpc a# c# v#", .address_class = reg_class::base_gpr}) {}
+
+  AsmRegisters registers(std::string_view code, Type type, Features features) const override;
+  bool accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
+  bool is_memory(std::string_view code) const override;
+  std::string condition_text(std::string_view code, unsigned number) const override;
+};
+
 }  // namespace
 
-AsmRegisters Elf::asm_registers(std::string_view code, Type type, Features features) const {
+AsmRegisters Constraints::registers(std::string_view code, Type type, Features features) const {
   if (code == "r" || code == "d") return in_general_register(reg_class::gpr, Reg::None, type);
   if (code == "a") return in_general_register(reg_class::base_gpr, Reg::None, type);
   if (code == "f") return in_float_register(std::nullopt, type);
@@ -50,7 +60,7 @@ AsmRegisters Elf::asm_registers(std::string_view code, Type type, Features featu
   return {};
 }
 
-bool Elf::asm_accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
+bool Constraints::accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
   const u64 magnitude = value & low_bits(bits);
   switch (code.size() == 1 ? code[0] : 0) {
     case 'I': return magnitude <= 255;
@@ -63,13 +73,18 @@ bool Elf::asm_accepts(std::string_view code, i64 value, unsigned bits, Features 
 }
 
 // Each allows a base register alone, which is all that an operand is ever given.
-bool Elf::asm_is_memory(std::string_view code) const {
+bool Constraints::is_memory(std::string_view code) const {
   return code == "Q" || code == "R" || code == "S" || code == "T";
 }
 
-std::string Elf::asm_condition_text(std::string_view code, unsigned number) const {
+std::string Constraints::condition_text(std::string_view code, unsigned number) const {
   if (code != "{@cc}") return {};
   return fmt::format("\n\tipm ${0}\n\tsrl ${0}, 28\n\tnill ${0}, 3", number);
+}
+
+const AsmHooks& asm_hooks() {
+  static const Constraints hooks;
+  return hooks;
 }
 
 }  // namespace tessera::s390x

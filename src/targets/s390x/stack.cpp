@@ -65,9 +65,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
   return {};
 }
 
-}  // namespace
-
-void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
   state.named_floats = named.registers_taken(kFloatParcel);
@@ -80,7 +78,7 @@ void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const 
   }
 }
 
-void Elf::start_list(Lowering& lowering, NodeId list) const {
+void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
   lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
   lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
@@ -90,8 +88,8 @@ void Elf::start_list(Lowering& lowering, NodeId list) const {
 }
 
 // Each parcel is fetched from where a call puts it.
-NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  Cutter cutter(lowering, plain_convention(lowering), false);
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
+  Cutter cutter(lowering, plain_convention(lowering).cutting, false);
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
   for (Parcel& parcel : parcels) {
@@ -106,7 +104,11 @@ NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
   return cutter.join(type, {}, rest);
 }
 
-std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+}  // namespace
+
+const VariadicList kList{32, save_registers, start_list, take_from_list};
+
+std::optional<NodeId> Elf::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return save_area(lowering, call);
   if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWord);

@@ -46,9 +46,24 @@ AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
           has_plain_lanes ? type.with_lanes(size / type.bits()) : kI64.with_lanes(size / 64)};
 }
 
+class Constraints final : public AsmHooks {
+ public:
+  Constraints()
+      : AsmHooks({.other_clobbers =
+                      "eflags rflags df fpcr fpcw fpsw mxcsr ssp argp frame ip eip rip cs ds es fs gs ss st st(#) "
+                      "fp# mm# xmm# ymm# zmm# k# tmm# tmmcfg bnd# cr# dr# r# r#b r#w r#d",
+                  .match_address = match_address,
+                  .stack = &x87_stack()}) {}
+
+  AsmRegisters registers(std::string_view code, Type type, Features features) const override;
+  bool accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
+  bool is_symbol(std::string_view code) const override { return code == "Ws"; }
+  std::string condition_text(std::string_view code, unsigned number) const override;
+};
+
 }  // namespace
 
-AsmRegisters X86Lowering::asm_registers(std::string_view code, Type type, Features features) const {
+AsmRegisters Constraints::registers(std::string_view code, Type type, Features features) const {
   if (code.starts_with('{')) {
     const Reg reg = register_named(code.substr(1, code.size() - 2));
     if (reg == Reg::None || (!kLongMode && index_of(reg) % 16 >= 8)) return {};
@@ -71,7 +86,7 @@ AsmRegisters X86Lowering::asm_registers(std::string_view code, Type type, Featur
   return {};
 }
 
-bool X86Lowering::asm_accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
+bool Constraints::accepts(std::string_view code, i64 value, unsigned bits, Features /*features*/) const {
   const u64 magnitude = value & low_bits(bits);
   switch (code.size() == 1 ? code[0] : 0) {
     case 'I': return magnitude <= 31;
@@ -87,22 +102,14 @@ bool X86Lowering::asm_accepts(std::string_view code, i64 value, unsigned bits, F
   }
 }
 
-std::string X86Lowering::asm_condition_text(std::string_view code, unsigned number) const {
+std::string Constraints::condition_text(std::string_view code, unsigned number) const {
   if (!code.starts_with("{@cc")) return {};
   return fmt::format("\n\tset{} ${{{}:b}}", code.substr(4, code.size() - 5), number);
 }
 
-std::optional<unsigned> X86Lowering::asm_stack_depth(std::string_view code) const {
-  if (code == "f") return kAnyDepth;
-  if (code == "t" || code == "{st}") return 0;
-  if (code == "u") return 1;
-  if (code.size() == 7 && code.starts_with("{st(") && code[4] >= '0' && code[4] <= '7') return code[4] - '0';
-  return std::nullopt;
-}
-
-std::string X86Lowering::asm_stack_name(unsigned depth, bool intel_dialect) const {
-  const std::string_view prefix = intel_dialect ? "" : "%";
-  return depth == 0 ? fmt::format("{}st", prefix) : fmt::format("{}st({})", prefix, depth);
+const AsmHooks& asm_hooks() {
+  static const Constraints hooks;
+  return hooks;
 }
 
 }  // namespace tessera::TESSERA_MODE

@@ -125,8 +125,8 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
 
 }  // namespace
 
-Features X86Lowering::resolve_features(std::string_view cpu, std::string_view features,
-                                       std::vector<std::string>& warnings) const {
+Features X86Setup::resolve_features(std::string_view cpu, std::string_view features,
+                                    std::vector<std::string>& warnings) const {
   FeatureSet set(kTable);
   const bool is_old = std::ranges::count(kOldCpus, cpu) != 0;
   if (cpu == "native") {
@@ -141,7 +141,7 @@ Features X86Lowering::resolve_features(std::string_view cpu, std::string_view fe
          (set.has("vzeroupper") ? 0 : kKeepsUpperHalves);
 }
 
-std::string_view X86Lowering::refusal(Features features, const CodeOptions& options) const {
+std::string_view X86Setup::refusal(Features features, const CodeOptions& options) const {
   if ((features & kBelowBaseline) != 0)
     return kLongMode ? "code without SSE2 or without the x87 is not supported"
                      : "CPUs before the i686, and code without the x87, are not supported";

@@ -73,10 +73,8 @@ NodeId set_rounding(Lowering& lowering, NodeId mode) {
   return {};
 }
 
-}  // namespace
-
 // Arguments that came in registers join the others, in the homes that the caller has left for them.
-void X86Lowering::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   CallingState& state = lowering.calling;
   state.register_save_area = lowering.info.slots.add({.kind = FrameSlot::Kind::Incoming});
   i32 offset = static_cast<i32>(state.incoming_bytes - state.convention->home_bytes +
@@ -87,12 +85,12 @@ void X86Lowering::enter_variadic(Lowering& lowering, const ArgumentPlacer& named
       lowering.store(parcel.value, incoming_address(lowering, std::exchange(offset, offset + kWord)), kWordAccess);
 }
 
-void X86Lowering::start_list(Lowering& lowering, NodeId list) const {
+void start_list(Lowering& lowering, NodeId list) {
   lowering.store(lowering.slot_address(lowering.calling.register_save_area), list, kWordAccess);
 }
 
-NodeId X86Lowering::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  Cutter cutter(lowering, *convention(lowering.info.global.convention, lowering.info.features, true), false);
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
+  Cutter cutter(lowering, convention_for(lowering, lowering.info.global.convention, true).cutting, false);
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
   NodeId address = lowering.load(kPointer, list, kWordAccess);
@@ -108,18 +106,15 @@ NodeId X86Lowering::next_variadic(Lowering& lowering, Type type, NodeId list) co
   return cutter.join(type, {}, rest);
 }
 
-// With AVX-512, llc uses zmm registers for whatever needs more than a ymm register. With only SSE, it uses xmm.
-bool X86Lowering::passes_differently(Type type, Features features) const {
-  if ((features & (kHasSse | feature::sse2)) == kHasSse) return true;
-  const unsigned lane_bits = type.bits() <= 8 ? 8 : std::bit_ceil(type.bits());
-  return (features & feature::avx512f) != 0 && lane_bits <= 64 && lane_bits * std::bit_ceil(type.lanes()) > 256;
-}
+}  // namespace
+
+const VariadicList kPointerList{kWord, save_registers, start_list, take_from_list};
 
 NodeId X86Lowering::frame_pointer_value(Lowering& lowering) const {
   return incoming_address(lowering, kSavedFramePointer);
 }
 
-std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+std::optional<NodeId> X86Lowering::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return frame_address(lowering, *this, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, *this, frame_depth(lowering, call));
@@ -141,9 +136,9 @@ void X86Lowering::call_stack_probe(Lowering& lowering, NodeId bytes) const {
               unit(reg::rax) | unit(reg::r10) | unit(reg::r11));
 }
 
-NodeId X86Lowering::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
+NodeId X86Addresses::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
   if (reg.empty()) reg = lowering.info.options.code_model == CodeModel::Kernel || !kLongMode ? "gs" : "fs";
-  if (reg != "fs" && reg != "gs") return LoweringHooks::load_from_thread(lowering, reg, offset, access);
+  if (reg != "fs" && reg != "gs") return AddressHooks::load_from_thread(lowering, reg, offset, access);
   access.address_space = reg == "gs" ? kGsSpace : kFsSpace;
   return lowering.load(kPointer, offset, access);
 }

@@ -9,10 +9,11 @@ namespace tessera::TESSERA_MODE {
 
 void mark_targets(MachineFunction& function) { mark_indirect_targets(function, ENDBR, ENDBR, true); }
 
-Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit,
-                   std::span<const TargetPass> passes) {
+Target make_target(const SetupHooks& setup, const LoweringHooks& lowering, const MachineHooks& machine,
+                   const EmitHooks& emit, std::span<const TargetPass> passes) {
   Target described = described_target();
   described.machine = &machine;
+  described.setup = &setup;
   described.lowering = &lowering;
   described.frame = &frame_hooks();
   described.emit = &emit;

@@ -10,8 +10,8 @@ namespace tessera::TESSERA_MODE {
 const Target& target();
 std::span<const TargetEntry> entries();
 
-Target make_target(const LoweringHooks& lowering, const MachineHooks& machine, const EmitHooks& emit,
-                   std::span<const TargetPass> passes);
+Target make_target(const SetupHooks& setup, const LoweringHooks& lowering, const MachineHooks& machine,
+                   const EmitHooks& emit, std::span<const TargetPass> passes);
 
 // The passes of every mode and system.
 void mark_targets(MachineFunction& function);

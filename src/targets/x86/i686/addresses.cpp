@@ -29,31 +29,50 @@ NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
   return result.value;
 }
 
+constexpr AddressHooks::Facts own_facts() {
+  AddressHooks::Facts facts = kCommonAddressFacts;
+  facts.global_base = op::global_base;
+  facts.reaches_pool_as_global = true;
+  return facts;
+}
+
+class Addresses final : public X86Addresses {
+ public:
+  Addresses() : X86Addresses(own_facts()) {}
+
+  bool can_address(const Module& module, const Global& global) const override;
+  NodeId near_address(Lowering& lowering, NodeId symbol) const override;
+  NodeId far_address(Lowering& lowering, SymbolId symbol) const override;
+  NodeId special_callee(Lowering& lowering, SymbolId symbol, bool is_near) const override;
+  std::pair<Reg, NodeId> callee_base(Lowering& lowering, NodeId callee) const override;
+  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
+};
+
 }  // namespace
 
-bool Linux::can_address(const Module& /*module*/, const Global& global) const {
+bool Addresses::can_address(const Module& /*module*/, const Global& global) const {
   return global.kind != Global::Kind::Ifunc;
 }
 
-NodeId Linux::near_address(Lowering& lowering, NodeId symbol) const {
+NodeId Addresses::near_address(Lowering& lowering, NodeId symbol) const {
   return is_static(lowering) ? lowering.unary(op::absolute, symbol) : from_base(lowering, op::near, symbol);
 }
 
-NodeId Linux::far_address(Lowering& lowering, SymbolId symbol) const {
+NodeId Addresses::far_address(Lowering& lowering, SymbolId symbol) const {
   const NodeId bare = bare_symbol(lowering, symbol);
   return is_static(lowering) ? lowering.unary(op::absolute, bare) : from_base(lowering, op::got, bare);
 }
 
-NodeId Linux::special_callee(Lowering& lowering, SymbolId symbol, bool is_near) const {
+NodeId Addresses::special_callee(Lowering& lowering, SymbolId symbol, bool is_near) const {
   if (is_static(lowering) || (is_near && can_address(lowering.module, lowering.module[symbol]))) return {};
   return lowering.unary(op::through_plt, bare_symbol(lowering, symbol));
 }
 
-std::pair<Reg, NodeId> Linux::callee_base(Lowering& lowering, NodeId callee) const {
+std::pair<Reg, NodeId> Addresses::callee_base(Lowering& lowering, NodeId callee) const {
   return {reg::rbx, lowering[callee].op == op::through_plt ? global_base(lowering) : NodeId()};
 }
 
-NodeId Linux::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
+NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   switch (model) {
     case TlsModel::LocalExec: return lowering.unary(op::local_exec, symbol);
     case TlsModel::InitialExec:
@@ -63,6 +82,11 @@ NodeId Linux::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel m
       return lowering.binary(op::in_tls_block, ask_for_tls(lowering, op::local_dynamic, symbol), symbol);
     default: return ask_for_tls(lowering, op::general_dynamic, symbol);
   }
+}
+
+const AddressHooks& address_hooks() {
+  static const Addresses hooks;
+  return hooks;
 }
 
 }  // namespace tessera::i686

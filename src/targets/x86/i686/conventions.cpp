@@ -1,5 +1,6 @@
 // The calling conventions of 32-bit Linux: cdecl with regparm, stdcall, fastcall, thiscall, and LLVM's fastcc.
-#include "lower/abi/convention.h"
+#include "lower/abi/placer.h"
+#include "support/error.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {
@@ -42,6 +43,14 @@ void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& at
   }
 }
 
+// It would move them to vector registers.
+void refuse_floats_in_reg(Type type) {
+  if (type == kF32 || type == kF64) unsupported("the attribute inreg is not supported on a {}", to_string(type));
+}
+
+// Only fastcc keeps floats off the x87's stack.
+bool all_return_alike(Type type, size_t parcels) { return parcels <= 2 && is_returned_in_words(type); }
+
 // For each vector unit: none, SSE2 and AVX.
 template <CallingConv kWhich>
 constexpr std::array<Convention, 3> variants(bool variadic = false) {
@@ -49,29 +58,29 @@ constexpr std::array<Convention, 3> variants(bool variadic = false) {
   constexpr bool kIsFast = kWhich == CallingConv::Fast;
   Convention plain{.arguments = kOnStack,
                    .results = kResults,
+                   .cutting = {.small_result_bits = 8, .half = Carriage::Words, .quad = Carriage::Words},
+                   .place = place<kWhich>,
+                   .list = &kPointerList,
+                   .result_stack = &kX87Results,
                    .nest = kWhich == CallingConv::C || kWhich == CallingConv::X86Stdcall ? rcx : rax,
                    .returned_address = rax,
                    .callee_saved = kCalleeSaved,
                    .clobbered = units({rax, rcx, rdx}) | (unit(xmm8) - unit(xmm0)),
-                   .jump_registers = units({rax, rcx, rdx}),
-                   .stacked_kinds = kFloatParcel | kExtendedParcel,
-                   .stacked_count = 2,
-                   .stacked_type = kF80,
                    .slot_bytes = kWord,
-                   .vector_bits = 0,
-                   .extends_small_results = false,
-                   .halves_in_words = true,
-                   .pops_arguments = kWhich != CallingConv::C && !kIsFast,
-                   .pops_result_address = !kIsFast,
-                   .place = place<kWhich>};
+                   .popped = kIsFast                    ? Popped::Nothing
+                             : kWhich == CallingConv::C ? Popped::ResultAddress
+                                                        : Popped::Arguments,
+                   .jump_registers = units({rax, rcx, rdx}),
+                   .all_return_alike = all_return_alike};
   Convention sse = plain;
   if (!variadic) sse.arguments = kIsFast ? kFastArguments : kArguments;
   if (kIsFast) sse.results = kFastResults;
-  sse.vector_bits = 128;
-  sse.halves_in_words = false;
-  sse.inreg_moves_floats = true;
+  sse.cutting.half = Carriage::LowBits;
+  sse.cutting.vector_bits = 128;
+  sse.cutting.plan_vector = plan_for_sse;
+  sse.check_in_reg = refuse_floats_in_reg;
   Convention avx = sse;
-  avx.has_vector_pairs = true;
+  avx.cutting.plan_vector = plan_for_avx;
   return {plain, sse, avx};
 }
 
@@ -82,21 +91,19 @@ constexpr auto kCdecl = variants<CallingConv::C>(), kVariadic = variants<Calling
 constexpr Reg kBasePointers[] = {rsi, rdi, rbx};
 
 constexpr LoweringHooks::Facts own_facts() {
-  LoweringHooks::Facts facts = common_facts();
-  facts.base_pointers = kBasePointers;
+  LoweringHooks::Facts facts = common_facts(kBasePointers);
   facts.pairs = {op::join, op::first, op::second};
-  facts.global_base = op::global_base;
-  facts.aligning_traits = System::kKeepsStackAligned;
   return facts;
 }
 
+class Linux final : public X86Lowering {
+ public:
+  Linux() : X86Lowering(own_facts(), address_hooks(), asm_hooks(), &float_hooks()) {}
+
+  const Convention* convention(CallingConv which, Features features, bool variadic) const override;
+};
+
 }  // namespace
-
-Linux::Linux() : X86Lowering(own_facts()) {}
-
-std::string_view Linux::data_layout() const {
-  return "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
-}
 
 const Convention* Linux::convention(CallingConv which, Features features, bool variadic) const {
   const size_t unit = (features & feature::avx) != 0 ? 2 : (features & feature::sse2) != 0 ? 1 : 0;
@@ -110,6 +117,21 @@ const Convention* Linux::convention(CallingConv which, Features features, bool v
     case CallingConv::X86Thiscall: return unless_variadic(kThiscall);
     default: return nullptr;
   }
+}
+
+const LoweringHooks& lowering_hooks() {
+  static const Linux hooks;
+  return hooks;
+}
+
+const SetupHooks& setup_hooks() {
+  static const X86Setup hooks(
+      {.data_layout = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128",
+       .guard_slots = kGuardSlots,
+       .protections = kProtections,
+       .aligning_traits = System::kKeepsStackAligned,
+       .has_register_parameters = true});
+  return hooks;
 }
 
 }  // namespace tessera::i686

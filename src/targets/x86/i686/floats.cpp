@@ -4,11 +4,21 @@
 // used only once may not be rounded at all. An explicit narrowing always is, and strict operations round once.
 #include "lower/float/floats.h"
 
+#include "lower/float/float_hooks.h"
 #include "lower/float/strict.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {
 namespace {
+
+class X87Floats final : public FloatHooks {
+ public:
+  NodeId from_integer(Lowering& lowering, const Node& node) const override;
+  NodeId to_integer(Lowering& lowering, const Node& node) const override;
+  NodeId resize(Lowering& lowering, const Node& node) const override;
+  NodeId compute(Lowering& lowering, const Node& node) const override;
+  NodeId compute_strictly(Lowering& lowering, const Node& node) const override;
+};
 
 bool is_on_x87(const Lowering& lowering, Type type) {
   return (type == kF32 || type == kF64) && (lowering.info.features & feature::x87_floats) != 0;
@@ -33,7 +43,7 @@ NodeId to_long(Lowering& lowering, NodeId value) {
 }
 
 // Extended precision holds every such integer, so this rounds once.
-NodeId from_integer(Lowering& lowering, const Node& node) {
+NodeId X87Floats::from_integer(Lowering& lowering, const Node& node) const {
   const unsigned bits = lowering.type_of(node.arg[0]).bits();
   const bool is_signed = node.op == Op::SiToFp || node.has(kNoUnsignedWrap);
   if (!suits_x87(node.type) || bits > 64 || (bits <= 32 && !is_on_x87(lowering, node.type) && node.type != kF80))
@@ -53,7 +63,7 @@ NodeId from_integer(Lowering& lowering, const Node& node) {
   return lowering.convert(fits ? op::settle : Op::FpTrunc, node.type, exact);
 }
 
-NodeId to_integer(Lowering& lowering, const Node& node) {
+NodeId X87Floats::to_integer(Lowering& lowering, const Node& node) const {
   const Type from = lowering.type_of(node.arg[0]);
   const unsigned bits = node.type.bits() + (node.op == Op::FpToUi ? 1 : 0);
   if (!suits_x87(from) || node.type.bits() > 64) return {};
@@ -70,7 +80,15 @@ NodeId to_integer(Lowering& lowering, const Node& node) {
   return lowering.binary(Op::Xor, whole, lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, is_large), 63));
 }
 
-NodeId in_extended(Lowering& lowering, const Node& node) {
+NodeId X87Floats::resize(Lowering& lowering, const Node& node) const {
+  if (!is_on_x87(lowering, lowering.type_of(node.arg[0])) || !is_on_x87(lowering, node.type)) return {};
+  return lowering.make(node.op == Op::FpExt ? op::settle : Op::FpTrunc, node.type, {widened(lowering, node.arg[0])});
+}
+
+NodeId X87Floats::compute(Lowering& lowering, const Node& node) const {
+  if (!is_on_x87(lowering, lowering.type_of(node.arg[0]))) return {};
+  // Loading a signalling NaN would raise invalid.
+  if ((node.op == Op::FNeg || node.op == Op::FAbs) && lowering.info.global.attrs->strict_fp) return {};
   Vec<NodeId> args(lowering.arena);
   for (const NodeId arg : lowering.args(node)) args.push_back(widened(lowering, arg));
   if (!node.type.is_float()) return lowering.make(node.op, node.type, args);
@@ -102,7 +120,7 @@ NodeId round_once(Lowering& lowering, Op op, const Node& node) {
   return strict::resize(lowering, kF64, scaled(result, gap));
 }
 
-NodeId legalise_strict(Lowering& lowering, const Node& node) {
+NodeId X87Floats::compute_strictly(Lowering& lowering, const Node& node) const {
   constexpr std::pair<Op, Op> kRounding[] = {{op::strict_fadd, Op::FAdd},
                                              {op::strict_fsub, Op::FSub},
                                              {op::strict_fmul, Op::FMul},
@@ -118,28 +136,9 @@ NodeId legalise_strict(Lowering& lowering, const Node& node) {
 
 }  // namespace
 
-NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
-  if (node.op >= Op::FirstTarget) return legalise_strict(lowering, node);
-  if (node.op == Op::SiToFp || node.op == Op::UiToFp) return from_integer(lowering, node);
-  if (node.op == Op::FpToSi || node.op == Op::FpToUi) return to_integer(lowering, node);
-  if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.args(node)[0]))) return {};
-  switch (node.op) {
-    case Op::FpExt:
-    case Op::FpTrunc:
-      if (!is_on_x87(lowering, node.type)) return {};
-      return lowering.make(node.op == Op::FpExt ? op::settle : Op::FpTrunc, node.type,
-                           {widened(lowering, node.arg[0])});
-    case Op::FNeg:
-    case Op::FAbs:  // loading a signalling NaN would raise invalid
-      return lowering.info.global.attrs->strict_fp ? NodeId() : in_extended(lowering, node);
-    case Op::FAdd:
-    case Op::FSub:
-    case Op::FMul:
-    case Op::FDiv:
-    case Op::Sqrt:
-    case Op::Rint: return in_extended(lowering, node);
-    default: return is_float_compare(node.op) ? in_extended(lowering, node) : NodeId();
-  }
+const FloatHooks& float_hooks() {
+  static constexpr X87Floats kHooks;
+  return kHooks;
 }
 
 }  // namespace tessera::i686

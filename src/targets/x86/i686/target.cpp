@@ -91,8 +91,7 @@ const Target& target() {
   static constexpr Elf kElf;
   static constexpr X86Emit kEmit(kElf, "i686-linux-gnu-as");
   static const Machine machine;
-  static const Linux lowering;
-  static const Target whole = make_target(lowering, machine, kEmit, kPasses);
+  static const Target whole = make_target(setup_hooks(), lowering_hooks(), machine, kEmit, kPasses);
   return whole;
 }
 

@@ -15,9 +15,16 @@ NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
   return result.value;
 }
 
+class Addresses final : public X86Addresses {
+ public:
+  Addresses() : X86Addresses(kCommonAddressFacts) {}
+
+  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
+};
+
 }  // namespace
 
-NodeId SystemV::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
+NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   switch (model) {
     case TlsModel::LocalExec: return lowering.make(op::local_exec, kI64, {symbol});
     case TlsModel::InitialExec:
@@ -27,6 +34,11 @@ NodeId SystemV::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel
       return lowering.make(op::in_tls_block, kI64, {ask_for_tls(lowering, op::local_dynamic, symbol), symbol});
     default: return ask_for_tls(lowering, op::general_dynamic, symbol);
   }
+}
+
+const AddressHooks& system_v_addresses() {
+  static const Addresses hooks;
+  return hooks;
 }
 
 }  // namespace tessera::x86

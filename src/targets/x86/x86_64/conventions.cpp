@@ -1,5 +1,5 @@
 // The calling conventions of x86-64: System V's, LLVM's variations on it, and Windows's.
-#include "lower/abi/convention.h"
+#include "lower/abi/placer.h"
 #include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {
@@ -32,31 +32,67 @@ constexpr RegisterRule kPreserveNoneArguments[] = {
 
 constexpr UnitMask kCalleeSaved = units({rbx, rbp, r12, r13, r14, r15});
 
+// All in registers, or all on the stack and aligned.
+void place_pair(ArgumentPlacer& placer, Parcel& low, Parcel& high) {
+  const UnitMask before = placer.taken;
+  low.reg = placer.take_register(kIntegerParcel);
+  high.reg = placer.take_register(kIntegerParcel);
+  if (high.reg != Reg::None) return;
+  placer.taken = before;
+  low.reg = Reg::None;
+  low.offset = placer.take_stack(2 * kWord, 2 * kWord);
+  high.offset = low.offset + kWord;
+}
+
+void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  const std::span<Parcel> parcels = placer.cut(type, value, attrs);
+  if (type == kI128) return place_pair(placer, parcels[0], parcels[1]);
+  for (Parcel& parcel : parcels) placer.place_next(parcel);
+}
+
+// A variadic function saves only xmm registers, so what would take a ymm register goes on the stack.
+void place_without_ymm(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  if (type == kI128) return place(placer, type, value, attrs);
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    if (parcel.type.total_bits() > 128) {
+      placer.stack_naturally(parcel);
+    } else {
+      placer.place_next(parcel);
+    }
+  }
+}
+
+// The tables differ only from the third register on.
+bool all_return_alike(Type /*type*/, size_t parcels) { return parcels <= 2; }
+
 constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterRule> arguments = kArguments,
                                 std::span<const RegisterRule> results = kResults) {
   return {.arguments = arguments,
           .results = results,
+          .cutting = {.small_result_bits = 8, .vector_bits = 128, .plan_vector = plan_for_sse},
+          .place = place,
+          .list = &kSystemVList,
+          .result_stack = &kX87Results,
           .nest = r10,
           .returned_address = rax,
           .variadic_count = rax,
           .callee_saved = callee_saved,
           .clobbered = (kIntegers | kVectors) & ~callee_saved,
-          .stacked_kinds = kFloatParcel | kExtendedParcel,
-          .stacked_count = 2,
-          .stacked_type = kF80,
-          .extends_small_results = false,
-          .pairs_stay_whole = true,
-          .makes_tail_calls = (callee_saved & ~kCalleeSaved) == 0};
+          .makes_tail_calls = (callee_saved & ~kCalleeSaved) == 0,
+          .all_return_alike = all_return_alike};
+}
+
+constexpr Convention using_avx(Convention convention) {
+  convention.cutting.plan_vector = plan_for_avx;
+  // A callee without AVX would keep only the lower halves.
+  convention.clobbered |= kVectors;
+  return convention;
 }
 
 struct Variants {
-  explicit constexpr Variants(const Convention& given) : plain(given), with_avx(given) {
-    with_avx.has_vector_pairs = true;
-    // A callee without AVX would keep only the lower halves.
-    with_avx.clobbered |= kVectors;
-    if (given.home_bytes != 0) with_avx.half_kept = given.callee_saved & kVectors;
-    variadic_with_avx = with_avx;
-    variadic_with_avx.stacks_vector_pairs = true;
+  explicit constexpr Variants(const Convention& given)
+      : plain(given), with_avx(using_avx(given)), variadic_with_avx(with_avx) {
+    variadic_with_avx.place = place_without_ymm;
   }
 
   const Convention* choose(Features features, bool variadic) const {
@@ -89,36 +125,42 @@ void place_by_position(ArgumentPlacer& placer, Type type, NodeId value, const Pa
     placer.taken |= unit(parcel.reg);
     if (!value || !placer.is_variadic) continue;
     const Type bits = parcel.type.as_integer();
-    placer.byval_words.push_back(
-        {.type = bits, .reg = general, .value = lowering.convert(Op::Bitcast, bits, parcel.value)});
+    placer.extras.push_back({.type = bits, .reg = general, .value = lowering.convert(Op::Bitcast, bits, parcel.value)});
   }
 }
 
-constexpr Variants kWindows([] {
+constexpr Convention kWindows = [] {
   Convention made = preserving(kCalleeSaved | units({rsi, rdi}) | (kVectors & -unit(xmm6)), kWindowsArguments);
+  made.cutting.largest_argument = kWord;
+  made.place = place_by_position;
+  made.place_byval = place_address_of_copy;
+  made.list = &kPointerList;
+  made.result_stack = nullptr;
   made.variadic_count = Reg::None;
   made.home_bytes = 4 * kWord;
-  made.stacked_kinds = 0;
-  made.makes_tail_calls = made.byval_by_reference = made.large_by_reference = true;
-  made.place = place_by_position;
+  made.makes_tail_calls = true;
   return made;
-}());
+}();
 
-constexpr Reg kBasePointers[] = {rbx, r15, r14, r13, r12};
+constexpr Convention kWindowsWithAvx = [] {
+  Convention made = using_avx(kWindows);
+  made.half_kept = made.callee_saved & kVectors;
+  return made;
+}();
+
+class SystemV final : public X86Lowering {
+ public:
+  SystemV() : X86Lowering(common_facts(kBasePointers), system_v_addresses(), asm_hooks()) {}
+
+  const Convention* convention(CallingConv which, Features features, bool variadic) const override;
+};
 
 }  // namespace
 
-LoweringHooks::Facts SystemV::own_facts() {
-  Facts facts = common_facts();
-  facts.base_pointers = kBasePointers;
-  facts.list_bytes = 24;
-  return facts;
-}
+const Convention* system_v_convention(Features features, bool variadic) { return kStandard.choose(features, variadic); }
 
-const Convention* windows_convention(Features features) { return kWindows.choose(features, false); }
-
-std::string_view SystemV::data_layout() const {
-  return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+const Convention* windows_convention(Features features) {
+  return (features & feature::avx) != 0 ? &kWindowsWithAvx : &kWindows;
 }
 
 const Convention* SystemV::convention(CallingConv which, Features features, bool variadic) const {
@@ -129,6 +171,19 @@ const Convention* SystemV::convention(CallingConv which, Features features, bool
   if (which == CallingConv::PreserveMost) return kPreserveMost.choose(features, variadic);
   if (which == CallingConv::PreserveAll) return kPreserveAll.choose(features, variadic);
   return which == kPreserveNoneNumber ? kPreserveNone.choose(features, variadic) : nullptr;
+}
+
+const LoweringHooks& system_v_lowering() {
+  static const SystemV hooks;
+  return hooks;
+}
+
+const SetupHooks& system_v_setup() {
+  static const X86Setup hooks(
+      {.data_layout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+       .guard_slots = kGuardSlots,
+       .protections = kProtections});
+  return hooks;
 }
 
 }  // namespace tessera::x86

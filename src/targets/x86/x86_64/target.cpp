@@ -72,7 +72,7 @@ const X86Machine kMachine;
 const Target& windows_target() {
   static constexpr WindowsEmit kEmit(kCoff, "x86_64-w64-mingw32-as");
   static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks, {"epilogues", Form::Ordered, set_epilogues_apart}};
-  static const Target whole = make_target(windows_lowering(), kMachine, kEmit, kPasses);
+  static const Target whole = make_target(windows_setup(), windows_lowering(), kMachine, kEmit, kPasses);
   return whole;
 }
 
@@ -94,9 +94,8 @@ RelocType relocation(u8 how, bool may_relax, bool has_rex) {
 }
 
 const Target& target() {
-  static const SystemV lowering(SystemV::own_facts());
   static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks};
-  static const Target whole = make_target(lowering, kMachine, kLinuxEmit, kPasses);
+  static const Target whole = make_target(system_v_setup(), system_v_lowering(), kMachine, kLinuxEmit, kPasses);
   return whole;
 }
 

@@ -14,8 +14,6 @@ constexpr i64 kIntegersEnd = 48, kFloatsEnd = 176;
 
 const Access kLong = Access::aligned(8), kInt = Access::aligned(4);
 
-bool has_homes(const Lowering& lowering) { return lowering.calling.convention->home_bytes != 0; }
-
 NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
   const NodeId field = lowering.offset(list, kOverflowArea);
   NodeId address = lowering.load(kI64, field, kLong);
@@ -43,12 +41,9 @@ NodeId take_argument(Lowering& lowering, NodeId list, bool is_integer, i64 in_ar
   return lowering.parameter(found, 0);
 }
 
-}  // namespace
-
-void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  if (has_homes(lowering)) return X86Lowering::enter_variadic(lowering, named);
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   CallingState& state = lowering.calling;
-  if (state.convention->arguments.data() != convention(CallingConv::X86_64SysV, 0, true)->arguments.data())
+  if (state.convention->arguments.data() != system_v_convention(0, true)->arguments.data())
     unsupported("a variadic function with this calling convention is not supported");
   state.named_integers = named.registers_taken(kIntegerParcel);
   state.named_floats = named.registers_taken(kVectorParcel);
@@ -71,8 +66,7 @@ void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) co
   lowering.resume(done);
 }
 
-void SystemV::start_list(Lowering& lowering, NodeId list) const {
-  if (has_homes(lowering)) return X86Lowering::start_list(lowering, list);
+void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
   lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kInt);
   lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
@@ -83,10 +77,9 @@ void SystemV::start_list(Lowering& lowering, NodeId list) const {
 }
 
 // Each parcel is fetched from where a call puts it.
-NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  if (has_homes(lowering)) return X86Lowering::next_variadic(lowering, type, list);
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   if (type == kI128) return lowering.load(type, take_argument(lowering, list, true, 16, 16), kLong);
-  Cutter cutter(lowering, *convention(CallingConv::X86_64SysV, lowering.info.features, true), false);
+  Cutter cutter(lowering, system_v_convention(lowering.info.features, true)->cutting, false);
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
   for (Parcel& parcel : parcels) {
@@ -100,5 +93,9 @@ NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const 
   std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
+
+}  // namespace
+
+const VariadicList kSystemVList{24, save_registers, start_list, take_from_list};
 
 }  // namespace tessera::x86

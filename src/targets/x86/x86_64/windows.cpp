@@ -22,20 +22,9 @@ NodeId load_word_at(Lowering& lowering, SymbolId word) {
                           .imm = access.imm()});
 }
 
-class Windows final : public SystemV {
+class Addresses final : public X86Addresses {
  public:
-  using SystemV::SystemV;
-
-  std::string_view data_layout() const override {
-    return "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
-  }
-
-  const Convention* convention(CallingConv which, Features features, bool variadic) const override {
-    if (which == CallingConv::X86_64SysV) return SystemV::convention(which, features, variadic);
-    const bool is_plain = which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ||
-                          which == CallingConv::Win64;
-    return is_plain ? windows_convention(features) : nullptr;
-  }
+  Addresses() : X86Addresses(kCommonAddressFacts) {}
 
   bool can_address(const Module& /*module*/, const Global& global) const override {
     return global.dll != DllStorage::Import;
@@ -73,6 +62,25 @@ class Windows final : public SystemV {
     return lowering.make(op::in_tls_block, kI64,
                          {lowering.load(kI64, lowering.binary(Op::Add, blocks, entry), access), symbol});
   }
+};
+
+constexpr LoweringHooks::Facts own_facts() {
+  LoweringHooks::Facts facts = common_facts(kBasePointers);
+  facts.foreign_personalities = "_v0";
+  facts.long_bits = 32;
+  return facts;
+}
+
+class Windows final : public X86Lowering {
+ public:
+  explicit Windows(const AddressHooks& for_addresses) : X86Lowering(own_facts(), for_addresses, asm_hooks()) {}
+
+  const Convention* convention(CallingConv which, Features features, bool variadic) const override {
+    if (which == CallingConv::X86_64SysV) return system_v_convention(features, variadic);
+    const bool is_plain = which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ||
+                          which == CallingConv::Win64;
+    return is_plain ? windows_convention(features) : nullptr;
+  }
 
   // As GCC compiles libgcc: a 128-bit integer goes by its address and comes back in xmm0, and an fp128 comes back in
   // memory.
@@ -107,13 +115,17 @@ class Windows final : public SystemV {
 }  // namespace
 
 const LoweringHooks& windows_lowering() {
-  static const Windows hooks([] {
-    LoweringHooks::Facts facts = SystemV::own_facts();
-    facts.flow_protection = FlowProtection::None;
-    facts.windows_probe = "___chkstk_ms";
-    facts.long_bits = 32;
-    return facts;
-  }());
+  static const Addresses addresses;
+  static const Windows hooks(addresses);
+  return hooks;
+}
+
+const SetupHooks& windows_setup() {
+  static const X86Setup hooks(
+      {.data_layout = "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+       .guard_slots = kGuardSlots,
+       .default_probe = "___chkstk_ms",
+       .frame_at_entry = true});
   return hooks;
 }
 

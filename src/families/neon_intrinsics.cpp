@@ -1,4 +1,4 @@
-#include "lower/intrinsic/neon_intrinsics.h"
+#include "families/neon_intrinsics.h"
 
 #include <algorithm>
 

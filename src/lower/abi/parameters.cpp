@@ -1,0 +1,111 @@
+// A function's own parameters, named and variadic. Every Argument node is made before anything that could clobber its
+// register.
+#include "lower/abi/calling_state.h"
+#include "lower/abi/calls.h"
+#include "machine/policy.h"
+
+namespace tessera {
+namespace {
+
+const ParamAttrs kNoAttrs;
+
+// The registers through which a variadic function may have been given more arguments.
+std::span<const Parcel> unnamed_registers(Lowering& lowering, const Convention& convention, UnitMask taken) {
+  Vec<Parcel> parcels(lowering.arena);
+  const auto add = [&](Reg reg, Type type, u8 kind) {
+    if ((taken & lowering.target[reg].units) != 0 || !lowering.is_legal(type)) return;
+    taken |= lowering.target[reg].units;
+    parcels.push_back(
+        {.type = type, .kind = kind, .reg = reg, .value = lowering.append(Op::Argument, type, {}, index_of(reg))});
+  };
+  for (const RegisterRule& rule : convention.arguments) {
+    const bool integers = (rule.kinds & kIntegerParcel) != 0;
+    const bool vectors = (rule.kinds & kVectorParcel) != 0;
+    const Type type = integers  ? lowering.target.pointer
+                      : vectors ? kI32.with_lanes(convention.cutting.vector_bits / 32)
+                                : kF64;
+    for (const Reg reg : rule.registers)
+      add(reg, type, integers ? kIntegerParcel : vectors ? kVectorParcel : kFloatParcel);
+  }
+  if (convention.result_address != Reg::None) add(convention.result_address, lowering.target.pointer, kIntegerParcel);
+  if (convention.variadic_count != Reg::None) add(convention.variadic_count, kI8, kIntegerParcel);
+  return parcels.slice(0, parcels.size());
+}
+
+void read_parameter_parcels(Lowering& lowering, ArgumentPlacer& placer, bool variadic) {
+  CallingState& state = lowering.calling;
+  for (Parcel& parcel : placer.parcels)
+    if (parcel.reg != Reg::None) parcel.value = lowering.append(Op::Argument, parcel.type, {}, index_of(parcel.reg));
+  for (Parcel& parcel : placer.extras)
+    parcel.value = lowering.append(Op::Argument, parcel.type, {}, index_of(parcel.reg));
+  if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
+  state.incoming_bytes = placer.stack_bytes;
+  lowering.info.popped_bytes = placer.popped_bytes();
+  state.parameters = placer.parcels;
+  if (placer.stack_bytes == 0 && placer.extras.empty()) return;
+  for (const Parcel& parcel : placer.extras) store_at_home(lowering, parcel.value, static_cast<i32>(parcel.offset));
+  // A caller that leaves the stack unaligned leaves its arguments so too.
+  const bool aligned = !lowering.info.policy->force_realignment;
+  for (Parcel& parcel : placer.parcels) {
+    if (parcel.reg != Reg::None) continue;
+    if (parcel.is_byval) {
+      parcel.value = incoming_address(lowering, static_cast<i32>(parcel.offset));
+      continue;
+    }
+    const i32 offset = stack_offset(lowering, *state.convention, parcel);
+    Access access = aligned ? stack_access(lowering, offset) : Access{};
+    access.invariant = true;  // so that it is read again rather than spilled
+    parcel.value = lowering.load(parcel.type, incoming_address(lowering, offset), access);
+  }
+}
+
+}  // namespace
+
+Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
+  FunctionInfo& info = lowering.info;
+  const Global& function = info.global;
+  const CompositeType& signature = info.module.composite(function.type);
+  const Convention& convention = convention_for(lowering, function.convention, signature.variadic);
+  CallingState& state = lowering.calling;
+  state.convention = &convention;
+  state.has_wider_vectors = lowering.target.lowering->passes_differently(kI8.with_lanes(kMaxLanes), info.features);
+  if (state.has_wider_vectors && !is_module_local(function)) check_foreign_signature(lowering, function.type);
+
+  const ResultPlaces result = place_result(lowering, convention, signature.members[0], {}, function.result_attrs);
+  state.result_in_memory = result.in_memory;
+  state.has_stacked_result = result.stacked != 0;
+  ArgumentPlacer placer(lowering, convention);
+  if (result.in_memory) placer.add(lowering.target.pointer, {}, kResultAddress);
+  const std::span<const Type> types = std::span(signature.members).subspan(1);
+  for (size_t i = 0; i < types.size(); ++i) {
+    placer.add(types[i], {}, function.param_attrs[i]);
+    if (types[i].is_integer())
+      read_without_extension(convention, placer.parcels.back(), types[i], function.param_attrs[i]);
+  }
+  const bool variadic = signature.variadic && !function.attrs->naked;
+  read_parameter_parcels(lowering, placer, variadic);
+
+  std::span<const Parcel> parcels = placer.parcels;
+  Cutter cutter(lowering, convention.cutting, false);
+  if (result.in_memory) state.result_address = cutter.join(lowering.target.pointer, kNoAttrs, parcels);
+  const std::span<NodeId> values = lowering.arena.array<NodeId>(types.size());
+  for (size_t i = 0; i < types.size(); ++i) {
+    values[i] = cutter.join(types[i], function.param_attrs[i], parcels);
+    if (function.param_attrs[i].sret) state.result_address = values[i];
+  }
+
+  info.callee_saved = convention.callee_saved & ~result.taken;
+  if (state.result_address && convention.returned_address != Reg::None)
+    info.callee_saved &= ~lowering.target[convention.returned_address].units;
+  if (variadic) convention.list->save_registers(lowering, placer);
+  const FunctionAttrs& attrs = *function.attrs;
+  if (attrs.stack_protector && (has_allocas || attrs.always_protected) && !attrs.naked) store_stack_guard(lowering);
+  lowering.target.lowering->enter(lowering);
+  return values;
+}
+
+NodeId lower_va_arg(Lowering& lowering, Type type, NodeId list) {
+  return lowering.calling.convention->list->take(lowering, lowering.lowered_type(type), list);
+}
+
+}  // namespace tessera

@@ -1,0 +1,41 @@
+// The addresses of thread-local variables under each TLS model.
+#include "targets/arm/lowering_hooks.h"
+
+namespace tessera::arm {
+namespace {
+
+class Addresses final : public AddressHooks {
+ public:
+  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer, .absolute = op::absolute}) {}
+
+  NodeId thread_pointer(Lowering& lowering) const override;
+  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
+};
+
+}  // namespace
+
+// Cortex-M has no register for it, and another core's system need not use that.
+NodeId Addresses::thread_pointer(Lowering& lowering) const {
+  if (has(lowering, feature::thread_register) && !has(lowering, feature::mclass))
+    return lowering.make(op::thread_pointer, kI32, {});
+  return call_by_convention(lowering, "__aeabi_read_tp", CallingConv::Aapcs, kI32, {});
+}
+
+NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
+  if (model == TlsModel::LocalExec || model == TlsModel::InitialExec) {
+    const NodeId base = thread_pointer(lowering);
+    return lowering.binary(Op::Add, base,
+                           lowering.unary(model == TlsModel::LocalExec ? op::local_exec : op::initial_exec, symbol));
+  }
+  const bool is_local = model == TlsModel::LocalDynamic;
+  const NodeId index = lowering.unary(is_local ? op::module_index : op::variable_index, symbol);
+  const NodeId found = call_library(lowering, "__tls_get_addr", kI32, {&index, 1});
+  return is_local ? lowering.binary(Op::Add, found, lowering.unary(op::within_module, symbol)) : found;
+}
+
+const AddressHooks& address_hooks() {
+  static const Addresses hooks;
+  return hooks;
+}
+
+}  // namespace tessera::arm
