@@ -1,14 +1,14 @@
 #include "check/registers.h"
 
-#include "machine/policy.h"
 #include "machine/verify.h"
 
 namespace tessera::check {
 namespace {
 
 UnitMask frame_pointers(const FunctionInfo& info) {
-  const UnitMask base = info.base_pointer != Reg::None ? info.target[info.base_pointer].units : 0;
-  return base | (info.has_frame_pointer ? info.target[info.policy->frame_register].units : 0);
+  const UnitMask base =
+      info.registers().base_pointer != Reg::None ? info.target[info.registers().base_pointer].units : 0;
+  return base | (info.frame().has_frame_pointer ? info.target[info.policy.frame_register].units : 0);
 }
 
 UnitMask clobbers(const FunctionInfo& info, const Inst& inst) {
@@ -36,15 +36,15 @@ void check_fixed_operands(const MachineFunction& function) {
       // A convention or a statement of assembly may name the platform's own register.
       const bool is_asked_for = inst.site != 0 || inst.opcode == kEntry || inst.opcode == kInlineAsm;
       const UnitMask named = units_of(info.target, inst, Operand::Kind::Physical, true);
-      require((fixed & (is_asked_for ? pointers : info.reserved)) == 0 && (named & pointers) == 0, function, inst,
-              "a reserved register is written");
+      require((fixed & (is_asked_for ? pointers : info.registers().reserved)) == 0 && (named & pointers) == 0, function,
+              inst, "a reserved register is written");
     }
   }
 }
 
 void check_saved_registers(const MachineFunction& function) {
   const FunctionInfo& info = function.info;
-  const UnitMask unsaved = info.callee_saved & ~info.reserved & ~function.written;
+  const UnitMask unsaved = info.registers().callee_saved & ~info.registers().reserved & ~function.written;
   for (const BlockId id : function.order) {
     for (const Inst& inst : function.blocks[id].insts) {
       const UnitMask written = (clobbers(info, inst) & ~info.half_kept(inst.site)) |

@@ -119,7 +119,7 @@ void Places::apply(u32 note) {
       case Effect::Kind::Copy: put(effect.to, index < copied_.size() ? copied_[index] : VReg()); break;
       case Effect::Kind::LeaveFrame:
         forget([](Place place, VReg) { return !is_register(place); });
-        clobber(function_.info.callee_saved & function_.written);
+        clobber(function_.info.registers().callee_saved & function_.written);
         break;
     }
     ++index;

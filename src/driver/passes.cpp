@@ -11,7 +11,7 @@
 namespace tessera {
 namespace {
 
-void run_lower(Job& job) { lower(job.source, job.info, job.lowered); }
+void run_lower(Job& job) { lower(job.source, job.info, job.lowered, job.aligns_by_hand); }
 void run_place(Job& job) { job.placement.emplace(place(job.lowered, job.info)); }
 void run_select(Job& job) { select_instructions(job.lowered, *job.placement, job.machine); }
 

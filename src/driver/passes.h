@@ -16,6 +16,7 @@ struct Job {
   explicit Job(FunctionInfo& facts) : info(facts), source(facts.arena), lowered(facts.arena), machine(facts) {}
 
   FunctionInfo& info;
+  bool aligns_by_hand = false;  // see `lower`
   Graph source;
   Graph lowered;
   std::optional<Placement> placement;

@@ -8,7 +8,8 @@ namespace tessera {
 
 EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::Account* account) {
   const Options& options = context_.options;
-  FunctionInfo info(scratch_, context_.reader.module(), function, context_.target, context_.code);
+  FunctionInfo info(scratch_, context_.reader.module(), function, context_.target, context_.code,
+                    context_.setup.policy_for(function));
   Job job(info);
   context_.reader.read_function(function, job.source, kept_);
   DebugTrail trail(job.source, job.lowered);
@@ -25,15 +26,12 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
     info.debug = &trail;
     trail.follows_values = debug::needs_values(job.source);
   }
-  info.marks = job.source.marks;
-  info.loop_align = job.source.loop_align;
-  info.aligns_by_hand = aligns_by_hand_;
-  context_.setup.prepare(info);
+  job.aligns_by_hand = aligns_by_hand_;
 
   for (const Pass& pass : context_.passes) {
     pass.run(job);
     if (pass.form == Form::Lowered) {
-      needs_base_pointer_ = info.needs_base_pointer();
+      needs_base_pointer_ = info.frame().needs_base_pointer();
       if (checks) checker_.emplace(job.lowered);
     }
     if (is_observed) observe(pass, job);

@@ -2,6 +2,7 @@
 // takes siblings in reverse postorder. A source block starts in the lowered block of the same number.
 #include "lower/lower.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ir/dominators.h"
@@ -25,9 +26,10 @@ namespace {
 class Walk {
  public:
   Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info,
-       Graph& lowered)
+       Graph& lowered, bool aligns_by_hand)
       : source_(source),
         arena_(info.arena),
+        calling_(info, aligns_by_hand),
         vector_caches_(arena_),
         lowering_(info, lowered, calling_, vector_caches_, source.nodes.size()),
         search_(search),
@@ -52,6 +54,7 @@ class Walk {
     // of its own by now.
     if (calling_.overwrites_parameters) lowering_.forget_invariance();
     settle_frame(lowering_);
+    hand_over();
     if (debug_ != nullptr) finish_trail();
   }
 
@@ -94,6 +97,15 @@ class Walk {
       if (pad_of(block) != nullptr) types.resize(types.size() + 2, lowering_.target.pointer);
       lowering_.set_parameters(block, types);
     }
+  }
+
+  void hand_over() {
+    FunctionInfo& info = lowering_.info;
+    info.settle(calling_.frame, calling_.registers,
+                {.marks = source_.marks,
+                 .forbidden_calls = calling_.forbidden_calls,
+                 .loop_align = std::max(source_.loop_align, info.options.loop_align),
+                 .runs_code_on_stack = calling_.runs_code_on_stack});
   }
 
   void count_uses() {
@@ -239,7 +251,8 @@ class Walk {
 
   NodeId type_number(const Node& type) {
     if (type.op != Op::Address && (type.op != Op::Const || type.imm != 0)) fail("llvm.eh.typeid.for takes a global");
-    return lowering_.constant(kI32, lowering_.info.type_number(type.op == Op::Address ? type.symbol().id : SymbolId()));
+    return lowering_.constant(
+        kI32, lowering_.info.caught_types.number(type.op == Op::Address ? type.symbol().id : SymbolId()));
   }
 
   NodeId wide_constant(const Node& node) {
@@ -396,11 +409,12 @@ class Walk {
 
 }  // namespace
 
-void lower(Graph& source, FunctionInfo& info, Graph& lowered) {
+void lower(Graph& source, FunctionInfo& info, Graph& lowered, bool aligns_by_hand) {
+  if (!info.policy.refusal.empty()) unsupported("{}", info.policy.refusal);
   const DepthFirstSearch search(source);
   const Dominators dominators(source);
   step_pointers(source, info, search, dominators);
-  Walk(source, search, dominators, info, lowered).run();
+  Walk(source, search, dominators, info, lowered, aligns_by_hand).run();
 }
 
 }  // namespace tessera

@@ -1,17 +1,19 @@
-// What lowering learns about a function, and every later stage needs: its options, frame slots and local symbols.
+// What every stage knows of the function at hand: what was asked for, the tables that its nodes and instructions index,
+// and what lowering has decided. Whatever only one stage needs is kept by that stage.
 #pragma once
 
 #include <algorithm>
 
 #include "ir/graph.h"
 #include "machine/debug_trail.h"
+#include "machine/decisions.h"
 #include "machine/options.h"
+#include "machine/policy.h"
 #include "machine/registers.h"
 
 namespace tessera {
 
 struct AsmStatement;
-struct Policy;
 struct Target;
 
 struct FrameSlot {
@@ -60,88 +62,94 @@ struct CallSite {
 // Refuses it where the system has only emulated thread-local storage.
 void check_thread_local(const CodeOptions& options, const Global& variable);
 
-// A call to a function with "dontcall-error" or "dontcall-warn".
-struct ForbiddenCall {
-  SymbolId callee;
-  u32 position = 0;  // see CallNotes
-  u64 source = 0;
+// The types that the function's landing pads catch. Lowering numbers those that the code asks about, and the exception
+// table the rest.
+class CaughtTypes {
+ public:
+  explicit CaughtTypes(Arena& arena) : types_(arena) {}
+
+  // From one up: what a landing pad is told when it has caught this type.
+  u32 number(SymbolId type) {
+    const u32 index = std::ranges::find(types_, type) - types_.begin();
+    if (index == types_.size()) types_.push_back(type);
+    return index + 1;
+  }
+  std::span<const SymbolId> in_order() const { return types_; }
+
+ private:
+  Vec<SymbolId> types_;
 };
 
-struct FunctionInfo {
-  FunctionInfo(Arena& memory, const Module& parent, SymbolId id, const Target& machine, const CodeOptions& chosen)
+class FunctionInfo {
+ public:
+  FunctionInfo(Arena& memory, const Module& parent, SymbolId id, const Target& machine, const CodeOptions& chosen,
+               const Policy& asked)
       : arena(memory),
         module(parent),
         symbol(id),
         global(parent[id]),
         target(machine),
         options(chosen),
+        policy(asked),
+        features(asked.features),
+        optimise(asked.optimise),
+        opt_size(asked.opt_size),
+        min_size(asked.min_size),
         slots(memory),
         locals(memory),
         sites(memory),
         labels(memory),
         statements(memory),
-        caught_types(memory),
-        forbidden_calls(memory) {}
+        caught_types(memory) {}
 
   SymbolId add_local(const LocalSymbol& local) {
     locals.push_back(local);
     return SymbolId(module.globals.size() + locals.size() - 1);
   }
-  // From one up: what a landing pad is told when it has caught this type.
-  u32 type_number(SymbolId type) {
-    const u32 index = std::ranges::find(caught_types, type) - caught_types.begin();
-    if (index == caught_types.size()) caught_types.push_back(type);
-    return index + 1;
-  }
-  bool is_invoke(u32 site) const { return site != 0 && sites[site - 1].landing_pad != nullptr; }  // see Inst::site
-  UnitMask half_kept(u32 site) const { return site != 0 ? sites[site - 1].half_kept : 0; }
-  bool needs_base_pointer() const { return stack_align != 0 && has_dynamic_stack; }
   LocalSymbol& local(SymbolId id) { return locals[id.index - module.globals.size()]; }
   const LocalSymbol& local(SymbolId id) const { return locals[id.index - module.globals.size()]; }
+  bool is_invoke(u32 site) const { return site != 0 && sites[site - 1].landing_pad != nullptr; }  // see Inst::site
+  UnitMask half_kept(u32 site) const { return site != 0 ? sites[site - 1].half_kept : 0; }
+
+  // These hold only once lowering has ended with `settle`. Until then it keeps its own.
+  const FrameNeeds& frame() const { return frame_; }
+  const RegisterRoles& registers() const { return registers_; }
+  const EmitNotes& notes() const { return notes_; }
+  void settle(const FrameNeeds& needs, const RegisterRoles& roles, const EmitNotes& noted) {
+    frame_ = needs;
+    registers_ = roles;
+    notes_ = noted;
+  }
+  // The one later change, by selection.
+  void reserve_base_pointer(Reg reg);
 
   Arena& arena;
   const Module& module;
-  SymbolId symbol;
+  const SymbolId symbol;
   const Global& global;
   const Target& target;
   const CodeOptions& options;
+  const Policy& policy;
+  // Copies of the policy's, since rules and passes ask for them all the time.
+  const Features features;
+  const bool optimise;
+  const bool opt_size;
+  const bool min_size;
 
-  const Policy* policy = nullptr;
-  const GlobalMarks* marks = &kNoMarks;
-  u32 loop_align = 0;           // if not zero, that of every loop
-  DebugTrail* debug = nullptr;  // if it has debug information
-  Features features = 0;
-  bool optimise = true;  // false at -O0 and for optnone
-  bool opt_size = false;
-  bool min_size = false;
-  bool passes_vector_pairs = false;  // as its own or a callee's argument or result
-  bool strict_align = false;         // an access must be aligned to its size, or to a word
+  DebugTrail* debug = nullptr;  // the driver's, if anything follows the function through the stages
 
+  // Lowering starts each of these. A later stage may add to one, but never renumbers it.
   Table<SlotId, FrameSlot> slots;
   Vec<LocalSymbol> locals;
   Vec<CallSite> sites;
   Vec<BlockLabel> labels;  // module-level labels in this function. Blocks keep their numbers from lowering on.
   Vec<AsmStatement*> statements;
-  Vec<SymbolId> caught_types;
-  Vec<ForbiddenCall> forbidden_calls;
+  CaughtTypes caught_types;
 
-  UnitMask reserved = 0;      // never allocated; lowering adds the frame pointer when there is one
-  UnitMask callee_saved = 0;  // by this function's convention
-  u64 outgoing_bytes = 0;
-  u64 frame_bytes = 0;   // once it is laid out
-  u32 popped_bytes = 0;  // of its own stack arguments, as it returns
-  u32 home_bytes = 0;    // just below the stack arguments, where the function stores some that came in registers
-  u32 stack_align = 0;   // if not zero, the prologue realigns the stack pointer to this
-  SlotId stack_guard;
-  Reg base_pointer = Reg::None;    // points at the slots of a frame that is both realigned and dynamic
-  bool frame_is_observed = false;  // by its address, by inline assembly or by a signature: it stands from entry to exit
-  bool saves_all_registers = false;
-  bool has_calls = false;
-  bool has_dynamic_stack = false;
-  bool has_frame_pointer = false;
-  bool aligns_by_hand = false;       // a variable that wants more than the stack has gets a padded slot
-  bool runs_code_on_stack = false;   // a trampoline's
-  bool calls_returns_twice = false;  // no two values may then share a slot
+ private:
+  FrameNeeds frame_;
+  RegisterRoles registers_;
+  EmitNotes notes_;
 };
 
 }  // namespace tessera

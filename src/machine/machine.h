@@ -151,6 +151,7 @@ struct MachineFunction {
   // the blocks that allocation adds on edges, which come last.
   Vec<BlockId> order;
   Table<VReg, VRegInfo> vregs;
+  u64 frame_bytes = 0;   // once the frame is laid out
   UnitMask written = 0;  // after allocation: every unit that the function may change, its calls included
   // The unwind steps of the prologue and, if some blocks start frameless, those that lead back to their state.
   std::span<const Inst> steps_into_frame;

@@ -21,6 +21,9 @@ struct Policy {
   UnitMask reserved = 0;           // never allocated, whatever the function does
   Reg frame_register = Reg::None;  // the frame pointer, where there is one
   FramePointer frame_pointer = FramePointer::None;
+  bool optimise = true;  // false at -O0 and for optnone
+  bool opt_size = false;
+  bool min_size = false;
   bool strict_align = false;    // an access must be aligned to its size, or to a word
   bool frame_at_entry = false;  // the frame stands from entry to exit
   bool tail_calls = true;

@@ -65,7 +65,8 @@ class Verifier {
       const RegClassId held = function_.vregs[operand.vreg()].reg_class;
       require(described.fixed != Reg::None || target_[held].overlaps[index_of(described.reg_class)] == held, inst,
               "a value is of the wrong class");
-    } else if (operand.kind == Operand::Kind::Physical && (target_[operand.reg].units & function_.info.reserved) == 0) {
+    } else if (operand.kind == Operand::Kind::Physical &&
+               (target_[operand.reg].units & function_.info.registers().reserved) == 0) {
       require(described.fixed == Reg::None || operand.reg == described.fixed, inst, "not the fixed register");
       require(described.reg_class != RegClassId::None && target_[described.reg_class].contains(operand.reg), inst,
               "a register is of the wrong class");

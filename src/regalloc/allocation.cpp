@@ -45,7 +45,8 @@ std::span<const Choice> Allocation::list_choices(RegClassId id) {
   for (const bool kept : {false, true}) {
     for (const Reg reg : registers) {
       const UnitMask units = target[reg].units;
-      if (((units & info.callee_saved) != 0) == kept && (units & info.reserved) == 0) list[count++] = {units, reg};
+      if (((units & info.registers().callee_saved) != 0) == kept && (units & info.registers().reserved) == 0)
+        list[count++] = {units, reg};
     }
   }
   return class_choices[index_of(id)] = {list, count};

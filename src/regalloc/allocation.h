@@ -204,7 +204,7 @@ struct Allocation {
   void assign(RangeId id, Reg reg);
   void unassign(RangeId id);
   // Whether the function would have to save and restore a register that it so far leaves alone.
-  bool needs_saving(UnitMask units) const { return (units & info.callee_saved & ~taken) != 0; }
+  bool needs_saving(UnitMask units) const { return (units & info.registers().callee_saved & ~taken) != 0; }
 
   // These three hold once ranges have become holdings.
   Reg register_at(const Web& web, Position at) const { return web.split ? holding_at(web, at) : web.reg; }

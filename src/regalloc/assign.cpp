@@ -143,7 +143,8 @@ class Assigner {
     Hints hints;
     const RegClass& members = state_.target[class_of(range)];
     const auto add = [&](Reg reg, float saving) {
-      if (reg != Reg::None && members.contains(reg) && (state_.target[reg].units & state_.info.reserved) == 0)
+      if (reg != Reg::None && members.contains(reg) &&
+          (state_.target[reg].units & state_.info.registers().reserved) == 0)
         hints.add(reg, saving);
     };
     for (const Use& use : range.uses) {

@@ -330,7 +330,7 @@ class Checker {
         require((units & target_[inst[i].reg].units) == 0, "a result overwrites another operand");
     }
     if (is_fixed || (wanted.is_tied() && original[wanted.variant].reg != Reg::None)) return;
-    require((units & function_.info.reserved) == 0, "an operand is in a reserved register");
+    require((units & function_.info.registers().reserved) == 0, "an operand is in a reserved register");
     require(inst.opcode != kInlineAsm || (units & clobbers) == 0, "an operand is in a clobbered register");
     // A tied use takes the class of its def, and two that commute may have changed places.
     const u8* pair = target_[inst].commutes;

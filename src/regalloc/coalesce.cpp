@@ -34,7 +34,7 @@ class Coalescer {
         affinities_(state.arena),
         work_(state.allowed_work()),
         // A second return from a call finds a value in its slot only if no other has been there.
-        enabled_(!state.info.calls_returns_twice) {}
+        enabled_(!state.info.frame().calls_returns_twice) {}
 
   void run() {
     note_edges();

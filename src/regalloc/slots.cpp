@@ -63,7 +63,7 @@ void assign_slots(Allocation& state) {
     Web& web = state.webs[WebId(static_cast<u32>(key))];
     const u32 size = std::bit_ceil<u32>(web.info.bytes);
     Vec<Tenancy>& heap = heaps[std::countr_zero(size)];
-    if (!heap.empty() && heap[0].end <= web.first_segment->from && !state.info.calls_returns_twice) {
+    if (!heap.empty() && heap[0].end <= web.first_segment->from && !state.info.frame().calls_returns_twice) {
       std::pop_heap(heap.begin(), heap.end(), ends_later);
       web.slot = heap.pop_back().slot;
     } else {

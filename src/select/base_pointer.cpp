@@ -21,15 +21,14 @@ UnitMask named_units(const FunctionInfo& info, const Inst& inst) {
 
 void choose_base_pointer(MachineFunction& function) {
   FunctionInfo& info = function.info;
-  UnitMask taken = info.reserved;
+  UnitMask taken = info.registers().reserved;
   for (const BlockId id : function.order)
     for (const Inst& inst : function.blocks[id].insts) taken |= named_units(info, inst);
   const std::span<const Reg> candidates = info.target.lowering->facts.base_pointers;
   const auto found = std::ranges::find_if(candidates, [&](Reg reg) { return (info.target[reg].units & taken) == 0; });
   if (found == candidates.end())
     unsupported("a dynamic frame that must be realigned is not supported beside code that takes all of its registers");
-  info.base_pointer = *found;
-  info.reserved |= info.target[*found].units;
+  info.reserve_base_pointer(*found);
 }
 
 }  // namespace tessera

@@ -8,7 +8,7 @@ namespace tessera {
 
 void select_instructions(const Graph& graph, const Placement& placement, MachineFunction& function) {
   Selector(graph, placement, function).run();
-  if (function.info.needs_base_pointer()) choose_base_pointer(function);
+  if (function.info.frame().needs_base_pointer()) choose_base_pointer(function);
 }
 
 void Selector::run() {

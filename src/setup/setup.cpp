@@ -154,6 +154,9 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
       .reserved = target[abi.stack_pointer].units | traits.reserved,
       .frame_register = traits.frame_pointer,
       .frame_pointer = frame_pointer_of(attrs, options),
+      .optimise = options.level != 0 && !attrs.opt_none,
+      .opt_size = attrs.opt_size || attrs.min_size,
+      .min_size = attrs.min_size,
       .strict_align = traits.strict_align,
       .tail_calls = attrs.find("disable-tail-calls") != "true",
       .library_through_got = module.flag("RtLibUseGOT") != 0,
@@ -198,21 +201,6 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
     features_ |= policy->features;
   }
   if (policies_.empty()) features_ = stated;
-}
-
-void ModuleSetup::prepare(FunctionInfo& info) const {
-  const Policy& policy = *policy_of_[info.symbol.index];
-  if (!policy.refusal.empty()) unsupported("{}", policy.refusal);
-  const FunctionAttrs& attrs = *info.global.attrs;
-  info.policy = &policy;
-  info.features = policy.features;
-  info.loop_align = std::max(info.loop_align, info.options.loop_align);
-  info.optimise = info.options.level != 0 && !attrs.opt_none;
-  info.min_size = attrs.min_size;
-  info.opt_size = attrs.opt_size || attrs.min_size;
-  info.frame_is_observed = policy.frame_at_entry;
-  info.strict_align = policy.strict_align;
-  info.reserved = policy.reserved;
 }
 
 }  // namespace tessera

@@ -20,9 +20,8 @@ class ModuleSetup {
   // All that some function has.
   Features features() const { return features_; }
 
-  // Fills in a new FunctionInfo before lowering, or fails if the function asks for something that cannot be done.
-  // Any thread may call it.
-  void prepare(FunctionInfo& info) const;
+  // Of a function that the module defines.
+  const Policy& policy_for(SymbolId function) const { return *policy_of_[function.index]; }
 
  private:
   std::deque<Policy> policies_;

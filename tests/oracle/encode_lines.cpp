@@ -86,13 +86,13 @@ void describe_all(std::string_view triple, u8 flags, std::string_view added) {
   const CodeOptions options{.triple = std::string(triple)};
   const Features features = target.setup->resolve_features(
       "", target.setup->triple_features(options, "") + "," + std::string(added), warnings);
+  const Policy policy{.features = features};
   Module module;
   module.globals.push_back({.name = "symbol"});
   const SymbolNames names(module, options);
   for (std::string line; std::getline(std::cin, line);) {
     Arena arena;
-    FunctionInfo info(arena, module, SymbolId(0), target, options);
-    info.features = features;
+    FunctionInfo info(arena, module, SymbolId(0), target, options, policy);
     std::cout << describe(info, names, line, flags) << '\n';
   }
 }

@@ -5,6 +5,7 @@ import unittest
 from pathlib import Path
 
 from gen.cpp.encoding import FormOperands
+from gen.cpp.intrinsics import IntrinsicTable
 from gen.cpp.select import SelectionRule
 from gen.cpp.tables import Tables
 from gen.language.declarations import read_files
@@ -89,10 +90,19 @@ class DescriptionTest(unittest.TestCase):
         self.assertIn("if ((features & feature::vector) != 0) return reg_class::quad;",
                       Tables(describe("")).class_of_function())
 
+    def test_a_service_has_one_operation(self) -> None:
+        wipe = "op wipe(p: ptr, n: ptr)  is effect  serves clear_block\n"
+        self.assertEqual(IntrinsicTable(describe(wipe)).op_serving("clear_block"), "op::wipe")
+        self.assertEqual(IntrinsicTable(describe(wipe)).op_serving("copy_block"), "Op::Undef")
+        with self.assertRaisesRegex(DescriptionError, "wipe already serves clear_block"):
+            IntrinsicTable(describe(wipe + wipe.replace("wipe", "erase"))).op_serving("clear_block")
+
     def test_errors_name_the_line(self) -> None:
         line = MACHINE.count("\n") + 1
         for text, message in (("rule add<i32>(a, b) => ADD(a, b)", "ADD<> has no form for (reg, reg)"),
                               ("class base = r0", "base is already defined"),
+                              ("op wipe(p: ptr)  serves clear", "src/machine/services.def has no service clear"),
+                              ("op sum(a: v4i32): i32  serves reduce(add)", "only an inst can serve reduce_add"),
                               ("rule add<i32>(a) => a", "no operation add of 1 operands"),
                               ("rule add<i32>(a, b) ADD(a, 1)", "expected '=>'")):
             with self.subTest(text), self.assertRaises(DescriptionError) as caught:

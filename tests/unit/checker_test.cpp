@@ -134,8 +134,7 @@ std::string realigned_with_words() {
 
 TEST_F(Checker, AnInstructionThatTakesTheBasePointer) {
   faulty_.select = [](Selector& m, NodeId n) {
-    m.info.base_pointer = x86::reg::rbx;
-    m.info.reserved |= m.info.target[x86::reg::rbx].units;
+    m.function.info.reserve_base_pointer(x86::reg::rbx);
     return x86::select(m, n);
   };
   EXPECT_EQ(complaint(realigned_with_words(), faulty_), "");
@@ -145,7 +144,7 @@ TEST_F(Checker, AnInstructionThatTakesTheBasePointer) {
 TEST_F(Checker, ACallThatClobbersTheBasePointer) {
   faulty_.rewrite = [](MachineFunction& function, Inst& inst, bool) {
     FunctionInfo& info = function.info;
-    if (inst.site != 0) info.sites[inst.site - 1].clobbers |= info.target[info.base_pointer].units;
+    if (inst.site != 0) info.sites[inst.site - 1].clobbers |= info.target[info.registers().base_pointer].units;
   };
   expect_caught(realigned_with_words(), "after frame: internal error: a reserved register is read after it was");
 }

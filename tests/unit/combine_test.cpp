@@ -142,14 +142,15 @@ TEST(Combine, KeepsValuesAndKnowsOnlyTrueBits) {
   Module module;
   module.globals.push_back({.kind = Global::Kind::Function, .attrs = &attrs});
   const CodeOptions options;
+  const Policy policy;
   Arena arena;
   for (u64 seed = 0; seed < 300; ++seed) {
     std::mt19937_64 random(seed);
     for (unsigned round = 0; round < 2000; ++round) {
       arena.reset();
-      FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options);
+      FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options, policy);
       Graph graph(arena);
-      CallingState calling;
+      CallingState calling(info);
       vectors::Caches caches(arena);
       Lowering lowering(info, graph, calling, caches);
       Expressions expressions(lowering, random);

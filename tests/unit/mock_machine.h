@@ -207,9 +207,9 @@ class Interpreter {
 
 // A function for the mock target, with what it needs around it.
 struct Program {
-  explicit Program(u8 registers) : machine(registers) {
+  explicit Program(u8 registers, bool optimise = true) : machine(registers), policy{.optimise = optimise} {
     options.verify = true;
-    info.callee_saved = UnitMask{3} << (registers - 2);
+    info.settle({}, {.callee_saved = UnitMask{3} << (registers - 2)}, {});
   }
 
   VReg value(RegClassId reg_class = kAny, u8 bytes = 4) { return function.vregs.add({reg_class, bytes}); }
@@ -238,13 +238,14 @@ struct Program {
     function.blocks[block].insts.push_back(inst);
   }
 
-  UnitMask call_clobbers() const { return low_bits(machine.count()) & ~info.callee_saved; }
+  UnitMask call_clobbers() const { return low_bits(machine.count()) & ~info.registers().callee_saved; }
 
   Machine machine;
   Arena arena;
   Module module{.globals = std::vector<Global>(1)};
   CodeOptions options;
-  FunctionInfo info{arena, module, SymbolId(0), machine.target, options};
+  Policy policy;
+  FunctionInfo info{arena, module, SymbolId(0), machine.target, options, policy};
   MachineFunction function{info};
 };
 

@@ -29,8 +29,7 @@ class Generator {
   Generator(Program& program, u32 seed) : program_(program), function_(program.function), random_(seed) {}
 
   void run() {
-    program_.info.optimise = !chance(8);
-    program_.info.calls_returns_twice = chance(12);
+    program_.info.settle({.calls_returns_twice = chance(12)}, program_.info.registers(), {});
     const u32 count = 1 + below(14);
     for (u32 i = 0; i < count; ++i) program_.block(i == 0 ? 1 : static_cast<float>(1 << below(10)) / 16);
     choose_edges();
@@ -206,7 +205,7 @@ void check_random_functions(LimitFor limit_for) {
   const char* wanted = std::getenv("TESSERA_SEEDS");  // NOLINT(concurrency-mt-unsafe)
   const u32 seeds = wanted != nullptr ? std::stoul(wanted) : 1000;
   for (u32 seed = 0; seed < seeds; ++seed) {
-    Program program(std::array<u8, 3>{6, 8, 12}[seed % 3]);
+    Program program(std::array<u8, 3>{6, 8, 12}[seed % 3], /*optimise=*/seed % 8 != 0);
     Generator(program, seed).run();
     const auto digests = [&] {
       std::vector<u64> all;

@@ -7,7 +7,6 @@
 #include "finish/frame/unwind.h"
 #include "finish/unwind/format.h"
 #include "machine/inline_asm.h"
-#include "machine/policy.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -308,16 +307,16 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
   const FunctionInfo& info = function.info;
   EmittedFunction result{.symbol = info.symbol,
                          .align = function_align(info),
-                         .marks = info.marks,
+                         .marks = info.notes().marks,
                          .is_compact = is_compact(info),
-                         .runs_code_on_stack = info.runs_code_on_stack,
+                         .runs_code_on_stack = info.notes().runs_code_on_stack,
                          .has_unwind_entry = needs_unwind_entry(info.global),
                          .locals = keep_locals(function, kept),
                          .labels = kept.copy<BlockLabel>(info.labels),
-                         .forbidden_calls = kept.copy<ForbiddenCall>(info.forbidden_calls),
-                         .frame_bytes = info.frame_bytes,
-                         .frame_limit = info.policy->frame_limit};
-  if (info.marks->entry_count)
+                         .forbidden_calls = kept.copy<ForbiddenCall>(info.notes().forbidden_calls),
+                         .frame_bytes = function.frame_bytes,
+                         .frame_limit = info.policy.frame_limit};
+  if (info.notes().marks->entry_count)
     for (const BlockId id : function.order)
       result.most_frequency = std::max(result.most_frequency, function.blocks[id].frequency);
   if (result.has_unwind_entry) result.unwind_summary = info.target.emit->unwinding().summarise(function, kept);

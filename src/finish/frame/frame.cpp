@@ -5,7 +5,6 @@
 #include "finish/frame/frame_hooks.h"
 #include "finish/frame/shrink_wrap.h"
 #include "finish/frame/unwind.h"
-#include "machine/policy.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -40,14 +39,15 @@ class FrameBuilder {
     if (info_.global.attrs->naked) {
       if (frame_.locals_size != 0) unsupported("a naked function cannot have a frame");
     } else {
-      frame_.saved = info_.saves_all_registers ? info_.callee_saved : function_.written & info_.callee_saved;
+      frame_.saved = info_.frame().saves_all_registers ? info_.registers().callee_saved
+                                                       : function_.written & info_.registers().callee_saved;
     }
     hooks_.plan(info_, frame_);
-    info_.frame_bytes = frame_.size + (info_.stack_align != 0 ? frame_.pushed : 0);
+    function_.frame_bytes = frame_.size + (info_.frame().stack_align != 0 ? frame_.pushed : 0);
     const Vec<BlockId> prologues = may_shrink_wrap() ? shrink_wrap(function_) : Vec<BlockId>(info_.arena);
     resolve_references();
     if (info_.global.attrs->naked) return;
-    if (info_.base_pointer != Reg::None) repair_pointers();
+    if (info_.registers().base_pointer != Reg::None) repair_pointers();
     if (prologues.empty()) add_prologue(function_.order[0]);
     for (const BlockId id : prologues) add_prologue(id);
     if (!prologues.empty()) record_steps_out();
@@ -63,10 +63,11 @@ class FrameBuilder {
 
   // Probes use registers that are sure to be free only at the entry.
   bool may_shrink_wrap() const {
-    const bool has_frame = frame_.saved != 0 || info_.has_calls || info_.has_frame_pointer;
-    const bool probes = info_.policy->probe_stack && frame_.size + info_.stack_align >= info_.policy->probe_interval;
-    return has_frame && function_.order.size() > 2 && info_.optimise && !info_.min_size && !info_.frame_is_observed &&
-           !info_.calls_returns_twice && !info_.global.attrs->naked && !probes;
+    const bool has_frame = frame_.saved != 0 || info_.frame().has_calls || info_.frame().has_frame_pointer;
+    const bool probes =
+        info_.policy.probe_stack && frame_.size + info_.frame().stack_align >= info_.policy.probe_interval;
+    return has_frame && function_.order.size() > 2 && info_.optimise && !info_.min_size && !info_.frame().is_observed &&
+           !info_.frame().calls_returns_twice && !info_.global.attrs->naked && !probes;
   }
 
   void record_steps_out() {
@@ -133,7 +134,7 @@ class FrameBuilder {
       const FrameSlot& slot = info_.slots[id];
       if (slot.kind == FrameSlot::Kind::Outgoing) frame_.outgoing_align = std::max(frame_.outgoing_align, slot.align);
       const bool is_placed = slot.kind == FrameSlot::Kind::Incoming || slot.kind == FrameSlot::Kind::Outgoing;
-      if (!is_placed && counts_[id] != 0 && id != info_.stack_guard) order.push_back(id);
+      if (!is_placed && counts_[id] != 0 && id != info_.frame().stack_guard) order.push_back(id);
     }
     if (info_.optimise) {
       std::ranges::sort(order, [&](SlotId a, SlotId b) {
@@ -143,14 +144,14 @@ class FrameBuilder {
       });
     }
     if (hooks_.addresses_downwards(info_)) std::ranges::reverse(order);
-    if (info_.stack_guard) {
+    if (info_.frame().stack_guard) {
       // An overflow must run into the guard, and past no spilled value or scalar on its way.
       Vec<SlotId> parted(info_.arena);
       for (const Exposure wanted : {Exposure::Spill, Exposure::Scalar, Exposure::SmallArray, Exposure::LargeArray})
         for (const SlotId id : order)
           if (exposure_of(info_.slots[id]) == wanted) parted.push_back(id);
       order = parted;
-      order.push_back(info_.stack_guard);
+      order.push_back(info_.frame().stack_guard);
     }
     return order;
   }
@@ -164,7 +165,7 @@ class FrameBuilder {
       FrameSlot& slot = info_.slots[id];
       frame_.locals_align = std::max(frame_.locals_align, slot.align);
       u64 offset = align_up(gap, slot.align);
-      if (offset + slot.size <= gap_end && !info_.stack_guard) {
+      if (offset + slot.size <= gap_end && !info_.frame().stack_guard) {
         gap = offset + slot.size;
       } else {
         offset = align_up(end, slot.align);

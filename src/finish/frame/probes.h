@@ -3,7 +3,6 @@
 #pragma once
 
 #include "machine/function_info.h"
-#include "machine/policy.h"
 
 namespace tessera {
 
@@ -18,7 +17,7 @@ class StackDescent {
     bool may_leave_the_rest;  // what remains after the whole steps, since a call will touch the bottom
   };
 
-  explicit StackDescent(const FunctionInfo& info) : policy_(*info.policy), stack_align_(info.stack_align) {}
+  explicit StackDescent(const FunctionInfo& info) : policy_(info.policy), stack_align_(info.frame().stack_align) {}
   ~StackDescent() = default;
 
   void descend(u64 bytes) { policy_.probe_stack ? descend_with_probes(bytes) : step_down(bytes); }

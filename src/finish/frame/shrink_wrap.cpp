@@ -61,19 +61,20 @@ class ShrinkWrapper {
     Inst restore;
   };
 
-  bool is_callee_saved(Reg reg) const { return (target_[reg].units & info_.callee_saved) != 0; }
+  bool is_callee_saved(Reg reg) const { return (target_[reg].units & info_.registers().callee_saved) != 0; }
   RegClassId address_class() const { return target_.class_of(target_.pointer, info_.features); }
 
   bool needs_frame(const Inst& inst) const {
     if (inst.opcode == kInlineAsm) return true;
     const InstInfo& described = target_[inst];
-    if ((inst.site != 0 && !described.is(InstInfo::kLeaves)) || (described.clobbers & info_.callee_saved) != 0)
+    if ((inst.site != 0 && !described.is(InstInfo::kLeaves)) ||
+        (described.clobbers & info_.registers().callee_saved) != 0)
       return true;
     for (u32 i = 0; i < inst.count; ++i) {
       const Operand& operand = inst[i];
       if (operand.kind == Operand::Kind::Slot) return true;
       if (operand.kind != Operand::Kind::Physical) continue;
-      if ((target_[operand.reg].units & info_.reserved) != 0) return true;
+      if ((target_[operand.reg].units & info_.registers().reserved) != 0) return true;
       const bool may_be_renamed = i < described.operands.size() && described.operands[i].fixed == Reg::None &&
                                   described.operands[i].reg_class == address_class();
       if (is_callee_saved(operand.reg) && !may_be_renamed) return true;
@@ -199,7 +200,7 @@ class ShrinkWrapper {
     mentioned_ = 0;
     for (const BlockId id : region_) survey(id, false);
     for (const BlockId id : returns_) survey(id, true);
-    UnitMask taken = mentioned_ | info_.callee_saved | info_.reserved;
+    UnitMask taken = mentioned_ | info_.registers().callee_saved | info_.registers().reserved;
     const std::span<const Reg> registers = target_[address_class()].registers;
     for (Renaming& renaming : renamings_) {
       if (is_mirror(renaming)) {

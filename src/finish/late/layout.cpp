@@ -86,7 +86,7 @@ BlockEnd::BlockEnd(const MachineFunction& function, BlockId id) {
 
 void lay_out_blocks(MachineFunction& function) {
   if (function.order.size() == 1) return;
-  const u32 asked = function.info.loop_align;
+  const u32 asked = function.info.notes().loop_align;
   if (function.info.optimise) {
     thread_jumps(function);
     order_blocks(function);

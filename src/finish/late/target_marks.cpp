@@ -1,6 +1,5 @@
 #include "finish/late/target_marks.h"
 
-#include "machine/policy.h"
 #include "machine/target.h"
 
 namespace tessera {
@@ -20,7 +19,7 @@ std::span<const MachineEdge> indirect_edges(const FunctionInfo& info, const Mach
 
 void mark_indirect_targets(MachineFunction& function, Opcode for_calls, Opcode for_jumps, bool has_untracked_calls) {
   const FunctionInfo& info = function.info;
-  if (!info.policy->marks_targets) return;
+  if (!info.policy.marks_targets) return;
   const bool is_called_indirectly = !info.global.attrs->no_cf_check || !has_untracked_calls;
   const std::span<bool> is_target = info.arena.array<bool>(function.blocks.size());
   for (const BlockId id : function.order)

@@ -34,7 +34,7 @@ i64 ExceptionTableBuilder::filter_for(std::span<const SymbolId> types) {
   if (types.empty() && !filters_.empty()) return -i64{has_word_filters_ ? filters_.size() : filter_bytes_};
   const i64 start = has_word_filters_ ? filters_.size() : filter_bytes_;
   for (const SymbolId type : types) {
-    filters_.push_back(info_.type_number(type));
+    filters_.push_back(info_.caught_types.number(type));
     filter_bytes_ += leb_bytes(filters_.back());
   }
   filters_.push_back(0);
@@ -48,7 +48,7 @@ u32 ExceptionTableBuilder::action_for(const LandingPad& pad) {
   std::string records;
   object::ByteWriter out(records, false);
   for (const LandingPad::Clause& clause : pad.clauses) {
-    out.signed_leb(clause.is_filter ? filter_for(clause.types) : info_.type_number(clause.types[0]));
+    out.signed_leb(clause.is_filter ? filter_for(clause.types) : info_.caught_types.number(clause.types[0]));
     out.byte(1);
   }
   if (pad.is_cleanup) records.append(2, '\0');
@@ -69,7 +69,7 @@ ExceptionTable ExceptionTableBuilder::finish(Label end, Arena& kept) const {
   return {kept.copy<ExceptionTable::Region>(regions_),
           end,
           kept.copy(object::as_bytes(actions_)),
-          kept.copy<SymbolId>(info_.caught_types),
+          kept.copy<SymbolId>(info_.caught_types.in_order()),
           kept.copy<u32>(filters_),
           has_word_filters_};
 }

@@ -4,7 +4,6 @@
 
 #include "lower/build/legalise.h"
 #include "lower/hooks.h"
-#include "machine/policy.h"
 
 namespace tessera {
 namespace {
@@ -81,7 +80,7 @@ NodeId lower_address(Lowering& lowering, SymbolRef symbol) {
 NodeId lower_callee(Lowering& lowering, SymbolId symbol) {
   const FunctionInfo& info = lowering.info;
   const AddressHooks& hooks = lowering.target.lowering->addresses;
-  bool binds_early = info.policy->library_through_got, near = false;
+  bool binds_early = info.policy.library_through_got, near = false;
   if (info.module.is_global(symbol)) {
     const Global& global = info.module[symbol];
     if (global.tls != TlsModel::None) return lower_address(lowering, {symbol});

@@ -25,7 +25,7 @@ void append_call(Lowering& lowering, NodeId callee, std::span<const Parcel> argu
   size_t count = 0;
   for (const Parcel& parcel : results)
     if (parcel.reg != Reg::None) defs[count++] = parcel.reg;
-  lowering.info.has_calls = true;
+  lowering.calling.frame.has_calls = true;
   const NodeId call = append_site(lowering, Op::Call, callee, arguments, {{}, {defs, count}, clobbers});
   i64 number = 0;
   for (Parcel& parcel : results)

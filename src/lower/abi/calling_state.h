@@ -6,6 +6,19 @@
 namespace tessera {
 
 struct CallingState {
+  explicit CallingState(const FunctionInfo& info, bool pads_slots = false)
+      : frame{.is_observed = info.policy.frame_at_entry},
+        registers{.reserved = info.policy.reserved},
+        forbidden_calls(info.arena),
+        aligns_by_hand(pads_slots) {}
+
+  // For the later stages: see machine/decisions.h.
+  FrameNeeds frame;
+  RegisterRoles registers;
+  Vec<ForbiddenCall> forbidden_calls;
+  bool runs_code_on_stack = false;
+
+  const bool aligns_by_hand;  // see `lower`
   const Convention* convention = nullptr;
   // Each is one slot, made when first needed, which stands for the whole area.
   SlotId incoming;

@@ -5,14 +5,13 @@
 
 #include "lower/abi/addresses.h"
 #include "lower/abi/call_lowering.h"
-#include "machine/policy.h"
 #include "support/error.h"
 
 namespace tessera {
 namespace {
 
-void note_forbidden_call(FunctionInfo& info, SymbolId callee, const CallNotes& notes) {
-  info.forbidden_calls.push_back({callee, notes.position, notes.sources.empty() ? 0 : notes.sources[0]});
+void note_forbidden_call(CallingState& state, SymbolId callee, const CallNotes& notes) {
+  state.forbidden_calls.push_back({callee, notes.position, notes.sources.empty() ? 0 : notes.sources[0]});
 }
 
 // A function with nocf_check has no mark for an indirect call to land on.
@@ -70,7 +69,7 @@ void CallLowering::store(const Parcel& parcel, NodeId (*address)(Lowering&, i32)
 
 inline void CallLowering::store_outgoing() {
   FunctionInfo& info = lowering_.info;
-  info.outgoing_bytes = std::max<u64>(info.outgoing_bytes, placer_.stack_bytes);
+  state_.frame.outgoing_bytes = std::max<u64>(state_.frame.outgoing_bytes, placer_.stack_bytes);
   outgoing_address(lowering_, 0);
   u32& align = info.slots[state_.outgoing].align;
   align = std::max(align, placer_.stack_align);
@@ -119,7 +118,7 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
     tail_call(callee);
     return {.is_tail_call = true};
   }
-  if (call_.returns_twice) lowering_.info.calls_returns_twice = true;
+  if (call_.returns_twice) state_.frame.calls_returns_twice = true;
   if (placer_.stack_bytes != 0) store_outgoing();
   if (result_.parcels.size() == 1) read_without_extension(convention_, result_.parcels[0], result_type_, call_.result);
   const u32 site = lowering_.info.sites.size();
@@ -144,9 +143,9 @@ LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
   }
   if (call.info.notes != nullptr && !call.info.notes->trap_function.empty())
     return {call_library(lowering, call.info.notes->trap_function, kVoid, call.args)};
-  if (call.info.notes != nullptr && call.direct) note_forbidden_call(lowering.info, call.direct, *call.info.notes);
+  if (call.info.notes != nullptr && call.direct) note_forbidden_call(lowering.calling, call.direct, *call.info.notes);
   NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
-  if (call.info.no_cf_check && lowering.info.policy->marks_targets && lowering[callee].op != Op::Address)
+  if (call.info.no_cf_check && lowering.info.policy.marks_targets && lowering[callee].op != Op::Address)
     callee = untracked(lowering, call, callee);
   return CallLowering(lowering, call.info, signature.members[0], signature.variadic)
       .lower(callee, call.args, signature.variadic, call.in_tail_position, call.invoke);

@@ -21,9 +21,9 @@ struct RegisterRule {
 };
 
 // Gives one argument its parcels, and those their places. `value` is none for a parameter.
-using Place = void(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs);
+using PlaceArgument = void(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs);
 // Each parcel takes the first free register of its rule, or else a naturally aligned place on the stack.
-Place place_in_order;
+PlaceArgument place_in_order;
 
 // The same for a byval argument, from its address.
 using PlaceByval = void(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs);
@@ -66,7 +66,7 @@ struct Convention {
   std::span<const RegisterRule> arguments;
   std::span<const RegisterRule> results;
   Cutting cutting = {};
-  Place* place = place_in_order;
+  PlaceArgument* place = place_in_order;
   PlaceByval* place_byval = place_bytes_on_stack;
   const VariadicList* list = nullptr;
   const ResultStack* result_stack = nullptr;

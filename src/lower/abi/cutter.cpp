@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/abi/calling_state.h"
 #include "lower/build/legalise.h"
 #include "support/error.h"
 
@@ -206,7 +207,7 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Parcel>& out) {
     if (cutting_.floats == Carriage::Words) {
       cut_bits(legal, part, out);
     } else if (legal.total_bits() >= cutting_.vector_bits) {
-      lowering_.info.passes_vector_pairs |= legal.total_bits() > cutting_.vector_bits;
+      lowering_.calling.registers.passes_vector_pairs |= legal.total_bits() > cutting_.vector_bits;
       put({.type = legal, .kind = kVectorParcel, .value = part, .is_short_vector = is_short}, out);
     } else {
       const Type half = Type::floating(legal.total_bits());

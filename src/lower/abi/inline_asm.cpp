@@ -120,8 +120,8 @@ class AsmLowering {
     for (u32 i = 0; i < constraints_.size(); ++i) pass(constraints_[i], operands_[i]);
     add_clobbers();
     FunctionInfo& info = lowering_.info;
-    info.frame_is_observed = true;
-    info.has_calls = info.has_calls || call_.assembly.align_stack;
+    lowering_.calling.frame.is_observed = true;
+    if (call_.assembly.align_stack) lowering_.calling.frame.has_calls = true;
     const AsmStatement statement{.text = lowering_.arena.copy(text_),
                                  .intel_dialect = call_.assembly.intel_dialect,
                                  .has_labels = has_labels,

@@ -1,7 +1,6 @@
 // Calls that lowering itself makes, to the C library and to the runtime library.
 #include "lower/abi/addresses.h"
 #include "lower/abi/call_lowering.h"
-#include "machine/policy.h"
 
 namespace tessera {
 
@@ -24,7 +23,7 @@ NodeId call_by_convention(Lowering& lowering, std::string_view name, CallingConv
                           bool is_signed) {
   const std::span<ParamAttrs> params = lowering.arena.array<ParamAttrs>(args.size());
   const unsigned word = lowering.target.pointer.bits();
-  i64 in_registers = lowering.info.policy->library_register_words;
+  i64 in_registers = lowering.info.policy.library_register_words;
   for (size_t i = 0; i < args.size(); ++i) {
     const Type type = lowering.type_of(args[i]);
     params[i].sign_ext = is_signed;

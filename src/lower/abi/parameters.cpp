@@ -2,7 +2,6 @@
 // register.
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
-#include "machine/policy.h"
 
 namespace tessera {
 namespace {
@@ -40,12 +39,12 @@ void read_parameter_parcels(Lowering& lowering, ArgumentPlacer& placer, bool var
     parcel.value = lowering.append(Op::Argument, parcel.type, {}, index_of(parcel.reg));
   if (variadic) state.forwarded = unnamed_registers(lowering, *state.convention, placer.taken);
   state.incoming_bytes = placer.stack_bytes;
-  lowering.info.popped_bytes = placer.popped_bytes();
+  lowering.calling.frame.popped_bytes = placer.popped_bytes();
   state.parameters = placer.parcels;
   if (placer.stack_bytes == 0 && placer.extras.empty()) return;
   for (const Parcel& parcel : placer.extras) store_at_home(lowering, parcel.value, static_cast<i32>(parcel.offset));
   // A caller that leaves the stack unaligned leaves its arguments so too.
-  const bool aligned = !lowering.info.policy->force_realignment;
+  const bool aligned = !lowering.info.policy.force_realignment;
   for (Parcel& parcel : placer.parcels) {
     if (parcel.reg != Reg::None) continue;
     if (parcel.is_byval) {
@@ -94,9 +93,9 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
     if (function.param_attrs[i].sret) state.result_address = values[i];
   }
 
-  info.callee_saved = convention.callee_saved & ~result.taken;
+  state.registers.callee_saved = convention.callee_saved & ~result.taken;
   if (state.result_address && convention.returned_address != Reg::None)
-    info.callee_saved &= ~lowering.target[convention.returned_address].units;
+    state.registers.callee_saved &= ~lowering.target[convention.returned_address].units;
   if (variadic) convention.list->save_registers(lowering, placer);
   const FunctionAttrs& attrs = *function.attrs;
   if (attrs.stack_protector && (has_allocas || attrs.always_protected) && !attrs.naked) store_stack_guard(lowering);

@@ -7,7 +7,6 @@
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
 #include "lower/hooks.h"
-#include "machine/policy.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -35,7 +34,7 @@ Access volatile_word(const Lowering& lowering) {
 // Moves the stack pointer down a page at a time. Each probe only reads, since the last may touch live data.
 void descend_with_probes(Lowering& lowering, NodeId top, NodeId bottom) {
   const Type word = lowering.target.pointer;
-  const i64 interval = lowering.info.policy->probe_interval;
+  const i64 interval = lowering.info.policy.probe_interval;
   const auto step_to = [&](NodeId address) {
     set_stack_pointer(lowering, address);
     lowering.load(word, address, volatile_word(lowering));
@@ -58,7 +57,7 @@ void descend_with_probes(Lowering& lowering, NodeId top, NodeId bottom) {
 
 NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
   const LoweringHooks& hooks = *lowering.target.lowering;
-  const Policy& policy = *lowering.info.policy;
+  const Policy& policy = lowering.info.policy;
   const i64 granule = hooks.facts.stack_align;
   const i64 slack = std::max(align, granule) - granule;
   const NodeId bytes = lowering.binary(Op::And, lowering.offset(size, slack + granule - 1), -granule);
@@ -79,7 +78,7 @@ NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
 
 NodeId Lowering::temporary(u64 size, u32 align) {
   const u32 kept = target.lowering->facts.stack_align;
-  if (align <= kept || !info.aligns_by_hand) return slot_address(info.slots.add({.align = align, .size = size}));
+  if (align <= kept || !calling.aligns_by_hand) return slot_address(info.slots.add({.align = align, .size = size}));
   const NodeId room = slot_address(info.slots.add({.align = kept, .size = size + align - kept}));
   return binary(Op::And, offset(room, align - kept), -i64{align});
 }
@@ -93,14 +92,14 @@ NodeId outgoing_address(Lowering& lowering, i32 offset) {
 }
 
 void store_at_home(Lowering& lowering, NodeId value, i32 offset) {
-  lowering.info.home_bytes = std::max<u32>(lowering.info.home_bytes, -offset);
+  lowering.calling.frame.home_bytes = std::max<u32>(lowering.calling.frame.home_bytes, -offset);
   lowering.store(value, incoming_address(lowering, offset), Access::aligned(lowering.target.pointer.store_bytes()));
 }
 
 NodeId stack_pointer(Lowering& lowering) { return current_address(lowering, outgoing_address(lowering, 0)); }
 
 void set_stack_pointer(Lowering& lowering, NodeId address) {
-  lowering.info.has_dynamic_stack = true;
+  lowering.calling.frame.has_dynamic_stack = true;
   lowering.make(lowering.target.lowering->facts.set_stack_pointer, kVoid, {address});
 }
 
@@ -122,12 +121,12 @@ NodeId lower_alloca(Lowering& lowering, const AllocaInfo& alloca, NodeId count, 
 }
 
 void LoweringHooks::call_stack_probe(Lowering& lowering, NodeId /*bytes*/) const {
-  unsupported("stack probes through '{}' are not supported", lowering.info.policy->probe_function);
+  unsupported("stack probes through '{}' are not supported", lowering.info.policy.probe_function);
 }
 
 void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<NodeId> parts) {
   if (lowering.info.options.for_jit) unsupported("llvm.init.trampoline is not supported in the JIT");
-  lowering.info.runs_code_on_stack = true;
+  lowering.calling.runs_code_on_stack = true;
   i64 offset = 0;
   for (const NodeId part : parts) {
     lowering.store(part, lowering.offset(address, offset), {});
@@ -137,27 +136,28 @@ void write_trampoline(Lowering& lowering, NodeId address, std::initializer_list<
 
 void settle_frame(Lowering& lowering) {
   FunctionInfo& info = lowering.info;
-  const CallingState& state = lowering.calling;
+  CallingState& state = lowering.calling;
+  FrameNeeds& frame = state.frame;
   const LoweringHooks::Facts& facts = info.target.lowering->facts;
   if (info.global.attrs->naked) return;
 
   const u32 outgoing_align = std::max(facts.stack_align, state.outgoing ? info.slots[state.outgoing].align : 1);
   if (state.above_outgoing) {
-    info.outgoing_bytes = align_up(info.outgoing_bytes, outgoing_align);
-    info.slots[state.above_outgoing].offset = static_cast<i64>(info.outgoing_bytes);
+    frame.outgoing_bytes = align_up(frame.outgoing_bytes, outgoing_align);
+    info.slots[state.above_outgoing].offset = static_cast<i64>(frame.outgoing_bytes);
   }
   u32 align = std::max(facts.stack_align, info.global.attrs->stack_align);
   for (const FrameSlot& slot : info.slots) align = std::max(align, slot.align);
-  if (align > facts.stack_align || info.policy->force_realignment || info.global.attrs->stack_align != 0)
-    info.stack_align = align;
+  if (align > facts.stack_align || info.policy.force_realignment || info.global.attrs->stack_align != 0)
+    frame.stack_align = align;
 
-  const FramePointer wanted = info.policy->frame_pointer;
-  info.has_frame_pointer = state.needs_frame_pointer || info.has_dynamic_stack || info.stack_align != 0 ||
-                           wanted == FramePointer::All || (wanted == FramePointer::NonLeaf && info.has_calls);
-  if (info.has_frame_pointer || wanted != FramePointer::None) {
-    const UnitMask units = info.target[info.policy->frame_register].units;
+  const FramePointer wanted = info.policy.frame_pointer;
+  frame.has_frame_pointer = state.needs_frame_pointer || frame.has_dynamic_stack || frame.stack_align != 0 ||
+                            wanted == FramePointer::All || (wanted == FramePointer::NonLeaf && frame.has_calls);
+  if (frame.has_frame_pointer || wanted != FramePointer::None) {
+    const UnitMask units = info.target[info.policy.frame_register].units;
     if ((state.named_by_assembly & units) != 0) unsupported("inline assembly claims the frame pointer's register");
-    info.reserved |= units;
+    state.registers.reserved |= units;
   }
 }
 
@@ -165,16 +165,17 @@ void settle_frame(Lowering& lowering) {
 NodeId call_set_jump(Lowering& lowering, Op routine, NodeId buffer, Reg for_buffer, Reg for_result) {
   const Convention& standard = plain_convention(lowering);
   FunctionInfo& info = lowering.info;
-  if (info.policy->marks_targets || info.policy->has_shadow_stack)
+  if (info.policy.marks_targets || info.policy.has_shadow_stack)
     unsupported("__builtin_setjmp is not supported where control flow is protected");
   const Parcel argument{.type = info.target.pointer, .reg = for_buffer, .value = buffer};
   Parcel result{.type = kI32, .reg = for_result};
-  const UnitMask kept = info.target[info.policy->frame_register].units;
+  const UnitMask kept = info.target[info.policy.frame_register].units;
   append_call(lowering, lowering.make(routine, info.target.pointer, {}), {&argument, 1}, {&result, 1},
               (standard.clobbered | standard.callee_saved) & ~kept);
   info.sites.back().restores_base_pointer = true;
-  lowering.calling.needs_frame_pointer = info.frame_is_observed = info.calls_returns_twice = info.saves_all_registers =
-      true;
+  lowering.calling.needs_frame_pointer = true;
+  FrameNeeds& frame = lowering.calling.frame;
+  frame.is_observed = frame.calls_returns_twice = frame.saves_all_registers = true;
   return result.value;
 }
 
@@ -188,7 +189,7 @@ i64 frame_depth(const Lowering& lowering, const IntrinsicCall& call) {
 NodeId frame_record(Lowering& lowering, Op own_record, i64 depth) {
   const Type word = lowering.target.pointer;
   lowering.calling.needs_frame_pointer = true;
-  lowering.info.frame_is_observed = true;
+  lowering.calling.frame.is_observed = true;
   NodeId record = lowering.make(own_record, word, {});
   for (; depth > 0; --depth) record = lowering.load(word, record, Access::aligned(word.store_bytes()));
   return record;
@@ -233,7 +234,7 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
     return lowering.resize(Op::ZExt, call.type, lowering.binary(Op::Sub, start, stack_pointer(lowering)));
   }
   if (name == "llvm.eh.unwind.init") {
-    lowering.info.saves_all_registers = true;
+    lowering.calling.frame.saves_all_registers = true;
     return NodeId();
   }
   if (is_named(name, "llvm.stackguard")) return load_stack_guard(lowering);

@@ -3,7 +3,6 @@
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
 #include "lower/hooks.h"
-#include "machine/policy.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -27,7 +26,7 @@ NodeId AddressHooks::load_from_thread(Lowering& lowering, std::string_view reg, 
 NodeId load_stack_guard(Lowering& lowering) {
   const FunctionInfo& info = lowering.info;
   const AddressHooks& hooks = lowering.target.lowering->addresses;
-  const GuardPlace& guard = info.policy->guard;
+  const GuardPlace& guard = info.policy.guard;
   if (info.options.system.has(System::kGuardOfItsOwn)) unsupported("this system's stack protector is not supported");
   if (!guard.in_thread) {
     const NodeId variable = lower_address(lowering, {library_symbol(lowering, guard.symbol)});
@@ -44,15 +43,16 @@ NodeId load_stack_guard(Lowering& lowering) {
 
 void store_stack_guard(Lowering& lowering) {
   const u32 bytes = lowering.target.pointer.store_bytes();
-  lowering.info.stack_guard = lowering.info.slots.add({.align = bytes, .size = bytes});
-  lowering.store(load_stack_guard(lowering), lowering.slot_address(lowering.info.stack_guard), guard_access(lowering));
+  lowering.calling.frame.stack_guard = lowering.info.slots.add({.align = bytes, .size = bytes});
+  lowering.store(load_stack_guard(lowering), lowering.slot_address(lowering.calling.frame.stack_guard),
+                 guard_access(lowering));
 }
 
 void check_stack_guard(Lowering& lowering) {
-  if (!lowering.info.stack_guard) return;
+  if (!lowering.calling.frame.stack_guard) return;
   const NodeId expected = load_stack_guard(lowering);
-  const NodeId found =
-      lowering.load(lowering.target.pointer, lowering.slot_address(lowering.info.stack_guard), guard_access(lowering));
+  const NodeId found = lowering.load(lowering.target.pointer, lowering.slot_address(lowering.calling.frame.stack_guard),
+                                     guard_access(lowering));
   const BlockId smashed = lowering.new_block();
   const BlockId intact = lowering.new_block();
   lowering.branch(lowering.compare(Op::Ne, expected, found), {smashed}, {intact}, kSmashedWeight);

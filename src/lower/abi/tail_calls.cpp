@@ -2,14 +2,14 @@
 #include <algorithm>
 
 #include "lower/abi/call_lowering.h"
-#include "machine/policy.h"
 
 namespace tessera {
 
 // An epilogue restores a callee-saved register, so only what came in one can be passed on in it.
 bool CallLowering::keeps_saved_registers() const {
   return std::ranges::all_of(placer_.parcels, [&](const Parcel& parcel) {
-    if (parcel.reg == Reg::None || (lowering_.target[parcel.reg].units & lowering_.info.callee_saved) == 0) return true;
+    if (parcel.reg == Reg::None || (lowering_.target[parcel.reg].units & state_.registers.callee_saved) == 0)
+      return true;
     const Node& node = lowering_[parcel.value];
     return node.op == Op::Argument && node.imm == index_of(parcel.reg);
   });
@@ -18,9 +18,9 @@ bool CallLowering::keeps_saved_registers() const {
 bool CallLowering::fits_callers_frame() const {
   return state_.convention->makes_tail_calls && placer_.stack_bytes <= state_.incoming_bytes &&
          std::ranges::none_of(placer_.parcels, &Parcel::is_reference) &&
-         placer_.popped_bytes() == lowering_.info.popped_bytes &&
+         placer_.popped_bytes() == state_.frame.popped_bytes &&
          (!is_indirect_ || convention_.jump_registers == 0 || (convention_.jump_registers & ~placer_.taken) != 0) &&
-         (clobbers() & ~convention_.half_kept & lowering_.info.callee_saved) == 0 && keeps_saved_registers();
+         (clobbers() & ~convention_.half_kept & state_.registers.callee_saved) == 0 && keeps_saved_registers();
 }
 
 // Whether the callee leaves everything as the caller's caller expects it.
@@ -37,9 +37,9 @@ bool CallLowering::returns_for_caller() const {
 
 bool CallLowering::may_be_tail_call() const {
   const FunctionInfo& info = lowering_.info;
-  return info.optimise && info.policy->tail_calls && !info.calls_returns_twice && !call_.returns_twice &&
+  return info.optimise && info.policy.tail_calls && !state_.frame.calls_returns_twice && !call_.returns_twice &&
          byvals_.empty() && placer_.stack_align <= lowering_.target.lowering->facts.stack_align &&
-         (placer_.stack_bytes == 0 || !info.policy->force_realignment) && fits_callers_frame() && returns_for_caller();
+         (placer_.stack_bytes == 0 || !info.policy.force_realignment) && fits_callers_frame() && returns_for_caller();
 }
 
 // Whether a tail call passes on a parameter in the place where it came.

@@ -136,6 +136,7 @@ Lowering::Lowering(FunctionInfo& facts, Graph& out, CallingState& calls, vectors
       info(facts),
       module(facts.module),
       target(facts.target),
+      strict_align(facts.policy.strict_align),
       calling(calls),
       vector_caches(caches),
       graph_(out),
@@ -162,7 +163,7 @@ NodeId Lowering::make(Op op, Type type, Nodes args, i64 imm, u8 flags) {
   }
   if (op >= Op::FirstTarget) return simplify(node, true);
 
-  if (info.strict_align && is_unaligned(*this, node)) return split_unaligned(*this, node);
+  if (strict_align && is_unaligned(*this, node)) return split_unaligned(*this, node);
   if (op == Op::Load) {
     if (!node.access().is_simple()) {
       node.flags |= kHasEffect;
@@ -186,9 +187,8 @@ NodeId Lowering::simplify(const Node& node, bool supported) {
     const u32 epoch = memory_epoch_;
     ++combine_depth_;
     NodeId result;
-    if ((node.op == Op::Or || node.op == Op::Add) && !info.strict_align)
-      result = merge_loads(*this, node, NodeId(epoch));
-    const bool is_merged = node.op == Op::Store && !info.strict_align && merge_with_last_store(node);
+    if ((node.op == Op::Or || node.op == Op::Add) && !strict_align) result = merge_loads(*this, node, NodeId(epoch));
+    const bool is_merged = node.op == Op::Store && !strict_align && merge_with_last_store(node);
     if (!result && !is_merged) result = combine_by_rules(*this, node);
     if (!result && epoch == memory_epoch_) result = target.combine(*this, node);
     --combine_depth_;

@@ -79,7 +79,7 @@ NodeId load_member(Lowering& lowering, NodeId loaded, std::span<const i32> mask)
 }
 
 NodeId remember_load(Lowering& lowering, NodeId value, NodeId address, Access access) {
-  if (!lowering.info.optimise || lowering.info.strict_align || access.address_space != 0 ||
+  if (!lowering.info.optimise || lowering.strict_align || access.address_space != 0 ||
       !has_instruction(lowering, Service::InterleavedLoad2))
     return value;
   return with_origin(lowering, value,
@@ -112,7 +112,7 @@ NodeId remember_members(Lowering& lowering, NodeId shuffled, NodeId a, NodeId b,
 
 bool store_members(Lowering& lowering, NodeId value, NodeId address, Access access) {
   const VectorOrigin* origin = origin_of(lowering, value, Kind::Members);
-  if (origin == nullptr || !access.is_simple() || access.address_space != 0 || lowering.info.strict_align) return false;
+  if (origin == nullptr || !access.is_simple() || access.address_space != 0 || lowering.strict_align) return false;
   const unsigned ways = origin->lanes.size();
   const Type member = lowering.type_of(origin->lanes.front()), part = member_part(lowering, member);
   const std::span<NodeId> args = lowering.arena.array(ways + 2, alignment_operand(lowering, access));

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "finish/format/formats.h"
-#include "machine/policy.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
 #include "targets/aarch64/encoder.h"

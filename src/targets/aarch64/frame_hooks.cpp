@@ -9,7 +9,6 @@
 
 #include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
-#include "machine/policy.h"
 #include "support/error.h"
 #include "targets/aarch64/hooks.h"
 #include "targets/aarch64/operands.h"
@@ -35,8 +34,8 @@ class Saves {
   };
 
   Saves(const FunctionInfo& info, const Frame& frame) {
-    u64 rest = frame.saved | (info.base_pointer == Reg::None ? 0 : unit(info.base_pointer));
-    if (info.has_frame_pointer) {
+    u64 rest = frame.saved | (info.registers().base_pointer == Reg::None ? 0 : unit(info.registers().base_pointer));
+    if (info.frame().has_frame_pointer) {
       add(kFramePointer);
       add(kLink);
       rest &= ~(unit(kFramePointer) | unit(kLink));
@@ -96,17 +95,17 @@ class FrameCode final : StackDescent {
       out_.push_back(unwind::saved(function_, group.first, group.offset - depth_));
       if (group.second != Reg::None) out_.push_back(unwind::saved(function_, group.second, group.offset + 8 - depth_));
     }
-    if (info_.has_frame_pointer) {
+    if (info_.frame().has_frame_pointer) {
       add_offset(function_, kFramePointer, sp, 0, out_);
       out_.push_back(unwind::cfa_register(function_, kFramePointer));
     }
-    if (info_.stack_align != 0) realign();
-    descend(info_.stack_align != 0 ? frame_.size : frame_.size - frame_.pushed);
-    if (info_.base_pointer != Reg::None) add_offset(function_, info_.base_pointer, sp, 0, out_);
+    if (info_.frame().stack_align != 0) realign();
+    descend(info_.frame().stack_align != 0 ? frame_.size : frame_.size - frame_.pushed);
+    if (info_.registers().base_pointer != Reg::None) add_offset(function_, info_.registers().base_pointer, sp, 0, out_);
   }
 
   void epilogue() {
-    if (info_.stack_align != 0 || info_.has_dynamic_stack) {
+    if (info_.frame().stack_align != 0 || info_.frame().has_dynamic_stack) {
       add_offset(function_, sp, kFramePointer, 0, out_);
     } else {
       depth_ = static_cast<i64>(frame_.size);
@@ -135,8 +134,8 @@ class FrameCode final : StackDescent {
 
   // A leaf's return address may never be in memory.
   void sign(Opcode opcode) {
-    const ReturnSigning signing = info_.policy->signing;
-    const bool is_saved = info_.has_frame_pointer || (frame_.saved & unit(kLink)) != 0;
+    const ReturnSigning signing = info_.policy.signing;
+    const bool is_saved = info_.frame().has_frame_pointer || (frame_.saved & unit(kLink)) != 0;
     if (signing == ReturnSigning::None || (signing == ReturnSigning::NonLeaf && !is_saved)) return;
     emit(opcode, {});
     out_.push_back(unwind::make(function_, UnwindStep::Kind::ToggleSigning));
@@ -177,18 +176,18 @@ class FrameCode final : StackDescent {
       if (part == 0) continue;
       add_offset(function_, sp, sp, part, out_);
       depth_ -= part;
-      if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, depth_));
+      if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, depth_));
     }
   }
 
   void realign() {
     if (probe_alignment_gap()) add_offset(function_, sp, kFramePointer, 0, out_);
-    align_down(info_.stack_align);
-    if (info_.policy->probe_stack) touch();
+    align_down(info_.frame().stack_align);
+    if (info_.policy.probe_stack) touch();
   }
 
   Limits limits() const override {
-    const u64 interval = info_.policy->probe_interval;
+    const u64 interval = info_.policy.probe_interval;
     return {.least_probed = std::min(kMostUnprobed, interval),
             .step = std::min(interval, kLongestProbeStep),
             .touches_top = false,
@@ -200,9 +199,9 @@ class FrameCode final : StackDescent {
   void descend_in_loop(u64 bytes, u64 step) override {
     add_offset(function_, kScratch, sp, -static_cast<i64>(bytes), out_);
     depth_ += static_cast<i64>(bytes);
-    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, kScratch, depth_));
+    if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa(function_, kScratch, depth_));
     emit(PROBE_LOOP, {number(static_cast<i64>(step))});
-    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, sp));
+    if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa_register(function_, sp));
   }
 
   const MachineFunction& function_;
@@ -213,7 +212,9 @@ class FrameCode final : StackDescent {
   i64 depth_ = 0;  // of the stack pointer, below its value before the call
 };
 
-bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_dynamic_stack && info.stack_align == 0; }
+bool locals_use_frame_pointer(const FunctionInfo& info) {
+  return info.frame().has_dynamic_stack && info.frame().stack_align == 0;
+}
 bool is_sum(const Inst& inst) { return inst.opcode == LEA || inst.opcode == LEA_STACK; }
 
 // A prefetch counts as eight bytes.
@@ -227,8 +228,9 @@ class Hooks final : public FrameHooks {
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
     const Saves saves(info, frame);
-    const u64 align = std::max<u64>(kStackAlign, info.stack_align), locals = align_up(frame.locals_size, align);
-    const bool is_fixed = info.stack_align == 0 && !info.has_dynamic_stack && info.outgoing_bytes == 0;
+    const u64 align = std::max<u64>(kStackAlign, info.frame().stack_align), locals = align_up(frame.locals_size, align);
+    const bool is_fixed =
+        info.frame().stack_align == 0 && !info.frame().has_dynamic_stack && info.frame().outgoing_bytes == 0;
     if (is_fixed && saves.bytes() != 0 &&
         saves.bytes() + locals <= (saves.groups()[0].second == Reg::None ? kMostPushed : kMostPushedByPair)) {
       frame.size = frame.pushed = saves.bytes() + locals;
@@ -236,8 +238,8 @@ class Hooks final : public FrameHooks {
       return;
     }
     frame.pushed = saves.bytes();
-    frame.locals_depth = locals + (info.stack_align != 0 ? 0 : frame.pushed);
-    frame.size = frame.locals_depth + align_up(info.outgoing_bytes, align);
+    frame.locals_depth = locals + (info.frame().stack_align != 0 ? 0 : frame.pushed);
+    frame.size = frame.locals_depth + align_up(info.frame().outgoing_bytes, align);
   }
 
   FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
@@ -246,11 +248,11 @@ class Hooks final : public FrameHooks {
     if (slot.kind != FrameSlot::Kind::Outgoing) {
       const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming;
       if (!is_incoming) offset -= static_cast<i64>(frame.locals_depth);
-      if (is_incoming ? info.has_frame_pointer : locals_use_frame_pointer(info)) {
+      if (is_incoming ? info.frame().has_frame_pointer : locals_use_frame_pointer(info)) {
         base = kFramePointer;
         offset += static_cast<i64>(frame.pushed);
       } else {
-        if (info.base_pointer != Reg::None) base = info.base_pointer;
+        if (info.registers().base_pointer != Reg::None) base = info.registers().base_pointer;
         offset += static_cast<i64>(frame.size);
       }
     }

@@ -2,7 +2,6 @@
 
 #include "finish/late/target_marks.h"
 #include "machine/permutes.h"
-#include "machine/policy.h"
 #include "targets/aarch64/hooks.h"
 #include "targets/aarch64/lowering_hooks.h"
 
@@ -11,7 +10,7 @@ namespace {
 
 // A marked callee may be reached by a jump only through x16 or x17.
 void mark_targets(MachineFunction& function) {
-  if (!function.info.policy->marks_targets) return;
+  if (!function.info.policy.marks_targets) return;
   mark_indirect_targets(function, BTI_CALLS, BTI_JUMPS);
   for (const BlockId id : function.order)
     for (Inst& inst : function.blocks[id].insts)

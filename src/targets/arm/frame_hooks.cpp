@@ -10,7 +10,6 @@
 
 #include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
-#include "machine/policy.h"
 #include "support/error.h"
 #include "targets/arm/hooks.h"
 #include "targets/arm/operands.h"
@@ -31,7 +30,7 @@ struct Saves {
   Saves(const FunctionInfo& info, const Frame& frame)
       : first(static_cast<u16>(frame.saved)),
         doubles((std::bit_width(static_cast<u16>(frame.saved >> index_of(reg::s16))) + 1) / 2) {
-    if (!info.has_frame_pointer) return;
+    if (!info.frame().has_frame_pointer) return;
     second = first & (unit(lr) - (unit(frame_pointer_for(info.features)) << 1));
     first &= ~second;
   }
@@ -42,7 +41,7 @@ struct Saves {
   u32 doubles;
 };
 
-i64 frame_pointer_depth(const FunctionInfo& info) { return info.home_bytes + 2 * kWord; }
+i64 frame_pointer_depth(const FunctionInfo& info) { return info.frame().home_bytes + 2 * kWord; }
 
 // A byte of the offset at a time, from the top. A stack pointer is changed in place.
 void add_offset(const MachineFunction& function, Reg to, Reg base, i64 offset, Vec<Inst>& out) {
@@ -68,35 +67,36 @@ class FrameCode final : StackDescent {
         frame_pointer_(frame_pointer_for(info_.features)) {}
 
   void prologue() {
-    move_stack(-i64{info_.home_bytes});
+    move_stack(-i64{info_.frame().home_bytes});
     push(saves_.first);
-    if (info_.has_frame_pointer) {
+    if (info_.frame().has_frame_pointer) {
       add_offset(function_, frame_pointer_, sp, depth_ - frame_pointer_depth(info_), out_);
       out_.push_back(unwind::cfa(function_, frame_pointer_, frame_pointer_depth(info_)));
     }
     push(saves_.second);
     if (saves_.doubles != 0) emit(VPUSH, {number(saves_.doubles)});
     for (unsigned i = saves_.doubles; i-- > 0;) note_saved(register_after(reg::d8, i), 2 * kWord);
-    if (info_.stack_align != 0) realign();
-    descend(info_.stack_align != 0 ? frame_.size : frame_.size - frame_.pushed);
-    if (!info_.has_frame_pointer && depth_ != 0) out_.push_back(unwind::cfa_offset(function_, depth_));
-    if (info_.base_pointer != Reg::None) add_offset(function_, info_.base_pointer, sp, 0, out_);
+    if (info_.frame().stack_align != 0) realign();
+    descend(info_.frame().stack_align != 0 ? frame_.size : frame_.size - frame_.pushed);
+    if (!info_.frame().has_frame_pointer && depth_ != 0) out_.push_back(unwind::cfa_offset(function_, depth_));
+    if (info_.registers().base_pointer != Reg::None) add_offset(function_, info_.registers().base_pointer, sp, 0, out_);
   }
 
   void epilogue() {
-    if (info_.stack_align != 0 || info_.has_dynamic_stack)
+    if (info_.frame().stack_align != 0 || info_.frame().has_dynamic_stack)
       return_to_saves();
     else
       move_stack(static_cast<i64>(frame_.size - frame_.pushed));
     if (saves_.doubles != 0) emit(VPOP, {number(saves_.doubles)});
     for (const u32 mask : {saves_.second, saves_.first})
       if (mask != 0) emit(POP, {number(mask)});
-    move_stack(info_.home_bytes);
+    move_stack(info_.frame().home_bytes);
   }
 
   void find_base() {
-    find_aligned_top(info_.base_pointer);
-    add_offset(function_, info_.base_pointer, info_.base_pointer, -static_cast<i64>(frame_.size), out_);
+    find_aligned_top(info_.registers().base_pointer);
+    add_offset(function_, info_.registers().base_pointer, info_.registers().base_pointer,
+               -static_cast<i64>(frame_.size), out_);
   }
 
  private:
@@ -129,20 +129,20 @@ class FrameCode final : StackDescent {
 
   // A probe writes, so it must miss the saves.
   void find_aligned_top(Reg to) {
-    const u64 depth = frame_.pushed + (info_.policy->probe_stack ? kWord : 0);
+    const u64 depth = frame_.pushed + (info_.policy.probe_stack ? kWord : 0);
     add_offset(function_, to, frame_pointer_, frame_pointer_depth(info_) - static_cast<i64>(depth), out_);
-    emit(BFC, {def(to), use(to), number(0), number(std::countr_zero(info_.stack_align))});
+    emit(BFC, {def(to), use(to), number(0), number(std::countr_zero(info_.frame().stack_align))});
   }
 
   void realign() {
     if (probe_alignment_gap()) return_to_saves();
     find_aligned_top(lr);
     emit(SET_STACK, {use(lr)});
-    if (info_.policy->probe_stack) touch();
+    if (info_.policy.probe_stack) touch();
   }
 
   Limits limits() const override {
-    const u64 interval = info_.policy->probe_interval;
+    const u64 interval = info_.policy.probe_interval;
     return {.least_probed = std::min(kMostUnprobed, interval),
             .step = std::bit_floor(std::min(interval, kLongestProbeStep)),
             .touches_top = false,
@@ -165,7 +165,9 @@ class FrameCode final : StackDescent {
   i64 depth_ = 0;  // of the stack pointer, below its value before the call
 };
 
-bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_dynamic_stack && info.stack_align == 0; }
+bool locals_use_frame_pointer(const FunctionInfo& info) {
+  return info.frame().has_dynamic_stack && info.frame().stack_align == 0;
+}
 bool is_sum(const Inst& inst) { return inst.opcode == LEA || inst.opcode == LEA_STACK; }
 bool loads_general(const Inst& inst) { return inst[0].is_def() && is_general(inst[0].reg); }
 
@@ -197,7 +199,7 @@ UnitMask units_of(const Inst& inst, bool written) {
 // A general register that the code overwrites before it reads it, if one shows itself soon.
 Reg free_register(const FunctionInfo& info, std::span<const Inst> rest) {
   constexpr size_t kMostSearched = 24;
-  UnitMask needed = info.reserved | ~units(reg::r0, lr);
+  UnitMask needed = info.registers().reserved | ~units(reg::r0, lr);
   for (const Inst& inst : rest.first(std::min(rest.size(), kMostSearched))) {
     needed |= units_of(inst, false);
     const UnitMask clobbered = target()[inst].clobbers | (inst.site != 0 ? info.sites[inst.site - 1].clobbers : 0);
@@ -212,22 +214,24 @@ class Hooks final : public FrameHooks {
   bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
-    frame.saved &= ~info.reserved & ((info.features & feature::fpregs) != 0 ? ~UnitMask{0} : units(reg::r0, lr));
-    if (info.has_frame_pointer) frame.saved |= unit(frame_pointer_for(info.features)) | unit(lr);
-    if (info.base_pointer != Reg::None) frame.saved |= unit(info.base_pointer);
-    if (info.policy->probe_stack && frame.locals_size + info.outgoing_bytes >= info.policy->probe_interval)
+    frame.saved &=
+        ~info.registers().reserved & ((info.features & feature::fpregs) != 0 ? ~UnitMask{0} : units(reg::r0, lr));
+    if (info.frame().has_frame_pointer) frame.saved |= unit(frame_pointer_for(info.features)) | unit(lr);
+    if (info.registers().base_pointer != Reg::None) frame.saved |= unit(info.registers().base_pointer);
+    if (info.policy.probe_stack && frame.locals_size + info.frame().outgoing_bytes >= info.policy.probe_interval)
       frame.saved |= unit(lr);
-    const bool is_bare = frame.locals_size == 0 && info.outgoing_bytes == 0 && info.stack_align == 0;
-    const bool must_align = !is_bare || info.has_calls || info.has_dynamic_stack || info.frame_is_observed;
+    const bool is_bare = frame.locals_size == 0 && info.frame().outgoing_bytes == 0 && info.frame().stack_align == 0;
+    const bool must_align =
+        !is_bare || info.frame().has_calls || info.frame().has_dynamic_stack || info.frame().is_observed;
     // Saving one more register aligns the stack at no cost.
-    const UnitMask spare = units(reg::r4, reg::r11) & ~frame.saved & ~info.reserved;
-    if (is_bare && must_align && (info.home_bytes + Saves(info, frame).bytes()) % kStackAlign != 0)
+    const UnitMask spare = units(reg::r4, reg::r11) & ~frame.saved & ~info.registers().reserved;
+    if (is_bare && must_align && (info.frame().home_bytes + Saves(info, frame).bytes()) % kStackAlign != 0)
       frame.saved |= spare & -spare;
 
-    frame.pushed = info.home_bytes + Saves(info, frame).bytes();
-    const u64 align = must_align ? std::max<u64>(kStackAlign, info.stack_align) : kWord;
-    frame.locals_depth = align_up(frame.locals_size + (info.stack_align != 0 ? 0 : frame.pushed), align);
-    frame.size = frame.locals_depth + align_up(info.outgoing_bytes, align);
+    frame.pushed = info.frame().home_bytes + Saves(info, frame).bytes();
+    const u64 align = must_align ? std::max<u64>(kStackAlign, info.frame().stack_align) : kWord;
+    frame.locals_depth = align_up(frame.locals_size + (info.frame().stack_align != 0 ? 0 : frame.pushed), align);
+    frame.size = frame.locals_depth + align_up(info.frame().outgoing_bytes, align);
   }
 
   FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
@@ -235,10 +239,11 @@ class Hooks final : public FrameHooks {
                is_outgoing = slot.kind == FrameSlot::Kind::Outgoing;
     i64 offset = slot.offset;
     if (!is_incoming && !is_outgoing) offset -= static_cast<i64>(frame.locals_depth);
-    if (is_incoming ? info.has_frame_pointer : !is_outgoing && locals_use_frame_pointer(info))
+    if (is_incoming ? info.frame().has_frame_pointer : !is_outgoing && locals_use_frame_pointer(info))
       return {frame_pointer_for(info.features), offset + frame_pointer_depth(info)};
     if (is_outgoing) return {sp, offset};
-    return {info.base_pointer == Reg::None ? sp : info.base_pointer, offset + static_cast<i64>(frame.size)};
+    return {info.registers().base_pointer == Reg::None ? sp : info.registers().base_pointer,
+            offset + static_cast<i64>(frame.size)};
   }
 
   void resolve(const FrameAddress& address, Operand* operand) const override {

@@ -75,7 +75,7 @@ class Placer {
   // Only a function that may be long needs these, which allow for all that is still to be added.
   void measure_loosely() {
     constexpr i64 kMostBytes = 32 + kMostGrowth;
-    i64 count = function_.info.statements.empty() && function_.info.loop_align == 0 ? 0 : kJumpReach;
+    i64 count = function_.info.statements.empty() && function_.info.notes().loop_align == 0 ? 0 : kJumpReach;
     for (const BlockId id : function_.order) count += function_.blocks[id].insts.size();
     if (count * kMostBytes + kSlack < kConditionalReach) return;
     loose_starts_.resize(function_.blocks.size());

@@ -60,7 +60,7 @@ class StackFollower {
     const u64 popped = is_leaving && inst.opcode == POP ? inst[0].imm : 0;
     if (!counts_from_sp_ && (popped & unit(frame_pointer_for(function_.info.features))) != 0) {
       counts_from_sp_ = true;
-      depth_ = function_.info.home_bytes;
+      depth_ = function_.info.frame().home_bytes;
     }
     if (counts_from_sp_) out_.push_back(unwind::cfa(function_, reg::sp, depth_));
     for (u64 rest = popped & units(reg::r4, reg::lr); rest != 0; rest &= rest - 1)

@@ -7,7 +7,6 @@
 #include "finish/frame/frame_hooks.h"
 #include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
-#include "machine/policy.h"
 #include "machine/print.h"
 #include "support/error.h"
 #include "targets/s390x/abi.h"
@@ -34,15 +33,16 @@ u32 saved_floats(const Frame& frame) { return frame.saved & units(reg::f0, reg::
 i64 size_of(const Frame& frame) { return static_cast<i64>(frame.size); }
 
 bool probes(const FunctionInfo& info, const Frame& frame) {
-  return info.policy->probe_stack && frame.size + info.stack_align >= info.policy->probe_interval;
+  return info.policy.probe_stack && frame.size + info.frame().stack_align >= info.policy.probe_interval;
 }
 
 // The lowest general register that the prologue saves; all above it are saved too. The prologue's scratch is r14.
 Reg first_saved(const FunctionInfo& info, const Frame& frame) {
   UnitMask saved = frame.saved & units(reg::r0, r14);
-  if (info.has_frame_pointer) saved |= unit(r11);
-  if (info.base_pointer != Reg::None) saved |= unit(info.base_pointer);
-  if (info.has_calls || (frame.size != 0 && (info.policy->probe_stack || has_back_chain(info)))) saved |= unit(r14);
+  if (info.frame().has_frame_pointer) saved |= unit(r11);
+  if (info.registers().base_pointer != Reg::None) saved |= unit(info.registers().base_pointer);
+  if (info.frame().has_calls || (frame.size != 0 && (info.policy.probe_stack || has_back_chain(info))))
+    saved |= unit(r14);
   return saved == 0 ? Reg::None : static_cast<Reg>(std::countr_zero(static_cast<u32>(saved)));
 }
 
@@ -92,18 +92,18 @@ class FrameCode final : Code, StackDescent {
       for (unsigned i = index_of(first_); i <= index_of(r15); ++i)
         out_.push_back(unwind::saved(function_, static_cast<Reg>(i), kWord * i - kSaveAreaBytes));
     }
-    if (frame_.size == 0 && !info_.has_frame_pointer) return;
+    if (frame_.size == 0 && !info_.frame().has_frame_pointer) return;
     if (is_realigned()) {
       set_frame_pointer();
       realign();
     } else {
       descend_and_save();
     }
-    if (info_.base_pointer != Reg::None) copy(info_.base_pointer, r15);
+    if (info_.registers().base_pointer != Reg::None) copy(info_.registers().base_pointer, r15);
   }
 
   void epilogue() {
-    const Reg base = is_realigned() || info_.has_dynamic_stack ? r11 : r15;
+    const Reg base = is_realigned() || info_.frame().has_dynamic_stack ? r11 : r15;
     i64 top = is_realigned() ? 0 : size_of(frame_);
     if (!is_long_displacement(top + kSaveAreaBytes)) {
       add(base, top - pushed());
@@ -115,22 +115,23 @@ class FrameCode final : Code, StackDescent {
       add(r15, top);
     else
       emit(LMG, {def(first_), use(base), {}, number(top + kWord * index_of(first_))});
-    if (frame_.size != 0 || info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, r15, kSaveAreaBytes));
+    if (frame_.size != 0 || info_.frame().has_frame_pointer)
+      out_.push_back(unwind::cfa(function_, r15, kSaveAreaBytes));
     for (unsigned i = index_of(first_); i <= index_of(r15); ++i)
       out_.push_back(unwind::restored(function_, static_cast<Reg>(i)));
   }
 
   void repair(const Inst& inst) {
     if (inst.opcode != SET_JUMP) return;
-    load_address(info_.base_pointer, r11, -size_of(frame_));
-    align_down(info_.base_pointer);
+    load_address(info_.registers().base_pointer, r11, -size_of(frame_));
+    align_down(info_.registers().base_pointer);
   }
 
  private:
-  bool is_realigned() const { return info_.stack_align != 0; }
+  bool is_realigned() const { return info_.frame().stack_align != 0; }
   i64 pushed() const { return static_cast<i64>(frame_.pushed); }
 
-  void align_down(Reg reg) { update(NILF64, reg, -i64{info_.stack_align} & 0xffffffff); }
+  void align_down(Reg reg) { update(NILF64, reg, -i64{info_.frame().stack_align} & 0xffffffff); }
   void touch() override { emit(C_i64_m, {use(reg::r0), use(r15), {}, number(0)}); }
 
   void set_frame_pointer() {
@@ -162,13 +163,13 @@ class FrameCode final : Code, StackDescent {
       load_address(r14, r15, size);
       store(ST_i64, r14, r15, 0);
     }
-    if (info_.has_frame_pointer) set_frame_pointer();
+    if (info_.frame().has_frame_pointer) set_frame_pointer();
   }
 
   void realign() {
     if (probes(info_, frame_)) {
       // Touches every page that the frame and its alignment might take, and comes back.
-      descend(size_of(frame_) + info_.stack_align);
+      descend(size_of(frame_) + info_.frame().stack_align);
       copy(r15, r11);
     }
     add(r15, -size_of(frame_));
@@ -180,7 +181,7 @@ class FrameCode final : Code, StackDescent {
   // A frame is made in two descents, so its whole size decides whether they probe.
   Limits limits() const override {
     return {.least_probed = probes(info_, frame_) ? 0 : ~u64{0},
-            .step = info_.policy->probe_interval,
+            .step = info_.policy.probe_interval,
             .touches_top = true,
             .may_leave_the_rest = false};
   }
@@ -234,27 +235,28 @@ class Hooks final : public FrameHooks {
   void plan(const FunctionInfo& info, Frame& frame) const override {
     if (info.global.attrs->find("packed-stack")) unsupported("the attribute \"packed-stack\" is not supported");
     frame.pushed = kWord * std::popcount(saved_floats(frame));
-    const bool needs_save_area = info.has_calls || info.has_dynamic_stack || info.stack_align != 0;
+    const bool needs_save_area =
+        info.frame().has_calls || info.frame().has_dynamic_stack || info.frame().stack_align != 0;
     if (!needs_save_area && frame.locals_size + frame.pushed == 0) return;
     // Inline assembly may call, and so may whoever follows the back chain from a signal handler.
-    const bool is_whole = needs_save_area || info.frame_is_observed || has_back_chain(info);
-    const u64 bottom = is_whole ? kSaveAreaBytes + info.outgoing_bytes : kLeastBottomBytes;
-    const u64 locals_start = align_up(bottom, std::max<u64>(info.stack_align, kWord));
+    const bool is_whole = needs_save_area || info.frame().is_observed || has_back_chain(info);
+    const u64 bottom = is_whole ? kSaveAreaBytes + info.frame().outgoing_bytes : kLeastBottomBytes;
+    const u64 locals_start = align_up(bottom, std::max<u64>(info.frame().stack_align, kWord));
     frame.size = locals_start + align_up(frame.locals_size, kWord) + frame.pushed;
     frame.locals_depth = frame.size - locals_start;
   }
 
   FrameAddress locate(const FunctionInfo& info, const Frame& frame, const FrameSlot& slot) const override {
     i64 offset = slot.offset;
-    Reg base = info.has_dynamic_stack ? r11 : r15;
+    Reg base = info.frame().has_dynamic_stack ? r11 : r15;
     if (slot.kind == FrameSlot::Kind::Outgoing) {
       base = r15;
       offset += kSaveAreaBytes;
     } else if (slot.kind == FrameSlot::Kind::Incoming) {
-      if (info.stack_align != 0) base = r11;
-      offset += kSaveAreaBytes + (info.stack_align != 0 ? 0 : size_of(frame));
+      if (info.frame().stack_align != 0) base = r11;
+      offset += kSaveAreaBytes + (info.frame().stack_align != 0 ? 0 : size_of(frame));
     } else {
-      if (info.base_pointer != Reg::None) base = info.base_pointer;
+      if (info.registers().base_pointer != Reg::None) base = info.registers().base_pointer;
       offset += static_cast<i64>(frame.size - frame.locals_depth);
     }
     return {base, offset};

@@ -46,14 +46,14 @@ NodeId take_argument(Lowering& lowering, NodeId list, const Parcel& parcel) {
 NodeId save_area(Lowering& lowering, const IntrinsicCall& call) {
   const i64 depth = frame_depth(lowering, call);
   if (depth != 0 && !has_back_chain(lowering.info)) unsupported("{} of a caller needs the back chain", call.name);
-  lowering.info.frame_is_observed = true;
+  lowering.calling.frame.is_observed = true;
   NodeId area = incoming_address(lowering, -kSaveAreaBytes);
   for (i64 step = 0; step < depth; ++step) area = lowering.load(kI64, area, kWord);
   return area;
 }
 
 NodeId return_address_place(Lowering& lowering, const IntrinsicCall& call) {
-  lowering.info.has_calls = true;  // so that the prologue saves it
+  lowering.calling.frame.has_calls = true;  // so that the prologue saves it
   return lowering.offset(save_area(lowering, call), kReturnAddress);
 }
 

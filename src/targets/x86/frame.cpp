@@ -8,7 +8,6 @@
 
 #include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
-#include "machine/policy.h"
 #include "support/error.h"
 #include "targets/x86/encoder.h"
 #include "targets/x86/lowering_hooks.h"
@@ -27,13 +26,13 @@ Operand number(i64 value) { return Operand::immediate(value); }
 
 // Masks by register number.
 u32 pushed_registers(const FunctionInfo& info, const Frame& frame) {
-  const UnitMask base = info.base_pointer == Reg::None ? 0 : unit(info.base_pointer);
-  return (frame.saved | base) & (unit(reg::xmm0) - 1) & ~(info.has_frame_pointer ? unit(rbp) : 0);
+  const UnitMask base = info.registers().base_pointer == Reg::None ? 0 : unit(info.registers().base_pointer);
+  return (frame.saved | base) & (unit(reg::xmm0) - 1) & ~(info.frame().has_frame_pointer ? unit(rbp) : 0);
 }
 u32 saved_vectors(const Frame& frame) { return frame.saved & ~(unit(reg::xmm0) - 1); }
 // Windows's convention keeps only the lower halves.
 u64 vector_bytes(const FunctionInfo& info) {
-  return (info.features & feature::avx) != 0 && (info.callee_saved & unit(reg::xmm5)) != 0 ? 32 : 16;
+  return (info.features & feature::avx) != 0 && (info.registers().callee_saved & unit(reg::xmm5)) != 0 ? 32 : 16;
 }
 
 // The depth of the lowest saved register.
@@ -51,7 +50,9 @@ bool has_red_zone(const FunctionInfo& info) {
          info.global.convention != CallingConv::Win64;
 }
 
-bool locals_use_frame_pointer(const FunctionInfo& info) { return info.has_frame_pointer && info.stack_align == 0; }
+bool locals_use_frame_pointer(const FunctionInfo& info) {
+  return info.frame().has_frame_pointer && info.frame().stack_align == 0;
+}
 
 class FrameCode final : StackDescent {
  public:
@@ -67,34 +68,34 @@ class FrameCode final : StackDescent {
   void prologue() {
     depth_ = kWord;
     in_windows_prologue_ = is_windows_;
-    if (info_.has_frame_pointer) push(rbp, true);
-    if (info_.has_frame_pointer && !is_windows_) set_frame_pointer();
+    if (info_.frame().has_frame_pointer) push(rbp, true);
+    if (info_.frame().has_frame_pointer && !is_windows_) set_frame_pointer();
     for (u32 rest = pushed_registers(info_, frame_); rest != 0;) {
       const unsigned highest = std::bit_width(rest) - 1;
-      push(static_cast<Reg>(highest), !info_.has_frame_pointer);
+      push(static_cast<Reg>(highest), !info_.frame().has_frame_pointer);
       rest ^= 1U << highest;
     }
-    if (info_.has_frame_pointer && is_windows_) {
+    if (info_.frame().has_frame_pointer && is_windows_) {
       descend(pointer_depth_ - depth_);
       set_frame_pointer();
       finish_saving();
     }
-    if (info_.stack_align == 0) {
+    if (info_.frame().stack_align == 0) {
       descend(frame_.size - depth_);
     } else {
       descend(std::max(saves_depth(info_, frame_), depth_) - depth_);
       realign();
       descend(frame_.size);
     }
-    if (!info_.has_frame_pointer || !is_windows_) finish_saving();
-    if (info_.base_pointer != Reg::None) emit(word::kMove, {def(info_.base_pointer), use(rsp)});
+    if (!info_.frame().has_frame_pointer || !is_windows_) finish_saving();
+    if (info_.registers().base_pointer != Reg::None) emit(word::kMove, {def(info_.registers().base_pointer), use(rsp)});
   }
 
   void epilogue(const Inst& exit) {
     move_vectors(false);
     const u32 pushed = pushed_registers(info_, frame_);
-    const bool stack_moves = info_.stack_align != 0 || info_.has_dynamic_stack;
-    if (info_.has_frame_pointer && pushed == 0 && !is_windows_) {
+    const bool stack_moves = info_.frame().stack_align != 0 || info_.frame().has_dynamic_stack;
+    if (info_.frame().has_frame_pointer && pushed == 0 && !is_windows_) {
       if (stack_moves || frame_.size != frame_.pushed)
         emit(LEAVE, {});
       else
@@ -114,7 +115,7 @@ class FrameCode final : StackDescent {
       note_depth();
       note_popped(reg);
     }
-    if (!info_.has_frame_pointer) return;
+    if (!info_.frame().has_frame_pointer) return;
     emit(POP, {def(rbp)});
     note(unwind::cfa(function_, rsp, kWord));
     note_popped(rbp);
@@ -123,8 +124,9 @@ class FrameCode final : StackDescent {
   void repair(const Inst& inst) {
     if (inst.opcode == SET_STACK && frame_.outgoing_align > kStackAlign) align_down(rsp, frame_.outgoing_align);
     if (inst.opcode != SET_JUMP) return;
-    load_address(info_.base_pointer, rbp, pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
-    align_down(info_.base_pointer, info_.stack_align);
+    load_address(info_.registers().base_pointer, rbp,
+                 pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
+    align_down(info_.registers().base_pointer, info_.frame().stack_align);
   }
 
  private:
@@ -155,7 +157,7 @@ class FrameCode final : StackDescent {
 
   void finish_saving() {
     move_vectors(true);
-    note_for_windows(UnwindStep::Kind::PrologueEnd, info_.has_frame_pointer ? rbp : rax);
+    note_for_windows(UnwindStep::Kind::PrologueEnd, info_.frame().has_frame_pointer ? rbp : rax);
     in_windows_prologue_ = false;
   }
 
@@ -165,7 +167,7 @@ class FrameCode final : StackDescent {
   }
 
   void note_depth() {
-    if (!info_.has_frame_pointer) note(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
+    if (!info_.frame().has_frame_pointer) note(unwind::cfa_offset(function_, static_cast<i64>(depth_)));
   }
 
   void push(Reg reg, bool moves_cfa) {
@@ -189,19 +191,19 @@ class FrameCode final : StackDescent {
 
   void realign() {
     if (probe_alignment_gap()) load_address(rsp, rbp, pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_)));
-    align_down(rsp, info_.stack_align);
-    if (info_.policy->probe_stack) touch();
+    align_down(rsp, info_.frame().stack_align);
+    if (info_.policy.probe_stack) touch();
   }
 
   Limits limits() const override {
-    const u64 interval = info_.policy->probe_interval;
+    const u64 interval = info_.policy.probe_interval;
     return {.least_probed = interval, .step = interval, .touches_top = false, .may_leave_the_rest = true};
   }
 
   void claim_scratch() const {
     const Inst& entry = function_.blocks[function_.order[0]].insts[0];
     const auto is_scratch = [](const Operand& operand) { return operand.reg == kProbeLimit; };
-    if ((info_.callee_saved & ~frame_.saved & unit(kProbeLimit)) != 0 ||
+    if ((info_.registers().callee_saved & ~frame_.saved & unit(kProbeLimit)) != 0 ||
         (entry.opcode == kEntry && std::ranges::any_of(entry.operands(), is_scratch)))
       unsupported("stack probes are not supported with this calling convention");
   }
@@ -210,9 +212,9 @@ class FrameCode final : StackDescent {
     claim_scratch();
     load_address(kProbeLimit, rsp, -static_cast<i64>(bytes));
     depth_ += bytes;
-    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa(function_, kProbeLimit, static_cast<i64>(depth_)));
+    if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa(function_, kProbeLimit, static_cast<i64>(depth_)));
     emit(PROBE_LOOP, {number(static_cast<i64>(step))});
-    if (!info_.has_frame_pointer) out_.push_back(unwind::cfa_register(function_, rsp));
+    if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa_register(function_, rsp));
   }
 
   // The routine takes the size in rax, which may hold an argument, and leaves the stack pointer alone.
@@ -220,7 +222,7 @@ class FrameCode final : StackDescent {
     if (kLongMode) claim_scratch();
     step_down(kWord);
     bytes -= kWord;
-    const SymbolId routine = info_.add_local({.name = info_.policy->probe_function});
+    const SymbolId routine = info_.add_local({.name = info_.policy.probe_function});
     emit(word::kNumber, {def(rax), number(static_cast<i64>(bytes))});
     emit(CALL, {Operand::symbol(routine, 0, kLongMode ? variant::plt : variant::none)});
     step_down(bytes);
@@ -230,7 +232,7 @@ class FrameCode final : StackDescent {
   // One word comes off most briefly into a register that nothing needs.
   void ascend(u64 bytes, const Inst& exit) {
     const auto is_rcx = [](const Operand& operand) { return operand.reg == reg::rcx; };
-    if (bytes == kWord && !is_windows_ && (info_.callee_saved & unit(reg::rcx)) == 0 &&
+    if (bytes == kWord && !is_windows_ && (info_.registers().callee_saved & unit(reg::rcx)) == 0 &&
         std::ranges::none_of(exit.operands(), is_rcx))
       emit(POP, {def(reg::rcx)});
     else
@@ -240,8 +242,8 @@ class FrameCode final : StackDescent {
 
   void move_vectors(bool saving) {
     const auto bytes = static_cast<i64>(vector_bytes(info_));
-    const Reg base = info_.has_frame_pointer ? rbp : rsp;
-    const i64 base_depth = info_.has_frame_pointer ? pointer_depth_ : static_cast<i64>(frame_.size);
+    const Reg base = info_.frame().has_frame_pointer ? rbp : rsp;
+    const i64 base_depth = info_.frame().has_frame_pointer ? pointer_depth_ : static_cast<i64>(frame_.size);
     auto depth = static_cast<i64>(saves_depth(info_, frame_));
     for (u32 rest = saved_vectors(frame_); rest != 0; rest &= rest - 1, depth -= bytes) {
       const auto reg = static_cast<Reg>(std::countr_zero(rest));
@@ -270,13 +272,14 @@ class Hooks final : public FrameHooks {
   bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
-    frame.pushed = kWord * (1 + (info.has_frame_pointer ? 1 : 0) + std::popcount(pushed_registers(info, frame)));
-    const u64 above = info.stack_align != 0 ? 0 : saves_depth(info, frame);
+    frame.pushed =
+        kWord * (1 + (info.frame().has_frame_pointer ? 1 : 0) + std::popcount(pushed_registers(info, frame)));
+    const u64 above = info.frame().stack_align != 0 ? 0 : saves_depth(info, frame);
     frame.locals_depth = align_up(above + frame.locals_size, std::max<u64>(frame.locals_align, kWord));
-    frame.size = frame.locals_depth + info.outgoing_bytes;
-    const bool saves_aligned = is_windows(info) && (info.has_frame_pointer || saved_vectors(frame) != 0);
-    if (info.has_calls || info.has_dynamic_stack || info.stack_align != 0 || saves_aligned)
-      frame.size = align_up(frame.size, std::max<u64>(kStackAlign, info.stack_align));
+    frame.size = frame.locals_depth + info.frame().outgoing_bytes;
+    const bool saves_aligned = is_windows(info) && (info.frame().has_frame_pointer || saved_vectors(frame) != 0);
+    if (info.frame().has_calls || info.frame().has_dynamic_stack || info.frame().stack_align != 0 || saves_aligned)
+      frame.size = align_up(frame.size, std::max<u64>(kStackAlign, info.frame().stack_align));
     else if (has_red_zone(info))
       frame.size = std::max(frame.pushed + kRedZone, frame.size) - kRedZone;
   }
@@ -287,11 +290,11 @@ class Hooks final : public FrameHooks {
     if (slot.kind != FrameSlot::Kind::Outgoing) {
       const bool is_incoming = slot.kind == FrameSlot::Kind::Incoming;
       if (!is_incoming) offset -= static_cast<i64>(frame.locals_depth);
-      if (is_incoming ? info.has_frame_pointer : locals_use_frame_pointer(info)) {
+      if (is_incoming ? info.frame().has_frame_pointer : locals_use_frame_pointer(info)) {
         base = rbp;
         offset += frame_pointer_depth(info, frame);
       } else {
-        if (info.base_pointer != Reg::None) base = info.base_pointer;
+        if (info.registers().base_pointer != Reg::None) base = info.registers().base_pointer;
         offset += static_cast<i64>(frame.size);
       }
     }

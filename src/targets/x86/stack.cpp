@@ -3,7 +3,6 @@
 
 #include "lower/abi/addresses.h"
 #include "lower/abi/calling_state.h"
-#include "machine/policy.h"
 #include "support/error.h"
 #include "targets/x86/encoder.h"
 #include "targets/x86/lowering_hooks.h"
@@ -21,7 +20,7 @@ NodeId frame_address(Lowering& lowering, const X86Lowering& hooks, i64 depth) {
   if (depth != 0 && is_windows(lowering.info))
     unsupported("the address of a caller's frame is not supported on Windows");
   lowering.calling.needs_frame_pointer = true;
-  lowering.info.frame_is_observed = true;
+  lowering.calling.frame.is_observed = true;
   NodeId frame = hooks.frame_pointer_value(lowering);
   for (; depth > 0; --depth) frame = lowering.load(kPointer, frame, kWordAccess);
   return frame;
@@ -47,7 +46,7 @@ NodeId access_register(Lowering& lowering, const X86Lowering& hooks, const Intri
 // The code loads the chain into the register for `nest`, and jumps.
 NodeId init_trampoline(Lowering& lowering, const X86Lowering& hooks, Nodes args) {
   const auto code = [&](Type type, i64 bytes) { return lowering.constant(type, bytes); };
-  if (lowering.info.policy->marks_targets) unsupported("llvm.init.trampoline is not supported with branch tracking");
+  if (lowering.info.policy.marks_targets) unsupported("llvm.init.trampoline is not supported with branch tracking");
   if (kLongMode) {
     // movabsq $function, %r11; movabsq $chain, %r10; jmpq *%r11
     write_trampoline(lowering, args[0],
@@ -122,7 +121,7 @@ std::optional<NodeId> X86Lowering::own_intrinsic(Lowering& lowering, const Intri
   if (call.name == "llvm.set.rounding") return set_rounding(lowering, call.args[0]);
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::rdi, reg::rax);
-  if (is("llvm.eh.sjlj.longjmp") && lowering.info.policy->has_shadow_stack)
+  if (is("llvm.eh.sjlj.longjmp") && lowering.info.policy.has_shadow_stack)
     unsupported("__builtin_longjmp is not supported with a shadow stack");
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (const auto name = register_named(lowering, call)) return access_register(lowering, *this, call, *name);
@@ -131,7 +130,7 @@ std::optional<NodeId> X86Lowering::own_intrinsic(Lowering& lowering, const Intri
 
 void X86Lowering::call_stack_probe(Lowering& lowering, NodeId bytes) const {
   const Parcel size{.type = kPointer, .reg = reg::rax, .value = bytes};
-  const SymbolId routine = library_symbol(lowering, lowering.info.policy->probe_function);
+  const SymbolId routine = library_symbol(lowering, lowering.info.policy.probe_function);
   append_call(lowering, bare_symbol(lowering, routine), {&size, 1}, {},
               unit(reg::rax) | unit(reg::r10) | unit(reg::r11));
 }

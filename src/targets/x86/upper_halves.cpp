@@ -15,13 +15,13 @@ bool uses_upper_halves(const FunctionInfo& info, const Inst& inst) {
 // Whether it goes to other code, and no upper half has to outlast it.
 bool may_clear_before(const FunctionInfo& info, const Inst& inst) {
   const bool hands_over = info.target[inst].is(InstInfo::kLeaves)
-                              ? (info.callee_saved & unit(reg::xmm5)) == 0
+                              ? (info.registers().callee_saved & unit(reg::xmm5)) == 0
                               : inst.opcode >= kFirstOpcode && inst.site != 0 &&
                                     (info.sites[inst.site - 1].clobbers & unit(reg::xmm5)) != 0;
   const auto passes_vector = [](const Operand& operand) {
     return operand.kind == Operand::Kind::Physical && !operand.is_def() && operand.reg >= reg::xmm0;
   };
-  return hands_over && !(info.passes_vector_pairs && std::ranges::any_of(inst.operands(), passes_vector));
+  return hands_over && !(info.registers().passes_vector_pairs && std::ranges::any_of(inst.operands(), passes_vector));
 }
 
 // Gives whether they are in use at the block's end. `visit` learns of each instruction whether to clear them before it.

@@ -22,11 +22,11 @@ class StackFollower {
       out_.push_back(inst);
       if (inst.opcode == kUnwind) note(unwind::step_of(inst));
       if (inst.opcode == FIND_TABLE && counts_from_esp_) find_table(out_.pop_back());
-      if (inst.opcode == RET && info.popped_bytes != 0) {
-        if (info.popped_bytes > kMostPopped)
+      if (inst.opcode == RET && info.frame().popped_bytes != 0) {
+        if (info.frame().popped_bytes > kMostPopped)
           unsupported("a function cannot pop more than {} bytes of arguments", kMostPopped);
         out_.back().opcode = RET_POP;
-        out_.back().data = function_.make(RET_POP, {Operand::immediate(info.popped_bytes)}).data;
+        out_.back().data = function_.make(RET_POP, {Operand::immediate(info.frame().popped_bytes)}).data;
         out_.back().count = 1;
       }
       if (inst.site != 0 && inst.opcode != kInlineAsm) take_back(info.sites[inst.site - 1].popped_bytes);
