@@ -102,7 +102,8 @@ void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec
     const NodeId lane = type.is_vector()
                             ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)})
                             : value;
-    lowering_.store(lowering_.convert(extension, stored, lane), lowering_.offset(copy, i64{i} * bytes), word_access());
+    const NodeId address = lowering_.offset(copy, i64{i} * bytes);
+    lowering_.store(lowering_.convert(extension, stored, lane), address, word_access());
   }
   out.push_back({.type = lowering_.target.pointer, .value = copy, .is_reference = true});
 }

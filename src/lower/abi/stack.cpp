@@ -218,8 +218,10 @@ std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicC
     copy_memory(lowering, call.args[0], call.args[1], lowering.constant(word, bytes), access, access);
     return NodeId();
   }
-  if (is_named(name, "llvm.eh.dwarf.cfa"))
-    return lowering.binary(Op::Add, incoming_address(lowering, 0), lowering.resize(Op::SExt, word, call.args[0]));
+  if (is_named(name, "llvm.eh.dwarf.cfa")) {
+    const NodeId distance = lowering.resize(Op::SExt, word, call.args[0]);
+    return lowering.binary(Op::Add, incoming_address(lowering, 0), distance);
+  }
   if (is_named(name, "llvm.thread.pointer")) return hooks.addresses.thread_pointer(lowering);
   if (name == "llvm.adjust.trampoline") return call.args[0];
   if (name.starts_with("llvm.lifetime.") || is_named(name, "llvm.va_end")) return NodeId();

@@ -44,8 +44,8 @@ NodeId load_stack_guard(Lowering& lowering) {
 void store_stack_guard(Lowering& lowering) {
   const u32 bytes = lowering.target.pointer.store_bytes();
   lowering.calling.frame.stack_guard = lowering.info.slots.add({.align = bytes, .size = bytes});
-  lowering.store(load_stack_guard(lowering), lowering.slot_address(lowering.calling.frame.stack_guard),
-                 guard_access(lowering));
+  const NodeId copy = lowering.slot_address(lowering.calling.frame.stack_guard);
+  lowering.store(load_stack_guard(lowering), copy, guard_access(lowering));
 }
 
 void check_stack_guard(Lowering& lowering) {

@@ -84,7 +84,8 @@ NodeId encode_magnitude(Lowering& lowering, Type real, NodeId magnitude) {
   if (format.stores_leading_one) {
     const NodeId field = lowering.binary(Op::Shl, lowering.binary(Op::LShr, bits, fraction), format.precision);
     const NodeId rest = lowering.binary(Op::And, bits, low_mask(lowering, image, fraction));
-    bits = lowering.binary(Op::Or, lowering.binary(Op::Or, field, rest), power_of_two(lowering, image, fraction));
+    const NodeId leading_one = power_of_two(lowering, image, fraction);
+    bits = lowering.binary(Op::Or, lowering.binary(Op::Or, field, rest), leading_one);
   }
   const NodeId overflows = lowering.compare(Op::Uge, exponent, i64{2} * format.bias());
   bits = lowering.select(overflows, constant_from_bits(lowering, image, format.infinity()), bits);

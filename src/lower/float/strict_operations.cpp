@@ -72,12 +72,14 @@ NodeId round_on_bits(Lowering& lowering, Op op, NodeId value) {
     addend = lowering.binary(Op::LShr, lowering.select(is_odd, unit, mask), 1);
     reaches_one = x.magnitude_is(Op::Ugt, format.power_of_two(-1));
   }
-  NodeId whole = lowering.binary(Op::And, lowering.binary(Op::Add, x.bits, addend), lowering.binary(Op::Xor, mask, -1));
+  const NodeId kept = lowering.binary(Op::Xor, mask, -1);
+  NodeId whole = lowering.binary(Op::And, lowering.binary(Op::Add, x.bits, addend), kept);
   whole = lowering.binary(Op::Or, whole, x.constant(format.leading_one()));
   const NodeId sign = lowering.binary(Op::And, x.bits, x.constant(format.sign()));
   const NodeId small =
       lowering.binary(Op::Or, sign, lowering.select(reaches_one, x.constant(format.power_of_two(0)), zero));
-  const NodeId quiet = lowering.select(make(lowering, Op::FUno, kI1, {value, value}), x.constant(format.quiet()), zero);
+  const NodeId quiet_bit = x.constant(format.quiet());
+  const NodeId quiet = lowering.select(make(lowering, Op::FUno, kI1, {value, value}), quiet_bit, zero);
   return lowering.convert(Op::Bitcast, lowering.type_of(value),
                           lowering.binary(Op::Or, lowering.select(x.is_below_one(), small, whole), quiet));
 }
@@ -100,7 +102,8 @@ NodeId choose_on_bits(Lowering& lowering, Op op, NodeId a, NodeId b) {
   if (op == Op::MinNum || op == Op::MaxNum)
     for (const NodeId operand : {a, b})
       nan_wins = lowering.binary(Op::Or, nan_wins, test_float_class(lowering, operand, kSignallingNanClass));
-  const NodeId nan = lowering.binary(Op::Or, lowering.select(x_is_nan, x.bits, y.bits), x.constant(x.format.quiet()));
+  const NodeId quiet_bit = x.constant(x.format.quiet());
+  const NodeId nan = lowering.binary(Op::Or, lowering.select(x_is_nan, x.bits, y.bits), quiet_bit);
   return lowering.convert(Op::Bitcast, lowering.type_of(a), lowering.select(nan_wins, nan, number));
 }
 
@@ -148,8 +151,8 @@ NodeId FloatBits::fraction_mask() const {
   const unsigned fraction = format.precision - 1;
   const NodeId field = lowering.resize(Op::ZExt, kI32, lowering.binary(Op::LShr, magnitude, format.significand_bits()));
   const NodeId whole_bits = lowering.binary(Op::UMin, lowering.binary(Op::Sub, field, format.bias()), fraction);
-  return lowering.binary(Op::LShr, constant((u128{1} << fraction) - 1),
-                         lowering.resize(Op::ZExt, lowering.type_of(bits), whole_bits));
+  const NodeId count = lowering.resize(Op::ZExt, lowering.type_of(bits), whole_bits);
+  return lowering.binary(Op::LShr, constant((u128{1} << fraction) - 1), count);
 }
 
 bool supports(const Lowering& lowering, Op op, Type result, Type operand) {

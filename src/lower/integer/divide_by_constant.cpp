@@ -59,7 +59,8 @@ class ConstantDivision {
 
   NodeId exact_quotient(Op shift_right, u64 divisor) {
     const unsigned twos = std::countr_zero(divisor);
-    return lowering_.binary(Op::Mul, shift(shift_right, x_, twos), unsigned_constant(modular_inverse(divisor >> twos)));
+    const NodeId inverse = unsigned_constant(modular_inverse(divisor >> twos));
+    return lowering_.binary(Op::Mul, shift(shift_right, x_, twos), inverse);
   }
 
   // A legal type that holds the whole product, if there is one: a plain multiplication is cheaper than a high one.

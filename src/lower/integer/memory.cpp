@@ -70,8 +70,8 @@ void store_integer(Lowering& lowering, const Node& node) {
   for (const Chunk& chunk : chunks_of(lowering, type)) {
     NodeId bits = limbs[chunk.limb];
     if (chunk.shift != 0) bits = lowering.binary(Op::LShr, bits, chunk.shift);
-    lowering.store(lowering.convert(Op::Trunc, chunk.type, bits), lowering.offset(node.arg[1], chunk.offset),
-                   node.access().at_offset(chunk.offset));
+    const NodeId address = lowering.offset(node.arg[1], chunk.offset);
+    lowering.store(lowering.convert(Op::Trunc, chunk.type, bits), address, node.access().at_offset(chunk.offset));
   }
 }
 

@@ -40,16 +40,16 @@ class Promotion {
       case Op::Ugt:
       case Op::Uge:
       case Op::Ult:
-      case Op::Ule: return test(zeroed(0), zeroed(1));
+      case Op::Ule: return test(&Promotion::zeroed, &Promotion::zeroed);
       case Op::Sgt:
       case Op::Sge:
       case Op::Slt:
-      case Op::Sle: return test(signs(0), signs(1));
+      case Op::Sle: return test(&Promotion::signs, &Promotion::signs);
       case Op::SAddOverflow:
       case Op::UAddOverflow:
-      case Op::SSubOverflow: return test(at_top(0), at_top(1));
-      case Op::SMulOverflow: return test(at_top(0), signs(1));
-      case Op::UMulOverflow: return test(at_top(0), zeroed(1));
+      case Op::SSubOverflow: return test(&Promotion::at_top, &Promotion::at_top);
+      case Op::SMulOverflow: return test(&Promotion::at_top, &Promotion::signs);
+      case Op::UMulOverflow: return test(&Promotion::at_top, &Promotion::zeroed);
       case Op::SAddSat:
       case Op::UAddSat:
       case Op::SSubSat: return from_top({at_top(0), at_top(1)});
@@ -82,7 +82,11 @@ class Promotion {
 
   NodeId narrow(NodeId value) { return lowering_.convert(Op::Trunc, node_.type, value); }
   NodeId apply(std::initializer_list<NodeId> args) { return narrow(lowering_.make(node_.op, wider_, args)); }
-  NodeId test(NodeId a, NodeId b) { return lowering_.compare(node_.op, a, b); }
+  using Widen = NodeId (Promotion::*)(unsigned index);
+  NodeId test(Widen first, Widen second) {
+    const NodeId right = (this->*second)(1);
+    return lowering_.compare(node_.op, (this->*first)(0), right);
+  }
   NodeId from_top(std::initializer_list<NodeId> args) {
     return narrow(lowering_.binary(Op::LShr, lowering_.make(node_.op, wider_, args), spare_));
   }

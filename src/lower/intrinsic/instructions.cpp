@@ -77,12 +77,13 @@ NodeId reshape(Lowering& lowering, Type to, NodeId value) {
     return to.is_vector() ? vectors::slice(lowering, cast, 0, to.lanes()) : vectors::lane_of(lowering, cast, 0);
   }
   const unsigned lanes = to.total_bits() / from.bits();
-  const NodeId padded =
-      from.is_vector()
-          ? vectors::shuffle_by(lowering, value, {}, lanes,
-                                [&](unsigned lane) { return lane < from.lanes() ? i64{lane} : -1; })
-          : vectors::insert_lane(lowering, lowering.undef(from.with_lanes(lanes)), value, lowering.constant(kI32, 0));
-  return lowering.convert(Op::Bitcast, to, padded);
+  if (from.is_vector()) {
+    const auto source = [&](unsigned lane) { return lane < from.lanes() ? i64{lane} : -1; };
+    return lowering.convert(Op::Bitcast, to, vectors::shuffle_by(lowering, value, {}, lanes, source));
+  }
+  const NodeId first = lowering.constant(kI32, 0);
+  return lowering.convert(Op::Bitcast, to,
+                          vectors::insert_lane(lowering, lowering.undef(from.with_lanes(lanes)), value, first));
 }
 
 // `argument` with all the lanes of `type`. Of its own, only those in the set `used` are kept.

@@ -163,8 +163,7 @@ class AtomicAccess {
     lowering_.jump({loop, {guess(integer_, address_)}});
     lowering_.enter(loop);
     const NodeId expected = lowering_.parameter(loop, 0);
-    const NodeId found =
-        compare_exchange(expected, to_integer(updated(op, from_integer(expected), from_integer(operand))));
+    const NodeId found = compare_exchange(expected, updated_bits(op, expected, operand));
     lowering_.branch(lowering_.compare(Op::Eq, found, expected), {done, {found}}, {loop, {found}}, kExchangeSucceeds);
     lowering_.resume(done);
     return from_integer(lowering_.parameter(done, 0));
@@ -224,14 +223,18 @@ class AtomicAccess {
   }
 
   NodeId update_in_word(Op op, NodeId operand) {
-    return from_integer(
-        change_in_word([&](NodeId old) { return to_integer(updated(op, from_integer(old), from_integer(operand))); }));
+    return from_integer(change_in_word([&](NodeId old) { return updated_bits(op, old, operand); }));
   }
 
   // A value that differs is written back as it is, so that a failure is ordered as a success would be.
   NodeId compare_exchange_in_word(NodeId expected, NodeId desired) {
     return change_in_word(
         [&](NodeId old) { return lowering_.select(lowering_.compare(Op::Eq, old, expected), desired, old); });
+  }
+
+  NodeId updated_bits(Op op, NodeId old, NodeId operand) {
+    const NodeId typed_operand = from_integer(operand);
+    return to_integer(updated(op, from_integer(old), typed_operand));
   }
 
   NodeId updated(Op op, NodeId old, NodeId operand) {

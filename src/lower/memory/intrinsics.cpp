@@ -160,9 +160,9 @@ void copy_without_call(Lowering& lowering, NodeId to, NodeId from, u64 size, Acc
   const auto rest = [&](NodeId address, Access access) {
     return Region{lowering.offset(address, static_cast<i64>(looped)), access.at_offset(looped)};
   };
-  transfer(lowering, rest(to, to_access), rest(from, from_access),
-           lowering.constant(word, static_cast<i64>(size - looped)),
-           /*may_overlap=*/false, /*may_call=*/false);
+  const NodeId bytes_left = lowering.constant(word, static_cast<i64>(size - looped));
+  const Region source = rest(from, from_access);
+  transfer(lowering, rest(to, to_access), source, bytes_left, /*may_overlap=*/false, /*may_call=*/false);
 }
 
 namespace intrinsics {

@@ -354,21 +354,23 @@ NodeId blend(Lowering& lowering, NodeId mask, NodeId if_set, NodeId if_clear) {
   if (is_undef(lowering, if_clear) || if_set == if_clear) return if_set;
   const Type type = lowering.type_of(if_set), bits = lowering.type_of(mask);
   const NodeId set = lowering.binary(Op::And, cast_piece(lowering, bits, if_set), mask);
-  const NodeId clear =
-      lowering.binary(Op::And, lowering.binary(Op::Xor, mask, -1), cast_piece(lowering, bits, if_clear));
+  const NodeId clear_bits = cast_piece(lowering, bits, if_clear);
+  const NodeId clear = lowering.binary(Op::And, lowering.binary(Op::Xor, mask, -1), clear_bits);
   const Op in_set = lowering[cast_piece(lowering, bits, if_set)].op;
   const Op in_clear = lowering[cast_piece(lowering, bits, if_clear)].op;
   NodeId result;
-  if (in_clear == Op::ZeroVector)
+  if (in_clear == Op::ZeroVector) {
     result = in_set == Op::OnesVector ? mask : set;
-  else if (in_set == Op::ZeroVector)
+  } else if (in_set == Op::ZeroVector) {
     result = clear;
-  else if (in_set == Op::OnesVector)
+  } else if (in_set == Op::OnesVector) {
     result = lowering.binary(Op::Or, mask, cast_piece(lowering, bits, if_clear));
-  else if (lowering.supports(Op::Select, bits))
-    result = lowering.select(mask, cast_piece(lowering, bits, if_set), cast_piece(lowering, bits, if_clear));
-  else
+  } else if (lowering.supports(Op::Select, bits)) {
+    const NodeId otherwise = cast_piece(lowering, bits, if_clear);
+    result = lowering.select(mask, cast_piece(lowering, bits, if_set), otherwise);
+  } else {
     result = lowering.binary(Op::Or, set, clear);
+  }
   return cast_piece(lowering, type, result);
 }
 

@@ -122,8 +122,9 @@ NodeId defined_bytes(Lowering& lowering, const ByteMask& mask) {
 
 NodeId zero_by_masking(Lowering& lowering, const Request& request) {
   const ByteMask kept = only_where(request.mask, [](i8 source) { return source != kZeroByte; });
+  const NodeId defined = defined_bytes(lowering, kept);
   return lowering.binary(Op::And, shuffle_bytes(lowering, kBytes, request.sources[0], request.sources[1], kept),
-                         defined_bytes(lowering, kept));
+                         defined);
 }
 
 bool only_zeroes_bytes(const Request& request) {
@@ -167,8 +168,9 @@ NodeId look_up(Lowering& lowering, const Request& request) {
     std::ranges::transform(request.mask, indices.begin(), [&](i8 source) {
       return source >= 0 && source / kSecond == index ? source % kSecond : 0xff;
     });
-    const NodeId found = lowering.binary(Op::LookUpBytes, cast_piece(lowering, kBytes, request.sources[index]),
-                                         constant_piece(lowering, kBytes, indices));
+    const NodeId selectors = constant_piece(lowering, kBytes, indices);
+    const NodeId found =
+        lowering.binary(Op::LookUpBytes, cast_piece(lowering, kBytes, request.sources[index]), selectors);
     result = result ? lowering.binary(Op::Or, result, found) : found;
   }
   return result;

@@ -80,11 +80,14 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
 
 void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
-  lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
-  lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
-                 lowering.offset(list, kOverflowArea), kWord);
-  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kRegisterArea), kWord);
+  const NodeId integers = lowering.offset(list, kIntegerCount);
+  lowering.store(lowering.constant(kI64, state.named_integers), integers, kWord);
+  const NodeId floats = lowering.offset(list, kFloatCount);
+  lowering.store(lowering.constant(kI64, state.named_floats), floats, kWord);
+  const NodeId overflow = lowering.offset(list, kOverflowArea);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)), overflow, kWord);
+  const NodeId saved = lowering.offset(list, kRegisterArea);
+  lowering.store(lowering.slot_address(state.register_save_area), saved, kWord);
 }
 
 // Each parcel is fetched from where a call puts it.

@@ -75,9 +75,10 @@ std::pair<Reg, NodeId> Addresses::callee_base(Lowering& lowering, NodeId callee)
 NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   switch (model) {
     case TlsModel::LocalExec: return lowering.unary(op::local_exec, symbol);
-    case TlsModel::InitialExec:
-      return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI32, {}),
-                             from_base(lowering, op::initial_exec, symbol));
+    case TlsModel::InitialExec: {
+      const NodeId distance = from_base(lowering, op::initial_exec, symbol);
+      return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI32, {}), distance);
+    }
     case TlsModel::LocalDynamic:
       return lowering.binary(op::in_tls_block, ask_for_tls(lowering, op::local_dynamic, symbol), symbol);
     default: return ask_for_tls(lowering, op::general_dynamic, symbol);

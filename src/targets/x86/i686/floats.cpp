@@ -27,7 +27,8 @@ bool suits_x87(Type type) { return type == kF32 || type == kF64 || type == kF80;
 NodeId widened(Lowering& lowering, NodeId value) { return lowering.convert(Op::FpExt, kF80, value); }
 NodeId power_of_two_if(Lowering& lowering, NodeId condition, int exponent) {
   const auto bits = static_cast<i64>(FloatFormat::of(kF32).power_of_two(exponent));
-  const NodeId chosen = lowering.select(condition, lowering.constant(kI32, bits), lowering.constant(kI32, 0));
+  const NodeId zero = lowering.constant(kI32, 0);
+  const NodeId chosen = lowering.select(condition, lowering.constant(kI32, bits), zero);
   return widened(lowering, lowering.convert(Op::Bitcast, kF32, chosen));
 }
 

@@ -27,9 +27,10 @@ class Addresses final : public X86Addresses {
 NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   switch (model) {
     case TlsModel::LocalExec: return lowering.make(op::local_exec, kI64, {symbol});
-    case TlsModel::InitialExec:
-      return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI64, {}),
-                             lowering.make(op::initial_exec, kI64, {symbol}));
+    case TlsModel::InitialExec: {
+      const NodeId distance = lowering.make(op::initial_exec, kI64, {symbol});
+      return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI64, {}), distance);
+    }
     case TlsModel::LocalDynamic:
       return lowering.make(op::in_tls_block, kI64, {ask_for_tls(lowering, op::local_dynamic, symbol), symbol});
     default: return ask_for_tls(lowering, op::general_dynamic, symbol);

@@ -69,11 +69,12 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
 void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
   lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kInt);
-  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
-                 lowering.offset(list, kFloatCursor), kInt);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
-                 lowering.offset(list, kOverflowArea), kLong);
-  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kSaveArea), kLong);
+  const NodeId floats = lowering.offset(list, kFloatCursor);
+  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats), floats, kInt);
+  const NodeId overflow = lowering.offset(list, kOverflowArea);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)), overflow, kLong);
+  const NodeId saved = lowering.offset(list, kSaveArea);
+  lowering.store(lowering.slot_address(state.register_save_area), saved, kLong);
 }
 
 // Each parcel is fetched from where a call puts it.
