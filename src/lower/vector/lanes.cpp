@@ -36,8 +36,8 @@ class Spilled {
   }
 
   NodeId with_lane(NodeId index, NodeId value) {
-    const NodeId address = lane_address(index);
-    lowering_.store(into_lane(lowering_, piece_.element(), value), address, access_.at_offset(lane_stride()));
+    const NodeId lane = lane_address(index);
+    lowering_.store(into_lane(lowering_, piece_.element(), value), lane, access_.at_offset(lane_stride()));
     const std::span<NodeId> pieces = lowering_.arena.array<NodeId>(pieces_.size());
     for (unsigned piece = 0; piece < pieces.size(); ++piece)
       pieces[piece] = lowering_.load(piece_, address(piece), access_);
