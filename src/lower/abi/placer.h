@@ -1,7 +1,7 @@
 // Gives arguments and results their places under a convention.
 //
-// Arguments are placed from left to right, and a place once given does not change. `taken` and `stack_bytes` only grow
-// from one argument to the next, so a register that a convention skips stays unused unless its own function says so.
+// Arguments are placed from left to right, and a place once given does not change. A register is free as long as none
+// of its units is in `taken`, so a later argument fills any gap that a placing function does not close by taking it.
 #pragma once
 
 #include "lower/abi/convention.h"
