@@ -37,7 +37,7 @@ function(tessera_generate folder target)
     BYPRODUCTS ${generated}
     COMMAND Python3::Interpreter -B -m gen ${out} --target=${target}
     COMMAND ${CMAKE_COMMAND} -E touch ${out}/generated.stamp
-    DEPENDS ${inputs} ir/ops.def
+    DEPENDS ${inputs} ir/ops.def machine/services.def
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Compiling the rules for ${folder}"
     VERBATIM)
@@ -61,6 +61,7 @@ tessera_layer(analysis tessera_ir)
 tessera_layer(machine tessera_ir)
 tessera_layer(lower tessera_analysis tessera_machine)
 tessera_layer(setup tessera_lower)
+tessera_layer(families tessera_lower)
 tessera_layer(place tessera_analysis tessera_machine)
 tessera_layer(select tessera_lower tessera_place)
 tessera_layer(check tessera_lower)
@@ -82,7 +83,7 @@ if(TESSERA_TARGETS)
 endif()
 function(tessera_target target)
   set(own_folders ${ARGN})  # which the next two read
-  tessera_layer(targets/${target} tessera_setup tessera_select tessera_finish)
+  tessera_layer(targets/${target} tessera_setup tessera_families tessera_select tessera_finish)
   tessera_generate(targets/${target} ${target} description.h tables.cpp encodings.cpp graph_rules.cpp select.cpp
                    matchers.cpp rule_texts.cpp)
   # Inlining an encoder into each of its callers would gain nothing.

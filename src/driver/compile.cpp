@@ -13,7 +13,7 @@
 #include "finish/format/format.h"
 #include "ir/print.h"
 #include "jit/host.h"
-#include "lower/hooks.h"
+#include "setup/hooks.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -75,7 +75,7 @@ void set_reach_for_jit(Module& module) {
 std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view name, const Options& options) {
   // As in llc, the target's layout overrides the module's own.
   std::unique_ptr<Reader> reader = open_module(input, name, [&options](std::string_view triple, std::string_view) {
-    return std::string(choose_target(options, triple).lowering->data_layout());
+    return std::string(choose_target(options, triple).setup->facts.data_layout);
   });
   if (options.for_jit) set_reach_for_jit(reader->module());
   return reader;

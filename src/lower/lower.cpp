@@ -2,6 +2,7 @@
 // takes siblings in reverse postorder. A source block starts in the lowered block of the same number.
 #include "lower/lower.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ir/dominators.h"
@@ -16,6 +17,7 @@
 #include "lower/memory/compare.h"
 #include "lower/memory/lifetimes.h"
 #include "lower/memory/pointers.h"
+#include "lower/vector/caches.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -24,10 +26,12 @@ namespace {
 class Walk {
  public:
   Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info,
-       Graph& lowered)
+       Graph& lowered, bool aligns_by_hand)
       : source_(source),
         arena_(info.arena),
-        lowering_(info, lowered, source.nodes.size()),
+        calling_(info, aligns_by_hand),
+        vector_caches_(arena_),
+        lowering_(info, lowered, calling_, vector_caches_, source.nodes.size()),
         search_(search),
         dominators_(dominators),
         labels_(lowering_, source, search_),
@@ -38,7 +42,7 @@ class Walk {
         debug_(info.debug) {}
 
   void run() {
-    lowering_.graph.masks.append(source_.masks);
+    lowering_.add_masks(source_.masks);
     make_blocks();
     count_uses();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
@@ -46,8 +50,11 @@ class Walk {
     note_origin(0);
     walk_dominator_tree();
     lowering_.finish();
-    if (lowering_.info.calling->overwrites_parameters) pin_parameter_loads();
+    // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load
+    // of its own by now.
+    if (calling_.overwrites_parameters) lowering_.forget_invariance();
     settle_frame(lowering_);
+    hand_over();
     if (debug_ != nullptr) finish_trail();
   }
 
@@ -80,7 +87,7 @@ class Walk {
   }
 
   void make_blocks() {
-    lowering_.graph.blocks.reserve(source_.blocks.size() + source_.blocks.size() / 4);
+    lowering_.reserve_blocks(source_.blocks.size() + source_.blocks.size() / 4);
     for (u32 i = 1; i < source_.blocks.size(); ++i) lowering_.new_block();
     Vec<Type> types(arena_);
     for (const BlockId block : search_.reverse_postorder) {
@@ -92,15 +99,13 @@ class Walk {
     }
   }
 
-  // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load of
-  // its own by now.
-  void pin_parameter_loads() {
-    for (Node& node : lowering_.graph.nodes) {
-      if (node.op != Op::Load || node.has(kIsFloating)) continue;
-      Access access = node.access();
-      access.invariant = false;
-      node.imm = access.imm();
-    }
+  void hand_over() {
+    FunctionInfo& info = lowering_.info;
+    info.settle(calling_.frame, calling_.registers,
+                {.marks = source_.marks,
+                 .forbidden_calls = calling_.forbidden_calls,
+                 .loop_align = std::max(source_.loop_align, info.options.loop_align),
+                 .runs_code_on_stack = calling_.runs_code_on_stack});
   }
 
   void count_uses() {
@@ -134,7 +139,7 @@ class Walk {
 
   void lower_phis(BlockId block) {
     const Nodes phis = source_[block].phis;
-    Nodes leaves = lowering_.graph[block].phis;
+    Nodes leaves = lowering_.graph()[block].phis;
     for (size_t i = 0; i < phis.size(); ++i)
       define(phis[i], has_one_predecessor(block) ? value(blocks_[block].entered_by->args[i])
                                                  : join_leaves(lowering_, type_of(phis[i]), leaves));
@@ -161,7 +166,7 @@ class Walk {
 
   // Of the nodes that have been made since the last time.
   void note_origin(u32 origin) {
-    if (debug_ != nullptr) debug_->origins.resize(lowering_.graph.nodes.size(), origin);
+    if (debug_ != nullptr) debug_->origins.resize(lowering_.graph().nodes.size(), origin);
   }
 
   void finish_trail() {
@@ -174,7 +179,7 @@ class Walk {
 
   void define(NodeId id, NodeId lowered) {
     values_[id].lowered = lowered;
-    if (lowered && values_[id].uses > 1) lowering_.graph[lowered].flags &= ~kSoleUse;
+    if (lowered && values_[id].uses > 1) lowering_.mark_shared(lowered);
   }
 
   // A node with no block is lowered where it is needed, and again where that result is out of reach.
@@ -238,15 +243,16 @@ class Walk {
     const CompositeType* pair = pad.type.is_composite() ? &lowering_.module.composite(pad.type) : nullptr;
     if (pair == nullptr || pair->count != 2 || pair->member(0) != Type::pointer() || pair->member(1) != kI32)
       unsupported("a landingpad of type {} is not supported", lowering_.module.type_name(pad.type));
-    const Nodes words =
-        has_one_predecessor(pad.block) ? Nodes(blocks_[pad.block].exception) : lowering_.graph[pad.block].phis.last(2);
+    const Nodes words = has_one_predecessor(pad.block) ? Nodes(blocks_[pad.block].exception)
+                                                       : lowering_.graph()[pad.block].phis.last(2);
     const NodeId members[] = {words[0], lowering_.convert(Op::Trunc, kI32, words[1])};
     return lowering_.append(Op::Parts, pad.type, members);
   }
 
   NodeId type_number(const Node& type) {
     if (type.op != Op::Address && (type.op != Op::Const || type.imm != 0)) fail("llvm.eh.typeid.for takes a global");
-    return lowering_.constant(kI32, lowering_.info.type_number(type.op == Op::Address ? type.symbol().id : SymbolId()));
+    return lowering_.constant(
+        kI32, lowering_.info.caught_types.number(type.op == Op::Address ? type.symbol().id : SymbolId()));
   }
 
   NodeId wide_constant(const Node& node) {
@@ -256,7 +262,7 @@ class Walk {
   }
 
   NodeId extract_value(Type type, NodeId aggregate, i64 member) {
-    return lowering_[aggregate].op == Op::Undef ? lowering_.undef(type) : lowering_.graph.args(aggregate)[member];
+    return lowering_[aggregate].op == Op::Undef ? lowering_.undef(type) : lowering_.args(aggregate)[member];
   }
 
   NodeId insert_value(const Node& node) {
@@ -271,7 +277,7 @@ class Walk {
         members[i] = extract_value(lowering_.lowered_type(composite.member(i)), aggregate, i);
       aggregate = lowering_.append(Op::Parts, node.type, members);
     }
-    lowering_.graph.mutable_args(aggregate)[node.imm] = member;
+    lowering_.replace_member(aggregate, node.imm, member);
     return aggregate;
   }
 
@@ -299,7 +305,7 @@ class Walk {
       unsupported("inline assembly that unwinds is not supported");
     if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, values(args), has_other_exits)};
 
-    if (info.cold) lowering_.graph[node.block].is_cold = true;
+    if (info.cold) lowering_.mark_cold(node.block);
     CallOperands call{
         .info = info, .args = values(args.subspan(1)), .invoke = invoke_.pad != nullptr ? &invoke_ : nullptr};
     if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
@@ -379,13 +385,15 @@ class Walk {
     lowering_.terminate(Op::Continue, {}, exits);
     for (size_t i = 0; i < edges.size(); ++i) {
       lowering_.enter(exits[i].to);
-      lowering_.graph[exits[i].to].is_cold = i != 0;
+      if (i != 0) lowering_.mark_cold(exits[i].to);
       jump(edges[i]);
     }
   }
 
   const Graph& source_;
   Arena& arena_;
+  CallingState calling_;
+  vectors::Caches vector_caches_;
   Lowering lowering_;
   const DepthFirstSearch& search_;
   const Dominators& dominators_;
@@ -401,11 +409,12 @@ class Walk {
 
 }  // namespace
 
-void lower(Graph& source, FunctionInfo& info, Graph& lowered) {
+void lower(Graph& source, FunctionInfo& info, Graph& lowered, bool aligns_by_hand) {
+  if (!info.policy.refusal.empty()) unsupported("{}", info.policy.refusal);
   const DepthFirstSearch search(source);
   const Dominators dominators(source);
   step_pointers(source, info, search, dominators);
-  Walk(source, search, dominators, info, lowered).run();
+  Walk(source, search, dominators, info, lowered, aligns_by_hand).run();
 }
 
 }  // namespace tessera

@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "driver/targets.h"
+#include "lower/abi/calling_state.h"
 #include "lower/build/builder.h"
 #include "lower/build/fold.h"
+#include "lower/vector/caches.h"
 
 namespace tessera {
 namespace {
@@ -43,7 +45,7 @@ class Expressions {
       return condition ? evaluate(node.arg[*condition != 0 ? 1 : 2]) : std::nullopt;
     }
     std::vector<i64> operands;
-    for (const NodeId arg : lowering_.graph.args(node)) {
+    for (const NodeId arg : lowering_.args(node)) {
       const auto value = evaluate(arg);
       if (!value) return {};
       operands.push_back(*value);
@@ -140,14 +142,17 @@ TEST(Combine, KeepsValuesAndKnowsOnlyTrueBits) {
   Module module;
   module.globals.push_back({.kind = Global::Kind::Function, .attrs = &attrs});
   const CodeOptions options;
+  const Policy policy;
   Arena arena;
   for (u64 seed = 0; seed < 300; ++seed) {
     std::mt19937_64 random(seed);
     for (unsigned round = 0; round < 2000; ++round) {
       arena.reset();
-      FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options);
+      FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options, policy);
       Graph graph(arena);
-      Lowering lowering(info, graph);
+      CallingState calling(info);
+      vectors::Caches caches(arena);
+      Lowering lowering(info, graph, calling, caches);
       Expressions expressions(lowering, random);
       const Type type = kTypes[round % std::size(kTypes)];
       const Value value = expressions.any(type, 2 + round % 3);

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "lower/float/float_hooks.h"
 #include "lower/float/floats.h"
 #include "lower/float/strict.h"
 #include "lower/hooks.h"
 #include "lower/integer/integers.h"
-#include "lower/intrinsic/intrinsics.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -18,7 +18,7 @@ constexpr unsigned kArithmeticBits = 32;
 
 [[noreturn]] void refuse(const Lowering& lowering, const Node& node) {
   const auto index = static_cast<size_t>(node.op), first_target = static_cast<size_t>(Op::FirstTarget);
-  const Nodes args = lowering.graph.args(node);
+  const Nodes args = lowering.args(node);
   const Type type = node.type.is_void() && !args.empty() ? lowering.type_of(args[0]) : node.type;
   unsupported("cannot compile {} of type {}",
               index < first_target ? kOpNames[index] : lowering.target.ops[index - first_target].name,
@@ -27,7 +27,7 @@ constexpr unsigned kArithmeticBits = 32;
 
 bool involves_vector(const Lowering& lowering, const Node& node) {
   if (node.type.is_vector()) return true;
-  for (const NodeId arg : lowering.graph.args(node))
+  for (const NodeId arg : lowering.args(node))
     if (lowering.type_of(arg).is_vector()) return true;
   return false;
 }
@@ -90,9 +90,9 @@ bool prefers_promotion(const Lowering& lowering, Op op, Type type) {
   }
 }
 
-// A target whose vector unit alone counts ones declares an operation for that. None if it does not, or may not use it.
+// None unless the vector unit alone counts ones, and the function may use it.
 NodeId count_ones_as_vector(Lowering& lowering, const Node& node) {
-  const std::optional<Op> op = intrinsics::find_target_op(lowering.target, "tessera.vector.ctpop");
+  const std::optional<Op> op = lowering.target.op_for(Service::CountOnes);
   if (!op || lowering.info.global.attrs->no_implicit_float || is_wide(lowering, node.type)) return {};
   const Type type = Type::integer(std::max(node.type.bits(), kArithmeticBits));
   const NodeId count = lowering.unary(*op, lowering.convert(Op::ZExt, type, node.arg[0]));
@@ -119,6 +119,26 @@ NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
   return is_division(node.op) ? divide_slowly(lowering, node) : NodeId();
 }
 
+NodeId in_wider_format(Lowering& lowering, const FloatHooks& hooks, const Node& node) {
+  switch (node.op) {
+    case Op::SiToFp:
+    case Op::UiToFp: return hooks.from_integer(lowering, node);
+    case Op::FpToSi:
+    case Op::FpToUi: return hooks.to_integer(lowering, node);
+    case Op::FpExt:
+    case Op::FpTrunc: return hooks.resize(lowering, node);
+    case Op::FNeg:
+    case Op::FAbs:
+    case Op::FAdd:
+    case Op::FSub:
+    case Op::FMul:
+    case Op::FDiv:
+    case Op::Sqrt:
+    case Op::Rint: return hooks.compute(lowering, node);
+    default: return is_float_compare(node.op) ? hooks.compute(lowering, node) : NodeId();
+  }
+}
+
 NodeId legalise_scalar(Lowering& lowering, const Node& node) {
   switch (node.op) {
     case Op::Load: return legalise_load(lowering, node);
@@ -140,17 +160,18 @@ NodeId legalise_scalar(Lowering& lowering, const Node& node) {
 }  // namespace
 
 NodeId member_of(Lowering& lowering, NodeId aggregate, u64 index) {
-  if (lowering[aggregate].op == Op::Parts) return lowering.graph.args(aggregate)[index];
+  if (lowering[aggregate].op == Op::Parts) return lowering.args(aggregate)[index];
   return lowering.undef(lowering.lowered_type(lowering.module.composite(lowering.type_of(aggregate)).member(index)));
 }
 
 NodeId legalise(Lowering& lowering, const Node& node) {
   // These two have no constrained form, and their expansions would raise false exceptions.
   if ((node.op == Op::MinimumNum || node.op == Op::MaximumNum) && lowering.info.global.attrs->strict_fp)
-    return strict::make(lowering, node.op, node.type, lowering.graph.args(node));
+    return strict::make(lowering, node.op, node.type, lowering.args(node));
   // What is known of a vector comes before the target's rules.
   if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
-  if (const NodeId own = lowering.target.lowering->legalise(lowering, node)) return own;
+  if (const FloatHooks* hooks = lowering.target.lowering->floats)
+    if (const NodeId own = in_wider_format(lowering, *hooks, node)) return own;
   if (const NodeId expanded = lowering.target.expand(lowering, node)) return expanded;
   if (node.op >= Op::FirstTarget) refuse(lowering, node);
   if (node.op == Op::Store) {

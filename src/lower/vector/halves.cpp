@@ -4,6 +4,7 @@
 
 #include "lower/intrinsic/instructions.h"
 #include "lower/memory/merge_accesses.h"
+#include "lower/vector/caches.h"
 #include "lower/vector/vector.h"
 
 namespace tessera::vectors {
@@ -21,15 +22,13 @@ NodeId without_casts(const Lowering& lowering, NodeId value) {
 }
 
 NodeId remember(Lowering& lowering, NodeId low, NodeId high, NodeId pair) {
-  if (low.index >= lowering.piece_pairs.size()) lowering.piece_pairs.resize(low.index + 1);
-  lowering.piece_pairs[low] = {high, pair};
+  lowering.vector_caches.set_pair(low, high, pair);
   return pair;
 }
 
 NodeId recall(const Lowering& lowering, NodeId low, NodeId high) {
-  if (low.index >= lowering.piece_pairs.size()) return {};
-  const auto [partner, pair] = lowering.piece_pairs[low];
-  return partner == high && lowering.is_available(pair) ? pair : NodeId();
+  const NodeId pair = lowering.vector_caches.pair(low, high);
+  return pair && lowering.is_available(pair) ? pair : NodeId();
 }
 
 NodeId floating(Lowering& lowering, Op op, Type type, NodeId operand) {
@@ -106,11 +105,11 @@ class WordShuffle {
   }
 
   NodeId make() {
-    if (!pairs_[0] || !has_instruction(lowering_, "tessera.permute")) return {};
+    if (!pairs_[0] || !has_instruction(lowering_, Service::Permute)) return {};
     if (!pairs_[1]) return permuted(0);
     i64 from_second = 0;
     for (int word = 0; word < kWords; ++word) from_second |= i64{words_[word] >= kWords ? 1 : 0} << word;
-    return use_instruction(lowering_, "tessera.blend", kType,
+    return use_instruction(lowering_, Service::Blend, kType,
                            {permuted(0), permuted(1), lowering_.constant(kI32, from_second)});
   }
 
@@ -134,9 +133,9 @@ class WordShuffle {
     const auto as = [&](Type type, NodeId value) { return lowering_.convert(Op::Bitcast, type, value); };
     if (stays) return as(kType, pairs_[index]);
     if (moves_doubles)
-      return as(kType, use_instruction(lowering_, "tessera.permute", kDoubles,
+      return as(kType, use_instruction(lowering_, Service::Permute, kDoubles,
                                        {as(kDoubles, pairs_[index]), lowering_.constant(kI32, doubles)}));
-    return use_instruction(lowering_, "tessera.permute", kType,
+    return use_instruction(lowering_, Service::Permute, kType,
                            {as(kType, pairs_[index]), build_vector(lowering_, kType, lanes)});
   }
 
@@ -197,7 +196,7 @@ class Fuser {
                  second = fuse(b.arg[0], b.arg[1], false, kMaxDepth - 2);
     if (!first || !second) return {};
     const NodeId mixed = lowering_.convert(Op::Bitcast, quarters, lowering_.make(a.op, type, {first, second}));
-    return use_instruction(lowering_, "tessera.permute", quarters, {mixed, lowering_.constant(kI32, kSwapMiddle)});
+    return use_instruction(lowering_, Service::Permute, quarters, {mixed, lowering_.constant(kI32, kSwapMiddle)});
   }
 
   bool has_operation(Op op, Type type, Type operand) const {

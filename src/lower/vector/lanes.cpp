@@ -36,8 +36,8 @@ class Spilled {
   }
 
   NodeId with_lane(NodeId index, NodeId value) {
-    lowering_.store(into_lane(lowering_, piece_.element(), value), lane_address(index),
-                    access_.at_offset(lane_stride()));
+    const NodeId lane = lane_address(index);
+    lowering_.store(into_lane(lowering_, piece_.element(), value), lane, access_.at_offset(lane_stride()));
     const std::span<NodeId> pieces = lowering_.arena.array<NodeId>(pieces_.size());
     for (unsigned piece = 0; piece < pieces.size(); ++piece)
       pieces[piece] = lowering_.load(piece_, address(piece), access_);
@@ -236,7 +236,7 @@ NodeId slice(Lowering& lowering, NodeId vector, unsigned first, unsigned count) 
 }
 
 NodeId scalarise(Lowering& lowering, const Node& node) {
-  const Nodes operands = lowering.arena.copy(lowering.graph.args(node));
+  const Nodes operands = lowering.arena.copy(lowering.args(node));
   const std::span<NodeId> args = lowering.arena.copy(operands);
   const std::span<NodeId> lanes = lowering.arena.array<NodeId>(node.type.lanes());
   // A legal compare fills its lanes.

@@ -1,7 +1,8 @@
 // The AAPCS calling convention: its base form, which has floats in general registers, and its VFP form.
 #include <algorithm>
 
-#include "lower/abi/convention.h"
+#include "families/neon_vectors.h"
+#include "lower/abi/placer.h"
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {
@@ -13,12 +14,12 @@ constexpr Reg kWords[] = {r0, r1, r2, r3};
 constexpr Reg kQuads[] = {q0, q1, q2, q3};
 constexpr Reg kDoubles[] = {d0, d1, d2, d3, d4, d5, d6, d7};
 constexpr Reg kSingles[] = {s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15};
-constexpr u8 kWordKinds = kIntegerPiece | kNarrowPiece;
+constexpr u8 kWordKinds = kIntegerParcel | kNarrowParcel;
 constexpr RegisterRule kRules[] = {
-    {kWordKinds, kWords}, {kVectorPiece, kQuads}, {kDoublePiece, kDoubles}, {kFloatPiece | kHalfPiece, kSingles}};
+    {kWordKinds, kWords}, {kVectorParcel, kQuads}, {kDoubleParcel, kDoubles}, {kFloatParcel | kHalfParcel, kSingles}};
 constexpr u32 kWord = 4, kDoubleWord = 8;
 
-bool is_word(const Piece& piece) { return (piece.kind & kWordKinds) != 0; }
+bool is_word(const Parcel& parcel) { return (parcel.kind & kWordKinds) != 0; }
 
 // Whether it starts at an even register, or stack slot. As in llc, an fp128 does not.
 bool starts_even(const Module& module, Type type) {
@@ -52,34 +53,35 @@ bool stays_together(const Module& module, Type type) {
 }
 
 // Once a float has gone on the stack, no later one fills a gap among the registers.
-void put_on_stack(ArgumentPlacer& placer, Piece& piece, u32 align) {
-  placer.taken |= is_word(piece) ? units(r0, r3) : units(s0, s15);
-  piece.offset = placer.take_stack(piece.type.store_bytes(), align);
+void put_on_stack(ArgumentPlacer& placer, Parcel& parcel, u32 align) {
+  placer.taken |= is_word(parcel) ? units(r0, r3) : units(s0, s15);
+  parcel.offset = placer.take_stack(parcel.type.store_bytes(), align);
 }
 
-void place_each(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
-  if (even && is_word(pieces[0])) placer.skip_to_even();
-  for (Piece& piece : pieces) {
-    piece.reg = placer.take_register(piece.kind);
-    if (piece.reg == Reg::None) put_on_stack(placer, piece, std::clamp(piece.type.store_bytes(), kWord, kDoubleWord));
+void place_each(ArgumentPlacer& placer, std::span<Parcel> parcels, bool even) {
+  if (even && is_word(parcels[0])) placer.skip_to_even();
+  for (Parcel& parcel : parcels) {
+    parcel.reg = placer.take_register(parcel.kind);
+    if (parcel.reg == Reg::None)
+      put_on_stack(placer, parcel, std::clamp(parcel.type.store_bytes(), kWord, kDoubleWord));
   }
 }
 
 // In registers that follow one another, or else on the stack. Words may be split, if nothing is on the stack yet.
-void place_together(ArgumentPlacer& placer, std::span<Piece> pieces, bool even) {
+void place_together(ArgumentPlacer& placer, std::span<Parcel> parcels, bool even) {
   const Target& target = placer.lowering().target;
-  if (even && is_word(pieces[0])) placer.skip_to_even();
+  if (even && is_word(parcels[0])) placer.skip_to_even();
   const std::span<const Reg> registers = std::ranges::find_if(kRules, [&](const RegisterRule& rule) {
-                                           return (rule.kinds & pieces[0].kind) != 0;
+                                           return (rule.kinds & parcels[0].kind) != 0;
                                          })->registers;
   const auto is_free = [&](Reg reg) { return (placer.taken & target[reg].units) == 0; };
-  for (size_t first = 0; first + pieces.size() <= registers.size(); ++first) {
-    if (!std::ranges::all_of(registers.subspan(first, pieces.size()), is_free)) continue;
-    for (Piece& piece : pieces) placer.taken |= target[piece.reg = registers[first++]].units;
+  for (size_t first = 0; first + parcels.size() <= registers.size(); ++first) {
+    if (!std::ranges::all_of(registers.subspan(first, parcels.size()), is_free)) continue;
+    for (Parcel& parcel : parcels) placer.taken |= target[parcel.reg = registers[first++]].units;
     return;
   }
-  if (is_word(pieces[0]) && placer.stack_bytes == 0) return place_each(placer, pieces, false);
-  for (Piece& piece : pieces) put_on_stack(placer, piece, even && &piece == pieces.data() ? kDoubleWord : kWord);
+  if (is_word(parcels[0]) && placer.stack_bytes == 0) return place_each(placer, parcels, false);
+  for (Parcel& parcel : parcels) put_on_stack(placer, parcel, even && &parcel == parcels.data() ? kDoubleWord : kWord);
 }
 
 void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
@@ -90,41 +92,78 @@ void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamA
       place_members(placer, aggregate.member(i), value ? member_of(lowering, value, i) : value, {});
     return;
   }
-  const std::span<Piece> pieces = placer.cut(type, value, attrs);
-  const bool is_carried = type.is_vector() && placer.convention().vector_bits != 0 &&
-                          placer.convention().floats_in_words && type.total_bits() < 64 && type.lanes() > 1 &&
-                          pieces[0].starts_split;
-  if (!pieces.empty()) place_each(placer, pieces, is_carried || starts_even(lowering.module, type));
+  const std::span<Parcel> parcels = placer.cut(type, value, attrs);
+  if (parcels.empty()) return;
+  // A short vector that is widened to fill two words starts as they would.
+  const Cutting& cutting = placer.convention().cutting;
+  const bool is_short = type.is_vector() && type.lanes() > 1 && type.total_bits() < 64;
+  const bool is_widened =
+      is_short && cutting.vector_bits != 0 && cutting.floats == Carriage::Words && parcels[0].starts_split;
+  place_each(placer, parcels, is_widened || starts_even(lowering.module, type));
 }
 
-void place(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+void place_with_unit(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   const Module& module = placer.lowering().module;
-  if (placer.convention().floats_in_words || !stays_together(module, type))
-    return place_members(placer, type, value, attrs);
-  const std::span<Piece> pieces = placer.cut(type, value, attrs);
-  if (pieces.empty()) return;
-  const auto is_alike = [&](const Piece& piece) {
-    return is_word(piece) ? is_word(pieces[0]) : piece.kind == pieces[0].kind;
+  if (!stays_together(module, type)) return place_members(placer, type, value, attrs);
+  const std::span<Parcel> parcels = placer.cut(type, value, attrs);
+  if (parcels.empty()) return;
+  const auto is_alike = [&](const Parcel& parcel) {
+    return is_word(parcel) ? is_word(parcels[0]) : parcel.kind == parcels[0].kind;
   };
-  (std::ranges::all_of(pieces, is_alike) ? place_together : place_each)(placer, pieces, starts_even(module, type));
+  (std::ranges::all_of(parcels, is_alike) ? place_together : place_each)(placer, parcels, starts_even(module, type));
 }
+
+// A byval argument takes the word registers that are left, and the callee stores those just below the rest of it. It
+// cannot be split once the stack is in use.
+void split_byval(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs) {
+  Lowering& lowering = placer.lowering();
+  const u32 align = std::max(byval_align(lowering.module, attrs), kWord);
+  const u64 size = std::max<u64>(lowering.module.alloc_size(attrs.pointee), 1);
+  const auto bytes_left = [&] { return kWord * (std::size(kWords) - placer.registers_taken(kIntegerParcel)); };
+  while (bytes_left() % align != 0 || (bytes_left() != 0 && placer.stack_bytes != 0 && size > bytes_left()))
+    placer.take_register(kIntegerParcel);
+  const u32 home = -bytes_left();
+  u32 done = 0;
+  for (; done < size && bytes_left() != 0; done += kWord) {
+    Parcel parcel{.type = kI32, .reg = placer.take_register(kIntegerParcel), .offset = home + done};
+    if (address) {
+      const Type read = Type::integer(8 * std::min<u64>(kWord, size - done));
+      const Access access = Access::aligned(std::max<u32>(attrs.align, 1)).at_offset(done);
+      parcel.value = lowering.convert(Op::ZExt, kI32, lowering.load(read, lowering.offset(address, done), access));
+    }
+    placer.extras.push_back(parcel);
+  }
+  const u32 rest = done < size ? placer.take_stack(size - done, align) : 0;
+  placer.parcels.push_back({.type = kI32, .is_byval = true, .offset = done != 0 ? home : rest, .value = address});
+}
+
+// Unlike AArch64, it widens neither halves nor a single lane.
+VectorPlan plan_vector(Type vector) {
+  const bool is_odd = vector.element() == kF16 || (vector.lanes() == 1 && vector.bits() != 64);
+  return is_odd ? plan_lanes(vector) : plan_neon_vector(vector);
+}
+
+bool all_return_alike(Type type, size_t /*parcels*/) { return is_returned_in_words(type); }
 
 // The instructions that call say that they change the link register.
 constexpr Convention make_convention(bool is_base, bool has_vectors) {
   const std::span<const RegisterRule> rules(kRules, is_base ? 1 : std::size(kRules));
   return {.arguments = rules,
           .results = rules,
+          .cutting = {.trusts_extension = true,
+                      .half = is_base ? Carriage::Words : Carriage::LowBits,
+                      .quad = Carriage::Words,
+                      .floats = is_base ? Carriage::Words : Carriage::Own,
+                      .vector_bits = static_cast<u16>(has_vectors ? 128 : 0),
+                      .plan_vector = has_vectors ? plan_vector : plan_lanes},
+          .place = is_base ? place_members : place_with_unit,
+          .place_byval = split_byval,
+          .list = &kList,
           .nest = r12,
           .callee_saved = units(r4, r11) | unit(lr) | units(s16, s31),
           .clobbered = units(r0, r3) | unit(r12) | units(s0, s15) | kUpperDoubles,
           .slot_bytes = kWord,
-          .vector_bits = static_cast<u16>(has_vectors ? 128 : 0),
-          .has_half_vectors = has_vectors,
-          .trusts_extension = true,
-          .floats_in_words = is_base,
-          .widens_odd_vectors = false,
-          .splits_byval = true,
-          .place = place};
+          .all_return_alike = all_return_alike};
 }
 
 constexpr Convention kConventions[2][2] = {{make_convention(false, false), make_convention(false, true)},
@@ -136,27 +175,15 @@ constexpr Reg kBasePointers[] = {r6, r5, r4, r8, r10};
 
 Aapcs::Aapcs()
     : LoweringHooks({.stack_pointer = sp,
-                     .frame_pointer = r11,
                      .base_pointers = kBasePointers,
                      .stack_align = kDoubleWord,
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
-                     .got = op::got,
-                     .thread_pointer = op::thread_pointer,
                      .exception_registers = {r0, r1},
-                     .list_bytes = kWord,
-                     .absolute = op::absolute,
-                     .other_clobbers = "cpsr apsr apsr_nzcv fpscr fpscr_nzcv fpexc vpr p0 sp pc r13 r15 s# d# q#",
+                     .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
                      .pairs = {op::join, op::first, op::second},
-                     .ends_cleanups = true,
-                     .stepping_pointers = 4,
-                     .has_soft_float = true,
-                     .refused_traits = System::kUnwindsByDwarf}) {}
-
-UnitMask Aapcs::reserved_registers(Features features) const {
-  return unit(pc) | ((features & feature::d32) != 0 ? 0 : kUpperDoubles) |
-         ((features & feature::reserve_r9) != 0 ? unit(r9) : 0);
-}
+                     .stepping_pointers = 4},
+                    address_hooks(), asm_hooks()) {}
 
 bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }
 

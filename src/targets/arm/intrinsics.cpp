@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "families/neon_intrinsics.h"
 #include "lower/abi/calling_state.h"
 #include "lower/abi/register_pairs.h"
 #include "lower/integer/integers.h"
-#include "lower/intrinsic/neon_intrinsics.h"
 #include "support/error.h"
 #include "targets/arm/lowering_hooks.h"
 
@@ -32,53 +32,55 @@ NodeId load_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pai
   const NodeId value =
       make_with_pairs(lowering, op::exclusive_load, exclusive_type(lowering, call, 1, is_pair), call.args);
   if (!is_pair) return lowering.convert(Op::ZExt, kI32, value);
-  const Pieces words = pieces_of(lowering, value);
+  const Limbs words = limbs_of(lowering, value);
   return intrinsics::pair(lowering, call, words[0], words[1]);
 }
 
 NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pair) {
   const Type type = exclusive_type(lowering, call, is_pair ? 3 : 2, is_pair);
   const NodeId args[] = {
-      is_pair ? join_pieces(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]),
+      is_pair ? join_limbs(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]),
       call.args.back()};
   return make_with_pairs(lowering, op::exclusive_store, kI32, args);
 }
 
-}  // namespace
-
 // The registers go just below the stack arguments, so that a list is only a pointer.
-void Aapcs::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
-  state.named_integers = named.registers_taken(kIntegerPiece);
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
+  CallingState& state = lowering.calling;
+  state.named_integers = named.registers_taken(kIntegerParcel);
   incoming_address(lowering, 0);
   state.register_save_area = state.incoming;
-  for (const Piece& piece : state.forwarded)
-    store_at_home(lowering, piece.value, kWord * (static_cast<i32>(number_of(piece.reg)) - kArgumentRegisters));
+  for (const Parcel& parcel : state.forwarded)
+    store_at_home(lowering, parcel.value, kWord * (static_cast<i32>(number_of(parcel.reg)) - kArgumentRegisters));
 }
 
-void Aapcs::start_list(Lowering& lowering, NodeId list) const {
-  const CallingState& state = *lowering.info.calling;
+void start_list(Lowering& lowering, NodeId list) {
+  const CallingState& state = lowering.calling;
   const i32 first =
       static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
   lowering.store(incoming_address(lowering, first), list, kWordAccess);
 }
 
-NodeId Aapcs::next_variadic(Lowering& lowering, Type type, NodeId list) const {
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   if (type.is_composite()) unsupported("va_arg of the type {} is not supported", lowering.module.type_name(type));
-  Cutter cutter(lowering, plain_convention(lowering), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
+  Cutter cutter(lowering, plain_convention(lowering).cutting, false);
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
   NodeId next = lowering.load(kI32, list, kWordAccess);
   if (lowering.module.align_of(type) > kWord && type != kF128)
     next = lowering.binary(Op::And, lowering.offset(next, 7), -8);
-  for (Piece& piece : pieces)
-    piece.value = lowering.load(piece.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
+  for (Parcel& parcel : parcels)
+    parcel.value = lowering.load(parcel.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
   lowering.store(next, list, kWordAccess);
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 
-std::optional<NodeId> Aapcs::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+}  // namespace
+
+const VariadicList kList{kWord, save_registers, start_list, take_from_list};
+
+std::optional<NodeId> Aapcs::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   const auto record = [&] { return frame_record(lowering, op::frame_record, frame_depth(lowering, call)); };
   if (is("llvm.frameaddress")) return record();

@@ -18,9 +18,9 @@ bool is_even(const Module& module, const Global& global) {
 NodeId ask_for_offset(Lowering& lowering, Op how, Op entry, NodeId symbol) {
   const NodeId table = bare_symbol(lowering, library_symbol(lowering, "_GLOBAL_OFFSET_TABLE_"));
   const NodeId resolver = bare_symbol(lowering, library_symbol(lowering, "__tls_get_offset"));
-  const Piece arguments[] = {{.type = kI64, .reg = reg::r2, .value = lowering.make(entry, kI64, {symbol})},
-                             {.type = kI64, .reg = reg::r12, .value = lowering.make(op::got_address, kI64, {table})}};
-  Piece result{.type = kI64, .reg = reg::r2};
+  const Parcel arguments[] = {{.type = kI64, .reg = reg::r2, .value = lowering.make(entry, kI64, {symbol})},
+                              {.type = kI64, .reg = reg::r12, .value = lowering.make(op::got_address, kI64, {table})}};
+  Parcel result{.type = kI64, .reg = reg::r2};
   append_call(lowering, lowering.make(how, kI64, {symbol, resolver}), arguments, {&result, 1},
               plain_convention(lowering).clobbered);
   return result.value;
@@ -38,14 +38,27 @@ NodeId offset_from_thread(Lowering& lowering, NodeId symbol, TlsModel model) {
   }
 }
 
+class Addresses final : public AddressHooks {
+ public:
+  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer}) {}
+
+  bool can_address(const Module& module, const Global& global) const override;
+  NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
+};
+
 }  // namespace
 
 // Relative addresses count in halfwords.
-bool Elf::can_address(const Module& module, const Global& global) const { return is_even(module, global); }
+bool Addresses::can_address(const Module& module, const Global& global) const { return is_even(module, global); }
 
-NodeId Elf::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
+NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   const NodeId offset = offset_from_thread(lowering, symbol, model);
   return lowering.binary(Op::Add, offset, lowering.make(op::thread_pointer, kI64, {}));
+}
+
+const AddressHooks& address_hooks() {
+  static const Addresses hooks;
+  return hooks;
 }
 
 }  // namespace tessera::s390x

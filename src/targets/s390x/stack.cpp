@@ -21,9 +21,9 @@ NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
 }
 
 // The address of the next argument. What is smaller than a word lies at the word's end, but for a saved float.
-NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
-  const bool is_float = piece.type.is_float();
-  const i64 padding = 8 - piece.type.store_bytes();
+NodeId take_argument(Lowering& lowering, NodeId list, const Parcel& parcel) {
+  const bool is_float = parcel.type.is_float();
+  const i64 padding = 8 - parcel.type.store_bytes();
   const BlockId saved = lowering.new_block();
   const BlockId overflowed = lowering.new_block();
   const BlockId found = lowering.new_block({kI64});
@@ -46,14 +46,14 @@ NodeId take_argument(Lowering& lowering, NodeId list, const Piece& piece) {
 NodeId save_area(Lowering& lowering, const IntrinsicCall& call) {
   const i64 depth = frame_depth(lowering, call);
   if (depth != 0 && !has_back_chain(lowering.info)) unsupported("{} of a caller needs the back chain", call.name);
-  lowering.info.frame_is_observed = true;
+  lowering.calling.frame.is_observed = true;
   NodeId area = incoming_address(lowering, -kSaveAreaBytes);
   for (i64 step = 0; step < depth; ++step) area = lowering.load(kI64, area, kWord);
   return area;
 }
 
 NodeId return_address_place(Lowering& lowering, const IntrinsicCall& call) {
-  lowering.info.has_calls = true;  // so that the prologue saves it
+  lowering.calling.frame.has_calls = true;  // so that the prologue saves it
   return lowering.offset(save_area(lowering, call), kReturnAddress);
 }
 
@@ -65,48 +65,53 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
   return {};
 }
 
-}  // namespace
-
-void Elf::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
-  state.named_integers = named.registers_taken(kIntegerPiece);
-  state.named_floats = named.registers_taken(kFloatPiece);
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
+  CallingState& state = lowering.calling;
+  state.named_integers = named.registers_taken(kIntegerParcel);
+  state.named_floats = named.registers_taken(kFloatParcel);
   state.register_save_area = lowering.info.slots.add({.align = 8, .size = kSaveAreaBytes});
-  for (const Piece& piece : state.forwarded) {
-    if (piece.kind == kVectorPiece) continue;
-    const i32 number = lowering.target[piece.reg].encoding;
-    const i32 offset = piece.kind == kFloatPiece ? kFirstFloat + 4 * number : 8 * number;
-    lowering.store(piece.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
+  for (const Parcel& parcel : state.forwarded) {
+    if (parcel.kind == kVectorParcel) continue;
+    const i32 number = lowering.target[parcel.reg].encoding;
+    const i32 offset = parcel.kind == kFloatParcel ? kFirstFloat + 4 * number : 8 * number;
+    lowering.store(parcel.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
   }
 }
 
-void Elf::start_list(Lowering& lowering, NodeId list) const {
-  const CallingState& state = *lowering.info.calling;
-  lowering.store(lowering.constant(kI64, state.named_integers), lowering.offset(list, kIntegerCount), kWord);
-  lowering.store(lowering.constant(kI64, state.named_floats), lowering.offset(list, kFloatCount), kWord);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
-                 lowering.offset(list, kOverflowArea), kWord);
-  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kRegisterArea), kWord);
+void start_list(Lowering& lowering, NodeId list) {
+  const CallingState& state = lowering.calling;
+  const NodeId integers = lowering.offset(list, kIntegerCount);
+  lowering.store(lowering.constant(kI64, state.named_integers), integers, kWord);
+  const NodeId floats = lowering.offset(list, kFloatCount);
+  lowering.store(lowering.constant(kI64, state.named_floats), floats, kWord);
+  const NodeId overflow = lowering.offset(list, kOverflowArea);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)), overflow, kWord);
+  const NodeId saved = lowering.offset(list, kRegisterArea);
+  lowering.store(lowering.slot_address(state.register_save_area), saved, kWord);
 }
 
-// Each piece is fetched from where a call puts it.
-NodeId Elf::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  Cutter cutter(lowering, plain_convention(lowering), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
-  for (Piece& piece : pieces) {
-    if (piece.kind == kHalfPiece) unsupported("va_arg of half is not supported");
-    if (piece.is_short_vector) piece.type = kI64;
-    const NodeId address = piece.kind == kVectorPiece
-                               ? take_from_overflow_area(lowering, list, piece.type.store_bytes())
-                               : take_argument(lowering, list, piece);
-    piece.value = lowering.load(piece.type, address, {});
+// Each parcel is fetched from where a call puts it.
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
+  Cutter cutter(lowering, plain_convention(lowering).cutting, false);
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
+  for (Parcel& parcel : parcels) {
+    if (parcel.kind == kHalfParcel) unsupported("va_arg of half is not supported");
+    if (parcel.is_short_vector) parcel.type = kI64;
+    const NodeId address = parcel.kind == kVectorParcel
+                               ? take_from_overflow_area(lowering, list, parcel.type.store_bytes())
+                               : take_argument(lowering, list, parcel);
+    parcel.value = lowering.load(parcel.type, address, {});
   }
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 
-std::optional<NodeId> Elf::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+}  // namespace
+
+const VariadicList kList{32, save_registers, start_list, take_from_list};
+
+std::optional<NodeId> Elf::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return save_area(lowering, call);
   if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWord);

@@ -3,7 +3,6 @@
 
 #include "lower/abi/addresses.h"
 #include "lower/abi/calling_state.h"
-#include "machine/policy.h"
 #include "support/error.h"
 #include "targets/x86/encoder.h"
 #include "targets/x86/lowering_hooks.h"
@@ -20,8 +19,8 @@ const Access kWordAccess = Access::aligned(kWord);
 NodeId frame_address(Lowering& lowering, const X86Lowering& hooks, i64 depth) {
   if (depth != 0 && is_windows(lowering.info))
     unsupported("the address of a caller's frame is not supported on Windows");
-  lowering.info.calling->needs_frame_pointer = true;
-  lowering.info.frame_is_observed = true;
+  lowering.calling.needs_frame_pointer = true;
+  lowering.calling.frame.is_observed = true;
   NodeId frame = hooks.frame_pointer_value(lowering);
   for (; depth > 0; --depth) frame = lowering.load(kPointer, frame, kWordAccess);
   return frame;
@@ -47,7 +46,7 @@ NodeId access_register(Lowering& lowering, const X86Lowering& hooks, const Intri
 // The code loads the chain into the register for `nest`, and jumps.
 NodeId init_trampoline(Lowering& lowering, const X86Lowering& hooks, Nodes args) {
   const auto code = [&](Type type, i64 bytes) { return lowering.constant(type, bytes); };
-  if (lowering.info.policy->marks_targets) unsupported("llvm.init.trampoline is not supported with branch tracking");
+  if (lowering.info.policy.marks_targets) unsupported("llvm.init.trampoline is not supported with branch tracking");
   if (kLongMode) {
     // movabsq $function, %r11; movabsq $chain, %r10; jmpq *%r11
     write_trampoline(lowering, args[0],
@@ -73,53 +72,48 @@ NodeId set_rounding(Lowering& lowering, NodeId mode) {
   return {};
 }
 
-}  // namespace
-
 // Arguments that came in registers join the others, in the homes that the caller has left for them.
-void X86Lowering::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  CallingState& state = *lowering.info.calling;
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
+  CallingState& state = lowering.calling;
   state.register_save_area = lowering.info.slots.add({.kind = FrameSlot::Kind::Incoming});
   i32 offset = static_cast<i32>(state.incoming_bytes - state.convention->home_bytes +
-                                kWord * named.registers_taken(kIntegerPiece));
+                                kWord * named.registers_taken(kIntegerParcel));
   lowering.info.slots[state.register_save_area].offset = offset;
-  for (const Piece& piece : state.forwarded)
-    if (piece.kind == kIntegerPiece)
-      lowering.store(piece.value, incoming_address(lowering, std::exchange(offset, offset + kWord)), kWordAccess);
+  for (const Parcel& parcel : state.forwarded)
+    if (parcel.kind == kIntegerParcel)
+      lowering.store(parcel.value, incoming_address(lowering, std::exchange(offset, offset + kWord)), kWordAccess);
 }
 
-void X86Lowering::start_list(Lowering& lowering, NodeId list) const {
-  lowering.store(lowering.slot_address(lowering.info.calling->register_save_area), list, kWordAccess);
+void start_list(Lowering& lowering, NodeId list) {
+  lowering.store(lowering.slot_address(lowering.calling.register_save_area), list, kWordAccess);
 }
 
-NodeId X86Lowering::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  Cutter cutter(lowering, *convention(lowering.info.global.convention, lowering.info.features, true), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
+  Cutter cutter(lowering, convention_for(lowering, lowering.info.global.convention, true).cutting, false);
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
   NodeId address = lowering.load(kPointer, list, kWordAccess);
   if (const i64 align = type.is_composite() ? 0 : type.total_bits() / 8;
       !kLongMode && (type.is_vector() ? is_aligned_vector(type) : align == 16))
     address = lowering.binary(Op::And, lowering.offset(address, align - 1), -align);
-  for (Piece& piece : pieces) {
-    piece.value = lowering.load(piece.type, address, kWordAccess);
-    address = lowering.offset(address, static_cast<i64>(align_up(piece.type.store_bytes(), kWord)));
+  for (Parcel& parcel : parcels) {
+    parcel.value = lowering.load(parcel.type, address, kWordAccess);
+    address = lowering.offset(address, static_cast<i64>(align_up(parcel.type.store_bytes(), kWord)));
   }
   lowering.store(address, list, kWordAccess);
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
 
-// With AVX-512, llc uses zmm registers for whatever needs more than a ymm register. With only SSE, it uses xmm.
-bool X86Lowering::passes_differently(Type type, Features features) const {
-  if ((features & (kHasSse | feature::sse2)) == kHasSse) return true;
-  const unsigned lane_bits = type.bits() <= 8 ? 8 : std::bit_ceil(type.bits());
-  return (features & feature::avx512f) != 0 && lane_bits <= 64 && lane_bits * std::bit_ceil(type.lanes()) > 256;
-}
+}  // namespace
+
+const VariadicList kPointerList{kWord, save_registers, start_list, take_from_list};
 
 NodeId X86Lowering::frame_pointer_value(Lowering& lowering) const {
   return incoming_address(lowering, kSavedFramePointer);
 }
 
-std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
+std::optional<NodeId> X86Lowering::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return frame_address(lowering, *this, frame_depth(lowering, call));
   if (is("llvm.returnaddress")) return return_address(lowering, *this, frame_depth(lowering, call));
@@ -127,7 +121,7 @@ std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const Int
   if (call.name == "llvm.set.rounding") return set_rounding(lowering, call.args[0]);
   if (is("llvm.addressofreturnaddress")) return incoming_address(lowering, kReturnAddress);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::rdi, reg::rax);
-  if (is("llvm.eh.sjlj.longjmp") && lowering.info.policy->has_shadow_stack)
+  if (is("llvm.eh.sjlj.longjmp") && lowering.info.policy.has_shadow_stack)
     unsupported("__builtin_longjmp is not supported with a shadow stack");
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (const auto name = register_named(lowering, call)) return access_register(lowering, *this, call, *name);
@@ -135,15 +129,15 @@ std::optional<NodeId> X86Lowering::frame_intrinsic(Lowering& lowering, const Int
 }
 
 void X86Lowering::call_stack_probe(Lowering& lowering, NodeId bytes) const {
-  const Piece size{.type = kPointer, .reg = reg::rax, .value = bytes};
-  const SymbolId routine = library_symbol(lowering, lowering.info.policy->probe_function);
+  const Parcel size{.type = kPointer, .reg = reg::rax, .value = bytes};
+  const SymbolId routine = library_symbol(lowering, lowering.info.policy.probe_function);
   append_call(lowering, bare_symbol(lowering, routine), {&size, 1}, {},
               unit(reg::rax) | unit(reg::r10) | unit(reg::r11));
 }
 
-NodeId X86Lowering::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
+NodeId X86Addresses::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
   if (reg.empty()) reg = lowering.info.options.code_model == CodeModel::Kernel || !kLongMode ? "gs" : "fs";
-  if (reg != "fs" && reg != "gs") return LoweringHooks::load_from_thread(lowering, reg, offset, access);
+  if (reg != "fs" && reg != "gs") return AddressHooks::load_from_thread(lowering, reg, offset, access);
   access.address_space = reg == "gs" ? kGsSpace : kFsSpace;
   return lowering.load(kPointer, offset, access);
 }

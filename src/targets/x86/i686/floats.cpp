@@ -4,11 +4,21 @@
 // used only once may not be rounded at all. An explicit narrowing always is, and strict operations round once.
 #include "lower/float/floats.h"
 
+#include "lower/float/float_hooks.h"
 #include "lower/float/strict.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {
 namespace {
+
+class X87Floats final : public FloatHooks {
+ public:
+  NodeId from_integer(Lowering& lowering, const Node& node) const override;
+  NodeId to_integer(Lowering& lowering, const Node& node) const override;
+  NodeId resize(Lowering& lowering, const Node& node) const override;
+  NodeId compute(Lowering& lowering, const Node& node) const override;
+  NodeId compute_strictly(Lowering& lowering, const Node& node) const override;
+};
 
 bool is_on_x87(const Lowering& lowering, Type type) {
   return (type == kF32 || type == kF64) && (lowering.info.features & feature::x87_floats) != 0;
@@ -17,7 +27,8 @@ bool suits_x87(Type type) { return type == kF32 || type == kF64 || type == kF80;
 NodeId widened(Lowering& lowering, NodeId value) { return lowering.convert(Op::FpExt, kF80, value); }
 NodeId power_of_two_if(Lowering& lowering, NodeId condition, int exponent) {
   const auto bits = static_cast<i64>(FloatFormat::of(kF32).power_of_two(exponent));
-  const NodeId chosen = lowering.select(condition, lowering.constant(kI32, bits), lowering.constant(kI32, 0));
+  const NodeId zero = lowering.constant(kI32, 0);
+  const NodeId chosen = lowering.select(condition, lowering.constant(kI32, bits), zero);
   return widened(lowering, lowering.convert(Op::Bitcast, kF32, chosen));
 }
 
@@ -33,7 +44,7 @@ NodeId to_long(Lowering& lowering, NodeId value) {
 }
 
 // Extended precision holds every such integer, so this rounds once.
-NodeId from_integer(Lowering& lowering, const Node& node) {
+NodeId X87Floats::from_integer(Lowering& lowering, const Node& node) const {
   const unsigned bits = lowering.type_of(node.arg[0]).bits();
   const bool is_signed = node.op == Op::SiToFp || node.has(kNoUnsignedWrap);
   if (!suits_x87(node.type) || bits > 64 || (bits <= 32 && !is_on_x87(lowering, node.type) && node.type != kF80))
@@ -53,7 +64,7 @@ NodeId from_integer(Lowering& lowering, const Node& node) {
   return lowering.convert(fits ? op::settle : Op::FpTrunc, node.type, exact);
 }
 
-NodeId to_integer(Lowering& lowering, const Node& node) {
+NodeId X87Floats::to_integer(Lowering& lowering, const Node& node) const {
   const Type from = lowering.type_of(node.arg[0]);
   const unsigned bits = node.type.bits() + (node.op == Op::FpToUi ? 1 : 0);
   if (!suits_x87(from) || node.type.bits() > 64) return {};
@@ -70,9 +81,17 @@ NodeId to_integer(Lowering& lowering, const Node& node) {
   return lowering.binary(Op::Xor, whole, lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, is_large), 63));
 }
 
-NodeId in_extended(Lowering& lowering, const Node& node) {
+NodeId X87Floats::resize(Lowering& lowering, const Node& node) const {
+  if (!is_on_x87(lowering, lowering.type_of(node.arg[0])) || !is_on_x87(lowering, node.type)) return {};
+  return lowering.make(node.op == Op::FpExt ? op::settle : Op::FpTrunc, node.type, {widened(lowering, node.arg[0])});
+}
+
+NodeId X87Floats::compute(Lowering& lowering, const Node& node) const {
+  if (!is_on_x87(lowering, lowering.type_of(node.arg[0]))) return {};
+  // Loading a signalling NaN would raise invalid.
+  if ((node.op == Op::FNeg || node.op == Op::FAbs) && lowering.info.global.attrs->strict_fp) return {};
   Vec<NodeId> args(lowering.arena);
-  for (const NodeId arg : lowering.graph.args(node)) args.push_back(widened(lowering, arg));
+  for (const NodeId arg : lowering.args(node)) args.push_back(widened(lowering, arg));
   if (!node.type.is_float()) return lowering.make(node.op, node.type, args);
   return lowering.make(op::settle, node.type, {lowering.make(node.op, kF80, args)});
 }
@@ -87,7 +106,7 @@ NodeId round_once(Lowering& lowering, Op op, const Node& node) {
     const NodeId factor = constant_from_bits(lowering, kF80, FloatFormat::of(kF80).power_of_two(exponent));
     return strict::make(lowering, Op::FMul, kF80, {value, factor});
   };
-  const std::span<NodeId> args = lowering.arena.copy(lowering.graph.args(node));
+  const std::span<NodeId> args = lowering.arena.copy(lowering.args(node));
   for (NodeId& arg : args) arg = strict::resize(lowering, kF80, arg);
   args[0] = scaled(args[0], -gap);
 
@@ -102,7 +121,7 @@ NodeId round_once(Lowering& lowering, Op op, const Node& node) {
   return strict::resize(lowering, kF64, scaled(result, gap));
 }
 
-NodeId legalise_strict(Lowering& lowering, const Node& node) {
+NodeId X87Floats::compute_strictly(Lowering& lowering, const Node& node) const {
   constexpr std::pair<Op, Op> kRounding[] = {{op::strict_fadd, Op::FAdd},
                                              {op::strict_fsub, Op::FSub},
                                              {op::strict_fmul, Op::FMul},
@@ -118,28 +137,9 @@ NodeId legalise_strict(Lowering& lowering, const Node& node) {
 
 }  // namespace
 
-NodeId Linux::legalise(Lowering& lowering, const Node& node) const {
-  if (node.op >= Op::FirstTarget) return legalise_strict(lowering, node);
-  if (node.op == Op::SiToFp || node.op == Op::UiToFp) return from_integer(lowering, node);
-  if (node.op == Op::FpToSi || node.op == Op::FpToUi) return to_integer(lowering, node);
-  if (node.count == 0 || !is_on_x87(lowering, lowering.type_of(lowering.graph.args(node)[0]))) return {};
-  switch (node.op) {
-    case Op::FpExt:
-    case Op::FpTrunc:
-      if (!is_on_x87(lowering, node.type)) return {};
-      return lowering.make(node.op == Op::FpExt ? op::settle : Op::FpTrunc, node.type,
-                           {widened(lowering, node.arg[0])});
-    case Op::FNeg:
-    case Op::FAbs:  // loading a signalling NaN would raise invalid
-      return lowering.info.global.attrs->strict_fp ? NodeId() : in_extended(lowering, node);
-    case Op::FAdd:
-    case Op::FSub:
-    case Op::FMul:
-    case Op::FDiv:
-    case Op::Sqrt:
-    case Op::Rint: return in_extended(lowering, node);
-    default: return is_float_compare(node.op) ? in_extended(lowering, node) : NodeId();
-  }
+const FloatHooks& float_hooks() {
+  static constexpr X87Floats kHooks;
+  return kHooks;
 }
 
 }  // namespace tessera::i686

@@ -14,8 +14,6 @@ constexpr i64 kIntegersEnd = 48, kFloatsEnd = 176;
 
 const Access kLong = Access::aligned(8), kInt = Access::aligned(4);
 
-bool has_homes(const Lowering& lowering) { return lowering.info.calling->convention->home_bytes != 0; }
-
 NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
   const NodeId field = lowering.offset(list, kOverflowArea);
   NodeId address = lowering.load(kI64, field, kLong);
@@ -43,62 +41,62 @@ NodeId take_argument(Lowering& lowering, NodeId list, bool is_integer, i64 in_ar
   return lowering.parameter(found, 0);
 }
 
-}  // namespace
-
-void SystemV::enter_variadic(Lowering& lowering, const ArgumentPlacer& named) const {
-  if (has_homes(lowering)) return X86Lowering::enter_variadic(lowering, named);
-  CallingState& state = *lowering.info.calling;
-  if (state.convention->arguments.data() != convention(CallingConv::X86_64SysV, 0, true)->arguments.data())
+void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
+  CallingState& state = lowering.calling;
+  if (state.convention->arguments.data() != system_v_convention(0, true)->arguments.data())
     unsupported("a variadic function with this calling convention is not supported");
-  state.named_integers = named.registers_taken(kIntegerPiece);
-  state.named_floats = named.registers_taken(kVectorPiece);
+  state.named_integers = named.registers_taken(kIntegerParcel);
+  state.named_floats = named.registers_taken(kVectorParcel);
   state.register_save_area = lowering.info.slots.add({.align = 16, .size = kFloatsEnd});
-  const auto save = [&](PieceKind kind, i32 offset, i32 bytes) {
-    for (const Piece& piece : state.forwarded) {
-      if (piece.kind != kind || piece.reg == reg::rax) continue;
-      lowering.store(piece.value, lowering.make(Op::Slot, kI64, {}, SlotRef{state.register_save_area, offset}.imm()),
+  const auto save = [&](ParcelKind kind, i32 offset, i32 bytes) {
+    for (const Parcel& parcel : state.forwarded) {
+      if (parcel.kind != kind || parcel.reg == reg::rax) continue;
+      lowering.store(parcel.value, lowering.make(Op::Slot, kI64, {}, SlotRef{state.register_save_area, offset}.imm()),
                      Access::aligned(bytes));
       offset += bytes;
     }
   };
-  save(kIntegerPiece, static_cast<i32>(8 * state.named_integers), 8);
+  save(kIntegerParcel, static_cast<i32>(8 * state.named_integers), 8);
   const BlockId with_floats = lowering.new_block();
   const BlockId done = lowering.new_block();
   lowering.branch(lowering.compare(Op::Ne, state.forwarded.back().value, 0), {with_floats}, {done}, 0.25F);
   lowering.enter(with_floats);
-  save(kVectorPiece, static_cast<i32>(kIntegersEnd + 16 * state.named_floats), 16);
+  save(kVectorParcel, static_cast<i32>(kIntegersEnd + 16 * state.named_floats), 16);
   lowering.jump({done});
   lowering.resume(done);
 }
 
-void SystemV::start_list(Lowering& lowering, NodeId list) const {
-  if (has_homes(lowering)) return X86Lowering::start_list(lowering, list);
-  const CallingState& state = *lowering.info.calling;
+void start_list(Lowering& lowering, NodeId list) {
+  const CallingState& state = lowering.calling;
   lowering.store(lowering.constant(kI32, i64{8} * state.named_integers), list, kInt);
-  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats),
-                 lowering.offset(list, kFloatCursor), kInt);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)),
-                 lowering.offset(list, kOverflowArea), kLong);
-  lowering.store(lowering.slot_address(state.register_save_area), lowering.offset(list, kSaveArea), kLong);
+  const NodeId floats = lowering.offset(list, kFloatCursor);
+  lowering.store(lowering.constant(kI32, kIntegersEnd + i64{16} * state.named_floats), floats, kInt);
+  const NodeId overflow = lowering.offset(list, kOverflowArea);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)), overflow, kLong);
+  const NodeId saved = lowering.offset(list, kSaveArea);
+  lowering.store(lowering.slot_address(state.register_save_area), saved, kLong);
 }
 
-// Each piece is fetched from where a call puts it.
-NodeId SystemV::next_variadic(Lowering& lowering, Type type, NodeId list) const {
-  if (has_homes(lowering)) return X86Lowering::next_variadic(lowering, type, list);
+// Each parcel is fetched from where a call puts it.
+NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   if (type == kI128) return lowering.load(type, take_argument(lowering, list, true, 16, 16), kLong);
-  Cutter cutter(lowering, *convention(CallingConv::X86_64SysV, lowering.info.features, true), false);
-  Vec<Piece> pieces(lowering.arena);
-  cutter.cut(type, {}, {}, pieces);
-  for (Piece& piece : pieces) {
-    const bool is_integer = piece.type.is_integer() && !piece.type.is_vector();
-    const i64 on_stack = std::bit_ceil(std::max(piece.type.store_bytes(), 8U));
-    const NodeId address = piece.kind == kExtendedPiece || on_stack > 16
+  Cutter cutter(lowering, system_v_convention(lowering.info.features, true)->cutting, false);
+  Vec<Parcel> parcels(lowering.arena);
+  cutter.cut(type, {}, {}, parcels);
+  for (Parcel& parcel : parcels) {
+    const bool is_integer = parcel.type.is_integer() && !parcel.type.is_vector();
+    const i64 on_stack = std::bit_ceil(std::max(parcel.type.store_bytes(), 8U));
+    const NodeId address = parcel.kind == kExtendedParcel || on_stack > 16
                                ? take_from_overflow_area(lowering, list, on_stack)
                                : take_argument(lowering, list, is_integer, is_integer ? 8 : 16, on_stack);
-    piece.value = lowering.load(piece.type, address, kLong);
+    parcel.value = lowering.load(parcel.type, address, kLong);
   }
-  std::span<const Piece> rest = pieces;
+  std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }
+
+}  // namespace
+
+const VariadicList kSystemVList{24, save_registers, start_list, take_from_list};
 
 }  // namespace tessera::x86
