@@ -71,6 +71,14 @@ class Operands(Expressions):
         return [self.operand(value)]
 
 
+def bare_input(operand: str) -> str:
+    """Selector::emit makes operands of nodes and numbers, which keeps that code out of each rule."""
+    if node := re.fullmatch(r"rule::node_operand\((\w+)\)", operand):
+        return node[1]
+    number = re.fullmatch(r"Operand::immediate\((.*)\)", operand)
+    return f"static_cast<i64>({number[1]})" if number else operand
+
+
 class SelectionRule(PatternTests, Operands):
     """One instance of a rule, or of a case of `matcher`.
 
@@ -120,10 +128,7 @@ class SelectionRule(PatternTests, Operands):
             if value.sort == "record":
                 return [f"std::span<const Operand>({value.name})"]
             return [f"m.memory_of({value.name})"]
-        # Selector::emit makes operands of nodes and numbers, which keeps that code out of each rule.
-        return [re.sub(r"^(?:rule::node_operand\((\w+)\)|Operand::immediate\((.*)\))$",
-                       lambda match: match[1] or f"static_cast<i64>({match[2]})", text)
-                for text in self.operands(value)]
+        return [bare_input(text) for text in self.operands(value)]
 
     def write_actions(self) -> None:
         for action in self.instance.actions:

@@ -4,18 +4,18 @@
 
 namespace tessera::check {
 
-void Checker::check(Form form, const MachineFunction& function) {
+void Checker::check(Progress progress, const MachineFunction& function) {
   if (!flags_) {
     accesses_.learn(function);
     flags_.emplace(function);
   }
   flags_->check(function);
   // Layout copies and merges blocks, so an access then has no one time.
-  if (form <= Form::Framed)
-    accesses_.check(function, form == Form::Framed ? AccessOrder::Leeway::Frame : AccessOrder::Leeway::None);
-  if (form == Form::Ssa) check_fixed_operands(function);
-  if (form == Form::Allocated) check_saved_registers(function);
-  if (form == Form::Framed) check_frame_pointers(function);
+  if (progress <= Progress::Framed)
+    accesses_.check(function, progress == Progress::Framed ? AccessOrder::Leeway::Frame : AccessOrder::Leeway::None);
+  if (progress == Progress::Ssa) check_fixed_operands(function);
+  if (progress == Progress::Allocated) check_saved_registers(function);
+  if (progress == Progress::Framed) check_frame_pointers(function);
 }
 
 }  // namespace tessera::check

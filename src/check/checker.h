@@ -15,7 +15,7 @@ class Checker {
   explicit Checker(const Graph& lowered) : accesses_(lowered) {}
 
   // The first call must come right after selection.
-  void check(Form form, const MachineFunction& function);
+  void check(Progress progress, const MachineFunction& function);
 
  private:
   AccessOrder accesses_;

@@ -16,14 +16,14 @@ void run_place(Job& job) { job.placement.emplace(place(job.lowered, job.info)); 
 void run_select(Job& job) { select_instructions(job.lowered, *job.placement, job.machine); }
 
 constexpr Pass kShared[] = {
-    {.name = "lower", .form = Form::Lowered, .run_on_job = run_lower},
-    {.name = "place", .form = Form::Placed, .run_on_job = run_place},
-    {.name = "select", .form = Form::Ssa, .run_on_job = run_select},
-    {"simplify", Form::Ssa, simplify_machine_code},
-    {"allocate", Form::Allocated, allocate_registers},
-    {"rewrite", Form::Allocated, rewrite_instructions},
-    {"frame", Form::Framed, lay_out_frame},
-    {"layout", Form::Ordered, lay_out_blocks},
+    {.name = "lower", .progress = Progress::Lowered, .run_on_job = run_lower},
+    {.name = "place", .progress = Progress::Placed, .run_on_job = run_place},
+    {.name = "select", .progress = Progress::Ssa, .run_on_job = run_select},
+    {"simplify", Progress::Ssa, simplify_machine_code},
+    {"allocate", Progress::Allocated, allocate_registers},
+    {"rewrite", Progress::Allocated, rewrite_instructions},
+    {"frame", Progress::Framed, lay_out_frame},
+    {"layout", Progress::Ordered, lay_out_blocks},
 };
 
 }  // namespace
@@ -31,7 +31,8 @@ constexpr Pass kShared[] = {
 std::vector<Pass> passes_of(const Target& target) {
   std::vector<Pass> passes(std::begin(kShared), std::end(kShared));
   for (const TargetPass& own : target.passes)
-    passes.insert(std::ranges::upper_bound(passes, own.form, {}, &Pass::form), {own.name, own.form, own.run});
+    passes.insert(std::ranges::upper_bound(passes, own.progress, {}, &Pass::progress),
+                  {own.name, own.progress, own.run});
   return passes;
 }
 

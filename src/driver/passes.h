@@ -11,7 +11,7 @@
 
 namespace tessera {
 
-// One function on its way. Each member is filled in by the first pass of its form.
+// One function on its way. Each member is filled in by the pass that first needs it.
 struct Job {
   explicit Job(FunctionInfo& facts) : info(facts), source(facts.arena), lowered(facts.arena), machine(facts) {}
 
@@ -26,7 +26,7 @@ struct Job {
 // Just one of the two functions is set.
 struct Pass {
   std::string_view name;
-  Form form;  // of its result
+  Progress progress;  // of its result
   void (*run_on_code)(MachineFunction& function) = nullptr;
   void (*run_on_job)(Job& job) = nullptr;
 
@@ -34,7 +34,7 @@ struct Pass {
 };
 
 // Reading needs the module's reader, so the pipeline does that itself, under this row.
-inline constexpr Pass kReading{"read", Form::Source};
+inline constexpr Pass kReading{"read", Progress::Source};
 
 // In their order, after reading.
 std::vector<Pass> passes_of(const Target& target);

@@ -30,7 +30,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
 
   for (const Pass& pass : context_.passes) {
     pass.run(job);
-    if (pass.form == Form::Lowered) {
+    if (pass.progress == Progress::Lowered) {
       needs_base_pointer_ = info.frame().needs_base_pointer();
       if (checks) checker_.emplace(job.lowered);
     }
@@ -85,12 +85,12 @@ EmittedFunction Pipeline::compile(SymbolId function, Syntax syntax, explain::Acc
 
 void Pipeline::observe(const Pass& pass, Job& job) {
   timer_.charge(pass.name);
-  const bool is_code = pass.form >= Form::Ssa;
-  const Graph& graph = pass.form == Form::Source ? job.source : job.lowered;
+  const bool is_code = pass.progress >= Progress::Ssa;
+  const Graph& graph = pass.progress == Progress::Source ? job.source : job.lowered;
   if (recorder_ && is_code) {
-    recorder_->add(pass.name, pass.form, job.machine);
+    recorder_->add(pass.name, pass.progress, job.machine);
   } else if (recorder_) {
-    recorder_->add(pass.name, pass.form, graph);
+    recorder_->add(pass.name, pass.progress, graph);
   } else if (context_.options.prints_after(pass.name) && !is_repeat_) {
     context_.options.log(fmt::format("*** {} after {}\n{}\n", context_.names[job.info.symbol], pass.name,
                                      is_code ? print_machine(job.machine) : explain::print_graph_of(job.info, graph)));
@@ -101,8 +101,8 @@ void Pipeline::observe(const Pass& pass, Job& job) {
 
 void Pipeline::verify(const Pass& pass, const Job& job) {
   try {
-    verify_machine(job.machine, pass.form);
-    if (checker_) checker_->check(pass.form, job.machine);
+    verify_machine(job.machine, pass.progress);
+    if (checker_) checker_->check(pass.progress, job.machine);
   } catch (const Error& error) {
     fail("after {}: {}", pass.name, error.what());
   }

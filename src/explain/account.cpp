@@ -39,8 +39,8 @@ Recorder::Recorder(FunctionInfo& info, DebugTrail& trail, std::span<const Statem
   if (!statements.empty()) account_.columns.push_back({.title = "IR", .lines = sources_.number(statements)});
 }
 
-void Recorder::add(std::string_view pass, Form form, const Graph& graph) {
-  if (std::exchange(form_, form) != form && form == Form::Placed) sources_.fold_vanished();
+void Recorder::add(std::string_view pass, Progress progress, const Graph& graph) {
+  if (std::exchange(progress_, progress) != progress && progress == Progress::Placed) sources_.fold_vanished();
   drawn_.clear();
   const std::string text = print_graph_of(info_, graph, [&](NodeId id, size_t at) { drawn_.emplace_back(id, at); });
   Column& column = account_.columns.emplace_back(cut(account_.columns.empty() ? "IR" : pass, text, drawn_));
@@ -61,15 +61,15 @@ void Recorder::draw_tiles() {
       if (boxes.contains(operand)) account_.graph[box].operands.push_back(boxes.at(operand));
 }
 
-void Recorder::add(std::string_view pass, Form form, MachineFunction& function) {
-  const bool is_new = std::exchange(form_, form) != form;
-  if (is_new && form == Form::Ssa) {
+void Recorder::add(std::string_view pass, Progress progress, MachineFunction& function) {
+  const bool is_new = std::exchange(progress_, progress) != progress;
+  if (is_new && progress == Progress::Ssa) {
     reasons_.note_selection(function);
     draw_tiles();
   }
-  if (form == Form::Ssa) reasons_.note_virtual_code(function);
-  if (is_new && form == Form::Allocated) reasons_.note_allocation(function);
-  if (is_new && form == Form::Framed) reasons_.note_frame(function);
+  if (progress == Progress::Ssa) reasons_.note_virtual_code(function);
+  if (is_new && progress == Progress::Allocated) reasons_.note_allocation(function);
+  if (is_new && progress == Progress::Framed) reasons_.note_frame(function);
   std::vector<std::pair<const Inst*, size_t>> starts;
   const std::string text =
       print_machine(function, [&](const Inst& inst, size_t at) { starts.emplace_back(&inst, at); });

@@ -37,8 +37,8 @@ class Recorder {
  public:
   Recorder(FunctionInfo& info, DebugTrail& trail, std::span<const Statement> statements, Account& account);
 
-  void add(std::string_view pass, Form form, const Graph& graph);
-  void add(std::string_view pass, Form form, MachineFunction& function);
+  void add(std::string_view pass, Progress progress, const Graph& graph);
+  void add(std::string_view pass, Progress progress, MachineFunction& function);
   void add_assembly(const MachineFunction& function, const SymbolNames& names);
 
  private:
@@ -47,7 +47,7 @@ class Recorder {
   const FunctionInfo& info_;
   DebugTrail& trail_;
   Account& account_;
-  Form form_ = Form::Source;  // after the last pass
+  Progress progress_ = Progress::Source;  // after the last pass
   Sources sources_;
   Reasons reasons_;
   std::vector<std::pair<NodeId, size_t>> drawn_;  // the latest graph's nodes, with their lines

@@ -74,7 +74,7 @@ struct Inst {
     kAligned = 8,    // its memory access is aligned to a word
     kPassing = 16,   // an unwind step that a later one in its block undoes
   };
-  // A pass that gives Form::Final may put anything in the flags, for the target's encoder and printer.
+  // A pass that gives Progress::Final may put anything in the flags, for the target's encoder and printer.
 
   Opcode opcode = kNop;
   u8 flags = 0;

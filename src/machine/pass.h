@@ -9,9 +9,8 @@ namespace tessera {
 
 struct MachineFunction;
 
-// What a function is like after a pass. It takes these forms in order, and the form alone decides how a pass's result
-// is printed, checked and explained.
-enum class Form : u8 {
+// How far a function has come after a pass. That alone decides how the result is printed, checked and explained.
+enum class Progress : u8 {
   Source,     // the graph as it was read
   Lowered,    // a second graph, with only legal types and operations
   Placed,     // each of its nodes has a block, and a turn there
@@ -22,10 +21,10 @@ enum class Form : u8 {
   Final,      // it need suit only the target's encoder and printer: a block may go on after a terminator
 };
 
-// It runs after the shared passes that give `form`, and leaves the function in that form.
+// It runs after the shared passes that have the same `progress`.
 struct TargetPass {
   std::string_view name;
-  Form form;
+  Progress progress;
   void (*run)(MachineFunction& function);
 };
 

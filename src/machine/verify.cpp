@@ -9,9 +9,9 @@ namespace {
 
 class Verifier {
  public:
-  Verifier(const MachineFunction& function, Form form)
+  Verifier(const MachineFunction& function, Progress progress)
       : function_(function),
-        form_(form),
+        progress_(progress),
         target_(function.info.target),
         defined_(function.info.arena, function.vregs.size()) {}
 
@@ -45,7 +45,8 @@ class Verifier {
       require(has_flags || !described.is(InstInfo::kReadsFlags), inst, "flags are read, but were never set");
       has_flags = has_flags || described.is(InstInfo::kWritesFlags);
       require(!has_ended || described.is(InstInfo::kTerminator), inst, "an instruction follows a terminator");
-      has_ended = form_ != Form::Final && described.is(InstInfo::kTerminator) && !described.is(InstInfo::kLeaves);
+      has_ended =
+          progress_ != Progress::Final && described.is(InstInfo::kTerminator) && !described.is(InstInfo::kLeaves);
       require(inst.count >= described.operand_count, inst, "too few operands");
       for (unsigned i = 0; i < inst.count; ++i) check_operand(block, inst, i);
     }
@@ -74,7 +75,7 @@ class Verifier {
   }
 
   const MachineFunction& function_;
-  Form form_;
+  Progress progress_;
   const Target& target_;
   Table<VReg, bool> defined_;
 };
@@ -85,6 +86,6 @@ void require(bool holds, const MachineFunction& function, const Inst& inst, std:
   if (!holds) fail("internal error: {}: {}", fault, print_inst(function, inst));
 }
 
-void verify_machine(const MachineFunction& function, Form form) { Verifier(function, form).run(); }
+void verify_machine(const MachineFunction& function, Progress progress) { Verifier(function, progress).run(); }
 
 }  // namespace tessera

@@ -8,7 +8,7 @@
 namespace tessera {
 
 // Checks machine code at any stage against the description: features, operands, terminators, flags and edges.
-void verify_machine(const MachineFunction& function, Form form);
+void verify_machine(const MachineFunction& function, Progress progress);
 
 // Fails with an internal error that shows the instruction.
 void require(bool holds, const MachineFunction& function, const Inst& inst, std::string_view fault);

@@ -18,8 +18,8 @@ void mark_targets(MachineFunction& function) {
 }
 
 constexpr TargetPass kPasses[] = {
-    {"transfers", Form::Framed, merge_accesses},
-    {"marks", Form::Ordered, mark_targets},
+    {"transfers", Progress::Framed, merge_accesses},
+    {"marks", Progress::Ordered, mark_targets},
 };
 
 }  // namespace

@@ -8,10 +8,10 @@ namespace tessera::arm {
 namespace {
 
 constexpr TargetPass kPasses[] = {
-    {"transfers", Form::Framed, merge_accesses},
-    {"predicate", Form::Final, predicate_code},
-    {"islands", Form::Final, place_code},
-    {"stack-steps", Form::Final, add_stack_steps},
+    {"transfers", Progress::Framed, merge_accesses},
+    {"predicate", Progress::Final, predicate_code},
+    {"islands", Progress::Final, place_code},
+    {"stack-steps", Progress::Final, add_stack_steps},
 };
 
 }  // namespace

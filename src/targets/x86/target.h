@@ -15,7 +15,7 @@ Target make_target(const SetupHooks& setup, const LoweringHooks& lowering, const
 
 // The passes of every mode and system.
 void mark_targets(MachineFunction& function);
-inline constexpr TargetPass kUpperHalves{"vzeroupper", Form::Ordered, clear_upper_halves};
-inline constexpr TargetPass kMarks{"marks", Form::Ordered, mark_targets};
+inline constexpr TargetPass kUpperHalves{"vzeroupper", Progress::Ordered, clear_upper_halves};
+inline constexpr TargetPass kMarks{"marks", Progress::Ordered, mark_targets};
 
 }  // namespace tessera::TESSERA_MODE

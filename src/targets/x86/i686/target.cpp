@@ -64,10 +64,10 @@ class Machine final : public X86Machine {
 };
 
 constexpr TargetPass kPasses[] = {
-    {"x87-stack", Form::Ssa, keep_on_x87_stack},
+    {"x87-stack", Progress::Ssa, keep_on_x87_stack},
     kUpperHalves,
     kMarks,
-    {"stack-steps", Form::Final, add_stack_steps},
+    {"stack-steps", Progress::Final, add_stack_steps},
 };
 
 }  // namespace

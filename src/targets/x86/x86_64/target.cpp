@@ -73,7 +73,7 @@ const X86Machine kMachine;
 
 const Target& windows_target() {
   static constexpr WindowsEmit kEmit(kCoff, "x86_64-w64-mingw32-as");
-  static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks, {"epilogues", Form::Ordered, set_epilogues_apart}};
+  static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks, {"epilogues", Progress::Ordered, set_epilogues_apart}};
   static const Target whole = make_target(windows_setup(), windows_lowering(), kMachine, kEmit, kPasses);
   return whole;
 }
