@@ -6,6 +6,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 option(TESSERA_TESTS "Build the tests, which need GoogleTest, RapidCheck, clang, LLVM's tools and QEMU" OFF)
 option(TESSERA_FUZZ "Build everything with sanitisers, and the libFuzzer targets; needs clang" OFF)
+option(TESSERA_UNITY "Compile the files of each folder as one; tools that read compile_commands.json need this off" ON)
 set(TESSERA_TARGETS "" CACHE STRING "The folders of src/targets to build, such as x86;s390x; all if empty")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -17,6 +18,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC takes each file of a unit for a header, where private types would be a fault.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # Or else GCC makes the statics of inline functions global to the process, and the library could not hide them.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 if(TESSERA_FUZZ)

@@ -10,6 +10,13 @@ function(tessera_layer folder)
   add_library(tessera_${name} STATIC ${sources})
   target_include_directories(tessera_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(tessera_${name} PUBLIC ${ARGN})
+  # The files of a folder are compiled as one, which halves the time. So their private names must differ too.
+  set_target_properties(tessera_${name} PROPERTIES UNITY_BUILD ${TESSERA_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(GET parent FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   # Reading headers takes as long as compiling does. A few layers read them once, for themselves and those that follow.
   if(DEFINED precompiled_by_${name})
     target_precompile_headers(tessera_${name} PRIVATE ${precompiled_by_${name}})
@@ -42,9 +49,12 @@ function(tessera_generate folder target)
     COMMENT "Compiling the rules for ${folder}"
     VERBATIM)
   add_custom_target(tessera_${name}_rules DEPENDS ${out}/generated.stamp)
+  add_dependencies(tessera_generated tessera_${name}_rules)
   target_sources(tessera_${name} PRIVATE ${generated})
   add_dependencies(tessera_${name} tessera_${name}_rules)
 endfunction()
+
+add_custom_target(tessera_generated)  # for tools that need the generated headers, and no build
 
 set(precompiled_by_support <algorithm> <array> <charconv> <deque> <functional> <memory> <optional> <span> <stdexcept>
     <string> <vector> <fmt/core.h> <tsl/robin_map.h> support/arena.h support/error.h)

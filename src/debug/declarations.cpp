@@ -5,7 +5,6 @@ namespace {
 
 using Kind = DebugNode::Kind;
 
-constexpr unsigned kDeepestScope = 2048;
 constexpr u64 kPassByReference = 4, kPassByValue = 5, kNormalConvention = 1, kVirtual = 1;
 
 // Zero if it has no entry.

@@ -5,6 +5,8 @@
 
 namespace tessera::debug {
 
+inline constexpr unsigned kDeepestScope = 2048;
+
 namespace tag {
 enum : u16 {
   kArray = 0x01,

@@ -5,8 +5,6 @@
 namespace tessera::debug {
 namespace {
 
-constexpr u32 kDeepestScope = 2048;
-
 // Those that lack the field take it from the next that has it, or else from the last.
 template <class Field>
 void spread(std::span<Provenance> block, Field Provenance::*field) {

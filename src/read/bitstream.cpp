@@ -5,7 +5,7 @@
 namespace tessera::read {
 namespace {
 
-using Kind = AbbreviationField::Kind;
+using FieldKind = AbbreviationField::Kind;
 
 enum EntryId : u8 { kEndBlock, kEnterBlock, kDefineAbbreviation, kPlainRecord, kFirstAbbreviation };
 
@@ -16,13 +16,13 @@ constexpr unsigned kMaxFieldWidth = 32;
 // Zig defines abbreviations that no record could use, so one that is ill-formed is no error in itself.
 Abbreviation arrange(std::span<const AbbreviationField> fields) {
   size_t scalars = 0;
-  while (scalars < fields.size() && fields[scalars].kind != Kind::Array && fields[scalars].kind != Kind::Blob)
+  while (scalars < fields.size() && fields[scalars].kind != FieldKind::Array && fields[scalars].kind != FieldKind::Blob)
     ++scalars;
   const std::span<const AbbreviationField> rest = fields.subspan(scalars);
   if (rest.empty()) return {fields};
-  if (rest[0].kind == Kind::Blob && rest.size() == 1) return {fields.first(scalars), Kind::Blob};
-  if (rest[0].kind == Kind::Array && rest.size() == 2 && rest[1].width != 0)
-    return {fields.first(scalars), Kind::Array, rest[1]};
+  if (rest[0].kind == FieldKind::Blob && rest.size() == 1) return {fields.first(scalars), FieldKind::Blob};
+  if (rest[0].kind == FieldKind::Array && rest.size() == 2 && rest[1].width != 0)
+    return {fields.first(scalars), FieldKind::Array, rest[1]};
   return {};
 }
 
@@ -89,7 +89,7 @@ u64 Cursor::read_variable(unsigned width) { return variable_at(bit_, width); }
     bit += field.width;
     return value;
   }
-  if (field.kind == Kind::Variable) return variable_at(bit, field.width);
+  if (field.kind == FieldKind::Variable) return variable_at(bit, field.width);
   bit += field.width;
   return "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[value & field.mask];
 }
@@ -124,13 +124,13 @@ void Cursor::read_block_header() {
 
 AbbreviationField Cursor::read_field_definition() {
   if (read_fixed(1) != 0) return {.literal = read_variable(8)};
-  const auto kind = static_cast<Kind>(read_fixed(3));
-  if (kind == Kind::Array || kind == Kind::Blob) return {.kind = kind};
-  if (kind == Kind::Char6) return {.literal = 64, .mask = 63, .special = 64, .width = 6, .kind = kind};
-  if (kind != Kind::Fixed && kind != Kind::Variable) fail("an abbreviation has a field of unknown kind");
+  const auto kind = static_cast<FieldKind>(read_fixed(3));
+  if (kind == FieldKind::Array || kind == FieldKind::Blob) return {.kind = kind};
+  if (kind == FieldKind::Char6) return {.literal = 64, .mask = 63, .special = 64, .width = 6, .kind = kind};
+  if (kind != FieldKind::Fixed && kind != FieldKind::Variable) fail("an abbreviation has a field of unknown kind");
   const u64 width = read_variable(5);
-  if (width > kMaxFieldWidth || (kind == Kind::Variable && width == 1)) fail("a field has {} bits", width);
-  return {0, low_bits(width), kind == Kind::Variable ? u64{1} << width >> 1 : 0, static_cast<u32>(width), kind};
+  if (width > kMaxFieldWidth || (kind == FieldKind::Variable && width == 1)) fail("a field has {} bits", width);
+  return {0, low_bits(width), kind == FieldKind::Variable ? u64{1} << width >> 1 : 0, static_cast<u32>(width), kind};
 }
 
 void Cursor::read_abbreviation() {
@@ -179,8 +179,8 @@ inline void Cursor::read_abbreviated_record(const Abbreviation& abbreviation) {
   for (const AbbreviationField& field : abbreviation.scalars) *out++ = field_at(bit, field);
   bit_ = bit;
   size_t count = abbreviation.scalars.size();
-  if (abbreviation.tail == Kind::Array) count = read_array(count, abbreviation.element);
-  if (abbreviation.tail == Kind::Blob) read_blob();
+  if (abbreviation.tail == FieldKind::Array) count = read_array(count, abbreviation.element);
+  if (abbreviation.tail == FieldKind::Blob) read_blob();
   record_.code = buffer_[0];
   record_.fields = {buffer_.data() + 1, count - 1};
 }

@@ -7,7 +7,7 @@
 namespace tessera::read {
 namespace {
 
-using Kind = CompositeType::Kind;
+using CompositeKind = CompositeType::Kind;
 
 constexpr u64 kMaxTypeSize = u64{1} << 62;
 constexpr u64 kMaxAddressSpace = (1 << 15) - 1;
@@ -42,24 +42,24 @@ Type TypeTable::vector(u64 lanes, Type element) const {
   return type;
 }
 
-Type TypeTable::array(u64 count, Type element) { return literal({Kind::Array, false, count, {&element, 1}}); }
+Type TypeTable::array(u64 count, Type element) { return literal({CompositeKind::Array, false, count, {&element, 1}}); }
 
 Type TypeTable::structure(std::span<const Type> members, bool packed) {
-  return literal({Kind::Struct, packed, members.size(), members});
+  return literal({CompositeKind::Struct, packed, members.size(), members});
 }
 
 Type TypeTable::function(std::span<const Type> result_and_parameters, bool variadic) {
-  return literal({Kind::Function, variadic, 0, result_and_parameters});
+  return literal({CompositeKind::Function, variadic, 0, result_and_parameters});
 }
 
 Type TypeTable::named_structure(std::string_view name, std::span<const Type> members, bool packed) {
   const std::lock_guard lock(mutex_);
-  return add({Kind::Struct, packed, members.size(), members}, name);
+  return add({CompositeKind::Struct, packed, members.size(), members}, name);
 }
 
 Type TypeTable::opaque(std::string_view name) {
   const std::lock_guard lock(mutex_);
-  return add({Kind::Opaque, false, 0, {}}, name);
+  return add({CompositeKind::Opaque, false, 0, {}}, name);
 }
 
 bool TypeTable::is_sized(Type type) const {
@@ -85,11 +85,11 @@ Type TypeTable::literal(const Shape& shape) {
 }
 
 void TypeTable::check_members(const Shape& shape) const {
-  const bool is_function = shape.kind == Kind::Function;
+  const bool is_function = shape.kind == CompositeKind::Function;
   for (size_t i = 0; i < shape.members.size(); ++i) {
     const Type member = shape.members[i];
     const bool is_result = is_function && i == 0;
-    if (is(member, Kind::Function) || member == kLabel || (member.is_void() && !is_result) ||
+    if (is(member, CompositeKind::Function) || member == kLabel || (member.is_void() && !is_result) ||
         (member == kMetadata && (!is_function || is_result)))
       fail("{} cannot be {}", module_.type_name(member),
            is_result     ? "a function's result"
@@ -101,10 +101,10 @@ void TypeTable::check_members(const Shape& shape) const {
 Type TypeTable::add(const Shape& shape, std::string_view name) {
   check_members(shape);
   CompositeType type{.kind = shape.kind, .members = {shape.members.begin(), shape.members.end()}, .count = shape.count};
-  (shape.kind == Kind::Function ? type.variadic : type.packed) = shape.marked;
+  (shape.kind == CompositeKind::Function ? type.variadic : type.packed) = shape.marked;
   type.name = name;
-  type.sized = shape.kind == Kind::Struct || shape.kind == Kind::Array;
-  type.has_array = shape.kind == Kind::Array;
+  type.sized = shape.kind == CompositeKind::Struct || shape.kind == CompositeKind::Array;
+  type.has_array = shape.kind == CompositeKind::Array;
   u128 leaves = 0;
   for (const Type member : shape.members) {
     type.sized = type.sized && is_sized(member);
@@ -120,7 +120,7 @@ Type TypeTable::add(const Shape& shape, std::string_view name) {
     }
   }
   if (++type.depth > kMaxNesting) unsupported("a type is nested more deeply than the limit of {}", kMaxNesting);
-  if (shape.kind == Kind::Array) leaves *= shape.count;
+  if (shape.kind == CompositeKind::Array) leaves *= shape.count;
   type.leaves = std::clamp<u128>(leaves, 1, kMaxAggregateLeaves + 1);
   if (type.sized) lay_out(type);
   module_.types.push_back(std::move(type));
@@ -128,7 +128,7 @@ Type TypeTable::add(const Shape& shape, std::string_view name) {
 }
 
 void TypeTable::lay_out(CompositeType& type) const {
-  if (type.kind == Kind::Array) {
+  if (type.kind == CompositeKind::Array) {
     type.align = module_.align_of(type.members[0]);
     type.size = checked_size(u128{type.count} * module_.alloc_size(type.members[0]));
     return;

@@ -37,20 +37,20 @@ void Trace::add(BlockId block, const Event& event) {
 
 namespace {
 
-using Place = u32;  // a register's number, or a slot's after those
-constexpr Place kFirstSlot = 256;
-constexpr Place kAnywhere = ~Place{0};  // where an undefined value is
+using Holder = u32;  // a register's number, or a slot's after those
+constexpr Holder kFirstSlot = 256;
+constexpr Holder kAnywhere = ~Holder{0};  // where an undefined value is
 constexpr u32 kAllBytes = 255;
 
 struct Fact {
   VReg value;
-  Place place;
+  Holder place;
   u32 bytes;
   friend auto operator<=>(const Fact&, const Fact&) = default;
 };
 using Facts = std::vector<Fact>;
 
-Place place_of(const Location& location) {
+Holder place_of(const Location& location) {
   return location.is_register() ? index_of(location.reg) : kFirstSlot + location.index;
 }
 
@@ -213,7 +213,7 @@ class Checker {
     });
   }
 
-  void overwrite(Place place) {
+  void overwrite(Holder place) {
     if (place < kFirstSlot)
       clobber(target_.registers[place].units);
     else
@@ -249,7 +249,7 @@ class Checker {
     return found != members.end() ? *found : actual;
   }
 
-  Place place_for(const Operand& wanted, const Operand& actual, const Trace::Event& event) const {
+  Holder place_for(const Operand& wanted, const Operand& actual, const Trace::Event& event) const {
     return actual.reg == Reg::None ? kFirstSlot + event.slot.index : index_of(whole_register(wanted, actual.reg));
   }
 
@@ -259,7 +259,7 @@ class Checker {
     Meaning meaning = meanings_[wanted.index];
     if (original[index].is_tied())
       meaning.bytes = std::min<u32>(meaning.bytes, function_.vregs[original[original[index].variant].vreg()].bytes);
-    const Place place = place_for(wanted, actual, event);
+    const Holder place = place_for(wanted, actual, event);
     return meaning.undefined || std::ranges::any_of(facts_, [&](const Fact& fact) {
              return fact.value == meaning.value && (fact.place == place || fact.place == kAnywhere) &&
                     fact.bytes >= meaning.bytes;
@@ -282,7 +282,7 @@ class Checker {
     for (u32 i = 0; i < inst.count; ++i) {
       if (!original[i].is_virtual() || !original[i].is_def()) continue;
       const VReg value = original[i].vreg();
-      const Place place = place_for(original[i], inst[i], event);
+      const Holder place = place_for(original[i], inst[i], event);
       overwrite(place);
       facts_.push_back({value, place, place >= kFirstSlot ? event.form->bytes : kAllBytes});
     }

@@ -9,8 +9,6 @@
 namespace tessera {
 namespace {
 
-const ParamAttrs kNoAttrs;
-
 NodeId take(std::span<const Parcel>& parcels) {
   const NodeId value = parcels.front().value;
   parcels = parcels.subspan(1);

@@ -13,6 +13,8 @@
 
 namespace tessera {
 
+inline const ParamAttrs kNoAttrs;
+
 // What carries a float.
 enum class Carriage : u8 {
   Own,       // a parcel of its own type

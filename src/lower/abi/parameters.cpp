@@ -6,8 +6,6 @@
 namespace tessera {
 namespace {
 
-const ParamAttrs kNoAttrs;
-
 // The registers through which a variadic function may have been given more arguments.
 std::span<const Parcel> unnamed_registers(Lowering& lowering, const Convention& convention, UnitMask taken) {
   Vec<Parcel> parcels(lowering.arena);

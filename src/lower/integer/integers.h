@@ -49,4 +49,6 @@ NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b);
 // A division or remainder that the target lacks, of a type that fills its limbs.
 NodeId divide_slowly(Lowering& lowering, const Node& node);
 
+inline bool is_zero(const Lowering& lowering, NodeId value) { return lowering.constant_value(value) == 0; }
+
 }  // namespace tessera

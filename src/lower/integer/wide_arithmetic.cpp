@@ -8,8 +8,6 @@ namespace {
 constexpr unsigned kMaxUnrolledRows = 8;
 constexpr float kLoopsAgain = 0.9F;
 
-bool is_zero(const Lowering& lowering, NodeId value) { return lowering.constant_value(value) == 0; }
-
 bool is_sign_of(const Lowering& lowering, NodeId high, NodeId low) {
   if (const std::optional<i64> known = lowering.constant_value(low))
     return lowering.constant_value(high) == *known >> 63;

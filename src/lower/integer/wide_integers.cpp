@@ -6,8 +6,6 @@
 namespace tessera {
 namespace {
 
-bool is_zero(const Lowering& lowering, NodeId value) { return lowering.constant_value(value) == 0; }
-
 // Selection repeats a chain of carries for each word. The two causes of a carry never meet, so a xor may join them,
 // which no target takes for a link.
 constexpr size_t kLongestChain = 8;

@@ -7,7 +7,7 @@
 namespace tessera {
 namespace {
 
-constexpr u64 kBlockBytes = 256;  // the most for Service::CompareBlocks
+constexpr u64 kMostComparedBytes = 256;  // the most for Service::CompareBlocks
 constexpr u64 kMostWords = 4, kMostWordsForSize = 1;
 
 bool is_library_function(const Lowering& lowering, const CallOperands& call) {
@@ -54,7 +54,7 @@ NodeId compare_in_line(Lowering& lowering, const CallOperands& call) {
   const std::optional<Op> by_block = lowering.target.op_for(Service::CompareBlocks);
   if (name == "bcmp" && size <= word * (by_block || lowering.info.opt_size ? kMostWordsForSize : kMostWords))
     return lowering.convert(Op::ZExt, kI32, differ(lowering, call.args[0], call.args[1], size));
-  if (by_block && size <= kBlockBytes) return lowering.make(*by_block, kI32, call.args);
+  if (by_block && size <= kMostComparedBytes) return lowering.make(*by_block, kI32, call.args);
   if (size > word || !std::has_single_bit(size)) return {};
   return order(lowering, call.args[0], call.args[1], Type::integer(8 * size));
 }

@@ -95,7 +95,7 @@ NodeId saturate(Lowering& lowering, Type to, NodeId value) {
   return {};
 }
 
-NodeId truncate(Lowering& lowering, Type to, NodeId value) {
+NodeId truncate_idiom(Lowering& lowering, Type to, NodeId value) {
   if (const VectorOrigin* origin = extension_of(lowering, value))
     return lowering.resize(origin->op, to, origin->sources[0]);
   return saturate(lowering, to, value);
@@ -118,7 +118,7 @@ NodeId lower_idiom(Lowering& lowering, const Node& node) {
   switch (node.op) {
     case Op::Mul: return multiply_extensions(lowering, node.arg[0], node.arg[1]);
     case Op::Abs: return absolute_difference(lowering, node.arg[0]);
-    case Op::Trunc: return truncate(lowering, node.type, node.arg[0]);
+    case Op::Trunc: return truncate_idiom(lowering, node.type, node.arg[0]);
     default: return {};
   }
 }

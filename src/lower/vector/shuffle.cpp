@@ -73,7 +73,7 @@ NodeId fold(Lowering& lowering, Type type, const Request& request) {
     known[byte] = constant->bytes[source % kSecond];
   }
   // Undefined lanes repeat the one before, so that a splat stays one.
-  PieceBytes bytes;
+  PieceBytes bytes{};
   const unsigned lane_bytes = type.bits() / 8;
   for (unsigned byte = 0; byte < kPieceBytes; ++byte)
     bytes[byte] = known[byte].value_or(byte < lane_bytes ? 0 : bytes[byte - lane_bytes]);

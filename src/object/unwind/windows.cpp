@@ -9,7 +9,7 @@
 namespace tessera::object {
 namespace {
 
-enum Code : u8 { kPush, kAllocateLarge, kAllocateSmall, kSetFrame, kSaveVector = 8, kSaveVectorFar };
+enum PrologueCode : u8 { kPush, kAllocateLarge, kAllocateSmall, kSetFrame, kSaveVector = 8, kSaveVectorFar };
 constexpr u8 kVersion = 1, kHasHandlers = 3 << 3;
 constexpr i64 kMostSmall = 128;
 
@@ -29,9 +29,9 @@ void encode_prologue_step(u32 offset, const UnwindStep& step, std::string& progr
   TESSERA_CHECK(fits_unsigned(offset, 8));
   std::string slots;
   ByteWriter out(slots, false);
-  const auto code = [&](Code kind, u64 detail) { out.byte(kind | detail << 4); };
+  const auto code = [&](PrologueCode kind, u64 detail) { out.byte(kind | detail << 4); };
   // In units if that fits in one more slot, and else in bytes.
-  const auto with_number = [&](i64 unit, Code near, u64 near_detail, Code far, u64 far_detail) {
+  const auto with_number = [&](i64 unit, PrologueCode near, u64 near_detail, PrologueCode far, u64 far_detail) {
     const bool fits = fits_unsigned(step.offset / unit, 16);
     fits ? code(near, near_detail) : code(far, far_detail);
     out.integer(fits ? step.offset / unit : step.offset, fits ? 2 : 4);

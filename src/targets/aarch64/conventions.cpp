@@ -18,7 +18,7 @@ constexpr RegisterRule kRules[] = {{kIntegerParcel | kNarrowParcel, kIntegers},
                                    {kVectorParcel | kQuadParcel, kVectors},
                                    {kFloatParcel | kHalfParcel, kFloats}};
 
-constexpr u32 kStackAlign = 16;
+constexpr u32 kArgumentAreaAlign = 16;
 
 // Whether they are all words, or all floats or vectors of one type.
 bool are_alike(std::span<const Parcel> members) {
@@ -35,7 +35,7 @@ void place_array(ArgumentPlacer& placer, std::span<Parcel> members, u32 align) {
   for (Parcel& parcel : members) parcel.reg = placer.take_register(kind);
   if (members.back().reg != Reg::None) return;
   const u32 size = kind == kHalfParcel ? kF16.store_bytes() : members.front().type.store_bytes();
-  u32 offset = placer.take_stack(u64{size} * members.size(), std::min(align, kStackAlign));
+  u32 offset = placer.take_stack(u64{size} * members.size(), std::min(align, kArgumentAreaAlign));
   for (Parcel& parcel : members) {
     parcel.reg = Reg::None;
     parcel.offset = std::exchange(offset, offset + size);
@@ -84,7 +84,7 @@ constexpr Reg kBasePointers[] = {x19, x28, x27, x26, x25};
 Aapcs::Aapcs()
     : LoweringHooks({.stack_pointer = sp,
                      .base_pointers = kBasePointers,
-                     .stack_align = kStackAlign,
+                     .stack_align = kArgumentAreaAlign,
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
                      .exception_registers = {x0, x1},

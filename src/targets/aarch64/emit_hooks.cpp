@@ -65,9 +65,9 @@ constexpr std::pair<std::string_view, std::string_view> kMnemonics[] = {
     {"wfe", "\x5F\x20\x03\xD5"}, {"wfi", "\x7F\x20\x03\xD5"}, {"yield", "\x3F\x20\x03\xD5"},
 };
 
-class Hooks final : public EmitHooks {
+class Emission final : public EmitHooks {
  public:
-  constexpr Hooks()
+  constexpr Emission()
       : EmitHooks({.function_align_log2 = 2,
                    .least_function_align_log2 = 2,
                    .comment = "//",
@@ -101,7 +101,7 @@ class Hooks final : public EmitHooks {
   }
 };
 
-constexpr Hooks kHooks;
+constexpr Emission kHooks;
 
 }  // namespace
 

@@ -222,7 +222,7 @@ i64 bytes_accessed(const Inst& inst, const Operand* address) {
   return inst.opcode == PRFM ? 8 : target()[inst].operands[address - inst.data].bytes;
 }
 
-class Hooks final : public FrameHooks {
+class Frames final : public FrameHooks {
  public:
   bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
 
@@ -298,7 +298,7 @@ class Hooks final : public FrameHooks {
 }  // namespace
 
 const FrameHooks& frame_hooks() {
-  static const Hooks hooks;
+  static const Frames hooks;
   return hooks;
 }
 

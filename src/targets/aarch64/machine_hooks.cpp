@@ -16,7 +16,7 @@ Moves moves_for(u8 bytes, Reg reg) {
 
 constexpr Operand kZero{.kind = Operand::Kind::Imm};
 
-class Hooks final : public MachineHooks {
+class Machine final : public MachineHooks {
  public:
   Inst copy(const MachineFunction& function, VRegInfo value, Reg to, Reg from) const override {
     return function.make(moves_for(value.bytes, to).copy, {def(to), use(from)});
@@ -43,7 +43,7 @@ class Hooks final : public MachineHooks {
 }  // namespace
 
 const MachineHooks& machine_hooks() {
-  static const Hooks hooks;
+  static const Machine hooks;
   return hooks;
 }
 

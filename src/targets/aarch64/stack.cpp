@@ -13,7 +13,7 @@ namespace {
 constexpr i64 kStack = 0, kIntegersEnd = 8, kFloatsEnd = 16, kIntegerCursor = 24, kFloatCursor = 28;
 constexpr i32 kArgumentRegisters = 8;
 
-const Access kWord = Access::aligned(8), kHalfWord = Access::aligned(4);
+const Access kWordAccess = Access::aligned(8), kHalfWordAccess = Access::aligned(4);
 
 // The save area holds the vector registers, and then the integer ones.
 i32 float_bytes(const CallingState& state) { return 16 * (kArgumentRegisters - static_cast<i32>(state.named_floats)); }
@@ -34,19 +34,19 @@ NodeId take_parcel(Lowering& lowering, NodeId list, const Parcel& parcel) {
              is_wide = parcel.type.store_bytes() > 8;
   const BlockId saved = lowering.new_block(), stacked = lowering.new_block(), found = lowering.new_block({kI64});
   const NodeId field = lowering.offset(list, is_integer ? kIntegerCursor : kFloatCursor);
-  NodeId cursor = lowering.load(kI32, field, kHalfWord);
-  if (parcel.starts_split) lowering.store(cursor = round_up(lowering, cursor), field, kHalfWord);
+  NodeId cursor = lowering.load(kI32, field, kHalfWordAccess);
+  if (parcel.starts_split) lowering.store(cursor = round_up(lowering, cursor), field, kHalfWordAccess);
   lowering.branch(lowering.compare(Op::Slt, cursor, 0), {saved}, {stacked}, 0.75F);
 
   lowering.enter(saved);
-  lowering.store(lowering.binary(Op::Add, cursor, is_integer ? 8 : 16), field, kHalfWord);
-  const NodeId end = lowering.load(kI64, lowering.offset(list, is_integer ? kIntegersEnd : kFloatsEnd), kWord);
+  lowering.store(lowering.binary(Op::Add, cursor, is_integer ? 8 : 16), field, kHalfWordAccess);
+  const NodeId end = lowering.load(kI64, lowering.offset(list, is_integer ? kIntegersEnd : kFloatsEnd), kWordAccess);
   lowering.jump({found, {lowering.binary(Op::Add, end, lowering.convert(Op::SExt, kI64, cursor))}});
 
   lowering.enter(stacked);
-  NodeId address = lowering.load(kI64, list, kWord);
+  NodeId address = lowering.load(kI64, list, kWordAccess);
   if (is_wide || parcel.starts_split) address = round_up(lowering, address);
-  lowering.store(lowering.offset(address, is_wide ? 16 : 8), list, kWord);
+  lowering.store(lowering.offset(address, is_wide ? 16 : 8), list, kWordAccess);
   lowering.jump({found, {address}});
   lowering.resume(found);
   return lowering.parameter(found, 0);
@@ -54,7 +54,7 @@ NodeId take_parcel(Lowering& lowering, NodeId list, const Parcel& parcel) {
 
 NodeId return_address(Lowering& lowering, i64 depth) {
   const NodeId address =
-      lowering.load(kI64, lowering.offset(frame_record(lowering, op::frame_record, depth), 8), kWord);
+      lowering.load(kI64, lowering.offset(frame_record(lowering, op::frame_record, depth), 8), kWordAccess);
   return lowering.make(op::stripped, kI64, {address});
 }
 
@@ -96,7 +96,9 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
 
 void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
-  const auto set = [&](i64 field, NodeId value) { lowering.store(value, lowering.offset(list, field), kHalfWord); };
+  const auto set = [&](i64 field, NodeId value) {
+    lowering.store(value, lowering.offset(list, field), kHalfWordAccess);
+  };
   set(kStack, incoming_address(lowering, static_cast<i32>(state.incoming_bytes)));
   set(kIntegersEnd, in_save_area(lowering, float_bytes(state) + integer_bytes(state)));
   set(kFloatsEnd, in_save_area(lowering, float_bytes(state)));
@@ -109,7 +111,8 @@ NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   Cutter cutter(lowering, plain_convention(lowering).cutting, false);
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
-  for (Parcel& parcel : parcels) parcel.value = lowering.load(parcel.type, take_parcel(lowering, list, parcel), kWord);
+  for (Parcel& parcel : parcels)
+    parcel.value = lowering.load(parcel.type, take_parcel(lowering, list, parcel), kWordAccess);
   std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
 }

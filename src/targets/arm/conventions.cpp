@@ -10,14 +10,16 @@ namespace {
 
 using namespace reg;
 
-constexpr Reg kWords[] = {r0, r1, r2, r3};
+constexpr Reg kWordRegisters[] = {r0, r1, r2, r3};
 constexpr Reg kQuads[] = {q0, q1, q2, q3};
 constexpr Reg kDoubles[] = {d0, d1, d2, d3, d4, d5, d6, d7};
 constexpr Reg kSingles[] = {s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15};
 constexpr u8 kWordKinds = kIntegerParcel | kNarrowParcel;
-constexpr RegisterRule kRules[] = {
-    {kWordKinds, kWords}, {kVectorParcel, kQuads}, {kDoubleParcel, kDoubles}, {kFloatParcel | kHalfParcel, kSingles}};
-constexpr u32 kWord = 4, kDoubleWord = 8;
+constexpr RegisterRule kRules[] = {{kWordKinds, kWordRegisters},
+                                   {kVectorParcel, kQuads},
+                                   {kDoubleParcel, kDoubles},
+                                   {kFloatParcel | kHalfParcel, kSingles}};
+constexpr u32 kSlotBytes = 4, kDoubleWord = 8;
 
 bool is_word(const Parcel& parcel) { return (parcel.kind & kWordKinds) != 0; }
 
@@ -63,7 +65,7 @@ void place_each(ArgumentPlacer& placer, std::span<Parcel> parcels, bool even) {
   for (Parcel& parcel : parcels) {
     parcel.reg = placer.take_register(parcel.kind);
     if (parcel.reg == Reg::None)
-      put_on_stack(placer, parcel, std::clamp(parcel.type.store_bytes(), kWord, kDoubleWord));
+      put_on_stack(placer, parcel, std::clamp(parcel.type.store_bytes(), kSlotBytes, kDoubleWord));
   }
 }
 
@@ -81,7 +83,8 @@ void place_together(ArgumentPlacer& placer, std::span<Parcel> parcels, bool even
     return;
   }
   if (is_word(parcels[0]) && placer.stack_bytes == 0) return place_each(placer, parcels, false);
-  for (Parcel& parcel : parcels) put_on_stack(placer, parcel, even && &parcel == parcels.data() ? kDoubleWord : kWord);
+  for (Parcel& parcel : parcels)
+    put_on_stack(placer, parcel, even && &parcel == parcels.data() ? kDoubleWord : kSlotBytes);
 }
 
 void place_members(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
@@ -117,17 +120,19 @@ void place_with_unit(ArgumentPlacer& placer, Type type, NodeId value, const Para
 // cannot be split once the stack is in use.
 void split_byval(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs) {
   Lowering& lowering = placer.lowering();
-  const u32 align = std::max(byval_align(lowering.module, attrs), kWord);
+  const u32 align = std::max(byval_align(lowering.module, attrs), kSlotBytes);
   const u64 size = std::max<u64>(lowering.module.alloc_size(attrs.pointee), 1);
-  const auto bytes_left = [&] { return kWord * (std::size(kWords) - placer.registers_taken(kIntegerParcel)); };
+  const auto bytes_left = [&] {
+    return kSlotBytes * (std::size(kWordRegisters) - placer.registers_taken(kIntegerParcel));
+  };
   while (bytes_left() % align != 0 || (bytes_left() != 0 && placer.stack_bytes != 0 && size > bytes_left()))
     placer.take_register(kIntegerParcel);
   const u32 home = -bytes_left();
   u32 done = 0;
-  for (; done < size && bytes_left() != 0; done += kWord) {
+  for (; done < size && bytes_left() != 0; done += kSlotBytes) {
     Parcel parcel{.type = kI32, .reg = placer.take_register(kIntegerParcel), .offset = home + done};
     if (address) {
-      const Type read = Type::integer(8 * std::min<u64>(kWord, size - done));
+      const Type read = Type::integer(8 * std::min<u64>(kSlotBytes, size - done));
       const Access access = Access::aligned(std::max<u32>(attrs.align, 1)).at_offset(done);
       parcel.value = lowering.convert(Op::ZExt, kI32, lowering.load(read, lowering.offset(address, done), access));
     }
@@ -162,7 +167,7 @@ constexpr Convention make_convention(bool is_base, bool has_vectors) {
           .nest = r12,
           .callee_saved = units(r4, r11) | unit(lr) | units(s16, s31),
           .clobbered = units(r0, r3) | unit(r12) | units(s0, s15) | kUpperDoubles,
-          .slot_bytes = kWord,
+          .slot_bytes = kSlotBytes,
           .all_return_alike = all_return_alike};
 }
 

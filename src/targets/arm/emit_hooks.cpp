@@ -15,9 +15,9 @@ constexpr std::string_view kMnemonics[][3] = {{"nop", "\x00\xF0\x20\xE3"sv, "\x0
                                               {"wfi", "\x03\xF0\x20\xE3", "\x30\xBF"},
                                               {"sev", "\x04\xF0\x20\xE3", "\x40\xBF"}};
 
-class Hooks final : public EmitHooks {
+class Emission final : public EmitHooks {
  public:
-  constexpr Hooks()
+  constexpr Emission()
       : EmitHooks({.function_align_log2 = 2,
                    .least_function_align_log2 = 2,
                    .comment = "@",
@@ -53,7 +53,7 @@ class Hooks final : public EmitHooks {
   }
 };
 
-constexpr Hooks kHooks;
+constexpr Emission kHooks;
 
 }  // namespace
 

@@ -209,7 +209,7 @@ Reg free_register(const FunctionInfo& info, std::span<const Inst> rest) {
   return Reg::None;
 }
 
-class Hooks final : public FrameHooks {
+class Frames final : public FrameHooks {
  public:
   bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
 
@@ -298,7 +298,7 @@ class Hooks final : public FrameHooks {
 }  // namespace
 
 const FrameHooks& frame_hooks() {
-  static const Hooks hooks;
+  static const Frames hooks;
   return hooks;
 }
 

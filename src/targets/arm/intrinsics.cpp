@@ -15,8 +15,8 @@ namespace {
 
 using intrinsics::fail_signature;
 
-constexpr i32 kWord = 4, kArgumentRegisters = 4;
-const Access kWordAccess = Access::aligned(kWord);
+constexpr i32 kRegisterBytes = 4, kArgumentRegisters = 4;
+const Access kWordAccess = Access::aligned(kRegisterBytes);
 
 // The type of what is accessed is an attribute of the address, which comes last.
 Type exclusive_type(const Lowering& lowering, const IntrinsicCall& call, size_t count, bool is_pair) {
@@ -51,13 +51,14 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   incoming_address(lowering, 0);
   state.register_save_area = state.incoming;
   for (const Parcel& parcel : state.forwarded)
-    store_at_home(lowering, parcel.value, kWord * (static_cast<i32>(number_of(parcel.reg)) - kArgumentRegisters));
+    store_at_home(lowering, parcel.value,
+                  kRegisterBytes * (static_cast<i32>(number_of(parcel.reg)) - kArgumentRegisters));
 }
 
 void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
-  const i32 first =
-      static_cast<i32>(state.incoming_bytes) + kWord * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
+  const i32 first = static_cast<i32>(state.incoming_bytes) +
+                    kRegisterBytes * (static_cast<i32>(state.named_integers) - kArgumentRegisters);
   lowering.store(incoming_address(lowering, first), list, kWordAccess);
 }
 
@@ -67,10 +68,10 @@ NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
   Vec<Parcel> parcels(lowering.arena);
   cutter.cut(type, {}, {}, parcels);
   NodeId next = lowering.load(kI32, list, kWordAccess);
-  if (lowering.module.align_of(type) > kWord && type != kF128)
+  if (lowering.module.align_of(type) > kRegisterBytes && type != kF128)
     next = lowering.binary(Op::And, lowering.offset(next, 7), -8);
   for (Parcel& parcel : parcels)
-    parcel.value = lowering.load(parcel.type, std::exchange(next, lowering.offset(next, kWord)), kWordAccess);
+    parcel.value = lowering.load(parcel.type, std::exchange(next, lowering.offset(next, kRegisterBytes)), kWordAccess);
   lowering.store(next, list, kWordAccess);
   std::span<const Parcel> rest = parcels;
   return cutter.join(type, {}, rest);
@@ -78,14 +79,14 @@ NodeId take_from_list(Lowering& lowering, Type type, NodeId list) {
 
 }  // namespace
 
-const VariadicList kList{kWord, save_registers, start_list, take_from_list};
+const VariadicList kList{kRegisterBytes, save_registers, start_list, take_from_list};
 
 std::optional<NodeId> Aapcs::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   const auto record = [&] { return frame_record(lowering, op::frame_record, frame_depth(lowering, call)); };
   if (is("llvm.frameaddress")) return record();
-  if (is("llvm.returnaddress")) return lowering.load(kI32, lowering.offset(record(), kWord), kWordAccess);
-  if (is("llvm.addressofreturnaddress")) return lowering.offset(record(), kWord);
+  if (is("llvm.returnaddress")) return lowering.load(kI32, lowering.offset(record(), kRegisterBytes), kWordAccess);
+  if (is("llvm.addressofreturnaddress")) return lowering.offset(record(), kRegisterBytes);
   if (call.name.starts_with("llvm.arm.neon.aes") && has(lowering, feature::aes_erratum))
     unsupported("{} is not supported with the feature fix-cortex-a57-aes-1742098", call.name);
   if (is("llvm.sponentry")) return incoming_address(lowering, 0);

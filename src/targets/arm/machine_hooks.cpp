@@ -89,7 +89,7 @@ class Forms final : public TransferForms {
   }
 };
 
-class Hooks final : public MachineHooks {
+class Machine final : public MachineHooks {
  public:
   Inst copy(const MachineFunction& function, VRegInfo /*value*/, Reg to, Reg from) const override {
     return function.make(moves_for(function, to).copy, {def(to), use(from)});
@@ -133,7 +133,7 @@ class Hooks final : public MachineHooks {
 void merge_accesses(MachineFunction& function) { merge_transfers(function, Forms()); }
 
 const MachineHooks& machine_hooks() {
-  static const Hooks hooks;
+  static const Machine hooks;
   return hooks;
 }
 

@@ -59,9 +59,9 @@ class ZArchitecture final : public Architecture {
 
 constexpr ZArchitecture kArchitecture;
 
-class Hooks final : public EmitHooks {
+class Emission final : public EmitHooks {
  public:
-  constexpr Hooks()
+  constexpr Emission()
       : EmitHooks({.function_align_log2 = 4,
                    .least_function_align_log2 = 1,
                    .comment = "#",
@@ -90,7 +90,7 @@ class Hooks final : public EmitHooks {
   std::string_view encode_mnemonic(std::string_view /*mnemonic*/, Features /*features*/) const override { return {}; }
 };
 
-constexpr Hooks kHooks;
+constexpr Emission kHooks;
 
 }  // namespace
 

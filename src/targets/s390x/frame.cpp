@@ -228,7 +228,7 @@ Reg unmentioned_register(const Inst& inst) {
   return free;
 }
 
-class Hooks final : public FrameHooks {
+class Frames final : public FrameHooks {
  public:
   bool addresses_downwards(const FunctionInfo& /*info*/) const override { return false; }
 
@@ -308,7 +308,7 @@ class Hooks final : public FrameHooks {
 }  // namespace
 
 const FrameHooks& frame_hooks() {
-  static const Hooks hooks;
+  static const Frames hooks;
   return hooks;
 }
 

@@ -17,7 +17,7 @@ Moves moves_for(u8 bytes, Reg reg) {
 
 constexpr Operand kZero{.kind = Operand::Kind::Imm};
 
-class Hooks final : public MachineHooks {
+class Machine final : public MachineHooks {
  public:
   Inst copy(const MachineFunction& function, VRegInfo value, Reg to, Reg from) const override {
     return function.make(moves_for(value.bytes, to).copy,
@@ -46,7 +46,7 @@ class Hooks final : public MachineHooks {
 }  // namespace
 
 const MachineHooks& machine_hooks() {
-  static const Hooks hooks;
+  static const Machine hooks;
   return hooks;
 }
 

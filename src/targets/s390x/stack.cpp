@@ -12,11 +12,11 @@ constexpr i64 kIntegerCount = 0, kFloatCount = 8, kOverflowArea = 16, kRegisterA
 constexpr i32 kFirstInteger = 16, kFirstFloat = 128, kIntegerRegisters = 5, kFloatRegisters = 4;
 constexpr i32 kReturnAddress = 112;  // in a save area
 
-const Access kWord = Access::aligned(8);
+const Access kWordAccess = Access::aligned(8);
 
 NodeId take_from_overflow_area(Lowering& lowering, NodeId list, i64 size) {
-  const NodeId cursor = lowering.offset(list, kOverflowArea), next = lowering.load(kI64, cursor, kWord);
-  lowering.store(lowering.offset(next, size), cursor, kWord);
+  const NodeId cursor = lowering.offset(list, kOverflowArea), next = lowering.load(kI64, cursor, kWordAccess);
+  lowering.store(lowering.offset(next, size), cursor, kWordAccess);
   return next;
 }
 
@@ -28,12 +28,12 @@ NodeId take_argument(Lowering& lowering, NodeId list, const Parcel& parcel) {
   const BlockId overflowed = lowering.new_block();
   const BlockId found = lowering.new_block({kI64});
   const NodeId counter = lowering.offset(list, is_float ? kFloatCount : kIntegerCount);
-  const NodeId count = lowering.load(kI64, counter, kWord);
+  const NodeId count = lowering.load(kI64, counter, kWordAccess);
   lowering.branch(lowering.compare(Op::Ult, count, is_float ? kFloatRegisters : kIntegerRegisters), {saved},
                   {overflowed}, 0.75F);
   lowering.enter(saved);
-  lowering.store(lowering.binary(Op::Add, count, 1), counter, kWord);
-  const NodeId area = lowering.load(kI64, lowering.offset(list, kRegisterArea), kWord);
+  lowering.store(lowering.binary(Op::Add, count, 1), counter, kWordAccess);
+  const NodeId area = lowering.load(kI64, lowering.offset(list, kRegisterArea), kWordAccess);
   const NodeId place = lowering.binary(Op::Add, area, lowering.binary(Op::Shl, count, 3));
   lowering.jump({found, {lowering.offset(place, is_float ? kFirstFloat : kFirstInteger + padding)}});
   lowering.enter(overflowed);
@@ -48,7 +48,7 @@ NodeId save_area(Lowering& lowering, const IntrinsicCall& call) {
   if (depth != 0 && !has_back_chain(lowering.info)) unsupported("{} of a caller needs the back chain", call.name);
   lowering.calling.frame.is_observed = true;
   NodeId area = incoming_address(lowering, -kSaveAreaBytes);
-  for (i64 step = 0; step < depth; ++step) area = lowering.load(kI64, area, kWord);
+  for (i64 step = 0; step < depth; ++step) area = lowering.load(kI64, area, kWordAccess);
   return area;
 }
 
@@ -74,20 +74,20 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
     if (parcel.kind == kVectorParcel) continue;
     const i32 number = lowering.target[parcel.reg].encoding;
     const i32 offset = parcel.kind == kFloatParcel ? kFirstFloat + 4 * number : 8 * number;
-    lowering.store(parcel.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWord);
+    lowering.store(parcel.value, lowering.offset(lowering.slot_address(state.register_save_area), offset), kWordAccess);
   }
 }
 
 void start_list(Lowering& lowering, NodeId list) {
   const CallingState& state = lowering.calling;
   const NodeId integers = lowering.offset(list, kIntegerCount);
-  lowering.store(lowering.constant(kI64, state.named_integers), integers, kWord);
+  lowering.store(lowering.constant(kI64, state.named_integers), integers, kWordAccess);
   const NodeId floats = lowering.offset(list, kFloatCount);
-  lowering.store(lowering.constant(kI64, state.named_floats), floats, kWord);
+  lowering.store(lowering.constant(kI64, state.named_floats), floats, kWordAccess);
   const NodeId overflow = lowering.offset(list, kOverflowArea);
-  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)), overflow, kWord);
+  lowering.store(incoming_address(lowering, static_cast<i32>(state.incoming_bytes)), overflow, kWordAccess);
   const NodeId saved = lowering.offset(list, kRegisterArea);
-  lowering.store(lowering.slot_address(state.register_save_area), saved, kWord);
+  lowering.store(lowering.slot_address(state.register_save_area), saved, kWordAccess);
 }
 
 // Each parcel is fetched from where a call puts it.
@@ -114,7 +114,7 @@ const VariadicList kList{32, save_registers, start_list, take_from_list};
 std::optional<NodeId> Elf::own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const {
   const auto is = [&](std::string_view stem) { return is_named(call.name, stem); };
   if (is("llvm.frameaddress")) return save_area(lowering, call);
-  if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWord);
+  if (is("llvm.returnaddress")) return lowering.load(kI64, return_address_place(lowering, call), kWordAccess);
   if (is("llvm.addressofreturnaddress")) return return_address_place(lowering, call);
   if (is("llvm.eh.sjlj.setjmp")) return call_set_jump(lowering, op::set_jump, call.args[0], reg::r2, reg::r2);
   if (is("llvm.eh.sjlj.longjmp"))

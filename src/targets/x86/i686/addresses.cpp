@@ -29,7 +29,7 @@ NodeId ask_for_tls(Lowering& lowering, Op how, NodeId symbol) {
   return result.value;
 }
 
-constexpr AddressHooks::Facts own_facts() {
+constexpr AddressHooks::Facts address_facts() {
   AddressHooks::Facts facts = kCommonAddressFacts;
   facts.global_base = op::global_base;
   facts.reaches_pool_as_global = true;
@@ -38,7 +38,7 @@ constexpr AddressHooks::Facts own_facts() {
 
 class Addresses final : public X86Addresses {
  public:
-  Addresses() : X86Addresses(own_facts()) {}
+  Addresses() : X86Addresses(address_facts()) {}
 
   bool can_address(const Module& module, const Global& global) const override;
   NodeId near_address(Lowering& lowering, NodeId symbol) const override;

@@ -22,9 +22,9 @@ NodeId load_word_at(Lowering& lowering, SymbolId word) {
                           .imm = access.imm()});
 }
 
-class Addresses final : public X86Addresses {
+class WindowsAddresses final : public X86Addresses {
  public:
-  Addresses() : X86Addresses(kCommonAddressFacts) {}
+  WindowsAddresses() : X86Addresses(kCommonAddressFacts) {}
 
   bool can_address(const Module& /*module*/, const Global& global) const override {
     return global.dll != DllStorage::Import;
@@ -115,7 +115,7 @@ class Windows final : public X86Lowering {
 }  // namespace
 
 const LoweringHooks& windows_lowering() {
-  static const Addresses addresses;
+  static const WindowsAddresses addresses;
   static const Windows hooks(addresses);
   return hooks;
 }
