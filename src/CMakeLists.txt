@@ -54,6 +54,8 @@ function(tessera_generate folder target)
   add_dependencies(tessera_${name} tessera_${name}_rules)
 endfunction()
 
+# GCC takes the files of a unit for headers, where private types are a fault, and it inlines less in a large unit.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;--param=inline-unit-growth=100>")
 add_custom_target(tessera_generated)  # for tools that need the generated headers, and no build
 
 set(precompiled_by_support <algorithm> <array> <charconv> <deque> <functional> <memory> <optional> <span> <stdexcept>
