@@ -38,11 +38,12 @@ function(tessera_generate folder target)
          ../gen/*/*.py ../rules/ledger.txt)
   else()
     file(GLOB inputs CONFIGURE_DEPENDS ../rules/*.tess ../gen/*.py ../gen/*/*.py)
+    set(stage --stage=${folder})
   endif()
   add_custom_command(
     OUTPUT ${out}/generated.stamp
     BYPRODUCTS ${generated}
-    COMMAND Python3::Interpreter -B -m gen ${out} --target=${target}
+    COMMAND Python3::Interpreter -B -m gen ${out} --target=${target} ${stage}
     COMMAND ${CMAKE_COMMAND} -E touch ${out}/generated.stamp
     DEPENDS ${inputs} ir/ops.def machine/services.def
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
@@ -71,6 +72,7 @@ tessera_layer(ir tessera_support)
 tessera_layer(read tessera_ir)
 tessera_layer(analysis tessera_ir)
 tessera_layer(machine tessera_ir)
+tessera_layer(optimise tessera_analysis tessera_machine)
 tessera_layer(lower tessera_analysis tessera_machine)
 tessera_layer(setup tessera_lower)
 tessera_layer(families tessera_lower)
@@ -81,9 +83,10 @@ tessera_layer(regalloc tessera_machine)
 tessera_layer(debug tessera_analysis tessera_machine tessera_object)
 tessera_layer(finish tessera_debug)
 tessera_layer(explain tessera_finish)
-tessera_layer(driver tessera_read tessera_setup tessera_select tessera_check tessera_regalloc tessera_explain tessera_jit)
+tessera_layer(driver tessera_read tessera_optimise tessera_setup tessera_select tessera_check tessera_regalloc tessera_explain tessera_jit)
 target_include_directories(tessera_driver PUBLIC ../include)
 set_source_files_properties(driver/command_line.cpp PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}")
+tessera_generate(optimise "" graph_rules.cpp)
 tessera_generate(lower "" graph_rules.cpp)
 
 # A folder in targets/ is a target. x86 is first, since a module with no triple is compiled for the first.

@@ -108,6 +108,8 @@ constexpr Flag kFlags[] = {
      [](CommandLine& line, Value value) { line.options.code.data_sections = value.truth(); }},
     {"nozero-initialized-in-bss", "", "Put variables that start as zero with the other data",
      [](CommandLine& line, Value value) { line.options.code.zeros_in_bss = !value.truth(); }},
+    {"optimize", "", "Optimise the IR first, as for a front end's raw output",
+     [](CommandLine& line, Value value) { line.options.optimises = value.truth(); }},
     {"addrsig", "", "In an ELF object, list the symbols whose addresses matter, for a linker's --icf=safe",
      [](CommandLine& line, Value value) { line.options.code.lists_significant_addresses = value.truth(); }},
     {"align-loops", "BYTES", "Align every loop (default: 0, as the target prefers)",

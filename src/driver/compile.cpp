@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 #include "driver/diagnostics.h"
+#include "driver/optimised_reader.h"
 #include "driver/pipeline.h"
 #include "driver/targets.h"
 #include "driver/threads.h"
@@ -91,8 +91,9 @@ class Compilation {
         target_(choose_target(options, module_.triple)),
         code_(choose_code_options(options, module_, target_)),
         setup_(module_, target_, code_),
+        optimised_(optimised_module()),
         names_(module_, code_),
-        context_{options, *reader_, target_, code_, setup_, names_},
+        context_{options, optimised_ ? *optimised_ : *reader_, target_, code_, setup_, names_},
         file_(target_.emit->architecture()) {}
 
   Compiled run(std::string_view name) {
@@ -116,6 +117,8 @@ class Compilation {
     for (const std::string& name : options_.print_after) {
       std::string known = fmt::format("all, module, {}", kReading.name);
       bool is_known = name == "all" || name == "module" || name == kReading.name;
+      if (options_.optimises) known.append(", ").append(kOptimising.name);
+      is_known |= options_.optimises && name == kOptimising.name;
       for (const Pass& pass : context_.passes) {
         known.append(", ").append(pass.name);
         is_known |= name == pass.name;
@@ -169,9 +172,9 @@ class Compilation {
     for (SymbolId id(0); id.index < module_.globals.size(); ++id.index) {
       if (module_[id].kind != Global::Kind::Function || !is_emitted(module_[id])) continue;
       functions_.push_back({.symbol = id});
-      sizes.push_back(reader_->function_size(id));
+      sizes.push_back(context_.reader.function_size(id));
     }
-    const unsigned workers = count_workers(sizes);
+    const unsigned workers = count_workers(sizes, options_.print_after.empty() ? options_.threads : 1);  // dumps come in source order
     while (pipelines_.size() < workers) pipelines_.emplace_back(context_);
     timer_.charge("module");
     run_jobs(sizes, workers, [&](unsigned worker, size_t job) {
@@ -195,12 +198,13 @@ class Compilation {
     return accounts;
   }
 
-  unsigned count_workers(std::span<const size_t> sizes) const {
-    constexpr size_t kBytesWorthAThread = 16384;
-    if (!options_.print_after.empty() || sizes.empty()) return 1;  // dumps come in source order
-    const size_t worthwhile = 1 + std::accumulate(sizes.begin(), sizes.end(), size_t{0}) / kBytesWorthAThread;
-    const size_t wanted = options_.threads != 0 ? options_.threads : std::min<size_t>(available_cores(), worthwhile);
-    return std::min(wanted, sizes.size());
+  // Null unless the optimiser is asked for.
+  std::unique_ptr<Reader> optimised_module() {
+    if (!options_.optimises) return nullptr;
+    timer_.charge("module");
+    auto optimised = std::make_unique<OptimisedReader>(*reader_, target_, setup_, options_);
+    timer_.charge(kOptimising.name);
+    return optimised;
   }
 
   const Options& options_;
@@ -210,6 +214,7 @@ class Compilation {
   const Target& target_;
   const CodeOptions code_;
   const ModuleSetup setup_;
+  const std::unique_ptr<Reader> optimised_;
   const SymbolNames names_;
   const ModuleContext context_;
   std::deque<Pipeline> pipelines_;

@@ -35,6 +35,8 @@ struct Pass {
 
 // Reading needs the module's reader, so the pipeline does that itself, under this row.
 inline constexpr Pass kReading{"read", Progress::Source};
+// The optimiser works on the whole module first. The pipeline then reads what that has left, under this row.
+inline constexpr Pass kOptimising{"optimize", Progress::Source};
 
 // In their order, after reading.
 std::vector<Pass> passes_of(const Target& target);

@@ -15,7 +15,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
   DebugTrail trail(job.source, job.lowered);
   if (account != nullptr) recorder_.emplace(info, trail, context_.reader.statements(function), *account);
   const bool is_observed = recorder_ || context_.code.verify || options.time_passes || !options.print_after.empty();
-  if (is_observed) observe(kReading, job);
+  if (is_observed) observe(options.optimises ? kOptimising : kReading, job);
 
   const bool is_described = debug::is_described(job.source);
   const bool checks = context_.code.verify && !recorder_ && !is_repeat_;

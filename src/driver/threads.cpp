@@ -82,6 +82,13 @@ unsigned available_cores() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
+unsigned count_workers(std::span<const size_t> sizes, unsigned wanted) {
+  constexpr size_t kBytesWorthAThread = 16384;
+  const size_t worthwhile = 1 + std::accumulate(sizes.begin(), sizes.end(), size_t{0}) / kBytesWorthAThread;
+  if (wanted == 0) wanted = worthwhile == 1 ? 1 : std::min<size_t>(available_cores(), worthwhile);
+  return std::clamp<size_t>(sizes.size(), 1, wanted);
+}
+
 void run_jobs(std::span<const size_t> costs, unsigned workers, const std::function<void(unsigned, size_t)>& run) {
   if (workers <= 1) {
     for (size_t job = 0; job < costs.size(); ++job) run(0, job);

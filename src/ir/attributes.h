@@ -16,18 +16,24 @@ struct Request;
 enum class Attribute : u32 {
   Harmless = 0,
   Align = 1,
+  AlwaysInline = 2,
   ByVal = 3,
+  InlineHint = 4,
   InReg = 5,
   MinSize = 6,
   Naked = 7,
   Nest = 8,
   NoBuiltin = 10,
+  NoDuplicate = 12,
   NoImplicitFloat = 13,
+  NoInline = 14,
   NonLazyBind = 15,
   NoRedZone = 16,
   NoReturn = 17,
   NoUnwind = 18,
   OptSize = 19,
+  ReadNone = 20,
+  ReadOnly = 21,
   Returned = 22,
   ReturnsTwice = 23,
   SignExt = 24,
@@ -42,8 +48,11 @@ enum class Attribute : u32 {
   OptNone = 37,
   StrictFp = 54,
   NoCfCheck = 56,
+  WillReturn = 61,
+  NullPointerIsValid = 67,
   Hot = 72,
   ElementType = 77,
+  Memory = 86,
   NoExt = 99,
   LastKnown = 105,
 };
@@ -82,7 +91,33 @@ struct ParamAttrs {
   Type pointee;  // of byval, sret or elementtype
 };
 
+// What a function or a call tells the optimiser.
+struct CallHints {
+  bool always_inline : 1 = false;
+  bool inline_hint : 1 = false;
+  bool no_inline : 1 = false;
+  bool no_duplicate : 1 = false;
+  bool never_reads : 1 = false;
+  bool never_writes : 1 = false;
+  bool will_return : 1 = false;
+
+  void join(CallHints more) {
+    always_inline |= more.always_inline;
+    inline_hint |= more.inline_hint;
+    no_inline |= more.no_inline;
+    no_duplicate |= more.no_duplicate;
+    never_reads |= more.never_reads;
+    never_writes |= more.never_writes;
+    will_return |= more.will_return;
+  }
+};
+
+// The number of `memory(...)` has two bits for each kind of place: whether it is read, and whether it is written.
+inline constexpr u64 kMemoryReads = 0x55555555, kMemoryWrites = 0xaaaaaaaa;
+
 struct FunctionAttrs {
+  CallHints hints;
+  bool null_is_valid : 1 = false;
   bool no_unwind : 1 = false;
   bool no_return : 1 = false;
   bool uwtable : 1 = false;

@@ -141,7 +141,7 @@ struct CallNotes {
 };
 
 struct CallInfo {
-  enum class Tail : u8 { No, May, Must };
+  enum class Tail : u8 { No, May, Must, Never };
   Type signature;
   CallingConv convention = CallingConv::C;
   Tail tail = Tail::No;
@@ -152,6 +152,7 @@ struct CallInfo {
   bool no_builtin = false;
   bool cold = false;
   bool no_cf_check = false;
+  CallHints hints;
   ParamAttrs result;
   std::span<const ParamAttrs> params;  // one for each argument
   InlineAsm assembly;                  // for Op::InlineAsm

@@ -110,7 +110,9 @@ struct Global {
   DllStorage dll = DllStorage::None;
   bool defined = false;
   bool dso_local = false;  // as marked, or implied by linkage or visibility
+  bool is_odr = false;     // any definition that replaces this one means the same
   bool constant = false;
+  bool externally_initialized = false;
   bool unnamed_addr = false;
   bool address_matters = true;  // to this module: it is not even local_unnamed_addr
   u32 align = 0;                // in bytes; zero when not given

@@ -82,6 +82,18 @@ void apply(FunctionAttrs& attrs, Attribute attribute, u64 number) {
     case Attribute::Ssp:
     case Attribute::SspStrong: attrs.stack_protector = true; break;
     case Attribute::Hot: attrs.hot = true; break;
+    case Attribute::AlwaysInline: attrs.hints.always_inline = true; break;
+    case Attribute::InlineHint: attrs.hints.inline_hint = true; break;
+    case Attribute::NoInline: attrs.hints.no_inline = true; break;
+    case Attribute::NoDuplicate: attrs.hints.no_duplicate = true; break;
+    case Attribute::WillReturn: attrs.hints.will_return = true; break;
+    case Attribute::NullPointerIsValid: attrs.null_is_valid = true; break;
+    case Attribute::ReadNone: attrs.hints.never_reads = true; [[fallthrough]];
+    case Attribute::ReadOnly: attrs.hints.never_writes = true; break;
+    case Attribute::Memory:
+      attrs.hints.never_reads = (number & kMemoryReads) == 0;
+      attrs.hints.never_writes = (number & kMemoryWrites) == 0;
+      break;
     default: note(attrs, refused_keyword(attribute));
   }
 }
@@ -111,6 +123,8 @@ void join(ParamAttrs& into, const ParamAttrs& more) {
 }
 
 void join(FunctionAttrs& into, const FunctionAttrs& more) {
+  into.hints.join(more.hints);
+  into.null_is_valid |= more.null_is_valid;
   into.no_unwind |= more.no_unwind;
   into.no_return |= more.no_return;
   into.uwtable |= more.uwtable;

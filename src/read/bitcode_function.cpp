@@ -336,12 +336,13 @@ class BodyReader {
   }
 
   NodeId read_call() {
-    constexpr u64 kTail = 1, kMustTail = 1 << 14, kHasFlags = 1 << 17;
+    constexpr u64 kTail = 1, kMustTail = 1 << 14, kNoTail = 1 << 16, kHasFlags = 1 << 17;
     CallSite site{.attributes = &module_.attributes(take())};
     const u64 bits = take();
     site.convention = bits >> 1 & 1023;
     if ((bits & kTail) != 0) site.tail = CallInfo::Tail::May;
     if ((bits & kMustTail) != 0) site.tail = CallInfo::Tail::Must;
+    if ((bits & kNoTail) != 0) site.tail = CallInfo::Tail::Never;
     if ((bits & kHasFlags) != 0) site.flags = decode_fast_math(take());
     return finish_call(site);
   }

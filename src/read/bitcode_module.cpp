@@ -44,6 +44,8 @@ Linkage decode_linkage(u64 field) {
   }
 }
 
+bool is_odr_linkage(u64 field) { return field == 10 || field == 11 || field == 17 || field == 19; }
+
 template <class Enum>
 Enum decode(u64 field, Enum last, std::string_view what) {
   if (field > static_cast<u64>(last)) fail("{} {} does not exist", what, field);
@@ -173,6 +175,7 @@ class ModuleReader {
       global.name = name_in(record);
       if (!global.name.empty() && !names.insert(global.name).second) fail("'{}' is defined twice", global.name);
       global.linkage = decode_linkage(record[5]);
+      global.is_odr = is_odr_linkage(record[5]);
       if (record.code == module_code::Variable)
         read_variable(global, record);
       else if (record.code == module_code::Function)
@@ -221,6 +224,7 @@ class ModuleReader {
     global.dll = dll_storage(record.or_zero(12));
     global.tls = tls_model(record.or_zero(9));
     read_address_use(global, record.or_zero(10));
+    global.externally_initialized = record.or_zero(11) != 0;
     global.attrs = tables_.attributes(record.or_zero(14)).function;
     global.dso_local = record.or_zero(15) != 0;
     check_partition(global, record.or_zero(17));

@@ -70,6 +70,7 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
                 .assembly = site.assembly};
   for (const FunctionAttrs* attrs : {own.function, callee != nullptr ? callee->attrs : nullptr}) {
     if (attrs == nullptr) continue;
+    info.hints.join(attrs->hints);
     info.no_return |= attrs->no_return;
     info.no_unwind |= attrs->no_unwind;
     info.returns_twice |= attrs->returns_twice;

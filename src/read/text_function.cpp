@@ -171,7 +171,7 @@ class BodyParser final : public Parser {
                                                {"call", &BodyParser::parse_call<CallInfo::Tail::No>},
                                                {"tail", &BodyParser::parse_marked_call<CallInfo::Tail::May>},
                                                {"musttail", &BodyParser::parse_marked_call<CallInfo::Tail::Must>},
-                                               {"notail", &BodyParser::parse_marked_call<CallInfo::Tail::No>},
+                                               {"notail", &BodyParser::parse_marked_call<CallInfo::Tail::Never>},
                                                {"invoke", &BodyParser::parse_invoke},
                                                {"callbr", &BodyParser::parse_call_branch},
                                                {"landingpad", &BodyParser::parse_landing_pad},

@@ -280,6 +280,7 @@ class ModuleParser final : public Parser {
                                                {"appending", Linkage::Appending},
                                                {"internal", Linkage::Internal},
                                                {"private", Linkage::Private}};
+    global.is_odr = at("linkonce_odr") || at("weak_odr");
     const Linkage* linkage = accept_one_of(linkages);
     if (linkage != nullptr) global.linkage = *linkage;
     global.dso_local = !accept("dso_preemptable") && accept("dso_local");
@@ -373,7 +374,7 @@ class ModuleParser final : public Parser {
     const bool has_linkage = parse_linkage(variable);
     variable.tls = parse_tls_model();
     parse_address_properties(variable);
-    accept("externally_initialized");
+    variable.externally_initialized = accept("externally_initialized");
     if (at("alias") || at("ifunc")) {
       variable.kind = take(Token::Word, "a word").text == "alias" ? Global::Kind::Alias : Global::Kind::Ifunc;
       parse_alias(variable);

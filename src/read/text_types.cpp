@@ -240,6 +240,11 @@ void Parser::parse_attribute_argument(Attribute attribute, u64& number, Type& ty
     expect('(');
     type = parse_type();
     expect(')');
+  } else if (attribute == Attribute::Memory) {
+    for (expect('('); !accept(')'); skip()) {
+      if (at("read") || at("readwrite")) number |= kMemoryReads;
+      if (at("write") || at("readwrite")) number |= kMemoryWrites;
+    }
   } else if (at('(')) {
     skip();
   }

@@ -7,7 +7,7 @@
 #include "driver/targets.h"
 #include "lower/abi/calling_state.h"
 #include "lower/build/builder.h"
-#include "lower/build/fold.h"
+#include "analysis/fold.h"
 #include "lower/vector/caches.h"
 
 namespace tessera {

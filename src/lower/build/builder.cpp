@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "lower/abi/addresses.h"
-#include "lower/build/fold.h"
+#include "analysis/fold.h"
 #include "lower/build/legalise.h"
 #include "lower/memory/merge_accesses.h"
 #include "support/error.h"

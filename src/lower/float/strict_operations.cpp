@@ -1,7 +1,7 @@
 // Strict arithmetic, comparisons and rounding: see strict.h.
 #include <algorithm>
 
-#include "lower/build/fold.h"
+#include "analysis/fold.h"
 #include "lower/float/float_hooks.h"
 #include "lower/float/strict.h"
 #include "lower/hooks.h"

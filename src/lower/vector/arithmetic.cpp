@@ -1,7 +1,7 @@
 // Operations that work lane by lane, done piece by piece.
 #include <algorithm>
 
-#include "lower/build/fold.h"
+#include "analysis/fold.h"
 #include "lower/vector/vector.h"
 
 namespace tessera::vectors {

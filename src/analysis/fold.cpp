@@ -1,4 +1,4 @@
-#include "lower/build/fold.h"
+#include "analysis/fold.h"
 
 #include <algorithm>
 

@@ -1,0 +1,22 @@
+// What may be done with a node, and roughly how much code it makes.
+#pragma once
+
+#include "optimise/function.h"
+
+namespace tessera::optimise {
+
+inline bool is_call(const Node& node) {
+  return node.op == Op::Call || node.op == Op::Intrinsic || node.op == Op::InlineAsm;
+}
+inline bool is_marker(Known known) { return known == Known::LifetimeStart || known == Known::LifetimeEnd; }
+
+// In instructions.
+u32 cost_of(const Function& function, const Node& node);
+
+// Whether it is pure, and cannot trap or take long on operands that it was never meant to get.
+bool may_speculate(const Function& function, const Node& node);
+
+// Whether it is a call that may go if its result is unused.
+bool is_idle_call(const Function& function, const Node& node);
+
+}  // namespace tessera::optimise

@@ -1,0 +1,91 @@
+#include "optimise/module_facts.h"
+
+namespace tessera::optimise {
+namespace {
+
+constexpr std::pair<std::string_view, Known> kIntrinsics[] = {
+    {"memcpy.p", Known::Copy},
+    {"memcpy.inline.p", Known::Copy},
+    {"memmove.p", Known::Copy},
+    {"memset.p", Known::Fill},
+    {"memset.inline.p", Known::Fill},
+    {"lifetime.start", Known::LifetimeStart},
+    {"lifetime.end", Known::LifetimeEnd},
+    {"expect.i", Known::Expect},
+    {"is.constant", Known::IsConstant},
+    {"objectsize", Known::ObjectSize},
+    {"returnaddress", Known::OwnFrame},
+    {"addressofreturnaddress", Known::OwnFrame},
+    {"frameaddress", Known::OwnFrame},
+    {"sponentry", Known::OwnFrame},
+    {"stackaddress", Known::OwnFrame},
+    {"stackprotector", Known::OwnFrame},
+    {"va_start", Known::OwnFrame},
+    {"local", Known::OwnFrame},
+    {"eh.sjlj", Known::OwnFrame},
+    {"eh.dwarf", Known::OwnFrame},
+    {"eh.return", Known::OwnFrame},
+    {"eh.unwind", Known::OwnFrame},
+};
+
+Known classify(const Global& global, const Module& module) {
+  if (global.kind != Global::Kind::Function || global.defined) return Known::Nothing;
+  if (!global.is_intrinsic()) {
+    if (global.name != "strlen") return Known::Nothing;
+    const std::vector<Type>& types = module.composite(global.type).members;
+    const bool fits = types.size() == 2 && types[0] == Type::integer(module.layout.pointer_bits) &&
+                      types[1] == Type::pointer();
+    return fits ? Known::Strlen : Known::Nothing;
+  }
+  const std::string_view name = std::string_view(global.name).substr(std::string_view("llvm.").size());
+  for (const auto& [start, known] : kIntrinsics)
+    if (name.starts_with(start)) return known;
+  return overflow_operations(global.name).first != Op::Undef ? Known::WithOverflow : Known::Nothing;
+}
+
+}  // namespace
+
+std::pair<Op, Op> overflow_operations(std::string_view name) {
+  if (name.starts_with("llvm.sadd.with.overflow.i")) return {Op::Add, Op::SAddOverflow};
+  if (name.starts_with("llvm.uadd.with.overflow.i")) return {Op::Add, Op::UAddOverflow};
+  if (name.starts_with("llvm.ssub.with.overflow.i")) return {Op::Sub, Op::SSubOverflow};
+  if (name.starts_with("llvm.usub.with.overflow.i")) return {Op::Sub, Op::Ult};
+  if (name.starts_with("llvm.smul.with.overflow.i")) return {Op::Mul, Op::SMulOverflow};
+  if (name.starts_with("llvm.umul.with.overflow.i")) return {Op::Mul, Op::UMulOverflow};
+  return {Op::Undef, Op::Undef};
+}
+
+ModuleFacts::ModuleFacts(Module& whole)
+    : module(whole), summaries(whole.globals.size()), has_interposition_(whole.flag("SemanticInterposition") != 0) {
+  known_.reserve(whole.globals.size());
+  for (const Global& global : whole.globals) known_.push_back(classify(global, whole));
+}
+
+bool ModuleFacts::is_local(SymbolId symbol) const {
+  return module[symbol].linkage == Linkage::Internal || module[symbol].linkage == Linkage::Private;
+}
+
+bool ModuleFacts::is_exact(SymbolId symbol) const {
+  const Global& global = module[symbol];
+  if (!global.defined) return false;
+  return is_local(symbol) || (global.linkage == Linkage::External && (global.dso_local || !has_interposition_));
+}
+
+bool ModuleFacts::is_faithful(SymbolId symbol) const {
+  const Global& global = module[symbol];
+  return is_exact(symbol) || (global.defined && (global.is_odr || global.linkage == Linkage::AvailableExternally));
+}
+
+const Initializer* ModuleFacts::constant_bytes(SymbolId symbol) const {
+  const Global& global = module[symbol];
+  const bool is_constant = global.kind == Global::Kind::Variable && global.constant && !global.externally_initialized;
+  return is_constant && is_faithful(symbol) ? &global.initializer : nullptr;
+}
+
+const Summary* ModuleFacts::finished(SymbolId callee, SymbolId caller) const {
+  const Summary& summary = summaries[callee.index];
+  const bool is_below = are_levels_known && summary.level < summaries[caller.index].level;
+  return is_below && summary.graph != nullptr ? &summary : nullptr;
+}
+
+}  // namespace tessera::optimise
