@@ -174,7 +174,8 @@ class Compilation {
       functions_.push_back({.symbol = id});
       sizes.push_back(context_.reader.function_size(id));
     }
-    const unsigned workers = count_workers(sizes, options_.print_after.empty() ? options_.threads : 1);  // dumps come in source order
+    const unsigned workers =
+        count_workers(sizes, options_.print_after.empty() ? options_.threads : 1);  // dumps come in source order
     while (pipelines_.size() < workers) pipelines_.emplace_back(context_);
     timer_.charge("module");
     run_jobs(sizes, workers, [&](unsigned worker, size_t job) {

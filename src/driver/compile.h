@@ -27,9 +27,9 @@ struct Options {
   std::string triple;
   std::string architecture;  // as llc's -march
   FileType file_type = FileType::Assembly;
-  unsigned threads = 0;  // zero for as many as there are cores and work for
+  unsigned threads = 0;    // zero for as many as there are cores and work for
   bool optimises = false;  // the IR first
-  bool for_jit = false;  // an object for jit::load, whatever the file type and the models above say
+  bool for_jit = false;    // an object for jit::load, whatever the file type and the models above say
   std::vector<std::string> assembler_arguments;  // for GNU as, where inline assembly needs it
   Compression debug_compression;
 

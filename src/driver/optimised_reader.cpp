@@ -13,13 +13,16 @@ optimise::Host host_for(const Reader& input, const Target& target, const ModuleS
   const auto read = [&input, &options](SymbolId function, Graph& graph, Arena& kept) {
     input.read_function(function, graph, kept);
     if (options.prints_after(kReading.name))
-      options.log(fmt::format("*** {} after {}\n{}\n", input.module()[function].name, kReading.name, print_graph(graph, input.module())));
+      options.log(fmt::format("*** {} after {}\n{}\n", input.module()[function].name, kReading.name,
+                              print_graph(graph, input.module())));
   };
   return {.read = read,
           .size_of = [&input](SymbolId function) { return input.function_size(function); },
           .policy_for = [&setup](SymbolId function) -> const Policy& { return setup.policy_for(function); },
           .run_jobs = [threads](auto sizes, const auto& job) { run_jobs(sizes, count_workers(sizes, threads), job); },
-          .most_workers = threads != 0 ? static_cast<unsigned>(std::min<size_t>(threads, input.module().globals.size() + 1)) : available_cores(),
+          .most_workers = threads != 0
+                              ? static_cast<unsigned>(std::min<size_t>(threads, input.module().globals.size() + 1))
+                              : available_cores(),
           .floats_keep_their_bits = target.lowering->floats == nullptr,
           .verifies = options.code.verify};
 }

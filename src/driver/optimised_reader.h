@@ -14,7 +14,9 @@ class OptimisedReader final : public Reader {
 
   const Module& module() const override { return input_.module(); }
   Module& module() override { return input_.module(); }
-  void read_function(SymbolId function, Graph& graph, Arena& /*kept*/) const override { optimiser_.read_function(function, graph); }
+  void read_function(SymbolId function, Graph& graph, Arena& /*kept*/) const override {
+    optimiser_.read_function(function, graph);
+  }
   size_t function_size(SymbolId function) const override { return optimiser_.size_of(function); }
   std::string place(size_t position) const override { return input_.place(position); }
 

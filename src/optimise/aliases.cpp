@@ -121,7 +121,8 @@ void Aliases::find_escapes(const Shape& shape) {
 bool Aliases::is_identified(NodeId object) const {
   const Node& node = function_[object];
   if (node.op != Op::Address) return node.op == Op::Alloca;
-  return function_.module[node.symbol().id].kind == Global::Kind::Variable && node.symbol().offset == 0 && node.flags == kIsFloating;
+  return function_.module[node.symbol().id].kind == Global::Kind::Variable && node.symbol().offset == 0 &&
+         node.flags == kIsFloating;
 }
 
 bool Aliases::may_overlap(const Extent& a, const Extent& b) const {

@@ -25,7 +25,8 @@ u32 hash_of(const Graph& graph, const Node& node) {
 
 bool are_alike(const Graph& graph, const Node& a, const Node& b) {
   if (a.op != b.op || a.type != b.type || identity_of(a) != identity_of(b)) return false;
-  return std::ranges::equal(graph.args(a), graph.args(b)) || (commutes(a) && a.arg[0] == b.arg[1] && a.arg[1] == b.arg[0]);
+  return std::ranges::equal(graph.args(a), graph.args(b)) ||
+         (commutes(a) && a.arg[0] == b.arg[1] && a.arg[1] == b.arg[0]);
 }
 
 }  // namespace

@@ -103,13 +103,16 @@ void Cells::add_access(NodeId pointer, u64 size, Type type) {
   const Spot spot = spots_[pointer];
   if (spot.candidate == 0) return;
   Candidate& candidate = candidates[spot.candidate - 1];
-  if (size == 0 || size > candidate.size || static_cast<u64>(spot.offset) > candidate.size - size) return refuse(pointer);
+  if (size == 0 || size > candidate.size || static_cast<u64>(spot.offset) > candidate.size - size)
+    return refuse(pointer);
   add_field(candidate, {static_cast<u32>(spot.offset), static_cast<u32>(size), type});
 }
 
 // Says whether it is new.
 bool Cells::add_field(Candidate& candidate, const Field& field) {
-  const auto is_same = [&](const Field& old) { return old.offset == field.offset && old.size == field.size && old.type == field.type; };
+  const auto is_same = [&](const Field& old) {
+    return old.offset == field.offset && old.size == field.size && old.type == field.type;
+  };
   if (!candidate.is_promoted || std::ranges::any_of(candidate.fields, is_same)) return false;
   candidate.fields.push_back(field);
   candidate.is_promoted = candidate.fields.size() <= kMostFields;
@@ -123,7 +126,8 @@ bool Cells::share_fields(Spot to, Spot from, u32 size) {
   for (const Field& field : std::span<const Field>(giver.fields)) {
     if (field.offset < from.offset || field.offset + field.size > from.offset + size) continue;
     if (field.type.is_void() || is_plain_bits(field.type))
-      has_changed |= add_field(receiver, {static_cast<u32>(field.offset - from.offset + to.offset), field.size, field.type});
+      has_changed |=
+          add_field(receiver, {static_cast<u32>(field.offset - from.offset + to.offset), field.size, field.type});
   }
   return has_changed;
 }
@@ -179,7 +183,8 @@ bool Cells::cut(Candidate& candidate) {
     }
     untyped += cuts[i + 1] - cuts[i];
     for (u32 at = cuts[i]; at < cuts[i + 1]; at += cells.back().size) {
-      const u32 size = std::min(std::bit_floor(cuts[i + 1] - at), u32{1} << std::countr_zero(at | function_.word.store_bytes()));
+      const u32 size =
+          std::min(std::bit_floor(cuts[i + 1] - at), u32{1} << std::countr_zero(at | function_.word.store_bytes()));
       cells.push_back({at, size, Type::integer(8 * size)});
     }
   }
@@ -195,8 +200,10 @@ bool Cells::cut(Candidate& candidate) {
 std::span<const Cell> Cells::cells_at(Spot spot, u64 size) const {
   const std::span<const Cell> all = candidates[spot.candidate - 1].cells;
   if (all.size() == 1) return all;
-  const auto first = std::ranges::partition_point(all, [&](const Cell& cell) { return cell.offset + cell.size <= spot.offset; });
-  return {first, std::partition_point(first, all.end(), [&](const Cell& cell) { return cell.offset < spot.offset + size; })};
+  const auto first =
+      std::ranges::partition_point(all, [&](const Cell& cell) { return cell.offset + cell.size <= spot.offset; });
+  return {first,
+          std::partition_point(first, all.end(), [&](const Cell& cell) { return cell.offset < spot.offset + size; })};
 }
 
 }  // namespace tessera::optimise

@@ -52,8 +52,8 @@ std::optional<bool> answer_within(Range known, Op op, u64 bound, unsigned bits) 
 // Two values are equal, or they are ordered one way as signed and one way as unsigned: five outcomes, a bit for each.
 u8 outcomes_of(Op op) {
   constexpr u8 kEqual = 1, kBelow = 2 | 4, kAbove = 8 | 16, kLess = 2 | 8, kGreater = 4 | 16;
-  constexpr u8 kOutcomes[] = {kEqual,          kBelow | kAbove, kAbove,            kAbove | kEqual, kBelow,
-                              kBelow | kEqual, kGreater,        kGreater | kEqual, kLess,           kLess | kEqual};
+  constexpr u8 kOutcomes[] = {kEqual,   kBelow | kAbove,   kAbove, kAbove | kEqual, kBelow, kBelow | kEqual,
+                              kGreater, kGreater | kEqual, kLess,  kLess | kEqual};
   return kOutcomes[static_cast<u16>(op) - static_cast<u16>(Op::Eq)];
 }
 
@@ -63,7 +63,9 @@ void facts_of_condition(Function& function, NodeId condition, bool truth, unsign
   out.push_back({Op::Eq, condition, function.constant(kI1, truth ? -1 : 0)});
   if (depth == kDeepestCondition) return;
   const auto operand = [&](unsigned index) { return function.resolve(node.arg[index]); };
-  const auto follow = [&](unsigned index, bool value) { facts_of_condition(function, operand(index), value, depth + 1, out); };
+  const auto follow = [&](unsigned index, bool value) {
+    facts_of_condition(function, operand(index), value, depth + 1, out);
+  };
   if (is_integer_compare(node.op)) {
     out.push_back({truth ? node.op : inverse_compare(node.op), operand(0), operand(1)});
   } else if (node.op == (truth ? Op::And : Op::Or)) {
@@ -90,7 +92,8 @@ void facts_of_edge(Function& function, BlockId from, const Edge& edge, Vec<Compa
   if (cases.size() > kMostCasesSearched) return;
   const auto leads_here = [&](const SwitchCase& each) { return edges[each.edge].to == edge.to; };
   if (std::ranges::count_if(cases, leads_here) == 1)
-    out.push_back({Op::Eq, function.resolve(end.arg[0]), function.resolve(std::ranges::find_if(cases, leads_here)->value)});
+    out.push_back(
+        {Op::Eq, function.resolve(end.arg[0]), function.resolve(std::ranges::find_if(cases, leads_here)->value)});
 }
 
 std::optional<bool> implied(const Function& function, const Comparison& fact, const Comparison& question) {
@@ -110,7 +113,8 @@ std::optional<bool> implied(const Function& function, const Comparison& fact, co
 }
 
 std::optional<bool> implied_by_bounds(const Function& function, u64 least, u64 greatest, const Comparison& question) {
-  return answer_within({least, greatest - least}, question.op, function[question.right].imm, width_of(function, question.left));
+  return answer_within({least, greatest - least}, question.op, function[question.right].imm,
+                       width_of(function, question.left));
 }
 
 void Conditions::enter(BlockId block, const Arrival* only) {
@@ -144,7 +148,8 @@ std::optional<bool> Conditions::decide(const Comparison& question) const {
 
 NodeId Conditions::equal_constant(NodeId id) const {
   const Comparison& fact = facts_[latest_[id] - 1].comparison;
-  const bool is_known = fact.op == Op::Eq && function_[fact.right].op == Op::Const && function_.type_of(id).is_integer();
+  const bool is_known =
+      fact.op == Op::Eq && function_[fact.right].op == Op::Const && function_.type_of(id).is_integer();
   return is_known ? fact.right : id;
 }
 

@@ -23,7 +23,11 @@ std::optional<bool> implied_by_bounds(const Function& function, u64 least, u64 g
 class Conditions {
  public:
   Conditions(Function& function, const Dominators& dominators)
-      : function_(function), dominators_(dominators), latest_(function.arena), facts_(function.arena), found_(function.arena) {}
+      : function_(function),
+        dominators_(dominators),
+        latest_(function.arena),
+        facts_(function.arena),
+        found_(function.arena) {}
 
   // `only` is the one way into the block, or null.
   void enter(BlockId block, const Arrival* only);

@@ -27,7 +27,8 @@ class Isolator {
     Body entry(function_.arena);
     for (const NodeId value : stored_) {
       entry.push_back(homes_[value]);
-      function_.insert_at_end(function_[value].block, function_.make(Op::Store, kVoid, {value, homes_[value]}, Access().imm(), {}));
+      function_.insert_at_end(function_[value].block,
+                              function_.make(Op::Store, kVoid, {value, homes_[value]}, Access().imm(), {}));
     }
     entry.append(function_.body(BlockId(0)));
     function_.body(BlockId(0)) = entry;
@@ -86,17 +87,22 @@ std::optional<u32> cost_of_copy(const Function& function, BlockId id) {
   for (const NodeId each : function.body(id)) {
     const Node& node = function[each];
     if (node.op == Op::Note) continue;
-    if (node.op == Op::Alloca || node.op == Op::LandingPad || node.op == Op::InlineAsm || ++count > kMostCopiedNodes) return {};
+    if (node.op == Op::Alloca || node.op == Op::LandingPad || node.op == Op::InlineAsm || ++count > kMostCopiedNodes)
+      return {};
     if (is_call(node)) {
       const CallInfo& info = function.info_of(node);
-      if (info.returns_twice || info.hints.no_duplicate || info.notes != nullptr || function.known(node) == Known::OwnFrame) return {};
+      if (info.returns_twice || info.hints.no_duplicate || info.notes != nullptr ||
+          function.known(node) == Known::OwnFrame)
+        return {};
     }
     cost += cost_of(function, node);
   }
   return cost;
 }
 
-void isolate(Function& function, const Shape& shape, std::span<const BlockId> blocks) { Isolator(function, blocks).run(shape); }
+void isolate(Function& function, const Shape& shape, std::span<const BlockId> blocks) {
+  Isolator(function, blocks).run(shape);
+}
 
 BlockId duplicate(Function& function, BlockId original) {
   const BlockId id = function.add_block();
@@ -150,8 +156,11 @@ std::optional<i64> evaluate(const Function& function, BlockId block, Nodes args,
     const NodeId value = argument_for(function, block, args, id);
     return value ? function.constant_value(value) : std::nullopt;
   }
-  const auto is_scalar = [](Type type) { return !type.is_vector() && (type.is_pointer() || (type.is_integer() && type.bits() <= 64)); };
-  if (node.block != block || node.has(kIsPinned) || depth == kDeepestEvaluation || node.count == 0 || node.count == Node::kPooled)
+  const auto is_scalar = [](Type type) {
+    return !type.is_vector() && (type.is_pointer() || (type.is_integer() && type.bits() <= 64));
+  };
+  if (node.block != block || node.has(kIsPinned) || depth == kDeepestEvaluation || node.count == 0 ||
+      node.count == Node::kPooled)
     return {};
   const Type from = function.type_of(node.arg[0]);
   if (!is_scalar(node.type) || !is_scalar(from)) return {};
@@ -171,7 +180,8 @@ std::optional<i64> evaluate(const Function& function, BlockId block, Nodes args,
     values[i] = *value;
   }
   if (node.type.is_pointer()) return {};
-  return fold_integer(node.op, node.type.bits(), from.is_pointer() ? function.word.bits() : from.bits(), {values, node.count});
+  return fold_integer(node.op, node.type.bits(), from.is_pointer() ? function.word.bits() : from.bits(),
+                      {values, node.count});
 }
 
 }  // namespace tessera::optimise

@@ -11,7 +11,9 @@ constexpr unsigned kMostInsertionsPassed = 16;
 
 bool is_small_integer(Type type) { return type.is_integer() && !type.is_vector() && type.bits() <= 64; }
 
-NodeId truth(Builder& builder, std::optional<bool> answer) { return answer ? builder.constant(kI1, *answer ? -1 : 0) : NodeId(); }
+NodeId truth(Builder& builder, std::optional<bool> answer) {
+  return answer ? builder.constant(kI1, *answer ? -1 : 0) : NodeId();
+}
 
 NodeId offset_by(Builder& builder, NodeId pointer, u64 bytes) {
   const Function& function = builder.function;
@@ -28,14 +30,17 @@ NodeId fold_offset(Builder& builder, const Node& node) {
 NodeId fold_index(Builder& builder, const Node& node) {
   const Function& function = builder.function;
   const Node base = function[node.arg[0]], index = function[node.arg[1]];
-  const auto indexed = [&](NodeId pointer, NodeId by) { return builder.make(Op::Index, node.type, {pointer, by}, node.imm); };
+  const auto indexed = [&](NodeId pointer, NodeId by) {
+    return builder.make(Op::Index, node.type, {pointer, by}, node.imm);
+  };
   if (index.op == Op::Const) return offset_by(builder, node.arg[0], static_cast<u64>(index.imm) * node.imm);
   if (base.op == Op::Offset && function[base.arg[0]].op != Op::Address && function[base.arg[0]].op != Op::Alloca)
     return offset_by(builder, indexed(base.arg[0], node.arg[1]), base.imm);
   if (index.op != Op::Add || index.type != function.word) return {};
   const std::optional<i64> step = function.constant_value(index.arg[1]);
   const bool is_sole = builder.function.uses(node.arg[1]) == 1;
-  return step && is_sole ? offset_by(builder, indexed(node.arg[0], index.arg[0]), static_cast<u64>(*step) * node.imm) : NodeId();
+  return step && is_sole ? offset_by(builder, indexed(node.arg[0], index.arg[0]), static_cast<u64>(*step) * node.imm)
+                         : NodeId();
 }
 
 NodeId fold_pointer_cast(Builder& builder, const Node& node) {
@@ -51,7 +56,8 @@ NodeId fold_pointer_cast(Builder& builder, const Node& node) {
 // The pointer that a word is the address of; none if it is no such word.
 NodeId pointer_in(const Function& function, NodeId id) {
   const Node& node = function[id];
-  const bool is_address = node.op == Op::PointerCast && node.type == function.word && function.type_of(node.arg[0]) == Type::pointer();
+  const bool is_address =
+      node.op == Op::PointerCast && node.type == function.word && function.type_of(node.arg[0]) == Type::pointer();
   return is_address ? node.arg[0] : NodeId();
 }
 
@@ -60,7 +66,8 @@ NodeId fold_distance(Builder& builder, const Node& node) {
   const NodeId to = pointer_in(function, node.arg[0]), from = pointer_in(function, node.arg[1]);
   if (!to || !from) return {};
   const Extent end = extent_of(function, to, 0), start = extent_of(function, from, 0);
-  if (end.base == start.base) return builder.constant(node.type, static_cast<i64>(static_cast<u64>(end.offset) - start.offset));
+  if (end.base == start.base)
+    return builder.constant(node.type, static_cast<i64>(static_cast<u64>(end.offset) - start.offset));
   const Node step = function[to];
   if (step.op != Op::Index || step.arg[0] != from || function.type_of(step.arg[1]) != node.type) return {};
   const NodeId size = builder.constant(node.type, step.imm);
@@ -93,7 +100,8 @@ NodeId fold_comparison(Builder& builder, const Node& node) {
 }
 
 NodeId fold_select(const Function& function, const Node& node) {
-  if (const std::optional<i64> condition = function.constant_value(node.arg[0])) return node.arg[*condition != 0 ? 1 : 2];
+  if (const std::optional<i64> condition = function.constant_value(node.arg[0]))
+    return node.arg[*condition != 0 ? 1 : 2];
   if (node.arg[1] == node.arg[2] || function[node.arg[2]].op == Op::Undef) return node.arg[1];
   return function[node.arg[1]].op == Op::Undef ? node.arg[2] : NodeId();
 }
@@ -148,7 +156,8 @@ NodeId fold_constants(Builder& builder, const Node& node) {
     if (operand.op != Op::Const || !operand.type.is_integer()) return {};
     values[i] = operand.imm;
   }
-  const auto result = fold_integer(node.op, node.type.bits(), function.type_of(node.arg[0]).bits(), {values, node.count});
+  const auto result =
+      fold_integer(node.op, node.type.bits(), function.type_of(node.arg[0]).bits(), {values, node.count});
   return result ? builder.constant(node.type, *result) : NodeId();
 }
 
@@ -157,7 +166,8 @@ NodeId fold_constants(Builder& builder, const Node& node) {
 bool is_never_null(const Function& function, NodeId pointer) {
   if (function.global.attrs->null_is_valid || function.type_of(pointer) != Type::pointer()) return false;
   const Extent place = extent_of(function, pointer, 0);
-  if (place.offset != 0 && static_cast<u64>(place.offset) >= size_of_object(function, place.base).value_or(0)) return false;
+  if (place.offset != 0 && static_cast<u64>(place.offset) >= size_of_object(function, place.base).value_or(0))
+    return false;
   const Node& base = function[place.base];
   if (base.op != Op::Address) return base.op == Op::Alloca;
   const Global& global = function.module[base.symbol().id];
@@ -185,7 +195,8 @@ NodeId fold(Builder& builder, const Node& node) {
     case Op::Bitcast: return fold_conversion(builder, node);
     case Op::Freeze: {
       const Op from = function[node.arg[0]].op;
-      return from == Op::Const || from == Op::Address || from == Op::Alloca || from == Op::Freeze ? node.arg[0] : NodeId();
+      return from == Op::Const || from == Op::Address || from == Op::Alloca || from == Op::Freeze ? node.arg[0]
+                                                                                                  : NodeId();
     }
     default: return is_integer_compare(node.op) ? fold_comparison(builder, node) : NodeId();
   }

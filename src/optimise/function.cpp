@@ -80,7 +80,8 @@ NodeId Function::address_of(SymbolId id) {
 
 std::optional<u64> Function::size_of_alloca(const Node& node) const {
   u64 bytes = 0;
-  if (__builtin_mul_overflow(graph.allocas[node.imm].element_size, graph[node.arg[0]].unsigned_imm(), &bytes)) return {};
+  if (__builtin_mul_overflow(graph.allocas[node.imm].element_size, graph[node.arg[0]].unsigned_imm(), &bytes))
+    return {};
   return bytes;
 }
 
@@ -96,7 +97,8 @@ SymbolId Function::callee_of(const Node& call) const {
   const Node& callee = graph[resolve(graph.args(call)[0])];
   if (callee.op != Op::Address || callee.symbol().offset != 0) return {};
   const Global& named = module[callee.symbol().id];
-  return named.kind == Global::Kind::Function && named.type == info_of(call).signature ? callee.symbol().id : SymbolId();
+  return named.kind == Global::Kind::Function && named.type == info_of(call).signature ? callee.symbol().id
+                                                                                       : SymbolId();
 }
 
 Known Function::known(const Node& node) const {

@@ -134,7 +134,9 @@ class Function {
     friend bool operator==(LeafKey, LeafKey) = default;
   };
   struct LeafHash {
-    size_t operator()(LeafKey key) const { return (key.imm * 0x9E3779B97F4A7C15 + key.kind) * 0x9E3779B97F4A7C15 >> 32; }
+    size_t operator()(LeafKey key) const {
+      return (key.imm * 0x9E3779B97F4A7C15 + key.kind) * 0x9E3779B97F4A7C15 >> 32;
+    }
   };
   class Relocator;
   class Saver;

@@ -54,7 +54,8 @@ void allow_tail_calls(Function& function) {
   }
   if (calls.empty() || Aliases(function, shape).has_escapes()) return;
   for (const NodeId id : calls)
-    if (CallInfo& info = function.info_of(function[id]); info.tail == CallInfo::Tail::No) info.tail = CallInfo::Tail::May;
+    if (CallInfo& info = function.info_of(function[id]); info.tail == CallInfo::Tail::No)
+      info.tail = CallInfo::Tail::May;
 }
 
 }  // namespace tessera::optimise

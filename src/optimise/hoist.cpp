@@ -24,7 +24,9 @@ bool add_preheaders(Function& function, const Shape& shape, const Loops& loops) 
       if (!loops.closes(loop, arrival)) entries.push_back(arrival);
     const auto is_fixed = [&](const Arrival& entry) { return function.ending(entry.from) == Op::IndirectJump; };
     if (entries.size() == 1 && function.ending(entries[0].from) == Op::Jump) continue;
-    if (function.is_landing_pad(loop.header) || function.has_address(loop.header) || std::ranges::any_of(entries, is_fixed)) continue;
+    if (function.is_landing_pad(loop.header) || function.has_address(loop.header) ||
+        std::ranges::any_of(entries, is_fixed))
+      continue;
     const BlockId before = function.add_block();
     Edge onward{loop.header, 0, entries[0].edge->args};
     if (entries.size() == 1) {
@@ -66,7 +68,8 @@ class Hoister {
   // A full list stands for all memory.
   static void add_write(Vec<Extent>& writes, const Extent& written) {
     const auto is_everything = [](const Extent& each) { return !each.base; };
-    if (writes.size() < kMostWrites && (written.base || std::ranges::none_of(writes, is_everything))) writes.push_back(written);
+    if (writes.size() < kMostWrites && (written.base || std::ranges::none_of(writes, is_everything)))
+      writes.push_back(written);
   }
 
   void hoist_from(const Loops::Loop& loop, std::span<const Extent> writes) {
@@ -85,17 +88,20 @@ class Hoister {
       for (const NodeId id : Nodes(function_.body(block))) {
         const Node node = function_[id];
         const bool is_load = node.op == Op::Load && node.access().is_simple();
-        const bool may_move = is_load ? may_move_load(node, writes, is_sure) : may_speculate(function_, node) && !folds_into_users(node);
+        const bool may_move =
+            is_load ? may_move_load(node, writes, is_sure) : may_speculate(function_, node) && !folds_into_users(node);
         if (hoisted < kMostHoisted && node.block == block && may_move && has_invariant_operands(node, 0)) {
           move(id);
           ++hoisted;
         }
-        is_sure &= !node.has(kHasEffect) || (node.op == Op::Store && node.access().is_simple()) || is_marker(function_.known(node));
+        is_sure &= !node.has(kHasEffect) || (node.op == Op::Store && node.access().is_simple()) ||
+                   is_marker(function_.known(node));
       }
     }
     for (const BlockId block : loop.blocks) {
       Body& body = function_.body(block);
-      body.resize(std::remove_if(body.begin(), body.end(), [&](NodeId id) { return function_[id].block != block; }) - body.begin());
+      body.resize(std::remove_if(body.begin(), body.end(), [&](NodeId id) { return function_[id].block != block; }) -
+                  body.begin());
     }
   }
 
@@ -104,7 +110,8 @@ class Hoister {
   bool may_move_load(const Node& load, std::span<const Extent> writes, bool is_sure) const {
     const Extent extent = extent_of_access(function_, load);
     const u64 size = size_of_object(function_, extent.base).value_or(0);
-    const bool exists = extent.size <= size && static_cast<u64>(extent.offset) <= size - extent.size && is_aligned(extent, load);
+    const bool exists =
+        extent.size <= size && static_cast<u64>(extent.offset) <= size - extent.size && is_aligned(extent, load);
     const auto overlaps = [&](const Extent& written) { return aliases_.may_overlap(written, extent); };
     return (is_sure || exists) && writes.size() < kMostWrites && std::ranges::none_of(writes, overlaps);
   }
@@ -112,18 +119,21 @@ class Hoister {
   // The alignment that a load states is a promise only where it runs.
   bool is_aligned(const Extent& extent, const Node& load) const {
     const Node& object = function_[extent.base];
-    const u64 align = object.op == Op::Alloca ? function_.graph.allocas[object.imm].align : function_.module[object.symbol().id].align;
+    const u64 align = object.op == Op::Alloca ? function_.graph.allocas[object.imm].align
+                                              : function_.module[object.symbol().id].align;
     return align >= load.access().align() && extent.offset % static_cast<i64>(load.access().align()) == 0;
   }
 
-  bool is_outside(NodeId id) const { return !function_[id].block || !dominators_.dominates(header_, function_[id].block); }
+  bool is_outside(NodeId id) const {
+    return !function_[id].block || !dominators_.dominates(header_, function_[id].block);
+  }
 
   // Or they would be, once those that fold into their users had moved too.
   bool has_invariant_operands(const Node& node, unsigned depth) const {
     return std::ranges::all_of(function_.graph.args(node), [&](NodeId arg) {
       const Node& operand = function_[arg];
-      return is_outside(arg) || (depth < kDeepestOperand && may_speculate(function_, operand) && folds_into_users(operand) &&
-                                 has_invariant_operands(operand, depth + 1));
+      return is_outside(arg) || (depth < kDeepestOperand && may_speculate(function_, operand) &&
+                                 folds_into_users(operand) && has_invariant_operands(operand, depth + 1));
     });
   }
 

@@ -40,7 +40,7 @@ class Inliner {
   // One call that is being inlined.
   struct Site {
     NodeId call;
-    BlockId next;                      // where the copy returns to
+    BlockId next;                     // where the copy returns to
     const Edge* unwinding = nullptr;  // of an invoke
   };
 
@@ -49,7 +49,8 @@ class Inliner {
     is_cold_ = function_.arena.array<bool>(function_.graph.blocks.size(), true);
     is_cold_[0] = false;
     for (const BlockId id : order)
-      for (const Edge& edge : function_[id].edges) is_cold_[edge.to.index] &= is_cold_[id.index] || function_.is_landing_pad(edge.to);
+      for (const Edge& edge : function_[id].edges)
+        is_cold_[edge.to.index] &= is_cold_[id.index] || function_.is_landing_pad(edge.to);
     for (const BlockId id : order) is_cold_[id.index] |= id != BlockId(0) && function_.ending(id) == Op::Unreachable;
   }
 
@@ -117,7 +118,8 @@ class Inliner {
     for (u64 at = 0, part = 0; at < size; at += part) {
       part = std::min<u64>(std::bit_floor(size - at), function_.word.store_bytes());
       const NodeId from = emit(Op::Offset, function_.type_of(source), {source}, static_cast<i64>(at));
-      const NodeId value = emit(Op::Load, Type::integer(8 * part), {from}, Access::aligned(std::max(param.align, 1U)).at_offset(at).imm());
+      const NodeId value = emit(Op::Load, Type::integer(8 * part), {from},
+                                Access::aligned(std::max(param.align, 1U)).at_offset(at).imm());
       const NodeId to = emit(Op::Offset, Type::pointer(), {copy}, static_cast<i64>(at));
       emit(Op::Store, kVoid, {value, to}, Access::aligned(align).at_offset(at).imm());
     }
@@ -147,7 +149,8 @@ class Inliner {
     if (type.is_void()) return;
     const CompositeType* aggregate = returned_members(type);
     const std::span<NodeId> phis = function_.arena.array<NodeId>(aggregate != nullptr ? aggregate->count : 1);
-    for (u64 i = 0; i < phis.size(); ++i) phis[i] = function_.make_phi(site.next, aggregate != nullptr ? aggregate->member(i) : type);
+    for (u64 i = 0; i < phis.size(); ++i)
+      phis[i] = function_.make_phi(site.next, aggregate != nullptr ? aggregate->member(i) : type);
     function_[site.next].phis = phis;
     if (aggregate == nullptr) return function_.replace(site.call, phis[0]);
     function_.append(site.next, function_.add(function_.draft(Op::Parts, type, phis), site.call));

@@ -49,21 +49,23 @@ void summarise_node(const Function& function, const Node& node, Summary& summary
 
 void summarise(Function& function, Summary& summary) {
   const FunctionAttrs& attrs = *function.global.attrs;
-  summary.may_be_inlined = function.facts.is_faithful(function.symbol) && function.policy.refusal.empty() && !attrs.naked &&
-                           !attrs.opt_none && !attrs.forbids_calls && !attrs.returns_twice;
+  summary.may_be_inlined = function.facts.is_faithful(function.symbol) && function.policy.refusal.empty() &&
+                           !attrs.naked && !attrs.opt_none && !attrs.forbids_calls && !attrs.returns_twice;
   summary.size = 0;
   summary.reads = summary.writes = summary.unwinds = summary.returns = attrs.naked || attrs.opt_none;
   for (const BlockId block : Shape(function).order) {
     summary.may_be_inlined &= function.ending(block) != Op::IndirectJump;
     for (const NodeId id : function.body(block)) summarise_node(function, function[id], summary);
   }
-  for (BlockId id(0); id.index < function.graph.blocks.size(); ++id.index) summary.may_be_inlined &= !function.has_address(id);
+  for (BlockId id(0); id.index < function.graph.blocks.size(); ++id.index)
+    summary.may_be_inlined &= !function.has_address(id);
 }
 
 InlineChooser::InlineChooser(Function& caller, bool only_required)
     : caller_(caller),
       only_required_(only_required),
-      stack_left_(caller.facts.summaries[caller.symbol.index].is_recursive ? kMostRecursiveStackBytes : kMostStackBytes) {
+      stack_left_(caller.facts.summaries[caller.symbol.index].is_recursive ? kMostRecursiveStackBytes
+                                                                           : kMostStackBytes) {
   for (const BlockId block : Shape(caller).order)
     for (const NodeId id : caller.body(block)) size_ += cost_of(caller, caller[id]);
   growth_left_ = kLeastGrowth + kGrowthFactor * size_;
@@ -73,16 +75,20 @@ bool InlineChooser::is_allowed(const Node& call, SymbolId callee, const Summary&
   const CallInfo& info = caller_.info_of(call);
   const Global &inner = caller_.module[callee], &outer = caller_.global;
   const bool is_required = info.hints.always_inline;
-  if (!summary.may_be_inlined || info.hints.no_inline || info.tail == CallInfo::Tail::Must || info.convention != inner.convention)
+  if (!summary.may_be_inlined || info.hints.no_inline || info.tail == CallInfo::Tail::Must ||
+      info.convention != inner.convention)
     return false;
   const Features own = caller_.policy.features, needed = summary.policy->features;
   if ((needed & ~own) != 0 || (needed != own && summary.depends_on_features && !is_required)) return false;
-  if (inner.attrs->strict_fp != outer.attrs->strict_fp || (inner.attrs->null_is_valid && !outer.attrs->null_is_valid)) return false;
+  if (inner.attrs->strict_fp != outer.attrs->strict_fp || (inner.attrs->null_is_valid && !outer.attrs->null_is_valid))
+    return false;
   if (inner.personality && outer.personality && inner.personality != outer.personality) return false;
   // The caller's frame would lack the protection that the callee's asks for.
-  const bool loses_protection = summary.stack_bytes != 0 && ((inner.attrs->stack_protector && !outer.attrs->stack_protector) ||
-                                                             (summary.policy->probe_stack && !caller_.policy.probe_stack));
-  if (!is_required && (loses_protection || (inner.attrs->no_implicit_float && !outer.attrs->no_implicit_float))) return false;
+  const bool loses_protection =
+      summary.stack_bytes != 0 && ((inner.attrs->stack_protector && !outer.attrs->stack_protector) ||
+                                   (summary.policy->probe_stack && !caller_.policy.probe_stack));
+  if (!is_required && (loses_protection || (inner.attrs->no_implicit_float && !outer.attrs->no_implicit_float)))
+    return false;
   for (size_t i = 0; i < inner.param_attrs.size(); ++i) {
     const ParamAttrs& param = info.params[i];
     if (param.refused != 0 || param.byval != inner.param_attrs[i].byval) return false;

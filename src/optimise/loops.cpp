@@ -44,7 +44,8 @@ bool may_have_loops(const Function& function, const Shape& shape) {
   const std::span<bool> is_passed = function.arena.array<bool>(function.graph.blocks.size());
   for (const BlockId id : shape.order) {
     is_passed[id.index] = true;
-    if (std::ranges::any_of(function[id].edges, [&](const Edge& edge) { return is_passed[edge.to.index]; })) return true;
+    if (std::ranges::any_of(function[id].edges, [&](const Edge& edge) { return is_passed[edge.to.index]; }))
+      return true;
   }
   return false;
 }

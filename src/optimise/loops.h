@@ -9,7 +9,7 @@ class Loops {
  public:
   struct Loop {
     BlockId header;
-    u32 outer = 0;         // one more than its number, or zero
+    u32 outer = 0;        // one more than its number, or zero
     Vec<BlockId> blocks;  // in reverse postorder, and without those of the loops within
   };
 
@@ -18,7 +18,9 @@ class Loops {
   // Inner loops come before those around them.
   std::span<const Loop> all() const { return loops_; }
   bool contains(const Loop& loop, BlockId block) const;
-  bool closes(const Loop& loop, const Arrival& arrival) const { return dominators_.dominates(loop.header, arrival.from); }
+  bool closes(const Loop& loop, const Arrival& arrival) const {
+    return dominators_.dominates(loop.header, arrival.from);
+  }
 
  private:
   const Dominators& dominators_;

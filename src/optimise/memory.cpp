@@ -110,11 +110,13 @@ LoadedConstant load_constant(Function& function, const Extent& extent, Type type
   const Initializer* constant = constant_at(function, extent);
   if (constant == nullptr) return {};
   const u64 start = extent.offset;
-  const auto reloc = std::ranges::partition_point(constant->relocs, [&](const DataReloc& each) { return each.offset + each.bytes <= start; });
+  const auto reloc = std::ranges::partition_point(
+      constant->relocs, [&](const DataReloc& each) { return each.offset + each.bytes <= start; });
   if (reloc != constant->relocs.end() && reloc->offset < start + extent.size) {
     const Global& target = function.module[reloc->symbol];
-    const bool is_address = reloc->offset == start && reloc->bytes == extent.size && !reloc->minus && !reloc->may_use_stub &&
-                            target.kind != Global::Kind::Label && type == Type::pointer(target.address_space);
+    const bool is_address = reloc->offset == start && reloc->bytes == extent.size && !reloc->minus &&
+                            !reloc->may_use_stub && target.kind != Global::Kind::Label &&
+                            type == Type::pointer(target.address_space);
     return is_address ? LoadedConstant{function.address_of(reloc->symbol), reloc->addend} : LoadedConstant();
   }
   u64 value = 0;

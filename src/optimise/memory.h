@@ -41,7 +41,9 @@ class Memory {
     friend bool operator==(Key, Key) = default;
   };
   struct KeyHash {
-    size_t operator()(Key key) const { return (key.base.index * 0x100000001B3 + key.offset) * 0x9E3779B97F4A7C15 >> 32; }
+    size_t operator()(Key key) const {
+      return (key.base.index * 0x100000001B3 + key.offset) * 0x9E3779B97F4A7C15 >> 32;
+    }
   };
 
   std::span<const Extent> writes_of(BlockId block);

@@ -33,8 +33,8 @@ Known classify(const Global& global, const Module& module) {
   if (!global.is_intrinsic()) {
     if (global.name != "strlen") return Known::Nothing;
     const std::vector<Type>& types = module.composite(global.type).members;
-    const bool fits = types.size() == 2 && types[0] == Type::integer(module.layout.pointer_bits) &&
-                      types[1] == Type::pointer();
+    const bool fits =
+        types.size() == 2 && types[0] == Type::integer(module.layout.pointer_bits) && types[1] == Type::pointer();
     return fits ? Known::Strlen : Known::Nothing;
   }
   const std::string_view name = std::string_view(global.name).substr(std::string_view("llvm.").size());

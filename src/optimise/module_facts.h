@@ -57,7 +57,7 @@ class ModuleFacts {
   // Null unless `callee` is finished whenever the job of `caller` runs.
   const Summary* finished(SymbolId callee, SymbolId caller) const;
 
-  Module& module;  // a job may change its own function's personality, and nothing else
+  Module& module;                  // a job may change its own function's personality, and nothing else
   std::vector<Summary> summaries;  // by global
   bool are_levels_known = false;
   bool floats_keep_their_bits = true;  // when they are merely copied; the x87 makes signalling NaNs quiet

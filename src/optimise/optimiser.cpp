@@ -16,7 +16,8 @@ Optimiser::Optimiser(Module& module, const Host& host) : facts_(module), workers
   keep_only(module, find_needed(facts_, [](std::span<const SymbolId>) {}));
 }
 
-void Optimiser::for_each(std::span<const SymbolId> functions, const Host& host, void (Optimiser::*work)(SymbolId, const Host&, Worker&)) {
+void Optimiser::for_each(std::span<const SymbolId> functions, const Host& host,
+                         void (Optimiser::*work)(SymbolId, const Host&, Worker&)) {
   std::vector<size_t> sizes(functions.size());
   std::ranges::transform(functions, sizes.begin(), host.size_of);
   host.run_jobs(sizes, [&](unsigned worker, size_t job) {
@@ -26,7 +27,8 @@ void Optimiser::for_each(std::span<const SymbolId> functions, const Host& host, 
     } catch (const InputError&) {
       throw;
     } catch (const Error& error) {
-      throw Error(fmt::format("in function '{}': {}", facts_.module[functions[job]].name, error.what()), error.is_refusal());
+      throw Error(fmt::format("in function '{}': {}", facts_.module[functions[job]].name, error.what()),
+                  error.is_refusal());
     }
   });
 }

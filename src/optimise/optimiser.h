@@ -1,7 +1,8 @@
 // The optimiser: from IR as a front end leaves it, to the graphs that lowering then takes in its place.
 //
 // 1. Each function that may be needed is read and prepared, in waves outwards from what the module exports.
-// 2. A search of the call graph gives each a level above those of its callees, leaving out the calls that close a cycle.
+// 2. A search of the call graph gives each a level above those of its callees, leaving out the calls that close a
+// cycle.
 // 3. The functions of each level are finished together, and may inline and learn from those of lower levels.
 // 4. What nothing needs any more becomes a declaration.
 //
@@ -44,7 +45,8 @@ class Optimiser {
     Arena scratch, kept;
   };
 
-  void for_each(std::span<const SymbolId> functions, const Host& host, void (Optimiser::*work)(SymbolId, const Host&, Worker&));
+  void for_each(std::span<const SymbolId> functions, const Host& host,
+                void (Optimiser::*work)(SymbolId, const Host&, Worker&));
   void prepare_function(SymbolId id, const Host& host, Worker& worker);
   void finish_function(SymbolId id, const Host& host, Worker& worker);
 

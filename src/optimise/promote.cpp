@@ -112,7 +112,8 @@ class Promoter {
     } else if (known == Known::Copy) {
       copy(node, to, from, size);
     } else if (known == Known::Fill) {
-      for (const Cell& cell : cells_at(to, size)) set(cell, filled(function_.resolve(function_.graph.args(node)[2]), cell));
+      for (const Cell& cell : cells_at(to, size))
+        set(cell, filled(function_.resolve(function_.graph.args(node)[2]), cell));
     } else {
       for (const Cell& cell : cells_at(to, size)) variables_.set(cell.variable, function_.undef(cell.type));
     }
@@ -155,7 +156,8 @@ class Promoter {
     const Type from = function_.type_of(value);
     if (from == type) return value;
     if (function_[value].op == Op::Undef) return function_.undef(type);
-    return from.is_vector() && type.is_vector() ? emit(Op::Bitcast, type, {value}) : from_bits(to_bits(value, size), type);
+    return from.is_vector() && type.is_vector() ? emit(Op::Bitcast, type, {value})
+                                                : from_bits(to_bits(value, size), type);
   }
 
   // How far above the least significant byte of a whole its part starts.
@@ -181,7 +183,8 @@ class Promoter {
     if (cells.size() == 1 && cells[0].size == size) return convert(variables_.value(cells[0].variable), type, size);
     if (are_lanes(type, spot, cells)) {
       Vec<NodeId> lanes(function_.arena);
-      for (const Cell& cell : cells) lanes.push_back(convert(variables_.value(cell.variable), type.element(), cell.size));
+      for (const Cell& cell : cells)
+        lanes.push_back(convert(variables_.value(cell.variable), type.element(), cell.size));
       return emit(Op::BuildVector, type, lanes);
     }
     const Type whole = Type::integer(8 * size);
@@ -204,7 +207,8 @@ class Promoter {
     const Type type = function_.type_of(value);
     if (are_lanes(type, spot, cells)) {
       for (i64 lane = 0; const Cell& cell : cells)
-        set(cell, convert(emit(Op::ExtractLane, type.element(), {value, function_.constant(kI32, lane++)}), cell.type, cell.size));
+        set(cell, convert(emit(Op::ExtractLane, type.element(), {value, function_.constant(kI32, lane++)}), cell.type,
+                          cell.size));
       return;
     }
     const NodeId bits = to_bits(value, size);
@@ -217,7 +221,8 @@ class Promoter {
       const NodeId base = function_.resolve(function_.graph.args(call)[argument + 1]);
       Access access = Access::aligned(std::max(function_.info_of(call).params[argument].align, 1U)).at_offset(offset);
       access.address_space = function_.type_of(base).address_space();
-      const NodeId address = offset == 0 ? base : emit(Op::Offset, function_.type_of(base), {base}, static_cast<i64>(offset));
+      const NodeId address =
+          offset == 0 ? base : emit(Op::Offset, function_.type_of(base), {base}, static_cast<i64>(offset));
       return stored ? emit(op, type, {stored, address}, access.imm()) : emit(op, type, {address}, access.imm());
     };
     if (to.candidate == 0) {
@@ -257,7 +262,8 @@ class Promoter {
     if (!whole->operations().empty() || cell.type.is_composite()) return {};
     if (cell.size == candidate.size || cell.type == kF80) return {candidate.declaration, whole};
     DebugNode& part = function_.kept.array<DebugNode>(1, {.kind = DebugNode::Kind::Expression, .size = 3})[0];
-    part.fields = function_.kept.copy<DebugField>({{{kFragmentOperation}, {8 * u64{cell.offset}}, {8 * u64{cell.size}}}}).data();
+    part.fields =
+        function_.kept.copy<DebugField>({{{kFragmentOperation}, {8 * u64{cell.offset}}, {8 * u64{cell.size}}}}).data();
     return {candidate.declaration, &part};
   }
 

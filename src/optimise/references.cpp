@@ -159,7 +159,8 @@ class LevelFinder {
 
 }  // namespace
 
-std::vector<bool> find_needed(ModuleFacts& facts, const std::function<void(std::span<const SymbolId>)>& before_following) {
+std::vector<bool> find_needed(ModuleFacts& facts,
+                              const std::function<void(std::span<const SymbolId>)>& before_following) {
   return NeedFinder(facts).run(before_following);
 }
 

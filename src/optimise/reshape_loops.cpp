@@ -22,7 +22,8 @@ struct Nest {
 // Puts a number of copies of each header before its loop.
 class Peeler {
  public:
-  Peeler(Function& function, const Nest& nest) : function_(function), nest_(nest), plans_(function.arena), headers_(function.arena) {}
+  Peeler(Function& function, const Nest& nest)
+      : function_(function), nest_(nest), plans_(function.arena), headers_(function.arena) {}
 
   bool may_peel(const Loops::Loop& loop) const {
     return std::ranges::all_of(nest_.shape.arrivals(loop.header), [&](const Arrival& arrival) {
@@ -74,12 +75,14 @@ bool should_rotate(const Function& function, const Nest& nest, const Loops::Loop
   const auto ends_in_test = [&](const Arrival& arrival) {
     return nest.loops.closes(loop, arrival) && tests_for_exit(function, nest.loops, loop, arrival.from);
   };
-  if (!tests_for_exit(function, nest.loops, loop, loop.header) || std::ranges::any_of(nest.shape.arrivals(loop.header), ends_in_test))
+  if (!tests_for_exit(function, nest.loops, loop, loop.header) ||
+      std::ranges::any_of(nest.shape.arrivals(loop.header), ends_in_test))
     return false;
   // The block that becomes the header must be no other loop's.
   for (const Edge& edge : function[loop.header].edges)
     if (nest.loops.contains(loop, edge.to) && nest.shape.arrivals(edge.to).size() != 1) return false;
-  return cost_of_copy(function, loop.header).value_or(~0U) <= (function.policy.opt_size ? kMostRotatedCostForSize : kMostRotatedCost);
+  return cost_of_copy(function, loop.header).value_or(~0U) <=
+         (function.policy.opt_size ? kMostRotatedCostForSize : kMostRotatedCost);
 }
 
 // How often a loop of one block runs, if that is known and all its turns together are small.
@@ -118,13 +121,16 @@ bool peel_loops(Function& function, CountCopies count_copies) {
 }  // namespace
 
 bool rotate_loops(Function& function) {
-  return peel_loops(function, [&](const Nest& nest, const Loops::Loop& loop) { return should_rotate(function, nest, loop) ? 1 : 0; });
+  return peel_loops(
+      function, [&](const Nest& nest, const Loops::Loop& loop) { return should_rotate(function, nest, loop) ? 1 : 0; });
 }
 
 // The loop itself is then never reached, as simplifying will find.
 bool unroll_loops(Function& function) {
   if (function.policy.opt_size) return false;
-  return peel_loops(function, [&](const Nest& nest, const Loops::Loop& loop) { return count_turns(function, nest, loop).value_or(0); });
+  return peel_loops(function, [&](const Nest& nest, const Loops::Loop& loop) {
+    return count_turns(function, nest, loop).value_or(0);
+  });
 }
 
 }  // namespace tessera::optimise

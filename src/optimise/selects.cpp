@@ -39,7 +39,8 @@ class SelectMaker {
 
   Way way_along(const Edge& edge) const {
     const BlockId id = edge.to;
-    if (shape_.arrivals(id).size() != 1 || function_.ending(id) != Op::Jump || !edge.args.empty() || function_.has_address(id))
+    if (shape_.arrivals(id).size() != 1 || function_.ending(id) != Op::Jump || !edge.args.empty() ||
+        function_.has_address(id))
       return {{}, &edge};
     Way way{id, function_[id].edges.data()};
     for (const NodeId each : function_.body(id)) {
@@ -53,7 +54,8 @@ class SelectMaker {
 
   bool flatten(BlockId id) {
     const std::span<const Edge> edges = function_[id].edges;
-    if (std::max(edges[0].weight, edges[1].weight) > kSkewOfPredictable * std::min(edges[0].weight, edges[1].weight)) return false;
+    if (std::max(edges[0].weight, edges[1].weight) > kSkewOfPredictable * std::min(edges[0].weight, edges[1].weight))
+      return false;
     Way ways[] = {way_along(edges[0]), way_along(edges[1])};
     if (ways[0].arrival->to != ways[1].arrival->to || ways[0].arrival->to == id) return false;
     const Nodes if_true = ways[0].arrival->args, if_false = ways[1].arrival->args;
@@ -71,7 +73,8 @@ class SelectMaker {
     Edge joined = function_.copy_of(*ways[0].arrival);
     for (size_t i = 0; i < if_true.size(); ++i) {
       if (if_true[i] == if_false[i]) continue;
-      joined.args[i] = function_.make(Op::Select, function_.type_of(if_true[i]), {function_[end].arg[0], if_true[i], if_false[i]}, 0, end);
+      joined.args[i] = function_.make(Op::Select, function_.type_of(if_true[i]),
+                                      {function_[end].arg[0], if_true[i], if_false[i]}, 0, end);
       function_.insert_at_end(id, joined.args[i]);
     }
     function_.turn_into_jump(id, joined);

@@ -183,7 +183,9 @@ class Simplifier {
     if (held == type) return value;
     const auto is_word = [&](Type each) { return each == Type::pointer() || each == function_.word; };
     if (is_word(held) && is_word(type)) return builder_.make(Op::PointerCast, type, {value});
-    const auto is_whole_bytes = [](Type each) { return each.is_integer() && !each.is_vector() && each.bits() % 8 == 0; };
+    const auto is_whole_bytes = [](Type each) {
+      return each.is_integer() && !each.is_vector() && each.bits() % 8 == 0;
+    };
     if (!is_whole_bytes(held) || !is_whole_bytes(type) || function_.module.layout.big_endian) return {};
     return builder_.make(Op::Trunc, type, {value});
   }
@@ -258,7 +260,8 @@ class Simplifier {
       }
       case Known::WithOverflow: {
         const auto [operation, test] = overflow_operations(function_.module[function_.callee_of(call)].name);
-        const NodeId members[] = {builder_.make(operation, function_.type_of(args[0]), args), builder_.make(test, kI1, args)};
+        const NodeId members[] = {builder_.make(operation, function_.type_of(args[0]), args),
+                                  builder_.make(test, kI1, args)};
         return builder_.make(Op::Parts, call.type, members);
       }
       default: return {};
@@ -281,7 +284,8 @@ class Simplifier {
     const std::optional<i64> size = function_.constant_value(args[2]);
     if (!size || is_volatile_call(function_, call)) return false;
     if (*size == 0) return true;
-    if (known != Known::Copy || !std::has_single_bit<u64>(*size) || static_cast<u64>(*size) > function_.word.store_bytes())
+    if (known != Known::Copy || !std::has_single_bit<u64>(*size) ||
+        static_cast<u64>(*size) > function_.word.store_bytes())
       return false;
     const auto access_of = [&](unsigned index) {
       const std::span<const ParamAttrs> params = function_.info_of(call).params;

@@ -10,7 +10,10 @@ namespace {
 class Sweeper {
  public:
   explicit Sweeper(Function& function)
-      : function_(function), shape_(function), is_live_(function.arena, function.graph.nodes.size()), pending_(function.arena) {}
+      : function_(function),
+        shape_(function),
+        is_live_(function.arena, function.graph.nodes.size()),
+        pending_(function.arena) {}
 
   void run() {
     for (const BlockId id : shape_.order) mark_effects(id);

@@ -11,13 +11,17 @@ namespace tessera::optimise {
 namespace {
 
 constexpr u32 kMostThreadedCost = 6, kMostThreadedCostForSize = 1;  // but for the terminator
-constexpr unsigned kFurthestBranch = 2;             // back from an edge, whose facts count
+constexpr unsigned kFurthestBranch = 2;                             // back from an edge, whose facts count
 constexpr size_t kMostCases = 64;
 
 class Threader {
  public:
   explicit Threader(Function& function)
-      : function_(function), shape_(function), shortcuts_(function.arena), blocks_(function.arena), facts_(function.arena) {}
+      : function_(function),
+        shape_(function),
+        shortcuts_(function.arena),
+        blocks_(function.arena),
+        facts_(function.arena) {}
 
   bool run() {
     const std::span<bool> is_passed = function_.arena.array<bool>(function_.graph.blocks.size());
@@ -49,7 +53,8 @@ class Threader {
     if (shape_.arrivals(id).size() < 2 || (end.op != Op::Branch && end.op != Op::Switch)) return false;
     if (end.op == Op::Switch && function_.graph.switches[end.imm].size() > kMostCases) return false;
     const std::optional<u32> cost = cost_of_copy(function_, id);
-    return cost && *cost - cost_of(function_, end) <= (function_.policy.opt_size ? kMostThreadedCostForSize : kMostThreadedCost);
+    return cost && *cost - cost_of(function_, end) <=
+                       (function_.policy.opt_size ? kMostThreadedCostForSize : kMostThreadedCost);
   }
 
   void find_shortcuts(BlockId id) {

@@ -45,7 +45,8 @@ class Bypasser {
   };
 
   bool is_passage(BlockId id) {
-    if (id == BlockId(0) || function_.ending(id) != Op::Jump || function_.has_address(id) || !holds_only_its_end(function_, id))
+    if (id == BlockId(0) || function_.ending(id) != Op::Jump || function_.has_address(id) ||
+        !holds_only_its_end(function_, id))
       return false;
     const Edge& edge = function_[id].edges[0];
     const auto is_own = [&](NodeId arg) { return function_[arg].op == Op::Phi && function_[arg].block == id; };

@@ -35,7 +35,8 @@ void Variables::find_frontiers() {
     if (shape_.arrivals(join).size() < 2) continue;
     for (const Arrival& arrival : shape_.arrivals(join)) {
       BlockId block = arrival.from;
-      for (; block != dominators_.immediate(join) && !starts_with(blocks_[block].frontier, join); block = dominators_.immediate(block))
+      for (; block != dominators_.immediate(join) && !starts_with(blocks_[block].frontier, join);
+           block = dominators_.immediate(block))
         push(blocks_[block].frontier, join);
     }
   }

@@ -27,7 +27,9 @@ class Variables {
     NodeId node;
   };
   std::span<const Phi> enter(BlockId block);  // gives the block's new phis
-  NodeId value(VariableId id) { return variables_[id].value ? variables_[id].value : function_.undef(variables_[id].type); }
+  NodeId value(VariableId id) {
+    return variables_[id].value ? variables_[id].value : function_.undef(variables_[id].type);
+  }
   void set(VariableId id, NodeId value);
   void leave();  // gives its edges their new arguments
 

@@ -35,7 +35,8 @@ class Verifier {
   Type check_use(NodeId id) const {
     id = function_.resolve(id);
     const BlockId home = function_[id].block;
-    require(!home || (is_defined_[id] && dominators_.dominates(home, block_)), "a definition does not dominate its use");
+    require(!home || (is_defined_[id] && dominators_.dominates(home, block_)),
+            "a definition does not dominate its use");
     return function_.type_of(id);
   }
 
@@ -59,24 +60,29 @@ class Verifier {
     const Nodes args = function_.graph.args(node);
     for (const NodeId arg : args) check_use(arg);
     const auto type_of = [&](unsigned index) { return function_.type_of(function_.resolve(args[index])); };
-    if (node.op >= Op::Add && node.op <= Op::AShr) require(type_of(0) == node.type && type_of(1) == node.type, "types differ");
+    if (node.op >= Op::Add && node.op <= Op::AShr)
+      require(type_of(0) == node.type && type_of(1) == node.type, "types differ");
     if (is_compare(node.op)) require(type_of(0) == type_of(1), "a comparison's types differ");
     if (node.op == Op::Select) require(type_of(1) == node.type && type_of(2) == node.type, "a select's types differ");
     if (node.op == Op::Trunc) require(type_of(0).bits() > node.type.bits(), "a truncation does not narrow");
-    if (node.op == Op::ZExt || node.op == Op::SExt) require(type_of(0).bits() < node.type.bits(), "an extension does not widen");
-    if (node.op == Op::Load || node.op == Op::Store) require(type_of(args.size() - 1).is_pointer(), "an address is no pointer");
+    if (node.op == Op::ZExt || node.op == Op::SExt)
+      require(type_of(0).bits() < node.type.bits(), "an extension does not widen");
+    if (node.op == Op::Load || node.op == Op::Store)
+      require(type_of(args.size() - 1).is_pointer(), "an address is no pointer");
   }
 
   void check_edge(const Edge& edge) {
     const Nodes phis = function_[edge.to].phis;
     require(edge.args.size() == phis.size(), "an edge has the wrong number of arguments");
-    for (size_t i = 0; i < phis.size(); ++i) require(check_use(edge.args[i]) == function_.type_of(phis[i]), "an argument has the wrong type");
+    for (size_t i = 0; i < phis.size(); ++i)
+      require(check_use(edge.args[i]) == function_.type_of(phis[i]), "an argument has the wrong type");
     const std::span<const Edge> edges = function_[block_].edges;
     const bool unwinds = function_.ending(block_) == Op::Continue && &edge == &edges.back() && edges.size() == 2;
     require(unwinds || !function_.is_landing_pad(edge.to), "a plain edge leads to a landing pad");
     if (std::exchange(entered_from_[edge.to], block_) != block_ || function_.ending(block_) == Op::Continue) return;
     const auto resolved = [&](NodeId id) { return function_.resolve(id); };
-    require(function_.ending(block_) == Op::Branch && std::ranges::equal(edges[0].args, edges[1].args, {}, resolved, resolved),
+    require(function_.ending(block_) == Op::Branch &&
+                std::ranges::equal(edges[0].args, edges[1].args, {}, resolved, resolved),
             "two edges lead to one block");
   }
 

@@ -4,10 +4,10 @@
 #include <random>
 #include <vector>
 
+#include "analysis/fold.h"
 #include "driver/targets.h"
 #include "lower/abi/calling_state.h"
 #include "lower/build/builder.h"
-#include "analysis/fold.h"
 #include "lower/vector/caches.h"
 
 namespace tessera {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "lower/abi/addresses.h"
 #include "analysis/fold.h"
+#include "lower/abi/addresses.h"
 #include "lower/build/legalise.h"
 #include "lower/memory/merge_accesses.h"
 #include "support/error.h"
