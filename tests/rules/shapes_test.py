@@ -29,4 +29,4 @@ class ShapesTest(unittest.TestCase):
                   for _ in range(500)]
         shapes = Shapes("rows", pieces)
         self.assertEqual([filled_in(shapes, use) for use in shapes.uses], ["\n".join(each) for each in pieces])
-        self.assertLess(len(shapes.bodies), len(set(map(tuple, pieces))))
+        self.assertLess(len(shapes.bodies), len({tuple(each) for each in pieces}))

@@ -54,7 +54,7 @@ def encode(description: Description, _: list[str | Path], examples: list[Example
 class TutorialTest(FileTest):
     def setUp(self) -> None:
         super().setUp()
-        for folder in ("gen", "rules", "src/ir", TARGET):
+        for folder in ("gen", "rules", "src/ir", "src/machine", TARGET):
             shutil.copytree(ROOT / folder, self.directory / folder)
 
     def python(self, module: str, *arguments: str) -> subprocess.CompletedProcess[str]:
