@@ -1,5 +1,6 @@
 #include "check/registers.h"
 
+#include "machine/target.h"
 #include "machine/verify.h"
 
 namespace tessera::check {

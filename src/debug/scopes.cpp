@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "debug/dwarf.h"
+
 namespace tessera::debug {
 namespace {
 

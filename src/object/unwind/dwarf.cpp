@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "object/byte_writer.h"
+#include "support/error.h"
 
 namespace tessera::object {
 namespace {
