@@ -41,6 +41,12 @@ bool may_speculate(const Function& function, const Node& node) {
          node.op != Op::LRound;
 }
 
+bool is_blind_call(const Function& function, const Node& call) {
+  const CallInfo& info = function.info_of(call);
+  return call.op != Op::InlineAsm && info.hints.never_reads &&
+         std::ranges::none_of(info.params, [](const ParamAttrs& param) { return param.byval; });
+}
+
 bool is_idle_call(const Function& function, const Node& node) {
   if (node.op != Op::Call && node.op != Op::Intrinsic) return false;
   const CallInfo& info = function.info_of(node);

@@ -10,11 +10,16 @@ inline bool is_call(const Node& node) {
 }
 inline bool is_marker(Known known) { return known == Known::LifetimeStart || known == Known::LifetimeEnd; }
 
+inline bool concerns_frame(Known known) { return known == Known::AsksOfFrame || known == Known::NeedsFrame; }
+
 // In instructions.
 u32 cost_of(const Function& function, const Node& node);
 
 // Whether it is pure, and cannot trap or take long on operands that it was never meant to get.
 bool may_speculate(const Function& function, const Node& node);
+
+// Whether a call reads no memory, not even to copy an argument.
+bool is_blind_call(const Function& function, const Node& call);
 
 // Whether it is a call that may go if its result is unused.
 bool is_idle_call(const Function& function, const Node& node);

@@ -92,7 +92,7 @@ std::optional<u32> cost_of_copy(const Function& function, BlockId id) {
     if (is_call(node)) {
       const CallInfo& info = function.info_of(node);
       if (info.returns_twice || info.hints.no_duplicate || info.notes != nullptr ||
-          function.known(node) == Known::OwnFrame)
+          concerns_frame(function.known(node)))
         return {};
     }
     cost += cost_of(function, node);

@@ -117,6 +117,7 @@ class Function {
   Graph& graph;
   Arena& arena;
   Arena& kept;
+  u32 inlining_depth = 0;  // see Summary::depth
 
  private:
   struct NodeState {

@@ -48,7 +48,7 @@ void allow_tail_calls(Function& function) {
   for (const BlockId block : shape.order) {
     for (const NodeId id : function.body(block)) {
       const Node& node = function[id];
-      if (is_call(node) && (function.info_of(node).returns_twice || function.known(node) == Known::OwnFrame)) return;
+      if (is_call(node) && (function.info_of(node).returns_twice || concerns_frame(function.known(node)))) return;
       if (node.op == Op::Call) calls.push_back(id);
     }
   }

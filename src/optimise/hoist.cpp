@@ -119,8 +119,11 @@ class Hoister {
   // The alignment that a load states is a promise only where it runs.
   bool is_aligned(const Extent& extent, const Node& load) const {
     const Node& object = function_[extent.base];
+    const auto align_of = [&](const Global& global) {
+      return global.align != 0 ? global.align : function_.module.align_of(global.type);
+    };
     const u64 align = object.op == Op::Alloca ? function_.graph.allocas[object.imm].align
-                                              : function_.module[object.symbol().id].align;
+                                              : align_of(function_.module[object.symbol().id]);
     return align >= load.access().align() && extent.offset % static_cast<i64>(load.access().align()) == 0;
   }
 

@@ -94,6 +94,8 @@ class Inliner {
     for (size_t i = 0; i < inner.param_attrs.size(); ++i)
       if (const ParamAttrs param = function_.info_of(function_[site.call]).params[i]; param.byval)
         args[i] = copy_argument(args[i], param, from, site.call);
+    const NodeId stack =
+        callee.has_dynamic_alloca ? call_intrinsic(from, function_.facts.save_stack, {}, {}, site.call) : NodeId();
 
     const Offsets first = function_.adopt(*callee.graph, site.call);
     const u32 end_of_nodes = first.nodes + callee.graph->nodes.size(), end_of_blocks = function_.graph.blocks.size();
@@ -103,6 +105,7 @@ class Inliner {
     function_.end_with(from, Op::Jump, {&entering, 1}, site.call);
     take_allocas(entering.to);
     receive_result(site);
+    if (stack) call_intrinsic(site.next, function_.facts.restore_stack, {&stack, 1}, {{ParamAttrs()}}, site.call);
     for (BlockId id(first.blocks); id.index < end_of_blocks; ++id.index) connect(id, site);
   }
 
@@ -111,30 +114,38 @@ class Inliner {
     const u32 align = std::max(param.align, function_.module.align_of(param.pointee));
     const NodeId copy = function_.make_alloca({size, align, /*has_array=*/true});
     allocas_.push_back(copy);
-    const auto emit = [&](Op op, Type type, std::initializer_list<NodeId> args, i64 imm) {
-      function_.append(block, function_.make(op, type, args, imm, call));
-      return function_.body(block).back();
-    };
-    for (u64 at = 0, part = 0; at < size; at += part) {
-      part = std::min<u64>(std::bit_floor(size - at), function_.word.store_bytes());
-      const NodeId from = emit(Op::Offset, function_.type_of(source), {source}, static_cast<i64>(at));
-      const NodeId value = emit(Op::Load, Type::integer(8 * part), {from},
-                                Access::aligned(std::max(param.align, 1U)).at_offset(at).imm());
-      const NodeId to = emit(Op::Offset, Type::pointer(), {copy}, static_cast<i64>(at));
-      emit(Op::Store, kVoid, {value, to}, Access::aligned(align).at_offset(at).imm());
-    }
+    const NodeId args[] = {copy, source, function_.constant(function_.word, static_cast<i64>(size)),
+                           function_.constant(kI1, 0)};
+    const ParamAttrs params[] = {{.align = align}, {.align = param.align}, {}, {}};
+    call_intrinsic(block, function_.facts.copy_bytes, args, params, call);
     return copy;
+  }
+
+  NodeId call_intrinsic(BlockId block, SymbolId intrinsic, Nodes args, std::span<const ParamAttrs> params,
+                        NodeId origin) {
+    const Type signature = function_.module[intrinsic].type;
+    function_.graph.calls.push_back(
+        {.signature = signature, .no_unwind = true, .params = function_.arena.copy(params)});
+    Vec<NodeId> operands(function_.arena, {function_.address_of(intrinsic)});
+    operands.append(args);
+    const Type result = function_.module.composite(signature).members[0];
+    function_.append(
+        block,
+        function_.add(function_.draft(Op::Intrinsic, result, operands, function_.graph.calls.size() - 1), origin));
+    return function_.body(block).back();
   }
 
   void take_allocas(BlockId entry) {
     Body& body = function_.body(entry);
-    const auto is_alloca = [&](NodeId id) { return function_[id].op == Op::Alloca; };
+    const auto is_static = [&](NodeId id) {
+      return function_[id].op == Op::Alloca && function_[function_[id].arg[0]].op == Op::Const;
+    };
     for (const NodeId id : body) {
-      if (!is_alloca(id)) continue;
+      if (!is_static(id)) continue;
       function_[id].block = BlockId(0);
       allocas_.push_back(id);
     }
-    body.resize(std::remove_if(body.begin(), body.end(), is_alloca) - body.begin());
+    body.resize(std::remove_if(body.begin(), body.end(), is_static) - body.begin());
   }
 
   // Null unless the members of such a result are returned one by one, so that each can be folded alone.

@@ -13,6 +13,7 @@ constexpr u32 kColdLimit = 4;
 constexpr u32 kSizeLimit = 6;  // under optsize
 constexpr u32 kConstantBonus = 8, kAllocaBonus = 16;
 constexpr u32 kSoleCallLimit = 2000;
+constexpr u32 kDeepestSoleCall = 8;  // each level copies all those below it again
 constexpr i64 kLargestCaller = 20000;
 constexpr i64 kLargestRequired = 200000;
 constexpr i64 kLeastGrowth = 1500, kGrowthFactor = 4;
@@ -25,7 +26,8 @@ bool is_outside_frame(const Function& function, const std::optional<Extent>& ext
 void summarise_call(const Function& function, const Node& call, Summary& summary) {
   const CallInfo& info = function.info_of(call);
   const bool is_bound = info.returns_twice || info.tail == CallInfo::Tail::Must || info.hints.no_duplicate ||
-                        function.known(call) == Known::OwnFrame;
+                        function.known(call) == Known::NeedsFrame;
+  summary.only_if_required |= function.known(call) == Known::AsksOfFrame;
   summary.may_be_inlined &= !is_bound;
   summary.depends_on_features |= call.op != Op::Intrinsic;
   summary.unwinds |= call.op == Op::Call && !info.no_unwind;
@@ -34,14 +36,15 @@ void summarise_call(const Function& function, const Node& call, Summary& summary
 void summarise_node(const Function& function, const Node& node, Summary& summary) {
   summary.size += cost_of(function, node);
   summary.writes |= is_outside_frame(function, written_by(function, node));
-  const bool is_blind = is_call(node) && node.op != Op::InlineAsm && function.info_of(node).hints.never_reads;
+  const bool is_blind = is_call(node) && is_blind_call(function, node);
   summary.reads |= node.op < Op::Jump && !is_blind && is_outside_frame(function, read_by(function, node));
   if (is_call(node)) summarise_call(function, node, summary);
   summary.unwinds |= node.op == Op::Resume;
   summary.returns |= node.op == Op::Return;
   if (node.op != Op::Alloca) return;
   const std::optional<u64> bytes = function.is_static_alloca(node) ? function.size_of_alloca(node) : std::nullopt;
-  summary.may_be_inlined &= bytes.has_value();
+  summary.has_dynamic_alloca |= !bytes;
+  summary.only_if_required |= !bytes;
   summary.stack_bytes += std::min<u64>(bytes.value_or(0), u64{1} << 32);
 }
 
@@ -52,6 +55,7 @@ void summarise(Function& function, Summary& summary) {
   summary.may_be_inlined = function.facts.is_faithful(function.symbol) && function.policy.refusal.empty() &&
                            !attrs.naked && !attrs.opt_none && !attrs.forbids_calls && !attrs.returns_twice;
   summary.size = 0;
+  summary.depth = function.inlining_depth;
   summary.reads = summary.writes = summary.unwinds = summary.returns = attrs.naked || attrs.opt_none;
   for (const BlockId block : Shape(function).order) {
     summary.may_be_inlined &= function.ending(block) != Op::IndirectJump;
@@ -92,7 +96,7 @@ bool InlineChooser::is_allowed(const Node& call, SymbolId callee, const Summary&
   for (size_t i = 0; i < inner.param_attrs.size(); ++i) {
     const ParamAttrs& param = info.params[i];
     if (param.refused != 0 || param.byval != inner.param_attrs[i].byval) return false;
-    if (param.byval && caller_.module.alloc_size(param.pointee) > kMostCopiedArgumentBytes) return false;
+    if (param.byval && caller_.type_of(caller_.graph.args(call)[i + 1]) != Type::pointer()) return false;
   }
   return true;
 }
@@ -120,12 +124,16 @@ const Summary* InlineChooser::choose(const Node& call, bool is_cold) {
   if (caller_.info_of(call).hints.always_inline) {
     if (size_ + work > kLargestRequired) return nullptr;
   } else {
-    if (only_required_ || summary->stack_bytes > stack_left_) return nullptr;
+    if (only_required_ || summary->only_if_required || summary->stack_bytes > stack_left_) return nullptr;
     const bool is_sole = summary->references == 1 && caller_.facts.is_local(callee) && !caller_.info_of(call).cold;
-    if (!is_sole || work > kSoleCallLimit || size_ + work > kLargestCaller) {
-      const i64 growth = work - cost_of(caller_, call);
-      if (work > limit_for(call, is_cold) || growth > growth_left_) return nullptr;
-      growth_left_ -= std::max<i64>(growth, 0);
+    const i64 growth = work - cost_of(caller_, call);
+    if (work <= limit_for(call, is_cold) && (is_sole || growth <= growth_left_)) {
+      growth_left_ -= is_sole ? 0 : std::max<i64>(growth, 0);
+    } else if (is_sole && work <= kSoleCallLimit && summary->depth < kDeepestSoleCall &&
+               size_ + work <= kLargestCaller) {
+      caller_.inlining_depth = std::max(caller_.inlining_depth, summary->depth + 1);
+    } else {
+      return nullptr;
     }
     stack_left_ -= summary->stack_bytes;
   }

@@ -5,8 +5,6 @@
 
 namespace tessera::optimise {
 
-inline constexpr u64 kMostCopiedArgumentBytes = 128;  // of a byval argument, which inlining copies word by word
-
 // Fills in what callers want to know of a finished function, but for its graphs.
 void summarise(Function& function, Summary& summary);
 

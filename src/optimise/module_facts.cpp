@@ -14,18 +14,18 @@ constexpr std::pair<std::string_view, Known> kIntrinsics[] = {
     {"expect.i", Known::Expect},
     {"is.constant", Known::IsConstant},
     {"objectsize", Known::ObjectSize},
-    {"returnaddress", Known::OwnFrame},
-    {"addressofreturnaddress", Known::OwnFrame},
-    {"frameaddress", Known::OwnFrame},
-    {"sponentry", Known::OwnFrame},
-    {"stackaddress", Known::OwnFrame},
-    {"stackprotector", Known::OwnFrame},
-    {"va_start", Known::OwnFrame},
-    {"local", Known::OwnFrame},
-    {"eh.sjlj", Known::OwnFrame},
-    {"eh.dwarf", Known::OwnFrame},
-    {"eh.return", Known::OwnFrame},
-    {"eh.unwind", Known::OwnFrame},
+    {"returnaddress", Known::AsksOfFrame},
+    {"addressofreturnaddress", Known::AsksOfFrame},
+    {"frameaddress", Known::AsksOfFrame},
+    {"sponentry", Known::AsksOfFrame},
+    {"stackaddress", Known::AsksOfFrame},
+    {"stackprotector", Known::NeedsFrame},
+    {"va_start", Known::NeedsFrame},
+    {"local", Known::NeedsFrame},
+    {"eh.sjlj", Known::NeedsFrame},
+    {"eh.dwarf", Known::NeedsFrame},
+    {"eh.return", Known::NeedsFrame},
+    {"eh.unwind", Known::NeedsFrame},
 };
 
 Known classify(const Global& global, const Module& module) {
@@ -59,6 +59,27 @@ ModuleFacts::ModuleFacts(Module& whole)
     : module(whole), summaries(whole.globals.size()), has_interposition_(whole.flag("SemanticInterposition") != 0) {
   known_.reserve(whole.globals.size());
   for (const Global& global : whole.globals) known_.push_back(classify(global, whole));
+}
+
+// `types` has the result and then the parameters.
+SymbolId ModuleFacts::declare(std::string name, std::vector<Type> types) {
+  Global function{
+      .name = std::move(name), .kind = Global::Kind::Function, .type = Type::composite(module.types.size())};
+  function.attrs = &module.attribute_sets.emplace_back();
+  function.param_attrs.resize(types.size() - 1);
+  module.types.push_back({.kind = CompositeType::Kind::Function, .members = std::move(types)});
+  module.globals.push_back(std::move(function));
+  known_.push_back(classify(module.globals.back(), module));
+  summaries.emplace_back();
+  return SymbolId(module.globals.size() - 1);
+}
+
+// The suffix keeps them apart from the module's own, whose types may differ.
+void ModuleFacts::declare_intrinsics() {
+  const Type pointer = Type::pointer(), size = Type::integer(module.layout.pointer_bits);
+  copy_bytes = declare("llvm.memcpy.p0.p0.inlined", {kVoid, pointer, pointer, size, kI1});
+  save_stack = declare("llvm.stacksave.inlined", {pointer});
+  restore_stack = declare("llvm.stackrestore.inlined", {kVoid, pointer});
 }
 
 bool ModuleFacts::is_local(SymbolId symbol) const {

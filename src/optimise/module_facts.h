@@ -22,7 +22,8 @@ enum class Known : u8 {
   IsConstant,
   ObjectSize,
   WithOverflow,
-  OwnFrame,  // it asks about the frame of the function that it is in, or changes that
+  AsksOfFrame,  // of the function that it is in, such as for its return address
+  NeedsFrame,   // it makes sense only in the function that it was written in
   Strlen,
 };
 
@@ -38,7 +39,10 @@ struct Summary {
   // These hold once it is finished.
   u32 size = 0;
   u64 stack_bytes = 0;
+  u32 depth = 0;  // of the large callees that are inlined in it, within each other
   bool may_be_inlined = false;
+  bool only_if_required = false;  // it has a dynamic alloca, or asks of its frame
+  bool has_dynamic_alloca = false;
   bool depends_on_features = false;  // it has a call or assembly that other CPU features might change
   bool reads = true, writes = true, unwinds = true, returns = true;
 };
@@ -46,6 +50,9 @@ struct Summary {
 class ModuleFacts {
  public:
   explicit ModuleFacts(Module& whole);
+
+  // Adds the intrinsics that inlining calls. No function may be read after this.
+  void declare_intrinsics();
 
   Known known(SymbolId symbol) const { return known_[symbol.index]; }
   // Whether whatever runs under its name means what its definition here does; and whether it is that very definition.
@@ -57,13 +64,16 @@ class ModuleFacts {
   // Null unless `callee` is finished whenever the job of `caller` runs.
   const Summary* finished(SymbolId callee, SymbolId caller) const;
 
-  Module& module;                  // a job may change its own function's personality, and nothing else
-  std::vector<Summary> summaries;  // by global
+  Module& module;                                  // a job may change its own function's personality, and nothing else
+  std::vector<Summary> summaries;                  // by global
+  SymbolId copy_bytes, save_stack, restore_stack;  // those intrinsics
   bool are_levels_known = false;
   bool floats_keep_their_bits = true;  // when they are merely copied; the x87 makes signalling NaNs quiet
   bool verifies = false;
 
  private:
+  SymbolId declare(std::string name, std::vector<Type> types);
+
   std::vector<Known> known_;
   bool has_interposition_;
 };

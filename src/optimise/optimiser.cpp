@@ -12,6 +12,7 @@ Optimiser::Optimiser(Module& module, const Host& host) : facts_(module), workers
   facts_.floats_keep_their_bits = host.floats_keep_their_bits;
   facts_.verifies = host.verifies;
   find_needed(facts_, [&](std::span<const SymbolId> wave) { for_each(wave, host, &Optimiser::prepare_function); });
+  facts_.declare_intrinsics();
   for (const std::vector<SymbolId>& level : assign_levels(facts_)) for_each(level, host, &Optimiser::finish_function);
   keep_only(module, find_needed(facts_, [](std::span<const SymbolId>) {}));
 }

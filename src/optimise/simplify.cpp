@@ -236,10 +236,9 @@ class Simplifier {
       function_.replace(id, value);
       return true;
     }
-    const CallInfo& info = function_.info_of(call);
-    if (!info.hints.never_reads || !is_idle_call(function_, call) || call.type.is_void() || known != Known::Nothing)
+    if (known != Known::Nothing || call.type.is_void() || !is_idle_call(function_, call) ||
+        !is_blind_call(function_, call))
       return false;
-    if (std::ranges::any_of(info.params, [](const ParamAttrs& param) { return param.byval; })) return false;
     function_.replace(id, builder_.offer_call(id));
     return true;
   }

@@ -35,6 +35,7 @@ ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left 
 OUR_SECONDS = 20
 CLANG_FLAGS = {"thumb": ["-mthumb"], "win64": ["--sysroot=/usr"]}
 FRONT_END_LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O2", "-O0", "-Oz")
+UNOPTIMISED = ["-O2", "-Xclang", "-disable-llvm-passes"]
 CSMITH_FUNCTIONS = (4, 5, 5, 6, 5, 4, 5, 6, 10)  # Csmith's own time grows much faster than its programs do
 
 Choice = TypeVar("Choice")
@@ -94,10 +95,11 @@ class Case:
     kind: str
     seed: int
     work: Path
+    optimize: bool
 
     @property
     def folder(self) -> Path:
-        return self.work / f"{self.target}-{self.kind}-{self.seed}"
+        return self.work / f"{self.target}-{self.kind}-{self.seed}{'-raw' * self.optimize}"
 
     @property
     def triple(self) -> str:
@@ -127,7 +129,7 @@ class Case:
                 folder=self.folder)
             cpu_flag = "-mcpu" if self.is_arm or self.target == "aarch64" else "-march"
             run("clang-22", f"--target={self.triple}", f"{cpu_flag}={cpu}", *CLANG_FLAGS.get(self.target, []),
-                self.pick(FRONT_END_LEVELS), "-w", "-I/usr/include/csmith",
+                *(UNOPTIMISED if self.optimize else [self.pick(FRONT_END_LEVELS)]), "-w", "-I/usr/include/csmith",
                 "-fPIE", "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)
         else:
             (self.folder / "source.ll").write_text(random_ir.generate(self.seed, Machine(self.target, cpu)))
@@ -217,7 +219,7 @@ class Case:
             print(f"skip {self.folder.name}: {reason}", flush=True)
             return "skipped"
         status = "passed"
-        for level in ("-O2", "-O0"):
+        for level in ["-optimize"] if self.optimize else ["-O2", "-O0"]:
             command = [tessera, level, "-verify-machineinstrs", "--threads=1"]
             if not self.fault(command, self.module, []):
                 continue
@@ -235,6 +237,7 @@ def main() -> int:
     parser.add_argument("--target", choices=[*CPUS, "all"], default="x86_64", help="all gives each a turn")
     parser.add_argument("--csmith", type=int, default=100, metavar="N", help="how many Csmith programs")
     parser.add_argument("--ir", type=int, default=25, metavar="N", help="how many programs of random IR")
+    parser.add_argument("--optimize", action="store_true", help="test the optimiser, on Csmith's unoptimised IR")
     parser.add_argument("--first-seed", type=int, default=random.randrange(1 << 30), help="a fresh one if left out")
     parser.add_argument("--work", type=Path, default=Path("build/differential"), help="where the programs go")
     parser.add_argument("--keep", action="store_true", help="keep passing programs, to try them again quickly")
@@ -249,7 +252,7 @@ def main() -> int:
         return status
 
     targets, work = list(CPUS) if options.target == "all" else [options.target], options.work.resolve()
-    cases = [Case(targets[seed % len(targets)], kind, seed, work)
+    cases = [Case(targets[seed % len(targets)], kind, seed, work, options.optimize)
              for kind, count in (("ir", options.ir), ("csmith", options.csmith))
              for seed in range(options.first_seed, options.first_seed + count)]
     with wine_server(work) if "win64" in targets else nullcontext(), ThreadPoolExecutor(options.jobs) as pool:

@@ -8,7 +8,13 @@ from harness.tools import ROOT, TESSERA, FileTest, run
 
 class DifferentialTest(FileTest):
     def test_tessera_agrees_with_llc(self) -> None:
+        self.compare()
+
+    def test_so_does_its_optimiser(self) -> None:
+        self.compare("--optimize")
+
+    def compare(self, *options: str) -> None:
         printed = run(sys.executable, "-B", ROOT / "tests/differential/compare.py", TESSERA, "--csmith=0", "--ir=7",
                       f"--target={os.environ.get('TESSERA_TARGET', 'all')}", "--first-seed=7", "--jobs=1",
-                      f"--work={self.directory}")
+                      f"--work={self.directory}", *options)
         self.assertRegex(printed, "[5-7] passed, 0 failed")

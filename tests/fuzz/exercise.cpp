@@ -50,6 +50,7 @@ void exercise(std::string_view input) {
     options.file_type = found.has_assembly || input.size() % 5 == 0 ? FileType::Assembly : FileType::Object;
     options.code.verify = true;
     if (input.size() % 3 == 0) options.code.level = 0;
+    options.optimises = input.size() % 7 < 3;
     const std::span<const TargetEntry> targets = registered_targets();
     if (const size_t choice = input.size() / 15 % (targets.size() + 1); choice < targets.size())
       options.triple = fmt::format("{}-linux-gnu", targets[choice].triple_names.front());

@@ -13,21 +13,22 @@ def stated(target: Target, test: Path, what: str) -> list[str]:
     return re.findall(rf"^(?://|;) (?:{target.name} |{target.folder} )?{what}: (.*)$", test.read_text(), re.MULTILINE)
 
 
-def run_on(target: Target, test: Path, level: str, more_flags: str) -> None:
+def run_on(target: Target, test: Path, level: str, more_flags: str, optimize: bool = False) -> None:
     """Flags are for clang in a C or C++ file, and for Tessera in an IR file."""
-    stem = scratch_directory(test) / re.sub(r"[^\w-]", "_", f"{target.name}{level}{more_flags}")
+    stem = scratch_directory(test) / re.sub(r"[^\w-]", "_", f"{target.name}{level}{more_flags}{'-raw' * optimize}")
     module, flags = test, shlex.split(" ".join([*stated(target, test, "flags"), more_flags]))
     if test.suffix != ".ll":
         module = stem.with_suffix(".ll")
-        run(*target.clang, level, "-S", "-emit-llvm", *flags, test, "-o", module)
+        raw = ["-Xclang", "-disable-llvm-passes"] * optimize
+        run(*target.clang, level, "-S", "-emit-llvm", *raw, *flags, test, "-o", module)
         flags = []
     else:
         flags = [*target.features, *flags]
     runners = target.runners(module.read_text(errors="replace") + " ".join(flags))
-    for file_type, suffix in (("obj", ".o"), ("asm", ".s")):
+    for file_type, suffix in [("obj", ".o")] if optimize else [("obj", ".o"), ("asm", ".s")]:
         output, program = stem.with_suffix(suffix), stem.with_suffix(f".{file_type}")
         run(TESSERA, f"-mtriple={target.triple}", level, "-relocation-model=pic", "-verify-machineinstrs",
-            f"-filetype={file_type}", *flags, module, "-o", output)
+            f"-filetype={file_type}", *["-optimize"] * optimize, *flags, module, "-o", output)
         target.link(program, output, *(["-lstdc++"] if test.suffix == ".cc" else []))
         for runner in runners:
             run(*runner, program)
@@ -40,6 +41,7 @@ def main(test: Path) -> None:
     for target in targets:
         for level, more_flags in (("-O0", ""), *(("-O2", each) for each in ("", *stated(target, test, "again with")))):
             run_on(target, test, level, more_flags)
+        run_on(target, test, "-O2", "", optimize=True)
 
 
 if __name__ == "__main__":

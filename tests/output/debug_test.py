@@ -11,6 +11,7 @@ from harness.targets import TARGETS, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 
 C_PROGRAM, CXX_PROGRAM = ROOT / "tests/inputs/debuggee.c", ROOT / "tests/inputs/debuggee.cc"
+UNOPTIMISED = ("-O2", "-Xclang", "-disable-llvm-passes")
 
 # Each command, and a pattern for what it prints.
 C_SESSION = [
@@ -105,6 +106,13 @@ class DebugTest(FileTest):
                     code = self.compile(module, level, f"-filetype={form}")
                     self.converse(target, CXX_PROGRAM, code, CXX_SESSION)
 
+    def test_after_the_optimiser(self) -> None:
+        for target in TARGETS:
+            for source, session in ((C_PROGRAM, C_SESSION), (CXX_PROGRAM, CXX_SESSION)):
+                with self.subTest(target=target.name, source=source.name):
+                    module = self.module(target, source, *UNOPTIMISED, "-g")
+                    self.converse(target, source, self.compile(module, "-optimize"), session)
+
     def test_intrinsics_and_records_in_text_and_bitcode(self) -> None:
         for clang in ("clang-14", "clang-19", "clang"):
             for source, session in ((C_PROGRAM, C_SESSION), (CXX_PROGRAM, CXX_SESSION)):
@@ -124,9 +132,9 @@ class DebugTest(FileTest):
         sources = [C_PROGRAM, *(ROOT / "tests/run" / name for name in ("exceptions.cc", "stack.c", "counted_loops.c"))]
         for target in TARGETS:
             for source in sources:
-                for level in ("-O0", "-O2"):
+                for level, front_end in (("-O0", ["-O0"]), ("-O2", ["-O2"]), ("-optimize", UNOPTIMISED)):
                     standard = "-std=c++14" if source.suffix == ".cc" else "-std=gnu17"
-                    module = self.module(target, source, level, "-g", "-w", standard)
+                    module = self.module(target, source, *front_end, "-g", "-w", standard)
                     described = self.compile(module, level)
                     run("llvm-dwarfdump", "--verify", described)
                     listing = run("llvm-objdump", "-dr", described)
