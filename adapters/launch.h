@@ -19,11 +19,22 @@ void launch(std::string_view name, Words arguments);
 std::string variable_or(const char* name, std::string_view otherwise);
 void set_variable(const char* name, const std::string& value);
 
+// Empty unless it is a regular file: reading a pipe would take its bytes from the host.
+std::string start_of_file(const char* path, size_t most);
+
+// With the words of response files, split at blanks and quotes. That is enough to find flags and most objects.
+Words all_words(const Words& arguments);
+
+bool has_prefixed(const Words& words, std::string_view prefix);
+
 // The path of a file in lib/tessera, wherever the installation has been moved.
 std::string private_file(std::string_view name);
 
 // For the programs that this one starts.
 void preload_plugin();
+
+// Whether the preloaded plugin may put Tessera's optimiser in the place of LLVM's, at level 1.
+void choose_optimiser(bool is_own);
 
 [[noreturn]] void become(const std::string& program, Words arguments);
 

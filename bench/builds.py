@@ -12,7 +12,10 @@ from measure import best_in_turns, print_row, timed
 from programs import HERE, WORK, Command, programs, run
 
 GOOGLETEST = Path("/usr/src/googletest/googletest")
-LEVELS = (["-O0", "-g"], ["-O2", "-g"])
+LEVELS = (["-O0", "-g"], ["-O1", "-g"], ["-O2", "-g"])
+PROFILES = {"dev": [], "level-1": ["--config=profile.dev.opt-level=1"],
+            "level-1-unchecked": ["--release", "--config=profile.release.opt-level=1"], "release": ["--release"]}
+WORKLOAD_ROUNDS = "20"
 
 Row = tuple[str, str, float, float]  # the project, how it is built, and the host's CPU time and ours
 
@@ -31,26 +34,34 @@ def measure_clang(name: str, tools: Path, rounds: int) -> Iterator[Row]:
     for level in LEVELS:
         times = [best_in_turns([[compiler, "-w", *level, *flags, "-c", source, "-o", WORK / "unit.o"]
                                 for compiler in compilers], rounds) for source in sources]
-        yield name, " ".join(level), sum(clang.cpu for clang, _ in times), sum(ours.cpu for _, ours in times)
+        yield name, f"`{' '.join(level)}`", sum(clang.cpu for clang, _ in times), sum(ours.cpu for _, ours in times)
 
 
-def build_crates(cargo: Command, profile: str) -> tuple[float, bytes]:
-    """Builds the graph from nothing. Also returns what the program prints."""
+def build_crates(cargo: Command, profile: str, program: Path) -> float:
+    """Builds the graph from nothing, and keeps the program."""
     folder = WORK / "crates"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(HERE / "crates", folder)
-    command: Command = ["env", "-C", folder, *cargo]
-    options = ["--quiet", "--offline", f"--profile={profile}"]
-    return timed([*command, "build", *options]).cpu, run([*command, "run", *options])
+    cpu = timed(["env", "-C", folder, *cargo, "build", "--quiet", "--offline", *PROFILES[profile]]).cpu
+    shutil.copy(next(folder.glob("target/*/crates")), program)
+    return cpu
 
 
 def measure_cargo(rounds: int) -> Iterator[Row]:
-    for profile in ("dev", "release"):
-        plain, ours = zip(*((build_crates(["cargo"], profile), build_crates(["cargo", "tessera"], profile))
-                            for _ in range(rounds)))
-        if len({printed for _, printed in plain + ours}) != 1:
-            sys.exit("the crates print something else when Tessera compiles them")
-        yield "crates", profile, min(plain)[0], min(ours)[0]
+    cargos: dict[str, Command] = {"plain": ["cargo"], "ours": ["cargo", "tessera"]}
+    made = {(side, profile): WORK / f"crates-{side}-{profile}" for profile in PROFILES for side in cargos}
+    table = [[build_crates(cargos[side], profile, program) for (side, profile), program in made.items()]
+             for _ in range(rounds)]
+    built = dict(zip(made, map(min, zip(*table))))
+    if len({run([program]) + run([program, "1"]) for program in made.values()}) != 1:
+        sys.exit("the crates print something else when Tessera compiles them")
+    for profile in PROFILES:
+        yield "crates", f"`{profile}`", built["plain", profile], built["ours", profile]
+    for profile in ("level-1", "level-1-unchecked"):
+        yield "crates", f"`{profile}`, beside LLVM's `dev`", built["plain", "dev"], built["ours", profile]
+        release, ours = best_in_turns([[made[key], WORKLOAD_ROUNDS] for key in (("plain", "release"), ("ours", profile))],
+                                      max(rounds, 3))
+        yield "regex and JSON, run time", f"`{profile}`, beside LLVM's `release`", release.cpu, ours.cpu
 
 
 def main() -> None:
@@ -68,7 +79,7 @@ def main() -> None:
     for name in arguments.only:
         rows = measure_cargo(arguments.rounds) if name == "crates" else measure_clang(name, tools, arguments.rounds)
         for project, build, theirs, ours in rows:
-            print_row(project, f"`{build}`", f"{theirs:.3f}", f"{ours:.3f}", f"{ours / theirs:.2f}")
+            print_row(project, build, f"{theirs:.3f}", f"{ours:.3f}", f"{ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
  * Any number of threads may call these at once, on one JIT too.
  * - `ir` is text or bitcode, and is not needed after the call.
  * - `options` is null, or those of the command line with a null at the end. A word that is no option names the input.
+ *   With "-optimize" the IR is optimised first, so it may come straight from a front end.
  * - `message` may be null. Otherwise it gets the error, or any warnings, or null. Free it with tessera_free.
  */
 #ifndef TESSERA_H

@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 
 #include "launch.h"
 #include "support/error.h"
@@ -52,6 +54,58 @@ bool takes_plugin(const std::string& rustc) {
   return done && done->printed.find("\"Tessera ") != std::string::npos;
 }
 
+// The last value of each of rustc's -C options.
+std::map<std::string, std::string> codegen_options(const Words& words) {
+  std::map<std::string, std::string> options;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string option;
+    if ((words[i] == "-C" || words[i] == "--codegen") && i + 1 < words.size())
+      option = words[++i];
+    else if (words[i].starts_with("-C"))
+      option = words[i].substr(2);
+    else if (words[i].starts_with("--codegen="))
+      option = words[i].substr(words[i].find('=') + 1);
+    else if (words[i] == "-O")
+      option = "opt-level=3";
+    else
+      continue;
+    const size_t equals = option.find('=');
+    std::string name = option.substr(0, equals);
+    std::ranges::replace(name, '_', '-');
+    options[name] = equals == std::string::npos ? "yes" : option.substr(equals + 1);
+  }
+  return options;
+}
+
+bool asks_for_llvm(std::string_view word) {
+  return word.ends_with("tessera_no_optimize") || word.find("llvm-ir") != word.npos ||
+         word.find("llvm-bc") != word.npos;
+}
+
+// Tessera optimises at level 1, unless bitcode is wanted or LLVM's passes are asked for.
+void set_up_level_one(Words& arguments) {
+  const Words words = all_words(arguments);
+  const std::map<std::string, std::string> options = codegen_options(words);
+  const auto is_off = [&](const char* name, bool by_default) {
+    const auto found = options.find(name);
+    if (found == options.end()) return by_default;
+    return found->second == "no" || found->second == "n" || found->second == "off" || found->second == "false";
+  };
+  const bool is_level_one = options.contains("opt-level") && options.at("opt-level") == "1";
+  const bool wants_bitcode =
+      !is_off("embed-bitcode", false) || !is_off("lto", true) || !is_off("linker-plugin-lto", true);
+  const bool wants_passes =
+      options.contains("passes") || options.contains("remark") || std::ranges::any_of(words, asks_for_llvm);
+  const bool is_own = is_level_one && !wants_bitcode && !wants_passes;
+  choose_optimiser(is_own);
+  if (!is_own) return;
+  // Otherwise rustc runs ThinLTO, and so LLVM's optimiser, among the crate's own units.
+  if (!options.contains("lto")) arguments.emplace_back("-Clto=off");
+  // Tessera inlines only within a unit, and each unit has its own copies of inline functions.
+  if (!options.contains("codegen-units") && !options.contains("incremental"))
+    arguments.emplace_back("-Ccodegen-units=1");
+}
+
 void step_aside(std::string_view release, std::string_view reason) {
   fmt::print(stderr, "tessera: note: rustc {} is not supported: {}; building as plain cargo would\n", release, reason);
 }
@@ -80,6 +134,10 @@ void launch(std::string_view name, Words arguments) {
     const std::string tool = variable_or(name == "rustc" ? "TESSERA_RUSTC" : "TESSERA_RUSTDOC", name);
     if (name == "rustc" && arguments == Words{"-vV"}) return print_version(tool);
     preload_plugin();
+    if (name == "rustc")
+      set_up_level_one(arguments);
+    else
+      choose_optimiser(false);
     become(tool, std::move(arguments));
   }
   if (!arguments.empty() && arguments.front() == "tessera") arguments.erase(arguments.begin());

@@ -1,8 +1,4 @@
 // tessera-cc, tessera-c++ and tessera-flang: one program, which becomes clang or flang with the plugin.
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "launch.h"
@@ -10,35 +6,23 @@
 namespace tessera::adapter {
 namespace {
 
-// Empty unless it is a regular file: reading a pipe would take its bytes from clang.
-std::string start_of_file(const char* path, off_t most) {
-  struct stat status {};
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  std::string bytes(std::min(most, status.st_size), '\0');
-  const int file = open(path, O_RDONLY);
-  bytes.resize(std::max<ssize_t>(read(file, bytes.data(), bytes.size()), 0));
-  close(file);
-  return bytes;
-}
+constexpr std::string_view kKeepLlvmsOptimiser = "-fno-tessera-optimize";
 
-// With the words of response files, split at blanks and quotes. That is enough to find flags and most objects.
-Words all_words(const Words& arguments) {
-  constexpr off_t kLongestFile = off_t{1} << 30;
-  constexpr const char* kSeparators = " \t\r\n\"'";
-  Words words = arguments;
-  for (const std::string& argument : arguments) {
-    if (!argument.starts_with('@')) continue;
-    const std::string text = start_of_file(argument.c_str() + 1, kLongestFile);
-    for (size_t end = 0, start = 0; (start = text.find_first_not_of(kSeparators, end)) != std::string::npos;) {
-      end = text.find_first_of(kSeparators, start);
-      words.push_back(text.substr(start, end - start));
-    }
-  }
-  return words;
-}
+// The starts of options that need LLVM's optimiser, and that the plugin cannot see.
+// clang-format off
+constexpr std::string_view kForLlvmsOptimiser[] = {
+    // The output is IR
+    "-emit-llvm", "-fembed-bitcode", "--offload-", "-fopenmp-targets=",
+    // Passes that level 0 lacks, or that may look at the level
+    "-fpass-plugin=", "-fplugin=", "-fcs-profile-generate", "-fprofile-sample-use", "-fauto-profile",
+    "-fmemory-profile-use", "-fvectorize", "-ftree-vectorize", "-fslp-vectorize", "-ftree-slp-vectorize",
+    "-funroll-loops", "-floop-interchange", "-fexperimental-loop-fusion", "-fsplit-cold-code",
+    "-fdevirtualize-speculatively", "-finline-max-stacksize=",
+};
+// clang-format on
 
-bool has_prefixed(const Words& words, std::string_view prefix) {
-  return std::ranges::any_of(words, [&](const std::string& word) { return word.starts_with(prefix); });
+bool needs_llvms_optimiser(const Words& words) {
+  return std::ranges::any_of(kForLlvmsOptimiser, [&](std::string_view start) { return has_prefixed(words, start); });
 }
 
 bool may_link(const Words& words) {
@@ -59,7 +43,8 @@ bool has_bitcode_input(const Words& words) {
 void launch(std::string_view name, Words arguments) {
   const Words words = all_words(arguments);
   Words added = {"-fpass-plugin=" + private_file(TESSERA_PLUGIN)};
-  if (may_link(words) || has_prefixed(words, "-fthinlto-index=")) preload_plugin();
+  preload_plugin();
+  choose_optimiser(std::erase(arguments, kKeepLlvmsOptimiser) == 0 && !needs_llvms_optimiser(words));
   // GNU's linkers read bitcode only if clang gives them LLVM's plugin.
   if (may_link(words) && !has_prefixed(words, "-flto") && has_bitcode_input(words)) added.emplace_back("-flto");
 

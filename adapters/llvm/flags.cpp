@@ -1,5 +1,8 @@
 // LLVM has some 2,500 options of its own. These are the ones under which Tessera still does what was asked.
+#include <llvm/Support/CommandLine.h>
+
 #include <algorithm>
+#include <span>
 
 #include "options.h"
 
@@ -11,22 +14,28 @@ namespace {
 
 // LLVM's optimiser has acted on these before Tessera sees the module.
 constexpr std::string_view kForTheOptimiser[] = {
-    "aggressive-instcombine-", "alloc-token-", "asan-", "attributor-", "basic-aa-", "chr-", "dfsan-", "dse-", "funcspec-",
-    "gvn-", "hotcoldsplit-", "hwasan-", "icp-", "import-", "indvars-", "inline-", "instcombine-", "instrprof-",
-    "jump-threading-", "licm-", "loop-distribute-", "loop-flatten-", "loop-idiom-", "loop-interchange-", "matrix-",
-    "memprof-", "mergefunc-", "msan-", "nsan-", "openmp-", "polly", "polly-", "pragma-unroll-", "sample-profile-",
-    "sanitizer-coverage-", "scalar-evolution-", "simplifycfg-", "slp-", "tsan-", "tysan-", "unroll-", "unswitch-",
-    "vectorize-", "vectorizer-", "vp-", "wholeprogramdevirt-",
+    "aggressive-instcombine-", "attributor-", "basic-aa-", "chr-", "dse-", "funcspec-", "gvn-", "hotcoldsplit-", "icp-",
+    "import-", "indvars-", "inline-", "instcombine-", "jump-threading-", "licm-", "loop-distribute-", "loop-flatten-",
+    "loop-idiom-", "loop-interchange-", "memprof-", "mergefunc-", "openmp-", "polly", "polly-", "pragma-unroll-",
+    "sample-profile-", "scalar-evolution-", "simplifycfg-", "slp-", "unroll-", "unswitch-", "vectorize-", "vectorizer-",
+    "wholeprogramdevirt-",
     "inlinecold-threshold", "inlinedefault-threshold", "inlinehint-threshold", "hot-callsite-threshold", "hot-cold-split",
     "preserve-alignment-assumptions-during-inlining", "force-vector-width", "force-vector-interleave", "interleave-loops",
     "enable-constraint-elimination", "enable-dfa-jump-thread", "enable-gvn-hoist", "enable-gvn-sink",
-    "enable-loop-distribute", "enable-loop-flatten", "enable-loopinterchange", "enable-matrix", "enable-merge-functions",
+    "enable-loop-distribute", "enable-loop-flatten", "enable-loopinterchange", "enable-merge-functions",
     "enable-newgvn", "enable-partial-inlining", "enable-unroll-and-jam", "enable-epilogue-vectorization",
     "extra-vectorizer-passes", "force-attribute", "force-remove-attribute", "whole-program-visibility",
-    "disable-auto-upgrade-debug-info", "opt-bisect-limit", "rng-seed",
+    "opt-bisect-limit", "instrument-cold-function-only-path", "pgo-instrument-cold-function-only", "pass-remarks",
+    "pass-remarks-",
+};
+
+// So have the passes that LLVM runs at every level.
+constexpr std::string_view kForEveryLevel[] = {
+    "alloc-token-", "asan-", "dfsan-", "hwasan-", "msan-", "nsan-", "sanitizer-coverage-", "tsan-", "tysan-",
+    "enable-matrix", "matrix-", "disable-auto-upgrade-debug-info", "rng-seed",
     // Profiles and coverage
-    "pgo-block-coverage", "pgo-function-entry-coverage", "pgo-instrument-", "pgo-temporal-instrumentation", "pgo-warn-",
-    "no-pgo-warn-", "instrument-cold-function-only-path", "enable-value-profiling", "enable-name-compression",
+    "instrprof-", "vp-", "pgo-block-coverage", "pgo-function-entry-coverage", "pgo-instrument-",
+    "pgo-temporal-instrumentation", "pgo-warn-", "no-pgo-warn-", "enable-value-profiling", "enable-name-compression",
     "enable-single-byte-coverage", "limited-coverage-experimental", "system-headers-coverage", "profile-correlate",
     "runtime-counter-relocation", "static-func-",
 };
@@ -37,7 +46,7 @@ constexpr std::string_view kAboutLlvm[] = {
     "enable-post-misched", "enable-machine-outliner", "enable-linkonceodr-outlining", "enable-ipra", "enable-global-merge",
     "arm-global-merge", "aarch64-enable-global-merge", "arm-default-it", "arm-add-build-attributes", "x86-cmov-converter",
     "disable-lsr", "lsr-", "tail-dup-", "enable-ext-tsp-block-placement", "limit-float-precision",
-    "experimental-debug-variable-locations", "dwarf-use-key-instructions", "verify-", "pass-remarks", "pass-remarks-",
+    "experimental-debug-variable-locations", "dwarf-use-key-instructions", "verify-",
     "time-passes", "time-passes-per-run", "stats", "stats-json", "info-output-file", "crash-diagnostics-dir",
 };
 
@@ -51,16 +60,24 @@ constexpr std::string_view kSeenElsewhere[] = {
 };
 // clang-format on
 
+bool is_among(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::any_of(
+      names, [name](std::string_view known) { return known.ends_with('-') ? name.starts_with(known) : name == known; });
+}
+
 }  // namespace
 
 bool is_known_flag(std::string_view name, Host host) {
   // rustc always gives it. The table only speeds up a search of the units' own ranges.
   if (host == Host::Rustc && name == "generate-arange-section") return true;
-  const auto matches = [name](std::string_view known) {
-    return known.ends_with('-') ? name.starts_with(known) : name == known;
-  };
-  return std::ranges::any_of(kForTheOptimiser, matches) || std::ranges::any_of(kAboutLlvm, matches) ||
-         std::ranges::any_of(kSeenElsewhere, matches);
+  return is_among(kForTheOptimiser, name) || is_among(kForEveryLevel, name) || is_among(kAboutLlvm, name) ||
+         is_among(kSeenElsewhere, name);
+}
+
+bool has_flags_for_the_optimiser() {
+  for (const auto& [name, flag] : llvm::cl::getRegisteredOptions())
+    if (flag->getNumOccurrences() != 0 && is_among(kForTheOptimiser, name)) return true;
+  return false;
 }
 
 }  // namespace tessera::adapter

@@ -15,6 +15,7 @@
 #include "driver/compile.h"
 #include "fallback.h"
 #include "intercept.h"
+#include "level_one.h"
 #include "options.h"
 #include "prepare.h"
 #include "support/error.h"
@@ -75,14 +76,33 @@ void retry_assembly(const Job& job, const Diagnostic& rejection) {
   note_fallback(job, fmt::format("{}assembly that GNU as rejects is not supported: {}", place, rejection.text));
 }
 
-void compile_job(const Job& job) {
+struct Attempt {
+  std::unique_ptr<Compiled> result;
+  std::vector<Diagnostic> diagnostics;
+};
+
+Attempt attempt(const Job& job, Options options) {
+  Attempt made;
+  options.diagnose = [&](const Diagnostic& said) { made.diagnostics.push_back(said); };
+  const llvm::SmallVector<char, 0> bitcode = write_bitcode(job.module);
+  made.result = std::make_unique<Compiled>(compile({bitcode.data(), bitcode.size()}, "", options));
+  return made;
+}
+
+// `is_unoptimised` is cleared if LLVM's optimiser has been run.
+void compile_job(const Job& job, bool& is_unoptimised) {
   if (chosen_fallback() == Fallback::Misspelt) fail("TESSERA_FALLBACK must be note, quiet or never");
   Options options = translate_options(job);
-  std::vector<Diagnostic> diagnostics;
-  options.diagnose = [&](const Diagnostic& said) { diagnostics.push_back(said); };
+  options.optimises = is_unoptimised;
   prepare(job, options);
-  const llvm::SmallVector<char, 0> bitcode = write_bitcode(job.module);
-  auto result = std::make_unique<Compiled>(compile({bitcode.data(), bitcode.size()}, "", options));
+  Attempt made = attempt(job, options);
+  // A source may count on LLVM's optimiser to remove a forbidden call, or to find a constant for its assembly.
+  if (is_unoptimised && std::ranges::any_of(made.diagnostics, &Diagnostic::is_error)) {
+    optimise_with_llvm(job);
+    options.optimises = is_unoptimised = false;
+    made = attempt(job, options);
+  }
+  auto& [result, diagnostics] = made;
 
   const auto rejection = std::ranges::find_if(
       diagnostics, [](const Diagnostic& said) { return said.is_error && said.kind == Diagnostic::Kind::Assembly; });
@@ -103,13 +123,15 @@ std::string_view without_place(std::string_view message) {
 
 bool generate(const Job& job) {
   std::string failure;
+  bool is_unoptimised = take_unoptimised_mark(job.module);
   try {
-    compile_job(job);
+    compile_job(job, is_unoptimised);
     return true;
   } catch (const Error& error) {
     failure = without_place(error.what());
     if (error.is_refusal() && chosen_fallback() != Fallback::Never) {
       note_fallback(job, failure);
+      if (is_unoptimised) optimise_with_llvm(job);
       return false;
     }
   } catch (const std::exception& error) {
@@ -125,4 +147,4 @@ const tessera::adapter::Entries tessera_entries = {
     [](llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type, llvm::raw_pwrite_stream& out) {
       return tessera::adapter::generate({tessera::adapter::Host::Compiler, module, machine, type, out});
     },
-    tessera::adapter::intercept_machine, tessera::adapter::intercept_targets};
+    tessera::adapter::intercept_machine, tessera::adapter::intercept_targets, tessera::adapter::build_level_one};

@@ -3,7 +3,8 @@
 // programs that inherit LD_PRELOAD.
 //
 // Only clang and flang call a plugin before code generation. For the other hosts, it stands in for one function of
-// LLVM's that they call shortly before, and then passes the call on.
+// LLVM's that they call shortly before, and then passes the call on. It stands in for the builder of level 1's
+// pipeline in the same way, since a plugin can only add passes.
 #include <dlfcn.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Plugins/PassPlugin.h>
@@ -11,10 +12,12 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "entry.h"
 #include "fallback.h"
+#include "optimiser_choice.h"
 
 namespace tessera::adapter {
 namespace {
@@ -66,6 +69,11 @@ bool generate(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenF
   return entries != nullptr && entries->generate(module, machine, type, out);
 }
 
+bool may_optimise() {
+  const char* choice = std::getenv(kOptimiserVariable);  // NOLINT(concurrency-mt-unsafe): hosts do not set it
+  return choice != nullptr && choice == kOwnOptimiser;
+}
+
 void intercept_targets(Host host, const void* caller) {
   if (const Entries* entries = generator(find_in_host("LLVMGetVersion", caller))) entries->intercept_targets(host);
 }
@@ -78,6 +86,23 @@ using namespace tessera::adapter;
 #define TESSERA_COUNT_TASKS "_ZNK4llvm3lto3LTO11getMaxTasksEv"
 #define TESSERA_LIST_IMPORTS \
   "_ZN4llvm3lto14initImportListERKNS_6ModuleERKNS_18ModuleSummaryIndexERNS_16FunctionImporter11ImportMapTyE"
+#define TESSERA_BUILD_PIPELINE \
+  "_ZN4llvm11PassBuilder29buildPerModuleDefaultPipelineENS_17OptimizationLevelENS_18ThinOrFullLTOPhaseE"
+
+// Clang, flang and rustc call it for a module that is not bound for link-time optimisation.
+[[gnu::visibility("default")]] llvm::ModulePassManager build_pipeline(
+    llvm::PassBuilder& builder, llvm::OptimizationLevel level,
+    llvm::ThinOrFullLTOPhase phase) __asm__(TESSERA_BUILD_PIPELINE);
+llvm::ModulePassManager build_pipeline(llvm::PassBuilder& builder, llvm::OptimizationLevel level,
+                                       llvm::ThinOrFullLTOPhase phase) {
+  const void* caller = __builtin_return_address(0);
+  const auto original = reinterpret_cast<BuildPipeline>(find_in_host(TESSERA_BUILD_PIPELINE, caller));
+  if (level.getSpeedupLevel() == 1 && phase == llvm::ThinOrFullLTOPhase{} && may_optimise()) {
+    if (const Entries* entries = generator(find_in_host("LLVMGetVersion", caller)))
+      return entries->build_level_one(builder, original);
+  }
+  return original(builder, level, phase);
+}
 
 #pragma GCC visibility push(default)
 extern "C" {

@@ -14,4 +14,7 @@ bool uses_intel_syntax(const llvm::TargetMachine& machine);
 // Whether Tessera may go on though this option of LLVM's own, as from -mllvm, was given.
 bool is_known_flag(std::string_view name, Host host);
 
+// Whether one of those was given that steers LLVM's optimiser, rather than its instrumentation.
+bool has_flags_for_the_optimiser();
+
 }  // namespace tessera::adapter

@@ -40,11 +40,22 @@ bool needs_trap(const llvm::BasicBlock& block, bool trusts_noreturn) {
   });
 }
 
-void trap_where_unreachable(const Job& job) {
+// A trap would hide from the optimiser that no branch goes here.
+bool is_only_a_promise(const llvm::BasicBlock& block) {
+  return !block.isEntryBlock() && std::ranges::none_of(block, [](const llvm::Instruction& each) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&each);
+    return call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::not_intrinsic;
+  });
+}
+
+void trap_where_unreachable(const Job& job, const Options& options) {
+  // rustc always asks, and means only the places that are left after optimisation.
+  const bool keeps_promises = options.optimises && job.host == Host::Rustc;
   for (llvm::Function& function : job.module) {
     if (function.isDeclaration() || function.hasFnAttribute(llvm::Attribute::Naked)) continue;
     for (llvm::BasicBlock& block : function) {
       if (!needs_trap(block, job.machine.Options.NoTrapAfterNoreturn)) continue;
+      if (keeps_promises && is_only_a_promise(block)) continue;
       llvm::Function* trap = llvm::Intrinsic::getOrInsertDeclaration(&job.module, llvm::Intrinsic::trap);
       llvm::Instruction* last = block.getTerminator();
       llvm::CallInst::Create(trap, "", last->getIterator())->setDebugLoc(last->getDebugLoc());
@@ -75,7 +86,7 @@ void load_absolute_symbols(llvm::Module& module) {
 
 void prepare(const Job& job, Options& options) {
   hand_down_features(job, options);
-  if (job.machine.Options.TrapUnreachable) trap_where_unreachable(job);
+  if (job.machine.Options.TrapUnreachable) trap_where_unreachable(job, options);
   if (job.host == Host::Linker) load_absolute_symbols(job.module);
   const std::string& assembly = job.module.getModuleInlineAsm();
   if (uses_intel_syntax(job.machine) && !assembly.empty())

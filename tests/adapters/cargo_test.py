@@ -48,6 +48,11 @@ use std::arch::x86_64::*;
 fn wide(x: i32) -> i32 { _mm512_reduce_add_epi32(_mm512_permutexvar_epi32(_mm512_set1_epi32(x), _mm512_set1_epi32(x))) }
 fn main() { println!("{}", if is_x86_feature_detected!("avx512f") { unsafe { wide(1) } } else { 16 }); }
 """
+INLINED = """
+mod sums { pub fn twice(x: usize) -> usize { [x, x].iter().sum() } }
+fn main() { println!("{}", sums::twice(std::env::args().count())); }
+"""
+LEVEL_ONE = "CARGO_PROFILE_DEV_OPT_LEVEL=1"
 NEWER_RUSTC = """#!/bin/sh
 [ "$1" = -vV ] || exec rustc "$@"
 rustc -vV | sed "s/^release: .*/release: 1.999.0/"
@@ -79,6 +84,22 @@ class CargoTest(BuildTest):
         self.write("src/lib.rs", FILES["src/lib.rs"].replace("factor * ", "factor + "))
         self.assertEqual(self.here(*TESSERA, "run"), "script 17 true None\n")
 
+    def test_level_one_is_tesseras(self) -> None:
+        self.copy_example()
+        self.assertEqual(self.here(LEVEL_ONE, *TESSERA, "run"), THREADS)
+        self.write("src/main.rs", INLINED)
+        for setting, flags, is_llvms in (("CARGO_INCREMENTAL=1", [], False), ("CARGO_INCREMENTAL=0", [], False),
+                                         ("CARGO_PROFILE_DEV_LTO=thin", [], True),
+                                         ("CARGO_INCREMENTAL=0", ["--cfg=tessera_no_optimize"], True),
+                                         ("CARGO_INCREMENTAL=0", ["--emit=llvm-ir"], True)):
+            with self.subTest(setting, flags=flags):
+                timed = self.messages(LEVEL_ONE, setting, *TESSERA, "rustc", "--", "-Cllvm-args=-time-passes", *flags)
+                self.assertEqual("InstCombinePass" in timed, is_llvms)
+                self.assert_made_by_tessera("target/debug/threads")
+                self.assertEqual(self.here("target/debug/threads"), "2\n")
+                if setting == "CARGO_INCREMENTAL=0":
+                    self.assertNotIn("twice", self.here("nm", "target/debug/threads"))
+
     def test_keeps_its_products_apart_from_cargos(self) -> None:
         self.copy_example()
         for cargo, check in ((["cargo"], self.assert_made_by_llvm), (TESSERA, self.assert_made_by_tessera)) * 2:
@@ -91,6 +112,7 @@ class CargoTest(BuildTest):
         self.assertRegex(self.messages(*TESSERA, "build", status=101), "error: .*not supported")
         self.assertRegex(self.messages("TESSERA_FALLBACK=note", *TESSERA, "build"), "tessera: note: .*not supported")
         self.assertEqual(self.here("target/debug/threads"), "16\n")
+        self.assertEqual(self.here("TESSERA_FALLBACK=quiet", LEVEL_ONE, *TESSERA, "run"), "16\n")
 
     def test_leaves_an_unknown_rustc_alone(self) -> None:
         self.copy_example()

@@ -81,6 +81,12 @@ class RunTest(FileTest):
     def test_exceptions(self) -> None:
         run(TESSERA, "--run", self.bitcode(ROOT / "tests/run/exceptions.cc", "-std=c++14", "-g"))
 
+    def test_optimises_a_front_ends_output(self) -> None:
+        module = self.bitcode(ROOT / "tests/run/exceptions.cc", "-std=c++14", "-g", "-Xclang", "-disable-llvm-passes")
+        result = attempt(TESSERA, "-optimize", "-time-passes", "--run", module)
+        self.assertEqual(result.returncode, 0)
+        self.assertIn(b"optimize", result.stderr)
+
     def test_threads(self) -> None:
         self.assertEqual(run(TESSERA, "--run", self.bitcode(self.write("threads.cc", THREADS))), "23 44 ")
 

@@ -82,6 +82,20 @@ class Jit : public testing::Test {
   tessera_jit* jit = tessera_jit_new(resolve, this, nullptr);
 };
 
+TEST_F(Jit, OptimisesWhenAsked) {
+  const std::string ir = R"(define internal i32 @twice(i32 %x) { %r = add i32 %x, %x
+                              ret i32 %r }
+                            define i32 @f() { %r = call i32 @twice(i32 21)
+                              ret i32 %r })";
+  EXPECT_EQ(compile(ir).first.find("$42"), std::string::npos);
+  EXPECT_NE(compile(ir, {"-optimize"}).first.find("$42"), std::string::npos);
+  const Words options = {"-optimize", "-print-after=optimize", nullptr};
+  char* message = nullptr;
+  ASSERT_TRUE(tessera_jit_add(jit, ir.data(), ir.size(), options.data(), &message));
+  EXPECT_EQ(take(message).find("twice"), std::string::npos);
+  EXPECT_EQ(call("f"), 42);
+}
+
 TEST_F(Jit, FindsSymbolsInModulesTheCallbackAndTheProcess) {
   ASSERT_TRUE(add(returning("first", 3)) && add(calling("second", "first")) && add(calling("third", "late")));
   EXPECT_EQ(call("second"), 3);

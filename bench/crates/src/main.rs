@@ -1,4 +1,7 @@
 // Uses each crate of the graph that bench/builds.py times, and prints what they make of this file.
+// With a number as its argument, it runs that many rounds of the workload instead.
+mod workload;
+
 use quote::ToTokens;
 use rand::{rngs::StdRng, Rng, SeedableRng};
 use rayon::prelude::*;
@@ -13,6 +16,9 @@ struct Summary {
 }
 
 fn main() {
+    if let Some(rounds) = std::env::args().nth(1) {
+        return println!("{}", workload::run(rounds.parse().unwrap()));
+    }
     let file = syn::parse_file(include_str!("main.rs")).unwrap();
     let text = file.to_token_stream().to_string();
     let mut words = BTreeMap::new();
