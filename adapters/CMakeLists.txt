@@ -22,7 +22,7 @@ add_compile_options($<$<CONFIG:Release>:-O1>) # no time is spent here, and LLVM'
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 
 add_library(tessera-generator MODULE llvm/flags.cpp llvm/generate.cpp llvm/intercept.cpp llvm/level_one.cpp
-                                     llvm/options.cpp llvm/prepare.cpp)
+                                     llvm/object_sizes.cpp llvm/options.cpp llvm/prepare.cpp)
 target_link_libraries(tessera-generator PRIVATE tessera_driver)
 target_link_options(tessera-generator PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/llvm/exports.map)
 target_compile_options(tessera-generator PRIVATE -fno-rtti) # rustc's LLVM has none

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "driver/targets.h"
+#include "object_sizes.h"
 #include "options.h"
 #include "support/error.h"
 
@@ -78,12 +79,11 @@ class LevelZero : public llvm::ModulePassManager {
   // Tessera's is quicker, since it folds a callee before it copies it.
   void remove_inliner() { std::erase_if(Passes, is_inliner); }
 
-  // Sanitisers skip a body that another module defines, so Tessera would inline it without its checks.
-  void drop_borrowed_bodies() {
+  template <class Pass>
+  void add_after_inliner(Pass pass) {
     const auto inliner = std::ranges::find_if(Passes, is_inliner);
-    if (inliner == Passes.end()) return;
-    const auto place = inliner - Passes.begin() + 1;
-    addPass(llvm::EliminateAvailableExternallyPass());
+    const auto place = inliner == Passes.end() ? 0 : inliner - Passes.begin() + 1;
+    addPass(std::move(pass));
     std::rotate(Passes.begin() + place, Passes.end() - 1, Passes.end());
   }
 
@@ -118,12 +118,12 @@ class LevelOnePass : public llvm::PassInfoMixin<LevelOnePass> {
     if (needs_llvms_optimiser(module))
       return original_(builder_, llvm::OptimizationLevel::O1, llvm::ThinOrFullLTOPhase::None).run(module, analyses);
     LevelZero passes(builder_);
-    const bool instruments = passes.has_additions();
-    // An always_inline function is instrumented as its caller asks, so it must be in place first.
-    if (instruments)
-      passes.drop_borrowed_bodies();
-    else
-      passes.remove_inliner();
+    const bool instruments = passes.has_additions(), measures = asks_for_object_sizes(module);
+    if (measures) passes.add_after_inliner(ObjectSizesPass());
+    // Sanitisers skip a body that another module defines, so Tessera would inline it without its checks.
+    if (instruments) passes.add_after_inliner(llvm::EliminateAvailableExternallyPass());
+    // An always_inline function is instrumented as its caller asks, and measures its caller's objects.
+    if (!instruments && !measures) passes.remove_inliner();
     passes.run(module, analyses);
     if (instruments) keep_code_with_its_counters(module);
     module.getOrInsertNamedMetadata(kMark);
