@@ -15,12 +15,11 @@ namespace {
 // LLVM's optimiser has acted on these before Tessera sees the module.
 constexpr std::string_view kForTheOptimiser[] = {
     "aggressive-instcombine-", "attributor-", "basic-aa-", "chr-", "dse-", "funcspec-", "gvn-", "hotcoldsplit-", "icp-",
-    "import-", "indvars-", "inline-", "instcombine-", "jump-threading-", "licm-", "loop-distribute-", "loop-flatten-",
-    "loop-idiom-", "loop-interchange-", "memprof-", "mergefunc-", "openmp-", "polly", "polly-", "pragma-unroll-",
+    "indvars-", "inline-", "instcombine-", "jump-threading-", "licm-", "loop-distribute-", "loop-flatten-",
+    "loop-idiom-", "loop-interchange-", "memprof-", "openmp-", "polly", "polly-", "pragma-unroll-",
     "sample-profile-", "scalar-evolution-", "simplifycfg-", "slp-", "unroll-", "unswitch-", "vectorize-", "vectorizer-",
-    "wholeprogramdevirt-",
     "inlinecold-threshold", "inlinedefault-threshold", "inlinehint-threshold", "hot-callsite-threshold", "hot-cold-split",
-    "preserve-alignment-assumptions-during-inlining", "force-vector-width", "force-vector-interleave", "interleave-loops",
+    "force-vector-width", "force-vector-interleave", "interleave-loops",
     "enable-constraint-elimination", "enable-dfa-jump-thread", "enable-gvn-hoist", "enable-gvn-sink",
     "enable-loop-distribute", "enable-loop-flatten", "enable-loopinterchange", "enable-merge-functions",
     "enable-newgvn", "enable-partial-inlining", "enable-unroll-and-jam", "enable-epilogue-vectorization",
@@ -29,8 +28,9 @@ constexpr std::string_view kForTheOptimiser[] = {
     "pass-remarks-",
 };
 
-// So have the passes that LLVM runs at every level.
+// So have the passes that LLVM runs at every level, or only when it links.
 constexpr std::string_view kForEveryLevel[] = {
+    "import-", "mergefunc-", "wholeprogramdevirt-", "preserve-alignment-assumptions-during-inlining",
     "alloc-token-", "asan-", "dfsan-", "hwasan-", "msan-", "nsan-", "sanitizer-coverage-", "tsan-", "tysan-",
     "enable-matrix", "matrix-", "disable-auto-upgrade-debug-info", "rng-seed",
     // Profiles and coverage

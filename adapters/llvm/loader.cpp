@@ -6,6 +6,7 @@
 // LLVM's that they call shortly before, and then passes the call on. It stands in for the builder of level 1's
 // pipeline in the same way, since a plugin can only add passes.
 #include <dlfcn.h>
+#include <link.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Plugins/PassPlugin.h>
 #include <unistd.h>
@@ -24,9 +25,10 @@ namespace {
 
 constexpr const char* kWrongLlvm = "it is not version " TESSERA_LLVM_VERSION;
 
+// dladdr would also search all of LLVM's symbols.
 const char* file_of(const void* address) {
-  Dl_info info{};
-  return dladdr(address, &info) != 0 ? info.dli_fname : "";
+  dl_find_object found{};
+  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map->l_name : "";
 }
 
 // The definition that the code at `caller` would use without this library. A linker's plugin has a scope of its own.
