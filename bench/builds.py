@@ -6,15 +6,17 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import mean
 
-from measure import best_in_turns, print_row, timed
+from measure import best_in_turns, print_row
 from programs import HERE, WORK, Command, programs, run
 
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 LEVELS = (["-O0", "-g"], ["-O1", "-g"], ["-O2", "-g"])
-PROFILES = {"dev": [], "level-1": ["--config=profile.dev.opt-level=1"],
-            "level-1-unchecked": ["--release", "--config=profile.release.opt-level=1"], "release": ["--release"]}
+PROFILES = {"dev": [], "level-1": ["--config=profile.dev.opt-level=1"], "release": ["--release"]}
+CARGOS: dict[str, Command] = {"plain": ["cargo"], "ours": ["cargo", "tessera"]}
 WORKLOAD_ROUNDS = "20"
 
 Row = tuple[str, str, float, float]  # the project, how it is built, and the host's CPU time and ours
@@ -37,38 +39,37 @@ def measure_clang(name: str, tools: Path, rounds: int) -> Iterator[Row]:
         yield name, f"`{' '.join(level)}`", sum(clang.cpu for clang, _ in times), sum(ours.cpu for _, ours in times)
 
 
-def build_crates(cargo: Command, profile: str, program: Path) -> float:
-    """Builds the graph from nothing, and keeps the program."""
-    folder = WORK / "crates"
+def build_crates(side: str, profile: str) -> tuple[float, Path]:
+    """Builds from nothing. Gives the CPU time, by GNU time since another build runs too, and the program."""
+    folder = WORK / f"crates-{side}-{profile}"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(HERE / "crates", folder)
-    cpu = timed(["env", "-C", folder, *cargo, "build", "--quiet", "--offline", *PROFILES[profile]]).cpu
-    shutil.copy(next(folder.glob("target/*/crates")), program)
-    return cpu
+    run(["env", "-C", folder, "/usr/bin/time", "-f", "%U %S", "-o", "cpu", *CARGOS[side], "build",
+         "--quiet", "--offline", *PROFILES[profile]])
+    return sum(map(float, (folder / "cpu").read_text().split())), next(folder.glob("target/*/crates"))
 
 
 def measure_cargo(rounds: int) -> Iterator[Row]:
-    cargos: dict[str, Command] = {"plain": ["cargo"], "ours": ["cargo", "tessera"]}
-    made = {(side, profile): WORK / f"crates-{side}-{profile}" for profile in PROFILES for side in cargos}
-    table = [[build_crates(cargos[side], profile, program) for (side, profile), program in made.items()]
-             for _ in range(rounds)]
-    built = dict(zip(made, map(min, zip(*table))))
+    """The two builds run at once, since the machine's speed drifts by more than they differ."""
+    made: dict[tuple[str, str], Path] = {}
+    for theirs, ours in (("dev", "dev"), ("release", "release"), ("dev", "level-1")):
+        with ThreadPoolExecutor() as pool:
+            plain, own = zip(*(tuple(pool.map(build_crates, CARGOS, (theirs, ours))) for _ in range(rounds)))
+        made["plain", theirs], made["ours", ours] = plain[0][1], own[0][1]
+        build = f"`{ours}`" if ours == theirs else f"`{ours}`, beside LLVM's `{theirs}`"
+        yield "crates", build, mean(cpu for cpu, _ in plain), mean(cpu for cpu, _ in own)
     if len({run([program]) + run([program, "1"]) for program in made.values()}) != 1:
         sys.exit("the crates print something else when Tessera compiles them")
-    for profile in PROFILES:
-        yield "crates", f"`{profile}`", built["plain", profile], built["ours", profile]
-    for profile in ("level-1", "level-1-unchecked"):
-        yield "crates", f"`{profile}`, beside LLVM's `dev`", built["plain", "dev"], built["ours", profile]
-        release, ours = best_in_turns([[made[key], WORKLOAD_ROUNDS] for key in (("plain", "release"), ("ours", profile))],
-                                      max(rounds, 3))
-        yield "regex and JSON, run time", f"`{profile}`, beside LLVM's `release`", release.cpu, ours.cpu
+    programs_to_time = made["plain", "release"], made["ours", "level-1"]
+    release, level_one = best_in_turns([[program, WORKLOAD_ROUNDS] for program in programs_to_time], 3 * rounds)
+    yield "regex and JSON, run time", "`level-1`, beside LLVM's `release`", release.cpu, level_one.cpu
 
 
 def main() -> None:
     names = ["lua", "sqlite", "zstd", "bzip2", "googletest", "one-line", "crates"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tools", type=Path, default=HERE.parent / "build/bin", help="the folder of tessera-cc")
-    parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each is timed")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     arguments = parser.parse_args()
 

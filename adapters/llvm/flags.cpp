@@ -48,6 +48,7 @@ constexpr std::string_view kAboutLlvm[] = {
     "disable-lsr", "lsr-", "tail-dup-", "enable-ext-tsp-block-placement", "limit-float-precision",
     "experimental-debug-variable-locations", "dwarf-use-key-instructions", "verify-",
     "time-passes", "time-passes-per-run", "stats", "stats-json", "info-output-file", "crash-diagnostics-dir",
+    "print-pass-numbers",
 };
 
 // These only set what options.cpp reads.

@@ -16,13 +16,17 @@ class Isolator {
       : function_(function),
         is_isolated_(function.arena, function.graph.blocks.size()),
         homes_(function.arena, function.graph.nodes.size()),
+        latest_loads_(function.arena, function.graph.nodes.size()),
         stored_(function.arena),
         out_(function.arena) {
     for (const BlockId id : blocks) is_isolated_[id] = true;
   }
 
   void run(const Shape& shape) {
-    for (const BlockId id : shape.order) load_operands(id);
+    for (const BlockId id : shape.order) {
+      load_operands(id);
+      if (function_.has_notes()) update_notes(id);
+    }
     if (stored_.empty()) return;
     Body entry(function_.arena);
     for (const NodeId value : stored_) {
@@ -48,7 +52,20 @@ class Isolator {
     }
     out_.push_back(function_.make(Op::Load, type, {homes_[value]}, Access().imm(), {}));
     function_[out_.back()].block = block;
-    return out_.back();
+    return latest_loads_[value] = out_.back();
+  }
+
+  // A record may not add a load, since that would change the code. Any in its block gives the same value.
+  void update_notes(BlockId id) {
+    for (const NodeId each : function_.body(id)) {
+      if (function_[each].op != Op::Note) continue;
+      for (DebugOperand& operand : function_.record_of(function_[each]).operands) {
+        const NodeId value = operand.node ? function_.resolve(operand.node) : NodeId();
+        if (!value || !is_foreign(value, id)) continue;
+        const NodeId loaded = latest_loads_[value];
+        operand.node = loaded && function_[loaded].block == id ? loaded : NodeId();
+      }
+    }
   }
 
   void load_operands(BlockId id) {
@@ -75,6 +92,7 @@ class Isolator {
   Function& function_;
   Table<BlockId, bool> is_isolated_;
   Table<NodeId, NodeId> homes_;  // allocas, by value
+  Table<NodeId, NodeId> latest_loads_;
   Vec<NodeId> stored_;
   Body out_;
 };
@@ -122,7 +140,6 @@ BlockId duplicate(Function& function, BlockId original) {
     if (node.op == Op::Note) {
       DebugRecord record = function.record_of(node);
       record.operands = function.arena.copy<DebugOperand>(record.operands);
-      for (DebugOperand& operand : record.operands) operand.node = operand.node ? copy_of(operand.node) : NodeId();
       function.append(id, function.make_note(record, each));
       continue;
     }
@@ -135,6 +152,11 @@ BlockId duplicate(Function& function, BlockId original) {
     }
     function.append(id, copies[each.index] = function.add(node, each));
   }
+  // A record may name a load that follows it.
+  for (const NodeId each : function.body(id))
+    if (function[each].op == Op::Note)
+      for (DebugOperand& operand : function.record_of(function[each]).operands)
+        operand.node = operand.node ? copy_of(operand.node) : NodeId();
   const std::span<Edge> edges = function.arena.copy<Edge>(function[original].edges);
   for (Edge& edge : edges) {
     edge = function.copy_of(edge);

@@ -21,6 +21,8 @@ namespace tessera::optimise {
 
 using Body = Vec<NodeId>;  // no phis, and the terminator last
 
+constexpr u64 kFragmentOperation = 0x1000;  // DW_OP_LLVM_fragment, of a debug record's expression
+
 // How far each kind of index was moved when one graph was added to another.
 struct Offsets {
   u32 nodes = 0, blocks = 0;
@@ -105,6 +107,7 @@ class Function {
   const CallInfo& info_of(const Node& call) const { return graph.calls[call.imm]; }
 
   // Debug records.
+  bool has_notes() const { return !records_.empty(); }
   NodeId make_note(const DebugRecord& record, NodeId origin);
   const DebugRecord& record_of(const Node& note) const { return records_[note.imm]; }
 

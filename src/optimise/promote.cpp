@@ -7,8 +7,6 @@
 namespace tessera::optimise {
 namespace {
 
-constexpr u64 kFragmentOperation = 0x1000;  // DW_OP_LLVM_fragment
-
 class Promoter {
  public:
   Promoter(Function& function, const Shape& shape, Cells& cells)

@@ -62,8 +62,8 @@ class Sequence {
     run("settle", [](Function& each) { simplify(each, true); });
     run("sweep", sweep);
     run("tidy", tidy_blocks);
-    if (run("thread", thread_jumps)) run("promote", promote_allocas);
-    clean();
+    run("thread", thread_jumps);
+    rejoin();
   }
 
  private:
@@ -87,7 +87,8 @@ class Sequence {
 
   // After blocks have been copied.
   void rejoin() {
-    run("promote", promote_allocas);
+    const NodeId first_new(function_.graph.nodes.size());
+    if (run("promote", promote_allocas)) note_new_phis(function_, first_new);
     clean();
   }
 

@@ -30,6 +30,9 @@ bool thread_jumps(Function& function);
 bool rotate_loops(Function& function);
 bool unroll_loops(Function& function);
 
+// After that promotion: gives debug records to the phis from `first_new` on that hold a variable.
+void note_new_phis(Function& function, NodeId first_new);
+
 bool hoist_invariants(Function& function);
 bool make_selects(Function& function);
 void drop_dead_stores(Function& function);

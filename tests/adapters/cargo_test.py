@@ -52,6 +52,7 @@ INLINED = """
 mod sums { pub fn twice(x: usize) -> usize { [x, x].iter().sum() } }
 fn main() { println!("{}", sums::twice(std::env::args().count())); }
 """
+LIST_PASSES = "-Cllvm-args=-print-pass-numbers"
 LEVEL_ONE = "CARGO_PROFILE_DEV_OPT_LEVEL=1"
 NEWER_RUSTC = """#!/bin/sh
 [ "$1" = -vV ] || exec rustc "$@"
@@ -93,8 +94,9 @@ class CargoTest(BuildTest):
                                          ("CARGO_INCREMENTAL=0", ["--cfg=tessera_no_optimize"], True),
                                          ("CARGO_INCREMENTAL=0", ["--emit=llvm-ir"], True)):
             with self.subTest(setting, flags=flags):
-                timed = self.messages(LEVEL_ONE, setting, *TESSERA, "rustc", "--", "-Cllvm-args=-time-passes", *flags)
-                self.assertEqual("InstCombinePass" in timed, is_llvms)
+                passes = self.messages(LEVEL_ONE, setting, *TESSERA, "rustc", "--", LIST_PASSES, *flags)
+                self.assertIn("Running pass", passes)
+                self.assertEqual("InstCombinePass" in passes, is_llvms)
                 self.assert_made_by_tessera("target/debug/threads")
                 self.assertEqual(self.here("target/debug/threads"), "2\n")
                 if setting == "CARGO_INCREMENTAL=0":

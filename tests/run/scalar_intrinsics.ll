@@ -89,8 +89,11 @@ define void @pointers(ptr %odd) {
   %function = call ptr @llvm.load.relative.i32(ptr @relative, i32 0)
   %b = icmp eq ptr %function, @require
   call void @require(i1 %b)
-  %most = call i32 @llvm.objectsize.i32.p0(ptr %odd, i1 false, i1 true, i1 false)
-  %least = call i32 @llvm.objectsize.i32.p0(ptr %odd, i1 true, i1 true, i1 false)
+  %slot = alloca ptr
+  store volatile ptr %odd, ptr %slot
+  %unknown = load volatile ptr, ptr %slot
+  %most = call i32 @llvm.objectsize.i32.p0(ptr %unknown, i1 false, i1 true, i1 false)
+  %least = call i32 @llvm.objectsize.i32.p0(ptr %unknown, i1 true, i1 true, i1 false)
   %c = icmp ugt i32 %most, %least
   call void @require(i1 %c)
   ret void
