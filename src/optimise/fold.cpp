@@ -1,6 +1,7 @@
 // What rules cannot say: arithmetic on constants, and all that concerns pointers, aggregates and known conditions.
 #include "analysis/fold.h"
 
+#include "analysis/fold_float.h"
 #include "optimise/aliases.h"
 #include "optimise/builder.h"
 
@@ -129,15 +130,6 @@ NodeId fold_lane(Function& function, const Node& node) {
   return vector.op == Op::Zero ? function.zero(node.type) : NodeId();
 }
 
-// Only where the result is exact, so that neither the host's arithmetic nor a rounding mode matters.
-NodeId fold_to_float(Builder& builder, const Node& node) {
-  constexpr unsigned kExactBits = 24;
-  const Node& from = builder.function[node.arg[0]];
-  if (from.op != Op::Const || !fits_signed(from.imm, kExactBits) || (node.op == Op::UiToFp && from.imm < 0)) return {};
-  if (node.type == kF32) return builder.constant(kF32, std::bit_cast<i32>(static_cast<float>(from.imm)));
-  return node.type == kF64 ? builder.constant(kF64, std::bit_cast<i64>(static_cast<double>(from.imm))) : NodeId();
-}
-
 NodeId fold_conversion(Builder& builder, const Node& node) {
   Function& function = builder.function;
   const Node from = function[node.arg[0]];
@@ -149,15 +141,17 @@ NodeId fold_conversion(Builder& builder, const Node& node) {
 
 NodeId fold_constants(Builder& builder, const Node& node) {
   const Function& function = builder.function;
-  if (node.count == 0 || node.count == Node::kPooled || !is_small_integer(node.type)) return {};
+  const auto is_number = [](Type type) { return is_small_integer(type) || type == kF32 || type == kF64; };
+  if (node.count == 0 || node.count == Node::kPooled || !is_number(node.type)) return {};
   i64 values[Node::kInline];
   for (unsigned i = 0; i < node.count; ++i) {
     const Node& operand = function[node.arg[i]];
-    if (operand.op != Op::Const || !operand.type.is_integer()) return {};
+    if (operand.op != Op::Const || !is_number(operand.type)) return {};
     values[i] = operand.imm;
   }
-  const auto result =
-      fold_integer(node.op, node.type.bits(), function.type_of(node.arg[0]).bits(), {values, node.count});
+  const Type from = function.type_of(node.arg[0]);
+  const auto evaluate = node.type.is_float() || from.is_float() ? fold_float : fold_integer;
+  const auto result = evaluate(node.op, node.type.bits(), from.bits(), {values, node.count});
   return result ? builder.constant(node.type, *result) : NodeId();
 }
 
@@ -187,8 +181,6 @@ NodeId fold(Builder& builder, const Node& node) {
     case Op::PointerCast: return fold_pointer_cast(builder, node);
     case Op::Sub: return fold_distance(builder, node);
     case Op::ExtractLane: return fold_lane(function, node);
-    case Op::SiToFp:
-    case Op::UiToFp: return fold_to_float(builder, node);
     case Op::Trunc:
     case Op::ZExt:
     case Op::SExt:

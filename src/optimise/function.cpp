@@ -92,6 +92,14 @@ void Function::replace(NodeId old, NodeId by) {
   states_[by].uses += std::max(states_[old].uses, 1U) - 1;
 }
 
+NodeId Function::make_intrinsic(SymbolId intrinsic, Nodes args, std::span<const ParamAttrs> params, NodeId origin) {
+  const Type signature = module[intrinsic].type;
+  graph.calls.push_back({.signature = signature, .no_unwind = true, .params = arena.copy(params)});
+  Vec<NodeId> operands(arena, {address_of(intrinsic)});
+  operands.append(args);
+  return add(draft(Op::Intrinsic, module.composite(signature).members[0], operands, graph.calls.size() - 1), origin);
+}
+
 SymbolId Function::callee_of(const Node& call) const {
   if (call.op != Op::Call && call.op != Op::Intrinsic) return {};
   const Node& callee = graph[resolve(graph.args(call)[0])];

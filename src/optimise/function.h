@@ -101,6 +101,7 @@ class Function {
   u32& uses(NodeId id) { return states_[id].uses; }
 
   // Calls.
+  NodeId make_intrinsic(SymbolId intrinsic, Nodes args, std::span<const ParamAttrs> params, NodeId origin);
   SymbolId callee_of(const Node& call) const;  // none unless it is direct
   Known known(const Node& node) const;
   CallInfo& info_of(const Node& call) { return graph.calls[call.imm]; }

@@ -123,15 +123,7 @@ class Inliner {
 
   NodeId call_intrinsic(BlockId block, SymbolId intrinsic, Nodes args, std::span<const ParamAttrs> params,
                         NodeId origin) {
-    const Type signature = function_.module[intrinsic].type;
-    function_.graph.calls.push_back(
-        {.signature = signature, .no_unwind = true, .params = function_.arena.copy(params)});
-    Vec<NodeId> operands(function_.arena, {function_.address_of(intrinsic)});
-    operands.append(args);
-    const Type result = function_.module.composite(signature).members[0];
-    function_.append(
-        block,
-        function_.add(function_.draft(Op::Intrinsic, result, operands, function_.graph.calls.size() - 1), origin));
+    function_.append(block, function_.make_intrinsic(intrinsic, args, params, origin));
     return function_.body(block).back();
   }
 

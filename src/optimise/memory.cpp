@@ -127,16 +127,13 @@ LoadedConstant load_constant(Function& function, const Extent& extent, Type type
   return {function.constant(type, static_cast<i64>(value))};
 }
 
-std::optional<u64> constant_string_length(const Function& function, NodeId address) {
-  constexpr u64 kLongest = 4096;
-  Extent extent = extent_of(function, address, 1);
+ConstantBytes constant_bytes_from(const Function& function, NodeId address) {
+  const Extent extent = extent_of(function, address, 1);
   const Initializer* constant = constant_at(function, extent);
   if (constant == nullptr || !constant->relocs.empty()) return {};
-  const u64 start = extent.offset;
-  u64 length = 0;
-  while (length < kLongest && start + length < constant->bytes.size() && constant->bytes[start + length] != 0) ++length;
-  extent.size = length + 1;
-  return length < kLongest && constant_at(function, extent) != nullptr ? std::optional(length) : std::nullopt;
+  const std::span<const u8> stored = constant->bytes;
+  const u64 size = function.module.alloc_size(function.module[function[extent.base].symbol().id].type);
+  return {stored.subspan(std::min<u64>(extent.offset, stored.size())), size - extent.offset};
 }
 
 }  // namespace tessera::optimise

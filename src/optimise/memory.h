@@ -71,7 +71,13 @@ struct LoadedConstant {
 };
 LoadedConstant load_constant(Function& function, const Extent& extent, Type type);
 
-// The length of the constant string at an address, if there is one.
-std::optional<u64> constant_string_length(const Function& function, NodeId address);
+// What is known to lie from an address on.
+struct ConstantBytes {
+  u8 operator[](u64 index) const { return index < stored.size() ? stored[index] : 0; }
+
+  std::span<const u8> stored;
+  u64 size = 0;
+};
+ConstantBytes constant_bytes_from(const Function& function, NodeId address);
 
 }  // namespace tessera::optimise

@@ -1,5 +1,7 @@
 #include "optimise/module_facts.h"
 
+#include <algorithm>
+
 namespace tessera::optimise {
 namespace {
 
@@ -28,15 +30,42 @@ constexpr std::pair<std::string_view, Known> kIntrinsics[] = {
     {"eh.unwind", Known::NeedsFrame},
 };
 
+struct Routine {
+  std::string_view name;
+  std::string_view signature;  // the result first: p for a pointer, z for size_t, i for int, d and f for the floats
+  Known known;
+};
+
+constexpr Routine kRoutines[] = {
+    {"strlen", "zp", Known::Strlen},
+    {"strnlen", "zpz", Known::Strnlen},
+    {"strcmp", "ipp", Known::Strcmp},
+    {"strncmp", "ippz", Known::Strncmp},
+    {"memcmp", "ippz", Known::Memcmp},
+    {"bcmp", "ippz", Known::Memcmp},
+    {"strchr", "ppi", Known::Strchr},
+    {"memchr", "ppiz", Known::Memchr},
+    {"sqrt", "dd", Known::Sqrt},
+    {"sqrtf", "ff", Known::Sqrt},
+    {"__memcpy_chk", "pppzz", Known::CheckedCopy},
+    {"__memmove_chk", "pppzz", Known::CheckedMove},
+    {"__memset_chk", "ppizz", Known::CheckedFill},
+};
+
+Known classify_routine(const Global& global, const Module& module) {
+  const Routine* routine = std::ranges::find(kRoutines, global.name, &Routine::name);
+  if (routine == std::end(kRoutines)) return Known::Nothing;
+  const auto type_for = [&](char letter) {
+    if (letter == 'z') return Type::integer(module.layout.pointer_bits);
+    return letter == 'p' ? Type::pointer() : letter == 'i' ? kI32 : letter == 'd' ? kF64 : kF32;
+  };
+  const bool fits = std::ranges::equal(module.composite(global.type).members, routine->signature, {}, {}, type_for);
+  return fits ? routine->known : Known::Nothing;
+}
+
 Known classify(const Global& global, const Module& module) {
   if (global.kind != Global::Kind::Function || global.defined) return Known::Nothing;
-  if (!global.is_intrinsic()) {
-    if (global.name != "strlen") return Known::Nothing;
-    const std::vector<Type>& types = module.composite(global.type).members;
-    const bool fits =
-        types.size() == 2 && types[0] == Type::integer(module.layout.pointer_bits) && types[1] == Type::pointer();
-    return fits ? Known::Strlen : Known::Nothing;
-  }
+  if (!global.is_intrinsic()) return classify_routine(global, module);
   const std::string_view name = std::string_view(global.name).substr(std::string_view("llvm.").size());
   for (const auto& [start, known] : kIntrinsics)
     if (name.starts_with(start)) return known;
@@ -78,6 +107,8 @@ SymbolId ModuleFacts::declare(std::string name, std::vector<Type> types) {
 void ModuleFacts::declare_intrinsics() {
   const Type pointer = Type::pointer(), size = Type::integer(module.layout.pointer_bits);
   copy_bytes = declare("llvm.memcpy.p0.p0.inlined", {kVoid, pointer, pointer, size, kI1});
+  move_bytes = declare("llvm.memmove.p0.p0.inlined", {kVoid, pointer, pointer, size, kI1});
+  fill_bytes = declare("llvm.memset.p0.inlined", {kVoid, pointer, kI8, size, kI1});
   save_stack = declare("llvm.stacksave.inlined", {pointer});
   restore_stack = declare("llvm.stackrestore.inlined", {kVoid, pointer});
 }

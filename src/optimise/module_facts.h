@@ -25,6 +25,16 @@ enum class Known : u8 {
   AsksOfFrame,  // of the function that it is in, such as for its return address
   NeedsFrame,   // it makes sense only in the function that it was written in
   Strlen,
+  Strnlen,
+  Strcmp,
+  Strncmp,
+  Memcmp,
+  Strchr,
+  Memchr,
+  Sqrt,
+  CheckedCopy,  // (to, from, size, the room at `to`)
+  CheckedMove,
+  CheckedFill,
 };
 
 struct Summary {
@@ -51,7 +61,7 @@ class ModuleFacts {
  public:
   explicit ModuleFacts(Module& whole);
 
-  // Adds the intrinsics that inlining calls. No function may be read after this.
+  // Adds the intrinsics that steps may call. No function may be read after this.
   void declare_intrinsics();
 
   Known known(SymbolId symbol) const { return known_[symbol.index]; }
@@ -64,9 +74,9 @@ class ModuleFacts {
   // Null unless `callee` is finished whenever the job of `caller` runs.
   const Summary* finished(SymbolId callee, SymbolId caller) const;
 
-  Module& module;                                  // a job may change its own function's personality, and nothing else
-  std::vector<Summary> summaries;                  // by global
-  SymbolId copy_bytes, save_stack, restore_stack;  // those intrinsics
+  Module& module;                  // a job may change its own function's personality, and nothing else
+  std::vector<Summary> summaries;  // by global
+  SymbolId copy_bytes, move_bytes, fill_bytes, save_stack, restore_stack;  // those intrinsics, once declared
   bool are_levels_known = false;
   bool floats_keep_their_bits = true;  // when they are merely copied; the x87 makes signalling NaNs quiet
   bool verifies = false;

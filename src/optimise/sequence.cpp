@@ -1,6 +1,7 @@
 #include "optimise/sequence.h"
 
 #include "optimise/inline_choice.h"
+#include "optimise/library.h"
 #include "optimise/steps.h"
 
 namespace tessera::optimise {
@@ -106,6 +107,7 @@ bool is_optimised(const Function& function) { return function.policy.optimise &&
 }  // namespace
 
 void prepare(Function& function) {
+  mark_calls_that_are_no_builtins(function);
   if (is_optimised(function)) Sequence(function).prepare();
 }
 

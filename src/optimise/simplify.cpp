@@ -6,6 +6,7 @@
 
 #include "optimise/builder.h"
 #include "optimise/costs.h"
+#include "optimise/library.h"
 #include "optimise/memory.h"
 #include "optimise/steps.h"
 
@@ -232,6 +233,10 @@ class Simplifier {
     if (call.op == Op::InlineAsm || function_.info_of(call).tail == CallInfo::Tail::Must) return false;
     const Known known = function_.known(call);
     if (known == Known::Copy || known == Known::Fill) return simplify_bytes(id, known);
+    if (const SymbolId intrinsic = unchecked_intrinsic(function_, call, known)) {
+      drop_check(id, intrinsic);
+      return true;
+    }
     if (const NodeId value = evaluate(call, known)) {
       function_.replace(id, value);
       return true;
@@ -253,18 +258,24 @@ class Simplifier {
         return is_constant || settles_ ? builder_.constant(call.type, is_constant ? -1 : 0) : NodeId();
       }
       case Known::ObjectSize: return object_size(call.type, args);
-      case Known::Strlen: {
-        const std::optional<u64> length = constant_string_length(function_, args[0]);
-        return length ? builder_.constant(call.type, static_cast<i64>(*length)) : NodeId();
-      }
       case Known::WithOverflow: {
         const auto [operation, test] = overflow_operations(function_.module[function_.callee_of(call)].name);
         const NodeId members[] = {builder_.make(operation, function_.type_of(args[0]), args),
                                   builder_.make(test, kI1, args)};
         return builder_.make(Op::Parts, call.type, members);
       }
-      default: return {};
+      default: return evaluate_library_call(builder_, call, known);
     }
+  }
+
+  void drop_check(NodeId id, SymbolId intrinsic) {
+    const Nodes old = function_.graph.args(id).subspan(1);
+    const NodeId source = function_.type_of(old[1]).is_pointer() ? old[1] : builder_.make(Op::Trunc, kI8, {old[1]});
+    const NodeId args[] = {old[0], source, old[2], builder_.constant(kI1, 0)};
+    const ParamAttrs params[std::size(args)];
+    const NodeId call = function_.make_intrinsic(intrinsic, args, params, id);
+    if (!simplify_call(call)) keep(call);
+    function_.replace(id, args[0]);
   }
 
   // The second argument asks for a lower bound rather than an upper one.
