@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from programs import HERE, TRIPLES, WORK, Command, Program, programs, run
+from programs import CLANG_FLAGS, HERE, TRIPLES, WORK, Command, Program, programs, run
 
 COUNTED_WORK = "1"
 TIMED_WORK = "8"  # about a second for each program
@@ -75,11 +75,19 @@ def link(program: Program, target: str, object_file: Path) -> Command:
     return [object_file.with_suffix(""), *program.arguments]
 
 
-def measure(program: Program, target: str, debug: bool, tessera: Path, rounds: int) -> dict[str, float]:
+def compile_commands(module: Path, target: str, mode: str, tessera: Path, objects: list[Path]) -> list[Command]:
+    """LLVM's and ours. Raw IR needs LLVM's optimiser too, and clang runs both in one process."""
+    level = "-O0" if mode == "debug" else "-O2"
+    ours = compile_command(tessera, level, module, objects[1])
+    if mode != "raw":
+        return [compile_command("llc-22", level, module, objects[0]), ours]
+    clang: Command = ["clang-22", f"--target={TRIPLES[target]}", *CLANG_FLAGS.get(target, []), level, "-fPIC", "-w"]
+    return [[*clang, "-c", module, "-o", objects[0]], [*ours, "-optimize"]]
+
+
+def measure(program: Program, target: str, mode: str, tessera: Path, rounds: int) -> dict[str, float]:
     objects = [WORK / f"{program.name}-{tool}.o" for tool in ("llc", "tessera")]
-    tools: Command = ["llc-22", tessera]
-    compiles = [compile_command(tool, "-O0" if debug else "-O2", program.bitcode(target, debug), output)
-                for tool, output in zip(tools, objects)]
+    compiles = compile_commands(program.bitcode(target, mode), target, mode, tessera, objects)
     llc, ours = best_in_turns(compiles, rounds)
     runs = [link(program, target, output) for output in objects]
     (llc_count, expected), (our_count, printed) = (count_instructions(target, [*command, COUNTED_WORK])
@@ -87,7 +95,7 @@ def measure(program: Program, target: str, debug: bool, tessera: Path, rounds: i
     if printed != expected:
         sys.exit(f"{program.name} prints something else when Tessera compiles it")
     row = {
-        "llc, CPU s": llc.cpu,
+        "LLVM, CPU s": llc.cpu,
         "Tessera, CPU s": ours.cpu,
         "Speed-up, CPU": llc.cpu / ours.cpu,
         "Speed-up, wall": llc.wall / ours.wall,
@@ -95,7 +103,7 @@ def measure(program: Program, target: str, debug: bool, tessera: Path, rounds: i
         "Instructions run": our_count / llc_count,
         "Code size": text_bytes(objects[1]) / text_bytes(objects[0]),
     }
-    if target == platform.machine() and not debug:
+    if target == platform.machine() and mode != "debug":
         llc_run, our_run = best_in_turns([[*command, TIMED_WORK] for command in runs], rounds)
         row["Run time"] = our_run.cpu / llc_run.cpu
     return row
@@ -109,7 +117,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tessera", type=Path, default=HERE.parent / "build/bin/tessera")
     parser.add_argument("--target", choices=TRIPLES, default="x86_64")
-    parser.add_argument("--debug", action="store_true", help="-O0 with debug information, in the place of -O2")
+    parser.add_argument("--debug", dest="mode", action="store_const", const="debug", default="optimised",
+                        help="-O0 with debug information, in the place of -O2")
+    parser.add_argument("--optimize", dest="mode", action="store_const", const="raw",
+                        help="unoptimised IR, beside LLVM's optimiser and back end")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
     parser.add_argument("--only", nargs="+", choices=["lua", "sqlite", "zstd", "bzip2"])
     arguments = parser.parse_args()
@@ -118,7 +129,7 @@ def main() -> None:
     build_counter()
     rows: list[dict[str, float]] = []
     for program in chosen:
-        rows.append(measure(program, arguments.target, arguments.debug, arguments.tessera.resolve(), arguments.rounds))
+        rows.append(measure(program, arguments.target, arguments.mode, arguments.tessera.resolve(), arguments.rounds))
         if len(rows) == 1:
             print_row("Program", *rows[0])
             print_row("---", *("---:" for _ in rows[0]))

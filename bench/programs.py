@@ -18,6 +18,7 @@ PACKAGES = ("lua5.4", "sqlite3", "libzstd", "bzip2")
 TRIPLES = {**{name: f"{name}-linux-gnu" for name in ("x86_64", "i686", "aarch64", "s390x")},
            **dict.fromkeys(("arm", "thumb"), "arm-linux-gnueabihf")}
 CLANG_FLAGS = {"arm": ["-marm"], "thumb": ["-mthumb", "-mfpu=neon"]}
+MODES = {"optimised": ["-O2"], "debug": ["-O0", "-g"], "raw": ["-O2", "-Xclang", "-disable-llvm-passes"]}
 
 Command = list[str | Path]
 
@@ -33,19 +34,19 @@ class Program:
     flags: list[str]
     arguments: list[Path]  # the amount of work follows these
 
-    def bitcode(self, target: str, debug: bool = False) -> Path:
-        """The whole program as one module, as clang -O2 or -O0 -g leaves it."""
-        module = WORK / f"{self.name}-{target}{'-debug' if debug else ''}.bc"
+    def bitcode(self, target: str, mode: str = "optimised") -> Path:
+        """The whole program as one module."""
+        module = WORK / f"{self.name}-{target}-{mode}.bc"
         if not module.exists():
             with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
                 parts = [Path(folder, f"{number}.bc") for number in range(len(self.sources))]
-                list(pool.map(partial(self.compile_source, target, debug), self.sources, parts))
+                list(pool.map(partial(self.compile_source, target, mode), self.sources, parts))
                 run(["llvm-link-22", *parts, "-o", module])
         return module
 
-    def compile_source(self, target: str, debug: bool, source: Path, output: Path) -> None:
+    def compile_source(self, target: str, mode: str, source: Path, output: Path) -> None:
         run(["clang-22", f"--target={TRIPLES[target]}", *CLANG_FLAGS.get(target, []),
-             *(["-O0", "-g"] if debug else ["-O2"]), "-w", "-c", "-emit-llvm", *self.flags, source, "-o", output])
+             *MODES[mode], "-w", "-c", "-emit-llvm", *self.flags, source, "-o", output])
 
 
 def source_package_options(folder: Path) -> list[str]:

@@ -17,7 +17,8 @@ class ZigTest(FileTest):
             triple = target.tools or target.triple
             run("zig", "build-exe", ROOT / "examples/zig/words.zig", "-lc", "-target", triple, "-fllvm",
                 "-fno-emit-bin", f"-femit-llvm-bc={module}", "-O", "Debug" if target == X86 else "ReleaseFast")
-            run(TESSERA, "-filetype=obj", module, "-o", code)
-            run("llvm-dwarfdump", "--verify", code)
-            run("zig", "cc", "-target", triple, code, "-o", program)
-            self.assertEqual(run(*target.runner("+neon"), program), f"8 words, 60.0, {8 << 100}\n")
+            for optimises in ("false", "true"):
+                run(TESSERA, f"-optimize={optimises}", "-verify-machineinstrs", "-filetype=obj", module, "-o", code)
+                run("llvm-dwarfdump", "--verify", code)
+                run("zig", "cc", "-target", triple, code, "-o", program)
+                self.assertEqual(run(*target.runner("+neon"), program), f"8 words, 60.0, {8 << 100}\n")
