@@ -3,6 +3,7 @@
 #include "driver/passes.h"
 #include "driver/threads.h"
 #include "ir/print.h"
+#include "lower/float/float_hooks.h"
 #include "lower/hooks.h"
 
 namespace tessera {
@@ -10,6 +11,7 @@ namespace {
 
 optimise::Host host_for(const Reader& input, const Target& target, const ModuleSetup& setup, const Options& options) {
   const unsigned threads = options.print_after.empty() ? options.threads : 1;
+  const FloatHooks* floats = target.lowering->floats;
   const auto read = [&input, &options](SymbolId function, Graph& graph, Arena& kept) {
     input.read_function(function, graph, kept);
     if (options.prints_after(kReading.name))
@@ -23,7 +25,8 @@ optimise::Host host_for(const Reader& input, const Target& target, const ModuleS
           .most_workers = threads != 0
                               ? static_cast<unsigned>(std::min<size_t>(threads, input.module().globals.size() + 1))
                               : available_cores(),
-          .floats_keep_their_bits = target.lowering->floats == nullptr,
+          .floats_keep_their_bits = floats == nullptr,
+          .widening_features = floats != nullptr ? floats->widening_features() : 0,
           .verifies = options.code.verify};
 }
 

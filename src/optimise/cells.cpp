@@ -80,6 +80,7 @@ void Cells::survey(NodeId id) {
     add_access(args[0], function_.module.store_size(node.type), node.type);
   } else if (node.op == Op::Store && node.access().is_simple()) {
     refuse(args[0]);
+    if (is_rounded_by_store(function_, args[0])) refuse(args[1]);
     add_access(args[1], function_.module.store_size(function_.type_of(args[0])), function_.type_of(args[0]));
   } else if (const Known known = function_.known(node); known == Known::Copy || known == Known::Fill) {
     note_bytes(node, known);

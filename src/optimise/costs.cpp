@@ -41,6 +41,12 @@ bool may_speculate(const Function& function, const Node& node) {
          node.op != Op::LRound;
 }
 
+bool is_rounded_by_store(const Function& function, NodeId value) {
+  const Node& node = function[value];
+  return (function.policy.features & function.facts.widening_features) != 0 &&
+         (node.type == kF32 || node.type == kF64) && !node.has(kIsFloating) && node.op != Op::Load;
+}
+
 bool is_blind_call(const Function& function, const Node& call) {
   const CallInfo& info = function.info_of(call);
   return call.op != Op::InlineAsm && info.hints.never_reads &&

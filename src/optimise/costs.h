@@ -18,6 +18,9 @@ u32 cost_of(const Function& function, const Node& node);
 // Whether it is pure, and cannot trap or take long on operands that it was never meant to get.
 bool may_speculate(const Function& function, const Node& node);
 
+// Whether a load may find another value than this one after it is stored.
+bool is_rounded_by_store(const Function& function, NodeId value);
+
 // Whether a call reads no memory, not even to copy an argument.
 bool is_blind_call(const Function& function, const Node& call);
 

@@ -1,5 +1,7 @@
 #include "optimise/memory.h"
 
+#include "optimise/costs.h"
+
 namespace tessera::optimise {
 namespace {
 
@@ -46,6 +48,7 @@ void Memory::pass(NodeId id) {
   }
   const Extent extent = extent_of_access(function_, node);
   if (node.op == Op::Store) writes_.push_back(extent);
+  if (node.op == Op::Store && is_rounded_by_store(function_, node.arg[0])) return;
   u32& latest = latest_[{extent.base, extent.offset}];
   facts_.push_back({node.op == Op::Load ? id : node.arg[0], extent.size, block_, writes_.size(), latest});
   latest = facts_.size();

@@ -79,6 +79,7 @@ class ModuleFacts {
   SymbolId copy_bytes, move_bytes, fill_bytes, save_stack, restore_stack;  // those intrinsics, once declared
   bool are_levels_known = false;
   bool floats_keep_their_bits = true;  // when they are merely copied; the x87 makes signalling NaNs quiet
+  Features widening_features = 0;      // with which a float result may keep more precision until it is stored
   bool verifies = false;
 
  private:

@@ -10,6 +10,7 @@ namespace tessera::optimise {
 
 Optimiser::Optimiser(Module& module, const Host& host) : facts_(module), workers_(host.most_workers) {
   facts_.floats_keep_their_bits = host.floats_keep_their_bits;
+  facts_.widening_features = host.widening_features;
   facts_.verifies = host.verifies;
   find_needed(facts_, [&](std::span<const SymbolId> wave) { for_each(wave, host, &Optimiser::prepare_function); });
   facts_.declare_intrinsics();

@@ -28,6 +28,7 @@ struct Host {
   std::function<void(std::span<const size_t> sizes, const Job& job)> run_jobs;
   unsigned most_workers = 1;
   bool floats_keep_their_bits = true;
+  Features widening_features = 0;
   bool verifies = false;
 };
 

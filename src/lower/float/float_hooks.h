@@ -8,6 +8,9 @@ namespace tessera {
 
 class FloatHooks {
  public:
+  // The features of a function whose float and double results may keep more precision until they are stored.
+  virtual Features widening_features() const = 0;
+
   // Scalars only.
   virtual NodeId from_integer(Lowering& lowering, const Node& node) const = 0;  // SiToFp and UiToFp
   virtual NodeId to_integer(Lowering& lowering, const Node& node) const = 0;    // FpToSi and FpToUi

@@ -13,6 +13,7 @@ namespace {
 
 class X87Floats final : public FloatHooks {
  public:
+  Features widening_features() const override { return feature::x87_floats; }
   NodeId from_integer(Lowering& lowering, const Node& node) const override;
   NodeId to_integer(Lowering& lowering, const Node& node) const override;
   NodeId resize(Lowering& lowering, const Node& node) const override;
