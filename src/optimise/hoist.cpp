@@ -50,7 +50,8 @@ class Hoister {
         dominators_(dominators),
         loops_(loops),
         aliases_(function, shape),
-        writes_(function.arena, loops.all().size(), Vec<Extent>(function.arena)) {}
+        writes_(function.arena, loops.all().size(), Vec<Extent>(function.arena)),
+        left_(function.arena) {}
 
   void run() {
     for (u32 number = 0; const Loops::Loop& loop : loops_.all()) {
@@ -98,7 +99,10 @@ class Hoister {
                    is_marker(function_.known(node));
       }
     }
-    for (const BlockId block : loop.blocks) {
+    std::ranges::sort(left_);
+    left_.resize(std::unique(left_.begin(), left_.end()) - left_.begin());
+    while (!left_.empty()) {
+      const BlockId block = left_.pop_back();
       Body& body = function_.body(block);
       body.resize(std::remove_if(body.begin(), body.end(), [&](NodeId id) { return function_[id].block != block; }) -
                   body.begin());
@@ -143,6 +147,7 @@ class Hoister {
   void move(NodeId id) {
     for (const NodeId arg : function_.graph.args(id))
       if (!is_outside(arg)) move(arg);
+    left_.push_back(function_[id].block);
     function_.insert_at_end(before_, id);
   }
 
@@ -152,6 +157,7 @@ class Hoister {
   const Loops& loops_;
   const Aliases aliases_;
   Vec<Vec<Extent>> writes_;  // by loop, with those of the loops within
+  Vec<BlockId> left_;        // that still list a node which has moved; an operand may come from a loop within
   BlockId header_, before_;
 };
 

@@ -98,3 +98,27 @@ second:
   call void @no()
   ret void
 }
+
+; The comparison stays in the inner loop until the outer one hoists its user.
+; CHECK-LABEL: *** operand_from_inner_loop
+; CHECK: b0:
+; CHECK: slt %p0, %p1
+; CHECK: b1
+define void @operand_from_inner_loop(i32 %a, i32 %b, ptr %out) {
+  br label %outer
+outer:
+  store volatile i32 0, ptr %out
+  br label %inner
+inner:
+  %is_less = icmp slt i32 %a, %b
+  store volatile i1 %is_less, ptr %out
+  %again = load volatile i1, ptr %out
+  br i1 %again, label %inner, label %after
+after:
+  %wide = zext i1 %is_less to i32
+  store volatile i32 %wide, ptr %out
+  %more = load volatile i1, ptr %out
+  br i1 %more, label %outer, label %done
+done:
+  ret void
+}
