@@ -101,9 +101,9 @@ function(tessera_target target)
   tessera_layer(targets/${target} tessera_setup tessera_families tessera_select tessera_finish)
   tessera_generate(targets/${target} ${target} description.h tables.cpp encodings.cpp graph_rules.cpp select.cpp
                    matchers.cpp rule_texts.cpp)
-  # Inlining an encoder into each of its callers would gain nothing.
+  # Inlining an encoder into each of its callers would gain nothing. Clang allows a precompiled header one level.
   set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/targets/${target}/encodings.cpp
-                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+                              PROPERTIES COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
   target_link_libraries(tessera_driver PUBLIC tessera_targets_${target})
   set(declarations "${declarations}namespace ${target} { std::span<const TargetEntry> entries(); }\n" PARENT_SCOPE)
   set(entries "${entries}${target}::entries, " PARENT_SCOPE)
