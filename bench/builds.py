@@ -15,7 +15,7 @@ from programs import HERE, WORK, Command, programs, run
 
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 LEVELS = (["-O0", "-g"], ["-O1", "-g"], ["-O2", "-g"])
-PROFILES = {"dev": [], "level-1": ["--config=profile.dev.opt-level=1"], "release": ["--release"]}
+PROFILES = {"dev": "--profile=dev", "level-1": "--config=profile.dev.opt-level=1", "release": "--release"}
 CARGOS: dict[str, Command] = {"plain": ["cargo"], "ours": ["cargo", "tessera"]}
 WORKLOAD_ROUNDS = "20"
 
@@ -45,7 +45,7 @@ def build_crates(side: str, profile: str) -> tuple[float, Path]:
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(HERE / "crates", folder)
     run(["env", "-C", folder, "/usr/bin/time", "-f", "%U %S", "-o", "cpu", *CARGOS[side], "build",
-         "--quiet", "--offline", *PROFILES[profile]])
+         "--quiet", "--offline", PROFILES[profile]])
     return sum(map(float, (folder / "cpu").read_text().split())), next(folder.glob("target/*/crates"))
 
 

@@ -17,7 +17,7 @@ bool commutes(const Node& node) { return (kOpTraits[static_cast<size_t>(node.op)
 i64 identity_of(const Node& node) { return is_call(node) ? 0 : node.imm; }
 
 u32 hash_of(const Graph& graph, const Node& node) {
-  u64 hash = (u64{node.type.raw()} << 16 | static_cast<u16>(node.op)) + identity_of(node) * 0x2545F4914F6CDD1D;
+  u64 hash = (u64{node.type.raw()} << 16 | static_cast<u16>(node.op)) + identity_of(node) * 0x2545F4914F6CDD1DU;
   const u64 factor = commutes(node) ? 1 : 0x100000001B3;
   for (const NodeId arg : graph.args(node)) hash = hash * factor + (u64{arg.index} + 1) * (arg.index + 0x9E3779B9ULL);
   return hash * 0x9E3779B97F4A7C15 >> 32;

@@ -42,7 +42,7 @@ class Memory {
   };
   struct KeyHash {
     size_t operator()(Key key) const {
-      return (key.base.index * 0x100000001B3 + key.offset) * 0x9E3779B97F4A7C15 >> 32;
+      return (key.base.index * 0x100000001B3U + key.offset) * 0x9E3779B97F4A7C15 >> 32;
     }
   };
 

@@ -89,10 +89,11 @@ class CargoTest(BuildTest):
         self.copy_example()
         self.assertEqual(self.here(LEVEL_ONE, *TESSERA, "run"), THREADS)
         self.write("src/main.rs", INLINED)
-        for setting, flags, is_llvms in (("CARGO_INCREMENTAL=1", [], False), ("CARGO_INCREMENTAL=0", [], False),
-                                         ("CARGO_PROFILE_DEV_LTO=thin", [], True),
-                                         ("CARGO_INCREMENTAL=0", ["--cfg=tessera_no_optimize"], True),
-                                         ("CARGO_INCREMENTAL=0", ["--emit=llvm-ir"], True)):
+        cases: list[tuple[str, list[str], bool]] = [
+            ("CARGO_INCREMENTAL=1", [], False), ("CARGO_INCREMENTAL=0", [], False),
+            ("CARGO_PROFILE_DEV_LTO=thin", [], True), ("CARGO_INCREMENTAL=0", ["--cfg=tessera_no_optimize"], True),
+            ("CARGO_INCREMENTAL=0", ["--emit=llvm-ir"], True)]
+        for setting, flags, is_llvms in cases:
             with self.subTest(setting, flags=flags):
                 passes = self.messages(LEVEL_ONE, setting, *TESSERA, "rustc", "--", LIST_PASSES, *flags)
                 self.assertIn("Running pass", passes)

@@ -168,7 +168,8 @@ class LevelOneTest(BuildTest):
 
     def test_fortran(self) -> None:
         self.write("unit.f90", FORTRAN)
-        self.assertNotIn("InstCombine", self.messages(FLANG, "-O1", "-Xflang", "-fdebug-pass-manager", "-c", "unit.f90"))
+        passes = self.messages(FLANG, "-O1", "-Xflang", "-fdebug-pass-manager", "-c", "unit.f90")
+        self.assertNotIn("InstCombine", passes)
         self.assertIn("$0x2a,%eax", self.here("objdump", "-d", "unit.o"))
 
     def test_sanitisers_catch_bugs(self) -> None:

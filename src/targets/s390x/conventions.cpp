@@ -46,7 +46,7 @@ bool has_wide_integer(const Module& module, Type type) {
 }
 
 // A function must keep the return address in r14, which the call instructions themselves overwrite.
-constexpr Convention kStandard{.arguments = kArguments,
+constexpr Convention kStandard{.arguments = std::span(kArguments).first(2),
                                .results = kResults,
                                .cutting = {.extended_bits = 64,
                                            .small_result_bits = 64,
@@ -79,6 +79,7 @@ void place_with_vectors(ArgumentPlacer& placer, Type type, NodeId value, const P
 
 constexpr Convention kWithVectors = [] {
   Convention convention = kStandard;
+  convention.arguments = kArguments;
   convention.cutting.wide_words = 2;
   convention.cutting.vector_bits = 128;
   convention.cutting.plan_vector = plan_vector;
