@@ -5,6 +5,7 @@
 #include "ir/print.h"
 #include "lower/float/float_hooks.h"
 #include "lower/hooks.h"
+#include "support/error.h"
 
 namespace tessera {
 namespace {
