@@ -117,7 +117,7 @@ void AssemblyWriter::write_atom(const Atom& atom) {
     text_.append(declared(file_[atom.symbol].name)).append(":\n");
   }
   if (atom.text.empty()) write_data(atom);
-  text_ += atom.text;
+  write_code(atom);
   if (atom.symbol && file_[atom.symbol].kind != Symbol::Kind::Unknown)
     give_size(declared(file_[atom.symbol].name), ".-" + used(atom.symbol));
 }

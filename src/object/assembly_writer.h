@@ -41,6 +41,7 @@ class AssemblyWriter {
   virtual void describe(const Symbol& symbol, std::string_view name) = 0;
   virtual void give_size(std::string_view /*name*/, std::string_view /*size*/) {}
   virtual void enter(SectionId section) = 0;
+  virtual void write_code(const Atom& atom) { text_ += atom.text; }
   virtual std::string_view directive_for(const Reloc& reloc) const;
 
   template <class... Args>
@@ -53,6 +54,7 @@ class AssemblyWriter {
   static std::string section_name(std::string_view name);
 
   const ObjectFile& file_;
+  std::string text_;
 
  private:
   void string_line(std::string_view directive, std::string_view bytes);
@@ -66,7 +68,6 @@ class AssemblyWriter {
   void write_stub_distance(const Atom& atom, const Reloc& reloc);
   void write_bytes(const Atom& atom, u64 from, u64 to);
 
-  std::string text_;
   SectionId current_;
   std::vector<bool> used_ = std::vector<bool>(file_.symbols.size());  // by data
 };

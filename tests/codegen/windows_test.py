@@ -109,6 +109,12 @@ class WindowsTest(FileTest):
         main = "int first(), second(); int main() { first(); second(); return next(1) - 4; }"
         self.link_and_run(first, second, self.write("main.cc", SHARED + main))
 
+    def test_clang_assembles_the_text_too(self) -> None:
+        for flags in (["-O0"], ["-O2", "-ffunction-sections"]):
+            text = self.compile(ROOT / "tests/run/exceptions.cc", "-std=c++14", "-g", *flags, form="asm")
+            run("clang", *FOR_WINDOWS, "-c", text, "-o", self.directory / "code.o")
+            self.link_and_run(self.directory / "code.o")
+
     def test_more_sections_than_a_plain_header_counts(self) -> None:
         functions = "".join(f"$f{n} = comdat any\ndefine linkonce_odr i32 @f{n}() comdat {{ ret i32 {n} }}\n"
                             for n in range(11000))

@@ -23,11 +23,25 @@ class CoffTextWriter final : public AssemblyWriter {
       line(".def\t{}; .scl {}; .type 32; .endef", name, symbol.is_local() ? 3 : 2);
   }
 
-  void enter(SectionId id) override {
-    const Section& section = file_[id];
+  void switch_to(const Section& section) {
     if (!section.group && section.name == ".text") return line(".text");
     line(".section\t{},\"{}\"", section_name(section.name), flags_of(section));
-    if (section.group) line(".linkonce\tdiscard");
+  }
+
+  void enter(SectionId id) override {
+    switch_to(file_[id]);
+    if (file_[id].group) line(".linkonce\tdiscard");
+  }
+
+  // Only GNU as has this directive, and a function's text is made before its section is known.
+  void write_code(const Atom& atom) override {
+    constexpr std::string_view kBackToCode = "\t.seh_code\n";
+    const std::string_view text = atom.text;
+    const size_t place = text.rfind(kBackToCode);
+    text_ += text.substr(0, place);
+    if (place == std::string_view::npos) return;
+    switch_to(file_[atom.section]);
+    text_ += text.substr(place + kBackToCode.size());
   }
 
   std::string_view directive_for(const Reloc& reloc) const override {
