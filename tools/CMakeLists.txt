@@ -1,7 +1,7 @@
 add_executable(tessera tessera.cpp)
 target_link_libraries(tessera PRIVATE tessera_driver)
-# Loading the C++ library would take longer than compiling a small module does.
-target_link_options(tessera PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
+# Loading the C++ library, or relocating the targets' tables, would take longer than compiling a small module does.
+target_link_options(tessera PRIVATE -no-pie -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 install(TARGETS tessera)
 
 configure_file(tessera-prove.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tessera-prove @ONLY)

@@ -1,5 +1,8 @@
+#include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -7,6 +10,7 @@
 
 #include "driver/command_line.h"
 #include "jit/session.h"
+#include "support/bits.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -29,7 +33,26 @@ Compiled compile_input(CommandLine& line) {
   return result;
 }
 
+// Faults on small pages would take a sixth of the time. So all threads share one heap, which never shrinks, and its
+// first part gets huge pages where the system allows.
+void prepare_heap() {
+  constexpr int kStride = 128 << 20, kLargestOnHeap = 32 << 20;
+  constexpr uintptr_t kHugePage = 2 << 20, kFirstBlock = 256 << 10, kMargin = 256;
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread yet
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, kLargestOnHeap);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  mallopt(M_TOP_PAD, kStride);
+  // NOLINTEND(concurrency-mt-unsafe)
+  // The first block makes the heap grow, and the second passes over what is left before a huge page's boundary.
+  static const auto first = reinterpret_cast<uintptr_t>(std::malloc(kFirstBlock));
+  const uintptr_t start = align_up(first + kFirstBlock + 2 * kMargin, kHugePage);
+  [[maybe_unused]] static void* volatile const second = std::malloc(start - kMargin - (first + kFirstBlock));
+  madvise(reinterpret_cast<void*>(start), kStride - 2 * kHugePage, MADV_HUGEPAGE);  // NOLINT(performance-no-int-to-ptr)
+}
+
 [[noreturn]] void compile_and_exit(CommandLine& line) {
+  prepare_heap();
   const Compiled result = compile_input(line);
   if (line.options.file_type != FileType::Null) write_file(line.output, result.output);
   // Returning would free the module piece by piece, which the system does faster.

@@ -16,7 +16,7 @@ OPERATOR_FUNCTIONS = {"+": "plus", "-": "minus", "*": "times", "/": "quotient", 
                       ">>": "sar", "neg": "negated", "signed": "as_signed", "unsigned": "as_unsigned"}
 # Questions about a node, which the matcher `m` answers.
 NODE_QUESTIONS = ("zeros", "ones", "sign_bits", "one_use", "uses", "aligned", "nuw", "nsw", "nnan", "nsz", "cheap",
-                  "is_constant", "ordering", "is_test")
+                  "is_constant", "ordering", "is_test", "carried", "non_temporal", "in_loop")
 GENERIC_INSTS = (("nop", ""), ("entry", "kSideEffect"), ("copy", ""), ("undefined", ""), ("jump", "kTerminator"),
                  ("inline_asm", "kSideEffect | InstInfo::kWritesFlags | InstInfo::kLoads | InstInfo::kStores"),
                  ("unwind", "kSideEffect"), ("freeze", ""))

@@ -23,7 +23,8 @@ from .promise import Promise
 from .type_samples import expressions
 
 # The engine's answers to these say nothing about values.
-FREE_QUESTIONS = ("one_use", "cheap", "paired", "has", "is_legal", "supports", "min_size", "opt_size", "is_test")
+FREE_QUESTIONS = ("one_use", "cheap", "paired", "has", "is_legal", "supports", "min_size", "opt_size", "is_test",
+                  "carried", "non_temporal", "in_loop")
 FREE_NUMBERS = ("uses", "ordering")
 
 

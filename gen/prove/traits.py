@@ -54,6 +54,23 @@ def copies(description: Description, form: Form) -> Iterator[Claim]:
     yield replace(make_claim(form.name, world, run, [Goal("it is no plain copy", holds)], results), choices=set())
 
 
+def small_result(description: Description, form: Form) -> Iterator[Claim]:
+    """`sets_number` and `gives_bit`."""
+    if form.operands[0].sort == "reg":
+        world, run, _ = start(description)
+        instruction = Instruction(run, form, free_inputs(world, form))
+        results = instruction.execute()
+        width = description.type(Name("ptr"), {}).bits
+        given = with_upper_bits(form, form.operands[0], results[form.operands[0].name]).bits
+        wanted = resize(resize(given, 1), width)
+        if "sets_number" in form.traits:
+            number = instruction.value(form.operands[1].ref).bits
+            world.facts.append(equal(number, resize(resize(number, 31), number.width)))
+            wanted = resize(number, width)
+        holds = equal(resize(given, width), wanted) if given.width >= width else FALSE
+        yield make_claim(form.name, world, run, [Goal("it has other bits", holds)], results)
+
+
 def masks(description: Description, form: Form) -> Iterator[Claim]:
     if form.operands[0].sort == "reg":
         world, run, _ = start(description)
@@ -74,6 +91,15 @@ def sets_zero_flag(description: Description, form: Form) -> Iterator[Claim]:
             world.facts += [holds for _, holds in target.needs]
             Instruction(source, tester, {tested.name: value}).execute()
             yield make_claim(f"{form.name} for {tester.name}", world, source, list(flag_goals(source, target)), {})
+
+
+def restores_carry(description: Description, form: Form) -> Iterator[Claim]:
+    for saver in description.forms:
+        if "saves_carry" in saver.traits:
+            world, source, target = start(description)
+            value = Instruction(source, saver, {}).execute()[saver.operands[0].name]
+            Instruction(source, form, {form.operands[-1].name: value}).execute()
+            yield make_claim(f"{form.name} after {saver.name}", world, source, list(flag_goals(source, target)), {})
 
 
 class Allocated(Interpreter):
@@ -168,7 +194,8 @@ def operation_commutes(description: Description, op: str, types: list[Type]) -> 
 
 TRAITS: dict[str, Callable[[Description, Form], Iterator[Claim]]] = {
     "commutes": commutes, "moves": copies, "zero_extends": copies, "sets_zero_flag": sets_zero_flag,
-    "may_untie": may_untie, "masks": masks}
+    "may_untie": may_untie, "restores_carry": restores_carry,
+    "sets_number": small_result, "gives_bit": small_result, "masks": masks}
 
 
 def trait_claims(description: Description, inst: str, trait: str) -> list[Claim]:

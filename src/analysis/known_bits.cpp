@@ -104,7 +104,32 @@ Facts BitAnalysis::facts(NodeId id, unsigned depth) {
     return {{~node.imm & low_bits(bits), node.unsigned_imm()}, leading_ones(node.imm < 0 ? node.imm : ~node.imm, bits)};
   }
   if (id.index < index_.size() && index_[id] != 0) return facts_[index_[id] - 1];
-  return depth == kMaxDepth ? Facts{} : remember(id, derive(node, depth + 1));
+  if (depth == kMaxDepth) return {};
+  return remember(id, node.op == Op::Phi ? of_phi(id, depth + 1) : derive(node, depth + 1));
+}
+
+// Nothing is assumed of a phi on the way round a loop.
+Facts BitAnalysis::of_phi(NodeId id, unsigned depth) {
+  constexpr size_t kMostEdges = 6, kMostPhis = 32;
+  const Node& phi = graph_[id];
+  if (source_ != nullptr && phi.imm != 0) {
+    const NodeId original(phi.imm - 1);
+    return source_->graph_[original].type == phi.type ? source_->facts(original, kMaxDepth / 3) : Facts{};
+  }
+  if (search_ == nullptr) return {};
+  const Nodes phis = graph_[phi.block].phis;
+  const std::span<const BlockId> predecessors = (*search_)[phi.block].predecessors;
+  if (predecessors.size() > kMostEdges || phis.size() > kMostPhis) return {};
+  const size_t place = std::ranges::find(phis, id) - phis.begin();
+  remember(id, {});
+  Facts all{{~u64{0}, ~u64{0}}, phi.type.bits()};
+  for (const BlockId from : predecessors) {
+    if (graph_[from].edges.size() > kMostPhis) return {};
+    const Edge& edge = *std::ranges::find(graph_[from].edges, phi.block, &Edge::to);
+    all = either(all, facts(edge.args[place], depth));
+    if (all.sign_bits == 1 && (all.known.zeros | all.known.ones) == 0) break;
+  }
+  return all;
 }
 
 Facts BitAnalysis::remember(NodeId id, Facts found) {
@@ -155,6 +180,7 @@ Facts BitAnalysis::derive(const Node& node, unsigned depth) {
       const Type from = graph_[node.arg[0]].type;
       return is_analysed(from) ? converted(node.op, operand(0), from.bits(), bits) : Facts{};
     }
+    case Op::SignBits: return {at_most(low_bits(graph_[node.arg[0]].type.lanes()))};
     case Op::Ctlz:
     case Op::Cttz:
     case Op::Ctpop: return {at_most(bits)};

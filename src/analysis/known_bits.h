@@ -3,7 +3,7 @@
 // It never relies on a node's poison flags, since sharing may take them away later.
 #pragma once
 
-#include "ir/graph.h"
+#include "analysis/search.h"
 
 namespace tessera {
 
@@ -14,7 +14,11 @@ struct KnownBits {
 
 class BitAnalysis {
  public:
-  explicit BitAnalysis(const Graph& graph) : graph_(graph), index_(graph.arena), facts_(graph.arena) {}
+  // With a search of the graph, it looks through phis too.
+  explicit BitAnalysis(const Graph& graph, const DepthFirstSearch* search = nullptr)
+      : graph_(graph), search_(search), index_(graph.arena), facts_(graph.arena) {}
+  // A phi whose imm is not zero then has the facts of node imm - 1 there, if that is as wide.
+  void learn_phis_from(BitAnalysis& source) { source_ = &source; }
 
   // Of a scalar integer of at most 64 bits; nothing is known above its width, or of any other type.
   KnownBits known(NodeId id) { return facts(id, 0).known; }
@@ -30,9 +34,12 @@ class BitAnalysis {
  private:
   Facts facts(NodeId id, unsigned depth);
   Facts derive(const Node& node, unsigned depth);
+  Facts of_phi(NodeId id, unsigned depth);
   Facts remember(NodeId id, Facts found);
 
   const Graph& graph_;
+  const DepthFirstSearch* search_;
+  BitAnalysis* source_ = nullptr;
   Table<NodeId, u32> index_;  // one more than the place in facts_, or zero
   Vec<Facts> facts_;
 };

@@ -178,7 +178,7 @@ Locator::Whereabouts Locator::find(NodeId id, unsigned bytes) {
     return reg.dwarf != 0 || place.index == 0 ? Whereabouts{Whereabouts::Kind::Register, reg.dwarf} : Whereabouts();
   }
   if (place && value < places_.frame()) return in_memory({slot_at(place)}, function_.vregs[value].bytes);
-  if (node.op == Op::Load && node.access().invariant && graph_[node.arg[0]].op == Op::Slot)
+  if (node.op == Op::Load && node.access().invariant != 0 && graph_[node.arg[0]].op == Op::Slot)
     return in_memory(graph_[node.arg[0]].slot(), node.type.store_bytes());
   if (node.op == Op::Argument && is_word(node.type))
     return {Whereabouts::Kind::AtEntry, target_.registers[node.imm].dwarf};

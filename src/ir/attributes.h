@@ -49,6 +49,7 @@ enum class Attribute : u32 {
   StrictFp = 54,
   NoCfCheck = 56,
   WillReturn = 61,
+  NoMerge = 66,
   NullPointerIsValid = 67,
   Hot = 72,
   ElementType = 77,
@@ -97,6 +98,7 @@ struct CallHints {
   bool inline_hint : 1 = false;
   bool no_inline : 1 = false;
   bool no_duplicate : 1 = false;
+  bool no_merge : 1 = false;
   bool never_reads : 1 = false;
   bool never_writes : 1 = false;
   bool will_return : 1 = false;
@@ -106,6 +108,7 @@ struct CallHints {
     inline_hint |= more.inline_hint;
     no_inline |= more.no_inline;
     no_duplicate |= more.no_duplicate;
+    no_merge |= more.no_merge;
     never_reads |= more.never_reads;
     never_writes |= more.never_writes;
     will_return |= more.will_return;

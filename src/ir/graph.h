@@ -43,7 +43,8 @@ struct Access {
   Ordering ordering = Ordering::NotAtomic;  // of a compare-exchange, strong enough for success and for failure
   bool single_thread = false;
   AtomicUpdate update = AtomicUpdate::None;
-  bool invariant = false;  // nothing writes this memory while the function runs
+  u8 invariant : 4 = 0;     // nothing writes this memory while the function runs
+  u8 non_temporal : 4 = 0;  // what is stored will not be needed soon
   u16 address_space = 0;
 
   static Access aligned(u64 bytes) { return {.align_log2 = static_cast<u8>(std::countr_zero(bytes))}; }
@@ -55,6 +56,15 @@ struct Access {
     return part;
   }
   i64 imm() const { return std::bit_cast<i64>(*this); }
+};
+
+// The imm of a Select.
+enum class SelectHint : u8 {
+  None,
+  SeldomTrue,
+  SeldomFalse,
+  Unpredictable,
+  Carried,  // a loop's next turn waits for it. After lowering, this is the only one.
 };
 
 // The imm of an Address or a Slot node.

@@ -268,7 +268,8 @@ class GraphPrinter {
     append_if(out_, access.is_volatile, "volatile");
     append_if(out_, access.ordering != Ordering::NotAtomic, name_in(kOrderings, access.ordering));
     append_if(out_, access.single_thread, "singlethread");
-    append_if(out_, access.invariant, "invariant");
+    append_if(out_, access.invariant != 0, "invariant");
+    append_if(out_, access.non_temporal != 0, "nontemporal");
     if (access.address_space != 0) append(out_, " addrspace({})", access.address_space);
   }
 

@@ -5,6 +5,7 @@
 #include "lower/abi/address_hooks.h"
 #include "lower/abi/asm_hooks.h"
 #include "lower/build/legalise.h"
+#include "lower/loop/loop_facts.h"
 
 namespace tessera {
 
@@ -46,7 +47,7 @@ class LoweringHooks {
     // The machine.
     PairOps pairs = {};
     std::optional<Op> untracked = {};  // (callee): the call needs no mark at its target
-    u8 stepping_pointers = 0;          // how many a loop may have in the place of a counter: see counted_loops.h
+    LoopFacts loops = {};
     // A rule with a guard selects any float constant that has none of these bits, so that stays out of the pool.
     i64 pooled_float_bits = -1;
   };

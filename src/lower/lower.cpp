@@ -1,5 +1,6 @@
 // The walk over the source graph. It goes down the dominator tree, so a node's operands are lowered before it is, and
-// takes siblings in reverse postorder. A source block starts in the lowered block of the same number.
+// takes siblings in reverse postorder. A source block starts in the lowered block of the same number. For a loop's
+// header that may be a preheader, which only the way in leads to, and a new block then takes the phis.
 #include "lower/lower.h"
 
 #include <algorithm>
@@ -13,7 +14,8 @@
 #include "lower/build/freeze.h"
 #include "lower/build/legalise.h"
 #include "lower/control/control.h"
-#include "lower/control/counted_loops.h"
+#include "lower/hooks.h"
+#include "lower/loop/loops.h"
 #include "lower/memory/compare.h"
 #include "lower/memory/lifetimes.h"
 #include "lower/memory/pointers.h"
@@ -23,10 +25,20 @@
 namespace tessera {
 namespace {
 
+Table<NodeId, u32> count_uses(const Graph& graph, const DepthFirstSearch& search) {
+  Table<NodeId, u32> uses(graph.arena, graph.nodes.size());
+  for (const Node& node : graph.nodes)
+    for (const NodeId arg : graph.args(node)) ++uses[arg];
+  for (const BlockId block : search.reverse_postorder)
+    for (const Edge& edge : graph[block].edges)
+      for (const NodeId arg : edge.args) ++uses[arg];
+  return uses;
+}
+
 class Walk {
  public:
   Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info,
-       Graph& lowered, bool aligns_by_hand)
+       const Table<NodeId, u32>& uses, Graph& lowered, bool aligns_by_hand)
       : source_(source),
         arena_(info.arena),
         calling_(info, aligns_by_hand),
@@ -36,15 +48,17 @@ class Walk {
         dominators_(dominators),
         labels_(lowering_, source, search_),
         shared_allocas_(lowering_, source, search_),
+        uses_(uses),
         values_(arena_, source.nodes.size()),
         blocks_(arena_, source.blocks.size()),
         operands_(arena_),
         debug_(info.debug) {}
 
-  void run() {
+  void run(std::span<const Preparation> preparations) {
     lowering_.add_masks(source_.masks);
+    lowering_.learn_phis_from(source_bits_);
+    for (const Preparation& preparation : preparations) blocks_[preparation.header].prepared = &preparation;
     make_blocks();
-    count_uses();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
     labels_.anchor();
     note_origin(0);
@@ -59,16 +73,15 @@ class Walk {
   }
 
  private:
-  struct Value {
-    NodeId lowered;
-    u32 uses = 0;
-  };
   struct BlockState {
     BlockId first_child;  // in the dominator tree
     BlockId next_sibling;
     u32 depth = 0;
     const Edge* entered_by = nullptr;  // a source edge that has been lowered
     std::array<NodeId, 2> exception;   // of a landing pad with one predecessor
+    const Preparation* prepared = nullptr;
+    bool has_preheader = false;
+    BlockId repeated;  // with a preheader, once that has been lowered: where the way back leads
   };
 
   // Such a block's phis are only other names for the arguments.
@@ -89,14 +102,36 @@ class Walk {
   void make_blocks() {
     lowering_.reserve_blocks(source_.blocks.size() + source_.blocks.size() / 4);
     for (u32 i = 1; i < source_.blocks.size(); ++i) lowering_.new_block();
-    Vec<Type> types(arena_);
     for (const BlockId block : search_.reverse_postorder) {
-      if ((source_[block].phis.empty() && pad_of(block) == nullptr) || has_one_predecessor(block)) continue;
-      types.clear();
-      for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types);
-      if (pad_of(block) != nullptr) types.resize(types.size() + 2, lowering_.target.pointer);
-      lowering_.set_parameters(block, types);
+      if (has_one_predecessor(block)) continue;
+      blocks_[block].has_preheader = wants_preheader(block);
+      if (!blocks_[block].has_preheader) give_parameters(block, block);
     }
+  }
+
+  // A block that only jumps to the loop is one already.
+  bool wants_preheader(BlockId block) const {
+    if (!lowering_.info.optimise) return false;
+    const BlockId entrance = sole_entrance(source_, search_, dominators_, block);
+    return entrance && (blocks_[block].prepared != nullptr || source_[entrance].edges.size() > 1);
+  }
+
+  void give_parameters(BlockId lowered, BlockId block) {
+    types_.clear();
+    for (const NodeId phi : source_[block].phis) leaf_types(lowering_, type_of(phi), types_);
+    if (pad_of(block) != nullptr) types_.resize(types_.size() + 2, lowering_.target.pointer);
+    if (!types_.empty()) lowering_.set_parameters(lowered, types_);
+  }
+
+  void lower_preheader(BlockId header) {
+    BlockState& state = blocks_[header];
+    if (state.prepared != nullptr)
+      for (const NodeId id : state.prepared->values) value(id);
+    state.repeated = lowering_.new_block();
+    give_parameters(state.repeated, header);
+    jump(*state.entered_by);
+    lowering_.resume(state.repeated);
+    note_origin(0);
   }
 
   void hand_over() {
@@ -106,14 +141,6 @@ class Walk {
                  .forbidden_calls = calling_.forbidden_calls,
                  .loop_align = std::max(source_.loop_align, info.options.loop_align),
                  .runs_code_on_stack = calling_.runs_code_on_stack});
-  }
-
-  void count_uses() {
-    for (const Node& node : source_.nodes)
-      for (const NodeId arg : source_.args(node)) ++values_[arg].uses;
-    for (const BlockId block : search_.reverse_postorder)
-      for (const Edge& edge : source_[block].edges)
-        for (const NodeId arg : edge.args) ++values_[arg].uses;
   }
 
   void walk_dominator_tree() {
@@ -128,9 +155,10 @@ class Walk {
       if (!block) continue;
       BlockState& state = blocks_[block];
       pending.push_back(state.next_sibling);
-      if (state.entered_by == nullptr && has_one_predecessor(block)) continue;
+      if (state.entered_by == nullptr && (has_one_predecessor(block) || state.has_preheader)) continue;
       state.depth = blocks_[dominators_.immediate(block)].depth + 1;
       lowering_.begin(block, state.depth);
+      if (state.has_preheader) lower_preheader(block);
       lower_phis(block);
       lower_body(block);
       pending.push_back(state.first_child);
@@ -139,10 +167,15 @@ class Walk {
 
   void lower_phis(BlockId block) {
     const Nodes phis = source_[block].phis;
-    Nodes leaves = lowering_.graph()[block].phis;
-    for (size_t i = 0; i < phis.size(); ++i)
-      define(phis[i], has_one_predecessor(block) ? value(blocks_[block].entered_by->args[i])
-                                                 : join_leaves(lowering_, type_of(phis[i]), leaves));
+    Nodes leaves = lowering_.graph()[lowering_.current_block()].phis;
+    if (has_one_predecessor(block)) {
+      for (size_t i = 0; i < phis.size(); ++i) define(phis[i], value(blocks_[block].entered_by->args[i]));
+      return;
+    }
+    for (const NodeId phi : phis) {
+      define(phi, join_leaves(lowering_, type_of(phi), leaves));
+      if (lowering_.info.optimise && source_[phi].type.is_integer()) lowering_.describe_phi(values_[phi], phi);
+    }
   }
 
   void lower_body(BlockId block) {
@@ -155,7 +188,7 @@ class Walk {
         const LoweredCall call = lower_any_call(id, body.subspan(i + 1));
         if (call.is_tail_call) return note_origin(first + i + 1);
         define(id, call.value);
-      } else if (values_[id].uses != 0 || (node.has(kHasEffect) && node.op != Op::Alloca)) {
+      } else if (uses_[id] != 0 || (node.has(kHasEffect) && node.op != Op::Alloca)) {
         define(id, translate(id));
       }
       note_origin(first + i + 1);
@@ -173,21 +206,21 @@ class Walk {
     note_origin(0);
     debug_->lowered_as.resize(source_.nodes.size());
     for (NodeId id(0); id.index < source_.nodes.size(); ++id.index)
-      debug_->lowered_as[id] = source_[id].op == Op::Parameter ? parameters_[source_[id].imm] : values_[id].lowered;
+      debug_->lowered_as[id] = source_[id].op == Op::Parameter ? parameters_[source_[id].imm] : values_[id];
     for (const NodeId id : source_.source_map.repurposed) debug_->lowered_as[id] = {};
   }
 
   void define(NodeId id, NodeId lowered) {
-    values_[id].lowered = lowered;
-    if (lowered && values_[id].uses > 1) lowering_.mark_shared(lowered);
+    values_[id] = lowered;
+    if (lowered && uses_[id] > 1) lowering_.mark_shared(lowered);
   }
 
   // A node with no block is lowered where it is needed, and again where that result is out of reach.
   NodeId value(NodeId id) {
-    const NodeId known = values_[id].lowered;
+    const NodeId known = values_[id];
     if (source_[id].block || (known && lowering_.is_available(known))) return known;
     define(id, translate(id));
-    return values_[id].lowered;
+    return values_[id];
   }
 
   Nodes values(Nodes ids) {
@@ -222,6 +255,7 @@ class Walk {
       case Op::Parts: return lowering_.append(Op::Parts, type, values(source_.args(node)));
       case Op::ExtractValue: return extract_value(type, value(node.arg[0]), node.imm);
       case Op::InsertValue: return insert_value(node);
+      case Op::Select: return choose(node, type);
       case Op::VaArg: return lower_va_arg(lowering_, type, value(node.arg[0]));
       case Op::Intrinsic: return intrinsic(node, type);
       case Op::LandingPad: return caught(node);
@@ -234,9 +268,14 @@ class Walk {
     if (node.op >= Op::Load && node.op <= Op::AtomicOther && node.access().ordering != Ordering::NotAtomic) {
       const Node atomic{
           .op = node.op, .count = node.count, .type = type, .arg = {args[0], args[1], args[2]}, .imm = node.imm};
-      return lower_atomic(lowering_, atomic, values_[id].uses != 0);
+      return lower_atomic(lowering_, atomic, uses_[id] != 0);
     }
     return lowering_.make(node.op, type, Nodes(args, node.count), node.imm, flags);
+  }
+
+  NodeId choose(const Node& node, Type type) {
+    const NodeId operands[] = {value(node.arg[0]), value(node.arg[1]), value(node.arg[2])};
+    return lower_choice(lowering_, type, operands, static_cast<SelectHint>(node.imm), node.flags & kPoisonFlags);
   }
 
   NodeId caught(const Node& pad) {
@@ -270,7 +309,7 @@ class Walk {
     const NodeId member = value(node.arg[1]);
     // A chain of insertions changes one copy, so that it takes linear time.
     const Node& before = source_[node.arg[0]];
-    if (before.op != Op::InsertValue || !before.block || values_[node.arg[0]].uses != 1) {
+    if (before.op != Op::InsertValue || !before.block || uses_[node.arg[0]] != 1) {
       const CompositeType& composite = lowering_.module.composite(node.type);
       const std::span<NodeId> members = arena_.array<NodeId>(composite.count);
       for (u32 i = 0; i < members.size(); ++i)
@@ -320,12 +359,15 @@ class Walk {
 
   Edge lower_edge(const Edge& edge, Nodes exception = {}) {
     if (exception.empty() && pad_of(edge.to) != nullptr) fail("only an invoke's unwinding may lead to a landingpad");
-    blocks_[edge.to].entered_by = &edge;
-    if ((edge.args.empty() && exception.empty()) || has_one_predecessor(edge.to)) return {edge.to, edge.weight};
+    BlockState& state = blocks_[edge.to];
+    state.entered_by = &edge;
+    if (has_one_predecessor(edge.to) || (state.has_preheader && !state.repeated)) return {edge.to, edge.weight};
+    const BlockId to = state.has_preheader ? state.repeated : edge.to;
+    if (edge.args.empty() && exception.empty()) return {to, edge.weight};
     operands_.clear();
     for (const NodeId arg : edge.args) split_into_leaves(lowering_, value(arg), operands_);
     operands_.append(exception);
-    return {edge.to, edge.weight, arena_.copy<NodeId>(operands_)};
+    return {to, edge.weight, arena_.copy<NodeId>(operands_)};
   }
 
   std::span<Edge> lower_edges(std::span<const Edge> edges) {
@@ -399,11 +441,14 @@ class Walk {
   const Dominators& dominators_;
   Labels labels_;
   SharedAllocas shared_allocas_;
-  Table<NodeId, Value> values_;
+  BitAnalysis source_bits_{source_, &search_};
+  const Table<NodeId, u32>& uses_;
+  Table<NodeId, NodeId> values_;
   Table<BlockId, BlockState> blocks_;
   Nodes parameters_;
   Invoke invoke_;  // the latest call
   Vec<NodeId> operands_;
+  Vec<Type> types_{arena_};
   DebugTrail* debug_;
 };
 
@@ -413,8 +458,18 @@ void lower(Graph& source, FunctionInfo& info, Graph& lowered, bool aligns_by_han
   if (!info.policy.refusal.empty()) unsupported("{}", info.policy.refusal);
   const DepthFirstSearch search(source);
   const Dominators dominators(source);
-  step_pointers(source, info, search, dominators);
-  Walk(source, search, dominators, info, lowered, aligns_by_hand).run();
+  Table<NodeId, u32> uses = count_uses(source, search);
+  std::span<const Preparation> preparations;
+  if (info.optimise && !info.opt_size) {
+    const InnerLoops loops(source, search, dominators);
+    const LoopFacts& facts = info.target.lowering->facts.loops;
+    if (!loops.all().empty()) {
+      weigh_selects(source, loops, facts);
+      preparations = reduce_strength(source, loops, dominators, uses, info.target.pointer, facts);
+    }
+    if (!preparations.empty()) uses = count_uses(source, search);
+  }
+  Walk(source, search, dominators, info, uses, lowered, aligns_by_hand).run(preparations);
 }
 
 }  // namespace tessera

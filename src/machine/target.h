@@ -56,6 +56,10 @@ struct InstInfo {
     // aligned.
     kThreeAddress = 131072,
     kPredicated = 262144,  // one instruction, which does nothing unless the condition in its last operand holds
+    kSetsNumber = 2097152,     // all of operand 0's register is operand 1, if that is not negative
+    kGivesBit = 4194304,       // all of operand 0's register is 0 or 1
+    kSavesCarry = 524288,      // as operand 0
+    kRestoresCarry = 1048576,  // from its last operand: straight after a kSavesCarry of that, it does nothing
   };
 
   UnitMask clobbers;

@@ -85,6 +85,7 @@ void apply(FunctionAttrs& attrs, Attribute attribute, u64 number) {
     case Attribute::AlwaysInline: attrs.hints.always_inline = true; break;
     case Attribute::InlineHint: attrs.hints.inline_hint = true; break;
     case Attribute::NoInline: attrs.hints.no_inline = true; break;
+    case Attribute::NoMerge: attrs.hints.no_merge = true; break;
     case Attribute::NoDuplicate: attrs.hints.no_duplicate = true; break;
     case Attribute::WillReturn: attrs.hints.will_return = true; break;
     case Attribute::NullPointerIsValid: attrs.null_is_valid = true; break;

@@ -26,7 +26,7 @@ struct ConstantRecord {
 };
 
 struct AttachmentKind {
-  enum class Use : u8 { None, Profile, Loop, Source, Other };  // the last is honoured on a global, or refused
+  enum class Use : u8 { None, Profile, Loop, Source, Hint, Other };  // the last is honoured on a global, or refused
   Use use = Use::None;
   std::string_view name;
 };

@@ -18,6 +18,7 @@ void read_attachment_kinds(BitcodeModule& module, Cursor cursor) {
     const Use use = name == "prof"        ? Use::Profile
                     : name == "llvm.loop" ? Use::Loop
                     : name == "srcloc"    ? Use::Source
+                    : Builder::is_hint(name) ? Use::Hint
                                           : Use::Other;
     module.attachment_kinds[number] = {use, name};
   }

@@ -22,6 +22,7 @@ class BodyReader {
         locals_(arena_),
         operands_(arena_),
         choices_(arena_),
+        hintables_(arena_),
         noted_calls_(arena_),
         metadata_(module, metadata_block_, constants_, arena_, builder.position) {
     if (module.context.module.has_debug_info()) debug_.emplace(module, builder, kept);
@@ -56,6 +57,11 @@ class BodyReader {
   struct Choice {
     u32 instruction;
     BlockId block;
+  };
+  // A store or a select.
+  struct Hintable {
+    u32 instruction;
+    NodeId node;
   };
   struct NotedCall {
     u32 instruction;
@@ -211,7 +217,9 @@ class BodyReader {
       case code::Select: {
         const NodeId second = take_value(type);
         const NodeId condition = take_value();
-        return builder_.select(condition, first, second, decode_fast_math(take_optional()));
+        const NodeId chosen = builder_.select(condition, first, second, decode_fast_math(take_optional()));
+        hintables_.push_back({instruction_count_, chosen});
+        return chosen;
       }
       case code::Negate:
         if (take() != 0) fail("a unary operation is not fneg");
@@ -252,6 +260,7 @@ class BodyReader {
     const NodeId stored = take_value();
     const u64 align = alignment(take());
     builder_.store(stored, address, align, take_access(take() != 0, record_.code == function_code::AtomicStore));
+    hintables_.push_back({instruction_count_, builder_.graph().schedule.back()});
   }
 
   NodeId read_element_pointer() {
@@ -446,13 +455,19 @@ class BodyReader {
     }
   }
 
+  std::span<const float> weights(u64 node) {
+    if (!weights_.contains(node)) weights_.emplace(node, metadata_.reader().weights({.tuple = node}));
+    return weights_.at(node);
+  }
+
   void read_attachment(u64 instruction, const AttachmentKind& kind, u64 node) {
     switch (kind.use) {
       case AttachmentKind::Use::Profile:
-        if (const Choice* choice = entry_for(choices_, instruction)) {
-          if (!weights_.contains(node)) weights_.emplace(node, metadata_.reader().weights({.tuple = node}));
-          builder_.set_weights(choice->block, weights_.at(node));
-        }
+        if (const Choice* choice = entry_for(choices_, instruction)) builder_.set_weights(choice->block, weights(node));
+        if (const Hintable* made = entry_for(hintables_, instruction)) builder_.set_weights(made->node, weights(node));
+        break;
+      case AttachmentKind::Use::Hint:
+        if (const Hintable* made = entry_for(hintables_, instruction)) builder_.set_hint(made->node, kind.name);
         break;
       case AttachmentKind::Use::Loop:
         if (!aligns_loops_) aligns_loops_ = module_.shares_loop_align || module_.mentions_loop_align(metadata_block_);
@@ -486,6 +501,7 @@ class BodyReader {
   u32 instruction_count_ = 0;
   std::optional<u64> bundle_;  // for the next call
   Vec<Choice> choices_;
+  Vec<Hintable> hintables_;
   Vec<NotedCall> noted_calls_;
   BlockExtent metadata_block_;
   BlockExtent attachments_;

@@ -150,6 +150,23 @@ void Builder::unreachable() {
   end_block({});
 }
 
+void Builder::set_weights(NodeId select, std::span<const float> weights) {
+  constexpr float kSeldom = 0.01F;
+  Node& node = graph_[select];
+  if (node.op != Op::Select || node.imm != 0 || weights.size() != 2) return;
+  if (weights[0] < kSeldom * weights[1]) node.imm = static_cast<i64>(SelectHint::SeldomTrue);
+  if (weights[1] < kSeldom * weights[0]) node.imm = static_cast<i64>(SelectHint::SeldomFalse);
+}
+
+void Builder::set_hint(NodeId id, std::string_view attachment) {
+  Node& node = graph_[id];
+  if (node.op == Op::Select && attachment == "unpredictable") node.imm = static_cast<i64>(SelectHint::Unpredictable);
+  if (node.op != Op::Store || attachment != "nontemporal") return;
+  Access access = node.access();
+  access.non_temporal = 1;
+  node.imm = access.imm();
+}
+
 void Builder::set_weights(BlockId block, std::span<const float> weights) {
   const std::span<Edge> edges = graph_[block].edges;
   const Node& terminator = graph_[graph_.terminator(block)];

@@ -146,6 +146,10 @@ class Builder {
   void unreachable();
   // For a block that has ended: one weight for each successor as the IR lists them. Any other number is ignored.
   void set_weights(BlockId block, std::span<const float> weights);
+  // For the node that an instruction has added last, if it is of a kind that can use them.
+  void set_weights(NodeId select, std::span<const float> weights);
+  static bool is_hint(std::string_view attachment) { return attachment == "nontemporal" || attachment == "unpredictable"; }
+  void set_hint(NodeId id, std::string_view attachment);
   void add_label(SymbolId symbol, BlockRef block);
 
   // `blocks` gives the block for each BlockRef; when it is empty, they are numbered alike.

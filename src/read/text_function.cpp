@@ -152,12 +152,14 @@ class BodyParser final : public Parser {
     const Token name = take_name(Token::Local);
     if (is_named) expect('=');
     if (debug_) debug_->begin_instruction();
+    const u32 scheduled = builder_.graph().schedule.size();
     const NodeId result = parse_instruction();
+    const NodeId last = builder_.graph().schedule.size() > scheduled ? builder_.graph().schedule.back() : NodeId();
     builder_.position = start;
     if (result) define(name, result);
     if (is_named && !result) fail("an instruction without a result cannot have a name");
     CallNotes* const notes = builder_.take_notes();
-    while (accept(',')) parse_attachment(notes);
+    while (accept(',')) parse_attachment(last, notes);
   }
 
   NodeId parse_instruction() {
@@ -190,13 +192,16 @@ class BodyParser final : public Parser {
               at('}') || at(Token::Label) ? "the block before this has no terminator" : "expected an instruction");
   }
 
-  void parse_attachment(CallNotes* notes) {
+  void parse_attachment(NodeId last, CallNotes* notes) {
     const std::string_view kind = take(Token::Metadata, "a metadata attachment").text;
     if (debug_ && kind == "dbg") return debug_->parse_location();
-    if (!builder_.in_block() && kind == "prof") {
+    if (last && Builder::is_hint(kind)) builder_.set_hint(last, kind);
+    const bool is_select = last && builder_.graph()[last].op == Op::Select;
+    if ((is_select || !builder_.in_block()) && kind == "prof") {
       const MetadataItem node = parse_metadata();
       const u64 key = node.tuple.value_or(0);
       if (!weights_.contains(key)) weights_.emplace(key, metadata_reader().weights(node));
+      if (is_select) return builder_.set_weights(last, weights_.at(key));
       builder_.set_weights(block_, weights_.at(key));
     } else if (notes != nullptr && kind == "srcloc") {
       notes->sources = metadata_reader().numbers(parse_metadata());

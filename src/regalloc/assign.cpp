@@ -65,8 +65,9 @@ class Assigner {
     for (u32 i = 0, count = state_.ranges.size(); i < count; ++i) {
       const RangeId id(i);
       Range& range = state_.ranges[id];
-      if (state_.webs[range.web].stays_in_memory ||
-          (range.hinted && std::ranges::any_of(range.uses, [](const Use& use) { return use.is(Use::kPinned); })))
+      const bool is_pinned = range.hinted && range.uses.front().is(Use::kPinned);
+      if (is_pinned && keep_pinned(range)) continue;
+      if (is_pinned || state_.webs[range.web].stays_in_memory)
         splitter_.spill(id);
       else if (!state_.is_local(range))
         global.push_back(u64{~range.size} << 32 | i);
@@ -105,6 +106,22 @@ class Assigner {
       state_.webs[range.web].stays_in_memory = true;
       excess -= range.size;
     }
+  }
+
+  // A short range keeps the register that its terminator leaves it in. That is reserved, so nothing can evict it.
+  bool keep_pinned(Range& range) {
+    constexpr u32 kLongest = 32;
+    const Reg reg = range.uses.front().hint;
+    const UnitMask units = state_.target[reg].units;
+    if (range.size > kLongest || !state_.target[class_of(range)].contains(reg)) return false;
+    for (const Segment& segment : range.segments) {
+      const Position from = std::max(segment.from, range.from() + 1);
+      if (from < segment.to && state_.occupancy.is_busy(units, from, segment.to)) return false;
+    }
+    for (const Segment& segment : range.segments)
+      for (Position at = segment.from; at < segment.to; ++at) state_.occupancy.reserve(units, at);
+    range.reg = state_.webs[range.web].reg = reg;
+    return true;
   }
 
   bool is_waiting(RangeId id) const { return state_.ranges[id].evictions != 0; }

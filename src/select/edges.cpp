@@ -10,11 +10,28 @@ void Selector::select_edges() {
   for (const Hoisted* each = blocks_[block_].hoisted; each != nullptr; each = each->next)
     materialise(each->node, each->value);
   const std::span<const Edge> edges = graph[block_].edges;
+  for (const Edge& edge : edges)
+    if (edge.args.size() != function.blocks[edge.to].params.size() && placement_.flow.dominators.dominates(edge.to, block_))
+      blocks_[edge.to].has_arrival_slots |= !may_overwrite_phis(edge);
   const std::span<MachineEdge> out = function.blocks[block_].edges = info.arena.array<MachineEdge>(edges.size());
   blocks_[block_].first_added = BlockId(function.blocks.size());
   for (size_t i = 0; i < edges.size(); ++i)
     out[i] = wants_own_block(edges[i]) ? select_edge_in_block(edges[i]) : select_edge(edges[i]);
   blocks_[block_].end_added = BlockId(function.blocks.size());
+}
+
+// Only on the way back to its own block can a phi still be needed. Whatever follows this block has been selected, and
+// no other edge has yet chosen a slot, if this is the only way back.
+bool Selector::may_overwrite_phis(const Edge& back) const {
+  const Flow& flow = placement_.flow;
+  const Node& exit = graph[graph.terminator(block_)];
+  if (flow[back.to].predecessors.size() != 2 || (exit.op != Op::Jump && (exit.op != Op::Branch || !is_integer_compare(graph[exit.arg[0]].op))))
+    return false;
+  const auto is_own_phi = [&](NodeId id) { return graph[id].op == Op::Phi && graph[id].block == back.to && lives_in_slot(id); };
+  for (const Edge& edge : graph[block_].edges)
+    if (std::ranges::any_of(edge.args, is_own_phi) || (&edge != &back && flow[edge.to].position <= flow[block_].position))
+      return false;
+  return std::ranges::none_of(graph[back.to].phis, [&](NodeId phi) { return states_[phi].is_read; });
 }
 
 bool Selector::needs_instruction(NodeId argument) const {

@@ -201,12 +201,15 @@ SlotId Selector::new_slot_for(NodeId id) { return SlotId(scratch(std::bit_ceil(g
 
 SlotId Selector::slot_of(NodeId id) {
   if (states_[id].place == ~0U) states_[id].place = new_slot_for(id).index;
+  states_[id].is_read = true;
   if (graph[id].has(kIsFloating) && id != root_.node) materialise(id, VReg());
   return SlotId(states_[id].place);
 }
 
-// A phi in a slot has a second one, just after, that edges write. So an edge never overwrites what another reads.
-SlotId Selector::arrival_slot(NodeId phi) { return SlotId(states_[phi].place + 1); }
+// A phi in a slot has a second one, just after. Edges write that if one of them would overwrite what is still needed.
+SlotId Selector::arrival_slot(NodeId phi) {
+  return SlotId(states_[phi].place + (blocks_[graph[phi].block].has_arrival_slots ? 1 : 0));
+}
 
 VReg Selector::result_value(NodeId call, unsigned number) {
   for (const NodeId result : results_)

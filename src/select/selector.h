@@ -29,6 +29,9 @@ class Selector : public rule::Matcher {
     const Op op = graph[id].op;
     return op >= Op::FirstTarget ? graph[id].type == kI1 : op >= Op::SAddOverflow && op <= Op::FUne;
   }
+  bool carried(NodeId id) const { return graph[id].imm == static_cast<i64>(SelectHint::Carried); }
+  bool non_temporal(NodeId id) const { return graph[id].access().non_temporal != 0; }
+  bool in_loop(NodeId /*id*/) const { return placement_.flow[block_].loop_depth != 0 && !info.opt_size; }
   i64 ordering(NodeId id) const { return static_cast<i64>(graph[id].access().ordering); }
   NodeId first_operand(NodeId id) const { return graph.args(id)[0]; }
   NodeId callee(NodeId id) const { return first_operand(id); }
@@ -67,6 +70,7 @@ class Selector : public rule::Matcher {
     u32 epoch = 0;    // two nodes with the same one have no effect and no block boundary between them
     u32 address_uses = 0;
     bool feeds_edge = false;
+    bool is_read = false;  // of a value in a slot: by an instruction that has been selected
     BlockId hoisted_to;  // of a floating node: the block whose end defines `place`
   };
   struct Root {
@@ -86,6 +90,7 @@ class Selector : public rule::Matcher {
     BlockId end_added;
     BlockId shared_entrance;  // the latest block that only brings it constants
     Nodes shared_arguments;
+    bool has_arrival_slots = false;
   };
 
   static void put(Operand*& next, NodeId id) { *next++ = rule::node_operand(id); }
@@ -102,6 +107,7 @@ class Selector : public rule::Matcher {
   void select_node(NodeId id);
   void apply_rules(NodeId id, VReg into);
   void select_freeze(NodeId id);
+  void select_received(NodeId id);
   void select_call(NodeId id);
   void select_instruction(NodeId id);
   const MemoryForm* folding_form(const IntrinsicForm& form, const IntrinsicOperand& input, NodeId argument) const;
@@ -126,6 +132,7 @@ class Selector : public rule::Matcher {
   SlotId new_slot_for(NodeId id);
   SlotId slot_of(NodeId id);
   SlotId arrival_slot(NodeId phi);
+  bool may_overwrite_phis(const Edge& back) const;
 
   const Target& target_;
   const bool gives_reasons_ = function.gives_reasons();

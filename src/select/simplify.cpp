@@ -15,6 +15,9 @@
 //    sum. One that repeats the chain before it goes as a whole.
 // 5. A load, an operation and a store back to the same address become one instruction, once step 3 has left the store
 //    as the only user of the result. That waits until the walk has counted all uses.
+// 6. A carry is not put back in the flags if it is still there, and then need not be saved for that. This waits too.
+// 7. A zero extension of a block's parameter becomes a copy if every value that can reach it is extended already.
+// 8. An instruction that has absorbed a repeat takes in a load that only the two of them used.
 //
 // Whoever inherits the readers of flags also inherits Inst::kFlagsUsed, which later passes trust. An instruction with
 // a physical input is never taken for a repeat, since that register may have changed.
@@ -23,6 +26,7 @@
 #include <optional>
 
 #include "machine/target.h"
+#include "select/parameters.h"
 #include "select/select.h"
 #include "support/error.h"
 
@@ -43,7 +47,10 @@ class Simplifier {
 
   void run() {
     for (const BlockId id : function_.order) simplify_block(function_.blocks[id]);
+    if (!extensions_.empty()) drop_extensions_of_parameters(function_, extensions_, [&](VReg id) { return values_[id].significant_bits; });
+    for (const Carry& carry : carries_) keep_in_flags(carry);
     for (const Update& update : updates_) update_in_memory(update);
+    for (const auto [first, inst] : merged_) fold_load(first, *inst);
   }
 
  private:
@@ -59,12 +66,20 @@ class Simplifier {
   struct Update {
     Inst *load, *operation, *store;
   };
+  struct Carry {
+    Inst *maker, *saver, *restorer;
+  };
+  struct Merged {
+    Inst *first_in_block, *inst;
+  };
   struct Recent {
     Inst* inst = nullptr;
     u32 stretch = 0;
   };
   static constexpr unsigned kImpure =
       InstInfo::kReadsFlags | InstInfo::kLoads | InstInfo::kStores | InstInfo::kSideEffect;
+  static constexpr unsigned kBoundsResult = InstInfo::kZeroExtends | InstInfo::kClearsUpper | InstInfo::kMasks |
+                                            InstInfo::kSetsNumber | InstInfo::kGivesBit;
 
   void use(VReg& value) {
     if (values_[value].renamed) value = values_[value].renamed;
@@ -93,6 +108,7 @@ class Simplifier {
       widen(first[i].vreg(), repeat[i].vreg());
     }
     function_.absorb(first, repeat);
+    if (!target_[first].memory_forms.empty()) merged_.push_back({first_in_block_, &first});
     remove(repeat);
   }
 
@@ -106,6 +122,7 @@ class Simplifier {
     mark_used_flags(block);
     ++stretch_;
     flags_ = last_load_ = nullptr;
+    saved_ = {};
     first_in_block_ = block.insts.data();
     chain_.clear();
     earlier_chain_.clear();
@@ -138,7 +155,7 @@ class Simplifier {
     const InstInfo& described = target_[inst];
     if (inst.opcode == kCopy || (inst.opcode == kFreeze && is_settled(inst[1].vreg(), inst[0].vreg())) ||
         (described.is(InstInfo::kZeroExtends) && is_extended(inst, described))) {
-      if (!inst[1].is_virtual() || inst[1].part() != 0 || !rename(inst[0].vreg(), inst[1].vreg())) return false;
+      if (!inst[1].is_virtual() || inst[1].part() != 0 || (inst.opcode == kCopy && inst[1].reg != Reg::None) || !rename(inst[0].vreg(), inst[1].vreg())) return false;
       if (inst.opcode != kCopy) widen(inst[1].vreg(), inst[0].vreg());
       remove(inst);
       return true;
@@ -172,13 +189,18 @@ class Simplifier {
            std::ranges::count(block.insts, Opcode{kUndefined}, &Inst::opcode) != 0;
   }
 
-  bool is_extended(const Inst& inst, const InstInfo& described) const {
+  bool is_extended(Inst& inst, const InstInfo& described) {
     if (described.is(InstInfo::kLoads) || !inst[1].is_virtual()) return false;
+    if (values_[inst[1].vreg()].maker == Maker::Edge && inst[1].part() == 0) extensions_.push_back(&inst);
     return values_[inst[1].vreg()].significant_bits <= 8 * described.operands[1].bytes;
   }
 
   unsigned significant_bits(const Inst& inst, const InstInfo& described) const {
     if (described.is(InstInfo::kZeroExtends)) return 8 * described.operands[1].bytes;
+    if (described.is(InstInfo::kGivesBit)) return 1;
+    if (described.is(InstInfo::kSetsNumber) && inst[1].kind == Operand::Kind::Imm && fits_unsigned(inst[1].imm, 31))
+      return std::bit_width<u64>(inst[1].imm);
+    if (!described.is(InstInfo::kClearsUpper | InstInfo::kMasks)) return kUnknown;
     unsigned bits = 8 * described.operands[0].bytes;
     if (!described.is(InstInfo::kMasks)) return bits;
     if (!described.is(InstInfo::kClearsUpper) && bits < target_.pointer.bits()) return kUnknown;
@@ -284,13 +306,14 @@ class Simplifier {
     const InstInfo& described = target_[inst];
     if ((inst.opcode == kCopy || inst.opcode == kUndefined) && inst[0].is_virtual())
       values_[inst[0].vreg()].maker = Maker::Unknown;
-    if (described.is(InstInfo::kZeroExtends | InstInfo::kClearsUpper | InstInfo::kMasks) && inst[0].is_def())
+    if (described.is(kBoundsResult) && inst[0].is_def())
       values_[inst[0].vreg()].significant_bits = significant_bits(inst, described);
     if (described.is(InstInfo::kMoves | InstInfo::kZeroExtends) && described.is(InstInfo::kLoads)) last_load_ = &inst;
     if (described.is(InstInfo::kMoves) && described.is(InstInfo::kStores) && last_load_ != nullptr && flags_ != nullptr)
       note_update({last_load_, flags_, &inst});
     if (described.is(InstInfo::kStores | InstInfo::kSideEffect) || (inst.flags & Inst::kOrdered) != 0)
       last_load_ = nullptr;
+    if (described.is(InstInfo::kSavesCarry | InstInfo::kRestoresCarry)) note_carry(inst, described);
     if (described.is(InstInfo::kWritesFlags)) note_flags(inst, described);
     if (inst.site != 0) ++stretch_;
     // Under strict floating point, nothing is shared across what may change the rounding mode or clear an exception
@@ -298,6 +321,41 @@ class Simplifier {
     if (described.is(InstInfo::kSideEffect) && function_.info.global.attrs->strict_fp) {
       ++stretch_;
       flags_ = nullptr;
+    }
+  }
+
+  void note_carry(Inst& inst, const InstInfo& described) {
+    if (described.is(InstInfo::kSavesCarry)) {
+      saved_ = {flags_, &inst};
+    } else if (flags_ != nullptr && flags_ == saved_.maker && inst[inst.count - 1].vreg() == (*saved_.saver)[0].vreg()) {
+      carries_.push_back({flags_, saved_.saver, &inst});
+    }
+  }
+
+  void keep_in_flags(const Carry& carry) {
+    if (carry.restorer->opcode == kNop) return;
+    function_.absorb(*carry.maker, *carry.restorer);
+    remove(*carry.restorer);
+    if (values_[(*carry.saver)[0].vreg()].uses == 0) remove(*carry.saver);
+  }
+
+  void fold_load(Inst* first_in_block, Inst& inst) {
+    constexpr i64 kReach = 8;
+    for (Inst* load = &inst; load != first_in_block && &inst - load < kReach;) {
+      const InstInfo& described = target_[*--load];
+      if (described.is(InstInfo::kStores | InstInfo::kSideEffect) || (load->flags & Inst::kOrdered) != 0) return;
+      if (!described.is(InstInfo::kMoves) || !described.is(InstInfo::kLoads) || values_[(*load)[0].vreg()].uses != 1) continue;
+      for (const MemoryForm& form : target_[inst].memory_forms) {
+        const Operand& operand = inst[form.operand];
+        if (!operand.is_virtual() || operand.role != Operand::kUse || operand.vreg() != (*load)[0].vreg() ||
+            operand.part() != 0 || form.align != 1 || form.bytes != described.operands[1].bytes ||
+            form.bytes != described.operands[0].bytes)
+          continue;
+        inst = with_memory_operand(function_, inst, form, load->operands().subspan(1));
+        function_.absorb(inst, *load);
+        *load = {};
+        return;
+      }
     }
   }
 
@@ -333,12 +391,16 @@ class Simplifier {
   const Target& target_;
   Table<VReg, Value> values_;
   Vec<Update> updates_{function_.info.arena};
+  Vec<Inst*> extensions_{function_.info.arena};  // of parameters
+  Vec<Carry> carries_{function_.info.arena};
+  Vec<Merged> merged_{function_.info.arena};
+  Carry saved_{};  // the latest
   Vec<Inst*> chain_{function_.info.arena};
   Vec<Inst*> earlier_chain_{function_.info.arena};
   std::array<Recent, 32> recent_{};
   u32 stretch_ = 0;        // counts runs of instructions with no call and no block boundary
   Inst* flags_ = nullptr;  // the last instruction to write them
-  const Inst* first_in_block_ = nullptr;
+  Inst* first_in_block_ = nullptr;
   Inst* last_load_ = nullptr;  // unless an effect has followed
   std::optional<bool> has_undefined_;
 };

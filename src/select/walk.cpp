@@ -135,6 +135,9 @@ void Selector::select_node(NodeId id) {
     case Op::Freeze:
       if (is_wanted) select_freeze(id);
       return;
+    case Op::Received:
+      if (is_wanted) select_received(id);
+      return;
     case Op::Call: return select_call(id);
     case Op::Instruction:
     case Op::ReadingInstruction:
@@ -152,6 +155,13 @@ void Selector::select_freeze(NodeId id) {
   Operand source = Operand::use(value(graph[id].arg[0]));
   source.role = Operand::kTied;
   append(function.make(kFreeze, {Operand::def(value(id)), source}));
+}
+
+// The invoke's own value must stay in its register, so it ends at once. A copy from a fixed register is never dropped.
+void Selector::select_received(NodeId id) {
+  const Node& result = graph[graph[id].arg[0]];
+  const Reg reg = info.sites[graph[result.arg[0]].imm].defs[result.imm];
+  append(function.make(kCopy, {Operand::def(value(id)), Operand::use(value(graph[id].arg[0]), reg)}));
 }
 
 // Also selects tail calls and returns.
@@ -192,7 +202,7 @@ void Selector::select_block_start(BlockId id) {
     append(function.make(kEntry, arguments));
     if (base_) materialise(base_node_, base_);
   }
-  if (function.blocks[id].params.size() == graph[id].phis.size()) return;
+  if (!blocks_[id].has_arrival_slots) return;
   for (const NodeId phi : graph[id].phis)
     if (lives_in_slot(phi)) target_.machine->copy_slot(function, sequence_, slot_of(phi), arrival_slot(phi));
 }

@@ -69,7 +69,9 @@ void fall_through(MachineFunction& function, BlockId id, BlockId next) {
       end.jump = end.branch;
     }
   }
-  if (end.jump->to == next) insts.pop_back();
+  // An empty block stands for `unreachable`.
+  const MachineBlock& after = function.blocks[end.jump->to];
+  if (end.jump->to == next || (after.insts.empty() && after.edges.empty() && function.info.optimise)) insts.pop_back();
 }
 
 }  // namespace
@@ -89,6 +91,7 @@ void lay_out_blocks(MachineFunction& function) {
   const u32 asked = function.info.notes().loop_align;
   if (function.info.optimise) {
     thread_jumps(function);
+    if (merge_tails(function)) thread_jumps(function);
     order_blocks(function);
     if (!function.info.opt_size) {
       duplicate_tails(function);

@@ -16,10 +16,13 @@ struct BlockEnd {
 // Leads edges past the blocks that only jump, and drops those blocks and needless branches.
 void thread_jumps(MachineFunction& function);
 
+// Whether it has changed anything. Blocks that only jump may then be left.
+bool merge_tails(MachineFunction& function);
+
 // Orders the blocks so that few jumps run and few branches are taken.
 void order_blocks(MachineFunction& function);
 
-// Replaces a jump to a small block by a copy of that block.
+// Replaces a jump to a small block by a copy of that block, and drops those that nothing leads to any more.
 void duplicate_tails(MachineFunction& function);
 
 }  // namespace tessera

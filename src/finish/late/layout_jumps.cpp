@@ -1,5 +1,6 @@
 // The ways to be rid of a jump other than by the order of the blocks.
 #include <algorithm>
+#include <utility>
 
 #include "finish/late/layout.h"
 
@@ -110,12 +111,28 @@ void copy_tail(MachineFunction& function, MachineBlock& block) {
   for (MachineEdge& edge : block.edges) edge.frequency *= share;
 }
 
+// The copies of an indirect jump share their edges, and its table is found by the block that first had it.
+void drop_unreached(MachineFunction& function) {
+  const std::span<bool> is_reached = function.info.arena.array<bool>(function.blocks.size());
+  const MachineEdge* last_seen = nullptr;
+  is_reached[function.order[0].index] = true;
+  for (const BlockId id : function.order) {
+    const std::span<const MachineEdge> edges = function.blocks[id].edges;
+    if (edges.size() > 2 && std::exchange(last_seen, edges.data()) == edges.data()) continue;
+    for (const MachineEdge& edge : edges) is_reached[edge.to.index] = true;
+  }
+  const auto is_unreached = [&](BlockId id) { return !is_reached[id.index] && !function.blocks[id].address_taken; };
+  Vec<BlockId>& order = function.order;
+  order.resize(std::remove_if(order.begin(), order.end(), is_unreached) - order.begin());
+}
+
 }  // namespace
 
 void thread_jumps(MachineFunction& function) { Threader(function).run(); }
 
 // A block that falls into an indirect jump takes a copy too, and first, so that it can be copied in its turn.
 void duplicate_tails(MachineFunction& function) {
+  bool has_copied = false;
   for (const bool of_next : {true, false}) {
     for (u32 i = function.order.size(); i-- > 0;) {
       const BlockId id = function.order[i];
@@ -124,9 +141,12 @@ void duplicate_tails(MachineFunction& function) {
       const MachineEdge& jump = block.edges[0];
       const bool is_next = i + 1 < function.order.size() && jump.to == function.order[i + 1];
       if (is_next != of_next || (is_next && !is_dispatch(function.blocks[jump.to]))) continue;
-      if (is_worth_copying(function, jump)) copy_tail(function, block);
+      if (!is_worth_copying(function, jump)) continue;
+      copy_tail(function, block);
+      has_copied = true;
     }
   }
+  if (has_copied) drop_unreached(function);
 }
 
 }  // namespace tessera

@@ -5,7 +5,8 @@
 namespace tessera {
 namespace {
 
-constexpr size_t kWindow = 12;  // how many instructions apart the two may be
+// How many instructions apart two accesses may be, and an access and a step.
+constexpr size_t kWindow = 12, kStepWindow = 48;
 
 class Merger {
  public:
@@ -76,7 +77,7 @@ class Merger {
   // Gives the addition at `at` to the nearest instruction that has to do with its register, if that can take it.
   bool fold_step(size_t at, i64 by, bool forwards) {
     const Reg base = insts_[at][0].reg;
-    for (size_t distance = 1; distance <= kWindow; ++distance) {
+    for (size_t distance = 1; distance <= kStepWindow; ++distance) {
       const size_t i = forwards ? at + distance : at - distance;
       if (i >= insts_.size() || is_barrier(insts_[i])) return false;
       if (!touches(insts_[i], base, false)) continue;

@@ -31,6 +31,7 @@ struct CallingState {
   u64 alloca_bytes = 0;            // of the static ones
   NodeId result_address;           // sret, or the hidden parameter for a result in memory
   NodeId global_base;              // see AddressHooks::Facts
+  NodeId thread_block;             // the latest answer to where the module's thread-locals are
   bool result_in_memory = false;
   bool has_stacked_result = false;
   bool needs_frame_pointer = false;

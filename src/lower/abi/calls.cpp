@@ -83,8 +83,9 @@ inline void CallLowering::store_outgoing() {
       copy(byval, to, access);
     }
   }
-  for (const Parcel& parcel : placer_.parcels)
-    if (parcel.reg == Reg::None && !parcel.is_byval) store(parcel, outgoing_address);
+  // Last first, as pushes would be.
+  for (size_t i = placer_.parcels.size(); i-- > 0;)
+    if (const Parcel& parcel = placer_.parcels[i]; parcel.reg == Reg::None && !parcel.is_byval) store(parcel, outgoing_address);
 }
 
 inline NodeId CallLowering::read_result() {
@@ -129,6 +130,7 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
   }
   CallSite& made = lowering_.info.sites[site];
   made.returns_twice = call_.returns_twice;
+  made.stays_apart = call_.hints.no_merge;
   made.half_kept = convention_.half_kept;
   made.popped_bytes = placer_.popped_bytes();
   return {read_result()};

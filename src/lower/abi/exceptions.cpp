@@ -32,14 +32,18 @@ void CallLowering::append_invoke(NodeId callee, Invoke& invoke) {
   append_call(lowering_, callee, placer_.parcels, parcels,
               clobbers() | lowering_.target[registers[0]].units | lowering_.target[registers[1]].units);
   lowering_.info.sites.back().landing_pad = invoke.pad;
-  invoke.exception = {parcels[0].value, parcels[1].value};
   const std::span<Edge> exits = lowering_.arena.array<Edge>(2);
   for (Edge& exit : exits) exit.to = lowering_.new_block();
   invoke.unwinding = exits[1].to;
   exits[0].weight = 1;
   exits[1].weight = kUnwindingWeight;
   lowering_.terminate(Op::Continue, {}, exits);
+  const auto receive = [&](const Parcel& parcel) { return lowering_.append(Op::Received, parcel.type, {&parcel.value, 1}); };
+  lowering_.enter(exits[1].to);
+  invoke.exception = {receive(parcels[0]), receive(parcels[1])};
   lowering_.enter(exits[0].to);
+  for (Parcel& parcel : parcels)
+    if (parcel.reg != Reg::None) parcel.value = receive(parcel);
   for (Parcel& parcel : result_.parcels)
     if (parcel.reg != Reg::None)
       parcel.value =

@@ -131,6 +131,11 @@ class Lowering {
   unsigned sign_bits(NodeId id) { return bits_.sign_bits(id); }
   // Records what the graph cannot show, such as how a caller has extended an argument.
   void assume_bits(NodeId id, KnownBits known, unsigned sign_bits = 1) { bits_.assume(id, known, sign_bits); }
+  // A phi's arguments may not have been lowered yet, so what is known of it comes from the source graph.
+  void learn_phis_from(BitAnalysis& source) { bits_.learn_phis_from(source); }
+  void describe_phi(NodeId id, NodeId original) {
+    if (graph_[id].op == Op::Phi) graph_[id].imm = original.index + i64{1};
+  }
   // Whether the current block may use the value.
   bool is_available(NodeId id) const {
     return graph_[id].has(kIsFloating) || is_open_[states_[graph_[id].block].scope];

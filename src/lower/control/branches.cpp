@@ -95,6 +95,24 @@ void branch_on(Lowering& lowering, NodeId condition, Edge if_true, Edge if_false
 
 }  // namespace
 
+// Each way has a block, into which placement moves what only that way needs.
+NodeId lower_choice(Lowering& lowering, Type type, std::span<const NodeId, 3> operands, SelectHint hint, u8 flags) {
+  constexpr float kSeldom = 1.0F / 16;
+  const bool is_predicted = hint == SelectHint::SeldomTrue || hint == SelectHint::SeldomFalse;
+  if (!is_predicted || type.is_vector() || type.is_composite() || !lowering.info.optimise || lowering.info.opt_size) {
+    const bool is_carried = hint == SelectHint::Carried && type.is_float() && !type.is_vector();
+    return lowering.make(Op::Select, type, operands, is_carried ? static_cast<i64>(hint) : 0, flags);
+  }
+  const BlockId ways[] = {lowering.new_block(), lowering.new_block()}, join = lowering.new_block({type});
+  lowering.branch(operands[0], {ways[0]}, {ways[1]}, hint == SelectHint::SeldomTrue ? kSeldom : 1 - kSeldom);
+  for (const unsigned way : {0, 1}) {
+    lowering.enter(ways[way]);
+    lowering.jump({join, {operands[1 + way]}});
+  }
+  lowering.resume(join);
+  return lowering.parameter(join, 0);
+}
+
 void lower_branch(Lowering& lowering, NodeId condition, const Edge& if_true, const Edge& if_false) {
   branch_on(lowering, condition, if_true, if_false, 0);
 }

@@ -14,6 +14,9 @@ inline Edge copy_edge(Arena& arena, const Edge& edge, float weight) {
 // Both weights are zero if nothing is known.
 void lower_branch(Lowering& lowering, NodeId condition, const Edge& if_true, const Edge& if_false);
 
+// A select, or a branch if the hint says that it would be predicted. `operands` are the select's.
+NodeId lower_choice(Lowering& lowering, Type type, std::span<const NodeId, 3> operands, SelectHint hint, u8 flags);
+
 struct SwitchOperands {
   NodeId value;
   std::span<const SwitchCase> cases;  // with lowered values

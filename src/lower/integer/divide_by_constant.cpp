@@ -17,6 +17,7 @@ class ConstantDivision {
       return wants_remainder ? lowering_.binary(Op::And, x_, unsigned_constant(divisor - 1))
                              : shift(Op::LShr, x_, std::countr_zero(divisor));
     }
+    if (has_two_words(divisor)) return divide_two_words(lowering_, x_, divisor, wants_remainder);
     if (!multiplies()) return {};
     const NodeId quotient = is_exact() ? exact_quotient(Op::LShr, divisor) : unsigned_quotient(divisor);
     return wants_remainder ? remainder(quotient, divisor) : quotient;
@@ -26,6 +27,7 @@ class ConstantDivision {
     const u64 magnitude = divisor < 0 ? -static_cast<u64>(divisor) : divisor;
     const bool is_power = std::has_single_bit(magnitude);
     if (divisor > 0 && leading_zeros() > 0) return divide_unsigned(magnitude);
+    if (!is_power && has_two_words(magnitude)) return divide_magnitudes(magnitude, divisor < 0);
     if (!multiplies() && !(is_power && (is_exact() || !has_instruction()))) return {};
     const NodeId quotient = is_exact() ? exact_quotient(Op::AShr, magnitude)
                             : is_power ? shift(Op::AShr, rounded_towards_zero(magnitude), std::countr_zero(magnitude))
@@ -40,6 +42,20 @@ class ConstantDivision {
   bool has_instruction() const { return lowering_.supports(node_.op, type_); }
   bool multiplies() const { return bits_ <= 64 && !lowering_.info.min_size; }
   bool is_exact() const { return (node_.op == Op::UDiv || node_.op == Op::SDiv) && node_.has(kNoUnsignedWrap); }
+
+  // Where the product has 64 bits, one reciprocal does for an exact division.
+  bool has_two_words(u64 divisor) const {
+    return !type_.is_vector() && bits_ == 2 * word_bits(lowering_) && fits_unsigned(divisor, word_bits(lowering_)) &&
+           lowering_.info.optimise && !lowering_.info.opt_size && !(is_exact() && multiplies());
+  }
+
+  NodeId divide_magnitudes(u64 divisor, bool is_negative) {
+    NodeId sign = shift(Op::AShr, x_, bits_ - 1);
+    const auto with_sign = [&](NodeId value) { return lowering_.binary(Op::Sub, lowering_.binary(Op::Xor, value, sign), sign); };
+    const NodeId result = divide_two_words(lowering_, with_sign(x_), divisor, node_.op == Op::SRem);
+    if (is_negative && node_.op == Op::SDiv) sign = lowering_.binary(Op::Xor, sign, -1);
+    return with_sign(result);
+  }
 
   NodeId unsigned_constant(u64 value) {
     return bits_ <= 64 ? lowering_.constant(type_, sign_extend(value, bits_))

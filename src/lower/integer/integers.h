@@ -46,6 +46,8 @@ NodeId expand_wide_integer(Lowering& lowering, const Node& node);
 // Sums wrap at the end of the limbs.
 Limbs add_limbs(Lowering& lowering, Nodes a, Nodes b);
 NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b);
+// Unsigned, by a constant that fits a word and is no power of two.
+NodeId divide_two_words(Lowering& lowering, NodeId dividend, u64 divisor, bool wants_remainder);
 // A division or remainder that the target lacks, of a type that fills its limbs.
 NodeId divide_slowly(Lowering& lowering, const Node& node);
 

@@ -6,18 +6,18 @@
 namespace tessera {
 namespace {
 
-// Selection repeats a chain of carries for each word. The two causes of a carry never meet, so a xor may join them,
+// Selection may repeat a chain of carries for each word. The two causes of a carry never meet, so a xor may join them,
 // which no target takes for a link.
 constexpr size_t kLongestChain = 8;
 
-// Adds or subtracts with a ripple of carries or borrows.
-Limbs ripple(Lowering& lowering, Op op, Nodes a, Nodes b) {
+// Adds or subtracts with a ripple of carries or borrows. The last of those is left in `out`, unless that is null.
+Limbs ripple(Lowering& lowering, Op op, Nodes a, Nodes b, NodeId* out = nullptr) {
   const Op overflows = op == Op::Add ? Op::UAddOverflow : Op::Ult;
   const Type word = lowering.type_of(a[0]);
   Limbs result(lowering.arena);
   NodeId carry;
   for (size_t i = 0; i < a.size(); ++i) {
-    const bool is_last = i + 1 == a.size();
+    const bool is_last = i + 1 == a.size() && out == nullptr;
     const bool cannot_carry = is_zero(lowering, b[i]) || (op == Op::Add && is_zero(lowering, a[i]));
     NodeId limb = lowering.binary(op, a[i], b[i]);
     NodeId carry_out = is_last || cannot_carry ? NodeId() : lowering.compare(overflows, a[i], b[i]);
@@ -32,6 +32,7 @@ Limbs ripple(Lowering& lowering, Op op, Nodes a, Nodes b) {
     result.push_back(limb);
     carry = carry_out;
   }
+  if (out != nullptr) *out = carry ? carry : lowering.constant(kI1, 0);
   return result;
 }
 
@@ -50,6 +51,12 @@ class WideExpansion {
       case Op::Sub: {
         const Limbs a = operand(0), b = operand(1);
         return join(ripple(lowering_, node_.op, a, b));
+      }
+      case Op::UAddOverflow: {
+        const Limbs a = operand(0), b = operand(1);
+        NodeId carry;
+        ripple(lowering_, Op::Add, a, b, &carry);
+        return carry;
       }
       case Op::And:
       case Op::Or:

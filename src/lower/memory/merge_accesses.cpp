@@ -176,6 +176,7 @@ NodeId merge_loads(Lowering& lowering, const Node& node, NodeId first_current) {
 
 std::optional<MergedStore> merge_stores(Lowering& lowering, const Node& first, const Node& second) {
   const Type type = lowering.type_of(first.arg[0]);
+  if (first.access().non_temporal != second.access().non_temporal) return {};
   if (type != lowering.type_of(second.arg[0]) || !is_whole_bytes(type) || 2 * type.store_bytes() > kMostBytes)
     return {};
   const Spot a = place_of(lowering, first.arg[1], first.access());

@@ -1,10 +1,13 @@
 #include "lower/memory/pointers.h"
 
+#include "lower/abi/addresses.h"
+#include "lower/hooks.h"
+
 namespace tessera {
 namespace {
 
 // Beyond this an address mode is unlikely to hold the constant.
-constexpr unsigned kDisplacementBits = 24;
+constexpr unsigned kDisplacementBits = 24, kSharedSymbolBits = 19;
 
 struct Sum {
   NodeId value;
@@ -44,7 +47,11 @@ NodeId index_pointer(Lowering& lowering, NodeId base, NodeId index, i64 scale) {
   const Type type = lowering.type_of(base);
   if (type.is_vector() || !lowering.info.optimise || !fits_signed(scale, kDisplacementBits))
     return lowering.binary(Op::Add, base, scaled(lowering, lowering.resize(Op::SExt, type, index), scale));
-  const Sum start = split_constant(lowering, base, 0);
+  Sum start = split_constant(lowering, base, 0);
+  // The parts of one global can then share a register.
+  if (const Node& symbol = lowering[base]; symbol.op == Op::Address && fits_signed(symbol.symbol().offset, kSharedSymbolBits) &&
+      lowering.target.lowering->facts.loops.displaces_index)
+    start = {bare_symbol(lowering, symbol.symbol().id), symbol.symbol().offset};
   const Sum steps = split_index(lowering, index);
   const NodeId variable = lowering.binary(Op::Add, start.value, scaled(lowering, steps.value, scale));
   return lowering.offset(variable, start.constant + steps.constant * scale);

@@ -29,29 +29,6 @@ NodeId reduce_natively(Lowering& lowering, Op op, NodeId vector) {
              : use_instruction(lowering, found->second, lowering.type_of(vector).element(), {vector});
 }
 
-// Folds the vector in half until one lane is left. A lane that has no partner joins in at the end.
-NodeId reduce_in_any_order(Lowering& lowering, Op op, NodeId vector, u8 flags) {
-  if (is_mask(lowering.type_of(vector))) return reduce_mask(lowering, op, vector);
-  const auto apply = [&](NodeId a, NodeId b) { return lowering.make(op, lowering.type_of(a), {a, b}, 0, flags); };
-  NodeId rest;
-  for (unsigned lanes = lowering.type_of(vector).lanes(); lanes > 1; lanes /= 2) {
-    if (const NodeId result =
-            lanes == lowering.type_of(vector).lanes() ? reduce_natively(lowering, op, vector) : NodeId())
-      return rest ? apply(result, rest) : result;
-    if (lanes % 2 != 0) {
-      const NodeId last = lane_of(lowering, vector, lanes - 1);
-      rest = rest ? apply(rest, last) : last;
-    }
-    // A vector of one lane is a scalar, so the last step keeps two.
-    const unsigned half = lanes / 2, kept = half == 1 ? 2 : half;
-    const NodeId first = slice(lowering, vector, 0, kept);
-    vector = apply(first, shuffle_by(lowering, vector, {}, kept,
-                                     [&](unsigned lane) { return lane < half ? i64{half + lane} : -1; }));
-  }
-  const NodeId result = lane_of(lowering, vector, 0);
-  return rest ? apply(result, rest) : result;
-}
-
 NodeId reduce(Lowering& lowering, const IntrinsicCall& call, int operation) {
   const auto op = static_cast<Op>(operation);
   const u8 flags = call.type.is_float() ? call.flags & kPoisonFlags : 0;
@@ -276,6 +253,29 @@ bool has_signature(const Lowering& lowering, const IntrinsicCall& call, std::str
 }
 
 }  // namespace
+
+// Folds the vector in half until one lane is left. A lane that has no partner joins in at the end.
+NodeId reduce_in_any_order(Lowering& lowering, Op op, NodeId vector, u8 flags) {
+  if (is_mask(lowering.type_of(vector))) return reduce_mask(lowering, op, vector);
+  const auto apply = [&](NodeId a, NodeId b) { return lowering.make(op, lowering.type_of(a), {a, b}, 0, flags); };
+  NodeId rest;
+  for (unsigned lanes = lowering.type_of(vector).lanes(); lanes > 1; lanes /= 2) {
+    if (const NodeId result =
+            lanes == lowering.type_of(vector).lanes() ? reduce_natively(lowering, op, vector) : NodeId())
+      return rest ? apply(result, rest) : result;
+    if (lanes % 2 != 0) {
+      const NodeId last = lane_of(lowering, vector, lanes - 1);
+      rest = rest ? apply(rest, last) : last;
+    }
+    // A vector of one lane is a scalar, so the last step keeps two.
+    const unsigned half = lanes / 2, kept = half == 1 ? 2 : half;
+    const NodeId first = slice(lowering, vector, 0, kept);
+    vector = apply(first, shuffle_by(lowering, vector, {}, kept,
+                                     [&](unsigned lane) { return lane < half ? i64{half + lane} : -1; }));
+  }
+  const NodeId result = lane_of(lowering, vector, 0);
+  return rest ? apply(result, rest) : result;
+}
 }  // namespace vectors
 
 std::optional<NodeId> lower_vector_intrinsic(Lowering& lowering, const IntrinsicCall& call) {

@@ -62,14 +62,42 @@ NodeId dense_from_chunks(Lowering& lowering, Type type, Nodes chunks) {
   return from_pieces(lowering, type, pieces);
 }
 
-// The image of a packed mask, from the signs of its lanes; none if the target cannot gather those.
+// Where nothing gathers signs: each lane keeps its own bit of the image, and the lanes are summed.
+Nodes mask_image_by_sum(Lowering& lowering, NodeId mask) {
+  constexpr unsigned kMostLanes = 16;
+  const unsigned lanes = lowering.type_of(mask).lanes(), count = std::min(lanes, kMostLanes);
+  if (lanes < 4 || !std::has_single_bit(lanes)) return {};
+  const Type lane = Type::integer(std::max(kPieceBits / count, count));
+  const std::span<NodeId> bits = lowering.arena.array<NodeId>(count), parts = lowering.arena.array<NodeId>(lanes / count);
+  for (unsigned i = 0; i < count; ++i) bits[i] = lowering.constant(lane, 1 << (lowering.target.big_endian ? count - 1 - i : i));
+  const NodeId weights = build_vector(lowering, lane.with_lanes(count), bits);
+  for (unsigned i = 0; i < parts.size(); ++i) {
+    const NodeId some = count == lanes ? mask : slice(lowering, mask, i * count, count);
+    const NodeId kept = lowering.binary(Op::And, lowering.convert(Op::SExt, lane.with_lanes(count), some), weights);
+    parts[i] = lowering.resize(Op::ZExt, Type::integer(count), reduce_in_any_order(lowering, Op::Add, kept, 0));
+  }
+  return parts;
+}
+
+// The image of a packed mask, from the signs of its lanes; none if scalarising is the way.
 Nodes mask_image(Lowering& lowering, NodeId mask) {
   const unsigned lanes = lowering.type_of(mask).lanes();
   Nodes pieces = pieces_of(lowering, mask);
+  if (!lowering.supports(Op::SignBits, kI32, integer_piece(8))) return mask_image_by_sum(lowering, mask);
   const auto gathers = [&] { return lowering.supports(Op::SignBits, kI32, lowering.type_of(pieces.front())); };
-  while (lowering.type_of(pieces.front()).bits() > 8 && (pieces.size() > 1 || !gathers()))
+  const Type first = lowering.type_of(pieces.front());
+  if (pieces.size() == 2 && lanes == 2 * first.lanes() && has_pairs(lowering, first) &&
+      lowering.supports(Op::SignBits, kI32, pair_of(first)))
+    if (const NodeId pair = fuse_halves(lowering, pieces[0], pieces[1])) pieces = lowering.arena.array(1, pair);
+  // A test of signs need not be made at all, which is worth gathering twice.
+  const auto tests_signs = [&](NodeId piece) {
+    const Node& maker = lowering[piece];
+    return maker.op == Op::Sgt && lowering[maker.arg[0]].op == Op::ZeroVector;
+  };
+  const size_t most_pieces = std::ranges::all_of(pieces, tests_signs) ? 2 : 1;
+  while (lowering.type_of(pieces.front()).bits() > 8 && (pieces.size() > most_pieces || !gathers()))
     pieces = resize_mask_pieces(lowering, pieces, lanes, lowering.type_of(pieces.front()).bits() / 2);
-  if (!gathers() || lowering.target.big_endian) return {};
+  if (lowering.target.big_endian) return {};
   const Type part = Type::integer(std::min(lanes, lowering.type_of(pieces.front()).lanes()));
   const std::span<NodeId> parts = lowering.arena.copy(pieces);
   for (NodeId& piece : parts) piece = lowering.convert(Op::Trunc, part, lowering.make(Op::SignBits, kI32, {piece}));

@@ -176,6 +176,9 @@ NodeId lower_conversion(Lowering& lowering, const Node& node);
 NodeId pack_saturating(Lowering& lowering, Type to, NodeId value, bool to_unsigned);  // from signed lanes
 Nodes resize_mask_pieces(Lowering& lowering, Nodes pieces, unsigned lanes, unsigned lane_bits);
 
+// intrinsics.cpp
+NodeId reduce_in_any_order(Lowering& lowering, Op op, NodeId vector, u8 flags);
+
 // masked.cpp: the llvm.masked.* intrinsics.
 enum MaskedPlaces : u8 { kConsecutive, kScattered, kCompressed };
 NodeId lower_masked(Lowering& lowering, const IntrinsicCall& call, int places);

@@ -88,7 +88,7 @@ Aapcs::Aapcs()
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
                      .exception_registers = {x0, x1},
-                     .stepping_pointers = 8,
+                     .loops = {.scales_by_size = true, .steps_base = true, .most_variables = 12},
                      .pooled_float_bits = 0xFFFFFFFF},
                     address_hooks(), asm_hooks()) {}
 

@@ -1,4 +1,5 @@
 // The addresses of thread-local variables under each TLS model.
+#include "lower/abi/addresses.h"
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {
@@ -27,10 +28,13 @@ NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsMod
     return lowering.binary(Op::Add, base,
                            lowering.unary(model == TlsModel::LocalExec ? op::local_exec : op::initial_exec, symbol));
   }
-  const bool is_local = model == TlsModel::LocalDynamic;
-  const NodeId index = lowering.unary(is_local ? op::module_index : op::variable_index, symbol);
-  const NodeId found = call_library(lowering, "__tls_get_addr", kI32, {&index, 1});
-  return is_local ? lowering.binary(Op::Add, found, lowering.unary(op::within_module, symbol)) : found;
+  const auto ask = [&](Op entry) {
+    const NodeId index = lowering.unary(entry, symbol);
+    return call_library(lowering, "__tls_get_addr", kI32, {&index, 1});
+  };
+  if (model != TlsModel::LocalDynamic) return ask(op::variable_index);
+  const NodeId block = thread_block(lowering, [&] { return ask(op::module_index); });
+  return lowering.binary(Op::Add, block, lowering.unary(op::within_module, symbol));
 }
 
 const AddressHooks& address_hooks() {

@@ -187,7 +187,7 @@ Aapcs::Aapcs()
                      .exception_registers = {r0, r1},
                      .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
                      .pairs = {op::join, op::first, op::second},
-                     .stepping_pointers = 4},
+                     .loops = {.scales_by_size = true, .indexes_floats = false, .steps_base = true, .most_variables = 6}},
                     address_hooks(), asm_hooks()) {}
 
 bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }

@@ -47,9 +47,11 @@ void X86Architecture::fill_with_nops(std::span<u8> bytes) const {
       {0x66, 0x2E, 0x0F, 0x1F, 0x84},
   };
   while (!bytes.empty()) {
+    // Processors that have 64-bit mode decode more prefixes at no cost, and one instruction is quicker than two.
     const size_t length = std::min(bytes.size(), kLongest);
-    std::copy_n(kNops[length - 1], length, bytes.begin());
-    bytes = bytes.subspan(length);
+    const size_t prefixes = kLongMode ? std::min<size_t>(bytes.size() - length, 5) : 0;
+    std::copy_n(kNops[length - 1], length, std::fill_n(bytes.begin(), prefixes, 0x66));
+    bytes = bytes.subspan(prefixes + length);
   }
 }
 

@@ -94,7 +94,8 @@ constexpr LoweringHooks::Facts common_facts(std::span<const Reg> base_pointers) 
           .set_stack_pointer = op::set_stack_pointer,
           .exception_registers = {reg::rax, reg::rdx},
           .quad_suffix = "f128",
-          .untracked = op::untracked};
+          .untracked = op::untracked,
+          .loops = {.index_scales = 15, .displaces_index = true, .most_variables = kLongMode ? 7 : 3, .float_select_cycles = 7}};
 }
 
 }  // namespace tessera::TESSERA_MODE

@@ -1,5 +1,5 @@
 // A callee that pops its arguments, and the call that finds the global offset table, move the stack pointer. It is put
-// back at once, and the unwind steps follow it.
+// back at once. The unwind steps follow that, and the pushes of arguments.
 #include "finish/frame/unwind.h"
 #include "support/error.h"
 #include "targets/x86/i686/hooks.h"
@@ -29,7 +29,10 @@ class StackFollower {
         out_.back().data = function_.make(RET_POP, {Operand::immediate(info.frame().popped_bytes)}).data;
         out_.back().count = 1;
       }
-      if (inst.site != 0 && inst.opcode != kInlineAsm) take_back(info.sites[inst.site - 1].popped_bytes);
+      if (inst.site == 0 || inst.opcode == kInlineAsm) continue;
+      if (!info.target[inst].is(InstInfo::kLeaves))
+        if (const std::optional<u32> raised = push_arguments(function_, block, out_)) follow_pushes(*raised);
+      take_back(info.sites[inst.site - 1].popped_bytes);
     }
     return out_;
   }
@@ -55,6 +58,18 @@ class StackFollower {
     step(0);
     out_.push_back(function_.build(ADD_TABLE, {whole[0], whole[0], whole[1]}));
     for (Inst& part : out_.slice(first, out_.size() - first)) function_.absorb(part, whole);
+  }
+
+  void follow_pushes(u32 first) {
+    const std::span<const Inst> insts = function_.info.arena.copy<Inst>(out_.slice(first, out_.size() - first));
+    out_.resize(first);
+    i64 raised = insts[0][2].imm;
+    for (const Inst& inst : insts) {
+      out_.push_back(inst);
+      const bool pushes = inst.opcode == PUSH || inst.opcode == PUSH_NUMBER || inst.opcode == PUSH_MEMORY;
+      raised -= pushes ? kWord : 0;
+      if (pushes || &inst == insts.data()) step(-raised);
+    }
   }
 
   void take_back(i64 bytes) {
