@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures Tessera beside llc on Lua, SQLite, zstd and bzip2, and prints a Markdown table."""
+"""Measures Tessera beside llc on Lua, SQLite, zstd, bzip2, small loops and C++, and prints a Markdown table."""
 
 import argparse
 import platform
@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from programs import CLANG_FLAGS, HERE, TRIPLES, WORK, Command, Program, programs, run
+from programs import CLANG_FLAGS, HERE, TRIPLES, WORK, Command, Program, programs, run, small_programs
 
+LARGE = ["lua", "sqlite", "zstd", "bzip2"]
 COUNTED_WORK = "1"
 TIMED_WORK = "8"  # about a second for each program
 COUNTER = WORK / "count_instructions.so"
@@ -71,7 +72,7 @@ def compile_command(tool: str | Path, level: str, module: Path, output: Path) ->
 
 def link(program: Program, target: str, object_file: Path) -> Command:
     """Returns the command that runs it, but for the amount of work."""
-    run([f"{TRIPLES[target]}-gcc", object_file, "-o", object_file.with_suffix(""), "-lm"])
+    run([f"{TRIPLES[target]}-g++", object_file, "-o", object_file.with_suffix(""), "-lm"])
     return [object_file.with_suffix(""), *program.arguments]
 
 
@@ -122,10 +123,10 @@ def main() -> None:
     parser.add_argument("--optimize", dest="mode", action="store_const", const="raw",
                         help="unoptimised IR, beside LLVM's optimiser and back end")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
-    parser.add_argument("--only", nargs="+", choices=["lua", "sqlite", "zstd", "bzip2"])
+    parser.add_argument("--only", nargs="+", choices=[*LARGE, "loops", "containers"], default=LARGE)
     arguments = parser.parse_args()
 
-    chosen = [program for program in programs() if not arguments.only or program.name in arguments.only]
+    chosen = [program for program in programs() + small_programs() if program.name in arguments.only]
     build_counter()
     rows: list[dict[str, float]] = []
     for program in chosen:

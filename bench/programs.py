@@ -94,3 +94,9 @@ def programs() -> list[Program]:
         Program("bzip2", [*(bzip2 / f"{name}.c" for name in bzip2_names), WORKLOADS / "bzip2.c"], [f"-I{bzip2}"],
                 [corpus]),
     ]
+
+
+def small_programs() -> list[Program]:
+    """Too small to say much about compile time, so they are measured only on request."""
+    return [Program("loops", [WORKLOADS / "loops.c"], [], []),
+            Program("containers", [WORKLOADS / "containers.cc"], [], [])]

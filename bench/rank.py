@@ -54,7 +54,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         our_code, their_code = Path(folder, "ours.o"), Path(folder, "theirs.o")
         for module in arguments.modules:
-            if compiles(arguments.tessera, options, module, our_code) and compiles("llc-22", options, module, their_code):
+            if (compiles(arguments.tessera, options, module, our_code)
+                    and compiles("llc-22", options, module, their_code)):
                 ours.add(module, our_code)
                 theirs.add(module, their_code)
             else:

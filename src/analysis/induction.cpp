@@ -61,7 +61,8 @@ void Inductions::visit_follower(size_t place) {
   if (!leader || place_of(phi)) return;
   Recurrence form = found_[*leader].form;
   work_ = kWorkPerInduction;
-  if (!builder_.add(form.start, form.step, -1) || form.start != invariant(loop_->entry->args[place], Upper::Any)) return;
+  if (!builder_.add(form.start, form.step, -1) || form.start != invariant(loop_->entry->args[place], Upper::Any))
+    return;
   places_[phi] = found_.size();
   found_.push_back({phi, form});
 }
@@ -95,7 +96,9 @@ void Inductions::find_count() {
 void Inductions::count_by_constants(LoopCount count, Op stays_if, const Linear& first, i64 limit) {
   const unsigned bits = bits_of(count.counter);
   const bool is_signed = stays_if >= Op::Sgt || stays_if == Op::Ne;
-  const auto exact = [&](u64 value) { return is_signed ? i128{sign_extend(value, bits)} : i128{value & low_bits(bits)}; };
+  const auto exact = [&](u64 value) {
+    return is_signed ? i128{sign_extend(value, bits)} : i128{value & low_bits(bits)};
+  };
   const bool needs_rise = stays_if == Op::Ult || stays_if == Op::Ule || stays_if == Op::Slt || stays_if == Op::Sle;
   if (stays_if == Op::Eq || (stays_if != Op::Ne && needs_rise != (count.step > 0))) return;
   const bool includes_limit = stays_if == Op::Ule || stays_if == Op::Uge || stays_if == Op::Sle || stays_if == Op::Sge;
@@ -117,7 +120,8 @@ void Inductions::bound_turns(const Linear& first, NodeId limit) {
       (counter.flags & (kNoUnsignedWrap | kNoSignedWrap)) == 0 || graph_[counter.arg[0]].op != Op::Phi ||
       graph_[counter.arg[1]].op != Op::Const || graph_[counter.arg[1]].imm != count_->step)
     return;
-  const size_t place = std::ranges::find(graph_[loop_->header].phis, counter.arg[0]) - graph_[loop_->header].phis.begin();
+  const size_t place =
+      std::ranges::find(graph_[loop_->header].phis, counter.arg[0]) - graph_[loop_->header].phis.begin();
   if (place == loop_->back->args.size() || loop_->back->args[place] != count_->counter) return;
   const u64 greatest = ~bits_.known(limit).zeros & low_bits(counter.type.bits());
   if (fits_unsigned(greatest, kSafeBits) && fits_signed(first.constant, counter.type.bits()))
@@ -140,7 +144,8 @@ Linear Inductions::invariant(NodeId id, Upper upper) {
   const Node node = graph_[id];
   if (node.op == Op::Const)
     return {.constant = upper == Upper::Zeros ? static_cast<i64>(node.unsigned_imm()) : builder_.wrap(node.imm)};
-  if (bits_of(id) < builder_.word.bits()) return Linear::of(builder_.shared(upper == Upper::Signs ? Op::SExt : Op::ZExt, id));
+  if (bits_of(id) < builder_.word.bits())
+    return Linear::of(builder_.shared(upper == Upper::Signs ? Op::SExt : Op::ZExt, id));
   Linear sum = Linear::of(id);
   if (node.op == Op::Address && (node.flags & kLocalEquivalent) == 0) {
     sum = Linear::of(builder_.shared(Op::Address, {}, {}, SymbolRef{node.symbol().id}.imm()));
@@ -171,7 +176,10 @@ Inductions::Form Inductions::derive(NodeId id, Upper upper) {
     case Op::Shl:
       if (!is_exact || right.op != Op::Const || u64(right.imm) >= node.type.bits()) return {};
       return sum(Recurrence{}, operand(0), static_cast<i64>(u64{1} << right.imm));
-    case Op::Xor: return right.op == Op::Const && right.imm == -1 && upper != Upper::Zeros ? sum(Recurrence{{.constant = -1}}, operand(0), -1) : Form();
+    case Op::Xor:
+      return right.op == Op::Const && right.imm == -1 && upper != Upper::Zeros
+                 ? sum(Recurrence{{.constant = -1}}, operand(0), -1)
+                 : Form();
     case Op::Offset: return sum(operand(0), Recurrence{{.constant = node.imm}}, 1);
     case Op::Index: {
       const Form base = operand(0);
@@ -190,7 +198,8 @@ Inductions::Form Inductions::derive(NodeId id, Upper upper) {
 
 Inductions::Form Inductions::of_phi(NodeId id, Upper upper) {
   if (probed_)
-    return id == probed_ && (probed_upper_ == Upper::Any || probed_upper_ == upper) ? Recurrence{Linear::of(id)} : Form();
+    return id == probed_ && (probed_upper_ == Upper::Any || probed_upper_ == upper) ? Recurrence{Linear::of(id)}
+                                                                                    : Form();
   const Nodes phis = graph_[loop_->header].phis;
   const size_t place = std::ranges::find(phis, id) - phis.begin();
   if (place == phis.size()) return {};

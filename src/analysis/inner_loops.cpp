@@ -71,7 +71,8 @@ bool InnerLoops::gather(InnerLoop& loop) {
 
 void InnerLoops::describe(InnerLoop& loop) const {
   for (const BlockId block : loop.blocks) {
-    for (const Edge& edge : graph_[block].edges) loop.is_plain &= block == loop.latch || headers_[edge.to] == loop.header;
+    for (const Edge& edge : graph_[block].edges)
+      loop.is_plain &= block == loop.latch || headers_[edge.to] == loop.header;
     for (const NodeId id : graph_.body(block).first(graph_[block].count - 1)) {
       const Node& node = graph_[id];
       loop.has_calls |= node.op == Op::Call;

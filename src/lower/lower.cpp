@@ -14,6 +14,7 @@
 #include "lower/build/freeze.h"
 #include "lower/build/legalise.h"
 #include "lower/control/control.h"
+#include "lower/float/square_root.h"
 #include "lower/hooks.h"
 #include "lower/loop/loops.h"
 #include "lower/memory/compare.h"
@@ -350,6 +351,7 @@ class Walk {
     if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
       call.direct = callee.symbol().id;
       if (const NodeId order = compare_in_line(lowering_, call)) return {order};
+      if (const NodeId root = square_root_in_line(lowering_, call)) return {root};
     } else {
       call.callee = value(args[0]);
     }
@@ -386,6 +388,7 @@ class Walk {
       case Op::Branch: {
         if (edges[0].to == edges[1].to) return jump(edges[0]);
         if (const auto known = lowering_.constant_value(operand)) return jump(edges[*known != 0 ? 0 : 1]);
+        if (node.imm == static_cast<i64>(SelectHint::Unpredictable) && select_in_place(operand, edges)) return;
         const Edge if_true = lower_edge(edges[0]);
         return lower_branch(lowering_, operand, if_true, lower_edge(edges[1]));
       }
@@ -397,6 +400,25 @@ class Walk {
       case Op::Resume: return lower_resume(lowering_, operand);
       default: return lowering_.terminate(Op::Unreachable, {}, {});
     }
+  }
+
+  // Runs both ways of a branch, and selects between their results.
+  bool select_in_place(NodeId condition, std::span<const Edge> edges) {
+    const std::optional<std::array<const Edge*, 2>> ways = short_ways(source_, search_, edges);
+    if (!ways || !lowering_.info.optimise) return false;
+    for (size_t way = 0; way < 2; ++way) {
+      if ((*ways)[way] == &edges[way]) continue;
+      const Nodes body = source_.body(edges[way].to);
+      for (size_t i = 0; i + 1 < body.size(); ++i) {
+        if (uses_[body[i]] != 0) define(body[i], translate(body[i]));
+        note_origin(source_[edges[way].to].first + i + 1);
+      }
+    }
+    const Edge if_true = lower_edge(*(*ways)[0]), if_false = lower_edge(*(*ways)[1]);
+    for (size_t i = 0; i < if_true.args.size(); ++i)
+      if_true.args[i] = lowering_.select(condition, if_true.args[i], if_false.args[i]);
+    lowering_.terminate(Op::Jump, {}, arena_.array(1, Edge{if_true.to, 0, if_true.args}));
+    return true;
   }
 
   void switch_on(NodeId operand, std::span<const SwitchCase> source_cases, std::span<const Edge> edges) {
@@ -464,10 +486,11 @@ void lower(Graph& source, FunctionInfo& info, Graph& lowered, bool aligns_by_han
     const InnerLoops loops(source, search, dominators);
     const LoopFacts& facts = info.target.lowering->facts.loops;
     if (!loops.all().empty()) {
-      weigh_selects(source, loops, facts);
+      weigh_choices(source, loops, facts);
       preparations = reduce_strength(source, loops, dominators, uses, info.target.pointer, facts);
+      if (!preparations.empty()) uses = count_uses(source, search);
+      if (shorten_chains(source, loops, uses)) uses = count_uses(source, search);
     }
-    if (!preparations.empty()) uses = count_uses(source, search);
   }
   Walk(source, search, dominators, info, uses, lowered, aligns_by_hand).run(preparations);
 }

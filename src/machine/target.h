@@ -55,7 +55,7 @@ struct InstInfo {
     // With Target::three_address_needs it has another encoding, in which nothing is tied and memory need not be
     // aligned.
     kThreeAddress = 131072,
-    kPredicated = 262144,  // one instruction, which does nothing unless the condition in its last operand holds
+    kPredicated = 262144,      // one instruction, which does nothing unless the condition in its last operand holds
     kSetsNumber = 2097152,     // all of operand 0's register is operand 1, if that is not negative
     kGivesBit = 4194304,       // all of operand 0's register is 0 or 1
     kSavesCarry = 524288,      // as operand 0

@@ -36,7 +36,8 @@ class Hoister {
 
   // A condition is computed again wherever it is used, and a division may trap.
   static bool may_move(const Node& node) {
-    return !node.has(kIsPinned) && node.type != kI1 && !node.type.is_void() && (node.op < Op::UDiv || node.op > Op::SRem);
+    return !node.has(kIsPinned) && node.type != kI1 && !node.type.is_void() &&
+           (node.op < Op::UDiv || node.op > Op::SRem);
   }
   bool is_likely_folded(const Node& node) const {
     if (node.type.is_vector()) return node.op == Op::Bitcast;
@@ -114,11 +115,13 @@ void step_last(Graph& graph, BlockId latch, const Edge& back, const Table<NodeId
   for (const NodeId id : back.args.first(std::min(back.args.size(), kMostSteps))) {
     const auto from = graph[id].op == Op::Load && !has_effect(id) ? std::ranges::find(body, id) : body.end();
     if (from != body.end())
-      std::rotate(from, from + 1, std::find_if(from + 1, body.end(), [&](NodeId user) { return has_effect(user) || reads(user, id); }));
+      std::rotate(from, from + 1,
+                  std::find_if(from + 1, body.end(), [&](NodeId user) { return has_effect(user) || reads(user, id); }));
   }
   // A load must not pass a store on its way into the comparison.
   const auto is_load = [&](NodeId id) { return graph[id].op == Op::Load; };
-  const NodeId test = branch.op == Op::Branch && uses[branch.arg[0]] == 1 && is_integer_compare(graph[branch.arg[0]].op) &&
+  const NodeId test = branch.op == Op::Branch && uses[branch.arg[0]] == 1 &&
+                              is_integer_compare(graph[branch.arg[0]].op) &&
                               std::ranges::none_of(graph.args(branch.arg[0]), is_load)
                           ? branch.arg[0]
                           : NodeId();

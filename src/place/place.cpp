@@ -5,6 +5,7 @@
 
 #include "machine/target.h"
 #include "place/hoist.h"
+#include "place/order.h"
 #include "place/place.h"
 #include "support/error.h"
 
@@ -34,10 +35,11 @@ class Placer {
     find_live_nodes();
     drop_dead_phis();
     for (u32 index = graph_.nodes.size(); index-- > 0;) choose_block(NodeId(index));
-    const bool has_loops = info_.optimise && std::ranges::any_of(flow_.blocks, [](const BlockFlow& each) { return bool(each.loop); });
+    const bool has_loops =
+        info_.optimise && std::ranges::any_of(flow_.blocks, [](const BlockFlow& each) { return bool(each.loop); });
     if (has_loops && !info_.opt_size) hoist_from_loops(graph_, info_, flow_, uses_);
     schedule();
-    if (has_loops) order_steps();
+    if (info_.optimise) order_nodes(has_loops);
     tidy_symbols();
     return {flow_, uses_};
   }
@@ -207,11 +209,14 @@ class Placer {
     graph_.schedule[at] = id;
   }
 
-  void order_steps() {
-    for (const BlockId block : flow_.order)
+  void order_nodes(bool has_loops) {
+    Table<NodeId, u8> scratch(graph_.arena);
+    for (const BlockId block : flow_.order) {
+      shorten_lives(graph_, block, uses_, scratch);
+      if (!has_loops || graph_[blocks_[block].terminator].op > Op::Branch) continue;
       for (const Edge& edge : graph_[block].edges)
-        if (edge.to == flow_[block].loop && !edge.args.empty() && graph_[blocks_[block].terminator].op <= Op::Branch)
-          step_last(graph_, block, edge, uses_);
+        if (edge.to == flow_[block].loop && !edge.args.empty()) step_last(graph_, block, edge, uses_);
+    }
   }
 
   void tidy_symbols() {

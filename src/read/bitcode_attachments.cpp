@@ -15,11 +15,11 @@ void read_attachment_kinds(BitcodeModule& module, Cursor cursor) {
     if (name == "dbg" || name == "DIAssignID") continue;
     if (number >= kMostKinds) fail("{} is too large a number for a kind of metadata", number);
     if (number >= module.attachment_kinds.size()) module.attachment_kinds.resize(number + 1);
-    const Use use = name == "prof"        ? Use::Profile
-                    : name == "llvm.loop" ? Use::Loop
-                    : name == "srcloc"    ? Use::Source
+    const Use use = name == "prof"           ? Use::Profile
+                    : name == "llvm.loop"    ? Use::Loop
+                    : name == "srcloc"       ? Use::Source
                     : Builder::is_hint(name) ? Use::Hint
-                                          : Use::Other;
+                                             : Use::Other;
     module.attachment_kinds[number] = {use, name};
   }
 }

@@ -468,6 +468,8 @@ class BodyReader {
         break;
       case AttachmentKind::Use::Hint:
         if (const Hintable* made = entry_for(hintables_, instruction)) builder_.set_hint(made->node, kind.name);
+        if (const Choice* choice = entry_for(choices_, instruction))
+          builder_.set_hint(builder_.graph().terminator(choice->block), kind.name);
         break;
       case AttachmentKind::Use::Loop:
         if (!aligns_loops_) aligns_loops_ = module_.shares_loop_align || module_.mentions_loop_align(metadata_block_);

@@ -160,7 +160,8 @@ void Builder::set_weights(NodeId select, std::span<const float> weights) {
 
 void Builder::set_hint(NodeId id, std::string_view attachment) {
   Node& node = graph_[id];
-  if (node.op == Op::Select && attachment == "unpredictable") node.imm = static_cast<i64>(SelectHint::Unpredictable);
+  if ((node.op == Op::Select || node.op == Op::Branch) && attachment == "unpredictable")
+    node.imm = static_cast<i64>(SelectHint::Unpredictable);
   if (node.op != Op::Store || attachment != "nontemporal") return;
   Access access = node.access();
   access.non_temporal = 1;

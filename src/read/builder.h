@@ -148,7 +148,9 @@ class Builder {
   void set_weights(BlockId block, std::span<const float> weights);
   // For the node that an instruction has added last, if it is of a kind that can use them.
   void set_weights(NodeId select, std::span<const float> weights);
-  static bool is_hint(std::string_view attachment) { return attachment == "nontemporal" || attachment == "unpredictable"; }
+  static bool is_hint(std::string_view attachment) {
+    return attachment == "nontemporal" || attachment == "unpredictable";
+  }
   void set_hint(NodeId id, std::string_view attachment);
   void add_label(SymbolId symbol, BlockRef block);
 

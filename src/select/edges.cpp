@@ -11,7 +11,8 @@ void Selector::select_edges() {
     materialise(each->node, each->value);
   const std::span<const Edge> edges = graph[block_].edges;
   for (const Edge& edge : edges)
-    if (edge.args.size() != function.blocks[edge.to].params.size() && placement_.flow.dominators.dominates(edge.to, block_))
+    if (edge.args.size() != function.blocks[edge.to].params.size() &&
+        placement_.flow.dominators.dominates(edge.to, block_))
       blocks_[edge.to].has_arrival_slots |= !may_overwrite_phis(edge);
   const std::span<MachineEdge> out = function.blocks[block_].edges = info.arena.array<MachineEdge>(edges.size());
   blocks_[block_].first_added = BlockId(function.blocks.size());
@@ -25,11 +26,15 @@ void Selector::select_edges() {
 bool Selector::may_overwrite_phis(const Edge& back) const {
   const Flow& flow = placement_.flow;
   const Node& exit = graph[graph.terminator(block_)];
-  if (flow[back.to].predecessors.size() != 2 || (exit.op != Op::Jump && (exit.op != Op::Branch || !is_integer_compare(graph[exit.arg[0]].op))))
+  if (flow[back.to].predecessors.size() != 2 ||
+      (exit.op != Op::Jump && (exit.op != Op::Branch || !is_integer_compare(graph[exit.arg[0]].op))))
     return false;
-  const auto is_own_phi = [&](NodeId id) { return graph[id].op == Op::Phi && graph[id].block == back.to && lives_in_slot(id); };
+  const auto is_own_phi = [&](NodeId id) {
+    return graph[id].op == Op::Phi && graph[id].block == back.to && lives_in_slot(id);
+  };
   for (const Edge& edge : graph[block_].edges)
-    if (std::ranges::any_of(edge.args, is_own_phi) || (&edge != &back && flow[edge.to].position <= flow[block_].position))
+    if (std::ranges::any_of(edge.args, is_own_phi) ||
+        (&edge != &back && flow[edge.to].position <= flow[block_].position))
       return false;
   return std::ranges::none_of(graph[back.to].phis, [&](NodeId phi) { return states_[phi].is_read; });
 }

@@ -14,7 +14,9 @@ constexpr u32 kMostSources = 32;
 class ParameterSources {
  public:
   explicit ParameterSources(const MachineFunction& function)
-      : first_(function.info.arena, function.vregs.size()), links_(function.info.arena, size_t{1}), found_(function.info.arena) {
+      : first_(function.info.arena, function.vregs.size()),
+        links_(function.info.arena, size_t{1}),
+        found_(function.info.arena) {
     for (const BlockId id : function.order) {
       for (const MachineEdge& edge : function.blocks[id].edges) {
         for (size_t i = 0; i < edge.args.size(); ++i) {

@@ -49,8 +49,30 @@ bool Selector::may_fold_load(NodeId id, bool sole) const {
   // Rules take one pointer to mean one place, which it does only within an address space.
   const Node& root = graph[root_.node];
   if (root.op == Op::Store && root.access().address_space != load.access().address_space) return false;
-  return load.has(kIsFloating) ||
-         (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
+  if (load.has(kIsFloating)) return !stays_in_register(id);
+  return (sole && !load.has(kHasEffect) && states_[id].epoch == states_[root_.node].epoch && info.optimise);
+}
+
+// Loads are scarcer than registers in a small loop. The first few of its vector constants are kept out of memory.
+bool Selector::stays_in_register(NodeId constant) const {
+  const BlockId loop = placement_.flow[block_].loop;
+  return loop && states_[constant].kept_in == loop;
+}
+
+void Selector::choose_kept_constants(BlockId loop) {
+  if (graph[loop].edges.size() != 2 || (graph[loop].edges[0].to != loop && graph[loop].edges[1].to != loop)) return;
+  const auto is_call = [&](NodeId id) { return graph[id].op == Op::Call; };
+  if (std::ranges::any_of(graph.body(loop), is_call)) return;
+  size_t taken = std::ranges::count_if(graph[loop].phis, [&](NodeId phi) { return graph[phi].type.is_vector(); });
+  for (const NodeId id : graph.body(loop)) {
+    for (const NodeId operand : graph.args(id)) {
+      const Node& node = graph[operand];
+      if (node.op != Op::Load || !node.has(kIsFloating) || !node.type.is_vector() || states_[operand].kept_in == loop)
+        continue;
+      if (8 * ++taken > 5 * target_[class_of(operand)].registers.size()) return;
+      states_[operand].kept_in = loop;
+    }
+  }
 }
 
 bool Selector::aligned(NodeId id, u64 bytes, bool is_three_address) const {

@@ -71,7 +71,8 @@ class Selector : public rule::Matcher {
     u32 address_uses = 0;
     bool feeds_edge = false;
     bool is_read = false;  // of a value in a slot: by an instruction that has been selected
-    BlockId hoisted_to;  // of a floating node: the block whose end defines `place`
+    BlockId kept_in;       // of a constant in the pool: the loop that has it in a register
+    BlockId hoisted_to;    // of a floating node: the block whose end defines `place`
   };
   struct Root {
     NodeId node;
@@ -102,6 +103,8 @@ class Selector : public rule::Matcher {
   Operand* emit_with(u32 opcode_and_rule, const Operand* inputs);
 
   u64 symbol_align(SymbolRef symbol) const;
+  bool stays_in_register(NodeId constant) const;
+  void choose_kept_constants(BlockId loop);
   void survey();
   void select_block(BlockId id);
   void select_node(NodeId id);

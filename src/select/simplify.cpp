@@ -26,6 +26,7 @@
 #include <optional>
 
 #include "machine/target.h"
+#include "select/branches.h"
 #include "select/parameters.h"
 #include "select/select.h"
 #include "support/error.h"
@@ -47,10 +48,12 @@ class Simplifier {
 
   void run() {
     for (const BlockId id : function_.order) simplify_block(function_.blocks[id]);
-    if (!extensions_.empty()) drop_extensions_of_parameters(function_, extensions_, [&](VReg id) { return values_[id].significant_bits; });
+    if (!extensions_.empty())
+      drop_extensions_of_parameters(function_, extensions_, [&](VReg id) { return values_[id].significant_bits; });
     for (const Carry& carry : carries_) keep_in_flags(carry);
     for (const Update& update : updates_) update_in_memory(update);
     for (const auto [first, inst] : merged_) fold_load(first, *inst);
+    if (repeats_comparison_) share_comparisons(function_);
   }
 
  private:
@@ -78,8 +81,8 @@ class Simplifier {
   };
   static constexpr unsigned kImpure =
       InstInfo::kReadsFlags | InstInfo::kLoads | InstInfo::kStores | InstInfo::kSideEffect;
-  static constexpr unsigned kBoundsResult = InstInfo::kZeroExtends | InstInfo::kClearsUpper | InstInfo::kMasks |
-                                            InstInfo::kSetsNumber | InstInfo::kGivesBit;
+  static constexpr unsigned kBoundsResult =
+      InstInfo::kZeroExtends | InstInfo::kClearsUpper | InstInfo::kMasks | InstInfo::kSetsNumber | InstInfo::kGivesBit;
 
   void use(VReg& value) {
     if (values_[value].renamed) value = values_[value].renamed;
@@ -136,9 +139,17 @@ class Simplifier {
       }
       if (!is_needless(inst)) note(inst);
     }
+    if (flags_ != nullptr && block.edges.size() == 2) note_decision(*flags_);
     for (const MachineEdge& edge : block.edges)
       for (VReg& argument : edge.args)
         if (argument) use(argument);
+  }
+
+  // The order mostly has a block soon after its only predecessor.
+  void note_decision(const Inst& compare) {
+    const auto is_same = [&](const Inst* earlier) { return earlier != nullptr && same_inputs(*earlier, compare); };
+    repeats_comparison_ = repeats_comparison_ || (function_.info.optimise && std::ranges::any_of(decisions_, is_same));
+    decisions_[stretch_ % decisions_.size()] = &compare;
   }
 
   void mark_used_flags(MachineBlock& block) const {
@@ -155,7 +166,9 @@ class Simplifier {
     const InstInfo& described = target_[inst];
     if (inst.opcode == kCopy || (inst.opcode == kFreeze && is_settled(inst[1].vreg(), inst[0].vreg())) ||
         (described.is(InstInfo::kZeroExtends) && is_extended(inst, described))) {
-      if (!inst[1].is_virtual() || inst[1].part() != 0 || (inst.opcode == kCopy && inst[1].reg != Reg::None) || !rename(inst[0].vreg(), inst[1].vreg())) return false;
+      if (!inst[1].is_virtual() || inst[1].part() != 0 || (inst.opcode == kCopy && inst[1].reg != Reg::None) ||
+          !rename(inst[0].vreg(), inst[1].vreg()))
+        return false;
       if (inst.opcode != kCopy) widen(inst[1].vreg(), inst[0].vreg());
       remove(inst);
       return true;
@@ -327,7 +340,8 @@ class Simplifier {
   void note_carry(Inst& inst, const InstInfo& described) {
     if (described.is(InstInfo::kSavesCarry)) {
       saved_ = {flags_, &inst};
-    } else if (flags_ != nullptr && flags_ == saved_.maker && inst[inst.count - 1].vreg() == (*saved_.saver)[0].vreg()) {
+    } else if (flags_ != nullptr && flags_ == saved_.maker &&
+               inst[inst.count - 1].vreg() == (*saved_.saver)[0].vreg()) {
       carries_.push_back({flags_, saved_.saver, &inst});
     }
   }
@@ -344,7 +358,8 @@ class Simplifier {
     for (Inst* load = &inst; load != first_in_block && &inst - load < kReach;) {
       const InstInfo& described = target_[*--load];
       if (described.is(InstInfo::kStores | InstInfo::kSideEffect) || (load->flags & Inst::kOrdered) != 0) return;
-      if (!described.is(InstInfo::kMoves) || !described.is(InstInfo::kLoads) || values_[(*load)[0].vreg()].uses != 1) continue;
+      if (!described.is(InstInfo::kMoves) || !described.is(InstInfo::kLoads) || values_[(*load)[0].vreg()].uses != 1)
+        continue;
       for (const MemoryForm& form : target_[inst].memory_forms) {
         const Operand& operand = inst[form.operand];
         if (!operand.is_virtual() || operand.role != Operand::kUse || operand.vreg() != (*load)[0].vreg() ||
@@ -403,6 +418,8 @@ class Simplifier {
   Inst* first_in_block_ = nullptr;
   Inst* last_load_ = nullptr;  // unless an effect has followed
   std::optional<bool> has_undefined_;
+  std::array<const Inst*, 4> decisions_{};  // what some recent blocks branch on
+  bool repeats_comparison_ = false;
 };
 
 }  // namespace

@@ -97,6 +97,7 @@ void Selector::flush(NodeId from) {
 
 void Selector::select_block(BlockId id) {
   block_ = id;
+  if (placement_.flow[id].loop == id && info.optimise && !info.opt_size) choose_kept_constants(id);
   const Nodes body = graph.body(id);
   position_ = body.size() - 1;
   // An invoke, or inline assembly with labels, must come right before the jump, so the edges' arguments go before it.

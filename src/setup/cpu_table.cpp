@@ -61,6 +61,7 @@ void FeatureSet::add_row(const CpuTable::Cpu& cpu) {
 
 void FeatureSet::add_cpu(std::string_view cpu, std::vector<std::string>& warnings) {
   if (cpu.empty()) return;
+  if (has_word(table_.in_order, cpu)) add("in-order");
   if (const CpuTable::Cpu* row = find_cpu(cpu)) return add_row(*row);
   warnings.push_back(fmt::format("'{}' is not a known {} processor, and is ignored", cpu, table_.architecture));
 }

@@ -11,6 +11,7 @@ namespace {
 
 // Padding runs when a loop is entered from above, so the jump back must be this much more frequent.
 constexpr float kLeastAlignedTrips = 4;
+constexpr u32 kLongestAlignedLoop = 32;  // in instructions: for a longer one, one more fetch does not matter
 
 Operand* edge_operand(const Inst& inst) {
   for (Operand& operand : inst.operands())
@@ -21,17 +22,22 @@ Operand* edge_operand(const Inst& inst) {
 void align_loops(MachineFunction& function, u8 log2) {
   struct Arrivals {
     bool is_behind = false;
+    u32 start = 0;  // in instructions, where a call counts as many
     float from_above = 0;
     float from_below = 0;
   };
   Table<BlockId, Arrivals> arrivals(function.info.arena, function.blocks.size());
-  for (u32 i = 0; i < function.order.size(); ++i) {
+  for (u32 i = 0, distance = 0; i < function.order.size(); ++i) {
     const BlockId id = function.order[i];
     arrivals[id].is_behind = true;
+    arrivals[id].start = distance;
+    if (function.blocks[id].loop_depth != 0)
+      for (const Inst& inst : function.blocks[id].insts) distance += inst.site != 0 ? kLongestAlignedLoop : 1;
     const BlockEnd end(function, id);
     for (const MachineEdge* edge : {end.jump, end.branch}) {
       if (edge == nullptr) continue;
-      if (arrivals[edge->to].is_behind) arrivals[edge->to].from_below += edge->frequency;
+      if (arrivals[edge->to].is_behind && distance - arrivals[edge->to].start < kLongestAlignedLoop)
+        arrivals[edge->to].from_below += edge->frequency;
       if (i + 1 < function.order.size() && edge->to == function.order[i + 1])
         arrivals[edge->to].from_above += edge->frequency;
     }

@@ -10,8 +10,8 @@ namespace {
 // The most instructions to copy, by how the block ends. Each copy of an indirect jump is predicted on its own.
 constexpr u32 kMostForDispatch = 14;
 constexpr u32 kMostForReturn = 3;
-constexpr u32 kMostForBranch = 4;  // the final jump is one of them
-constexpr float kLeastBranchCopyFrequency = 1;
+constexpr u32 kMostForBranch = 4, kMostForHotBranch = 6;  // the final jump is one of them
+constexpr float kLeastBranchCopyFrequency = 1, kHotCopyFrequency = 4;
 
 void drop_deleted(Vec<Inst>& insts) {
   insts.resize(std::remove_if(insts.begin(), insts.end(), [](const Inst& inst) { return inst.opcode == kNop; }) -
@@ -82,7 +82,8 @@ bool is_worth_copying(const MachineFunction& function, const MachineEdge& edge) 
   if (block.insts.empty()) return false;
   const BlockEnd end(function, edge.to);
   if (end.jump != nullptr)
-    return edge.frequency >= kLeastBranchCopyFrequency && has_at_most(function, block, kMostForBranch);
+    return edge.frequency >= kLeastBranchCopyFrequency &&
+           has_at_most(function, block, edge.frequency >= kHotCopyFrequency ? kMostForHotBranch : kMostForBranch);
   const InstInfo& last = function.info.target[block.insts.back()];
   return last.is(InstInfo::kTerminator) &&
          has_at_most(function, block, last.is(InstInfo::kLeaves) ? kMostForReturn : kMostForDispatch);

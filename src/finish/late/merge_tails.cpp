@@ -64,7 +64,8 @@ class TailMerger {
     const Inst* last = &block.insts.back();
     while (last != block.insts.begin() && last->site == 0 && info_.target[*last].is(InstInfo::kTerminator)) --last;
     hash = hash * 61 + last->opcode;
-    for (const Operand& operand : last->operands()) hash = hash * 61 + operand.index + operand.imm + index_of(operand.reg);
+    for (const Operand& operand : last->operands())
+      hash = hash * 61 + operand.index + operand.imm + index_of(operand.reg);
     return hash * 0x9E3779B97F4A7C15 >> 32;
   }
 
@@ -111,7 +112,8 @@ class TailMerger {
 
   // How many instructions the two can share.
   u32 common_tail(const MachineBlock& a, const MachineBlock& b) const {
-    if (a.starts_frameless != b.starts_frameless || !std::ranges::equal(a.edges, b.edges, {}, &MachineEdge::to, &MachineEdge::to))
+    if (a.starts_frameless != b.starts_frameless ||
+        !std::ranges::equal(a.edges, b.edges, {}, &MachineEdge::to, &MachineEdge::to))
       return 0;
     u32 length = 0;
     bool flags_live = false;
@@ -128,6 +130,9 @@ class TailMerger {
   // One of the two may take a further jump.
   bool is_worth_sharing(const MachineBlock& a, const MachineBlock& b, u32 length) const {
     if (length == a.insts.size() && length == b.insts.size()) return true;
+    // Each way to an indirect jump gets a copy of it, which is predicted on its own.
+    if (!info_.opt_size && a.loop_depth != 0 && a.edges.size() == 1 && function_.blocks[a.edges[0].to].edges.size() > 2)
+      return false;
     const float frequency = info_.opt_size ? 0 : std::min(a.frequency, b.frequency);
     if (length == a.insts.size() || length == b.insts.size()) ++length;
     return length >= (frequency < kSeldomRun ? 3U : (frequency < kOftenRun ? 4U : 12U));
@@ -138,7 +143,8 @@ class TailMerger {
     const u32 key = key_of(block);
     BlockId best;
     u32 longest = 0, tried = 0;
-    for (u32 at = buckets_[key & (buckets_.size() - 1)]; at != kNoEntry && tried++ < kMostRivals; at = entries_[at].next) {
+    for (u32 at = buckets_[key & (buckets_.size() - 1)]; at != kNoEntry && tried++ < kMostRivals;
+         at = entries_[at].next) {
       const BlockId rival = entries_[at].block;
       if (states_[rival].key != key) continue;
       const u32 length = common_tail(block, function_.blocks[rival]);

@@ -85,7 +85,8 @@ inline void CallLowering::store_outgoing() {
   }
   // Last first, as pushes would be.
   for (size_t i = placer_.parcels.size(); i-- > 0;)
-    if (const Parcel& parcel = placer_.parcels[i]; parcel.reg == Reg::None && !parcel.is_byval) store(parcel, outgoing_address);
+    if (const Parcel& parcel = placer_.parcels[i]; parcel.reg == Reg::None && !parcel.is_byval)
+      store(parcel, outgoing_address);
 }
 
 inline NodeId CallLowering::read_result() {
@@ -134,6 +135,16 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
   made.half_kept = convention_.half_kept;
   made.popped_bytes = placer_.popped_bytes();
   return {read_result()};
+}
+
+bool calls_library(const Lowering& lowering, const CallOperands& call, std::string_view name,
+                   std::span<const Type> signature) {
+  if (!lowering.module.is_global(call.direct)) return false;
+  const Global& callee = lowering.module[call.direct];
+  const FunctionAttrs& caller = *lowering.info.global.attrs;
+  return callee.name == name && !callee.defined && !call.info.no_builtin && call.info.tail != CallInfo::Tail::Must &&
+         std::ranges::equal(lowering.module.composite(call.info.signature).members, signature) &&
+         !caller.find("no-builtins") && !caller.find(fmt::format("no-builtin-{}", name));
 }
 
 LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {

@@ -30,6 +30,9 @@ struct LoweredCall {
   NodeId value;               // none if the call is void or a tail call
   bool is_tail_call = false;  // a TailCall node then ends the block
 };
+// Whether it calls the C library's function of this name, and may be taken to do what the standard says.
+bool calls_library(const Lowering& lowering, const CallOperands& call, std::string_view name,
+                   std::span<const Type> signature);
 LoweredCall lower_call(Lowering& lowering, const CallOperands& call);
 
 // Ends the block by going on with the unwinding.

@@ -38,7 +38,9 @@ void CallLowering::append_invoke(NodeId callee, Invoke& invoke) {
   exits[0].weight = 1;
   exits[1].weight = kUnwindingWeight;
   lowering_.terminate(Op::Continue, {}, exits);
-  const auto receive = [&](const Parcel& parcel) { return lowering_.append(Op::Received, parcel.type, {&parcel.value, 1}); };
+  const auto receive = [&](const Parcel& parcel) {
+    return lowering_.append(Op::Received, parcel.type, {&parcel.value, 1});
+  };
   lowering_.enter(exits[1].to);
   invoke.exception = {receive(parcels[0]), receive(parcels[1])};
   lowering_.enter(exits[0].to);

@@ -95,6 +95,36 @@ void branch_on(Lowering& lowering, NodeId condition, Edge if_true, Edge if_false
 
 }  // namespace
 
+std::optional<std::array<const Edge*, 2>> short_ways(const Graph& source, const DepthFirstSearch& search,
+                                                     std::span<const Edge> edges) {
+  constexpr u32 kMostRun = 4, kMostSelected = 2;
+  const auto is_cheap = [&](NodeId id) {
+    const Op op = source[id].op;
+    return !source[id].type.is_vector() && source[id].type.bits() <= 64 &&
+           (op == Op::Add || op == Op::Sub || (op >= Op::And && op <= Op::AShr) || op == Op::Offset ||
+            op == Op::Index || (op >= Op::Trunc && op <= Op::SExt));
+  };
+  std::array<const Edge*, 2> ways;
+  u32 run = 0;
+  for (size_t i = 0; i < 2; ++i) {
+    const Block& block = source[edges[i].to];
+    const Nodes body = source.body(edges[i].to);
+    const bool is_passed = search[edges[i].to].predecessors.size() == 1 && block.phis.empty() &&
+                           body.size() <= kMostRun && source[body.back()].op == Op::Jump &&
+                           std::ranges::all_of(body.first(body.size() - 1), is_cheap);
+    ways[i] = is_passed ? block.edges.data() : &edges[i];
+    run += is_passed ? body.size() - 1 : 0;
+  }
+  if (ways[0]->to != ways[1]->to || run > kMostRun) return {};
+  u32 selected = 0;
+  for (size_t i = 0; i < ways[0]->args.size(); ++i) {
+    const Type type = source[ways[0]->args[i]].type;
+    if (ways[0]->args[i] == ways[1]->args[i]) continue;
+    if (type.is_vector() || (!type.is_integer() && !type.is_pointer()) || ++selected > kMostSelected) return {};
+  }
+  return ways;
+}
+
 // Each way has a block, into which placement moves what only that way needs.
 NodeId lower_choice(Lowering& lowering, Type type, std::span<const NodeId, 3> operands, SelectHint hint, u8 flags) {
   constexpr float kSeldom = 1.0F / 16;

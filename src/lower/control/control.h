@@ -17,6 +17,10 @@ void lower_branch(Lowering& lowering, NodeId condition, const Edge& if_true, con
 // A select, or a branch if the hint says that it would be predicted. `operands` are the select's.
 NodeId lower_choice(Lowering& lowering, Type type, std::span<const NodeId, 3> operands, SelectHint hint, u8 flags);
 
+// If a branch's two ways soon meet, and both may be run whatever the condition: their edges into where they meet.
+std::optional<std::array<const Edge*, 2>> short_ways(const Graph& source, const DepthFirstSearch& search,
+                                                     std::span<const Edge> edges);
+
 struct SwitchOperands {
   NodeId value;
   std::span<const SwitchCase> cases;  // with lowered values

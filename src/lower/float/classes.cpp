@@ -41,12 +41,12 @@ class ClassTest {
     return starts[range];
   }
 
-  // An x86_fp80 whose leading bit disagrees with its exponent counts as a signalling NaN.
+  // An x86_fp80 whose leading bit disagrees with its exponent counts as a quiet NaN.
   NodeId replace_unsupported(NodeId magnitude) {
     const NodeId leading = lowering_.binary(Op::And, bits_, constant(format_.leading_one()));
     const NodeId has_one = lowering_.compare(Op::Ne, leading, 0);
     const NodeId needs_one = lowering_.compare(Op::Uge, magnitude, constant(start(2)));
-    const NodeId unsupported = lowering_.binary(Op::Xor, has_one, needs_one), nan = constant(start(4));
+    const NodeId unsupported = lowering_.binary(Op::Xor, has_one, needs_one), nan = constant(start(5));
     bits_ = lowering_.select(unsupported, nan, bits_);
     return lowering_.select(unsupported, nan, magnitude);
   }

@@ -1,5 +1,6 @@
 // Conversions between floats, and between floats and integers of any width.
 #include "lower/build/runtime.h"
+#include "lower/control/control.h"
 #include "lower/float/floats.h"
 #include "lower/hooks.h"
 #include "lower/integer/integers.h"
@@ -58,6 +59,10 @@ NodeId from_unsigned(Lowering& lowering, Type real, NodeId value) {
   const NodeId is_large = lowering.compare(Op::Slt, value, 0);
   const NodeId half = lowering.make(Op::Or, lowering.type_of(value),
                                     {lowering.binary(Op::LShr, value, 1), lowering.binary(Op::And, value, 1)});
+  if (lowering.info.optimise && lowering.supports(Op::SiToFp, real, lowering.type_of(value))) {
+    const NodeId of_half = convert(half), doubled = lowering.binary(Op::FAdd, of_half, of_half);
+    return lower_choice(lowering, real, std::array{is_large, doubled, convert(value)}, SelectHint::SeldomTrue, 0);
+  }
   const NodeId converted = convert(lowering.select(is_large, half, value));
   return lowering.select(is_large, lowering.binary(Op::FAdd, converted, converted), converted);
 }

@@ -51,7 +51,9 @@ class ConstantDivision {
 
   NodeId divide_magnitudes(u64 divisor, bool is_negative) {
     NodeId sign = shift(Op::AShr, x_, bits_ - 1);
-    const auto with_sign = [&](NodeId value) { return lowering_.binary(Op::Sub, lowering_.binary(Op::Xor, value, sign), sign); };
+    const auto with_sign = [&](NodeId value) {
+      return lowering_.binary(Op::Sub, lowering_.binary(Op::Xor, value, sign), sign);
+    };
     const NodeId result = divide_two_words(lowering_, with_sign(x_), divisor, node_.op == Op::SRem);
     if (is_negative && node_.op == Op::SDiv) sign = lowering_.binary(Op::Xor, sign, -1);
     return with_sign(result);

@@ -51,7 +51,8 @@ class WideDivision {
   NodeId by_reciprocal(bool wants_remainder) {
     const Limbs limbs = limbs_of(lowering_, dividend_);
     const NodeId upper_quotient = lowering_.binary(Op::UDiv, limbs[1], number(divisor_));
-    const NodeId upper = lowering_.binary(Op::Sub, limbs[1], lowering_.binary(Op::Mul, upper_quotient, number(divisor_)));
+    const NodeId upper =
+        lowering_.binary(Op::Sub, limbs[1], lowering_.binary(Op::Mul, upper_quotient, number(divisor_)));
     // The divisor is moved up to the top of its word, and what is left of the dividend with it.
     const unsigned shift = bits_ - std::bit_width(divisor_);
     const NodeId divisor = number(divisor_ << shift);

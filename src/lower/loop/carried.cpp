@@ -1,6 +1,6 @@
 // A select waits for its condition and for both its operands. A branch that is predicted waits for one operand, and
 // the other need not be computed. So where a loop's next turn needs the result, a branch is better if it is likely to
-// be predicted and the wait is long.
+// be predicted and the wait is long. Conversely, a short branch on the low bit of data is better as a select.
 #include <algorithm>
 
 #include "lower/loop/loops.h"
@@ -38,9 +38,14 @@ class CarriedPaths {
   void weigh(const InnerLoop& loop) {
     loop_ = &loop;
     Vec<NodeId> selects(graph_.arena);
-    for (const BlockId block : loop.blocks)
+    for (const BlockId block : loop.blocks) {
       for (const NodeId id : graph_.body(block))
         if (graph_[id].op == Op::Select && graph_[id].imm == 0 && has_plain_type(graph_[id])) selects.push_back(id);
+      Node& exit = graph_[graph_.terminator(block)];
+      if (exit.op == Op::Branch && graph_[block].edges[0].weight + graph_[block].edges[1].weight == 0 &&
+          tests_a_bit(exit.arg[0]))
+        exit.imm = static_cast<i64>(SelectHint::Unpredictable);
+    }
     if (selects.empty()) return;
     paths_.resize(graph_.nodes.size());
     const Nodes phis = graph_[loop.header].phis;
@@ -62,7 +67,9 @@ class CarriedPaths {
     bool is_carried() const { return (from & to) != 0; }
   };
 
-  static bool has_plain_type(const Node& select) { return !select.type.is_vector() && !select.type.is_composite() && select.type != kI1; }
+  static bool has_plain_type(const Node& select) {
+    return !select.type.is_vector() && !select.type.is_composite() && select.type != kI1;
+  }
   bool is_within(NodeId id) const { return loops_.holds(*loop_, graph_[id].block); }
   Path path_of(NodeId id) const { return is_within(id) ? paths_[id] : Path(); }
 
@@ -99,10 +106,19 @@ class CarriedPaths {
     each_inner_argument(block, pass);
   }
 
+  // Of data, and not of a counter or a flag that the loop leaves alone.
+  bool tests_a_bit(NodeId id) const {
+    const Node& test = graph_[id];
+    if ((test.op != Op::Eq && test.op != Op::Ne) || !is_within(test.arg[0])) return false;
+    const Node& left = graph_[test.arg[0]];
+    return left.op == Op::And && graph_[left.arg[1]].op == Op::Const && graph_[left.arg[1]].imm == 1;
+  }
+
   // Values are seldom equal, unless one has only a few bits or the other is zero.
   SelectHint guess(const Node& condition) const {
     const bool if_equal = condition.op == Op::Eq || condition.op == Op::FOeq || condition.op == Op::FUeq;
-    if (!if_equal && condition.op != Op::Ne && condition.op != Op::FOne && condition.op != Op::FUne) return SelectHint::None;
+    if (!if_equal && condition.op != Op::Ne && condition.op != Op::FOne && condition.op != Op::FUne)
+      return SelectHint::None;
     const Node &left = graph_[condition.arg[0]], &right = graph_[condition.arg[1]];
     const bool is_masked = left.op == Op::And && graph_[left.arg[1]].op == Op::Const;
     if (is_masked ? std::popcount(graph_[left.arg[1]].unsigned_imm()) < 4 : right.op == Op::Const && right.imm == 0)
@@ -131,7 +147,7 @@ class CarriedPaths {
 
 }  // namespace
 
-void weigh_selects(Graph& source, const InnerLoops& loops, const LoopFacts& facts) {
+void weigh_choices(Graph& source, const InnerLoops& loops, const LoopFacts& facts) {
   CarriedPaths paths(source, loops, facts);
   for (const InnerLoop& loop : loops.all()) paths.weigh(loop);
 }

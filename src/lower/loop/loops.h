@@ -14,9 +14,12 @@ struct Preparation {
 
 // Strength reduction: see plan.h. `uses` counts those of each node, and is out of date if anything is returned.
 std::span<const Preparation> reduce_strength(Graph& source, const InnerLoops& loops, const Dominators& dominators,
-                                             const Table<NodeId, u32>& uses, Type word, const LoopFacts& facts);
+                                             Table<NodeId, u32>& uses, Type word, const LoopFacts& facts);
 
-// Gives a hint to each select on which a loop's next turn waits.
-void weigh_selects(Graph& source, const InnerLoops& loops, const LoopFacts& facts);
+// Reassociates the sums that a loop carries, where that is allowed. Says whether it has.
+bool shorten_chains(Graph& source, const InnerLoops& loops, const Table<NodeId, u32>& uses);
+
+// Gives a SelectHint to each select on which a loop's next turn waits, and to each branch that seems unpredictable.
+void weigh_choices(Graph& source, const InnerLoops& loops, const LoopFacts& facts);
 
 }  // namespace tessera

@@ -43,7 +43,9 @@ class Planner {
   };
 
   void count_to_zero(i64 step, unsigned bits) {
-    Variable variable{.form = {{.constant = builder_.wrap(-step)}, {.constant = step}}, .bits = bits, .is_defined = problem_.loop.is_plain || count_->distance.is_constant()};
+    Variable variable{.form = {{.constant = builder_.wrap(-step)}, {.constant = step}},
+                      .bits = bits,
+                      .is_defined = problem_.loop.is_plain || count_->distance.is_constant()};
     builder_.add(variable.form.start, count_->distance, -step / count_->step);
     plan_.tested = plan_.variables.size();
     plan_.variables.push_back(variable);
@@ -62,7 +64,9 @@ class Planner {
     for (u32 i = 0; count_->is_exact && i < plan_.variables.size(); ++i) {
       const Variable& variable = plan_.variables[i];
       const std::optional<i64> times = LinearBuilder::ratio(variable.form.step, {.constant = count_->step});
-      if (!times || !(variable.is_defined || variable.is_accessed) || variable.bits != word_bits_) continue;
+      if (!times || (problem_.has_undefined && !variable.is_defined && !variable.is_accessed) ||
+          variable.bits != word_bits_)
+        continue;
       if (std::abs(*times) != 1 && !variable.cannot_repeat && !is_short(variable)) continue;
       Linear end = variable.form.start;
       if (!builder_.add(end, variable.form.step) || !builder_.add(end, count_->distance, *times)) continue;
@@ -99,7 +103,8 @@ class Planner {
   bool can_index(const Stream& stream, const Root& root, i64 times) const {
     if (!facts_.displaces_index && stream.roots.size() != 1) return false;
     if (root.accesses_floats && !facts_.indexes_floats) return false;
-    return is_scale(times) && ((times & facts_.index_scales) != 0 || (facts_.scales_by_size && times == root.access_bytes));
+    return is_scale(times) &&
+           ((times & facts_.index_scales) != 0 || (facts_.scales_by_size && times == root.access_bytes));
   }
 
   Option based_on(const Stream& stream, const Variable& variable) const {
@@ -108,7 +113,8 @@ class Planner {
     if (!times || variable.bits < stream.bits || !builder_.add(base, variable.form.start, -*times)) return {};
     const bool is_itself = base.is_constant() && *times == 1;
     const auto by_node = &Linear::Term::node;
-    if (!variable.is_defined && !std::ranges::includes(stream.form.start.terms(), variable.form.start.terms(), {}, by_node, by_node))
+    if (problem_.has_undefined && !variable.is_defined &&
+        !std::ranges::includes(stream.form.start.terms(), variable.form.start.terms(), {}, by_node, by_node))
       return {};
     int shared = 0, cost = base.is_constant() ? 0 : cost_to_compute(base);
     for (const Root& root : stream.roots) {
@@ -154,7 +160,9 @@ class Planner {
     int rank = best.cost + crowding;
     const auto has_step = [&](const Variable& each) { return each.is_defined && each.form.step == stream.form.step; };
     const Variable offset{.form = {.step = stream.form.step}, .bits = word_bits_, .is_defined = true};
-    if (const int count = stream.bits == word_bits_ && std::ranges::none_of(plan_.variables, has_step) ? sharers(stream, offset) : 0; count > 1) {
+    if (const int count =
+            stream.bits == word_bits_ && std::ranges::none_of(plan_.variables, has_step) ? sharers(stream, offset) : 0;
+        count > 1) {
       const Option option = based_on(stream, offset);
       const int stepping = kInstruction + kSetUp + cost_to_compute(stream.form.step);
       if (option.cost + (stepping + crowding) / count < rank) {

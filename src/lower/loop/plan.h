@@ -24,7 +24,7 @@ struct Root {
   u32 access_bytes = 0;  // zero unless all its accesses have one size
   bool accesses_floats = false;
   bool is_always_accessed = false;  // in each turn
-  u32 last_access = 0;  // in the latch, if it has one there: a later one has a higher number
+  u32 last_access = 0;              // in the latch, if it has one there: a later one has a higher number
 };
 
 struct Stream {
@@ -37,11 +37,11 @@ struct Stream {
 struct Variable {
   Recurrence form;
   unsigned bits;
-  NodeId phi;                 // if it is one of the loop's own
+  NodeId phi;  // if it is one of the loop's own
   // An undefined value need not cancel out of a sum. So a stream leans only on a variable that has a defined start, or
   // whose terms it has itself.
   bool is_defined = false;
-  bool is_accessed = false;  // in each turn, so it is defined by the time of the test
+  bool is_accessed = false;    // in each turn, so it is defined by the time of the test
   bool cannot_repeat = false;  // a value that it has had, before the loop ends
 };
 
@@ -68,6 +68,7 @@ struct Problem {
   const LoopFacts& facts;
   std::span<const Stream> streams;  // those with values first, and then by the size of their steps
   unsigned most_variables;
+  bool has_undefined;  // whether any of the function's integers or pointers may be undef
 };
 
 // If `replaces_test`, the loop must have a count, and the streams leave out its test.

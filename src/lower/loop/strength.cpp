@@ -1,6 +1,7 @@
 // Finds what uses a loop's inductions, and if a plan is cheaper than the loop as it is, rewrites it.
 //
 // A root is overwritten where it stands, so its users need not be found again. The other inductions are then dead.
+#include "analysis/fold.h"
 #include "lower/loop/loops.h"
 #include "lower/loop/plan.h"
 
@@ -13,7 +14,7 @@ constexpr unsigned kStreamOffsetBits = 20;
 
 class Reducer {
  public:
-  Reducer(Graph& graph, const InnerLoops& loops, const Dominators& dominators, const Table<NodeId, u32>& uses, Type word,
+  Reducer(Graph& graph, const InnerLoops& loops, const Dominators& dominators, Table<NodeId, u32>& uses, Type word,
           const LoopFacts& facts)
       : graph_(graph),
         arena_(graph.arena),
@@ -28,6 +29,7 @@ class Reducer {
   // What must be lowered before the loop, if it has been changed.
   std::optional<Nodes> reduce(const InnerLoop& loop) {
     loop_ = &loop;
+    test_next_value();
     inductions_.analyse(loop);
     if (inductions_.all().empty()) return {};
     const std::optional<LoopCount>& count = inductions_.count();
@@ -41,7 +43,8 @@ class Reducer {
       if (replaces_test && !test_) break;
       const std::span<const Stream> streams = find_streams(replaces_test);
       if (streams.size() > kMostStreams) return {};
-      Plan plan = make_plan({loop, inductions_, builder_, facts_, streams, most_variables()}, replaces_test, arena_);
+      Plan plan = make_plan({loop, inductions_, builder_, facts_, streams, most_variables(), has_undefined()},
+                            replaces_test, arena_);
       if (!replaces_test) plan.cost += cost_of_test();
       if (plan.cost >= least) continue;
       least = plan.cost;
@@ -67,6 +70,58 @@ class Reducer {
   Usage* usage_of(NodeId id) {
     const std::optional<u32> place = inductions_.place_of(id);
     return place ? &usages_[*place] : nullptr;
+  }
+
+  // A test of a phi itself keeps that alive beside its next value. Unless the step can wrap, that will do as well.
+  void test_next_value() {
+    const Node branch = graph_[graph_.terminator(loop_->latch)];
+    if (branch.op != Op::Branch || !is_integer_compare(graph_[branch.arg[0]].op) || uses_[branch.arg[0]] != 1) return;
+    const Node test = graph_[branch.arg[0]];
+    const Nodes phis = graph_[loop_->header].phis;
+    const size_t place = std::ranges::find(phis, test.arg[0]) - phis.begin();
+    if (place == phis.size() || test.block != loop_->latch) return;
+    const NodeId next = loop_->back->args[place];
+    const Node step = graph_[next];
+    if (step.op != Op::Add || step.arg[0] != test.arg[0] || graph_[step.arg[1]].op != Op::Const ||
+        step.type.bits() < 32 || step.type.bits() > builder_.word.bits() ||
+        (step.block == test.block && !comes_before(next, branch.arg[0])))
+      return;
+    const i64 by = graph_[step.arg[1]].imm;
+    const bool stays_if_true = graph_[loop_->latch].edges[0].to == loop_->header;
+    const Op stays_if = stays_if_true ? test.op : inverse_compare(test.op);
+    const auto is_small = [&](NodeId id) { return bits_.sign_bits(id) > 2; };
+    if (!fits_signed(by, 16) || stays_if != (by > 0 ? Op::Slt : Op::Sgt) || !is_small(test.arg[1]) ||
+        !is_small(loop_->entry->args[place]))
+      return;
+    const bool is_constant = graph_[test.arg[1]].op == Op::Const;
+    if (!is_constant && std::abs(by) != 1) return;
+    const NodeId limit = is_constant ? builder_.constant(graph_[test.arg[1]].imm + by, step.type) : test.arg[1];
+    const Op now = is_constant ? stays_if : (by > 0 ? Op::Sle : Op::Sge);
+    overwrite(branch.arg[0], {.op = stays_if_true ? now : inverse_compare(now), .count = 2, .arg = {next, limit}});
+    graph_[next].flags &= ~kNoUnsignedWrap;
+    --uses_[test.arg[0]];
+    ++uses_[next];
+  }
+
+  bool comes_before(NodeId first, NodeId second) const {
+    const Nodes body = graph_.body(graph_[first].block);
+    return std::ranges::find(body, first) < std::ranges::find(body, second);
+  }
+
+  // Poison has some fixed bits by the time that it is in a register, but what lowering makes of undef need not.
+  bool has_undefined() {
+    if (has_undefined_) return *has_undefined_;
+    bool has_hidden = false, may_reveal = false;
+    has_undefined_ = true;
+    for (const Node& node : graph_.nodes.slice(0, uses_.size())) {
+      const bool is_scalar = !node.type.is_vector() && (node.type.is_integer() || node.type.is_pointer());
+      if (is_scalar && (node.op == Op::ExtractLane || (node.op == Op::Undef && node.has(kIsFloating) &&
+                                                       uses_[NodeId(&node - graph_.nodes.data())] != 0)))
+        return true;
+      has_hidden |= node.op == Op::Shuffle || (node.op == Op::Undef && !is_scalar);
+      may_reveal |= is_scalar && (node.op == Op::ExtractValue || node.op == Op::Bitcast);
+    }
+    return *(has_undefined_ = has_hidden && may_reveal);
   }
 
   unsigned most_variables() const {
@@ -152,13 +207,14 @@ class Reducer {
       case Op::ZExt:
       case Op::SExt: return facts_.scales_by_size && !usage.has_value_user ? 0 : 1;
       case Op::Offset:
-        if (usage.is_increment && facts_.steps_base) return usages_[*inductions_.place_of(node.arg[0])].root.last_access != 0 ? 0 : 1;
+        if (usage.is_increment && facts_.steps_base)
+          return usages_[*inductions_.place_of(node.arg[0])].root.last_access != 0 ? 0 : 1;
         return usage.has_value_user ? 1 : 0;
       case Op::Index: {
         if (!inductions_.place_of(node.arg[1])) return 1;
         if (!std::has_single_bit(u64(node.imm))) return 3;
-        const bool has_scale = (node.imm & facts_.index_scales) != 0 ||
-                               (facts_.scales_by_size && node.imm == usage.root.access_bytes);
+        const bool has_scale =
+            (node.imm & facts_.index_scales) != 0 || (facts_.scales_by_size && node.imm == usage.root.access_bytes);
         const bool is_folded = has_scale && !usage.has_value_user &&
                                (facts_.displaces_index || (usage.root.address_weight != 0 && uses == 1)) &&
                                (facts_.indexes_floats || !usage.root.accesses_floats);
@@ -166,7 +222,8 @@ class Reducer {
       }
       case Op::Add:
       case Op::Or:
-        return facts_.displaces_index && uses == 1 && !usage.has_value_user && graph_[node.arg[1]].op == Op::Const ? 0 : 1;
+        return facts_.displaces_index && uses == 1 && !usage.has_value_user && graph_[node.arg[1]].op == Op::Const ? 0
+                                                                                                                   : 1;
       case Op::Mul: return 2;
       default: return 1;
     }
@@ -199,7 +256,9 @@ class Reducer {
     const auto rank = [](const Stream& stream) {
       const bool has_value = std::ranges::any_of(stream.roots, &Root::value_weight);
       const bool has_address = std::ranges::any_of(stream.roots, &Root::address_weight);
-      const u64 step = stream.form.step.is_constant() ? std::min(u64(stream.form.step.constant), -u64(stream.form.step.constant)) : ~u64{0};
+      const u64 step = stream.form.step.is_constant()
+                           ? std::min(u64(stream.form.step.constant), -u64(stream.form.step.constant))
+                           : ~u64{0};
       return std::tuple(!has_value, !has_address, step, stream.roots[0].induction);
     };
     std::ranges::sort(streams, {}, rank);
@@ -252,7 +311,8 @@ class Reducer {
       const Type type = Type::integer(variable.bits);
       const Node phi{.op = Op::Phi, .flags = kIsPinned, .type = type, .block = loop_->header};
       phis.push_back(variable.phi ? variable.phi : graph_.nodes.add(phi));
-      starts.push_back(variable.phi ? start_of(variable.phi) : builder_.resized(builder_.value_of(variable.form.start), type));
+      starts.push_back(variable.phi ? start_of(variable.phi)
+                                    : builder_.resized(builder_.value_of(variable.form.start), type));
       nexts.push_back(builder_.make(Op::Add, type, phis.back(), prepare(variable.form.step, type)));
     }
     for (const auto& [id, form] : inductions_.all())
@@ -284,7 +344,8 @@ class Reducer {
   }
 
   void rewrite_stream(const Stream& stream, Plan::Choice choice, NodeId variable) {
-    const bool keeps_constant = variable && (facts_.displaces_index || stream.roots.size() != 1 || choice.base.is_constant());
+    const bool keeps_constant =
+        variable && (facts_.displaces_index || stream.roots.size() != 1 || choice.base.is_constant());
     i64 displacement = stream.roots[0].offset;
     if (keeps_constant && fits_signed(choice.base.constant, facts_.displaces_index ? 12 : 8)) {
       displacement = -std::exchange(choice.base.constant, 0);
@@ -299,13 +360,15 @@ class Reducer {
       sum = variable;
       type = Type::integer(inductions_.bits_of(variable));
     } else {
-      const NodeId index = inductions_.bits_of(variable) == type.bits() ? variable : builder_.make(Op::AnyExt, type, variable);
+      const NodeId index =
+          inductions_.bits_of(variable) == type.bits() ? variable : builder_.make(Op::AnyExt, type, variable);
       sum = builder_.add_multiple(choice.base.is_zero() ? NodeId() : prepare(choice.base, type), index, choice.times);
     }
     for (const Root& root : stream.roots) {
       const NodeId id = inductions_.all()[root.induction].node;
       if (id == variable) continue;
-      const NodeId value = builder_.make(Op::Offset, type, sum, {}, sign_extend(root.offset - displacement, type.bits()));
+      const NodeId value =
+          builder_.make(Op::Offset, type, sum, {}, sign_extend(root.offset - displacement, type.bits()));
       overwrite(id, {.op = Op::PointerCast, .count = 1, .arg = {value}});
       if (!variable) graph_.source_map.repurposed.push_back(id);
     }
@@ -314,26 +377,29 @@ class Reducer {
   Graph& graph_;
   Arena& arena_;
   const Dominators& dominators_;
-  const Table<NodeId, u32>& uses_;
+  Table<NodeId, u32>& uses_;
   const LoopFacts& facts_;
+  BitAnalysis bits_{graph_};
   LinearBuilder builder_;
   Inductions inductions_;
   const InnerLoop* loop_ = nullptr;
-  NodeId test_;  // that of the count, if it can be replaced
+  NodeId test_;        // that of the count, if it can be replaced
   Vec<Usage> usages_;  // by induction
   Vec<NodeId> prepared_;
   u32 accesses_ = 0;
+  std::optional<bool> has_undefined_;
 };
 
 }  // namespace
 }  // namespace loop
 
 std::span<const Preparation> reduce_strength(Graph& source, const InnerLoops& loops, const Dominators& dominators,
-                                             const Table<NodeId, u32>& uses, Type word, const LoopFacts& facts) {
+                                             Table<NodeId, u32>& uses, Type word, const LoopFacts& facts) {
   loop::Reducer reducer(source, loops, dominators, uses, word, facts);
   Vec<Preparation> preparations(source.arena);
   for (const InnerLoop& loop : loops.all())
     if (const std::optional<Nodes> values = reducer.reduce(loop)) preparations.push_back({loop.header, *values});
+  uses.resize(source.nodes.size(), 1);
   return preparations;
 }
 

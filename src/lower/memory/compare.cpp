@@ -10,15 +10,6 @@ namespace {
 constexpr u64 kMostComparedBytes = 256;  // the most for Service::CompareBlocks
 constexpr u64 kMostWords = 4, kMostWordsForSize = 1;
 
-bool is_library_function(const Lowering& lowering, const CallOperands& call) {
-  const Global& callee = lowering.module[call.direct];
-  const FunctionAttrs& caller = *lowering.info.global.attrs;
-  const Type signature[] = {kI32, Type::pointer(), Type::pointer(), lowering.target.pointer};
-  return !callee.defined && !call.info.no_builtin && call.info.tail != CallInfo::Tail::Must &&
-         std::ranges::equal(lowering.module.composite(call.info.signature).members, signature) &&
-         !caller.find("no-builtins") && !caller.find(callee.name == "bcmp" ? "no-builtin-bcmp" : "no-builtin-memcmp");
-}
-
 // The last access may overlap the one before it.
 NodeId differ(Lowering& lowering, NodeId a, NodeId b, u64 size) {
   const u64 bytes = std::min<u64>(std::bit_floor(size), lowering.target.pointer.store_bytes());
@@ -50,7 +41,8 @@ NodeId compare_in_line(Lowering& lowering, const CallOperands& call) {
   if (call.args.size() != 3 || !lowering.info.optimise || !lowering.module.is_global(call.direct)) return {};
   const std::string_view name = lowering.module[call.direct].name;
   const u64 size = lowering.constant_value(call.args[2]).value_or(0), word = lowering.target.pointer.store_bytes();
-  if (size == 0 || (name != "memcmp" && name != "bcmp") || !is_library_function(lowering, call)) return {};
+  const Type signature[] = {kI32, Type::pointer(), Type::pointer(), lowering.target.pointer};
+  if (size == 0 || (name != "memcmp" && name != "bcmp") || !calls_library(lowering, call, name, signature)) return {};
   const std::optional<Op> by_block = lowering.target.op_for(Service::CompareBlocks);
   if (name == "bcmp" && size <= word * (by_block || lowering.info.opt_size ? kMostWordsForSize : kMostWords))
     return lowering.convert(Op::ZExt, kI32, differ(lowering, call.args[0], call.args[1], size));

@@ -49,8 +49,9 @@ NodeId index_pointer(Lowering& lowering, NodeId base, NodeId index, i64 scale) {
     return lowering.binary(Op::Add, base, scaled(lowering, lowering.resize(Op::SExt, type, index), scale));
   Sum start = split_constant(lowering, base, 0);
   // The parts of one global can then share a register.
-  if (const Node& symbol = lowering[base]; symbol.op == Op::Address && fits_signed(symbol.symbol().offset, kSharedSymbolBits) &&
-      lowering.target.lowering->facts.loops.displaces_index)
+  if (const Node& symbol = lowering[base]; symbol.op == Op::Address &&
+                                           fits_signed(symbol.symbol().offset, kSharedSymbolBits) &&
+                                           lowering.target.lowering->facts.loops.displaces_index)
     start = {bare_symbol(lowering, symbol.symbol().id), symbol.symbol().offset};
   const Sum steps = split_index(lowering, index);
   const NodeId variable = lowering.binary(Op::Add, start.value, scaled(lowering, steps.value, scale));

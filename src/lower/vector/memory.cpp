@@ -68,8 +68,10 @@ Nodes mask_image_by_sum(Lowering& lowering, NodeId mask) {
   const unsigned lanes = lowering.type_of(mask).lanes(), count = std::min(lanes, kMostLanes);
   if (lanes < 4 || !std::has_single_bit(lanes)) return {};
   const Type lane = Type::integer(std::max(kPieceBits / count, count));
-  const std::span<NodeId> bits = lowering.arena.array<NodeId>(count), parts = lowering.arena.array<NodeId>(lanes / count);
-  for (unsigned i = 0; i < count; ++i) bits[i] = lowering.constant(lane, 1 << (lowering.target.big_endian ? count - 1 - i : i));
+  const std::span<NodeId> bits = lowering.arena.array<NodeId>(count),
+                          parts = lowering.arena.array<NodeId>(lanes / count);
+  for (unsigned i = 0; i < count; ++i)
+    bits[i] = lowering.constant(lane, 1 << (lowering.target.big_endian ? count - 1 - i : i));
   const NodeId weights = build_vector(lowering, lane.with_lanes(count), bits);
   for (unsigned i = 0; i < parts.size(); ++i) {
     const NodeId some = count == lanes ? mask : slice(lowering, mask, i * count, count);

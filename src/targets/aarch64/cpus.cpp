@@ -73,7 +73,9 @@ constexpr std::string_view kKnownFeatures =
     "v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a vh wfxt xs zcm-fpr128 zcm-fpr32 zcm-fpr64 zcm-gpr32 zcm-gpr64 "
     "zcz-fp-workaround zcz-fpr128 zcz-gpr32 zcz-gpr64 ";
 
-constexpr CpuTable kTable{"AArch64", kCpus, kImplications, kKnownFeatures};
+constexpr CpuTable kTable{"AArch64", kCpus, kImplications, kKnownFeatures,
+                          "c1-nano cortex-a320 cortex-a34 cortex-a35 cortex-a510 cortex-a520 cortex-a520ae cortex-a53 "
+                          "cortex-a55 cortex-r82 cortex-r82ae"};
 
 constexpr FeatureRefusal kRefusals[] = {
     {"reserve-", "reserving a register other than x18 is not supported"},

@@ -1,5 +1,6 @@
 #include "targets/aarch64/target.h"
 
+#include "families/small_cores.h"
 #include "finish/late/target_marks.h"
 #include "machine/permutes.h"
 #include "targets/aarch64/hooks.h"
@@ -17,7 +18,12 @@ void mark_targets(MachineFunction& function) {
       if (inst.opcode == TAILR) inst.opcode = TAIL_TO_MARK;
 }
 
+void schedule(MachineFunction& function) {
+  if ((function.info.features & feature::in_order) != 0) schedule_for_small_core(function);
+}
+
 constexpr TargetPass kPasses[] = {
+    {"schedule", Progress::Ssa, schedule},
     {"transfers", Progress::Framed, merge_accesses},
     {"marks", Progress::Ordered, mark_targets},
 };

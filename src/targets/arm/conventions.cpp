@@ -179,16 +179,17 @@ constexpr Reg kBasePointers[] = {r6, r5, r4, r8, r10};
 }  // namespace
 
 Aapcs::Aapcs()
-    : LoweringHooks({.stack_pointer = sp,
-                     .base_pointers = kBasePointers,
-                     .stack_align = kDoubleWord,
-                     .current_address = op::current_address,
-                     .set_stack_pointer = op::set_stack_pointer,
-                     .exception_registers = {r0, r1},
-                     .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
-                     .pairs = {op::join, op::first, op::second},
-                     .loops = {.scales_by_size = true, .indexes_floats = false, .steps_base = true, .most_variables = 6}},
-                    address_hooks(), asm_hooks()) {}
+    : LoweringHooks(
+          {.stack_pointer = sp,
+           .base_pointers = kBasePointers,
+           .stack_align = kDoubleWord,
+           .current_address = op::current_address,
+           .set_stack_pointer = op::set_stack_pointer,
+           .exception_registers = {r0, r1},
+           .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
+           .pairs = {op::join, op::first, op::second},
+           .loops = {.scales_by_size = true, .indexes_floats = false, .steps_base = true, .most_variables = 6}},
+          address_hooks(), asm_hooks()) {}
 
 bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }
 

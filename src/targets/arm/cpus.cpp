@@ -98,7 +98,9 @@ constexpr std::string_view kKnownFeatures =
     "v9.4a v9.5a v9.6a v9.7a v9a vfp2 vfp2sp vfp3 vfp3d16 vfp3d16sp vfp3sp vfp4 vfp4d16 vfp4d16sp vfp4sp "
     "virtualization vldn-align vmlx-forwarding vmlx-hazards wide-stride-vfp xscale zcz ";
 
-constexpr CpuTable kTable{"ARM", kCpus, kImplications, kKnownFeatures};
+constexpr CpuTable kTable{"ARM", kCpus, kImplications, kKnownFeatures,
+                          "cortex-a32 cortex-a35 cortex-a5 cortex-a510 cortex-a53 cortex-a55 cortex-a7 cortex-a8 "
+                          "cortex-m7 cortex-m85 cortex-r52"};
 
 // What a triple has after "arm" or "thumb". The first that it starts with counts.
 constexpr std::pair<std::string_view, std::string_view> kVersions[] = {

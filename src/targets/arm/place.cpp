@@ -230,6 +230,8 @@ class Placer {
     Inst &compare = block.insts[test.index], &branch = block.insts[test.index + 1];
     const i64 distance = starts_[block.edges[branch[1].index].to] - test.at;
     if (distance <= 4 || distance > kZeroTestReach || !function_.info.statements.empty()) return;
+    const auto needs_flags = [](const Inst& later) { return later.opcode == BCC || later.opcode == SKIP; };
+    if (std::any_of(&branch + 1, block.insts.end(), needs_flags)) return;
     branch = function_.make(CBZ, {branch[0], compare[0], branch[1]});
     function_.inherit(branch, compare);
     compare = {};

@@ -1,5 +1,6 @@
 #include "targets/arm/target.h"
 
+#include "families/small_cores.h"
 #include "machine/permutes.h"
 #include "targets/arm/hooks.h"
 #include "targets/arm/lowering_hooks.h"
@@ -7,7 +8,12 @@
 namespace tessera::arm {
 namespace {
 
+void schedule(MachineFunction& function) {
+  if ((function.info.features & feature::in_order) != 0) schedule_for_small_core(function);
+}
+
 constexpr TargetPass kPasses[] = {
+    {"schedule", Progress::Ssa, schedule},
     {"transfers", Progress::Framed, merge_accesses},
     {"predicate", Progress::Final, predicate_code},
     {"islands", Progress::Final, place_code},

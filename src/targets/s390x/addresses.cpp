@@ -31,7 +31,8 @@ NodeId offset_from_thread(Lowering& lowering, NodeId symbol, TlsModel model) {
     case TlsModel::LocalExec: return lowering.make(op::local_exec, kI64, {symbol});
     case TlsModel::InitialExec: return lowering.make(op::initial_exec, kI64, {symbol});
     case TlsModel::LocalDynamic: {
-      const NodeId block = thread_block(lowering, [&] { return ask_for_offset(lowering, op::local_dynamic, op::module_entry, symbol); });
+      const NodeId block =
+          thread_block(lowering, [&] { return ask_for_offset(lowering, op::local_dynamic, op::module_entry, symbol); });
       return lowering.binary(Op::Add, block, lowering.make(op::in_tls_block, kI64, {symbol}));
     }
     default: return ask_for_offset(lowering, op::general_dynamic, op::variable_entry, symbol);

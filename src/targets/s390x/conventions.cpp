@@ -100,7 +100,7 @@ Elf::Elf()
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
                      .exception_registers = {r6, r7},
-.loops = {.displaces_index = true, .compares_in_branch = true, .most_variables = 7}},
+                     .loops = {.displaces_index = true, .compares_in_branch = true, .most_variables = 7}},
                     address_hooks(), asm_hooks()) {}
 
 const Convention* Elf::convention(CallingConv which, Features features, bool /*variadic*/) const {

@@ -87,15 +87,17 @@ inline constexpr AddressHooks::Facts kCommonAddressFacts{
     .got = op::got, .thread_pointer = op::thread_pointer, .absolute = op::absolute};
 
 constexpr LoweringHooks::Facts common_facts(std::span<const Reg> base_pointers) {
-  return {.stack_pointer = reg::rsp,
-          .base_pointers = base_pointers,
-          .stack_align = 16,
-          .current_address = op::current_address,
-          .set_stack_pointer = op::set_stack_pointer,
-          .exception_registers = {reg::rax, reg::rdx},
-          .quad_suffix = "f128",
-          .untracked = op::untracked,
-          .loops = {.index_scales = 15, .displaces_index = true, .most_variables = kLongMode ? 7 : 3, .float_select_cycles = 7}};
+  return {
+      .stack_pointer = reg::rsp,
+      .base_pointers = base_pointers,
+      .stack_align = 16,
+      .current_address = op::current_address,
+      .set_stack_pointer = op::set_stack_pointer,
+      .exception_registers = {reg::rax, reg::rdx},
+      .quad_suffix = "f128",
+      .untracked = op::untracked,
+      .loops = {
+          .index_scales = 15, .displaces_index = true, .most_variables = kLongMode ? 7 : 3, .float_select_cycles = 7}};
 }
 
 }  // namespace tessera::TESSERA_MODE

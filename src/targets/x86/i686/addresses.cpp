@@ -80,7 +80,9 @@ NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsMod
       return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI32, {}), distance);
     }
     case TlsModel::LocalDynamic:
-      return lowering.binary(op::in_tls_block, thread_block(lowering, [&] { return ask_for_tls(lowering, op::local_dynamic, symbol); }), symbol);
+      return lowering.binary(op::in_tls_block,
+                             thread_block(lowering, [&] { return ask_for_tls(lowering, op::local_dynamic, symbol); }),
+                             symbol);
     default: return ask_for_tls(lowering, op::general_dynamic, symbol);
   }
 }

@@ -13,10 +13,9 @@ const AddressHooks& address_hooks();
 // floats.cpp
 const FloatHooks& float_hooks();
 
-// x87_stack.cpp: leaves a result on the x87's stack if its only reader can find it there.
-void keep_on_x87_stack(MachineFunction& function);
 // stack_steps.cpp: adds what goes with the instructions that move the stack pointer for a moment.
-// `insts` end with a call in this block. If it now pushes arguments: the place where the stack pointer is raised for that.
+// `insts` end with a call in this block. If it now pushes arguments: the place where the stack pointer is raised for
+// that.
 std::optional<u32> push_arguments(const MachineFunction& function, const MachineBlock& block, Vec<Inst>& insts);
 void add_stack_steps(MachineFunction& function);
 

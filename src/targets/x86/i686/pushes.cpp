@@ -13,11 +13,14 @@ constexpr size_t kMostPushes = 16, kFurthestStore = 48;
 constexpr float kMostPushingFrequency = 4;  // it takes one more instruction
 constexpr int kRaisingBytes = 3;
 
-bool is_stack_pointer(const Operand& operand) { return operand.kind == Operand::Kind::Physical && operand.reg == reg::rsp; }
+bool is_stack_pointer(const Operand& operand) {
+  return operand.kind == Operand::Kind::Physical && operand.reg == reg::rsp;
+}
 
 class Pusher {
  public:
-  Pusher(const MachineFunction& function, Vec<Inst>& insts) : function_(function), target_(function.info.target), insts_(insts) {}
+  Pusher(const MachineFunction& function, Vec<Inst>& insts)
+      : function_(function), target_(function.info.target), insts_(insts) {}
 
   // The call is the last of the instructions.
   std::optional<u32> run() {
@@ -65,8 +68,11 @@ class Pusher {
     if (at == 0 || insts_[at - 1].opcode != MOV_i32_rm || insts_[at - 1][0].reg != stored.reg) return nullptr;
     if ((insts_[at - 1].flags & Inst::kOrdered) != 0) return nullptr;
     for (const Inst& later : insts_.slice(at + 1, insts_.size() - at - 1)) {
-      const auto is_it = [&](const Operand& each) { return each.kind == Operand::Kind::Physical && each.reg == stored.reg; };
-      if (std::ranges::any_of(later.operands(), [&](const Operand& each) { return is_it(each) && !each.is_def(); })) return nullptr;
+      const auto is_it = [&](const Operand& each) {
+        return each.kind == Operand::Kind::Physical && each.reg == stored.reg;
+      };
+      if (std::ranges::any_of(later.operands(), [&](const Operand& each) { return is_it(each) && !each.is_def(); }))
+        return nullptr;
       if (later.opcode == MOV_i32_rm && is_it(later[0])) return &insts_[at - 1];
     }
     const bool is_destroyed = (function_.info.sites[insts_.back().site - 1].clobbers & target_[stored.reg].units) != 0;

@@ -64,7 +64,7 @@ class Machine final : public X86Machine {
 };
 
 constexpr TargetPass kPasses[] = {
-    {"x87-stack", Progress::Ssa, keep_on_x87_stack},
+    kX87Stack,
     kUpperHalves,
     kMarks,
     {"stack-steps", Progress::Final, add_stack_steps},

@@ -32,7 +32,9 @@ NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsMod
       return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI64, {}), distance);
     }
     case TlsModel::LocalDynamic:
-      return lowering.make(op::in_tls_block, kI64, {thread_block(lowering, [&] { return ask_for_tls(lowering, op::local_dynamic, symbol); }), symbol});
+      return lowering.make(
+          op::in_tls_block, kI64,
+          {thread_block(lowering, [&] { return ask_for_tls(lowering, op::local_dynamic, symbol); }), symbol});
     default: return ask_for_tls(lowering, op::general_dynamic, symbol);
   }
 }

@@ -73,7 +73,8 @@ const X86Machine kMachine;
 
 const Target& windows_target() {
   static constexpr WindowsEmit kEmit(kCoff, "x86_64-w64-mingw32-as");
-  static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks, {"epilogues", Progress::Ordered, set_epilogues_apart}};
+  static constexpr TargetPass kPasses[] = {
+      kX87Stack, kUpperHalves, kMarks, {"epilogues", Progress::Ordered, set_epilogues_apart}};
   static const Target whole = make_target(windows_setup(), windows_lowering(), kMachine, kEmit, kPasses);
   return whole;
 }
@@ -96,7 +97,7 @@ RelocType relocation(u8 how, bool may_relax, bool has_rex) {
 }
 
 const Target& target() {
-  static constexpr TargetPass kPasses[] = {kUpperHalves, kMarks};
+  static constexpr TargetPass kPasses[] = {kX87Stack, kUpperHalves, kMarks};
   static const Target whole = make_target(system_v_setup(), system_v_lowering(), kMachine, kLinuxEmit, kPasses);
   return whole;
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "targets/x86/encoder.h"
-#include "targets/x86/i686/hooks.h"
+#include "targets/x86/x87_stack.h"
 
-namespace tessera::i686 {
+namespace tessera::TESSERA_MODE {
 namespace {
 
 // A rule needs two of the eight registers for itself.
@@ -144,6 +144,12 @@ class Stackifier {
     stored_.push_back({&inst, has_bits ? source : nullptr});
   }
 
+  static bool reloads(const Inst& store, const Inst& load) {
+    return ((store.opcode == PARK_f32 && load.opcode == FLD_f32) ||
+            (store.opcode == PARK_f64 && load.opcode == FLD_f64)) &&
+           std::ranges::equal(store.operands(), load.operands());
+  }
+
   void fuse(Vec<Inst>& insts) const {
     u32 kept = 0;
     for (Inst inst : insts) {
@@ -158,6 +164,11 @@ class Stackifier {
           inst = insts[--kept];
           inst.opcode = (is_reversed ? forms->reversed_with_memory : forms->with_memory)[last == FLD_f64 ? 1 : 0];
         }
+      }
+      if (kept != 0 && reloads(insts[kept - 1], inst)) {
+        insts[kept - 1].opcode = inst.opcode == FLD_f32 ? FST_f32 : FST_f64;
+        function_.inherit(insts[kept - 1], inst);
+        continue;
       }
       insts[kept++] = inst;
     }
@@ -177,4 +188,4 @@ void keep_on_x87_stack(MachineFunction& function) {
   if (function.info.optimise && !function.info.global.attrs->strict_fp) Stackifier(function).run();
 }
 
-}  // namespace tessera::i686
+}  // namespace tessera::TESSERA_MODE
