@@ -54,13 +54,17 @@ Binding Bindings::binding_of(const DebugRecord& record) const {
 void Bindings::find_repeats() {
   tsl::robin_map<std::string_view, u32> firsts(all.size());
   Vec<u64> key(arena_);
+  const auto identity_of = [&](NodeId node) -> u64 {
+    if (source_.source_map.derivation_of(node) != nullptr) return u64{1} << 32 | node.index;
+    return node ? trail_.lowered_as[node].index : node.index;
+  };
   for (u32 i = 0; i < all.size(); ++i) {
     const Formula& formula = all[i].formula;
     key.clear();
     key.append({{all[i].variable, formula.fragment.offset, formula.fragment.size, all[i].operands.size(),
                  u64{all[i].is_address} + 2 * u64{formula.is_value} + 4 * u64{formula.is_understood}}});
     for (const auto& [node, constant] : all[i].operands)
-      key.append({{node ? trail_.lowered_as[node].index : node.index, constant != nullptr ? constant->size : 0,
+      key.append({{identity_of(node), constant != nullptr ? constant->size : 0,
                    constant != nullptr ? static_cast<u64>(constant->value) : 0}});
     for (const DebugField& step : formula.steps) key.push_back(step.number);
     const std::string_view bytes(reinterpret_cast<const char*>(key.data()), key.size() * sizeof(u64));

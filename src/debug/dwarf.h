@@ -140,6 +140,7 @@ enum : u16 {
   kSwap = 0x16,
   kAbs = 0x19,
   kAnd = 0x1a,
+  kDiv = 0x1b,
   kMinus = 0x1c,
   kMul = 0x1e,
   kOr = 0x21,

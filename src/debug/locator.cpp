@@ -59,6 +59,12 @@ void Locator::add(const Binding& binding, ExpressionWriter& out) {
     out.piece(formula.fragment, [&] { return out.steps(formula, push_operand); });
   } else if (const DebugNode* constant = binding.operands[0].constant) {
     out.piece(formula.fragment, [&] { return locate_constant(constant->value, constant->size, out); });
+  } else if (const Derivation* derivation = trail_.source.source_map.derivation_of(binding.operands[0].node)) {
+    out.piece(formula.fragment, [&] {
+      if (!push(*derivation, out)) return false;
+      out.byte(op::kStackValue);
+      return true;
+    });
   } else if (const NodeId id = binding.operands[0].node ? trail_.lowered_as[binding.operands[0].node] : NodeId()) {
     if (!add_parts(graph_[id], formula.fragment, out))
       out.piece(formula.fragment, [&] { return locate_value(id, graph_[id].type.total_bits(), out); });
@@ -117,9 +123,34 @@ bool Locator::push(const DebugOperand& operand, ExpressionWriter& out) {
     out.constant(operand.constant->value);
     return operand.constant->size <= word_bits_;
   }
+  if (const Derivation* derivation = trail_.source.source_map.derivation_of(operand.node))
+    return push(*derivation, out);
   const NodeId id = operand.node ? trail_.lowered_as[operand.node] : NodeId();
   if (!id || !push(id, 0, out)) return false;
   out.extend(graph_[id].type.bits(), false);
+  return true;
+}
+
+bool Locator::push(const Derivation& derivation, ExpressionWriter& out) {
+  if (!push_sum(derivation.whole, out)) return false;
+  if (!derivation.dividend.empty()) {
+    if (!push_sum(derivation.dividend, out)) return false;
+    out.constant(derivation.divisor);
+    out.byte(op::kDiv);
+    out.byte(op::kPlus);
+  }
+  out.extend(derivation.bits, false);
+  return true;
+}
+
+bool Locator::push_sum(std::span<const Derivation::Term> terms, ExpressionWriter& out) {
+  for (const Derivation::Term& term : terms) {
+    const NodeId id = term.node ? trail_.lowered_as[term.node] : NodeId();
+    if (term.node && (!id || !push(id, 0, out))) return false;
+    if (!term.node || term.factor != 1) out.constant(term.factor);
+    if (term.node && term.factor != 1) out.byte(op::kMul);
+    if (&term != terms.data()) out.byte(op::kPlus);
+  }
   return true;
 }
 

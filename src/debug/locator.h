@@ -31,6 +31,8 @@ class Locator {
   bool locate_value(NodeId id, unsigned bits, ExpressionWriter& out);
   bool locate_constant(i64 value, unsigned bits, ExpressionWriter& out) const;
   bool push(const DebugOperand& operand, ExpressionWriter& out);
+  bool push(const Derivation& derivation, ExpressionWriter& out);
+  bool push_sum(std::span<const Derivation::Term> terms, ExpressionWriter& out);
   bool push(NodeId id, unsigned depth, ExpressionWriter& out);
   bool recompute(const Node& node, unsigned depth, ExpressionWriter& out);
   Whereabouts find(NodeId id, unsigned bytes);

@@ -42,8 +42,23 @@ struct DebugRecord {
   const DebugNode* address_expression = &kNoDebugNode;
 };
 
+// What a node that lowering has removed would have held: `whole` + `dividend` / `divisor`, which leaves no remainder.
+struct Derivation {
+  struct Term {
+    NodeId node;  // or none, for a constant
+    i64 factor;
+  };
+  std::span<const Term> whole, dividend;
+  i64 divisor;
+  unsigned bits;
+};
+
 struct SourceMap {
-  explicit SourceMap(Arena& arena) : locations(arena), records(arena), repurposed(arena) {}
+  explicit SourceMap(Arena& arena) : locations(arena), records(arena), repurposed(arena), derivations(arena) {}
+
+  const Derivation* derivation_of(NodeId id) const {
+    return id.index < derivations.size() ? derivations[id.index] : nullptr;
+  }
 
   // The nodes of the schedule from `first` to `end` come from `location`.
   void locate(u32 first, u32 end, const SourceLocation& location) {
@@ -52,9 +67,10 @@ struct SourceMap {
   }
 
   const DebugNode* subprogram = &kNoDebugNode;
-  Vec<SourceLocation> locations;  // by position in the schedule, as far as any is known
-  Vec<DebugRecord> records;       // by rising position
-  Vec<NodeId> repurposed;         // nodes that lowering has made to hold something else
+  Vec<SourceLocation> locations;       // by position in the schedule, as far as any is known
+  Vec<DebugRecord> records;            // by rising position
+  Vec<NodeId> repurposed;              // nodes that lowering has made to hold something else
+  Vec<const Derivation*> derivations;  // by node, as far as any has one
 };
 
 }  // namespace tessera

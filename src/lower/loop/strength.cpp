@@ -2,6 +2,7 @@
 //
 // A root is overwritten where it stands, so its users need not be found again. The other inductions are then dead.
 #include "analysis/fold.h"
+#include "lower/loop/derive.h"
 #include "lower/loop/loops.h"
 #include "lower/loop/plan.h"
 
@@ -321,6 +322,8 @@ class Reducer {
       const Plan::Choice& choice = plan.choices[i];
       rewrite_stream(streams[i], choice, choice.times != 0 ? phis[first + choice.variable] : NodeId());
     }
+    if (!graph_.source_map.records.empty())
+      derive_removed(graph_, inductions_, builder_, plan, phis.slice(first, plan.variables.size()));
     if (plan.tested) {
       const NodeId next = nexts[first + *plan.tested];
       const NodeId end = prepare(plan.end, graph_[next].type);

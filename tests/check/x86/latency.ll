@@ -2,8 +2,8 @@
 target triple = "x86_64-unknown-linux-gnu"
 
 ; CHECK-LABEL: {{^}}one_variable:
-; CHECK: {{^.L.*}}:
-; CHECK-NOT: {{imul|shl}}
+; CHECK: .p2align
+; CHECK-NOT: {{imul|shl|cmp}}
 ; CHECK: ret
 define void @one_variable(ptr %p, i64 %n) {
 entry:
@@ -60,7 +60,7 @@ define void @two_thread_locals(i32 %x) {
 
 declare void @one()
 declare void @other()
-declare void @fail(i32) noreturn
+declare void @fail(i32, i32, i32, i32) noreturn
 
 ; CHECK-LABEL: {{^}}equal_tails:
 ; CHECK: call{{.*}}fail
@@ -69,11 +69,11 @@ define void @equal_tails(i1 %which) {
   br i1 %which, label %left, label %right
 left:
   call void @one()
-  call void @fail(i32 1)
+  call void @fail(i32 1, i32 2, i32 3, i32 4)
   unreachable
 right:
   call void @other()
-  call void @fail(i32 1)
+  call void @fail(i32 1, i32 2, i32 3, i32 4)
   unreachable
 }
 
@@ -83,11 +83,11 @@ define void @tails_kept_apart(i1 %which) {
   br i1 %which, label %left, label %right
 left:
   call void @one()
-  call void @fail(i32 1) nomerge
+  call void @fail(i32 1, i32 2, i32 3, i32 4) nomerge
   unreachable
 right:
   call void @other()
-  call void @fail(i32 1) nomerge
+  call void @fail(i32 1, i32 2, i32 3, i32 4) nomerge
   unreachable
 }
 
