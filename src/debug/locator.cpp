@@ -59,7 +59,7 @@ void Locator::add(const Binding& binding, ExpressionWriter& out) {
     out.piece(formula.fragment, [&] { return out.steps(formula, push_operand); });
   } else if (const DebugNode* constant = binding.operands[0].constant) {
     out.piece(formula.fragment, [&] { return locate_constant(constant->value, constant->size, out); });
-  } else if (const Derivation* derivation = trail_.source.source_map.derivation_of(binding.operands[0].node)) {
+  } else if (const Derivation* derivation = removed(binding.operands[0].node)) {
     out.piece(formula.fragment, [&] {
       if (!push(*derivation, out)) return false;
       out.byte(op::kStackValue);
@@ -123,8 +123,7 @@ bool Locator::push(const DebugOperand& operand, ExpressionWriter& out) {
     out.constant(operand.constant->value);
     return operand.constant->size <= word_bits_;
   }
-  if (const Derivation* derivation = trail_.source.source_map.derivation_of(operand.node))
-    return push(*derivation, out);
+  if (const Derivation* derivation = removed(operand.node)) return push(*derivation, out);
   const NodeId id = operand.node ? trail_.lowered_as[operand.node] : NodeId();
   if (!id || !push(id, 0, out)) return false;
   out.extend(graph_[id].type.bits(), false);
@@ -143,10 +142,21 @@ bool Locator::push(const Derivation& derivation, ExpressionWriter& out) {
   return true;
 }
 
+bool Locator::push_term(NodeId source, ExpressionWriter& out) {
+  const size_t size = bytes_.size();
+  if (const NodeId id = trail_.lowered_as[source]; id && push(id, 0, out)) return true;
+  bytes_.resize(size);
+  const Derivation* derivation = trail_.source.source_map.derivation_of(source);
+  return derivation != nullptr && trail_.source[source].op == Op::Phi && push(*derivation, out);
+}
+
+const Derivation* Locator::removed(NodeId source) const {
+  return source && trail_.source[source].op == Op::Undef ? trail_.source.source_map.derivation_of(source) : nullptr;
+}
+
 bool Locator::push_sum(std::span<const Derivation::Term> terms, ExpressionWriter& out) {
   for (const Derivation::Term& term : terms) {
-    const NodeId id = term.node ? trail_.lowered_as[term.node] : NodeId();
-    if (term.node && (!id || !push(id, 0, out))) return false;
+    if (term.node && !push_term(term.node, out)) return false;
     if (!term.node || term.factor != 1) out.constant(term.factor);
     if (term.node && term.factor != 1) out.byte(op::kMul);
     if (&term != terms.data()) out.byte(op::kPlus);

@@ -33,6 +33,8 @@ class Locator {
   bool push(const DebugOperand& operand, ExpressionWriter& out);
   bool push(const Derivation& derivation, ExpressionWriter& out);
   bool push_sum(std::span<const Derivation::Term> terms, ExpressionWriter& out);
+  bool push_term(NodeId source, ExpressionWriter& out);
+  const Derivation* removed(NodeId source) const;
   bool push(NodeId id, unsigned depth, ExpressionWriter& out);
   bool recompute(const Node& node, unsigned depth, ExpressionWriter& out);
   Whereabouts find(NodeId id, unsigned bytes);

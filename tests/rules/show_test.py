@@ -36,7 +36,7 @@ class FindingTest(unittest.TestCase):
 
     def test_a_mnemonic_finds_each_instruction_that_has_it(self) -> None:
         self.assertEqual(found("aarch64/eon"), ["aarch64/EON", "aarch64/EON_SH"])
-        self.assertEqual(found("x86/popcntq"), ["x86/POPCNT"])
+        self.assertEqual(found("x86/popcntq"), ["x86/POPCNT", "x86/POPCNT_SELF"])
 
     def test_the_type_in_a_mnemonic_may_be_left_out(self) -> None:
         self.assertEqual(found("arm/vqadd.u8"), ["arm/VUQADD", "arm/VUQADD_HALF"])

@@ -27,8 +27,18 @@ std::optional<Derivation> derive_from(const Variable& variable, NodeId phi, cons
 }  // namespace
 
 void derive_removed(Graph& graph, const Inductions& inductions, const LinearBuilder& builder, const Plan& plan,
-                    Nodes phis) {
+                    Nodes phis, Nodes nexts) {
   Vec<const Derivation*>& derivations = graph.source_map.derivations;
+  const auto record = [&](NodeId id, const Derivation& derivation) {
+    if (derivations.size() <= id.index) derivations.resize(id.index + 1);
+    derivations[id.index] = graph.arena.array<Derivation>(1, derivation).data();
+  };
+  // A variable's register may have taken its step already.
+  for (u32 i = 0; i < phis.size(); ++i) {
+    const Variable& variable = plan.variables[i];
+    if (Linear before = Linear::of(nexts[i]); builder.add(before, variable.form.step, -1))
+      record(phis[i], {terms_of(before, graph.arena), {}, 1, variable.bits});
+  }
   const auto size_of = [](const Derivation& each) { return each.whole.size() + each.dividend.size(); };
   for (const auto& [id, form] : inductions.all()) {
     if (graph[id].op != Op::Undef) continue;
@@ -38,9 +48,7 @@ void derive_removed(Graph& graph, const Inductions& inductions, const LinearBuil
           derive_from(plan.variables[i], phis[i], form, inductions.bits_of(id), builder, graph.arena);
       if (found && (!best || size_of(*found) < size_of(*best))) best = found;
     }
-    if (!best) continue;
-    if (derivations.size() <= id.index) derivations.resize(id.index + 1);
-    derivations[id.index] = graph.arena.array<Derivation>(1, *best).data();
+    if (best) record(id, *best);
   }
 }
 

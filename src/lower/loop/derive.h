@@ -4,8 +4,8 @@
 
 namespace tessera::loop {
 
-// Tells a debugger how to compute the inductions that a plan has removed. `phis` are those of its variables.
+// Tells a debugger how to compute the inductions that a plan has removed. The nodes are its variables' own.
 void derive_removed(Graph& graph, const Inductions& inductions, const LinearBuilder& builder, const Plan& plan,
-                    Nodes phis);
+                    Nodes phis, Nodes nexts);
 
 }  // namespace tessera::loop

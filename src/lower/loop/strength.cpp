@@ -323,7 +323,8 @@ class Reducer {
       rewrite_stream(streams[i], choice, choice.times != 0 ? phis[first + choice.variable] : NodeId());
     }
     if (!graph_.source_map.records.empty())
-      derive_removed(graph_, inductions_, builder_, plan, phis.slice(first, plan.variables.size()));
+      derive_removed(graph_, inductions_, builder_, plan, phis.slice(first, plan.variables.size()),
+                     nexts.slice(first, plan.variables.size()));
     if (plan.tested) {
       const NodeId next = nexts[first + *plan.tested];
       const NodeId end = prepare(plan.end, graph_[next].type);
