@@ -156,8 +156,9 @@ void Encoder::legacy(u8 prefix, unsigned size, bool force_rex, u32 code, Field r
   if (std::exchange(locked_, false)) *next++ = 0xF0;
   const u8 rex = (size == 64 ? kRexW : 0) | extension_bits(reg, place);
   if (rex != 0 || force_rex) *next++ = kRex | rex;
-  // The linker may turn a move, a call or a jump through the GOT into a direct one.
-  const bool may_relax = code == 0x8B || code == 0xFF;
+  // The linker may turn a move, a call or a jump through the GOT into a direct one. GNU ld would take any other
+  // instruction of their group, such as a push, for a jump.
+  const bool may_relax = code == 0x8B || (code == 0xFF && (reg.number == 2 || reg.number == 4));
   if (!kLongMode && code >> 2 == kMoveRow && reg.number == 0 && place.is_memory && is_absolute(place.first)) {
     *next++ = kAccumulatorRow << 2 | ((code & 3) ^ 2);
     out_.commit(next);
