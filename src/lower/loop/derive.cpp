@@ -7,7 +7,7 @@ std::span<const Derivation::Term> terms_of(const Linear& sum, Arena& arena) {
   Vec<Derivation::Term> terms(arena);
   for (const auto& [node, factor] : sum.terms()) terms.push_back({node, factor});
   if (sum.constant != 0 || terms.empty()) terms.push_back({{}, sum.constant});
-  return terms;
+  return {terms.data(), terms.size()};
 }
 
 // From how far the variable has come since the loop began.

@@ -248,7 +248,7 @@ class Reducer {
       stream->bits = std::max(stream->bits, inductions_.bits_of(id));
       root.offset = form.start.constant - stream->form.start.constant;
       stream->roots.push_back(root);
-      if (streams.size() > kMostStreams) return streams;
+      if (streams.size() > kMostStreams) return {streams.data(), streams.size()};
     }
     for (Stream& stream : streams) {
       if (facts_.steps_base) start_at_last_access(stream);
@@ -263,7 +263,7 @@ class Reducer {
       return std::tuple(!has_value, !has_address, step, stream.roots[0].induction);
     };
     std::ranges::sort(streams, {}, rank);
-    return streams;
+    return {streams.data(), streams.size()};
   }
 
   // That access can then take the step: after it if it is the only one, and otherwise before it.
@@ -404,7 +404,7 @@ std::span<const Preparation> reduce_strength(Graph& source, const InnerLoops& lo
   for (const InnerLoop& loop : loops.all())
     if (const std::optional<Nodes> values = reducer.reduce(loop)) preparations.push_back({loop.header, *values});
   uses.resize(source.nodes.size(), 1);
-  return preparations;
+  return {preparations.data(), preparations.size()};
 }
 
 }  // namespace tessera
