@@ -1,5 +1,4 @@
 #include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <climits>
@@ -10,7 +9,6 @@
 
 #include "driver/command_line.h"
 #include "jit/session.h"
-#include "support/bits.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -33,22 +31,15 @@ Compiled compile_input(CommandLine& line) {
   return result;
 }
 
-// Faults on small pages would take a sixth of the time. So all threads share one heap, which never shrinks, and its
-// first part gets huge pages where the system allows.
+// The first touch of a page is costly. So all threads share one heap, which never shrinks.
 void prepare_heap() {
-  constexpr int kStride = 128 << 20, kLargestOnHeap = 32 << 20;
-  constexpr uintptr_t kHugePage = 2 << 20, kFirstBlock = 256 << 10, kMargin = 256;
+  constexpr int kStride = 16 << 20, kLargestOnHeap = 32 << 20;
   // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread yet
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, kLargestOnHeap);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
   mallopt(M_TOP_PAD, kStride);
   // NOLINTEND(concurrency-mt-unsafe)
-  // The first block makes the heap grow, and the second passes over what is left before a huge page's boundary.
-  static const auto first = reinterpret_cast<uintptr_t>(std::malloc(kFirstBlock));
-  const uintptr_t start = align_up(first + kFirstBlock + 2 * kMargin, kHugePage);
-  [[maybe_unused]] static void* volatile const second = std::malloc(start - kMargin - (first + kFirstBlock));
-  madvise(reinterpret_cast<void*>(start), kStride - 2 * kHugePage, MADV_HUGEPAGE);  // NOLINT(performance-no-int-to-ptr)
 }
 
 [[noreturn]] void compile_and_exit(CommandLine& line) {

@@ -168,6 +168,18 @@ void hide_irreducible_loops(const LoopFinder& loops, Flow& flow) {
 
 }  // namespace
 
+Flow plain_flow(const Graph& graph) {
+  const DepthFirstSearch search(graph);
+  Flow flow(graph);
+  flow.order = search.reverse_postorder;
+  for (u32 position = 0; const BlockId block : flow.order)
+    flow.blocks[block] = {.dominator = flow.dominators.immediate(block),
+                          .position = position++,
+                          .frequency = 1,
+                          .predecessors = search[block].predecessors};
+  return flow;
+}
+
 Flow analyse_flow(Graph& graph) {
   const DepthFirstSearch search(graph);
   Flow flow(graph);

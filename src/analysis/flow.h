@@ -26,5 +26,7 @@ struct Flow {
 
 // Also leaves in each edge's weight its probability, estimated where the input gave none.
 Flow analyse_flow(Graph& graph);
+// Finds no loops, and takes every block to run once.
+Flow plain_flow(const Graph& graph);
 
 }  // namespace tessera

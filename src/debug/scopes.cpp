@@ -1,5 +1,6 @@
 #include "debug/scopes.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "debug/dwarf.h"
@@ -10,9 +11,9 @@ namespace {
 // Those that lack the field take it from the next that has it, or else from the last.
 template <class Field>
 void spread(std::span<Provenance> block, Field Provenance::*field) {
-  Field known{};
-  for (const Provenance& each : block)
-    if (each.*field) known = each.*field;
+  const auto last = std::find_if(block.rbegin(), block.rend(), [&](const Provenance& each) { return each.*field; });
+  if (last == block.rend()) return;
+  Field known = *last.*field;
   for (Provenance& each : std::views::reverse(block)) known = each.*field = each.*field ? each.*field : known;
 }
 
@@ -27,6 +28,9 @@ class LineTracer {
         blocks_(arena_, function.blocks.size()) {}
 
   std::span<const Provenance> run(Arena& kept, FunctionDebug& result) {
+    size_t count = 0;
+    for (const BlockId id : function_.order) count += function_.blocks[id].insts.size();
+    insts_.reserve(count);
     for (const BlockId id : function_.order) add_block(id);
     for (const BlockId id : function_.order) inherit(id);
     cover_prologue();
@@ -91,8 +95,10 @@ class LineTracer {
     const DebugNode& subprogram = *map_.subprogram;
     const u32 opening = subprogram[subprogram[Number::ScopeLine] != 0 ? Number::ScopeLine : Number::Line];
     Vec<LineRow> rows(arena_, {{Point(), opening, 0, true, false, &subprogram[Link::File]}});
+    rows.reserve(insts_.size() + 1);
     bool is_in_prologue = true;
     for (u32 i = prologue_; i < insts_.size(); ++i) {
+      if (i != prologue_ && insts_[i].location == insts_[i - 1].location) continue;
       const LineRow& last = rows.back();
       LineRow row{Point::before(i), 0, 0, false, false, last.file};
       if (const SourceLocation* location = insts_[i].location; location != nullptr && location->line != 0) {
@@ -114,7 +120,7 @@ class LineTracer {
     const std::span<Vec<CodeRange>> ranges = arena_.array(tree_.scopes.size(), Vec<CodeRange>(arena_));
     ranges[0].push_back({Point(), Point::before(insts_.size())});
     u32 current = 0;
-    for (u32 i = 0; i <= insts_.size(); ++i) {
+    for (u32 i = 0; i <= insts_.size() && ranges.size() > 1; ++i) {
       u32 entered = i < insts_.size() ? insts_[i].scope : 0;
       for (u32 left = std::exchange(current, entered); left != entered;) {
         if (left > entered) {

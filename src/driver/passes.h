@@ -12,8 +12,9 @@
 namespace tessera {
 
 // One function on its way. Each member is filled in by the pass that first needs it.
+// The graphs and the placement are gone after selection, unless FunctionInfo::debug follows the function.
 struct Job {
-  explicit Job(FunctionInfo& facts) : info(facts), source(facts.arena), lowered(facts.arena), machine(facts) {}
+  Job(FunctionInfo& facts, Arena& graphs) : info(facts), source(graphs), lowered(graphs), machine(facts) {}
 
   FunctionInfo& info;
   bool aligns_by_hand = false;  // see `lower`

@@ -10,7 +10,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
   const Options& options = context_.options;
   FunctionInfo info(scratch_, context_.reader.module(), function, context_.target, context_.code,
                     context_.setup.policy_for(function));
-  Job job(info);
+  Job job(info, graphs_);
   context_.reader.read_function(function, job.source, kept_);
   DebugTrail trail(job.source, job.lowered);
   if (account != nullptr) recorder_.emplace(info, trail, context_.reader.statements(function), *account);
@@ -35,6 +35,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
       if (checks) checker_.emplace(job.lowered);
     }
     if (is_observed) observe(pass, job);
+    if (pass.progress == Progress::Ssa && info.debug == nullptr) graphs_.reset();
   }
 
   if (checks) {
@@ -53,14 +54,21 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
   return emitted;
 }
 
-// If the code can spare no register for a base pointer, it is made again for a frame that needs none.
-EmittedFunction Pipeline::attempt(SymbolId function, Syntax syntax, explain::Account* account) {
+void Pipeline::release() {
   recorder_.reset();
   checker_.reset();
-  is_repeat_ = needs_base_pointer_ = false;
+  graphs_.reset();
   scratch_.reset();
+}
+
+// If the code can spare no register for a base pointer, it is made again for a frame that needs none.
+EmittedFunction Pipeline::attempt(SymbolId function, Syntax syntax, explain::Account* account) {
+  release();
+  is_repeat_ = needs_base_pointer_ = false;
   try {
-    return run_passes(function, syntax, account);
+    const EmittedFunction emitted = run_passes(function, syntax, account);
+    release();
+    return emitted;
   } catch (const Error& error) {
     if (!error.is_refusal() || !needs_base_pointer_ || aligns_by_hand_) throw;
   }

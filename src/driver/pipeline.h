@@ -38,10 +38,12 @@ class Pipeline {
  private:
   EmittedFunction attempt(SymbolId function, Syntax syntax, explain::Account* account);
   EmittedFunction run_passes(SymbolId function, Syntax syntax, explain::Account* account);
+  void release();
   void observe(const Pass& pass, Job& job);
   void verify(const Pass& pass, const Job& job);
 
   const ModuleContext& context_;
+  Arena graphs_;
   Arena scratch_;
   Arena kept_;
   PassTimer timer_;

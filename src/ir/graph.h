@@ -196,6 +196,8 @@ struct BlockLabel {
   BlockId block;
 };
 
+class Dominators;
+
 class Graph {
  public:
   explicit Graph(Arena& memory)
@@ -255,8 +257,9 @@ class Graph {
   Vec<BlockLabel> labels;
   Vec<std::string_view> strings;  // a Const of the metadata type indexes these, or is -1 for any other metadata
   SourceMap source_map;
-  const GlobalMarks* marks = &kNoMarks;  // they last as long as the module
-  u32 loop_align = 0;                    // the most that any of its loops asks for
+  const Dominators* dominators_as_read = nullptr;  // if a reader needed them. Nothing keeps them up to date.
+  const GlobalMarks* marks = &kNoMarks;            // they last as long as the module
+  u32 loop_align = 0;                              // the most that any of its loops asks for
 
  private:
   Vec<NodeId> pool_;

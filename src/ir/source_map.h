@@ -62,6 +62,8 @@ struct SourceMap {
 
   // The nodes of the schedule from `first` to `end` come from `location`.
   void locate(u32 first, u32 end, const SourceLocation& location) {
+    if (locations.size() == first && end == first + 1) [[likely]]
+      return locations.push_back(location);
     locations.resize(first);
     locations.resize(end, location);
   }

@@ -26,6 +26,17 @@
 namespace tessera {
 namespace {
 
+// The call sites that name them outlast the graphs.
+std::span<const LandingPad> keep_landing_pads(const Graph& source, Arena& arena) {
+  const std::span<LandingPad> pads = arena.copy<LandingPad>(source.landing_pads);
+  for (LandingPad& pad : pads) {
+    const std::span<LandingPad::Clause> clauses = arena.copy(pad.clauses);
+    for (LandingPad::Clause& clause : clauses) clause.types = arena.copy(clause.types);
+    pad.clauses = clauses;
+  }
+  return pads;
+}
+
 Table<NodeId, u32> count_uses(const Graph& graph, const DepthFirstSearch& search) {
   Table<NodeId, u32> uses(graph.arena, graph.nodes.size());
   for (const Node& node : graph.nodes)
@@ -41,9 +52,9 @@ class Walk {
   Walk(const Graph& source, const DepthFirstSearch& search, const Dominators& dominators, FunctionInfo& info,
        const Table<NodeId, u32>& uses, Graph& lowered, bool aligns_by_hand)
       : source_(source),
-        arena_(info.arena),
+        arena_(lowered.arena),
         calling_(info, aligns_by_hand),
-        vector_caches_(arena_),
+        vector_caches_(info.arena),
         lowering_(info, lowered, calling_, vector_caches_, source.nodes.size()),
         search_(search),
         dominators_(dominators),
@@ -59,6 +70,8 @@ class Walk {
     lowering_.add_masks(source_.masks);
     lowering_.learn_phis_from(source_bits_);
     for (const Preparation& preparation : preparations) blocks_[preparation.header].prepared = &preparation;
+    lowering_.info.sites.reserve(source_.calls.size() + 2);
+    if (debug_ != nullptr) debug_->origins.reserve(source_.nodes.size() * 3 / 2);
     make_blocks();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
     labels_.anchor();
@@ -92,7 +105,7 @@ class Walk {
   const LandingPad* pad_of(BlockId block) const {
     if (source_.landing_pads.empty()) return nullptr;
     const Node& first = source_[source_.body(block).front()];
-    return first.op == Op::LandingPad ? &source_.landing_pads[first.imm] : nullptr;
+    return first.op == Op::LandingPad ? &landing_pads_[first.imm] : nullptr;
   }
   // Of the invoke that ends the block, if one does.
   const LandingPad* pad_after(BlockId block) const {
@@ -468,6 +481,7 @@ class Walk {
   Table<NodeId, NodeId> values_;
   Table<BlockId, BlockState> blocks_;
   Nodes parameters_;
+  std::span<const LandingPad> landing_pads_ = keep_landing_pads(source_, lowering_.arena);
   Invoke invoke_;  // the latest call
   Vec<NodeId> operands_;
   Vec<Type> types_{arena_};
@@ -479,7 +493,7 @@ class Walk {
 void lower(Graph& source, FunctionInfo& info, Graph& lowered, bool aligns_by_hand) {
   if (!info.policy.refusal.empty()) unsupported("{}", info.policy.refusal);
   const DepthFirstSearch search(source);
-  const Dominators dominators(source);
+  const Dominators dominators = source.dominators_as_read != nullptr ? *source.dominators_as_read : Dominators(source);
   Table<NodeId, u32> uses = count_uses(source, search);
   std::span<const Preparation> preparations;
   if (info.optimise && !info.opt_size) {

@@ -25,11 +25,14 @@ class Placer {
   Placer(Graph& graph, FunctionInfo& info)
       : graph_(graph),
         info_(info),
-        flow_(analyse_flow(graph)),
+        flow_(info.optimise ? analyse_flow(graph) : plain_flow(graph)),
         uses_(graph.arena, graph.nodes.size()),
-        wanted_in_(graph.arena, graph.nodes.size()),
+        sinks_(info.optimise && graph.blocks.size() > 1),
+        wanted_in_(graph.arena, sinks_ ? graph.nodes.size() : 0),
         blocks_(graph.arena, graph.blocks.size()),
-        pending_(graph.arena) {}
+        nodes_(graph.nodes.data()),
+        stack_(graph.arena.uninitialised<NodeId>(graph.nodes.size() + 1)),
+        top_(stack_) {}
 
   Placement run() {
     find_live_nodes();
@@ -57,7 +60,7 @@ class Placer {
 
   bool is_reachable(BlockId block) const { return flow_.dominators.is_reachable(block); }
   bool is_live(NodeId id) const {
-    return uses_[id] != 0 || (graph_[id].has(kHasEffect) && is_reachable(graph_[id].block));
+    return uses_[id] != 0 || (nodes_[id.index].has(kHasEffect) && is_reachable(nodes_[id.index].block));
   }
 
   // These only hid their operands from lowering. A value that lives in a slot has just the one place, so is frozen.
@@ -67,8 +70,10 @@ class Placer {
   }
 
   void use(NodeId& operand) {
-    while (is_copy(graph_[operand])) operand = graph_[operand].arg[0];
-    if (uses_[operand]++ == 0 && !graph_[operand].has(kHasEffect)) pending_.push_back(operand);
+    const Node* node = &nodes_[operand.index];
+    for (; is_copy(*node); node = &nodes_[operand.index]) operand = node->arg[0];
+    *top_ = operand;
+    top_ += uses_[operand]++ == 0 && !node->has(kHasEffect) ? 1 : 0;
   }
 
   // A phi's imm is its position.
@@ -85,8 +90,8 @@ class Placer {
 
   void find_live_nodes() {
     link_phis();
-    for (NodeId id(0); id.index < graph_.nodes.size(); ++id.index) {
-      const Node& node = graph_[id];
+    for (NodeId id(0), end(graph_.nodes.size()); id != end; ++id.index) {
+      const Node& node = nodes_[id.index];
       if (!node.has(kHasEffect) || !is_reachable(node.block)) continue;
       if (is_terminator(node.op)) {
         blocks_[node.block].terminator = id;
@@ -95,9 +100,9 @@ class Placer {
       }
       for (NodeId& operand : graph_.mutable_args(id)) use(operand);
     }
-    while (!pending_.empty()) {
-      const NodeId id = pending_.pop_back();
-      const Node& node = graph_[id];
+    while (top_ != stack_) {
+      const NodeId id = *--top_;
+      const Node& node = nodes_[id.index];
       for (NodeId& operand : graph_.mutable_args(id)) use(operand);
       if (node.op != Op::Phi) continue;
       for (const Incoming* in = blocks_[node.block].incoming; in != nullptr; in = in->next)
@@ -118,6 +123,7 @@ class Placer {
       for (const Incoming* in = blocks_[block].incoming; in != nullptr; in = in->next) keep_live(in->edge->args);
       keep_live(phis);
     }
+    if (!sinks_) return;
     for (const BlockId block : flow_.order)
       for (const Edge& edge : graph_[block].edges)
         for (const NodeId arg : edge.args) want(arg, block);
@@ -125,7 +131,7 @@ class Placer {
 
   // Keeps wanted_in_ at a block that dominates all the uses so far.
   void want(NodeId id, BlockId user) {
-    const Node& node = graph_[id];
+    const Node& node = nodes_[id.index];
     BlockId& common = wanted_in_[id];
     if (!common || user == node.block) {
       common = user;
@@ -138,7 +144,7 @@ class Placer {
   }
 
   bool may_move_load(NodeId load, BlockId to) const {
-    const BlockId home = graph_[load].block;
+    const BlockId home = nodes_[load.index].block;
     if (load.index < blocks_[home].memory_epoch) return false;
     for (unsigned steps = 0; steps < kMostLoadSteps && flow_[to].predecessors.size() == 1; ++steps) {
       to = flow_[to].predecessors[0];
@@ -151,13 +157,13 @@ class Placer {
   // Moving away from a load that has no other use would lose the chance to fold it.
   bool is_held_by_load(const Node& node, BlockId to) const {
     return std::ranges::any_of(graph_.args(node), [&](NodeId arg) {
-      const Node& operand = graph_[arg];
+      const Node& operand = nodes_[arg.index];
       return operand.op == Op::Load && operand.block == node.block && uses_[arg] == 1 && !may_move_load(arg, to);
     });
   }
 
   BlockId best_block(NodeId id) const {
-    const Node& node = graph_[id];
+    const Node& node = nodes_[id.index];
     BlockId to = wanted_in_[id];
     // Never into a loop.
     for (unsigned steps = 0; to != node.block; ++steps) {
@@ -171,11 +177,14 @@ class Placer {
   }
 
   void choose_block(NodeId id) {
-    Node& node = graph_[id];
+    Node& node = nodes_[id.index];
     if (node.has(kIsFloating) || node.op == Op::Phi || !is_live(id)) return;
-    if (!node.has(kHasEffect) && wanted_in_[id] != node.block && info_.optimise) node.block = best_block(id);
+    if (!is_terminator(node.op)) *top_++ = id;
+    if (sinks_) {
+      if (!node.has(kHasEffect) && wanted_in_[id] != node.block) node.block = best_block(id);
+      for (const NodeId operand : graph_.args(node)) want(operand, node.block);
+    }
     ++graph_[node.block].count;
-    for (const NodeId operand : graph_.args(node)) want(operand, node.block);
   }
 
   void schedule() {
@@ -187,22 +196,20 @@ class Placer {
       total += std::exchange(block.count, 0);
     }
     graph_.schedule.resize(total);
-    for (NodeId id(0); id.index < graph_.nodes.size(); ++id.index) {
-      const Node& node = graph_[id];
-      if (!node.has(kIsFloating) && node.op != Op::Phi && !is_terminator(node.op) && is_live(id)) append(id);
-    }
+    while (top_ != stack_) append(*--top_);
     for (const BlockId block : flow_.order) append(blocks_[block].terminator);
   }
 
   // An Argument or a Result stands for a register that is good only until the next instruction.
   void append(NodeId id) {
-    const Node& node = graph_[id];
+    const Node& node = nodes_[id.index];
     Block& block = graph_[node.block];
     u32 at = block.first + block.count++;
     if (node.op == Op::Argument || node.op == Op::Result) {
       for (; at > block.first; --at) {
         const NodeId before = graph_.schedule[at - 1];
-        if (before == node.arg[0] || (graph_[before].op == node.op && graph_[before].arg[0] == node.arg[0])) break;
+        if (before == node.arg[0] || (nodes_[before.index].op == node.op && nodes_[before.index].arg[0] == node.arg[0]))
+          break;
         graph_.schedule[at] = before;
       }
     }
@@ -222,10 +229,13 @@ class Placer {
   void tidy_symbols() {
     for (BlockLabel& label : info_.labels)
       if (!is_reachable(label.block)) label.block = BlockId(0);
-    if (info_.locals.empty()) return;
+    const auto may_go = [](const LocalSymbol& local) {
+      return local.kind == LocalSymbol::Kind::Constant || local.block;
+    };
+    if (std::ranges::none_of(info_.locals, may_go)) return;
     Vec<bool> is_used(graph_.arena, info_.locals.size());
     for (NodeId id(0); id.index < graph_.nodes.size(); ++id.index) {
-      const Node& node = graph_[id];
+      const Node& node = nodes_[id.index];
       if (node.op == Op::Address && uses_[id] != 0 && !info_.module.is_global(node.symbol().id))
         is_used[node.symbol().id.index - info_.module.globals.size()] = true;
     }
@@ -242,9 +252,13 @@ class Placer {
   FunctionInfo& info_;
   Flow flow_;
   Table<NodeId, u32> uses_;
+  const bool sinks_;
   Table<NodeId, BlockId> wanted_in_;
   Table<BlockId, BlockState> blocks_;
-  Vec<NodeId> pending_;
+  Node* const nodes_;
+  // First the live nodes whose operands are still to be counted, and then those that await the schedule.
+  NodeId* const stack_;
+  NodeId* top_;
 };
 
 }  // namespace

@@ -31,13 +31,15 @@ class BodyReader {
   void run() {
     Graph& graph = builder_.graph();
     const BlockExtent& extent = module_.bodies[function_.index];
-    // Every value takes at least two bits, and a typical instruction about a hundred.
+    // Every value takes at least two bits. A typical node takes 50, or twice as many with its place in the source.
     value_limit_ = graph.nodes.size() + (extent.end - extent.start) / 2;
-    const size_t estimate = (extent.end - extent.start) / 80 + 8;
+    const size_t estimate = (extent.end - extent.start) / (debug_ ? 96 : 48) + 16;
     locals_.reserve(estimate);
     graph.schedule.reserve(estimate);
     for (u32 parameter = 0; parameter < graph.nodes.size(); ++parameter) define(NodeId(parameter));
     graph.nodes.reserve(estimate);
+    graph.calls.reserve(estimate / 16);
+    if (debug_) graph.source_map.locations.reserve(estimate);
     for (Cursor::Entry entry; (entry = cursor_.next()) != Cursor::Entry::End;) {
       if (entry == Cursor::Entry::Record)
         read_record();

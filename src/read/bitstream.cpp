@@ -26,6 +26,43 @@ Abbreviation arrange(std::span<const AbbreviationField> fields) {
   return {};
 }
 
+template <class Peek>
+[[gnu::always_inline]] inline u64 variable_at(Peek peek, u64& bit, unsigned width) {
+  const u64 more = u64{1} << (width - 1);
+  u64 chunk = peek(bit);
+  bit += width;
+  u64 value = chunk & (more - 1);
+  if ((chunk & more) == 0) [[likely]]
+    return value;
+  unsigned shift = width - 1;
+  // One load holds three chunks, and few numbers have a fourth.
+  for (unsigned further = 0; further < 2 && width <= 16; ++further, shift += width - 1) {
+    chunk >>= width;
+    bit += width;
+    value |= (chunk & (more - 1)) << shift;
+    if ((chunk & more) == 0) return value;
+  }
+  for (; (chunk & more) != 0; shift += width - 1) {
+    if (shift >= 64) fail("a number has more than 64 bits");
+    chunk = peek(bit);
+    bit += width;
+    value |= (chunk & (more - 1)) << shift;
+  }
+  return value;
+}
+
+template <class Peek>
+[[gnu::always_inline]] inline u64 field_at(Peek peek, u64& bit, const AbbreviationField& field) {
+  const u64 value = (peek(bit) & field.mask) | field.literal;
+  if ((value & field.special) == 0) [[likely]] {
+    bit += field.width;
+    return value;
+  }
+  if (field.kind == FieldKind::Variable) return variable_at(peek, bit, field.width);
+  bit += field.width;
+  return "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[value & field.mask];
+}
+
 }  // namespace
 
 void Record::too_short() const { fail("a record with code {} is too short", code); }
@@ -56,42 +93,17 @@ u64 Cursor::peek_near_end(u64 bit) const {
   return word >> bit % 8;
 }
 
-[[gnu::always_inline]] inline u64 Cursor::variable_at(u64& bit, unsigned width) const {
-  const u64 more = u64{1} << (width - 1);
-  u64 chunk = peek(bit);
-  bit += width;
-  u64 value = chunk & (more - 1);
-  if ((chunk & more) == 0) [[likely]]
-    return value;
-  // One load holds a second chunk too, and few numbers have a third.
-  if (width <= 16) {
-    chunk >>= width;
-    if ((chunk & more) == 0) {
-      bit += width;
-      return value | (chunk & (more - 1)) << (width - 1);
-    }
-  }
-  chunk = more;
-  for (unsigned shift = width - 1; (chunk & more) != 0; shift += width - 1) {
-    if (shift >= 64) fail("a number has more than 64 bits");
-    chunk = peek(bit);
-    bit += width;
-    value |= (chunk & (more - 1)) << shift;
-  }
-  return value;
+template <class Decode>
+[[gnu::always_inline]] inline void Cursor::with_peek(u64 bit, u64 fields, Decode decode) const {
+  constexpr u64 kLongestField = 128;
+  if (bit + fields * kLongestField < safe_end_) [[likely]]
+    decode(Unchecked{data_});
+  else
+    decode([this](u64 at) { return peek(at); });
 }
 
-u64 Cursor::read_variable(unsigned width) { return variable_at(bit_, width); }
-
-[[gnu::always_inline]] inline u64 Cursor::field_at(u64& bit, const AbbreviationField& field) const {
-  const u64 value = (peek(bit) & field.mask) | field.literal;
-  if ((value & field.special) == 0) [[likely]] {
-    bit += field.width;
-    return value;
-  }
-  if (field.kind == FieldKind::Variable) return variable_at(bit, field.width);
-  bit += field.width;
-  return "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[value & field.mask];
+u64 Cursor::read_variable(unsigned width) {
+  return variable_at([this](u64 at) { return peek(at); }, bit_, width);
 }
 
 void Cursor::seek(u64 bit) {
@@ -146,20 +158,27 @@ void Cursor::read_abbreviation() {
 // The decoding loops keep the position in a local, since a store to the buffer could otherwise change it.
 inline void Cursor::read_plain_record() {
   u64 bit = bit_;
-  record_.code = variable_at(bit, 6);
-  const u64 count = variable_at(bit, 6);
+  u64 count = 0;
+  with_peek(bit, 2, [&](auto peek) {
+    record_.code = variable_at(peek, bit, 6);
+    count = variable_at(peek, bit, 6);
+  });
   u64* out = room_for(0, count, bit);
-  for (u64 i = 0; i < count; ++i) out[i] = variable_at(bit, 6);
+  with_peek(bit, count, [&](auto peek) {
+    for (u64 i = 0; i < count; ++i) out[i] = variable_at(peek, bit, 6);
+  });
   record_.fields = std::span(out, count);
   bit_ = bit;
 }
 
 size_t Cursor::read_array(size_t used, const AbbreviationField& element) {
+  const u64 count = read_variable(6);
   u64 bit = bit_;
-  const u64 count = variable_at(bit, 6);
   u64* out = room_for(used, count, bit);
   const AbbreviationField field = element;
-  for (u64 i = 0; i < count; ++i) out[i] = field_at(bit, field);
+  with_peek(bit, count, [&](auto peek) {
+    for (u64 i = 0; i < count; ++i) out[i] = field_at(peek, bit, field);
+  });
   bit_ = bit;
   return used + count;
 }
@@ -176,7 +195,9 @@ inline void Cursor::read_abbreviated_record(const Abbreviation& abbreviation) {
   if (abbreviation.scalars.empty()) fail("a record uses an ill-formed abbreviation");
   u64 bit = bit_;
   u64* out = buffer_.data();
-  for (const AbbreviationField& field : abbreviation.scalars) *out++ = field_at(bit, field);
+  with_peek(bit, abbreviation.scalars.size(), [&](auto peek) {
+    for (const AbbreviationField& field : abbreviation.scalars) *out++ = field_at(peek, bit, field);
+  });
   bit_ = bit;
   size_t count = abbreviation.scalars.size();
   if (abbreviation.tail == FieldKind::Array) count = read_array(count, abbreviation.element);

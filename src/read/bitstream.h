@@ -90,19 +90,22 @@ class Cursor {
   u64 read_variable(unsigned width);
 
  private:
-  // At least 57 bits.
-  u64 peek(u64 bit) const {
-    if (bit >= safe_end_) [[unlikely]]
-      return peek_near_end(bit);
-    u64 word;
-    std::memcpy(&word, data_ + bit / 8, sizeof word);
-    if constexpr (std::endian::native == std::endian::big) word = __builtin_bswap64(word);
-    return word >> bit % 8;
-  }
+  // Gives at least 57 bits. It may be used only before `safe_end_`.
+  struct Unchecked {
+    u64 operator()(u64 bit) const {
+      u64 word;
+      std::memcpy(&word, data + bit / 8, sizeof word);
+      if constexpr (std::endian::native == std::endian::big) word = __builtin_bswap64(word);
+      return word >> bit % 8;
+    }
+    const char* data;
+  };
+  u64 peek(u64 bit) const { return bit < safe_end_ ? Unchecked{data_}(bit) : peek_near_end(bit); }
   u64 peek_near_end(u64 bit) const;
-  u64 variable_at(u64& bit, unsigned width) const;
+  // Calls `decode` with the fastest way to peek that is safe for so many fields from `bit` on.
+  template <class Decode>
+  void with_peek(u64 bit, u64 fields, Decode decode) const;
   AbbreviationField read_field_definition();
-  u64 field_at(u64& bit, const AbbreviationField& field) const;
   u64* room_for(size_t used, u64 more, u64 bit);
 
   void read_block_header();

@@ -13,7 +13,8 @@ class Builder::Finisher {
   void run() {
     resolve_blocks();
     if (graph_.blocks.size() == 1 && builder_.placeholders_.empty()) return;
-    const Dominators dominators(graph_);
+    const Dominators& dominators = graph_.arena.array(1, Dominators(graph_))[0];
+    graph_.dominators_as_read = &dominators;
     for (const DistantUse& use : builder_.distant_uses_) check_use(use, dominators);
     if (!builder_.phis_.empty()) {
       collect_arrivals();

@@ -46,7 +46,7 @@ std::span<const Choice> Allocation::list_choices(RegClassId id) {
     for (const Reg reg : registers) {
       const UnitMask units = target[reg].units;
       if (((units & info.registers().callee_saved) != 0) == kept && (units & info.registers().reserved) == 0)
-        list[count++] = {units, reg};
+        list[count++] = {units, reg, static_cast<u8>(*Units(units)), (units & (units - 1)) == 0};
     }
   }
   return class_choices[index_of(id)] = {list, count};

@@ -38,6 +38,9 @@ struct Step {
   u32 moves = kNone;  // a list in Allocation::moves, for the gap before
   u32 count = 0;
   u8 fold = 0;  // if not zero, the instruction takes its memory form number `fold - 1`
+  // If so, its only registers are whole values with no fixed place, in the first instruction, and it clobbers none.
+  bool is_simple = false;
+  u16 virtuals = 0;  // of a simple step: a bit for each of those operands
 };
 
 struct Edge {
@@ -169,6 +172,8 @@ struct ListedMove {
 struct Choice {
   UnitMask units;
   Reg reg;
+  u8 first_unit;
+  bool has_one_unit;
 };
 
 struct Allocation {

@@ -210,8 +210,11 @@ class Assigner {
   bool take_free(RangeId id) {
     const Range& range = state_.ranges[id];
     if (range.hinted && take_hint(id)) return true;
+    const Probe start(range.segments.front().from, range.segments.front().to);
+    const bool is_whole = range.segments.size() == 1 && start.is_whole;
     for (const Choice& choice : state_.choices(class_of(range))) {
-      if (!state_.is_free(range, choice.units)) continue;
+      if (start.meets(state_.occupancy.busy_row(choice.first_unit))) continue;
+      if (!(is_whole && choice.has_one_unit) && !state_.is_free(range, choice.units)) continue;
       state_.assign(id, choice.reg);
       return true;
     }

@@ -1,77 +1,69 @@
 #include "regalloc/forecast.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tessera::regalloc {
+namespace {
 
-Forecast::Lanes Forecast::savings(const RangeGraph& graph, std::span<const Choice> choices) {
-  free_.reserve(graph.nodes.size());
+using Four = Forecast::Four;
+constexpr size_t kFours = Forecast::kLanes / 4;
+
+// For each of the four low bits: one if it is set, and else zero.
+Four ones_for(u32 bits) {
+  static constexpr Four kTable[] = {{0, 0, 0, 0}, {1, 0, 0, 0}, {0, 1, 0, 0}, {1, 1, 0, 0}, {0, 0, 1, 0}, {1, 0, 1, 0},
+                                    {0, 1, 1, 0}, {1, 1, 1, 0}, {0, 0, 0, 1}, {1, 0, 0, 1}, {0, 1, 0, 1}, {1, 1, 0, 1},
+                                    {0, 0, 1, 1}, {1, 0, 1, 1}, {0, 1, 1, 1}, {1, 1, 1, 1}};
+  return kTable[bits & 15];
+}
+
+}  // namespace
+
+Forecast::Lanes Forecast::savings(const RangeGraph& graph, std::span<const Choice> choices, unsigned first) {
   held_.reserve(graph.nodes.size());
-  find_free(graph, choices);
-  const Lanes first = sweep(graph, choices, free_.data());
-  return graph.has_loop ? sweep(graph, choices, held_.data()) : first;
-}
-
-// Of a register with several units, the first stands for all.
-void Forecast::find_free(const RangeGraph& graph, std::span<const Choice> choices) {
-  constexpr u32 kBits = 32;
-  std::array<const u64*, kLanes> rows;
-  for (size_t lane = 0; lane < kLanes; ++lane)
-    rows[lane] = state_.occupancy.busy_row(*Units(choices[std::min(lane, choices.size() - 1)].units));
-  std::array<u32, kLanes> window{};
-  u32 loaded = kNone;
-  Lanes* out = free_.data();
-  for (const RangeGraph::Node& node : graph.nodes) {
-    std::array<u32, kLanes> busy;
-    busy.fill(node.taken ? 1 : 0);
-    for (Position at = node.from; at < node.to && !node.taken; at = (at / kBits + 1) * kBits) {
-      if (at / kBits != loaded) {
-        loaded = at / kBits;
-        for (size_t lane = 0; lane < kLanes; ++lane) window[lane] = rows[lane][loaded / 2] >> loaded % 2 * kBits;
-      }
-      const u32 mask = low_bits(node.to - loaded * kBits) & ~u32{0} << at % kBits;
-      for (size_t lane = 0; lane < kLanes; ++lane) busy[lane] |= window[lane] & mask;
+  if (graph.has_loop) {
+    // At first a link that leads backwards counts as bringing the value in any register that is free there.
+    for (Chances* held = held_.data(); const RangeGraph::Node& node : graph.nodes) {
+      for (size_t i = 0; i < kFours; ++i) held->fours[i] = ones_for(node.free >> (first + 4 * i));
+      ++held;
     }
-    for (size_t lane = 0; lane < kLanes; ++lane) (*out)[lane] = busy[lane] == 0 ? 1 : 0;
-    ++out;
+    sweep(graph, first);
   }
+  auto saved = std::bit_cast<Lanes>(sweep(graph, first));
+  for (const RangeGraph::Pull& pull : graph.pulls) {
+    if (pull.only == Reg::None) continue;
+    const size_t lane = std::ranges::find(choices, pull.only, &Choice::reg) - choices.begin();
+    if (lane < choices.size() && (graph.nodes[pull.node].free >> (first + lane) & 1) != 0)
+      saved[lane] += static_cast<float>(pull.amount) / 2;
+  }
+  return saved;
 }
 
-// `looped` gives the chances on links that lead backwards.
-Forecast::Lanes Forecast::sweep(const RangeGraph& graph, std::span<const Choice> choices, const Lanes* looped) {
-  Lanes saved{};
-  Lanes hinted{};
+Forecast::Chances Forecast::sweep(const RangeGraph& graph, unsigned first) {
+  Chances saved{};
+  Chances* const held = held_.data();
   const RangeGraph::Pull* pull = graph.pulls.begin();
-  for (u32 id = 0; id < graph.nodes.size(); ++id) {
-    Lanes arriving{};
-    auto total = static_cast<float>(graph.nodes[id].entering);
-    graph.cut.each_link_to(id, [&](u32 from, Cost cost) {
-      const Lanes& before = from < id ? held_[from] : looped[from];
-      const auto weight = static_cast<float>(cost);
-      for (size_t lane = 0; lane < kLanes; ++lane) arriving[lane] += weight * before[lane];
-      total += weight;
-    });
-    const Lanes free = free_[id];
-    if (total == 0) {
-      arriving = free;
-    } else {
-      const float scale = 1 / total;
-      for (size_t lane = 0; lane < kLanes; ++lane) arriving[lane] *= free[lane] * scale;
-    }
-    held_[id] = arriving;
-    for (; pull != graph.pulls.end() && pull->node == id; ++pull) {
-      const auto amount = static_cast<float>(pull->amount);
-      if (pull->only == Reg::None) {
-        for (size_t lane = 0; lane < kLanes; ++lane) saved[lane] += amount * arriving[lane];
-        held_[id] = free;
-        continue;
-      }
-      for (size_t lane = 0; lane < choices.size(); ++lane) {
-        if (choices[lane].reg == pull->only) hinted[lane] += amount * free_[id][lane] / 2;
+  const RangeGraph::Pull* const last_pull = graph.pulls.end();
+  for (u32 id = 0; const RangeGraph::Node& node : graph.nodes) {
+    Cost wanted = 0;
+    for (; pull != last_pull && pull->node == id; ++pull) wanted += pull->only == Reg::None ? pull->amount : 0;
+    const u32 free = node.free >> first;
+    Chances arriving{};
+    if (free != 0) {
+      Cost total = node.entering;
+      graph.cut.each_link_to(id, [&](u32 from, Cost cost) {
+        for (size_t i = 0; i < kFours; ++i) arriving.fours[i] += static_cast<float>(cost) * held[from].fours[i];
+        total += cost;
+      });
+      const float scale = total != 0 ? 1 / static_cast<float>(total) : 0, defined = total != 0 ? 0 : 1;
+      for (size_t i = 0; i < kFours; ++i) {
+        const Four ones = ones_for(free >> 4 * i);
+        arriving.fours[i] = (arriving.fours[i] * scale + defined) * ones;
+        if (wanted != 0) saved.fours[i] += static_cast<float>(wanted) * std::exchange(arriving.fours[i], ones);
       }
     }
+    held[id++] = arriving;
   }
-  for (size_t lane = 0; lane < kLanes; ++lane) saved[lane] += hinted[lane];
   return saved;
 }
 

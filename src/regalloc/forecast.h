@@ -1,6 +1,6 @@
 // Estimates what each register would save a range, so that only the promising ones need a cut.
 //
-// It follows, for all registers at once, the chance that a value which was in a register at its last use has found
+// It follows, for several registers at once, the chance that a value which was in a register at its last use has found
 // that register free ever since.
 #pragma once
 
@@ -14,20 +14,21 @@ class Forecast {
  public:
   static constexpr size_t kLanes = 16;
   using Lanes = std::array<float, kLanes>;
+  using Four [[gnu::vector_size(4 * sizeof(float))]] = float;
 
-  explicit Forecast(Allocation& state) : state_(state), free_(state.arena), held_(state.arena) {}
+  explicit Forecast(Arena& arena) : held_(arena) {}
 
-  // There are at most kLanes `choices`.
-  Lanes savings(const RangeGraph& graph, std::span<const Choice> choices);
+  // There are at most kLanes `choices`, and the first has bit `first` of RangeGraph::Node::free.
+  Lanes savings(const RangeGraph& graph, std::span<const Choice> choices, unsigned first);
 
  private:
-  void find_free(const RangeGraph& graph, std::span<const Choice> choices);
-  Lanes sweep(const RangeGraph& graph, std::span<const Choice> choices, const Lanes* looped);
+  struct Chances {
+    Four fours[kLanes / 4];
+  };
 
-  Allocation& state_;
-  // Only their room is used: for each node, one where the register is free, and the chance that it holds the value.
-  Vec<Lanes> free_;
-  Vec<Lanes> held_;
+  Chances sweep(const RangeGraph& graph, unsigned first);
+
+  Vec<Chances> held_;  // only its room is used: for each node, the chance that the register holds the value
 };
 
 }  // namespace tessera::regalloc

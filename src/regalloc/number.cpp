@@ -86,10 +86,13 @@ class Numberer {
     Inst* const end = block.machine->insts.end();
     for (; inst != end && !is_terminator(*inst); ++inst) {
       if (inst->opcode == kNop || (inst->opcode == kCopy && propagate(*inst))) continue;
-      note_operands(*inst, add_step(inst, 1), false);
+      const u32 step = add_step(inst, 1);
+      state_.steps[step].is_simple = note_operands(*inst, step, false);
     }
     const u32 last = add_step(inst, end - inst);
-    for (; inst != end; ++inst) note_operands(*inst, last, true);
+    bool is_simple = true;
+    for (; inst != end; ++inst) is_simple &= note_operands(*inst, last, true) && state_.steps[last].virtuals == 0;
+    state_.steps[last].is_simple = is_simple;
     block.end = reads_at(last + 1);
     for (const MachineEdge& edge : block.machine->edges) {
       for (VReg& arg : edge.args) {
@@ -151,20 +154,32 @@ class Numberer {
     }
   }
 
-  void note_operands(Inst& inst, u32 step, bool ends_block) {
-    unsigned defs = 0;
-    for (Operand& operand : inst.operands()) {
-      if (!operand.is_virtual()) continue;
-      if (operand.is_def())
-        ++defs;
-      else
-        note_use(inst, operand, step);
+  // Whether it would make a simple step.
+  bool note_operands(Inst& inst, u32 step, bool ends_block) {
+    constexpr unsigned kMostSimpleOperands = 16;
+    bool is_simple = inst.count <= kMostSimpleOperands && (inst.opcode >= kFirstOpcode || inst.opcode == kJump) &&
+                     inst.site == 0 && state_.target[inst].clobbers == 0;
+    const Operand* defs = nullptr;
+    const Operand* last_def = nullptr;
+    u32 virtuals = 0, bit = 1;
+    for (Operand *operand = inst.data, *end = operand + inst.count; operand != end; ++operand, bit <<= 1) {
+      if (!operand->is_virtual()) {
+        if (operand->is_def()) is_simple = false;
+        continue;
+      }
+      virtuals |= bit;
+      if (operand->reg != Reg::None || operand->imm != 0) is_simple = false;
+      if (!operand->is_def()) {
+        note_use(inst, *operand, step);
+        continue;
+      }
+      if (defs == nullptr) defs = operand;
+      last_def = operand;
     }
-    for (const Operand* operand = inst.data; defs != 0; ++operand) {
-      if (!operand->is_virtual() || !operand->is_def()) continue;
-      note_def(inst, *operand, step, ends_block);
-      --defs;
-    }
+    state_.steps[step].virtuals |= virtuals;
+    for (; defs != nullptr && defs <= last_def; ++defs)
+      if (defs->is_virtual() && defs->is_def()) note_def(inst, *defs, step, ends_block);
+    return is_simple;
   }
 
   // A move from a value that can be made again is no use of it, since making it costs no more.

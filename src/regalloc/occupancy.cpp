@@ -37,16 +37,6 @@ void Occupancy::finish_reserving() {
   clobber_bits_ = 0;
 }
 
-void Occupancy::occupy(unsigned unit, Position from, Position to, RangeId owner) {
-  Row& row = rows_[unit];
-  if (row.owners == nullptr) row.owners = arena_.uninitialised<RangeId>(size_t{64} * words_);
-  for (Position at = from; at < to; at = (at | 63) + 1) {
-    row.busy[at / 64] |= from_bit(at) & (to <= (at | 63) ? below_bit(to) : ~u64{0});
-    row.starts[at / 64] |= u64{1} << at % 64;
-    row.owners[at] = owner;
-  }
-}
-
 void Occupancy::release(unsigned unit, Position from, Position to) {
   const Row& row = rows_[unit];
   for (u32 word = from / 64; word <= (to - 1) / 64; ++word) {

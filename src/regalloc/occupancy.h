@@ -9,6 +9,17 @@ namespace tessera::regalloc {
 using Position = u32;
 using RangeId = Id<struct RangeTag>;
 
+// As much of a span as lies in its first word, for testing many rows quickly.
+struct Probe {
+  Probe(Position from, Position to)
+      : bits(low_bits(to - from) << from % 64), word(from / 64), is_whole(word == (to - 1) / 64) {}
+  bool meets(const u64* row) const { return (row[word] & bits) != 0; }
+
+  u64 bits;
+  u32 word;
+  bool is_whole;
+};
+
 // Spans of positions are half open, and never empty.
 class Occupancy {
  public:
@@ -33,7 +44,16 @@ class Occupancy {
     return false;
   }
 
-  void occupy(unsigned unit, Position from, Position to, RangeId owner);
+  void occupy(unsigned unit, Position from, Position to, RangeId owner) {
+    Row& row = rows_[unit];
+    if (row.owners == nullptr) row.owners = arena_.uninitialised<RangeId>(size_t{64} * words_);
+    for (Position at = from; at < to; at = (at | 63) + 1) {
+      const Probe part(at, to);
+      row.busy[part.word] |= part.bits;
+      row.starts[part.word] |= u64{1} << at % 64;
+      row.owners[at] = owner;
+    }
+  }
   void release(unsigned unit, Position from, Position to);
 
   // Calls `visit` with each range in a span where nothing is reserved, perhaps repeatedly, while it returns true.

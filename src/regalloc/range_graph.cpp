@@ -1,6 +1,7 @@
 #include "regalloc/range_graph.h"
 
 #include <algorithm>
+#include <array>
 
 #include "regalloc/fold.h"
 
@@ -10,6 +11,7 @@ namespace {
 // What a register saves, in instructions, over an operand in memory and over a move to or from memory.
 constexpr float kFoldedSaving = 0.4F;
 constexpr float kMoveSaving = 0.25F;
+constexpr size_t kLanesAtOnce = 16;
 
 // Stores can all be made where the values are defined. If that is rare, leaving a register costs nothing.
 float store_share(const Web& web) {
@@ -23,7 +25,7 @@ float store_share(const Web& web) {
 
 }  // namespace
 
-void RangeGraph::build(const Range& range) {
+void RangeGraph::build(const Range& range, std::span<const Choice> choices, u32 reach) {
   if (exits_.empty()) exits_ = state_.arena.array<Exit>(state_.blocks.size());
   cut.clear();
   nodes.clear();
@@ -38,7 +40,9 @@ void RangeGraph::build(const Range& range) {
   for (const Segment& segment : range.segments) {
     const Block* block = &state_.block_at(segment.from);
     for (Position from = segment.from; from < segment.to; from = block->end, ++block) {
-      const bool unused = next_use_ == uses_.size() || uses_[next_use_].at >= block->end;
+      const Position next = next_use_ == uses_.size() ? kNone : uses_[next_use_].at;
+      const bool unused = next >= block->end;
+      if (unused && next - block->end > reach) continue;
       if (unused && from == block->start && segment.to >= block->end)
         add_passage(segment.value, *block);
       else
@@ -46,6 +50,38 @@ void RangeGraph::build(const Range& range) {
     }
   }
   link_entries();
+  for (size_t first = 0; first < choices.size(); first += kLanesAtOnce)
+    find_free(choices.subspan(first, std::min(kLanesAtOnce, choices.size() - first)), first);
+}
+
+// Of a register with several units, the first stands for all.
+void RangeGraph::find_free(std::span<const Choice> choices, unsigned first_bit) {
+  constexpr u32 kBits = 32;
+  static constexpr auto kLaneBits = [] {
+    std::array<u32, kLanesAtOnce> bits{};
+    for (size_t lane = 0; lane < bits.size(); ++lane) bits[lane] = 1U << lane;
+    return bits;
+  }();
+  std::array<const u64*, kLanesAtOnce> rows;
+  for (size_t lane = 0; lane < kLanesAtOnce; ++lane)
+    rows[lane] = state_.occupancy.busy_row(choices[std::min(lane, choices.size() - 1)].first_unit);
+  std::array<u32, kLanesAtOnce> window{};
+  u32 loaded = kNone;
+  for (Node& node : nodes) {
+    u32 free = low_bits(choices.size());
+    for (Position at = node.from; at < node.to && free != 0; at = (at / kBits + 1) * kBits) {
+      if (at / kBits != loaded) {
+        loaded = at / kBits;
+        for (size_t lane = 0; lane < kLanesAtOnce; ++lane) window[lane] = rows[lane][loaded / 2] >> loaded % 2 * kBits;
+      }
+      const u32 mask = low_bits(node.to - loaded * kBits) & ~u32{0} << at % kBits;
+      u32 idle = 0;
+#pragma GCC unroll 1
+      for (size_t lane = 0; lane < kLanesAtOnce; ++lane) idle |= kLaneBits[lane] & -u32{(window[lane] & mask) == 0};
+      free &= idle;
+    }
+    node.free |= free << first_bit;
+  }
 }
 
 // A block that the value only passes through.

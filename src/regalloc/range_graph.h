@@ -11,12 +11,16 @@ namespace tessera::regalloc {
 
 class RangeGraph {
  public:
+  static constexpr size_t kMostChoices = 32;
+  static constexpr u32 kAnyReach = kNone;
+
   struct Node {
     Cost entering;  // what a register costs here, in reloads from outside the range
     Position from;
     Position to;
     VReg value;
     u32 uses_end;        // its uses follow those of the node before
+    u32 free = 0;        // a bit for each of the class's choices that may hold it
     bool taken = false;  // it has a register
   };
   // What is saved by having a node in a register.
@@ -29,7 +33,8 @@ class RangeGraph {
   explicit RangeGraph(Allocation& state)
       : nodes(state.arena), pulls(state.arena), cut(state.arena), state_(state), entries_(state.arena) {}
 
-  void build(const Range& range);
+  // A block that the value only passes through is left out, unless a use follows within `reach` positions.
+  void build(const Range& range, std::span<const Choice> choices, u32 reach);
   // Those of the nodes from `first` to `last`.
   std::span<const Use> uses(u32 first, u32 last) const {
     const u32 begin = first == 0 ? 0 : nodes[first - 1].uses_end;
@@ -52,6 +57,7 @@ class RangeGraph {
   void add_node(Position to, VReg value, Cost link);
   void add_pulls(const Use& use, u32 node);
   void link_entries();
+  void find_free(std::span<const Choice> choices, unsigned first_bit);
   Cost store_cost(Cost cost) const { return cost * store_share_ / kWhole; }
 
   static constexpr Cost kWhole = 8;

@@ -1,4 +1,6 @@
 // Writes the allocation into the code: a register in every operand, and the moves of each gap and edge.
+#include <utility>
+
 #include "regalloc/allocation.h"
 #include "regalloc/checker.h"
 
@@ -11,6 +13,10 @@ class Rewriter {
       : state_(state), function_(state.function), trace_(trace), mover_(state, trace), added_(state.arena) {}
 
   void run() {
+    for (const VReg value : state_.defined) {
+      const Web& web = state_.web_of(value);
+      homes_[value.index] = web.split ? Reg::None : web.reg;
+    }
     for (u32 number = 0; number < state_.blocks.size(); ++number) rewrite_block(number);
     // Adding blocks moves them all, so it comes last.
     for (const Edge* edge : added_) split_edge(*edge);
@@ -36,9 +42,52 @@ class Rewriter {
     if (debug_ != nullptr) note_parameters(block);
     const u32 last = step_of(block.end) - 1;
     for (u32 step = step_of(block.start) + 1; step <= last; ++step) {
-      fill_gap(step);
+      const bool is_settled = is_settled_in_registers(step);
+      if (!is_settled)
+        fill_gap(step);
+      else if (state_.steps[step].moves != kNone || !mover_.empty())
+        finish_gap(step);
       if (step == last) leave(block);
-      for (Inst& inst : state_.steps[step].insts()) rewrite_inst(inst, step);
+      if (is_settled)
+        rewrite_settled(step);
+      else
+        for (Inst& inst : state_.steps[step].insts()) rewrite_inst(inst, step);
+    }
+  }
+
+  // Most steps are so: each operand has its web's one register, and none needs a move.
+  bool is_settled_in_registers(u32 number) const {
+    const Step& step = state_.steps[number];
+    if (!step.is_simple || debug_ != nullptr) return false;
+    for (u32 left = step.virtuals; left != 0; left &= left - 1) {
+      const Operand& operand = (*step.first)[std::countr_zero(left)];
+      const Reg home = homes_[operand.index];
+      if (home == Reg::None) return false;
+      if (!operand.is_tied()) continue;
+      const VReg def = (*step.first)[operand.variant].vreg();
+      if (state_.values[def].web != state_.values[operand.vreg()].web ||
+          state_.is_fresh(operand.vreg(), reads_at(number)))
+        return false;
+    }
+    return true;
+  }
+
+  void finish_gap(u32 step) {
+    add_listed(state_.steps[step].moves);
+    if (!mover_.empty()) mover_.flush(id_, reads_at(step) - 1, reads_at(step));
+  }
+
+  void rewrite_settled(u32 number) {
+    const Step& step = state_.steps[number];
+    for (u32 left = step.virtuals; left != 0; left &= left - 1) {
+      Operand& operand = (*step.first)[std::countr_zero(left)];
+      operand.kind = Operand::Kind::Physical;
+      operand.reg = homes_[std::exchange(operand.index, 0)];
+      if (operand.is_def()) function_.written |= state_.target[operand.reg].units;
+    }
+    for (const Inst& inst : step.insts()) {
+      if (trace_ != nullptr) trace_->add_original(id_, &inst - original_, inst, {}, nullptr);
+      out_->push_back(inst);
     }
   }
 
@@ -254,7 +303,8 @@ class Rewriter {
   Trace* trace_;
   DebugTrail* debug_ = state_.info.debug != nullptr && state_.info.debug->follows_values ? state_.info.debug : nullptr;
   ParallelMover mover_;
-  Vec<const Edge*> added_;  // edges that need a block of their own
+  Vec<const Edge*> added_;                                              // edges that need a block of their own
+  Reg* homes_ = state_.arena.uninitialised<Reg>(state_.values.size());  // the register of a web that is not split
   BlockId id_;
   Vec<Inst>* out_ = nullptr;
   const Inst* original_ = nullptr;

@@ -18,8 +18,10 @@ namespace {
 
 constexpr i64 kBaseWork = 20000;
 constexpr i64 kWorkPerStep = 100;
+constexpr float kSparseShareOfEntry = 0.3F, kSparseShareOfMean = 0.1F;
+constexpr u32 kSparseReach = 100;
 constexpr unsigned kDeepestSplit = 8;
-constexpr unsigned kMostRounds = 4;
+constexpr unsigned kMostRounds = 3;
 constexpr unsigned kMostCuts = 2;         // in one round
 constexpr Cost kSmallestShare = 32;       // another round needs one part in this many of the pull to be left
 constexpr Cost kSavingCost = kEntryCost;  // of a callee-saved register's first use, which later ranges share
@@ -31,7 +33,7 @@ Splitter::Splitter(Allocation& state, Vec<RangeId>& pending)
       pending_(pending),
       work_(kBaseWork + kWorkPerStep * state.steps.size()),
       graph_(state),
-      forecast_(state),
+      forecast_(state.arena),
       prospects_(state.arena),
       best_nodes_(state.arena),
       is_best_(state.arena),
@@ -57,10 +59,24 @@ void Splitter::spill(RangeId id) {
 void Splitter::split(RangeId id) {
   if (work_ < 0 || state_.ranges[id].depth >= kDeepestSplit || state_.ranges[id].uses.empty()) return spill(id);
   retire(id);
-  graph_.build(range_);
+  is_sparse_ = range_.weight < sparse_weight();
+  choices_ = state_.choices(state_.webs[range_.web].info.reg_class);
+  choices_ = choices_.first(std::min(choices_.size(), RangeGraph::kMostChoices));
+  graph_.build(range_, choices_, is_sparse_ ? kSparseReach : RangeGraph::kAnyReach);
   work_ -= graph_.nodes.size() + state_.webs[range_.web].use_count / 8;
   carve();
   cover_remaining_uses();
+}
+
+// A lighter range has little to gain from a register far from its uses, and most of the work would go into finding
+// that. Its graph holds only the blocks near them, and gets one cut in each round.
+float Splitter::sparse_weight() {
+  if (mean_cost_ == 0) {
+    for (const Block& block : state_.blocks)
+      mean_cost_ += static_cast<float>(block.cost) * static_cast<float>(block.end - block.start);
+    mean_cost_ /= static_cast<float>(state_.blocks.back().end);
+  }
+  return std::min(kSparseShareOfEntry * kEntryCost, kSparseShareOfMean * mean_cost_);
 }
 
 Cost Splitter::total_pull() const {
@@ -80,25 +96,24 @@ void Splitter::carve() {
 
 // Leaves its nodes in `best_nodes_`.
 Reg Splitter::choose_register() {
-  const std::span<const Choice> choices = state_.choices(state_.webs[range_.web].info.reg_class);
   prospects_.clear();
-  for (size_t first = 0; first < choices.size(); first += Forecast::kLanes) {
-    const std::span<const Choice> some = choices.subspan(first, std::min(Forecast::kLanes, choices.size() - first));
-    const Forecast::Lanes savings = forecast_.savings(graph_, some);
+  for (size_t first = 0; first < choices_.size(); first += Forecast::kLanes) {
+    const std::span<const Choice> some = choices_.subspan(first, std::min(Forecast::kLanes, choices_.size() - first));
+    const Forecast::Lanes savings = forecast_.savings(graph_, some, first);
     for (size_t i = 0; i < some.size(); ++i)
       prospects_.push_back(savings[i] - (state_.needs_saving(some[i].units) ? kSavingCost : 0));
     work_ -= graph_.nodes.size() + range_.size / 32;
   }
   Cost best = 0;
   Reg winner = Reg::None;
-  for (unsigned cuts = 0; cuts < kMostCuts && !prospects_.empty(); ++cuts) {
+  for (unsigned cuts = 0; cuts < (is_sparse_ ? 1 : kMostCuts) && !prospects_.empty(); ++cuts) {
     float* const top = std::max_element(prospects_.begin(), prospects_.end());
     const float prospect = *top;
     if (prospect <= static_cast<float>(best) * 1.125F) break;
-    const Choice& choice = choices[top - prospects_.begin()];
+    const Choice& choice = choices_[top - prospects_.begin()];
     // Registers with the very same prospect are free in the same places.
     std::replace(prospects_.begin(), prospects_.end(), prospect, 0.0F);
-    const Cost saved = saving(choice, best);
+    const Cost saved = saving(top - prospects_.begin(), best);
     if (work_ < 0) break;
     if (saved <= best) continue;
     best = saved;
@@ -112,7 +127,8 @@ Reg Splitter::choose_register() {
 }
 
 // What the best cut for one register saves. It gives up once that is no more than `to_beat`.
-Cost Splitter::saving(const Choice& choice, Cost to_beat) {
+Cost Splitter::saving(size_t number, Cost to_beat) {
+  const Choice& choice = choices_[number];
   Cost saved = state_.needs_saving(choice.units) ? -kSavingCost : 0;
   graph_.cut.restart();
   for (const Pull& pull : graph_.pulls) {
@@ -122,7 +138,8 @@ Cost Splitter::saving(const Choice& choice, Cost to_beat) {
   }
   return saved - graph_.cut.solve(saved - to_beat, work_, [&](u32 id) {
     const Node& node = graph_.nodes[id];
-    const bool barred = node.taken || state_.occupancy.is_busy(choice.units, node.from, node.to);
+    const bool barred = (node.free >> number & 1) == 0 ||
+                        (!choice.has_one_unit && state_.occupancy.is_busy(choice.units, node.from, node.to));
     return barred ? MinCut::kEndless : node.entering;
   });
 }
@@ -135,6 +152,7 @@ void Splitter::take(Reg reg) {
     if (!is_best_[node]) return;
     is_best_[node] = false;
     graph_.nodes[node].taken = true;
+    graph_.nodes[node].free = 0;
     group_.push_back(node);
   };
   for (const u32 seed : best_nodes_) {

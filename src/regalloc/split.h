@@ -21,10 +21,11 @@ class Splitter {
   using Pull = RangeGraph::Pull;
 
   void retire(RangeId id);
+  float sparse_weight();
   void carve();
   Cost total_pull() const;
   Reg choose_register();
-  Cost saving(const Choice& choice, Cost to_beat);
+  Cost saving(size_t number, Cost to_beat);
   void take(Reg reg);
   void make_range(std::span<const u32> nodes, Reg reg);
 
@@ -36,7 +37,11 @@ class Splitter {
   Vec<RangeId>& pending_;
   i64 work_;  // what the function may still spend on graphs
 
+  float mean_cost_ = 0;  // of a position
+
   Range range_;
+  bool is_sparse_ = false;
+  std::span<const Choice> choices_;
   RangeGraph graph_;
   Forecast forecast_;
   Vec<float> prospects_;  // for each register

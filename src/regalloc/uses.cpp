@@ -15,7 +15,10 @@ class UseCollector {
       cost_ = static_cast<float>(block.cost);
       if (!block.machine->params.empty()) note_params(block);
       for (u32 step = step_of(block.start) + 1; step < step_of(block.end); ++step) {
-        for (const Inst& inst : state_.steps[step].insts()) note_inst(inst, step);
+        if (state_.steps[step].is_simple)
+          note_simple(step);
+        else
+          for (const Inst& inst : state_.steps[step].insts()) note_inst(inst, step);
       }
       for (const Edge& edge : block.out) note_args(edge, block.end);
     }
@@ -84,6 +87,17 @@ class UseCollector {
     return state_.web_of(source).remat == nullptr ? state_.values[source].web : WebId();
   }
 
+  void note_simple(u32 step) {
+    const Inst* inst = state_.steps[step].first;
+    for (u32 left = state_.steps[step].virtuals; left != 0; left &= left - 1) {
+      const Operand& operand = (*inst)[std::countr_zero(left)];
+      if (operand.is_tied())
+        note_tie(operand.vreg(), (*inst)[operand.variant].vreg(), step);
+      else
+        add(operand.vreg(), plain_use(operand, step));
+    }
+  }
+
   void note_inst(const Inst& inst, u32 step) {
     bool any_fixed = false;
     for (const Operand& operand : inst.operands()) {
@@ -104,12 +118,17 @@ class UseCollector {
     }
   }
 
-  void note_plain(const Inst& inst, const Operand& operand, u32 step) {
+  Use plain_use(const Operand& operand, u32 step) const {
     Use use{reads_at(step), cost_, WebId(), Reg::None, Use::kOperand | Use::kReads};
     if (operand.is_def()) {
       use.at = state_.values[operand.vreg()].def;
       use.flags = Use::kOperand | Use::kWrites | (is_gap(use.at) ? Use::kWide : 0);
     }
+    return use;
+  }
+
+  void note_plain(const Inst& inst, const Operand& operand, u32 step) {
+    Use use = plain_use(operand, step);
     if (inst.opcode == kCopy) {
       const Operand& other = inst[operand.is_def() ? 1 : 0];
       if (other.is_virtual() && other.reg == Reg::None) use.partner = state_.values[other.vreg()].web;

@@ -15,12 +15,12 @@ Selector::Selector(const Graph& nodes, const Placement& placement, MachineFuncti
       function(out),
       target_(info.target),
       placement_(placement),
-      states_(info.arena, nodes.nodes.size()),
-      blocks_(info.arena, nodes.blocks.size()),
+      states_(nodes.arena, nodes.nodes.size()),
+      blocks_(nodes.arena, nodes.blocks.size()),
       results_(info.arena),
       sequence_(info.arena),
       reversed_(info.arena) {
-  function.vregs.reserve(nodes.schedule.size() * 2);
+  function.vregs.reserve(nodes.schedule.size() + 16);
 }
 
 // Folding an addition keeps its operands alive. That pays if the sum is then never needed, and does little harm if

@@ -41,6 +41,16 @@ bool same_inputs(const Inst& a, const Inst& b) {
   return true;
 }
 
+void mark_used_flags(const Target& target, MachineBlock& block) {
+  bool live = false;
+  for (size_t i = block.insts.size(); i-- > 0;) {
+    const InstInfo& described = target[block.insts[i]];
+    const bool writes = described.is(InstInfo::kWritesFlags);
+    block.insts[i].flags |= live && writes ? Inst::kFlagsUsed : 0;
+    live = described.is(InstInfo::kReadsFlags) || (live && !writes);
+  }
+}
+
 class Simplifier {
  public:
   explicit Simplifier(MachineFunction& function)
@@ -122,7 +132,7 @@ class Simplifier {
   }
 
   void simplify_block(MachineBlock& block) {
-    mark_used_flags(block);
+    mark_used_flags(target_, block);
     ++stretch_;
     flags_ = last_load_ = nullptr;
     saved_ = {};
@@ -150,15 +160,6 @@ class Simplifier {
     const auto is_same = [&](const Inst* earlier) { return earlier != nullptr && same_inputs(*earlier, compare); };
     repeats_comparison_ = repeats_comparison_ || (function_.info.optimise && std::ranges::any_of(decisions_, is_same));
     decisions_[stretch_ % decisions_.size()] = &compare;
-  }
-
-  void mark_used_flags(MachineBlock& block) const {
-    bool live = false;
-    for (size_t i = block.insts.size(); i-- > 0;) {
-      const InstInfo& described = target_[block.insts[i]];
-      if (live && described.is(InstInfo::kWritesFlags)) block.insts[i].flags |= Inst::kFlagsUsed;
-      live = described.is(InstInfo::kReadsFlags) || (live && !described.is(InstInfo::kWritesFlags));
-    }
   }
 
   // Deletes the instruction if it is.
@@ -424,6 +425,9 @@ class Simplifier {
 
 }  // namespace
 
-void simplify_machine_code(MachineFunction& function) { Simplifier(function).run(); }
+void simplify_machine_code(MachineFunction& function) {
+  if (function.info.optimise) return Simplifier(function).run();
+  for (const BlockId id : function.order) mark_used_flags(function.info.target, function.blocks[id]);
+}
 
 }  // namespace tessera

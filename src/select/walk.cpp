@@ -92,7 +92,8 @@ void Selector::flush(NodeId from) {
         info.optimise && home && home != block_ && placement_.flow.dominators.dominates(block_, home);
     for (Inst& inst : sequence_) inst.origin = is_hoisted ? 0 : origin;
   }
-  while (!sequence_.empty()) reversed_.push_back(sequence_.pop_back());
+  reversed_.append_reversed(sequence_);
+  sequence_.clear();
 }
 
 void Selector::select_block(BlockId id) {
@@ -113,7 +114,7 @@ void Selector::select_block(BlockId id) {
       edges_done = true;
     }
     select_node(body[position_]);
-    flush(body[position_]);
+    if (!sequence_.empty()) flush(body[position_]);
   }
   select_block_start(id);
   flush({});
@@ -121,8 +122,8 @@ void Selector::select_block(BlockId id) {
   MachineBlock& block = function.blocks[id];
   block.frequency = placement_.flow[id].frequency;
   block.loop_depth = placement_.flow[id].loop_depth;
-  block.insts.reserve(reversed_.size());
-  while (!reversed_.empty()) block.insts.push_back(reversed_.pop_back());
+  block.insts.append_reversed(reversed_);
+  reversed_.clear();
 }
 
 void Selector::select_node(NodeId id) {

@@ -1,9 +1,15 @@
 #include "support/arena.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace tessera {
+namespace {
+
+constexpr size_t kUsualChunk = size_t{63} << 10;
+constexpr size_t kLargestInUsualChunk = kUsualChunk / 4;
+constexpr unsigned kMostSpareChunks = 4;
+
+}  // namespace
 
 Arena::~Arena() {
   reset();
@@ -11,25 +17,31 @@ Arena::~Arena() {
 }
 
 void Arena::reset() {
+  unsigned spares = 0;
+  for (const Chunk* chunk = spare_; chunk != nullptr; chunk = chunk->next) ++spares;
   while (used_ != nullptr) {
     Chunk* chunk = std::exchange(used_, used_->next);
-    chunk->next = std::exchange(spare_, chunk);
+    if (chunk->size == kUsualChunk && spares++ < kMostSpareChunks)
+      chunk->next = std::exchange(spare_, chunk);
+    else
+      ::operator delete(chunk);
   }
   next_ = end_ = nullptr;
 }
 
-void Arena::next_chunk(size_t bytes) {
-  constexpr size_t kUsualSize = size_t{1} << 18;
-  // Chunks that are too small are freed, so that an arena never holds much more than its largest function needs.
-  while (spare_ != nullptr && spare_->size < bytes) ::operator delete(std::exchange(spare_, spare_->next));
-  if (spare_ == nullptr) {
-    const size_t size = std::max(bytes, kUsualSize);
-    spare_ = new (::operator new(sizeof(Chunk) + size)) Chunk{nullptr, size};
-  }
-  Chunk* chunk = std::exchange(spare_, spare_->next);
+// A large request gets a chunk of its own, and the current one stays in use.
+void* Arena::take_from_new_chunk(size_t bytes) {
+  const bool is_large = bytes > kLargestInUsualChunk;
+  const size_t size = is_large ? bytes : kUsualChunk;
+  Chunk* chunk = !is_large && spare_ != nullptr ? std::exchange(spare_, spare_->next)
+                                                : new (::operator new(sizeof(Chunk) + size)) Chunk{nullptr, size};
   chunk->next = std::exchange(used_, chunk);
-  next_ = reinterpret_cast<std::byte*>(chunk + 1);
-  end_ = next_ + chunk->size;
+  auto* start = reinterpret_cast<std::byte*>(chunk + 1);
+  if (!is_large) {
+    next_ = start + bytes;
+    end_ = start + size;
+  }
+  return start;
 }
 
 }  // namespace tessera

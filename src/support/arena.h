@@ -20,7 +20,7 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
-  // Frees everything, and keeps the memory for the next function.
+  // Frees everything. A few chunks are kept for the next function, and the rest may serve another arena.
   void reset();
 
   template <class T>
@@ -28,7 +28,7 @@ class Arena {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlign);
     const size_t bytes = align_up(count * sizeof(T), kAlign);  // NOLINT(bugprone-sizeof-expression)
     if (bytes > static_cast<size_t>(end_ - next_)) [[unlikely]]
-      next_chunk(bytes);
+      return static_cast<T*>(take_from_new_chunk(bytes));
     void* result = next_;
     next_ += bytes;
     return static_cast<T*>(result);
@@ -57,7 +57,7 @@ class Arena {
     size_t size;
   };
 
-  void next_chunk(size_t bytes);
+  void* take_from_new_chunk(size_t bytes);
 
   Chunk* used_ = nullptr;
   Chunk* spare_ = nullptr;
@@ -94,18 +94,28 @@ class Vec {
       grow(count);
   }
   void push_back(const T& item) {
-    reserve(size_t{size_} + 1);
+    if (size_ == capacity_) [[unlikely]]
+      grow(size_t{size_} + 1);
     new (data_ + size_++) T(item);
   }
   void append(std::span<const T> items) {
     reserve(size_ + items.size());
-    for (const T& item : items) new (data_ + size_++) T(item);
+    T* next = end();
+    for (const T& item : items) new (next++) T(item);
+    size_ += items.size();
+  }
+  void append_reversed(std::span<const T> items) {
+    reserve(size_ + items.size());
+    size_ += items.size();
+    T* next = end();
+    for (const T& item : items) new (--next) T(item);
   }
   T pop_back() { return data_[--size_]; }
   void clear() { size_ = 0; }
   void resize(size_t count, const T& fill = T()) {
     reserve(count);
-    for (size_t i = size_; i < count; ++i) new (data_ + i) T(fill);
+    T* const items = data_;
+    for (size_t i = size_; i < count; ++i) new (items + i) T(fill);
     size_ = count;
   }
 

@@ -78,6 +78,7 @@ class FrameBuilder {
   }
 
   void find_references() {
+    references_.reserve(size_t{4} * info_.slots.size());
     for (const BlockId id : function_.order) {
       for (const Inst& inst : function_.blocks[id].insts) {
         for (Operand& operand : inst.operands()) {

@@ -32,6 +32,7 @@ class TailMerger {
         buckets_(info_.arena.array<u32>(std::bit_ceil(function.order.size()), kNoEntry)) {}
 
   bool run() {
+    entries_.reserve(function_.order.size());
     for (u32 i = function_.order.size(); --i != 0;) offer(function_.order[i]);
     if (!has_merged_) return false;
     Vec<BlockId> order(info_.arena);
@@ -69,8 +70,9 @@ class TailMerger {
     return hash * 0x9E3779B97F4A7C15 >> 32;
   }
 
-  void list(BlockId id) {
-    states_[id].key = key_of(function_.blocks[id]);
+  void list(BlockId id) { list(id, key_of(function_.blocks[id])); }
+  void list(BlockId id, u32 key) {
+    states_[id].key = key;
     u32& first = buckets_[states_[id].key & (buckets_.size() - 1)];
     entries_.push_back({id, first});
     first = entries_.size() - 1;
@@ -87,9 +89,10 @@ class TailMerger {
     if (!block.edges.empty() && block.insts.back().opcode != kJump) return;
     for (MachineEdge& edge : block.edges)
       if (states_[edge.to].same_as) edge.to = states_[edge.to].same_as;
-    while (merge_with_rival(id))
+    u32 key = key_of(block);
+    for (; merge_with_rival(id, key); key = key_of(function_.blocks[id]))
       if (states_[id].same_as) return;
-    list(id);
+    list(id, key);
   }
 
   bool are_alike(const Inst& a, const Inst& b) const {
@@ -138,9 +141,8 @@ class TailMerger {
     return length >= (frequency < kSeldomRun ? 3U : (frequency < kOftenRun ? 4U : 12U));
   }
 
-  bool merge_with_rival(BlockId id) {
+  bool merge_with_rival(BlockId id, u32 key) {
     const MachineBlock& block = function_.blocks[id];
-    const u32 key = key_of(block);
     BlockId best;
     u32 longest = 0, tried = 0;
     for (u32 at = buckets_[key & (buckets_.size() - 1)]; at != kNoEntry && tried++ < kMostRivals;

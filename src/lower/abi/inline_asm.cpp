@@ -125,7 +125,7 @@ class AsmLowering {
     const AsmStatement statement{.text = lowering_.arena.copy(text_),
                                  .intel_dialect = call_.assembly.intel_dialect,
                                  .has_labels = has_labels,
-                                 .notes = *call_.notes,
+                                 .notes = {call_.notes->position, lowering_.arena.copy(call_.notes->sources)},
                                  .operands = operands_};
     info.statements.push_back(lowering_.arena.array(1, statement).data());
     push_inputs();

@@ -141,11 +141,11 @@ Lowering::Lowering(FunctionInfo& facts, Graph& out, CallingState& calls, vectors
       vector_caches(caches),
       graph_(out),
       bits_(out),
-      table_(arena.array<NodeId>(std::bit_ceil(std::max(kLeastTableSize, 2 * expected_nodes)))),
+      table_(out.arena.array<NodeId>(std::bit_ceil(std::max(kLeastTableSize, 2 * expected_nodes)))),
       float_constants_(arena),
-      states_(arena),
+      states_(out.arena),
       parameter_types_(arena),
-      is_open_(arena),
+      is_open_(out.arena),
       open_scopes_(arena),
       recent_stores_(arena) {
   graph_.nodes.reserve(expected_nodes + expected_nodes / 2);
@@ -290,7 +290,7 @@ NodeId& Lowering::table_entry(const Node& node) {
 }
 
 void Lowering::grow_table() {
-  for (const NodeId id : std::exchange(table_, arena.array<NodeId>(4 * table_.size())))
+  for (const NodeId id : std::exchange(table_, graph_.arena.array<NodeId>(4 * table_.size())))
     if (id) table_entry(graph_[id]) = id;
 }
 

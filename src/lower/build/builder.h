@@ -96,7 +96,10 @@ class Lowering {
 
   // Control flow for the walk over the source, in legal values only.
   BlockId current_block() const { return block_; }
-  void reserve_blocks(u32 count) { graph_.blocks.reserve(count); }
+  void reserve_blocks(u32 count) {
+    graph_.blocks.reserve(count);
+    states_.reserve(count);
+  }
   void set_parameters(BlockId block, std::span<const Type> types);
   // Enters a block at `depth` in the dominator tree, which must be walked in preorder.
   void begin(BlockId block, u32 depth);

@@ -48,15 +48,12 @@ class Stackifier {
         stored_(function.info.arena) {}
 
   void run() {
-    bool has_floats = false;
     for (const BlockId id : function_.order) {
       for (const Inst& inst : function_.blocks[id].insts) {
-        has_floats |= inst.opcode >= FLD_f32 && inst.opcode <= FISTP_i64;
         for (const Operand& operand : inst.operands())
           if (operand.kind == Operand::Kind::Slot) ++references_[SlotId(operand.index)];
       }
     }
-    if (!has_floats) return;
     for (const BlockId id : function_.order) {
       keep_values(function_.blocks[id].insts);
       fuse(function_.blocks[id].insts);
@@ -185,7 +182,10 @@ class Stackifier {
 
 // It moves the loads and stores that round and raise exceptions, which strict floating point does not allow.
 void keep_on_x87_stack(MachineFunction& function) {
-  if (function.info.optimise && !function.info.global.attrs->strict_fp) Stackifier(function).run();
+  if (!function.info.optimise || function.info.global.attrs->strict_fp || function.info.slots.empty()) return;
+  const auto moves_float = [](const Inst& inst) { return inst.opcode >= FLD_f32 && inst.opcode <= FISTP_i64; };
+  const auto has_floats = [&](BlockId id) { return std::ranges::any_of(function.blocks[id].insts, moves_float); };
+  if (std::ranges::any_of(function.order, has_floats)) Stackifier(function).run();
 }
 
 }  // namespace tessera::TESSERA_MODE
