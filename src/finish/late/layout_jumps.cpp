@@ -69,10 +69,13 @@ class Threader {
 };
 
 bool has_at_most(const MachineFunction& function, const MachineBlock& block, u32 most) {
+  // An interpreter's dispatch may well have a call, which the optimiser has taken from the ends of its cases.
+  const bool is_threaded = block.edges.size() > 2 && function.blocks[block.edges[0].to].address_taken;
   u32 count = 0;
   for (const Inst& inst : block.insts) {
     const bool is_call = inst.site != 0 && !function.info.target[inst].is(InstInfo::kLeaves);
-    if (inst.opcode == kInlineAsm || is_call || (inst.opcode != kUnwind && ++count > most)) return false;
+    if (is_call && (!is_threaded || function.info.sites[inst.site - 1].returns_twice)) return false;
+    if (inst.opcode == kInlineAsm || (inst.opcode != kUnwind && ++count > most)) return false;
   }
   return true;
 }

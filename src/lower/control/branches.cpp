@@ -12,6 +12,7 @@ constexpr unsigned kMaxChainDepth = 12;
 // What a condition's form alone suggests: values are seldom equal, negative or NaN.
 float guess_probability(const Lowering& lowering, NodeId condition) {
   constexpr float kUnlikely = 0.375F;
+  constexpr float kSeldom = 0.125F;
   constexpr float kRare = 1.0F / 4096;
   const Node& node = lowering[condition];
   if (!is_compare(node.op)) return 0.5F;
@@ -23,7 +24,11 @@ float guess_probability(const Lowering& lowering, NodeId condition) {
       const bool tests_bit = left.op == Op::And && lowering[left.arg[1]].op == Op::Const &&
                              std::has_single_bit(lowering[left.arg[1]].unsigned_imm());
       if (tests_bit) return 0.5F;
-      return node.op == Op::Eq ? kUnlikely : 1 - kUnlikely;
+      // Zero is a common value, but not for several bits of another. Nor is a value often the greatest.
+      const bool is_seldom = right == -1 || (right == 0 && left.op == Op::And && lowering[left.arg[1]].op == Op::Const &&
+                                             std::popcount(lowering[left.arg[1]].unsigned_imm()) > 3);
+      const float equal = is_seldom ? kSeldom : kUnlikely;
+      return node.op == Op::Eq ? equal : 1 - equal;
     }
     case Op::Slt: return right == 0 || right == 1 ? kUnlikely : 0.5F;
     case Op::Sgt: return right == 0 || right == -1 ? 1 - kUnlikely : 0.5F;

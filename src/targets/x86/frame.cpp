@@ -232,7 +232,9 @@ class FrameCode final : StackDescent {
   // One word comes off most briefly into a register that nothing needs.
   void ascend(u64 bytes, const Inst& exit) {
     const auto is_rcx = [](const Operand& operand) { return operand.reg == reg::rcx; };
-    if (bytes == kWord && !is_windows_ && (info_.registers().callee_saved & unit(reg::rcx)) == 0 &&
+    // A load would have to wait for any narrower store to a local.
+    const bool is_quick = frame_.locals_size == 0 || info_.opt_size;
+    if (bytes == kWord && is_quick && !is_windows_ && (info_.registers().callee_saved & unit(reg::rcx)) == 0 &&
         std::ranges::none_of(exit.operands(), is_rcx))
       emit(POP, {def(reg::rcx)});
     else
