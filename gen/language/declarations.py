@@ -15,7 +15,7 @@ CLAUSES = ("asm", "bits", "means", "needs", "clobbers", "commutes", "is", "intri
 RULE_KINDS = ("rule", "combine", "expand", "rewrite")
 MATCHER_KINDS = ("choice", "pattern", "step")
 KEYWORDS = (*RULE_KINDS, *MATCHER_KINDS, "case", "inst", "op", "operand", "def", "feature", "variant", "registers",
-            "register", "class", "flag", "state", "for", "family")
+            "register", "class", "flag", "state", "for", "family", "mode")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Definition:
     encodings: list[tuple[list[Expr], Expr]] = field(default_factory=list)  # items and their condition
     rows: tuple[Place, ...] = ()  # of the `for` tables that made it, the outermost first
     source: list[str] = field(default_factory=list)  # its head and each clause, with the items of those rows put in
+    mode: tuple[str, ...] = ()  # the features that a `mode` statement asks of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Rule:
     result: Expr
     source: str
     rows: tuple[Place, ...] = ()  # as a Definition's
+    mode: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,10 @@ class Declarations:
 
 
 class Reader(Parser):
-    def __init__(self, tokens: list[Token], into: Declarations, rows: tuple[Place, ...] = ()) -> None:
+    def __init__(self, tokens: list[Token], into: Declarations, rows: tuple[Place, ...] = (),
+                 mode: tuple[str, ...] = ()) -> None:
         super().__init__(tokens)
-        self.into, self.rows = into, rows
+        self.into, self.rows, self.mode = into, rows, mode
 
     def read(self) -> None:
         tables = {"def": self.into.macros, "op": self.into.ops, "inst": self.into.insts, "operand": self.into.records,
@@ -140,7 +143,8 @@ class Reader(Parser):
     def definition(self, keyword: str) -> Definition:
         start = self.position - 1
         place, name = self.peek().place, self.text_of("name")
-        made = Definition(keyword, name, place, self.parameters("<", ">"), self.parameters("(", ")"), rows=self.rows)
+        made = Definition(keyword, name, place, self.parameters("<", ">"), self.parameters("(", ")"), rows=self.rows,
+                          mode=self.mode)
         if self.accept("="):
             made.result = self.expression()
         elif self.accept(":"):
@@ -178,7 +182,11 @@ class Reader(Parser):
         pattern, guard = self.expression("@"), self.guard()
         self.expect("=>")
         result = self.expression()
-        return Rule(kind, self.tokens[start].place, types, pattern, guard, result, self.spelled_from(start), self.rows)
+        return Rule(kind, self.tokens[start].place, types, pattern, guard, result, self.spelled_from(start), self.rows,
+                    self.mode)
+
+    def read_mode(self) -> None:
+        self.mode = tuple(name for name in self.names() if name != "any")
 
     def read_family(self) -> None:
         Reader(tokenize_file(FAMILIES / f"{self.text_of('name')}.tess"), self.into).read()
@@ -236,7 +244,7 @@ class Reader(Parser):
         body = self.balanced("}")
         self.take()
         for row in rows:
-            Reader([*substitute(body, row.items), self.tokens[-1]], self.into, (*self.rows, row.place)).read()
+            Reader([*substitute(body, row.items), self.tokens[-1]], self.into, (*self.rows, row.place), self.mode).read()
 
 
 def read_files(paths: list[Path]) -> Declarations:

@@ -87,7 +87,7 @@ class Form:
     operands: list[Operand]
     meaning: Expr
     traits: set[str]
-    implied: list[str]  # the features that its registers need
+    implied: list[str]  # the features that its registers and its mode need
     half: "Form | None" = None  # what it does to each half of its vectors; its `meaning` is that one's
 
     @property
@@ -273,7 +273,7 @@ class Description(Evaluator):
                               for operand, choices in zip(operands, options) if len(choices) > 1)
             name = "_".join(filter(None, (inst.name, *map(str, types.values()), letters)))
             form = Form(inst, name, types, operands, Name("opaque"), set(),
-                        self.implied_by([each.reg_class for each in operands if each.reg_class]))
+                        [*inst.mode, *self.implied_by([each.reg_class for each in operands if each.reg_class])])
             allowed = "requires" not in inst.clauses or self.number(inst.clauses["requires"], form.bindings)
             if allowed and letters.count("m") <= 1:
                 form.meaning = self.fold(inst.clauses.get("means", UNDESCRIBED), form.bindings)

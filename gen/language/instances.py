@@ -33,7 +33,7 @@ class Instance:
     guard: Expr
     actions: list[Action] = field(default_factory=list)
     result: Expr | None = None
-    implied: list[str] = field(default_factory=list)  # the features that the registers of its values need
+    implied: list[str] = field(default_factory=list)  # the features that its mode and its values' registers need
 
     @property
     def asked(self) -> list[str]:
@@ -48,7 +48,7 @@ class Instance:
 
     @property
     def is_optional(self) -> bool:
-        """Whether it needs more features than its registers do."""
+        """Whether it needs more features than its mode and its registers do."""
         of_forms = (each.form.implied for each in self.actions if each.form)
         return bool(set(self.features).difference(self.implied, *of_forms))
 
@@ -222,7 +222,7 @@ def elaborate(description: Description, rule: Rule, types: dict[str, Expr], matc
     guard = conjunction(match.guard, description.fold(rule.guard, scope))
     if guard == Int(0):
         return None
-    instance = Instance(rule, types, resolved(description, match.pattern, scope), guard)
+    instance = Instance(rule, types, resolved(description, match.pattern, scope), guard, implied=[*rule.mode])
     elaborator = Elaborator(description, instance)
     try:
         instance.result = elaborator.run(description.fold(rule.result, scope), match.pattern.type)
@@ -230,8 +230,8 @@ def elaborate(description: Description, rule: Rule, types: dict[str, Expr], matc
         return None
     if rule.kind == "rule" and description.listed("implied_features"):
         held = [each.type for each in match.pattern.nodes() if each.kind == "any" or each is match.pattern]
-        instance.implied = description.implied_by([description.class_of(each, instance.asked) for each in held
-                                                   if isinstance(each, Type) and each != VOID])
+        instance.implied += description.implied_by([description.class_of(each, instance.asked) for each in held
+                                                    if isinstance(each, Type) and each != VOID])
     if rule.kind in ("combine", "expand") and instance.result:
         instance.result = elaborator.as_node(instance.result, match.pattern.type)
     return instance

@@ -75,6 +75,7 @@ enum class CallingConv : u16 {
   Tail = 18,
   X86_64SysV = 78,
   Win64 = 79,
+  NonSecure = 1024,  // none of LLVM's: C's, between the secure state and code that it does not trust
 };
 
 struct ParamAttrs {
@@ -141,6 +142,7 @@ struct FunctionAttrs {
   bool always_protected : 1 = false;  // sspreq
   bool forbids_calls : 1 = false;     // "dontcall-error" or "dontcall-warn"
   bool names_trap : 1 = false;        // "trap-func-name"
+  bool non_secure : 1 = false;        // "cmse_nonsecure_call"
   u32 stack_align = 0;
   // One of its attributes that stops a function with them from being compiled, and one that stops a call.
   const Request* refused_in_body = nullptr;

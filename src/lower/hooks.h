@@ -60,6 +60,7 @@ class LoweringHooks {
   virtual const Convention* convention(CallingConv which, Features features, bool variadic) const = 0;
   // Whether llc would pass `type` in registers that the conventions here do not describe.
   virtual bool passes_differently(Type /*type*/, Features /*features*/) const { return false; }
+  virtual const LoopFacts& loop_facts(Features /*features*/) const { return facts.loops; }
   // What the ABI has a function do once it has its parameters.
   virtual void enter(Lowering& /*lowering*/) const {}
 

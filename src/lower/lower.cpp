@@ -498,7 +498,7 @@ void lower(Graph& source, FunctionInfo& info, Graph& lowered, bool aligns_by_han
   std::span<const Preparation> preparations;
   if (info.optimise && !info.opt_size) {
     const InnerLoops loops(source, search, dominators);
-    const LoopFacts& facts = info.target.lowering->facts.loops;
+    const LoopFacts& facts = info.target.lowering->loop_facts(info.features);
     if (!loops.all().empty()) {
       weigh_choices(source, loops, facts);
       preparations = reduce_strength(source, loops, dominators, uses, info.target.pointer, facts);

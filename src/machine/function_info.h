@@ -56,6 +56,7 @@ struct CallSite {
   UnitMask half_kept = 0;  // of the clobbers: vector registers of which the callee keeps what a convention asks for
   u32 popped_bytes = 0;    // of the stack arguments, by the callee
   bool returns_twice = false;
+  bool is_non_secure = false;
   bool stays_apart = false;            // from calls that are like it
   bool restores_base_pointer = false;  // the frame's code computes it afresh after this call
 };

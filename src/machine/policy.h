@@ -16,6 +16,19 @@ struct GuardPlace {
   i64 offset = 0;
 };
 
+// Who enters a function, other than by a call.
+enum class Entrance : u8 { Call, Interrupt, NonSecureCall };
+
+// What a CPU asks of the shared stages, beyond the instructions that it has.
+struct CpuHabits {
+  u8 strict_align = 0;       // if not zero, an access must be aligned to its size, or to this many bytes
+  u8 least_slot_align = 1;   // in the frame
+  bool has_far_jump = true;  // else only what must be a tail call is one, and goes through a register
+  bool has_tables_in_code = false;
+  bool has_sync_routines = false;  // for the atomics that it lacks, and not libatomic's
+  bool frame_at_entry = false;
+};
+
 struct Policy {
   Features features = 0;
   UnitMask reserved = 0;           // never allocated, whatever the function does
@@ -24,7 +37,8 @@ struct Policy {
   bool optimise = true;  // false at -O0 and for optnone
   bool opt_size = false;
   bool min_size = false;
-  bool strict_align = false;    // an access must be aligned to its size, or to a word
+  CpuHabits cpu;
+  Entrance entrance = Entrance::Call;
   bool frame_at_entry = false;  // the frame stands from entry to exit
   bool tail_calls = true;
   bool library_through_got = false;  // calls to library routines avoid the PLT

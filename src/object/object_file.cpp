@@ -24,7 +24,8 @@ SectionId ObjectFile::section(const Section& wanted) {
   if (found == namesakes_.end()) found = namesakes_.try_emplace({arena.copy(wanted.name), wanted.group}).first;
   std::vector<SectionId>& namesakes = found.value();
 
-  constexpr u8 kDistinguishing = Section::kMergeable | Section::kStrings | Section::kThreadLocal | Section::kRetained;
+  constexpr u16 kDistinguishing =
+      Section::kUnread | Section::kMergeable | Section::kStrings | Section::kThreadLocal | Section::kRetained;
   for (const SectionId id : namesakes) {
     Section& known = sections[id.index];
     if (known.entry_size != wanted.entry_size || known.described != wanted.described ||

@@ -38,7 +38,7 @@ struct Section {
     Bitcode,
     DeviceCode,
   };
-  enum Flags : u8 {
+  enum Flags : u16 {
     kAllocated = 1,
     kWritable = 2,
     kExecutable = 4,
@@ -47,11 +47,12 @@ struct Section {
     kThreadLocal = 32,
     kRetained = 64,   // the linker keeps it even if nothing refers to it
     kExcluded = 128,  // the linker reads it, but leaves it out
+    kUnread = 256,    // code that holds no data
   };
 
   std::string_view name;
   Kind kind = Kind::Bytes;
-  u8 flags = 0;
+  u16 flags = 0;
   u32 entry_size = 0;  // if mergeable
   GroupId group;
   SectionId described;                // the code that an exception index is for
@@ -60,6 +61,8 @@ struct Section {
 
   bool has(Flags flag) const { return (flags & flag) != 0; }
 };
+
+inline constexpr u32 kPureCode = 0x20000000;  // ELF's flag for Section::kUnread
 
 // The number by which ELF knows a kind of section that has no name in assembly text; else zero.
 u32 numbered_type(Section::Kind kind);

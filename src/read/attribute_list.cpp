@@ -103,6 +103,7 @@ void apply(FunctionAttrs& attrs, std::string key, std::string value) {
   if (!is_off(value)) note(attrs, find_request(Request::Kind::String, key));
   attrs.forbids_calls |= key == "dontcall-error" || key == "dontcall-warn";
   attrs.names_trap |= key == "trap-func-name" && !value.empty();
+  attrs.non_secure |= key == "cmse_nonsecure_call";
   attrs.strings.emplace_back(std::move(key), std::move(value));
 }
 
@@ -146,6 +147,7 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
   into.hot |= more.hot;
   into.forbids_calls |= more.forbids_calls;
   into.names_trap |= more.names_trap;
+  into.non_secure |= more.non_secure;
   note(into, more.refused_in_body);
   note(into, more.refused_in_call);
   if (into.stack_align == 0) into.stack_align = more.stack_align;

@@ -79,6 +79,13 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
     info.no_cf_check |= attrs->no_cf_check;
     if (attrs->refused_in_call != nullptr) unsupported("{}", attrs->refused_in_call->refusal());
   }
+  if (own.function != nullptr && own.function->non_secure) {
+    if (info.convention != CallingConv::C || info.tail == CallInfo::Tail::Must)
+      unsupported("a non-secure call with musttail, or with a convention of its own, is not supported");
+    info.convention = CallingConv::NonSecure;
+    info.tail = CallInfo::Tail::Never;
+    info.hints.no_merge = true;
+  }
   if (info.result.zero_ext || info.result.sign_ext)
     context_.check_attributes(info.result, module_.composite(site.signature).members[0]);
   std::span<const ParamAttrs> declared;

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "machine/options.h"
-#include "machine/registers.h"
+#include "machine/policy.h"
 
 namespace tessera {
 
@@ -22,7 +21,7 @@ struct CpuTraits {
   Reg frame_pointer;
   // Never allocated, besides the stack and frame pointers: the scratch register of FrameHooks::reach, for one.
   UnitMask reserved = 0;
-  bool strict_align = false;
+  CpuHabits habits = {};
 };
 
 class SetupHooks {
@@ -30,7 +29,8 @@ class SetupHooks {
   struct Facts {
     std::string_view data_layout;                 // for a module that states none, in the IR's syntax
     std::span<const GuardSlot> guard_slots = {};  // the first that fits counts; with none, the guard is a variable
-    // The attributes and flags for the protection of control flow that it honours. The others are refused.
+    // Those attributes and flags that it honours, for the protection of control flow and for entrances. The others are
+    // refused.
     std::span<const std::string_view> protections = {};
     std::string_view default_probe = {};   // if every frame's pages must be touched: the routine that does it
     u16 aligning_traits = 0;               // a system without these may not keep the stack aligned

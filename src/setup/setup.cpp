@@ -16,10 +16,9 @@ namespace {
 constexpr u32 kLeastProbeInterval = 128;
 
 // The features of any target that ask for other code than the usual, by how their names start.
-constexpr std::string_view kRefusedFeatures[] = {"retpoline",        "lvi-",         "seses",
-                                                 "harden-sls",       "16bit-mode",   "x32",
-                                                 "tagged-globals",   "execute-only", "big-endian-instructions",
-                                                 "unaligned-symbols"};
+constexpr std::string_view kRefusedFeatures[] = {
+    "retpoline",        "lvi-", "seses", "harden-sls", "16bit-mode", "x32", "tagged-globals", "big-endian-instructions",
+    "unaligned-symbols"};
 
 // The last mention of a feature counts.
 bool is_switched_on(std::string_view features, std::string_view name) {
@@ -107,6 +106,13 @@ void read_flow_protection(const Module& module, const FunctionAttrs& attrs, std:
   };
   policy.marks_targets = asks("cf-protection-branch") || asks("branch-target-enforcement");
   policy.has_shadow_stack = asks("cf-protection-return") || asks("guarded-control-stack");
+  if (attrs.find("interrupt")) policy.entrance = Entrance::Interrupt;
+  if (attrs.find("cmse_nonsecure_entry")) policy.entrance = Entrance::NonSecureCall;
+  for (const std::string_view name : {"interrupt", "cmse_nonsecure_entry"})
+    if (attrs.find(name) && std::ranges::count(honoured, name) == 0)
+      policy.refusal = fmt::format("the attribute \"{}\" is not supported on this target", name);
+  if (policy.entrance == Entrance::Interrupt && attrs.find("save-fp"))
+    policy.refusal = "the attribute \"save-fp\" is not supported";
   if (!asks("sign-return-address")) return;
   const bool signs_all = attrs.find("sign-return-address") == "all" || module.flag("sign-return-address-all") != 0;
   policy.signing = signs_all ? ReturnSigning::All : ReturnSigning::NonLeaf;
@@ -157,8 +163,8 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
       .optimise = options.level != 0 && !attrs.opt_none,
       .opt_size = attrs.opt_size || attrs.min_size,
       .min_size = attrs.min_size,
-      .strict_align = traits.strict_align,
-      .tail_calls = attrs.find("disable-tail-calls") != "true",
+      .cpu = traits.habits,
+      .tail_calls = attrs.find("disable-tail-calls") != "true" && traits.habits.has_far_jump,
       .library_through_got = module.flag("RtLibUseGOT") != 0,
       .force_realignment = attrs.find("stackrealign") || !options.system.has(hooks.facts.aligning_traits) ||
                            (assumed_align != 0 && assumed_align < abi.stack_align),
@@ -174,7 +180,8 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
   read_guard(module, options.system, hooks.facts, policy);
   read_probing(module, attrs, hooks.facts, abi.stack_align, policy);
   read_flow_protection(module, attrs, hooks.facts.protections, policy);
-  policy.frame_at_entry = hooks.facts.frame_at_entry || policy.signing != ReturnSigning::None;
+  policy.frame_at_entry =
+      hooks.facts.frame_at_entry || traits.habits.frame_at_entry || policy.signing != ReturnSigning::None;
   if (assumed_align > abi.stack_align) policy.refusal = "a stack alignment above the ABI's is not supported";
   if (policy.refusal.empty()) policy.refusal = hooks.refusal(policy.features, options);
   return policy;

@@ -91,6 +91,10 @@ def arm_runners(module: str) -> list[list[str]]:
     return [["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-cpu", cpu]]
 
 
+def armv6_runners(_: str) -> list[list[str]]:
+    return [["qemu-arm", "-L", "/usr/arm-linux-gnueabi", "-cpu", "arm1176"]]
+
+
 X86 = Target("x86_64", "x86_64-linux-gnu", x86_runners, "x86-64-v3")
 I686 = Target("i686", "i686-linux-gnu", i686_runners, "pentium4")
 AARCH64 = Target("aarch64", "aarch64-linux-gnu", aarch64_runners, "neoverse-n1")
@@ -99,5 +103,7 @@ ARM = Target("arm", "armv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", 
              ("-mattr=-neon,-d32,+vfp3d16",))
 THUMB = Target("thumb", "thumbv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
                ("-mattr=+neon",), ("-mthumb", "-mfpu=neon"))
-TARGETS = [each for each in (X86, I686, AARCH64, S390X, ARM, THUMB)
+THUMB1 = Target("thumb1", "thumbv6-unknown-linux-gnueabi", armv6_runners, "arm1176jz-s", (), "arm", "arm-linux-gnueabi",
+                ("-mattr=+strict-align",), ("-mthumb", "-march=armv6"))
+TARGETS = [each for each in (X86, I686, AARCH64, S390X, ARM, THUMB, THUMB1)
            if os.environ.get("TESSERA_TARGET", each.folder) == each.folder]

@@ -38,6 +38,8 @@ struct EmittedFunction {
   const GlobalMarks* marks = &kNoMarks;
   float most_frequency = 1;  // of any block, if the function has a count in a profile
   bool is_compact = false;
+  bool is_execute_only = false;
+  bool is_secure_entry = false;
   bool runs_code_on_stack = false;
   bool has_unwind_entry = false;
   std::span<const u8> unwind_summary;   // see UnwindFormat::summarise

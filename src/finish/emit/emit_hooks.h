@@ -15,8 +15,10 @@ class UnwindFormat;
 // The function and block being emitted. Block number N has label number N.
 class EmitContext {
  public:
-  EmitContext(const MachineFunction& code, const SymbolNames& names)
-      : function(code), info(code.info), out(code.info.arena, code.blocks.size()), names_(names) {}
+  // One that only encodes needs no names.
+  explicit EmitContext(const MachineFunction& code)
+      : function(code), info(code.info), out(code.info.arena, code.blocks.size()) {}
+  EmitContext(const MachineFunction& code, const SymbolNames& names) : EmitContext(code) { names_ = &names; }
 
   // These take a Symbol or an Edge operand, and leave its `imm` and `variant` to the caller.
   Referent referent(const Operand& operand) const {
@@ -41,7 +43,7 @@ class EmitContext {
   bool is_long = false;  // when printing: the function may exceed EmitHooks::Facts::text_branch_reach
 
  private:
-  const SymbolNames& names_;
+  const SymbolNames* names_ = nullptr;
 };
 
 // One `$N` or `${N:modifier}` of an inline assembly statement.
@@ -68,6 +70,7 @@ class EmitHooks {
     // aligned to two bytes, and their addresses are odd.
     Features compact = 0;
     std::string_view modes[2] = {};
+    Features execute_only = 0;  // the feature that promises code which is never read
   };
 
   explicit constexpr EmitHooks(const Facts& given) : facts(given) {}

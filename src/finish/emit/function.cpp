@@ -296,7 +296,7 @@ bool EmitContext::is_preemptible(const Operand& operand) const {
 
 void EmitContext::print_name(const Operand& operand, std::string& text) const {
   if (operand.kind == Operand::Kind::Edge) return print_label(label(operand), text);
-  names_.print(info, SymbolId(operand.index), text);
+  names_->print(info, SymbolId(operand.index), text);
 }
 
 void EmitContext::print_label(Label label, std::string& text) const {
@@ -309,6 +309,8 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
                          .align = function_align(info),
                          .marks = info.notes().marks,
                          .is_compact = is_compact(info),
+                         .is_execute_only = (info.features & info.target.emit->facts.execute_only) != 0,
+                         .is_secure_entry = info.policy.entrance == Entrance::NonSecureCall,
                          .runs_code_on_stack = info.notes().runs_code_on_stack,
                          .has_unwind_entry = needs_unwind_entry(info.global),
                          .locals = keep_locals(function, kept),

@@ -164,10 +164,19 @@ class ModuleEmitter {
     local_symbols_.assign(function.locals.size(), {});
     code_start_ = is_text_ ? object::SymbolId() : file_.add(Symbol{.atom = id});
     if (function.debug != nullptr) note_described(function, id);
+    if (function.is_secure_entry) add_secure_name(function);
     if (!is_text_) return link_code(function, id);
     if (!function.exceptions.is_empty()) unwinding_.add_handler_text(tables_, function);
     for (const SymbolId mentioned : function.mentioned)
       if (const object::SymbolId symbol = resolve(function, mentioned)) file_[symbol].mentioned = true;
+  }
+
+  // From this the linker makes a gateway, which takes the function's own name.
+  void add_secure_name(const EmittedFunction& function) {
+    Symbol second = file_[symbol_of(function.symbol)];
+    second.name = file_.arena.copy(fmt::format("__acle_se_{}", second.name));
+    second.offset = !is_text_ && function.is_compact ? 1 : 0;
+    file_.add(second);
   }
 
   void link_code(EmittedFunction& function, AtomId atom) {

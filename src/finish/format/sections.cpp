@@ -77,8 +77,12 @@ SectionId SectionChooser::for_function(const EmittedFunction& function) {
   const Global& global = module_[function.symbol];
   const std::string_view section =
       global.section.empty() ? global.attrs->find("implicit-section-name").value_or("") : global.section;
-  if (!section.empty()) return find(named(section, kCode, function.symbol), *function.marks);
-  return usual({".text", kCode, function.symbol, options_.function_sections, *function.marks, heat_of(function)});
+  const u16 flags = kCode | (function.is_execute_only ? Section::kUnread : 0);
+  if (!section.empty()) return find(named(section, flags, function.symbol), *function.marks);
+  // An assembler has its own idea of what .text is.
+  const bool needs_name = function.is_execute_only && !options_.function_sections;
+  return usual({needs_name ? ".text.pure" : ".text", flags, function.symbol, options_.function_sections,
+                *function.marks, heat_of(function)});
 }
 
 SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
@@ -120,7 +124,7 @@ bool SectionChooser::stands_apart(const Usual& wanted) const {
 }
 
 // The result borrows the name.
-Section SectionChooser::named(std::string_view name, u8 flags, SymbolId owner, u32 entry_size) {
+Section SectionChooser::named(std::string_view name, u16 flags, SymbolId owner, u32 entry_size) {
   if (name.find('\0') != std::string_view::npos) fail("a section's name cannot hold a zero byte");
   const Convention convention = convention_of(name);
   flags |= convention.flags | (owner && retained_[owner.index] ? Section::kRetained : 0);

@@ -32,7 +32,7 @@ class SectionChooser {
   // What the usual section for a global is made from.
   struct Usual {
     std::string_view name;
-    u8 flags;
+    u16 flags;
     SymbolId owner;
     bool wants_own;  // because of -function-sections or -data-sections
     const GlobalMarks& marks = kNoMarks;
@@ -54,7 +54,7 @@ class SectionChooser {
   virtual void associate(object::Section& /*section*/, SymbolId /*global*/) const {}
 
   bool stands_apart(const Usual& wanted) const;
-  object::Section named(std::string_view name, u8 flags, SymbolId owner = {}, u32 entry_size = 0);
+  object::Section named(std::string_view name, u16 flags, SymbolId owner = {}, u32 entry_size = 0);
   // With what the marks of the global that goes there add.
   object::SectionId find(object::Section section, const GlobalMarks& marks = kNoMarks);
   object::GroupId group_of(const Global& global);

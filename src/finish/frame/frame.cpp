@@ -164,6 +164,7 @@ class FrameBuilder {
     u64 gap_end = 0;
     for (const SlotId id : order_slots()) {
       FrameSlot& slot = info_.slots[id];
+      slot.align = std::max<u32>(slot.align, info_.policy.cpu.least_slot_align);
       frame_.locals_align = std::max(frame_.locals_align, slot.align);
       u64 offset = align_up(gap, slot.align);
       if (offset + slot.size <= gap_end && !info_.frame().stack_guard) {

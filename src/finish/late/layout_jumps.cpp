@@ -88,6 +88,10 @@ bool is_worth_copying(const MachineFunction& function, const MachineEdge& edge) 
     return edge.frequency >= kLeastBranchCopyFrequency &&
            has_at_most(function, block, edge.frequency >= kHotCopyFrequency ? kMostForHotBranch : kMostForBranch);
   const InstInfo& last = function.info.target[block.insts.back()];
+  const bool has_own_table =
+      function.info.policy.cpu.has_tables_in_code && !block.edges.empty() &&
+      std::ranges::count(block.insts.back().operands(), Operand::Kind::Symbol, &Operand::kind) != 0;
+  if (has_own_table) return false;
   return last.is(InstInfo::kTerminator) &&
          has_at_most(function, block, last.is(InstInfo::kLeaves) ? kMostForReturn : kMostForDispatch);
 }

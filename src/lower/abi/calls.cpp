@@ -131,6 +131,9 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
   }
   CallSite& made = lowering_.info.sites[site];
   made.returns_twice = call_.returns_twice;
+  made.is_non_secure = call_.convention == CallingConv::NonSecure;
+  if (made.is_non_secure && (placer_.stack_bytes != 0 || result_.in_memory))
+    unsupported("a non-secure call with arguments or results on the stack is not supported");
   made.stays_apart = call_.hints.no_merge;
   made.half_kept = convention_.half_kept;
   made.popped_bytes = placer_.popped_bytes();

@@ -6,6 +6,8 @@
 namespace tessera {
 
 void refuse_convention(CallingConv which) {
+  if (which == CallingConv::NonSecure)
+    unsupported("cmse_nonsecure_call and cmse_nonsecure_entry are not supported for this CPU, or if they are variadic");
   const auto number = static_cast<unsigned>(which);
   const Request* named = numbered_request(Request::Kind::Convention, number);
   if (named == nullptr) unsupported("the calling convention cc {} is not supported", number);

@@ -62,7 +62,11 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   FunctionInfo& info = lowering.info;
   const Global& function = info.global;
   const CompositeType& signature = info.module.composite(function.type);
-  const Convention& convention = convention_for(lowering, function.convention, signature.variadic);
+  const bool is_non_secure = info.policy.entrance == Entrance::NonSecureCall;
+  if (is_non_secure && function.convention != CallingConv::C)
+    unsupported("cmse_nonsecure_entry with a convention of its own is not supported");
+  const Convention& convention =
+      convention_for(lowering, is_non_secure ? CallingConv::NonSecure : function.convention, signature.variadic);
   CallingState& state = lowering.calling;
   state.convention = &convention;
   state.has_wider_vectors = lowering.target.lowering->passes_differently(kI8.with_lanes(kMaxLanes), info.features);
@@ -79,6 +83,8 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
     if (types[i].is_integer())
       read_without_extension(convention, placer.parcels.back(), types[i], function.param_attrs[i]);
   }
+  if (is_non_secure && (placer.stack_bytes != 0 || result.in_memory))
+    unsupported("cmse_nonsecure_entry with arguments or results on the stack is not supported");
   const bool variadic = signature.variadic && !function.attrs->naked;
   read_parameter_parcels(lowering, placer, variadic);
 

@@ -1,6 +1,7 @@
 // When a call may take over its caller's frame, and how it does.
 #include <algorithm>
 
+#include "lower/abi/addresses.h"
 #include "lower/abi/call_lowering.h"
 
 namespace tessera {
@@ -70,6 +71,8 @@ void CallLowering::tail_call(NodeId callee) {
     if (!parcel.is_byval) store(parcel, incoming_address);
   }
   check_stack_guard(lowering_);
+  if (!lowering_.info.policy.cpu.has_far_jump && !is_indirect_)
+    callee = lower_address(lowering_, lowering_[callee].symbol());
   append_site(lowering_, Op::TailCall, callee, placer_.parcels, {});
 }
 

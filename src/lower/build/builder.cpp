@@ -107,8 +107,9 @@ NodeId fold(Lowering& lowering, Node& node) {
 bool is_unaligned(const Lowering& lowering, const Node& node) {
   if (node.op != Op::Load && node.op != Op::Store) return false;
   const Type type = node.op == Op::Load ? node.type : lowering.type_of(node.arg[0]);
-  return lowering.is_legal(type) &&
-         node.access().align() < std::min(type.store_bytes(), lowering.target.pointer.store_bytes());
+  const bool is_whole_bytes = type.is_vector() && type.bits() % 8 == 0 && std::has_single_bit(type.total_bits());
+  return (lowering.is_legal(type) || is_whole_bytes) &&
+         node.access().align() < std::min<u32>(type.store_bytes(), lowering.info.policy.cpu.strict_align);
 }
 
 u64 mix(u64 hash, u64 value) { return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15; }
@@ -136,7 +137,7 @@ Lowering::Lowering(FunctionInfo& facts, Graph& out, CallingState& calls, vectors
       info(facts),
       module(facts.module),
       target(facts.target),
-      strict_align(facts.policy.strict_align),
+      strict_align(facts.policy.cpu.strict_align != 0),
       calling(calls),
       vector_caches(caches),
       graph_(out),

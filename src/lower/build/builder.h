@@ -153,7 +153,7 @@ class Lowering {
   FunctionInfo& info;
   const Module& module;
   const Target& target;
-  const bool strict_align;  // the policy's
+  const bool strict_align;  // see CpuHabits
   // The builder only carries these two. Each is defined where its owner is: abi/calling_state.h and vector/caches.h.
   CallingState& calling;
   vectors::Caches& vector_caches;

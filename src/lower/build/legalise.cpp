@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "lower/build/runtime.h"
 #include "lower/float/float_hooks.h"
 #include "lower/float/floats.h"
 #include "lower/float/strict.h"
@@ -100,6 +101,19 @@ NodeId count_ones_as_vector(Lowering& lowering, const Node& node) {
   return lowering.convert(Op::Trunc, node.type, count);
 }
 
+// None if the target has an instruction that helps.
+NodeId count_zeros_by_call(Lowering& lowering, const Node& node) {
+  const Type type = node.type;
+  if (type != lowering.target.pointer || lowering.supports(Op::Ctlz, type) || lowering.supports(Op::CtlzNonzero, type))
+    return {};
+  const bool is_leading = node.op == Op::Ctlz || node.op == Op::CtlzNonzero;
+  const NodeId value = node.arg[0];
+  const NodeId count = call_runtime(lowering, {is_leading ? "__clz" : "__ctz", mode_name(type), "2"}, type, {value});
+  if (node.op == Op::CtlzNonzero || node.op == Op::CttzNonzero) return count;
+  const NodeId is_zero = lowering.compare(Op::Eq, value, 0);
+  return lowering.select(is_zero, lowering.constant(type, type.bits()), count);
+}
+
 NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
   const Type type = working_type(lowering, node), arithmetic = Type::integer(kArithmeticBits);
   // Every rule on i1 gives logic, and a three-way comparison has no need of a wider operand.
@@ -110,6 +124,8 @@ NodeId legalise_integer_operation(Lowering& lowering, const Node& node) {
     return promote_integer(lowering, node, container);
   if (node.op == Op::Ctpop)
     if (const NodeId count = count_ones_as_vector(lowering, node)) return count;
+  if (node.op == Op::Ctlz || node.op == Op::CtlzNonzero || node.op == Op::Cttz || node.op == Op::CttzNonzero)
+    if (const NodeId count = count_zeros_by_call(lowering, node)) return count;
   if (prefers_promotion(lowering, node.op, type)) return promote_integer(lowering, node, arithmetic);
   if (is_wide(lowering, type))
     if (const NodeId expanded = expand_wide_integer(lowering, node)) return expanded;

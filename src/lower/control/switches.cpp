@@ -13,6 +13,7 @@ constexpr u32 kLeastTableRanges = 4;
 constexpr u64 kMostEntriesPerCase = 10;
 constexpr u64 kMostEntriesPerCaseForSize = 3;
 constexpr i64 kMostTablePadding = 4;  // entries that are worth adding to save a subtraction
+constexpr u64 kMostInCode = 2048;     // entries
 constexpr u32 kMostBitTests = 3;
 constexpr u32 kMostClustersInLeaf = 3;
 
@@ -337,17 +338,24 @@ class SwitchLowering {
     for (const Range& range : cluster.ranges) table_edges_[range.edge] = kNoEdge;
     table_edges_[0] = kNoEdge;
 
-    const Type pointer = lowering_.target.pointer;
     const SymbolId symbol =
         lowering_.info.add_local({.kind = LocalSymbol::Kind::JumpTable, .align = 4, .entries = entries});
-    const NodeId table = lower_address(lowering_, {symbol});
-    const NodeId offset = lowering_.binary(Op::Shl, lowering_.convert(Op::ZExt, pointer, relative_to(base)), 2);
-    Access access = Access::aligned(4);
-    access.invariant = true;
-    const NodeId entry = lowering_.load(kI32, lowering_.binary(Op::Add, table, offset), access);
-    const NodeId to = lowering_.binary(Op::Add, lowering_.convert(Op::SExt, pointer, entry), table);
+    const NodeId to = entry_of(symbol, lowering_.convert(Op::ZExt, lowering_.target.pointer, relative_to(base)));
     lowering_.info.local(symbol).block = lowering_.current_block();
     lowering_.terminate(Op::JumpTable, {&to, 1}, edges, guessed_);
+  }
+
+  NodeId entry_of(SymbolId symbol, NodeId index) {
+    const Type pointer = lowering_.target.pointer;
+    if (lowering_.info.policy.cpu.has_tables_in_code && lowering_.info.local(symbol).entries.size() <= kMostInCode)
+      return lowering_.append(lowering_.target[Service::TableEntry].op, pointer,
+                              {{index, bare_symbol(lowering_, symbol)}});
+    const NodeId table = lower_address(lowering_, {symbol});
+    Access access = Access::aligned(4);
+    access.invariant = true;
+    const NodeId offset = lowering_.binary(Op::Shl, index, 2);
+    const NodeId entry = lowering_.load(kI32, lowering_.binary(Op::Add, table, offset), access);
+    return lowering_.binary(Op::Add, lowering_.convert(Op::SExt, pointer, entry), table);
   }
 
   Lowering& lowering_;

@@ -40,13 +40,17 @@ class ConstantDivision {
 
  private:
   bool has_instruction() const { return lowering_.supports(node_.op, type_); }
-  bool multiplies() const { return bits_ <= 64 && !lowering_.info.min_size; }
+  bool multiplies() const {
+    return bits_ <= 64 && !lowering_.info.min_size &&
+           (is_exact() || !product_type().is_void() || has_high_product(lowering_));
+  }
   bool is_exact() const { return (node_.op == Op::UDiv || node_.op == Op::SDiv) && node_.has(kNoUnsignedWrap); }
 
   // Where the product has 64 bits, one reciprocal does for an exact division.
   bool has_two_words(u64 divisor) const {
     return !type_.is_vector() && bits_ == 2 * word_bits(lowering_) && fits_unsigned(divisor, word_bits(lowering_)) &&
-           lowering_.info.optimise && !lowering_.info.opt_size && !(is_exact() && multiplies());
+           lowering_.info.optimise && !lowering_.info.opt_size && !(is_exact() && multiplies()) &&
+           has_high_product(lowering_);
   }
 
   NodeId divide_magnitudes(u64 divisor, bool is_negative) {

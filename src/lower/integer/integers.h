@@ -45,6 +45,7 @@ NodeId expand_wide_integer(Lowering& lowering, const Node& node);
 
 // Sums wrap at the end of the limbs.
 Limbs add_limbs(Lowering& lowering, Nodes a, Nodes b);
+bool has_high_product(const Lowering& lowering);
 NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b);
 // Unsigned, by a constant that fits a word and is no power of two.
 NodeId divide_two_words(Lowering& lowering, NodeId dividend, u64 divisor, bool wants_remainder);

@@ -1,5 +1,6 @@
 // Loads and stores of illegal integers, as legal ones that touch exactly the value's bytes. The bits between a
 // value's width and the end of its last byte are stored as zeros.
+#include "lower/abi/register_pairs.h"
 #include "lower/build/legalise.h"
 #include "lower/integer/integers.h"
 #include "support/error.h"
@@ -28,9 +29,20 @@ Vec<Chunk> chunks_of(Lowering& lowering, Type type) {
   return chunks;
 }
 
+// A device may tell one access from two.
+std::optional<Op> whole_access(const Lowering& lowering, const Node& node, Service service, Type type) {
+  const Type word = lowering.target.pointer;
+  if (!node.access().is_volatile || type.bits() != 2 * word.bits() || node.access().align() < word.store_bytes())
+    return std::nullopt;
+  const std::optional<Op> op = lowering.target.op_for(service);
+  return op && lowering.supports(*op, node.type, node.op == Op::Load ? word : type) ? op : std::nullopt;
+}
+
 }  // namespace
 
 NodeId load_integer(Lowering& lowering, const Node& node) {
+  if (const std::optional<Op> op = whole_access(lowering, node, Service::LoadPair, node.type))
+    return make_with_pairs(lowering, *op, node.type, lowering.args(node), node.imm);
   const Type limb = limb_type(lowering, node.type);
   Limbs limbs(lowering.arena, limb_count(lowering, node.type));
   for (const Chunk& chunk : chunks_of(lowering, node.type)) {
@@ -65,6 +77,10 @@ NodeId split_unaligned(Lowering& lowering, const Node& node) {
 
 void store_integer(Lowering& lowering, const Node& node) {
   const Type type = lowering.type_of(node.arg[0]);
+  if (const std::optional<Op> op = whole_access(lowering, node, Service::StorePair, type)) {
+    make_with_pairs(lowering, *op, kVoid, lowering.args(node), node.imm);
+    return;
+  }
   const NodeId padded = lowering.convert(Op::ZExt, Type::integer(type.store_bytes() * 8), node.arg[0]);
   const Limbs limbs = limbs_of(lowering, padded);
   for (const Chunk& chunk : chunks_of(lowering, type)) {

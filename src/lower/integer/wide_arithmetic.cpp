@@ -95,9 +95,13 @@ unsigned significant_limbs(Lowering& lowering, NodeId value) {
 
 }  // namespace
 
+bool has_high_product(const Lowering& lowering) { return lowering.supports(Op::UMulHigh, lowering.target.pointer); }
+
 NodeId multiply_wide(Lowering& lowering, NodeId a, NodeId b) {
   const Type type = lowering.type_of(a);
   const Limbs left = limbs_of(lowering, a), right = limbs_of(lowering, b);
+  if (left.size() == 2 && !has_high_product(lowering))
+    return call_runtime(lowering, {"__mul", mode_name(type), "3"}, type, {a, b});
   if (left.size() == 2 && is_sign_of(lowering, left[1], left[0]) && is_sign_of(lowering, right[1], right[0])) {
     const NodeId product[] = {lowering.binary(Op::Mul, left[0], right[0]),
                               lowering.binary(Op::SMulHigh, left[0], right[0])};

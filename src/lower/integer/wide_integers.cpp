@@ -1,6 +1,7 @@
 // Operations on integers of several whole words. The code for each is linear in the number of words.
 //
 // Carries, borrows and comparisons have fixed shapes, which targets with a carry flag recognise.
+#include "lower/build/runtime.h"
 #include "lower/integer/integers.h"
 
 namespace tessera {
@@ -165,6 +166,10 @@ class WideExpansion {
     const NodeId amount = operand(1)[0];
     const NodeId fill = node_.op == Op::AShr ? lowering_.binary(Op::AShr, limbs.back(), word_.bits() - 1) : word(0);
     if (const std::optional<i64> known = lowering_.constant_value(amount)) return shift_by(limbs, *known, fill);
+    if (type_ == kI64 && lowering_.info.min_size) {
+      const std::string_view name = node_.op == Op::Shl ? "__ashl" : node_.op == Op::LShr ? "__lshr" : "__ashr";
+      return call_runtime(lowering_, {name, "di3"}, type_, {node_.arg[0], amount});
+    }
     if (count_ == 2) return shift_pair(limbs, amount, fill);
     return join(shift_within_words(move_words_in_memory(limbs, amount, fill), amount));
   }

@@ -210,6 +210,13 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   return results->empty() ? NodeId() : results->front();
 }
 
+Nodes use_named_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results, Nodes args) {
+  const auto forms = forms_named(lowering.target, name.substr(lowering.target.intrinsic_prefix.size()));
+  const std::optional<Nodes> made = use_first(lowering, forms, results, args, Fit::Exact);
+  if (!made) unsupported("{} is not supported on this CPU, or with these types", name);
+  return *made;
+}
+
 std::optional<Nodes> use_instruction(Lowering& lowering, Service service, std::span<const Type> results, Nodes args) {
   return use_first(lowering, forms_serving(lowering.target, service), results, args, Fit::PaddedResults);
 }

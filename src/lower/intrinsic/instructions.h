@@ -27,4 +27,7 @@ std::optional<Nodes> use_instruction(Lowering& lowering, Service service, std::s
 NodeId use_instruction(Lowering& lowering, Service service, Type result, std::initializer_list<NodeId> args);
 bool has_instruction(const Lowering& lowering, Service service);
 
+// The instruction for an intrinsic whose arguments and results the target has had to rearrange.
+Nodes use_named_instruction(Lowering& lowering, std::string_view name, std::span<const Type> results, Nodes args);
+
 }  // namespace tessera

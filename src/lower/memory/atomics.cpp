@@ -1,6 +1,6 @@
 // Atomic accesses. They work on integers, to which floats and vectors are cast. What the target has no instruction
 // for is built on its compare-exchange, of the word around it if the value is too small. What that cannot reach, for
-// its size or its alignment, is left to libatomic. The rules that select the nodes add whatever barriers they need.
+// its size or its alignment, is left to a library. The rules that select the nodes add whatever barriers they need.
 //
 // A value of two words may go whole through a float register, through a pair of registers, or word by word through the
 // operations of rules/families/wide_atomics.tess.
@@ -11,30 +11,13 @@
 #include "lower/float/floats.h"
 #include "lower/hooks.h"
 #include "lower/integer/integers.h"
+#include "lower/memory/atomic_routines.h"
 #include "support/error.h"
 
 namespace tessera {
 namespace {
 
 constexpr float kExchangeSucceeds = 0.9F;
-
-// As C's memory_order numbers it.
-int c_order(Ordering ordering) {
-  switch (ordering) {
-    case Ordering::Acquire: return 2;
-    case Ordering::Release: return 3;
-    case Ordering::AcqRel: return 4;
-    case Ordering::SeqCst: return 5;
-    default: return 0;
-  }
-}
-
-// The part of an ordering that bears on a load.
-Ordering without_release(Ordering ordering) {
-  return ordering == Ordering::Release  ? Ordering::Monotonic
-         : ordering == Ordering::AcqRel ? Ordering::Acquire
-                                        : ordering;
-}
 
 class AtomicAccess {
  public:
@@ -48,6 +31,9 @@ class AtomicAccess {
         is_aligned_(access_.align() >= type_.store_bytes() && std::has_single_bit(type_.store_bytes())) {}
 
   NodeId run(bool result_is_used) {
+    if (is_for_library())
+      if (const std::optional<NodeId> old = call_atomic_routine(lowering_, node_.op, integer_, operands(), access_))
+        return node_.op == Op::Store ? NodeId() : from_integer(*old);
     switch (node_.op) {
       case Op::Load: return from_integer(load());
       case Op::Store: store(to_integer(node_.arg[0])); return {};
@@ -60,6 +46,17 @@ class AtomicAccess {
   }
 
  private:
+  // Whether it needs a routine that libraries have for its size.
+  bool is_for_library() const {
+    if (!is_aligned_ || integer_.bits() > 64 || access_.address_space != 0 || can_exchange()) return false;
+    return node_.op == Op::Load || node_.op == Op::Store ? moved_type().is_void() : !is_within_word();
+  }
+  Nodes operands() {
+    const std::span<NodeId> values = lowering_.arena.copy(lowering_.args(node_));
+    for (NodeId& value : values.first(values.size() - 1)) value = to_integer(value);
+    return values;
+  }
+
   NodeId to_integer(NodeId value) {
     return lowering_.convert(Op::ZExt, integer_,
                              lowering_.convert(Op::Bitcast, Type::integer(type_.total_bits()), value));
@@ -141,6 +138,9 @@ class AtomicAccess {
       return joined_with_cell(low, cell);
     }
     if (is_within_word()) return compare_exchange_in_word(expected, desired);
+    if (is_for_library())
+      return call_atomic_routine(lowering_, Op::CmpXchg, integer_, {{expected, desired, address_}}, access_)
+          .value_or(NodeId());
     const NodeId cell = new_cell(expected);
     call_runtime(lowering_, {"__atomic_compare_exchange"}, kVoid,
                  {size(), plain_address(), cell, new_cell(desired), order(access_.ordering),
@@ -310,7 +310,10 @@ NodeId lower_atomic(Lowering& lowering, const Node& node, bool result_is_used) {
   Access access = node.access();
   if (access.single_thread) access.ordering = Ordering::Monotonic;
   if (node.op != Op::Fence) return AtomicAccess(lowering, node, access).run(result_is_used);
-  lowering.make(Op::Fence, kVoid, {}, access.imm());
+  if (lowering.supports(Op::Fence, kVoid, kVoid))
+    lowering.make(Op::Fence, kVoid, {}, access.imm());
+  else
+    call_runtime(lowering, {"__sync_synchronize"}, kVoid, {});
   return {};
 }
 

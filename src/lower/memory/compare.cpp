@@ -43,6 +43,7 @@ NodeId compare_in_line(Lowering& lowering, const CallOperands& call) {
   const u64 size = lowering.constant_value(call.args[2]).value_or(0), word = lowering.target.pointer.store_bytes();
   const Type signature[] = {kI32, Type::pointer(), Type::pointer(), lowering.target.pointer};
   if (size == 0 || (name != "memcmp" && name != "bcmp") || !calls_library(lowering, call, name, signature)) return {};
+  if (lowering.strict_align && size > 1) return {};
   const std::optional<Op> by_block = lowering.target.op_for(Service::CompareBlocks);
   if (name == "bcmp" && size <= word * (by_block || lowering.info.opt_size ? kMostWordsForSize : kMostWords))
     return lowering.convert(Op::ZExt, kI32, differ(lowering, call.args[0], call.args[1], size));

@@ -31,12 +31,14 @@ Type chunk_type(const Lowering& lowering, u64 bytes) {
 }
 
 // Covers the bytes with the widest accesses. A tail that would take several takes one, which overlaps the one before.
-std::optional<Vec<Chunk>> plan_chunks(Lowering& lowering, NodeId size_node, Budget budget, bool is_volatile) {
+std::optional<Vec<Chunk>> plan_chunks(Lowering& lowering, NodeId size_node, Budget budget, bool is_volatile,
+                                      u32 align) {
   if (lowering[size_node].op != Op::Const) return std::nullopt;
   const u64 size = lowering[size_node].unsigned_imm();
   const bool has_vectors =
       lowering.is_legal(chunk_type(lowering, kVectorBytes)) && !lowering.info.global.attrs->no_implicit_float;
-  const u64 widest = has_vectors ? kVectorBytes : lowering.target.pointer.store_bytes();
+  u64 widest = has_vectors ? kVectorBytes : lowering.target.pointer.store_bytes();
+  if (align < lowering.info.policy.cpu.strict_align) widest = std::min<u64>(widest, align);
   const unsigned most = lowering.info.opt_size ? budget.for_size : budget.for_speed;
 
   Vec<Chunk> chunks(lowering.arena);
@@ -44,7 +46,7 @@ std::optional<Vec<Chunk>> plan_chunks(Lowering& lowering, NodeId size_node, Budg
     if (chunks.size() == most) return std::nullopt;
     const u64 left = size - done;
     u64 bytes = left >= widest ? widest : std::bit_floor(left);
-    if (left < widest && done != 0 && !is_volatile) {
+    if (left < widest && done != 0 && !is_volatile && !lowering.strict_align) {
       bytes = std::bit_ceil(left);
       done = size - bytes;
     }
@@ -104,8 +106,8 @@ void transfer(Lowering& lowering, Region to, Region from, NodeId size, bool may_
   size = lowering.resize(Op::ZExt, lowering.target.pointer, size);
   if (!may_overlap && use_blocks(lowering, to, from.address, size)) return;
   may_call = may_call && library_reaches(to) && library_reaches(from);
-  if (const auto chunks =
-          plan_chunks(lowering, size, may_call ? kCopyBudget : kBudgetWithoutCall, to.access.is_volatile)) {
+  if (const auto chunks = plan_chunks(lowering, size, may_call ? kCopyBudget : kBudgetWithoutCall,
+                                      to.access.is_volatile, std::min(to.access.align(), from.access.align()))) {
     Vec<NodeId> values(lowering.arena);
     if (may_overlap)
       for (const Chunk chunk : *chunks) values.push_back(load_chunk(lowering, from, chunk));
@@ -185,8 +187,8 @@ NodeId fill(Lowering& lowering, const IntrinsicCall& call, int detail) {
   if (lowering.type_of(byte) != kI8) fail_signature(call);
   if (lowering.constant_value(byte) == 0 && use_blocks(lowering, to, {}, size)) return {};
   const bool may_call = detail == kMayCall && library_reaches(to);
-  if (const auto chunks =
-          plan_chunks(lowering, size, may_call ? kFillBudget : kBudgetWithoutCall, to.access.is_volatile)) {
+  if (const auto chunks = plan_chunks(lowering, size, may_call ? kFillBudget : kBudgetWithoutCall,
+                                      to.access.is_volatile, to.access.align())) {
     NodeId value;
     for (const Chunk chunk : *chunks) {
       if (!value || lowering.type_of(value) != chunk.type) value = repeat_byte(lowering, byte, chunk.type);

@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include <utility>
 
 #include "object/elf/writer.h"
@@ -39,6 +41,10 @@ class ElfTextWriter final : public AssemblyWriter {
     std::string flags;
     for (const auto& [flag, letter] : kLetters)
       if (section.has(flag)) flags += letter;
+    // Only a number can say that it is never read, and then says the rest too.
+    if (section.has(Section::kUnread))
+      flags = fmt::format(
+          "{:#x}", kPureCode | SHF_ALLOC | SHF_EXECINSTR | (section.has(Section::kRetained) ? SHF_GNU_RETAIN : 0));
     if (section.kept_with) flags += 'o';
     if (section.group) flags += 'G';
     std::string details;

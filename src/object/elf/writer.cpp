@@ -36,7 +36,7 @@ u64 section_flags(const Section& section) {
   constexpr std::pair<Section::Flags, u64> kFlags[] = {
       {Section::kAllocated, SHF_ALLOC},     {Section::kWritable, SHF_WRITE},   {Section::kExecutable, SHF_EXECINSTR},
       {Section::kMergeable, SHF_MERGE},     {Section::kStrings, SHF_STRINGS},  {Section::kThreadLocal, SHF_TLS},
-      {Section::kRetained, SHF_GNU_RETAIN}, {Section::kExcluded, SHF_EXCLUDE},
+      {Section::kRetained, SHF_GNU_RETAIN}, {Section::kExcluded, SHF_EXCLUDE}, {Section::kUnread, kPureCode},
   };
   u64 flags = (section.group ? SHF_GROUP : 0) | (section.described || section.kept_with ? SHF_LINK_ORDER : 0);
   for (const auto& [ours, theirs] : kFlags) flags |= section.has(ours) ? theirs : 0;

@@ -80,7 +80,7 @@ constexpr CpuTable kTable{"AArch64", kCpus, kImplications, kKnownFeatures,
 constexpr FeatureRefusal kRefusals[] = {
     {"reserve-", "reserving a register other than x18 is not supported"},
     {"call-saved-", "the features call-saved-xN are not supported"},
-    {"strict-align", "the feature strict-align is not supported"},
+    {"execute-only", "the feature execute-only is not supported"},
     {"fix-cortex-a53", "the feature fix-cortex-a53-835769 is not supported"},
     {"tpidr", "a thread pointer other than tpidr_el0 is not supported"},
 };
@@ -109,7 +109,12 @@ class Setup final : public SetupHooks {
                             std::vector<std::string>& warnings) const override;
   std::string_view refusal(Features features, const CodeOptions& options) const override;
   // Android and Fuchsia keep their own value in x18, and a module need not say so.
-  CpuTraits traits(Features /*features*/) const override { return {kFramePointer, unit(kScratch) | unit(reg::x18)}; }
+  CpuTraits traits(Features features) const override {
+    constexpr u8 kVectorBytes = 16;
+    return {kFramePointer,
+            unit(kScratch) | unit(reg::x18),
+            {.strict_align = (features & feature::strict_align) != 0 ? kVectorBytes : u8{0}}};
+  }
 };
 
 }  // namespace

@@ -51,13 +51,15 @@ i64 from_aligned_pc(i64 distance) { return (distance - 2) & ~3; }
 
 unsigned bytes_of(RelocType type) {
   const bool is_half = type == R_ARM_ABS16 || type == kThumbJump11 || type == kThumbJump8 || type == R_ARM_THM_JUMP6 ||
-                       type == R_ARM_THM_PC8;
-  return type == R_ARM_ABS8 ? 1 : is_half ? 2 : 4;
+                       type == R_ARM_THM_PC8 || type == kNearBranch || type == kNearJump || type == kNearLiteral ||
+                       type == kHalfEntry || (type >= kLowestByte && type < kLowestByte + 4);
+  return type == R_ARM_ABS8 || type == kByteEntry ? 1 : is_half ? 2 : 4;
 }
 
 bool is_wide_thumb(RelocType type) {
-  return type == kThumbCall || type == R_ARM_THM_JUMP24 || type == R_ARM_THM_JUMP19 || type == R_ARM_THM_PC12 ||
-         type == kThumbFloatLiteral || (type >= R_ARM_THM_MOVW_ABS_NC && type <= R_ARM_THM_MOVT_PREL);
+  return type == kThumbCall || type == kFarJump || type == R_ARM_THM_JUMP24 || type == R_ARM_THM_JUMP19 ||
+         type == R_ARM_THM_PC12 || type == kThumbFloatLiteral ||
+         (type >= R_ARM_THM_MOVW_ABS_NC && type <= R_ARM_THM_MOVT_PREL);
 }
 
 constexpr u8 kDwarfStackPointer = 13, kDwarfLink = 14;
@@ -86,7 +88,7 @@ class ArmArchitecture final : public Architecture {
 
   bool is_distance(RelocType type) const override {
     return type == R_ARM_JUMP24 || type == R_ARM_THM_JUMP24 || type == R_ARM_THM_JUMP19 || type == R_ARM_THM_JUMP6 ||
-           type == kLiteral || type == R_ARM_THM_PC12 || type == R_ARM_LDC_PC_G0 || type == kThumbFloatLiteral;
+           type == kLiteral || type == R_ARM_THM_PC12 || type == R_ARM_LDC_PC_G0 || type >= kThumbFloatLiteral;
   }
 
   void apply(RelocType type, u8* field, i64 distance) const override {
@@ -118,9 +120,12 @@ u32 with_added(RelocType type, u32 word, i64 amount) {
     case R_ARM_CALL:
     case R_ARM_JUMP24: return add_in(kArmBranch, word, amount);
     case kThumbCall:
+    case kFarJump:
     case R_ARM_THM_JUMP24: return flip_by_sign(add_in(kThumbBranch, flip_by_sign(word), amount));
     case R_ARM_THM_JUMP19: return add_in(kThumbConditional, word, amount);
+    case kNearJump:
     case kThumbJump11: return add_in({1, true, {{{0, 11}}}}, word, amount);
+    case kNearBranch:
     case kThumbJump8: return add_in({1, true, {{{0, 8}}}}, word, amount);
     case R_ARM_THM_JUMP6: return add_in({1, false, {{{3, 5}, {9, 1}}}}, word, amount);
     case R_ARM_MOVW_ABS_NC:
@@ -134,6 +139,13 @@ u32 with_added(RelocType type, u32 word, i64 amount) {
     case kLiteral: return add_in(kTwelveBits, word, amount - 8);
     case R_ARM_LDC_PC_G0: return add_in(kWords, word, amount - 8);
     case R_ARM_THM_PC12: return add_in(kTwelveBits, word, from_aligned_pc(amount));
+    case kByteEntry: return add_in({1, false, {{{0, 8}}}}, word, amount);
+    case kHalfEntry: return add_in({1, false, {{{0, 16}}}}, word, amount);
+    case kLowestByte:
+    case kLowestByte + 1:
+    case kLowestByte + 2:
+    case kLowestByte + 3: return add_in({0, false, {{{0, 8}}}}, word, amount);
+    case kNearLiteral:
     case R_ARM_THM_PC8:
     case kThumbFloatLiteral: return add_in(kWords, word, from_aligned_pc(amount));
     case R_ARM_PREL31: return add_in({0, true, {{{0, 31}}}}, word, amount);

@@ -7,9 +7,12 @@
 
 namespace tessera::arm {
 
-// The C library's header has older names for some, and the last is Tessera's own, which never reaches a file.
+// The C library's header has older names for some, and lacks those for the bytes of an address.
 inline constexpr RelocType kThumbCall = R_ARM_THM_PC22, kThumbJump11 = R_ARM_THM_PC11, kThumbJump8 = R_ARM_THM_PC9,
-                           kLiteral = R_ARM_PC13, kThumbFloatLiteral = 256;
+                           kLiteral = R_ARM_PC13, kLowestByte = 132;
+// These are Tessera's own, and never reach a file.
+inline constexpr RelocType kThumbFloatLiteral = 256, kNearBranch = 257, kNearJump = 258, kFarJump = 259,
+                           kNearLiteral = 260, kByteEntry = 261, kHalfEntry = 262;
 
 // The higher half of a wide Thumb instruction comes first in memory.
 constexpr u32 in_thumb_order(u32 word) { return std::rotl(word, 16); }

@@ -41,13 +41,18 @@ struct Named {
   u8 number;
 };
 constexpr Named kArchitectures[] = {{v8m, "armv8-m.main", 17},
+                                    {baseline, "armv8-m.base", 16},
+                                    {mclass | thumb1, "armv6s-m", 12},
                                     {mclass | dsp, "armv7e-m", 13},
                                     {mclass, "armv7-m", 10},
                                     {v8 | rclass, "armv8-r", 15},
                                     {v8, "armv8-a", 14},
                                     {rclass, "armv7-r", 10},
                                     {virtualization, "armv7ve", 10},
-                                    {0, "armv7-a", 10}};
+                                    {v7, "armv7-a", 10},
+                                    {v6t2, "armv6t2", 8},
+                                    {v6k, "armv6k", 9},
+                                    {0, "armv6", 6}};
 constexpr Named kUnits[] = {{fp_armv8 | crypto, "crypto-neon-fp-armv8", 7},
                             {fp_armv8 | neon, "neon-fp-armv8", 7},
                             {fp_armv8 | d32, "fp-armv8", 7},
@@ -81,9 +86,12 @@ std::vector<std::pair<Tag, u8>> list_attributes(const Module& module, const Code
       {kCpuArch, first_of(kArchitectures, features).number},
       {kProfile, has(mclass)   ? 'M'
                  : has(rclass) ? 'R'
-                               : 'A'},
+                 : has(v7)     ? 'A'
+                               : 0},
       {kArmUse, has(mclass) ? 0 : 1},
-      {kThumbUse, has(v8m) ? 3 : 2},
+      {kThumbUse, has(v8m) || has(baseline) ? 3
+                  : has(v6t2)               ? 2
+                                            : 1},
       {kFloatArch, first_of(kUnits, features).number},
       {kSimdArch, !has(neon)      ? 0
                   : has(fp_armv8) ? 3
@@ -116,7 +124,7 @@ std::string attribute_directives(const Module& module, const CodeOptions& option
   std::string text = fmt::format(".syntax unified\n\t.arch\t{}\n\t.fpu\t{}", first_of(kArchitectures, features).name,
                                  first_of(kUnits, features).name);
   for (const Named& extension : kExtensions)
-    if ((features & (extension.needs | mclass)) == extension.needs)
+    if ((features & (extension.needs | mclass | v7)) == (extension.needs | v7))
       text += fmt::format("\n\t.arch_extension\t{}", extension.name);
   if ((features & (v8m | dsp)) == (v8m | dsp)) text += "\n\t.arch_extension\tdsp";
   for (const auto& [tag, value] : list_attributes(module, options, features))

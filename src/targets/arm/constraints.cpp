@@ -42,6 +42,22 @@ AsmRegisters in_named_register(std::string_view name, Type type, Features featur
   return in_float_register(kAnyFloat, register_after(first, number), type, features);
 }
 
+bool suits_thumb1(char code, i32 value) {
+  const auto is_between = [&](i32 least, i32 greatest, i32 step = 1) {
+    return value >= least && value <= greatest && value % step == 0;
+  };
+  switch (code) {
+    case 'I': return is_between(0, 255);
+    case 'J': return is_between(-255, -1);
+    case 'K': return value != 0 && static_cast<u32>(value) >> std::countr_zero<u32>(value) <= 255;
+    case 'L': return is_between(-7, 7);
+    case 'M': return is_between(0, 1020, 4);
+    case 'N': return is_between(0, 31);
+    case 'O': return is_between(-508, 508, 4);
+    default: return false;
+  }
+}
+
 class Constraints final : public AsmHooks {
  public:
   Constraints()
@@ -61,7 +77,9 @@ AsmRegisters Constraints::registers(std::string_view code, Type type, Features f
   switch (code.size() == 1 ? code[0] : 0) {
     case 'r': return in_general_register(gpr, Reg::None, type);
     case 'l': return in_general_register(thumb ? low_gpr : gpr, Reg::None, type);
-    case 'h': return thumb ? in_general_register(high_gpr, Reg::None, type) : AsmRegisters{};
+    case 'h':
+      if ((features & feature::thumb1) != 0) return in_general_register(gpr, reg::r12, type);
+      return thumb ? in_general_register(high_gpr, Reg::None, type) : AsmRegisters{};
     case 'w': return in_float_register(kAnyFloat, Reg::None, type, features);
     case 't': return in_float_register({spr, low_dpr, low_qpr}, Reg::None, type, features);
     case 'x': return in_float_register({lowest_spr, lowest_dpr, lowest_qpr}, Reg::None, type, features);
@@ -71,6 +89,7 @@ AsmRegisters Constraints::registers(std::string_view code, Type type, Features f
 
 bool Constraints::accepts(std::string_view code, i64 value, unsigned /*bits*/, Features features) const {
   if (!fits_signed(value, 32) && !fits_unsigned(value, 32)) return false;
+  if ((features & feature::thumb1) != 0) return suits_thumb1(code.size() == 1 ? code[0] : 0, static_cast<i32>(value));
   const auto is_modified = [&](u32 bits) {
     return modified_immediate(bits, (features & feature::thumb) != 0).has_value();
   };

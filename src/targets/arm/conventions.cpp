@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "families/neon_vectors.h"
+#include "lower/abi/calling_state.h"
 #include "lower/abi/placer.h"
 #include "targets/arm/lowering_hooks.h"
 
@@ -174,6 +175,16 @@ constexpr Convention make_convention(bool is_base, bool has_vectors) {
 constexpr Convention kConventions[2][2] = {{make_convention(false, false), make_convention(false, true)},
                                            {make_convention(true, false), make_convention(true, true)}};
 
+// The other side may not have extended its values, and the way out must pass the code that clears the registers.
+constexpr Convention untrusting(Convention convention) {
+  convention.cutting.trusts_extension = false;
+  convention.makes_tail_calls = false;
+  return convention;
+}
+constexpr Convention kNonSecure[2] = {untrusting(kConventions[0][0]), untrusting(kConventions[1][0])};
+
+constexpr LoopFacts kThumb1Loops = {.most_variables = 4};
+
 constexpr Reg kBasePointers[] = {r6, r5, r4, r8, r10};
 
 }  // namespace
@@ -193,6 +204,16 @@ Aapcs::Aapcs()
 
 bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }
 
+const LoopFacts& Aapcs::loop_facts(Features features) const {
+  return (features & feature::thumb1) != 0 ? kThumb1Loops : facts.loops;
+}
+
+// Cortex-M saves these itself before it enters a handler.
+void Aapcs::enter(Lowering& lowering) const {
+  if (lowering.info.policy.entrance == Entrance::Interrupt && !has(lowering, feature::mclass))
+    lowering.calling.registers.callee_saved |= units(r0, r3) | unit(r12);
+}
+
 const Convention* Aapcs::convention(CallingConv which, Features features, bool variadic) const {
   bool uses_unit = false;
   switch (which) {
@@ -201,6 +222,9 @@ const Convention* Aapcs::convention(CallingConv which, Features features, bool v
     case CallingConv::Fast:
     case CallingConv::AapcsVfp: uses_unit = (features & feature::fpregs) != 0; break;
     case CallingConv::Aapcs: break;
+    case CallingConv::NonSecure:
+      if ((features & feature::security) == 0 || variadic) return nullptr;
+      return &kNonSecure[(features & feature::hard_float) != 0 ? 0 : 1];
     default: return nullptr;
   }
   return &kConventions[uses_unit && !variadic ? 0 : 1][(features & feature::neon) != 0 ? 1 : 0];

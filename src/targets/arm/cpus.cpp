@@ -11,11 +11,18 @@ namespace {
 // Those with no features are too old.
 constexpr CpuTable::Cpu kCpus[] = {
     {"generic native "
-     "arm1020e arm1020t arm1022e arm10e arm10tdmi arm1136j-s arm1136jf-s arm1156t2-s arm1156t2f-s arm1176jz-s "
-     "arm1176jzf-s arm710t arm720t arm7tdmi arm7tdmi-s arm8 arm810 arm9 arm920 arm920t arm922t arm926ej-s arm940t "
-     "arm946e-s arm966e-s arm968e-s arm9e arm9tdmi cortex-m0 cortex-m0plus cortex-m1 cortex-m23 ep9312 iwmmxt "
-     "mpcore mpcorenovfp sc000 strongarm strongarm110 strongarm1100 strongarm1110 xscale ",
+     "arm1020e arm1020t arm1022e arm10e arm10tdmi arm710t arm720t arm7tdmi arm7tdmi-s arm8 arm810 arm9 arm920 "
+     "arm920t arm922t arm926ej-s arm940t arm946e-s arm966e-s arm968e-s arm9e arm9tdmi ep9312 iwmmxt strongarm "
+     "strongarm110 strongarm1100 strongarm1110 xscale ",
      "", ""},
+    {"arm1136j-s", "", "armv6"},
+    {"arm1136jf-s", "", "armv6 vfp2"},
+    {"arm1156t2-s", "", "armv6t2"},
+    {"arm1156t2f-s", "", "armv6t2 vfp2"},
+    {"arm1176jz-s mpcorenovfp", "", "armv6k"},
+    {"arm1176jzf-s mpcore", "", "armv6k vfp2"},
+    {"cortex-m0 cortex-m0plus cortex-m1 sc000", "", "armv6-m"},
+    {"cortex-m23", "", "armv8-m.base"},
     {"cortex-a8", "", "armv7-a trustzone"},
     {"cortex-a9", "cortex-a8", "fp16 mp"},
     {"cortex-a5", "cortex-a9", "vfp4"},
@@ -38,6 +45,15 @@ constexpr CpuTable::Cpu kCpus[] = {
 };
 
 constexpr CpuTable::Implication kImplications[] = {
+    {"armv6 armv6j", "v6 dsp"},
+    {"armv6k armv6kz", "v6k dsp"},
+    {"armv6t2", "v6t2 dsp"},
+    {"armv6-m armv6s-m", "v6m mclass"},
+    {"armv8-m.base", "v8m hwdiv mclass"},
+    {"v8m.main", "v8m"},
+    {"v8m", "v6m"},
+    {"v7", "v6t2 v6k"},
+    {"v6k v6m v6t2", "v6"},
     {"armv7-a armv7ve armv7k armv7s", "v7 dsp vfp3"},  // NEON is optional, and Debian's llc does not assume it
     {"armv7ve", "neon virtualization mp trustzone"},
     {"armv7-r", "v7 dsp hwdiv rclass"},
@@ -103,27 +119,39 @@ constexpr CpuTable kTable{"ARM", kCpus, kImplications, kKnownFeatures,
                           "cortex-m7 cortex-m85 cortex-r52"};
 
 // What a triple has after "arm" or "thumb". The first that it starts with counts.
-constexpr std::pair<std::string_view, std::string_view> kVersions[] = {
-    {"v7em", "armv7e-m"},    {"v7m", "armv7-m"},
-    {"v7r", "armv7-r"},      {"v7ve", "armv7ve"},
-    {"v7", "armv7-a"},       {"v8m.base", "armv8-m.base"},
-    {"v8m", "armv8-m.main"}, {"v8.1m", "armv8.1-m.main"},
-    {"v8r", "armv8-r"},      {"v8", "armv8-a"},
-    {"v9", "armv8-a"}};
+constexpr std::pair<std::string_view, std::string_view> kVersions[] = {{"v6m", "armv6-m"},
+                                                                       {"v6sm", "armv6-m"},
+                                                                       {"v6k", "armv6k"},
+                                                                       {"v6t2", "armv6t2"},
+                                                                       {"v6", "armv6"},
+                                                                       {"v7em", "armv7e-m"},
+                                                                       {"v7m", "armv7-m"},
+                                                                       {"v7r", "armv7-r"},
+                                                                       {"v7ve", "armv7ve"},
+                                                                       {"v7", "armv7-a"},
+                                                                       {"v8m.base", "armv8-m.base"},
+                                                                       {"v8m", "armv8-m.main"},
+                                                                       {"v8.1m", "armv8.1-m.main"},
+                                                                       {"v8r", "armv8-r"},
+                                                                       {"v8", "armv8-a"},
+                                                                       {"v9", "armv8-a"}};
 
 constexpr FeatureRefusal kRefusals[] = {
     {"big_endian", "big-endian ARM is not supported"},
     {"old_abi", "the ABI from before the EABI is not supported"},
-    {"long-calls", "the feature long-calls is not supported"},
-    {"no-movt", "the feature no-movt is not supported"},
+    {"thumb1_floats", "Thumb-1 with the hard-float ABI is not supported"},
+    {"thumb1_chain", "Thumb-1 with the feature aapcs-frame-chain is not supported"},
     {"read-tp-tpidrurw", "a thread pointer other than tpidruro is not supported"},
     {"read-tp-tpidrprw", "a thread pointer other than tpidruro is not supported"},
 };
+
+constexpr std::string_view kEntrances[] = {"interrupt", "cmse_nonsecure_entry"};
 
 class Setup final : public SetupHooks {
  public:
   Setup()
       : SetupHooks({.data_layout = "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
+                    .protections = kEntrances,
                     .refused_traits = System::kUnwindsByDwarf,
                     .has_soft_float = true}) {}
 
@@ -157,29 +185,55 @@ Features Setup::resolve_features(std::string_view cpu, std::string_view features
   FeatureSet set(kTable);
   set.add_cpu(cpu, warnings);
   set.apply(features, warnings);
+  const auto derive = [&](std::string_view name, bool holds) {
+    if (holds) set.add(name);
+  };
+  const bool is_m = set.has("mclass"), thumb = is_m || set.has("thumb-mode");
+  const bool thumb1 = thumb && !set.has("v6t2"), baseline = thumb1 && set.has("v8m");
   if (set.has("soft-float")) set.remove("fpregs");
+  derive("thumb1_floats", thumb1 && set.has("hard_float") && set.has("fpregs"));
+  derive("thumb1_chain", thumb1 && set.has("aapcs-frame-chain"));
+  if (thumb1)
+    for (const std::string_view name : {"fpregs", "dsp"}) set.remove(name);
   if (!set.has("fpregs"))
     for (const std::string_view name : {"hard_float", "fp16", "d32"}) set.remove(name);
-  if (set.has("mclass")) set.add("thumb-mode");
-  if (!set.has("thumb-mode")) set.add("arm_mode");
-  if (!set.has("mclass")) set.add("exclusive_pairs");
-  if (set.has(set.has("thumb-mode") ? "hwdiv" : "hwdiv-arm")) set.add("can_divide");
-  if (set.has("vfp2sp") && set.has("fp64")) set.add("double_precision");
-  return set.bits(target().feature_names) | refusal_bits(set, kRefusals, !set.has("v7"));
+  derive(thumb ? "thumb-mode" : "arm_mode", true);
+  derive(thumb1 ? "only_thumb1" : "wide_instructions", true);
+  derive("thumb1_of_v8", baseline);
+  derive("strict-align", thumb1 && is_m);
+  derive("has_movt", (set.has("v6t2") || baseline) && (!set.has("no-movt") || set.has("execute-only")));
+  derive("has_barriers", !thumb1 || is_m);
+  derive("exclusive_words", !thumb1 || baseline);
+  derive("exclusive_bytes", thumb1 ? baseline : set.has("v6k"));
+  derive("exclusive_pairs", !thumb1 && !is_m && set.has("v6k"));
+  derive("status_registers", !thumb1 && !is_m);
+  derive("sync_routines", is_m ? thumb1 && set.has("atomics-32") : !set.has("v7"));
+  derive("can_divide", set.has(thumb ? "hwdiv" : "hwdiv-arm"));
+  derive("double_precision", set.has("vfp2sp") && set.has("fp64"));
+  return set.bits(target().feature_names) | refusal_bits(set, kRefusals, !set.has("v6"));
 }
 
 std::string_view Setup::refusal(Features features, const CodeOptions& options) const {
+  if ((features & feature::execute_only) != 0 && options.relocation != Relocation::Static)
+    return "execute-only code that is position-independent is not supported";
   return refusal_for(features, kRefusals, options,
-                     "cores older than ARMv7, and those with only Thumb-1, are not supported: name a newer one in the "
-                     "triple, as in armv7-linux-gnueabihf, or with -mcpu");
+                     "cores older than ARMv6 are not supported: name a newer one in the triple, as in "
+                     "armv7-linux-gnueabihf, or with -mcpu");
 }
 
+// Without a wide jump or a literal, only a saved link register lets Thumb-1 branch far.
 CpuTraits Setup::traits(Features features) const {
   const auto is_on = [&](Features feature) { return (features & feature) != 0; };
+  constexpr u8 kWord = 4;
   return {.frame_pointer = frame_pointer_for(features),
           .reserved = unit(reg::pc) | (is_on(feature::d32) ? 0 : kUpperDoubles) |
-                      (is_on(feature::reserve_r9) ? unit(reg::r9) : 0),
-          .strict_align = is_on(feature::strict_align)};
+                      (is_on(feature::reserve_r9) ? unit(reg::r9) : 0) | (is_on(feature::thumb1) ? kHighRegisters : 0),
+          .habits = {.strict_align = is_on(feature::strict_align) ? kWord : u8{0},
+                     .least_slot_align = is_on(feature::thumb1) ? kWord : u8{1},
+                     .has_far_jump = is_on(feature::wide_set),
+                     .has_tables_in_code = is_on(feature::thumb) && !is_on(feature::execute_only),
+                     .has_sync_routines = is_on(feature::sync_routines),
+                     .frame_at_entry = is_on(feature::execute_only) && !is_on(feature::movt)}};
 }
 
 const SetupHooks& setup_hooks() {

@@ -24,7 +24,8 @@ class Emission final : public EmitHooks {
                    .assembler = "arm-linux-gnueabihf-as",
                    .loop_align_log2 = 0,
                    .compact = feature::thumb,
-                   .modes = {".arm", ".thumb"}}) {}
+                   .modes = {".arm", ".thumb"},
+                   .execute_only = feature::execute_only}) {}
 
   const Architecture& architecture() const override { return arm::architecture(); }
   const ObjectFormat& format() const override { return elf_format(); }
@@ -47,6 +48,7 @@ class Emission final : public EmitHooks {
   }
   std::string_view dialect_directive(bool /*intel*/) const override { return {}; }
   std::string_view encode_mnemonic(std::string_view mnemonic, Features features) const override {
+    if ((features & (feature::v6t2 | feature::mclass)) == 0) return {};
     for (const auto& [name, in_arm, in_thumb] : kMnemonics)
       if (name == mnemonic) return (features & feature::thumb) != 0 ? in_thumb : in_arm;
     return {};

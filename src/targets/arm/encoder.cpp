@@ -57,12 +57,26 @@ Branch two_forms(u32 narrow, RelocType narrow_type, u32 wide, RelocType wide_typ
   return forms;
 }
 
+// The wide instructions that Thumb-1 has too: calls, system instructions, and the few that ARMv8-M adds.
+bool is_in_thumb1(u32 word, bool has_baseline) {
+  const auto is = [&](u32 mask, u32 bits) { return (word & mask) == bits; };
+  return is(0xF800D000, 0xF000D000) || is(0xFF80D000, 0xF3808000) ||
+         (has_baseline && (is(0xF800D000, 0xF0009000) || is(0xFB708000, 0xF2400000) || is(0xFFD000F0, 0xFB9000F0) ||
+                           is(0xFF600000, 0xE8400000)));
+}
+
 }  // namespace
 
 bool encode(EmitContext& context, const Inst& inst) {
   Encoder encoder(context, inst);
   inst.opcode == kJump ? encoder.branch(kAlways, inst[0]) : encode_described(encoder, inst);
   return encoder.changed_flags();
+}
+
+void Encoder::t32(u32 word) {
+  if (is_thumb1(context_.info) && !is_in_thumb1(word, has(context_.info, feature::baseline)))
+    fail("internal error: Thumb-1 cannot encode this {}", context_.info.target.inst_name(inst_.opcode));
+  out_.little_endian(in_thumb_order(word | std::exchange(exclusive_offset_, 0)), 4);
 }
 
 void Encoder::t16_setting(u32 half) {
@@ -159,7 +173,7 @@ void Encoder::data_shifted(u32 op, Field to, Field a, Field b, u32 kind, u32 cou
 
 void Encoder::copy(Field to, Field from) { data(kMov, to, 0, use(static_cast<Reg>(from.number))); }
 
-void Encoder::move_half(bool top, u32 to, u32 half) {
+void Encoder::move_half(u32 top, Field to, u32 half) {
   either(0x03000000 | top << 22 | to << 12 | spread_half(half, false),
          0xF2400000 | top << 23 | to << 8 | spread_half(half, true));
 }
@@ -168,15 +182,23 @@ void Encoder::constant(Field to, u32 value) {
   const Making making = making_of(value, thumb_);
   if (making == Making::Move) return data(kMov, to, 0, value);
   if (making == Making::Invert) return wide_immediate(kMvn, to, 0, ~value);
-  move_half(false, to, value);
-  if (making == Making::Halves) move_half(true, to, value >> 16);
+  move_half(0, to, value);
+  if (making == Making::Halves) move_half(1, to, value >> 16);
 }
 
 void Encoder::absolute(Field to, const Operand& symbol) {
   relocate(thumb_ ? R_ARM_THM_MOVW_ABS_NC : R_ARM_MOVW_ABS_NC, symbol);
-  move_half(false, to, 0);
+  move_half(0, to, 0);
   relocate(thumb_ ? R_ARM_THM_MOVT_ABS : R_ARM_MOVT_ABS, symbol);
-  move_half(true, to, 0);
+  move_half(1, to, 0);
+}
+
+void Encoder::by_bytes(Field to, const Operand& symbol) {
+  for (unsigned byte = 4; byte-- > 0;) {
+    relocate(kLowestByte + byte, symbol);
+    t16((byte == 3 ? 0x2000 : 0x3000) | to << 8);
+    if (byte != 0) t16(8 << 6 | to << 3 | to);
+  }
 }
 
 void Encoder::sum(Field to, const Operand* place) {
@@ -243,6 +265,11 @@ void Encoder::push_or_pop(u32 pops, u32 mask) {
 
 void Encoder::literal(Field to, u32 label) {
   const u32 wide = 0xF8DF0000 | to << 12;
+  if (is_near()) {
+    TESSERA_CHECK(to < 8);
+    out_.fixup(kNearLiteral, Referent::label(Label(label)), 0);
+    return t16(0x4800 | to << 8);
+  }
   if (thumb_ && to < 8)
     return out_.own_branch(two_forms(0x4800 | to << 8, R_ARM_THM_PC8, wide, R_ARM_THM_PC12, 0, 0, 1024), Label(label));
   out_.fixup(thumb_ ? R_ARM_THM_PC12 : kLiteral, Referent::label(Label(label)), 0);
@@ -274,6 +301,18 @@ void Encoder::island() {
   out_.content(Content::Data);
 }
 
+void Encoder::table_entry(u32 bits, u32 to, u32 start, i64 bias) {
+  out_.origin(Label(start));
+  out_.fixup(bits == 8 ? kByteEntry : kHalfEntry, Referent::label(Label(to)), -bias);
+  out_.little_endian(0, bits / 8);
+}
+
+void Encoder::short_table_jump(u32 bytes) {
+  constexpr u32 kDouble = 0x005B, kAddCounter = 0x447B, kLoadByte = 0x791B, kLoadHalf = 0x889B, kGo = 0x449F;
+  if (bytes == 2) t16(kDouble);
+  for (const u32 half : {kAddCounter, bytes == 2 ? kLoadHalf : kLoadByte, kDouble, kGo}) t16(half);
+}
+
 void Encoder::word(const Operand& value, u32 anchor) {
   static constexpr RelocType kTypes[] = {R_ARM_ABS32,    R_ARM_GOT_PREL,  R_ARM_TLS_LE32, R_ARM_TLS_IE32,
                                          R_ARM_TLS_GD32, R_ARM_TLS_LDM32, R_ARM_TLS_LDO32};
@@ -292,7 +331,16 @@ void Encoder::tail_call(const Operand& symbol) {
   either(0x0AFFFFFE, 0xF7FFBFFE);
 }
 
+void Encoder::far_jump(u32 links, const Operand& edge) {
+  out_.fixup(kFarJump, context_.referent(edge), -4);
+  t32(0xF000B800 | links << 14);
+}
+
 void Encoder::skip(u32 condition, u32 label) {
+  if (is_near()) {
+    out_.fixup(condition == kAlways ? kNearJump : kNearBranch, Referent::label(Label(label)), -4);
+    return t16(condition == kAlways ? 0xE000 : 0xD000 | condition << 8);
+  }
   if (!thumb_) {
     out_.fixup(R_ARM_JUMP24, Referent::label(Label(label)), -8);
     return out_.little_endian(condition << 28 | 0x0A000000, 4);

@@ -15,6 +15,8 @@ bool print_asm_operand(const EmitContext& context, const AsmReference& reference
 // How far the program counter is ahead of the instruction that reads it.
 constexpr i64 pc_lead(bool thumb) { return thumb ? 4 : 8; }
 
+inline bool has_barriers(const FunctionInfo& info) { return (info.features & (feature::v7 | feature::mclass)) != 0; }
+
 // Where Thumb has several forms, this chooses the one that GNU as would.
 class Encoder {
  public:
@@ -39,13 +41,14 @@ class Encoder {
   bool thumb() const { return thumb_; }
   // Whether a narrow form will do that sets the flags unless it is conditional.
   bool may_set() const { return thumb_ && (condition_ != kAlways || (inst_.flags & kMayChangeFlags) != 0); }
+  bool lacks_barriers() const { return !has_barriers(context_.info); }
   bool changed_flags() const { return changed_flags_; }
 
   // Whole instructions. That of `a32` gets its condition here.
   void a32(u32 word) { out_.little_endian(condition_ << 28 | word, 4); }
   void t16(u32 half) { out_.little_endian(half, 2); }
   void t16_setting(u32 half);
-  void t32(u32 word) { out_.little_endian(in_thumb_order(word | std::exchange(exclusive_offset_, 0)), 4); }
+  void t32(u32 word);
   void either(u32 in_arm, u32 in_thumb) { thumb_ ? t32(in_thumb) : a32(in_arm); }
   void unconditional(u32 in_arm, u32 in_thumb) { thumb_ ? t32(in_thumb) : out_.little_endian(in_arm, 4); }
   // These are given as ARM has them.
@@ -65,6 +68,8 @@ class Encoder {
   void wide_immediate(u32 op, Field to, Field a, u32 value);
   void copy(Field to, Field from);
   void constant(Field to, u32 value);
+  void move_half(u32 top, Field to, u32 half);
+  void by_bytes(Field to, const Operand& symbol);
   void absolute(Field to, const Operand& symbol);
   void sum(Field to, const Operand* place);
 
@@ -75,6 +80,9 @@ class Encoder {
   }
   void stepping(u32 kind, Field value, Field base, i64 by, i64 first);
   void double_access(u32 loads, Field first, Field second, const Operand* address);
+  void whole_access(u32 loads, Field pair, const Operand* pointer) {
+    double_access(loads, pair, i64{pair + 1}, std::array{*pointer, arm::number(0)}.data());
+  }
   void float_offset(u32 opcode, const Operand* address, i64 further);
   void exclusive_offset(const Operand* address) { exclusive_offset_ = address[kDisplacement].imm / 4; }
   void push_or_pop(u32 pops, u32 mask);
@@ -86,6 +94,9 @@ class Encoder {
   void load_entry(Field to, u32 label);
   void bind(u32 label) { out_.bind(Label(label)); }
   void island();
+  void data_follows() { out_.content(Content::Data); }
+  void table_entry(u32 bits, u32 to, u32 start, i64 bias);
+  void short_table_jump(u32 bytes);
   void shore() { out_.content(thumb_ ? Content::CompactCode : Content::Code); }
   void word(const Operand& value, u32 anchor);
   void word(i64 value, u32 /*anchor*/) { out_.little_endian(value, 4); }
@@ -94,6 +105,7 @@ class Encoder {
   void tail_call(const Operand& symbol);
   void exchange(Field to) { thumb_ ? t16(0x4700 | to << 3) : a32(0x012FFF10 | to); }
   void branch(u32 condition, const Operand& edge) { skip(condition, context_.label(edge).index); }
+  void far_jump(u32 links, const Operand& edge);
   void skip(u32 condition, u32 label);
   void branch_on_zero(u32 opcode, const Operand& edge);
   void unless_equal(i64 distance);
@@ -104,7 +116,7 @@ class Encoder {
   void wide(u32 op, u32 to, u32 a, u32 in_arm, u32 in_thumb);
   void displaced(u32 kind, u32 value, Field base, i64 offset);
   void arm_access(u32 kind, u32 value, u32 base, u32 mode, i64 offset);
-  void move_half(bool top, u32 to, u32 half);
+  bool is_near() const { return (inst_.flags & kIsNear) != 0 || is_thumb1(context_.info); }
   void relocate(RelocType type, const Operand& symbol) { out_.fixup(type, context_.referent(symbol), symbol.imm); }
 
   EmitContext& context_;

@@ -15,12 +15,20 @@ const Architecture& architecture();
 
 // machine_hooks.cpp: pairs loads and stores, and lets them step their base.
 void merge_accesses(MachineFunction& function);
+// gateways.cpp: the returns of interrupt handlers, and the ways out of the secure state.
+void guard_gateways(MachineFunction& function);
+// constants.cpp: chooses how each constant and address is made, and mends what Thumb-1 cannot encode.
+void make_constants(MachineFunction& function);
 // predicate.cpp: turns short blocks into conditional instructions, and says which others may change the flags.
 void predicate_code(MachineFunction& function);
 // place.cpp: adds islands of constants, and chooses the branches that distance decides.
 void place_code(MachineFunction& function);
 // stack_steps.cpp: for a debugger, adds an unwind step after each change to the stack pointer.
 void add_stack_steps(MachineFunction& function);
+// scratch.cpp: the registers that an instruction writes, or else those that it reads.
+UnitMask units_of(const Inst& inst, bool written);
+// One of `among` that the code overwrites before it reads it, if one shows itself soon.
+Reg free_register(const FunctionInfo& info, std::span<const Inst> rest, UnitMask among);
 // At most how many instructions of the processor one of the description stands for.
 unsigned length_of(const Inst& inst, bool thumb);
 

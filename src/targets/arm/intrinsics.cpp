@@ -7,6 +7,7 @@
 #include "lower/abi/calling_state.h"
 #include "lower/abi/register_pairs.h"
 #include "lower/integer/integers.h"
+#include "lower/intrinsic/instructions.h"
 #include "support/error.h"
 #include "targets/arm/lowering_hooks.h"
 
@@ -22,7 +23,7 @@ const Access kWordAccess = Access::aligned(kRegisterBytes);
 Type exclusive_type(const Lowering& lowering, const IntrinsicCall& call, size_t count, bool is_pair) {
   const auto is_word = [&](NodeId arg) { return lowering.type_of(arg) == kI32; };
   if (call.args.size() != count || !std::ranges::all_of(call.args, is_word)) fail_signature(call);
-  if (is_pair && !has(lowering, feature::exclusive_pairs)) unsupported("{} is not supported on Cortex-M", call.name);
+  if (is_pair && !has(lowering, feature::exclusive_pairs)) unsupported("{} is not supported on this CPU", call.name);
   const Type type = is_pair ? kI64 : lowering.lowered_type(call.params.back().pointee);
   if (!is_pair && type != kI8 && type != kI16 && type != kI32) fail_signature(call);
   return type;
@@ -42,6 +43,15 @@ NodeId store_exclusive(Lowering& lowering, const IntrinsicCall& call, bool is_pa
       is_pair ? join_limbs(lowering, type, call.args.first(2)) : lowering.convert(Op::Trunc, type, call.args[0]),
       call.args.back()};
   return make_with_pairs(lowering, op::exclusive_store, kI32, args);
+}
+
+// The instruction takes the sum first, as two words.
+NodeId accumulate_long(Lowering& lowering, const IntrinsicCall& call) {
+  if (call.args.size() != 3 || call.type != kI64 || lowering.type_of(call.args[2]) != kI64) fail_signature(call);
+  const Limbs sum = limbs_of(lowering, call.args[2]);
+  const NodeId args[] = {sum[0], sum[1], call.args[0], call.args[1]};
+  const Type words[] = {kI32, kI32};
+  return join_limbs(lowering, kI64, use_named_instruction(lowering, call.name, words, args));
 }
 
 // The registers go just below the stack arguments, so that a list is only a pointer.
@@ -94,6 +104,8 @@ std::optional<NodeId> Aapcs::own_intrinsic(Lowering& lowering, const IntrinsicCa
   if (is("llvm.eh.sjlj.longjmp")) return lowering.make(op::long_jump, kVoid, {call.args[0]});
   if (is("llvm.arm.ldrex") || is("llvm.arm.ldrexd")) return load_exclusive(lowering, call, is("llvm.arm.ldrexd"));
   if (is("llvm.arm.strex") || is("llvm.arm.strexd")) return store_exclusive(lowering, call, is("llvm.arm.strexd"));
+  if (call.name.starts_with("llvm.arm.smlald") || call.name.starts_with("llvm.arm.smlsld"))
+    return accumulate_long(lowering, call);
   if (const std::optional<NodeId> result = lower_register_intrinsic(lowering, call)) return result;
   return lower_neon_intrinsic(lowering, call, "llvm.arm.neon.v");
 }

@@ -14,6 +14,8 @@ class Aapcs final : public LoweringHooks {
   Aapcs();
   const Convention* convention(CallingConv which, Features features, bool variadic) const override;
   bool passes_differently(Type type, Features features) const override;
+  const LoopFacts& loop_facts(Features features) const override;
+  void enter(Lowering& lowering) const override;
 
   // runtime.cpp
   NodeId call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const override;
@@ -27,7 +29,7 @@ const AddressHooks& address_hooks();  // addresses.cpp
 const AsmHooks& asm_hooks();          // constraints.cpp
 extern const VariadicList kList;      // intrinsics.cpp
 
-inline bool has(const Lowering& lowering, Features features) { return (lowering.info.features & features) == features; }
+inline bool has(const Lowering& lowering, Features features) { return has(lowering.info, features); }
 
 // special_registers.cpp: llvm.read_register and its relatives, and the intrinsics for coprocessors and the float unit.
 std::optional<NodeId> lower_register_intrinsic(Lowering& lowering, const IntrinsicCall& call);

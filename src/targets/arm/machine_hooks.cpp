@@ -89,6 +89,29 @@ class Forms final : public TransferForms {
   }
 };
 
+// Thumb-1 can only step over a word.
+class NarrowForms final : public TransferForms {
+ public:
+  Transfer as_transfer(const Inst& inst) const override {
+    const bool is_load = inst.opcode == LDR;
+    if (!is_load && inst.opcode != STR_i32) return {};
+    const Operand *address = &inst[is_load ? 1 : 0], *value = &inst[is_load ? 0 : inst.count - 1];
+    if (address[kIndex].kind != Operand::Kind::None || (inst.flags & Inst::kAligned) == 0 || !is_low(value->reg))
+      return {};
+    return {
+        value, address[kBase].reg, address[kDisplacement].imm, 4, is_load, kNop, is_load ? LOAD_NEXT : STORE_NEXT, true,
+        true};
+  }
+  std::optional<Inst> pair(const MachineFunction& /*function*/, const Transfer& /*low*/,
+                           const Transfer& /*high*/) const override {
+    return std::nullopt;
+  }
+  i64 step(const Inst& inst) const override {
+    return inst.opcode == ADDS_i && inst[0].reg == inst[1].reg && (inst.flags & Inst::kFlagsUsed) == 0 ? inst[2].imm
+                                                                                                       : 0;
+  }
+};
+
 class Machine final : public MachineHooks {
  public:
   Inst copy(const MachineFunction& function, VRegInfo /*value*/, Reg to, Reg from) const override {
@@ -130,7 +153,9 @@ class Machine final : public MachineHooks {
 
 }  // namespace
 
-void merge_accesses(MachineFunction& function) { merge_transfers(function, Forms()); }
+void merge_accesses(MachineFunction& function) {
+  is_thumb1(function.info) ? merge_transfers(function, NarrowForms()) : merge_transfers(function, Forms());
+}
 
 const MachineHooks& machine_hooks() {
   static const Machine hooks;

@@ -9,6 +9,7 @@ namespace tessera::arm {
 
 constexpr Reg register_after(Reg first, unsigned count) { return static_cast<Reg>(index_of(first) + count); }
 constexpr bool is_general(Reg reg) { return reg < reg::s0; }
+constexpr bool is_low(Reg reg) { return reg < reg::r8; }
 constexpr bool is_single(Reg reg) { return reg >= reg::s0 && reg < reg::d0; }
 constexpr bool is_double(Reg reg) { return reg >= reg::d0 && reg < reg::q0; }
 constexpr bool is_pair(Reg reg) { return reg >= reg::r0_r1; }
@@ -24,8 +25,11 @@ constexpr unsigned number_of(Reg reg) {
 constexpr UnitMask unit(Reg reg) { return UnitMask{1} << index_of(reg); }
 constexpr UnitMask units(Reg first, Reg last) { return (unit(last) << 1) - unit(first); }
 inline constexpr UnitMask kUpperDoubles = UnitMask{0xffff} << index_of(reg::d0);
+inline constexpr UnitMask kHighRegisters = units(reg::r8, reg::r12) | unit(reg::lr);
 
-inline bool is_thumb(const FunctionInfo& info) { return (info.features & feature::thumb) != 0; }
+inline bool has(const FunctionInfo& info, Features features) { return (info.features & features) == features; }
+inline bool is_thumb(const FunctionInfo& info) { return has(info, feature::thumb); }
+inline bool is_thumb1(const FunctionInfo& info) { return has(info, feature::thumb1); }
 constexpr Reg frame_pointer_for(Features features) {
   return (features & (feature::thumb | feature::frame_chain)) == feature::thumb ? reg::r7 : reg::r11;
 }
@@ -38,10 +42,12 @@ inline Operand number(i64 value) { return Operand::immediate(value); }
 enum AddressPart : u8 { kBase, kDisplacement, kIndex, kShift };
 inline constexpr i64 kSubtracted = 32;
 
+enum ShiftKind : u8 { kLeft, kRight };
 enum Condition : u8 { kEqual, kUnequal, kNegative = 4, kPositive, kAlways = 14 };
 
-// What `prepare` leaves in an instruction's flags: whether it may change the processor's, and its condition.
-inline constexpr u8 kMayChangeFlags = 1;
+// What the last passes leave in an instruction's flags: whether it may change the processor's, whether its label is in
+// reach of a narrow form, and its condition.
+inline constexpr u8 kMayChangeFlags = 1, kIsNear = 2;
 inline bool is_predicated(const Inst& inst) { return inst.flags >> 4 != 0; }
 inline unsigned condition_of(const Inst& inst) { return is_predicated(inst) ? (inst.flags >> 4) - 1 : kAlways; }
 inline void predicate(Inst& inst, unsigned condition) { inst.flags = (condition + 1) << 4; }

@@ -29,6 +29,7 @@ class Predicator {
 
   void run() {
     for (const BlockId id : function_.order) tidy(function_.blocks[id]);
+    if (is_thumb1(function_.info)) return;
     if (function_.info.optimise) merge_blocks();
     for (const BlockId id : function_.order) {
       Vec<Inst>& insts = function_.blocks[id].insts;
@@ -68,8 +69,8 @@ class Predicator {
   bool can_be_conditional(const Inst& inst) const {
     if (leaves(inst) || inst.opcode == POP || inst.opcode == VPOP) return true;
     const InstInfo& described = target_[inst];
-    const bool has_literal = inst.opcode == LITERAL || inst.opcode == SYMBOL || inst.opcode == ENTRY ||
-                             inst.opcode == ABSOLUTE || inst.opcode == VLDR_LITERAL_f32 ||
+    const bool has_literal = inst.opcode == LITERAL || inst.opcode == NUMBER || inst.opcode == SYMBOL ||
+                             inst.opcode == ENTRY || inst.opcode == ABSOLUTE || inst.opcode == VLDR_LITERAL_f32 ||
                              inst.opcode == VLDR_LITERAL_f64;
     return inst.opcode >= kFirstOpcode && !has_literal && (described.features & feature::neon) == 0 &&
            !is_predicated(inst) &&

@@ -80,6 +80,8 @@ class Printer {
       case Style::special:
         return put("{}{}", name_in(kCortexMRegisters, value & 0xff),
                    kFlagSuffixes[(value & 0xff) <= kLastWithFlags ? value >> 10 : 0]);
+      case Style::barrier: return barrier(value);
+      case Style::by_table: return by_table(reg, last == 2);
       case Style::coprocessor: return coprocessor(reg, last);
     }
   }
@@ -163,6 +165,20 @@ class Printer {
     const i64 shift = address[kShift].imm;
     put("[{}, {}{}", name_of(address[kBase].reg), shift == kSubtracted ? "-" : "", name_of(address[kIndex].reg));
     shift % kSubtracted != 0 ? put(", lsl #{}]", shift) : put("]");
+  }
+
+  void barrier(i64 scope) {
+    const auto [name, operation] = inst_.opcode == DMB   ? std::pair("dmb", "c10, 5")
+                                   : inst_.opcode == DSB ? std::pair("dsb", "c10, 4")
+                                                         : std::pair("isb", "c5, 4");
+    has_barriers(context_.info) ? put("{}\t#{}", name, scope) : put("mcr\tp15, 0, r0, c7, {}", operation);
+  }
+
+  void by_table(Reg index, bool has_halves) {
+    if (!is_thumb1(context_.info))
+      return has_halves ? put("tbh\t[pc, {}, lsl #1]", name_of(index)) : put("tbb\t[pc, {}]", name_of(index));
+    put("{}add\tr3, pc\n\tldr{}\tr3, [r3, #4]\n\tlsls\tr3, r3, #1\n\tadd\tpc, r3",
+        has_halves ? "lsls\tr3, r3, #1\n\t" : "", has_halves ? 'h' : 'b');
   }
 
   void status(i64 which) {

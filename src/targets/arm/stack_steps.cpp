@@ -23,7 +23,7 @@ class StackFollower {
         is_leaving = true;
         out_.push_back(unwind::remember_state(function_));
       }
-      if (inst.opcode == PROBE_LOOP && counts_from_sp_)
+      if ((inst.opcode == PROBE_LOOP || inst.opcode == SHORT_PROBE_LOOP) && counts_from_sp_)
         out_.push_back(unwind::cfa(function_, reg::lr, depth_ + growth));
       out_.push_back(inst);
       if (inst.opcode == kUnwind) note(inst);
@@ -40,17 +40,18 @@ class StackFollower {
     if (step.kind == UnwindStep::Kind::CfaOffset) depth_ = step.offset;
   }
 
-  i64 growth_of(const Inst& inst) {
+  static i64 growth_of(const Inst& inst) {
     switch (inst.opcode) {
       case PUSH: return 4 * std::popcount<u64>(inst[0].imm);
       case POP: return -4 * std::popcount<u64>(inst[0].imm);
       case VPUSH: return 8 * inst[0].imm;
       case VPOP: return -8 * inst[0].imm;
-      case PROBE_LOOP: return probed_;
-      case ADD_i:
-      case SUB_i:
-        if (inst[0].reg == reg::lr) probed_ = inst[2].imm + (inst[1].reg == reg::lr ? probed_ : 0);
-        return inst[0].reg != reg::sp ? 0 : inst.opcode == SUB_i ? inst[2].imm : -inst[2].imm;
+      case PROBE_LOOP:
+      case SHORT_PROBE_LOOP:
+      case MOVE_STACK: return inst[1].imm;
+      case LEA:
+      case ADD_i: return inst[0].reg == reg::sp ? -inst[2].imm : 0;
+      case SUB_i: return inst[0].reg == reg::sp ? inst[2].imm : 0;
       default: return 0;
     }
   }
@@ -70,7 +71,6 @@ class StackFollower {
   const MachineFunction& function_;
   Vec<Inst> out_;
   i64 depth_ = 0;
-  i64 probed_ = 0;  // from the stack pointer down to lr, where a loop of probes ends
   bool counts_from_sp_ = true;
 };
 
