@@ -43,7 +43,7 @@ constexpr std::string_view kForEveryLevel[] = {
 // These choose among LLVM's own ways to code of the same meaning, or report on them.
 constexpr std::string_view kAboutLlvm[] = {
     "fast-isel", "global-isel", "global-isel-abort", "regalloc", "regalloc-", "misched-", "enable-misched",
-    "enable-post-misched", "enable-machine-outliner", "enable-linkonceodr-outlining", "enable-ipra", "enable-global-merge",
+    "enable-post-misched", "enable-linkonceodr-outlining", "enable-ipra", "enable-global-merge",
     "arm-global-merge", "aarch64-enable-global-merge", "arm-default-it", "arm-add-build-attributes", "x86-cmov-converter",
     "disable-lsr", "lsr-", "tail-dup-", "enable-ext-tsp-block-placement", "limit-float-precision",
     "experimental-debug-variable-locations", "dwarf-use-key-instructions", "verify-",
@@ -57,7 +57,7 @@ constexpr std::string_view kSeenElsewhere[] = {
     "nozero-initialized-in-bss", "align-loops", "emulated-tls", "enable-tlsdesc", "tls-size", "float-abi", "target-abi",
     "meabi", "mcpu", "mattr", "code-model", "relocation-model", "exception-model", "debugger-tune", "vector-library",
     "stack-size-section", "split-machine-functions", "crel", "implicit-mapsyms", "x86-relax-relocations",
-    "emit-call-site-info", "trap-unreachable", "no-trap-after-noreturn",
+    "emit-call-site-info", "trap-unreachable", "no-trap-after-noreturn", "enable-machine-outliner",
 };
 // clang-format on
 

@@ -4,10 +4,12 @@
 
 #include <fmt/core.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/BuryPointer.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -19,6 +21,7 @@
 #include "options.h"
 #include "prepare.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace tessera::adapter {
 namespace {
@@ -76,6 +79,19 @@ void retry_assembly(const Job& job, const Diagnostic& rejection) {
   note_fallback(job, fmt::format("{}assembly that GNU as rejects is not supported: {}", place, rejection.text));
 }
 
+// As -fstack-usage asks: the place, the name, the bytes, and whether there may be more.
+void write_stack_usage(const Job& job, std::span<const FrameUsage> frames) {
+  std::string text;
+  for (const FrameUsage& frame : frames) {
+    const llvm::Function* function = job.module.getFunction(frame.function);
+    const llvm::DISubprogram* source = function != nullptr ? function->getSubprogram() : nullptr;
+    const std::string place = source != nullptr ? fmt::format("{}:{}", source->getFilename().str(), source->getLine())
+                                                : job.module.getName().str();
+    text += fmt::format("{}:{}\t{}\t{}\n", place, frame.function, frame.bytes, frame.is_dynamic ? "dynamic" : "static");
+  }
+  write_file(job.machine.Options.StackUsageOutput, text);
+}
+
 struct Attempt {
   std::unique_ptr<Compiled> result;
   std::vector<Diagnostic> diagnostics;
@@ -108,6 +124,7 @@ void compile_job(const Job& job, bool& is_unoptimised) {
       diagnostics, [](const Diagnostic& said) { return said.is_error && said.kind == Diagnostic::Kind::Assembly; });
   if (rejection != diagnostics.end() && chosen_fallback() != Fallback::Never) return retry_assembly(job, *rejection);
   for (const Diagnostic& said : diagnostics) report(job, said);
+  if (options.lists_frames) write_stack_usage(job, result->frames);
   job.out << result->output;
   if (job.host == Host::Compiler) llvm::BuryPointer(std::move(result));  // it is about to exit
 }

@@ -1,7 +1,7 @@
 // Every field of LLVM 22's TargetOptions and MCTargetOptions is read here, or in prepare.cpp, or is one of these:
 //
 // - Leave to do less, which Tessera need not take: the *FPMath flags, AllowFPOpFusion but for Strict, VecLib.
-// - A choice among LLVM's algorithms: FastISel, GlobalISel, IPRA, the outliner, StackSymbolOrdering, CFIFixup,
+// - A choice among LLVM's algorithms: FastISel, GlobalISel, IPRA, StackSymbolOrdering, CFIFixup,
 //   MCRelaxAll, DisableIntegratedAS, ValueTrackingVariableLocations, VerifyArgABICompliance.
 // - Detail of debug information or of text: DebuggerTuning, call sites and entry values, MCUseDwarfDirectory,
 // AsmVerbose,
@@ -16,6 +16,7 @@
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Compression.h>
+#include <llvm/Target/CGPassBuilderOption.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "driver/targets.h"
@@ -105,7 +106,6 @@ void check_output(const Job& job) {
       {asked.DebugStrictDwarf != 0, "-gstrict-dwarf"},
       {asked.ForceDwarfFrameSection != 0, "-fforce-dwarf-frame"},
       {format.EmitSFrameUnwind, "--gsframe"},
-      {!asked.StackUsageOutput.empty(), "-fstack-usage"},
       {asked.EmitStackSizeSection != 0, "-fstack-size-section"},
       {asked.EmitCallGraphSection != 0, "-fexperimental-call-graph-section"},
       {format.Crel, "--crel"},
@@ -144,6 +144,13 @@ std::vector<std::string> assembler_arguments(const llvm::TargetMachine& machine)
     arguments.push_back(std::string("-mimplicit-it=") + kModes[static_cast<size_t>(mode)]);
   }
   return arguments;
+}
+
+// -mno-outline becomes this option.
+bool may_outline() {
+  const llvm::cl::Option* flag = llvm::cl::getRegisteredOptions().lookup("enable-machine-outliner");
+  return flag == nullptr ||
+         static_cast<const llvm::cl::opt<llvm::RunOutliner>*>(flag)->getValue() != llvm::RunOutliner::NeverOutline;
 }
 
 Compression compression(llvm::DebugCompressionType type) {
@@ -196,6 +203,8 @@ Options translate_options(const Job& job) {
   options.threads = job.host == Host::Linker ? 0 : 1;  // a build runs its compilers side by side already
   options.assembler_arguments = assembler_arguments(machine);
   options.debug_compression = compression(asked.MCOptions.CompressDebugSections);
+  options.lists_frames = !asked.StackUsageOutput.empty();
+  options.code.outlines = may_outline();
   options.code.level = static_cast<unsigned>(machine.getOptLevel());
   options.code.cpu = machine.getTargetCPU();
   if (asked.FloatABIType != llvm::FloatABI::Default)

@@ -112,6 +112,11 @@ constexpr Flag kFlags[] = {
      [](CommandLine& line, Value value) { line.options.optimises = value.truth(); }},
     {"addrsig", "", "In an ELF object, list the symbols whose addresses matter, for a linker's --icf=safe",
      [](CommandLine& line, Value value) { line.options.code.lists_significant_addresses = value.truth(); }},
+    {"enable-machine-outliner", "WHEN",
+     "Whether repeated code in minsize functions is shared: always (default) or never",
+     [](CommandLine& line, Value value) {
+       line.options.code.outlines = value.choose<bool>({{"always", true}, {"never", false}});
+     }},
     {"align-loops", "BYTES", "Align every loop (default: 0, as the target prefers)",
      [](CommandLine& line, Value value) {
        line.options.code.loop_align = value.number(kMaxLoopAlign);

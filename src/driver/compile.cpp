@@ -11,6 +11,7 @@
 #include "explain/page.h"
 #include "finish/asm/assembler.h"
 #include "finish/format/format.h"
+#include "finish/outline/outline.h"
 #include "ir/print.h"
 #include "jit/host.h"
 #include "setup/hooks.h"
@@ -93,7 +94,7 @@ class Compilation {
         setup_(module_, target_, code_),
         optimised_(optimised_module()),
         names_(module_, code_),
-        context_{options, optimised_ ? *optimised_ : *reader_, target_, code_, setup_, names_},
+        context_{options, optimised_ ? *optimised_ : *reader_, target_, code_, setup_, names_, vocabulary_},
         file_(target_.emit->architecture()) {}
 
   Compiled run(std::string_view name) {
@@ -104,6 +105,8 @@ class Compilation {
     Compiled result{.output = generate()};
     if (!deliver_diagnostics(name, result.warnings)) return {};
     if (options_.file_type == FileType::Null && !options_.for_jit) result.output.clear();
+    for (const EmittedFunction& function : options_.lists_frames ? std::span(functions_) : std::span<EmittedFunction>())
+      result.frames.push_back({module_[function.symbol].name, function.frame_bytes, function.has_dynamic_stack});
     for (const Pipeline& pipeline : pipelines_) timer_.add(pipeline.timer());
     timer_.charge("write");
     if (options_.time_passes) options_.log(timer_.report());
@@ -182,7 +185,11 @@ class Compilation {
       functions_[job] = pipelines_[worker].compile(functions_[job].symbol, syntax);
     });
     timer_.restart();
-    return {module_, code_, names_, *target_.emit, syntax, functions_, setup_.features()};
+    EmittedModule emitted{
+        module_, code_, names_, *target_.emit, syntax, functions_, setup_.features(), setup_.neighbours()};
+    emitted.outlined = outline::finish_drafts(emitted, target_, vocabulary_, file_.arena);
+    if (!emitted.outlined.empty()) timer_.charge("outline");
+    return emitted;
   }
 
   // Compiles them again, so that a compilation that is not explained has nothing to record.
@@ -217,6 +224,7 @@ class Compilation {
   const ModuleSetup setup_;
   const std::unique_ptr<Reader> optimised_;
   const SymbolNames names_;
+  outline::Vocabulary vocabulary_;
   const ModuleContext context_;
   std::deque<Pipeline> pipelines_;
   std::vector<EmittedFunction> functions_;

@@ -32,6 +32,7 @@ struct Options {
   bool for_jit = false;    // an object for jit::load, whatever the file type and the models above say
   std::vector<std::string> assembler_arguments;  // for GNU as, where inline assembly needs it
   Compression debug_compression;
+  bool lists_frames = false;
 
   // If set, it takes the diagnostics in source order, in the place of Compiled::warnings and of an exception.
   // After an error among them there is no output.
@@ -48,10 +49,17 @@ struct Options {
   }
 };
 
+struct FrameUsage {
+  std::string function;
+  u64 bytes;
+  bool is_dynamic;  // it may take more
+};
+
 struct Compiled {
   std::string output;
   std::string page;  // the explorer's
   std::vector<std::string> warnings;
+  std::vector<FrameUsage> frames;  // if they are asked for
   // The module and the compiler's tables. A process that is about to exit saves time by never freeing them.
   std::shared_ptr<const void> workspace;
 };

@@ -49,7 +49,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
     recorder_->add_assembly(job.machine, context_.names);
     return {};
   }
-  const EmittedFunction emitted = emit_function(job.machine, context_.names, syntax, kept_);
+  const EmittedFunction emitted = emit_function(job.machine, context_.names, syntax, kept_, &context_.vocabulary);
   timer_.charge("emit");
   return emitted;
 }

@@ -13,7 +13,7 @@
 
 namespace tessera {
 
-// What all functions of a module share. Nothing in it changes while they are compiled.
+// What all functions of a module share. Nothing in it but the vocabulary changes while they are compiled.
 struct ModuleContext {
   const Options& options;
   const Reader& reader;
@@ -21,6 +21,7 @@ struct ModuleContext {
   const CodeOptions& code;
   const ModuleSetup& setup;
   const SymbolNames& names;
+  outline::Vocabulary& vocabulary;
   const std::vector<Pass> passes = passes_of(target);
 };
 

@@ -1,6 +1,7 @@
 // Everything in a module but its function bodies. It is frozen before any function is compiled.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <optional>
@@ -82,6 +83,10 @@ struct DataReloc {
 
 // A constant as it lies in memory. Whatever `bytes` does not reach is zero.
 struct Initializer {
+  bool is_all_zeros() const {
+    return relocs.empty() && std::ranges::all_of(bytes, [](u8 byte) { return byte == 0; });
+  }
+
   std::vector<u8> bytes;
   std::vector<DataReloc> relocs;  // by rising offset
 };

@@ -10,6 +10,7 @@
 #include "lower/abi/addresses.h"
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
+#include "lower/abi/shared_bases.h"
 #include "lower/abi/tail_position.h"
 #include "lower/build/freeze.h"
 #include "lower/build/legalise.h"
@@ -74,6 +75,7 @@ class Walk {
     if (debug_ != nullptr) debug_->origins.reserve(source_.nodes.size() * 3 / 2);
     make_blocks();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
+    bases_.make(source_);
     labels_.anchor();
     note_origin(0);
     walk_dominator_tree();
@@ -252,7 +254,7 @@ class Walk {
                                                 : lowering_.constant(type, node.imm);
       case Op::WideConst: return wide_constant(node);
       case Op::Zero: return lowering_.zero(type);
-      case Op::Address: return lower_address(lowering_, node.symbol());
+      case Op::Address: return bases_.address(node.symbol());
       case Op::BlockAddress: return labels_.address(BlockId(node.imm));
       case Op::Parameter: return parameters_[node.imm];
       case Op::Alloca:
@@ -475,6 +477,7 @@ class Walk {
   const DepthFirstSearch& search_;
   const Dominators& dominators_;
   Labels labels_;
+  SharedBases bases_{lowering_};
   SharedAllocas shared_allocas_;
   BitAnalysis source_bits_{source_, &search_};
   const Table<NodeId, u32>& uses_;

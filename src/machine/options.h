@@ -28,6 +28,7 @@ struct CodeOptions {
   bool zeros_in_bss = true;
   bool lists_significant_addresses = false;  // so that a linker can tell which sections are safe to fold
   u32 loop_align = 0;                        // in bytes; zero leaves it to the target
+  bool outlines = true;                      // under minsize
   bool verify = false;
   bool for_jit = false;  // thread-local variables are then found by a call, as jit/thread_locals.h describes
 };

@@ -1,6 +1,7 @@
 // What a function's attributes, the module's flags and the options ask of its code. Many functions share one.
 #pragma once
 
+#include "ir/module.h"
 #include "machine/options.h"
 #include "machine/registers.h"
 
@@ -23,10 +24,19 @@ enum class Entrance : u8 { Call, Interrupt, NonSecureCall };
 struct CpuHabits {
   u8 strict_align = 0;       // if not zero, an access must be aligned to its size, or to this many bytes
   u8 least_slot_align = 1;   // in the frame
+  u8 least_neighbours = 0;   // that a function must use for one base to serve them; zero if it never pays
   bool has_far_jump = true;  // else only what must be a tail call is one, and goes through a register
   bool has_tables_in_code = false;
   bool has_sync_routines = false;  // for the atomics that it lacks, and not libatomic's
   bool frame_at_entry = false;
+};
+
+// A small variable that lies at a known distance from others, so that one address reaches them all.
+struct Neighbour {
+  SymbolId anchor;  // the first of them; none if it has no neighbours
+  SymbolId next;
+  u32 offset = 0;
+  u32 align = 1;
 };
 
 struct Policy {
@@ -50,9 +60,10 @@ struct Policy {
   u32 probe_interval = 4096;
   i64 library_register_words = 0;  // how many words of a library routine's arguments are inreg
   GuardPlace guard;
-  std::optional<u64> frame_limit;  // a larger frame gets a warning
-  std::string probe_function;      // empty when probes are inline
-  std::string refusal;             // if not empty, the request that cannot be met
+  std::span<const Neighbour> neighbours;  // by global; empty unless it may use them
+  std::optional<u64> frame_limit;         // a larger frame gets a warning
+  std::string probe_function;             // empty when probes are inline
+  std::string refusal;                    // if not empty, the request that cannot be met
 };
 
 }  // namespace tessera

@@ -142,6 +142,12 @@ class Fragments {
     add({.kind = Mark::Kind::Unwind, .detail = static_cast<u8>(step.kind), .type = step.reg, .value = step.offset});
   }
 
+  // Of an empty stream.
+  void reserve(Position size) {
+    first_ = next_ = arena_.uninitialised<u8>(size.byte);
+    end_ = first_ + size.byte;
+    marks_.reserve(size.mark);
+  }
   // Copies a stretch of a stream that numbers its labels and symbols as this one does.
   void append(const Fragments& source, Position from, Position to);
 

@@ -8,6 +8,7 @@
 #include "ir/requests.h"
 #include "lower/hooks.h"
 #include "setup/hooks.h"
+#include "setup/neighbours.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -208,6 +209,11 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
     features_ |= policy->features;
   }
   if (policies_.empty()) features_ = stated;
+  for (Policy& policy : policies_) {
+    if (!policy.opt_size || !policy.optimise || policy.cpu.least_neighbours == 0 || options.for_jit) continue;
+    if (neighbours_.empty()) neighbours_ = find_neighbours(module, options);
+    policy.neighbours = neighbours_;
+  }
 }
 
 }  // namespace tessera

@@ -20,6 +20,9 @@ class ModuleSetup {
   // All that some function has.
   Features features() const { return features_; }
 
+  // By global; empty if no function uses them.
+  std::span<const Neighbour> neighbours() const { return neighbours_; }
+
   // Of a function that the module defines.
   const Policy& policy_for(SymbolId function) const { return *policy_of_[function.index]; }
 
@@ -27,6 +30,7 @@ class ModuleSetup {
   std::deque<Policy> policies_;
   std::vector<const Policy*> policy_of_;  // by global
   std::vector<std::string> warnings_;
+  std::vector<Neighbour> neighbours_;
   Features features_ = 0;
 };
 

@@ -19,7 +19,8 @@ std::string complaint(std::string_view text, const Target& target) {
       open_module(text, "test", [&](auto, auto) { return std::string(target.setup->facts.data_layout); });
   const ModuleSetup setup(reader->module(), target, code);
   const SymbolNames names(reader->module(), code);
-  const ModuleContext context{options, *reader, target, code, setup, names};
+  outline::Vocabulary vocabulary;
+  const ModuleContext context{options, *reader, target, code, setup, names, vocabulary};
   try {
     Pipeline(context).compile(SymbolId(0), Syntax::Text);
   } catch (const Error& error) {

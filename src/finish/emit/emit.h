@@ -4,6 +4,7 @@
 #include "debug/function_debug.h"
 #include "finish/emit/emit_hooks.h"
 #include "finish/emit/symbol_names.h"
+#include "finish/outline/draft.h"
 #include "finish/unwind/exception_table.h"
 #include "object/relax.h"
 
@@ -34,6 +35,7 @@ struct PendingCode {
 // All that is kept of a compiled function. Its symbols are numbered as in its FunctionInfo.
 struct EmittedFunction {
   SymbolId symbol;
+  std::string_view own_name;  // of outlined code, whose `symbol` is that of a function which it came from
   u32 align = 1;
   const GlobalMarks* marks = &kNoMarks;
   float most_frequency = 1;  // of any block, if the function has a count in a profile
@@ -51,18 +53,21 @@ struct EmittedFunction {
   std::span<const ForbiddenCall> forbidden_calls;
   std::span<const CallNotes> statements;  // of inline assembly, as kStatementMark numbers them in the text
   u64 frame_bytes = 0;
+  bool has_dynamic_stack = false;
   std::optional<u64> frame_limit;
   const debug::FunctionDebug* debug = nullptr;
 
   object::Code code;  // as Syntax::Bytes, once nothing is pending
   const PendingCode* pending = nullptr;
+  const outline::Draft* draft = nullptr;  // if so, neither its code nor its text is final until outline::finish_drafts
 
   std::string_view text;  // as Syntax::Text; the debugger's labels are then in `code`, as offsets in this
   std::span<const SymbolId> mentioned;
 };
 
-// What the result points to is in `kept`. Any thread may call this.
-EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept);
+// What the result points to is in `kept`. Without a vocabulary it is no draft. Any thread may call this.
+EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept,
+                              outline::Vocabulary* vocabulary = nullptr);
 
 // What lies before the function's entry.
 u32 prefix_bytes(const Module& module, const EmittedFunction& function);
@@ -79,6 +84,8 @@ struct EmittedModule {
   Syntax syntax;
   std::span<EmittedFunction> functions;  // in source order
   Features features;                     // all that they have
+  std::span<const Neighbour> neighbours = {};
+  std::span<EmittedFunction> outlined = {};
 };
 
 // Adds the functions and every other global to an empty file. Global number N becomes its symbol number N.

@@ -11,6 +11,9 @@ namespace tessera {
 class ObjectFormat;
 class SymbolNames;
 class UnwindFormat;
+namespace outline {
+class Hooks;
+}
 
 // The function and block being emitted. Block number N has label number N.
 class EmitContext {
@@ -79,6 +82,9 @@ class EmitHooks {
   // Each is one of finish/format/formats.h.
   virtual const ObjectFormat& format() const = 0;
   virtual const UnwindFormat& unwinding() const = 0;
+
+  // Null if its code is never outlined.
+  virtual const outline::Hooks* outlining() const { return nullptr; }
 
   // Those whose assembler makes ELF of single statements.
   virtual const EmitHooks& for_statements() const { return *this; }

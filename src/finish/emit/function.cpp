@@ -57,6 +57,7 @@ class ByteSink {
   void debug_label(Label label) { context_.out.bind(label); }
   void unwind(const UnwindStep& step) { context_.out.unwind(step); }
   void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
+  Fragments::Position position() const { return context_.out.position(); }
 
   void assembly(const Inst& inst, std::string_view text) {
     if (encode_simple_statement(text, context_)) return;
@@ -77,12 +78,18 @@ class ByteSink {
     const FunctionInfo& info = context_.info;
     result.needs_text = needs_text_;
     if (pending_.empty()) return relax_function(context_.out, info.module, hooks_, info.arena, kept_, result);
-    Fragments stream(kept_, context_.out.label_count());
-    stream.append(context_.out, {}, context_.out.position());
-    result.pending = kept_.array(1, PendingCode{stream, pending_}).data();
+    result.pending = kept_.array(1, PendingCode{kept_stream(), pending_}).data();
   }
+  const Fragments* finish_draft(EmittedFunction& /*result*/) { return kept_.array(1, kept_stream()).data(); }
 
  private:
+  Fragments kept_stream() const {
+    Fragments stream(kept_, context_.out.label_count());
+    stream.reserve(context_.out.position());
+    stream.append(context_.out, {}, context_.out.position());
+    return stream;
+  }
+
   EmitContext& context_;
   const EmitHooks& hooks_;
   Arena& kept_;
@@ -143,6 +150,8 @@ class TextSink {
     result.mentioned = kept_.copy<SymbolId>(mentioned_);
     result.statements = statements_;
   }
+  const Fragments* finish_draft(EmittedFunction& result) { return finish(result), nullptr; }
+  Fragments::Position position() const { return {static_cast<u32>(text_.size())}; }
 
  private:
   void note_symbols(const Inst& inst) {
@@ -158,6 +167,39 @@ class TextSink {
   Vec<u32> offsets_;
   Vec<CallNotes> statements_;
   std::string text_;
+};
+
+// Also notes where each instruction is, so that it can be cut out again.
+template <class Sink>
+class Drafting : public Sink {
+ public:
+  Drafting(Sink sink, const MachineFunction& function, outline::Vocabulary& vocabulary, Arena& kept)
+      : Sink(std::move(sink)), function_(function), vocabulary_(vocabulary), kept_(kept) {}
+
+  void label(Label label) {
+    Sink::label(label);
+    insts_.push_back(nullptr);
+    extents_.push_back({});
+  }
+  void instruction(const Inst& inst) {
+    const Fragments::Position begin = Sink::position();
+    Sink::instruction(inst);
+    insts_.push_back(&inst);
+    extents_.push_back({begin, Sink::position()});
+  }
+
+  void finish(EmittedFunction& result) {
+    const std::span<outline::Piece> pieces = vocabulary_.read(function_, insts_, kept_);
+    for (size_t i = 0; i < pieces.size(); ++i) pieces[i].begin = extents_[i][0], pieces[i].end = extents_[i][1];
+    result.draft = kept_.array(1, outline::Draft{&function_.info.policy, pieces, Sink::finish_draft(result)}).data();
+  }
+
+ private:
+  const MachineFunction& function_;
+  outline::Vocabulary& vocabulary_;
+  Arena& kept_;
+  Vec<const Inst*> insts_{function_.info.arena};
+  Vec<std::array<Fragments::Position, 2>> extents_{function_.info.arena};
 };
 
 // Binds those of the labels between instructions that the debug information refers to.
@@ -303,7 +345,8 @@ void EmitContext::print_label(Label label, std::string& text) const {
   SymbolNames::print_block(info.symbol, label.index, text);
 }
 
-EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept) {
+EmittedFunction emit_function(const MachineFunction& function, const SymbolNames& names, Syntax syntax, Arena& kept,
+                              outline::Vocabulary* vocabulary) {
   const FunctionInfo& info = function.info;
   EmittedFunction result{.symbol = info.symbol,
                          .align = function_align(info),
@@ -317,6 +360,7 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
                          .labels = kept.copy<BlockLabel>(info.labels),
                          .forbidden_calls = kept.copy<ForbiddenCall>(info.notes().forbidden_calls),
                          .frame_bytes = function.frame_bytes,
+                         .has_dynamic_stack = info.frame().has_dynamic_stack,
                          .frame_limit = info.policy.frame_limit};
   if (info.notes().marks->entry_count)
     for (const BlockId id : function.order)
@@ -328,12 +372,17 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
     described.first_label = context.out.new_labels(described.is_wanted.size()).index;
     result.debug = &described;
   }
+  const auto emit = [&](auto sink) {
+    if (vocabulary == nullptr || !info.min_size || !outline::may_outline_from(info))
+      return emit_blocks(context, std::move(sink), kept, result);
+    emit_blocks(context, Drafting(std::move(sink), function, *vocabulary, kept), kept, result);
+  };
   if (syntax == Syntax::Bytes) {
-    emit_blocks(context, ByteSink(context, kept), kept, result);
+    emit(ByteSink(context, kept));
   } else {
     const u32 reach = info.target.emit->facts.text_branch_reach;
     context.is_long = reach != 0 && most_bytes(context) >= reach;
-    emit_blocks(context, TextSink(context, names, kept), kept, result);
+    emit(TextSink(context, names, kept));
   }
   return result;
 }

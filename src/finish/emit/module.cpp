@@ -84,6 +84,7 @@ class ModuleEmitter {
       file_.preamble = file_.arena.copy(emitted_.hooks.preamble(module_, emitted_.options, emitted_.features));
     declare_globals();
     for (EmittedFunction& function : emitted_.functions) add_function(function);
+    for (EmittedFunction& function : emitted_.outlined) add_outlined(function);
     for_each_emitted(Global::Kind::Variable, &ModuleEmitter::add_variable);
     for_each_emitted(Global::Kind::Ifunc, &ModuleEmitter::add_alias);
     for_each_emitted(Global::Kind::Alias, &ModuleEmitter::add_alias);
@@ -138,15 +139,7 @@ class ModuleEmitter {
   // Functions.
 
   void add_function(EmittedFunction& function) {
-    Atom atom{.section = sections_->for_function(function),
-              .align = function.align,
-              .symbol = symbol_of(function.symbol),
-              .size = function.code.bytes.size(),
-              .bytes = function.code.bytes,
-              .relocs = function.code.relocs,
-              .text = function.text,
-              .mode = emitted_.hooks.facts.modes[function.is_compact ? 1 : 0],
-              .contents = function.code.contents};
+    Atom atom = atom_of(function, sections_->for_function(function), symbol_of(function.symbol));
     if (file_[atom.section].kind == Section::Kind::Zeros)
       fail("function '{}' is in section '{}', which holds only zeros", names_[function.symbol],
            file_[atom.section].name);
@@ -159,13 +152,36 @@ class ModuleEmitter {
       file_.add(Atom{
           atom.section, std::exchange(atom.align, 1), {}, bytes.size(), file_.arena.copy(object::as_bytes(bytes))});
     }
-    const AtomId id = file_.add(atom);
-
-    local_symbols_.assign(function.locals.size(), {});
-    code_start_ = is_text_ ? object::SymbolId() : file_.add(Symbol{.atom = id});
-    if (function.debug != nullptr) note_described(function, id);
+    link(function, file_.add(atom), atom.symbol);
     if (function.is_secure_entry) add_secure_name(function);
-    if (!is_text_) return link_code(function, id);
+  }
+
+  void add_outlined(EmittedFunction& function) {
+    const object::SymbolId symbol = tables_.external(function.own_name);
+    file_[symbol].binding = Symbol::Binding::Local;
+    file_[symbol].kind = Symbol::Kind::Function;
+    const AtomId id = file_.add(atom_of(function, sections_->for_outlined(function), symbol));
+    link(function, id, symbol);
+  }
+
+  Atom atom_of(const EmittedFunction& function, object::SectionId section, object::SymbolId symbol) const {
+    return {.section = section,
+            .align = function.align,
+            .symbol = symbol,
+            .size = function.code.bytes.size(),
+            .bytes = function.code.bytes,
+            .relocs = function.code.relocs,
+            .text = function.text,
+            .mode = emitted_.hooks.facts.modes[function.is_compact ? 1 : 0],
+            .contents = function.code.contents};
+  }
+
+  void link(EmittedFunction& function, AtomId atom, object::SymbolId own) {
+    local_symbols_.assign(function.locals.size(), {});
+    code_start_ = is_text_ ? object::SymbolId() : file_.add(Symbol{.atom = atom});
+    if (function.debug != nullptr) note_described(function, atom);
+    if (!is_text_ && function.is_compact) file_[own].offset = 1;
+    if (!is_text_) return link_code(function, atom);
     if (!function.exceptions.is_empty()) unwinding_.add_handler_text(tables_, function);
     for (const SymbolId mentioned : function.mentioned)
       if (const object::SymbolId symbol = resolve(function, mentioned)) file_[symbol].mentioned = true;
@@ -175,19 +191,17 @@ class ModuleEmitter {
   void add_secure_name(const EmittedFunction& function) {
     Symbol second = file_[symbol_of(function.symbol)];
     second.name = file_.arena.copy(fmt::format("__acle_se_{}", second.name));
-    second.offset = !is_text_ && function.is_compact ? 1 : 0;
     file_.add(second);
   }
 
   void link_code(EmittedFunction& function, AtomId atom) {
-    if (function.is_compact) file_[symbol_of(function.symbol)].offset = 1;
     for (Reloc& reloc : function.code.relocs)
       reloc.symbol = reloc.symbol ? resolve(function, SymbolId(reloc.symbol.index)) : code_start_;
     for (const BlockLabel& label : function.labels) {
       file_[symbol_of(label.symbol)].atom = atom;
       file_[symbol_of(label.symbol)].offset = function.code.labels[label.block.index];
     }
-    unwinding_.add_entry(tables_, function, code_start_);
+    if (function.own_name.empty() || function.has_unwind_entry) unwinding_.add_entry(tables_, function, code_start_);
   }
 
   // A function's own symbols come into being when its code first refers to them.
@@ -281,6 +295,8 @@ class ModuleEmitter {
       unsupported("the appending variable '{}' has no meaning to Tessera", global.name);
     if (global.tls != TlsModel::None) check_thread_local(emitted_.options, global);
 
+    if (!emitted_.neighbours.empty() && emitted_.neighbours[id.index].anchor) return add_neighbours(id);
+
     const u64 size = module_.alloc_size(global.type);
     const u32 least = global.align == 0 ? file_.architecture.facts.least_symbol_align : 1;
     const u32 align = std::max(variable_align(module_, global), least);
@@ -294,10 +310,21 @@ class ModuleEmitter {
       symbol.binding = Symbol::Binding::Weak;  // the nearest that a symbol with a section can come
     }
     const object::SectionId section = sections_->for_variable(id, align);
-    if (file_[section].kind == Section::Kind::Zeros && !is_all_zeros(global.initializer))
+    if (file_[section].kind == Section::Kind::Zeros && !global.initializer.is_all_zeros())
       fail("'{}' is not zero, but its section '{}' holds only zeros", global.name, global.section);
     TESSERA_CHECK(global.initializer.bytes.size() <= size);
     file_.add(Atom{section, align, symbol_of(id), size, global.initializer.bytes, relocs_of(global.initializer)});
+  }
+
+  // They all come with their anchor.
+  void add_neighbours(SymbolId id) {
+    if (emitted_.neighbours[id.index].anchor != id) return;
+    const object::SectionId section = sections_->for_variable(id, emitted_.neighbours[id.index].align);
+    for (; id; id = emitted_.neighbours[id.index].next) {
+      const Global& global = module_[id];
+      file_.add(Atom{section, emitted_.neighbours[id.index].align, symbol_of(id), module_.alloc_size(global.type),
+                     global.initializer.bytes, relocs_of(global.initializer)});
+    }
   }
 
   struct Initialiser {

@@ -47,10 +47,6 @@ Convention convention_of(std::string_view name) {
 
 }  // namespace
 
-bool is_all_zeros(const Initializer& initializer) {
-  return initializer.relocs.empty() && std::ranges::all_of(initializer.bytes, [](u8 byte) { return byte == 0; });
-}
-
 SectionChooser::SectionChooser(const EmittedModule& emitted, object::ObjectFile& file)
     : module_(emitted.module),
       options_(emitted.options),
@@ -85,6 +81,13 @@ SectionId SectionChooser::for_function(const EmittedFunction& function) {
                 *function.marks, heat_of(function)});
 }
 
+SectionId SectionChooser::for_outlined(const EmittedFunction& function) {
+  const std::string name = options_.function_sections ? fmt::format(".text.{}", function.own_name)
+                           : function.is_execute_only ? ".text.pure"
+                                                      : ".text";
+  return find(named(name, kCode | (function.is_execute_only ? Section::kUnread : 0)));
+}
+
 SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
   const Global& global = module_[variable];
   const GlobalMarks& marks = *global.marks;
@@ -94,7 +97,7 @@ SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
   if (!global.section.empty()) return find(named(global.section, flags, variable), marks);
 
   const bool is_zeros = (!global.constant || is_thread_local) && options_.zeros_in_bss && may_leave_zeros_out(global) &&
-                        is_all_zeros(global.initializer);
+                        global.initializer.is_all_zeros();
   if (is_thread_local) return usual({thread_local_name(is_zeros), flags, variable, options_.data_sections, marks});
   struct Kind {
     std::string_view section;

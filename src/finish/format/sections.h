@@ -14,6 +14,7 @@ class SectionChooser {
   virtual ~SectionChooser() = default;
 
   object::SectionId for_function(const EmittedFunction& function);
+  object::SectionId for_outlined(const EmittedFunction& function);
   object::SectionId for_variable(SymbolId variable, u32 align);
   object::SectionId for_exception_table(SymbolId function);
   virtual object::SectionId for_constant(u64 size, u32 align) = 0;
@@ -70,8 +71,6 @@ class SectionChooser {
 
   std::vector<object::GroupId> groups_;  // by comdat
 };
-
-bool is_all_zeros(const Initializer& initializer);
 
 // A section whose bytes are known now.
 void add_section(object::ObjectFile& file, const object::Section& section, u32 align, std::string_view bytes);

@@ -113,7 +113,7 @@ class Setup final : public SetupHooks {
     constexpr u8 kVectorBytes = 16;
     return {kFramePointer,
             unit(kScratch) | unit(reg::x18),
-            {.strict_align = (features & feature::strict_align) != 0 ? kVectorBytes : u8{0}}};
+            {.strict_align = (features & feature::strict_align) != 0 ? kVectorBytes : u8{0}, .least_neighbours = 3}};
   }
 };
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "finish/format/formats.h"
+#include "finish/outline/hooks.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
 #include "targets/aarch64/encoder.h"
@@ -65,6 +66,8 @@ constexpr std::pair<std::string_view, std::string_view> kMnemonics[] = {
     {"wfe", "\x5F\x20\x03\xD5"}, {"wfi", "\x7F\x20\x03\xD5"}, {"yield", "\x3F\x20\x03\xD5"},
 };
 
+constexpr outline::Hooks kOutlining({BL, TAIL, RET, reg::sp, kLink, unit(reg::x16) | unit(reg::x17)});
+
 class Emission final : public EmitHooks {
  public:
   constexpr Emission()
@@ -79,6 +82,7 @@ class Emission final : public EmitHooks {
   const Architecture& architecture() const override { return kArchitecture; }
   const ObjectFormat& format() const override { return elf_format(); }
   const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
+  const outline::Hooks* outlining() const override { return &kOutlining; }
   Property protection(const Module& module) const override {
     u32 bits = 0;
     for (const std::string_view flag : {"guarded-control-stack", "sign-return-address", "branch-target-enforcement"})

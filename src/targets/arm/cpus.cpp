@@ -230,6 +230,7 @@ CpuTraits Setup::traits(Features features) const {
                       (is_on(feature::reserve_r9) ? unit(reg::r9) : 0) | (is_on(feature::thumb1) ? kHighRegisters : 0),
           .habits = {.strict_align = is_on(feature::strict_align) ? kWord : u8{0},
                      .least_slot_align = is_on(feature::thumb1) ? kWord : u8{1},
+                     .least_neighbours = 2,
                      .has_far_jump = is_on(feature::wide_set),
                      .has_tables_in_code = is_on(feature::thumb) && !is_on(feature::execute_only),
                      .has_sync_routines = is_on(feature::sync_routines),

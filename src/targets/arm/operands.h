@@ -52,6 +52,14 @@ inline bool is_predicated(const Inst& inst) { return inst.flags >> 4 != 0; }
 inline unsigned condition_of(const Inst& inst) { return is_predicated(inst) ? (inst.flags >> 4) - 1 : kAlways; }
 inline void predicate(Inst& inst, unsigned condition) { inst.flags = (condition + 1) << 4; }
 
+inline bool is_float_literal(const Inst& inst) {
+  return inst.opcode == VLDR_LITERAL_f32 || inst.opcode == VLDR_LITERAL_f64;
+}
+inline bool is_relative(const Inst& inst) { return inst.opcode == SYMBOL || inst.opcode == ENTRY; }
+inline bool has_literal(const Inst& inst) {
+  return inst.opcode == LITERAL || inst.opcode == NUMBER || is_relative(inst) || is_float_literal(inst);
+}
+
 // The twelve bits that stand for a modified immediate, if any do.
 constexpr std::optional<u32> modified_immediate(u32 value, bool thumb) {
   const u32 byte = value & 0xff;

@@ -43,11 +43,6 @@ i64 assembly_bytes(std::string_view text) {
 
 bool is_branch(const Inst& inst) { return inst.opcode == kJump || inst.opcode == BCC; }
 bool is_table_jump(const Inst& inst) { return inst.opcode == TABLE_JUMP || inst.opcode == SHORT_TABLE_JUMP; }
-bool is_float_literal(const Inst& inst) { return inst.opcode == VLDR_LITERAL_f32 || inst.opcode == VLDR_LITERAL_f64; }
-bool is_relative(const Inst& inst) { return inst.opcode == SYMBOL || inst.opcode == ENTRY; }
-bool has_literal(const Inst& inst) {
-  return inst.opcode == LITERAL || inst.opcode == NUMBER || is_relative(inst) || is_float_literal(inst);
-}
 
 bool never_falls_through(const Target& target, std::span<const Inst> insts) {
   if (insts.empty() || is_predicated(insts.back())) return false;

@@ -69,11 +69,8 @@ class Predicator {
   bool can_be_conditional(const Inst& inst) const {
     if (leaves(inst) || inst.opcode == POP || inst.opcode == VPOP) return true;
     const InstInfo& described = target_[inst];
-    const bool has_literal = inst.opcode == LITERAL || inst.opcode == NUMBER || inst.opcode == SYMBOL ||
-                             inst.opcode == ENTRY || inst.opcode == ABSOLUTE || inst.opcode == VLDR_LITERAL_f32 ||
-                             inst.opcode == VLDR_LITERAL_f64;
-    return inst.opcode >= kFirstOpcode && !has_literal && (described.features & feature::neon) == 0 &&
-           !is_predicated(inst) &&
+    return inst.opcode >= kFirstOpcode && !has_literal(inst) && inst.opcode != ABSOLUTE &&
+           (described.features & feature::neon) == 0 && !is_predicated(inst) &&
            !described.is(InstInfo::kReadsFlags | InstInfo::kWritesFlags | InstInfo::kSideEffect |
                          InstInfo::kTerminator);
   }

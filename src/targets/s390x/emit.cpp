@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "finish/format/formats.h"
+#include "finish/outline/hooks.h"
 #include "object/byte_writer.h"
 #include "support/error.h"
 #include "targets/s390x/abi.h"
@@ -59,6 +60,8 @@ class ZArchitecture final : public Architecture {
 
 constexpr ZArchitecture kArchitecture;
 
+constexpr outline::Hooks kOutlining({CALL, TAIL, RET, reg::r15, reg::r14});
+
 class Emission final : public EmitHooks {
  public:
   constexpr Emission()
@@ -73,6 +76,7 @@ class Emission final : public EmitHooks {
   const Architecture& architecture() const override { return kArchitecture; }
   const ObjectFormat& format() const override { return elf_format(); }
   const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
+  const outline::Hooks* outlining() const override { return &kOutlining; }
 
   void encode(EmitContext& context, const Inst& inst) const override {
     Encoder encoder(context);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "finish/outline/hooks.h"
 #include "targets/x86/asm_operands.h"
 #include "targets/x86/encoder.h"
 
@@ -53,6 +54,17 @@ void X86Architecture::fill_with_nops(std::span<u8> bytes) const {
     std::copy_n(kNops[length - 1], length, std::fill_n(bytes.begin(), prefixes, 0x66));
     bytes = bytes.subspan(prefixes + length);
   }
+}
+
+const outline::Hooks* X86Emit::outlining() const {
+  struct Outlining final : outline::Hooks {
+    constexpr Outlining() : Hooks({CALL, TAIL, RET, reg::rsp}) {}
+    void refine(const Inst& inst, outline::Nature& nature) const override {
+      if (inst.opcode == POP || inst.opcode == LEAVE) nature.role = outline::Role::Epilogue;
+    }
+  };
+  static constexpr Outlining kHooks;
+  return &kHooks;
 }
 
 EmitHooks::Property X86Emit::protection(const Module& module) const {

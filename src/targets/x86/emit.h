@@ -24,6 +24,7 @@ class X86Emit : public EmitHooks {
   const Architecture& architecture() const override { return architecture_; }
   const ObjectFormat& format() const override { return elf_format(); }
   const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
+  const outline::Hooks* outlining() const override;
   Property protection(const Module& module) const override;
   void encode(EmitContext& context, const Inst& inst) const override;
   void print(EmitContext& context, const Inst& inst, std::string& text) const override;

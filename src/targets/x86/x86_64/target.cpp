@@ -63,6 +63,8 @@ constexpr X86Emit kLinuxEmit(kElf, "x86_64-linux-gnu-as");
 class WindowsEmit final : public X86Emit {
  public:
   using X86Emit::X86Emit;
+  // Its unwinder must find a function's epilogue within the function.
+  const outline::Hooks* outlining() const override { return nullptr; }
 
   const ObjectFormat& format() const override { return coff_format(); }
   const UnwindFormat& unwinding() const override { return windows_unwinding(); }
