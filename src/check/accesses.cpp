@@ -106,7 +106,8 @@ void AccessOrder::learn_tile(const MachineFunction& function, const Tile& tile, 
   }
   const auto add_load = [&](NodeId id) {
     if (loading == nullptr || !graph_[id].has(kReadsMemory)) return;
-    require(is_valid_at(id, tile.block, time), function, *loading, "a load has moved across an effect");
+    const bool is_argument = is_invariant(graph_[id]) && graph_[graph_[id].arg[0]].op == Op::Slot;
+    require(is_argument || is_valid_at(id, tile.block, time), function, *loading, "a load has moved across an effect");
     if (!is_invariant(graph_[id])) accesses_[loading->origin].push_back({id, tile.block, time});
   };
   for (const NodeId id : tile.covered) add_load(id);

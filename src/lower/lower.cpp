@@ -75,7 +75,7 @@ class Walk {
     if (debug_ != nullptr) debug_->origins.reserve(source_.nodes.size() * 3 / 2);
     make_blocks();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
-    bases_.make(source_);
+    bases_.make(source_, uses_);
     labels_.anchor();
     note_origin(0);
     walk_dominator_tree();
@@ -250,11 +250,14 @@ class Walk {
     const Type type = lowering_.lowered_type(node.type);
     switch (node.op) {
       case Op::Const:  // the index in a metadata operand has no width
+        if (const NodeId shared = bases_.address(node)) return shared;
         return type.kind() == Type::Kind::Other ? lowering_.append(Op::Const, type, {}, node.imm)
                                                 : lowering_.constant(type, node.imm);
       case Op::WideConst: return wide_constant(node);
       case Op::Zero: return lowering_.zero(type);
-      case Op::Address: return bases_.address(node.symbol());
+      case Op::Address:
+        if (const NodeId shared = bases_.address(node)) return shared;
+        return lower_address(lowering_, node.symbol());
       case Op::BlockAddress: return labels_.address(BlockId(node.imm));
       case Op::Parameter: return parameters_[node.imm];
       case Op::Alloca:

@@ -22,10 +22,11 @@ enum class Entrance : u8 { Call, Interrupt, NonSecureCall };
 
 // What a CPU asks of the shared stages, beyond the instructions that it has.
 struct CpuHabits {
-  u8 strict_align = 0;       // if not zero, an access must be aligned to its size, or to this many bytes
-  u8 least_slot_align = 1;   // in the frame
-  u8 least_neighbours = 0;   // that a function must use for one base to serve them; zero if it never pays
-  bool has_far_jump = true;  // else only what must be a tail call is one, and goes through a register
+  u8 strict_align = 0;          // if not zero, an access must be aligned to its size, or to this many bytes
+  u8 least_slot_align = 1;      // in the frame
+  u8 least_neighbours = 0;      // that a function must use for one base to serve them; zero if it never pays
+  UnitMask long_registers = 0;  // an instruction that names one is longer
+  bool has_far_jump = true;     // else only what must be a tail call is one, and goes through a register
   bool has_tables_in_code = false;
   bool has_sync_routines = false;  // for the atomics that it lacks, and not libatomic's
   bool frame_at_entry = false;

@@ -145,6 +145,8 @@ class Placer {
 
   bool may_move_load(NodeId load, BlockId to) const {
     const BlockId home = nodes_[load.index].block;
+    const Node& node = nodes_[load.index];
+    if (node.access().invariant && nodes_[node.arg[0].index].op == Op::Slot) return true;
     if (load.index < blocks_[home].memory_epoch) return false;
     for (unsigned steps = 0; steps < kMostLoadSteps && flow_[to].predecessors.size() == 1; ++steps) {
       to = flow_[to].predecessors[0];

@@ -42,10 +42,12 @@ std::span<const Choice> Allocation::list_choices(RegClassId id) {
   const std::span<const Reg> registers = target[id].registers;
   Choice* list = arena.uninitialised<Choice>(registers.size() + 1);
   size_t count = 0;
-  for (const bool kept : {false, true}) {
+  const UnitMask is_long = info.opt_size ? info.policy.cpu.long_registers : 0;
+  for (unsigned rank = 0; rank < (is_long != 0 ? 4 : 2); ++rank) {
     for (const Reg reg : registers) {
       const UnitMask units = target[reg].units;
-      if (((units & info.registers().callee_saved) != 0) == kept && (units & info.registers().reserved) == 0)
+      const unsigned own = ((units & is_long) != 0 ? 2 : 0) + ((units & info.registers().callee_saved) != 0 ? 1 : 0);
+      if (own == rank && (units & info.registers().reserved) == 0)
         list[count++] = {units, reg, static_cast<u8>(*Units(units)), (units & (units - 1)) == 0};
     }
   }

@@ -195,7 +195,7 @@ struct Allocation {
             (target.untying_needs & ~info.features) == 0);
   }
 
-  // Those that a call keeps come last.
+  // Those that a call keeps come after the others. For size, those with long encodings come last of all.
   std::span<const Choice> choices(RegClassId id) {
     const std::span<const Choice> known = class_choices[index_of(id)];
     return known.data() != nullptr ? known : list_choices(id);

@@ -62,6 +62,7 @@ class Assigner {
     Vec<u64> global(state_.arena);
     Vec<RangeId> local(state_.arena);
     local.reserve(state_.ranges.size());
+    const bool by_uses = state_.info.opt_size;  // the busiest then get the registers with the shortest encodings
     for (u32 i = 0, count = state_.ranges.size(); i < count; ++i) {
       const RangeId id(i);
       Range& range = state_.ranges[id];
@@ -70,14 +71,20 @@ class Assigner {
       if (is_pinned || state_.webs[range.web].stays_in_memory)
         splitter_.spill(id);
       else if (!state_.is_local(range))
-        global.push_back(u64{~range.size} << 32 | i);
+        global.push_back(u64{~(by_uses ? static_cast<u32>(range.uses.size()) : range.size)} << 32 | i);
       else if (!take_fixed_hint(id))
         local.push_back(id);
     }
     std::sort(global.begin(), global.end());
     for (const u64 key : global) take_fixed_hint(RangeId(static_cast<u32>(key)));
+    // For size, a range that is seldom named leaves the short encodings to the others.
+    constexpr u64 kSparse = 30;  // positions for each use
+    const bool has_sparse = by_uses && state_.info.policy.cpu.long_registers != 0;
     for (const u64 key : global) {
-      if (const RangeId id(static_cast<u32>(key)); state_.ranges[id].reg == Reg::None && !is_waiting(id)) settle(id);
+      const RangeId id(static_cast<u32>(key));
+      const Range& range = state_.ranges[id];
+      if (range.reg != Reg::None || is_waiting(id)) continue;
+      has_sparse&& range.size > kSparse* range.uses.size() ? local.push_back(id) : settle(id);
     }
     for (const RangeId id : local) settle(id);
     drain();

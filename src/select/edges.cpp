@@ -43,10 +43,25 @@ bool Selector::needs_instruction(NodeId argument) const {
   return graph[argument].has(kIsFloating) && graph[argument].op != Op::Undef;
 }
 
+// Whether another edge brings the same to its block, with a constant among it.
+bool Selector::has_twin(const Edge& edge) const {
+  constexpr size_t kMostSearched = 64;
+  if (std::ranges::none_of(edge.args, [&](NodeId each) { return needs_instruction(each); })) return false;
+  size_t searched = 0;
+  for (const BlockId from : placement_.flow[edge.to].predecessors) {
+    for (const Edge& other : graph[from].edges) {
+      if (++searched > kMostSearched) return true;
+      if (&other != &edge && other.to == edge.to && std::ranges::equal(other.args, edge.args)) return true;
+    }
+  }
+  return false;
+}
+
 // The block costs a jump whenever the edge is taken.
 bool Selector::wants_own_block(const Edge& edge) const {
   constexpr float kMargin = 0.8F;
-  if (edge.args.empty() || !info.optimise || info.min_size || function.blocks[edge.to].address_taken) return false;
+  if (edge.args.empty() || !info.optimise || function.blocks[edge.to].address_taken) return false;
+  if (info.opt_size) return graph[block_].edges.size() > 1 && has_twin(edge);
   const auto constants =
       static_cast<float>(std::ranges::count_if(edge.args, [&](NodeId each) { return needs_instruction(each); }));
   return edge.weight * (constants + 1) < kMargin * constants;

@@ -117,6 +117,7 @@ class Selector : public rule::Matcher {
   void select_terminator(NodeId id);
   void select_edges();
   bool needs_instruction(NodeId argument) const;
+  bool has_twin(const Edge& edge) const;
   bool wants_own_block(const Edge& edge) const;
   MachineEdge select_edge(const Edge& edge);
   MachineEdge select_edge_in_block(const Edge& edge);

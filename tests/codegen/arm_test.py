@@ -60,6 +60,9 @@ class ArmTest(FileTest):
                 ("thumbv7-linux-gnueabi -mcpu=cortex-a15 -mfloat-abi=softfp -fshort-enums",
                  {"Advanced_SIMD_arch: NEONv1 with Fused-MAC", "ABI_enum_size: small",
                   "CPU_arch_profile: Application"}),
+                ("thumbv6m-none-eabi", {"CPU_arch: v6S-M", "THUMB_ISA_use: Thumb-1"}),
+                ("thumbv8m.base-none-eabi", {"CPU_arch: v8-M.baseline"}),
+                ("armv6-linux-gnueabihf", {"CPU_arch: v6", "FP_arch: VFPv2"}),
                 ("thumbv7em-none-eabi", {"CPU_arch: v7E-M", "CPU_arch_profile: Microcontroller"})):
             for made in self.compile(source, "clang", *f"--target={flags}".split()):
                 with self.subTest(flags=flags, made=made.name):

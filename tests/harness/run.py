@@ -42,6 +42,8 @@ def main(test: Path) -> None:
         for level, more_flags in (("-O0", ""), *(("-O2", each) for each in ("", *stated(target, test, "again with")))):
             run_on(target, test, level, more_flags)
         run_on(target, test, "-O2", "", optimize=True)
+        if test.suffix != ".ll":
+            run_on(target, test, "-O2", "-Oz")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from random import Random
 from typing import Callable
 
 from gen.language.description import Form, Operand
+from gen.language.syntax import Name, walk
 from gen.language.values import Type
 from .aarch64 import FLAG_BITS, PAGE
 from .encodings import Assembler, immediates
@@ -24,10 +25,10 @@ SPECIAL_REGISTERS = {
     "MRS_M": [0, 3, 5, 9, 16, 20], "MSR_M": [0x400, 0x800, 0xC03, 0x808, 0x810, 0x814],
     **dict.fromkeys(("MRC", "MCR"), [0xF00, 0xEF0EEF, 0x2D0F60]), **dict.fromkeys(("MRRC", "MCRR"), [0xF1E, 0xEF0]),
     "PUSH": [1, 0x10, 0x100, 0x4000, 0x40F0, 0x4FF0, 0xF00], "POP": [1, 0x100, 0x4000, 0x8000, 0x80F0, 0x8FF0, 0x4010],
-    "PROBE_LOOP": [128, 4096],
+    "PROBE_LOOP": [128, 4096], "SHORT_PROBE_LOOP": [128, 256], "RETURN_FROM": [0, 4],
 }
 # Which registers must differ, besides those that an instruction writes.
-ALL_APART = ("_STEP", "_LOOP", "STREX", "STREX_WORD", "STREXD", "_UNALIGNED", "QZIP", "QUZP", "QTRN")
+ALL_APART = ("_STEP", "_LOOP", "STREX", "STREX_WORD", "STREXD", "_UNALIGNED", "_NEXT", "QZIP", "QUZP", "QTRN")
 
 
 def halves(register: str) -> list[str]:
@@ -91,6 +92,8 @@ class Fields:
             return [*self.modified, *(each ^ 0xFFFFFFFF for each in self.modified), 0x1235, 0xFFFF, 0x12345678]
         if operand.name == "b" and operand.limits[1]:
             return [*self.modified, *([257, 4095] if self.thumb and name in ("ADD", "SUB") else [])]
+        if operand.name == "p":  # 10 and 11 are the float unit's
+            return [0, 1, 7, 14, 15]
         return [0] if name == "ABSOLUTE" else list(range(256)) if name == "VMOVI" else immediates(operand)
 
     def is_instruction(self, example: Example) -> bool:
@@ -228,10 +231,20 @@ def lacking(*features: str) -> Callable[[Form], bool]:
     return lambda form: set(features).isdisjoint(form.features)
 
 
+def is_for_thumb1(form: Form) -> bool:
+    return not lacking("thumb1", "baseline")(form)
+
+
 ARM, THUMB = Fields(thumb=False), Fields(thumb=True)
-MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", "mclass", "v8")),
-         Mode("thumbv7", THUMB.assembler(), ArmProcessor(THUMB), lacking("a32", "mclass", "v8")),
-         Mode("thumbv7", THUMB.assembler(), None, lacking("a32", "mclass", "v8", "neon", "vfp"), MAY_CHANGE_FLAGS),
+NOT_V7 = ("mclass", "v8", "thumb1", "baseline", "security")
+MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", *NOT_V7)),
+         Mode("thumbv7", THUMB.assembler(), ArmProcessor(THUMB), lacking("a32", *NOT_V7)),
+         Mode("thumbv7", THUMB.assembler(), None, lacking("a32", "neon", "vfp", "dsp", *NOT_V7), MAY_CHANGE_FLAGS),
          Mode("thumbv7em", THUMB.assembler("armv7e-m"), None, lambda form: "mclass" in form.features),
+         Mode("thumbv8m.main", THUMB.assembler("armv8-m.main"), None, lambda form: "security" in form.features),
+         Mode("thumbv8m.base", THUMB.assembler("armv8-m.base"), None, is_for_thumb1),
+         Mode("thumbv8m.base", THUMB.assembler("armv8-m.base"), ArmProcessor(THUMB),
+              lambda form: is_for_thumb1(form) and Name("opaque") not in walk(form.meaning)),
+         Mode("armv6", ARM.assembler("armv6"), None, lambda form: form.name in ("DMB", "DSB", "ISB")),
          *(Mode(triple, fields.assembler("armv8-a"), ArmProcessor(fields, "armv8-a", "max"),
                 lambda form: "v8" in form.features) for triple, fields in (("armv8", ARM), ("thumbv8", THUMB)))]

@@ -67,6 +67,8 @@ class Chains {
   void add_wishes(BlockId id) {
     const BlockEnd end(function_, id);
     if (end.jump == nullptr) return;
+    // A loop that is not rotated is no longer, and its test may have a shorter form.
+    if (function_.info.min_size && end.branch == nullptr && links_[end.jump->to].position < links_[id].position) return;
     if (end.branch == nullptr) return wish(kJumpCost * end.jump->frequency, id, end.jump->to);
     const bool branch_is_hot = end.branch->frequency > end.jump->frequency;
     const MachineEdge& hot = branch_is_hot ? *end.branch : *end.jump;

@@ -1,4 +1,5 @@
-// A function that uses several neighbouring variables reaches them from one address.
+// For size: a function that often names one variable, several neighbours or one device reaches them from one address,
+// which it makes once and keeps.
 #pragma once
 
 #include "lower/build/builder.h"
@@ -10,18 +11,26 @@ class SharedBases {
   explicit SharedBases(Lowering& lowering) : lowering_(lowering), bases_(lowering.arena) {}
 
   // In the entry block, from which placement sinks each base towards its uses.
-  void make(const Graph& source);
-  // As lower_address.
-  NodeId address(SymbolRef symbol);
+  void make(const Graph& source, const Table<NodeId, u32>& uses);
+  // Of an Address or a Const node of the source; none if it has no base.
+  NodeId address(const Node& node) { return bases_.empty() ? NodeId() : from_base(node); }
 
  private:
+  // An anchor's number, or a numbered address, and the distance from it.
+  struct Place {
+    u64 key;
+    i64 offset;
+  };
   struct Base {
-    SymbolId anchor;
+    u64 key;
     NodeId node;
   };
 
+  std::optional<Place> place_of(const Node& node) const;
+  NodeId from_base(const Node& node);
+
   Lowering& lowering_;
-  Vec<Base> bases_;  // by anchor
+  Vec<Base> bases_;  // by key
 };
 
 }  // namespace tessera

@@ -42,6 +42,7 @@ std::optional<NodeId> call_libatomic(Lowering& lowering, Op op, Type type, Nodes
 
 // These are free of locks, so a plain access of a word goes with them. An exchange orders only what follows it.
 std::optional<NodeId> call_sync(Lowering& lowering, Op op, Type type, Nodes operands, Access access) {
+  constexpr bool kIsSigned = true;  // as libgcc declares their narrow arguments
   const std::string size = std::to_string(type.store_bytes());
   const NodeId value = operands[0], address = operands.back();
   const bool is_word = type.bits() <= lowering.target.pointer.bits();
@@ -49,7 +50,8 @@ std::optional<NodeId> call_sync(Lowering& lowering, Op op, Type type, Nodes oper
     if (is_needed) call_runtime(lowering, {"__sync_synchronize"}, kVoid, {});
   };
   const auto exchange = [&](NodeId expected, NodeId desired) {
-    return call_runtime(lowering, {"__sync_val_compare_and_swap_", size}, type, {address, expected, desired});
+    return call_runtime(lowering, {"__sync_val_compare_and_swap_", size}, type, {address, expected, desired},
+                        kIsSigned);
   };
   Access plain = Access::aligned(type.store_bytes());
   plain.is_volatile = true;
@@ -66,12 +68,12 @@ std::optional<NodeId> call_sync(Lowering& lowering, Op op, Type type, Nodes oper
     if (op == Op::Store && is_word)
       lowering.store(value, address, plain);
     else
-      old = call_runtime(lowering, {"__sync_lock_test_and_set_", size}, type, {address, value});
+      old = call_runtime(lowering, {"__sync_lock_test_and_set_", size}, type, {address, value}, kIsSigned);
     fence_if(access.ordering == Ordering::SeqCst);
     return old;
   }
   if (update_name(op).empty()) return std::nullopt;
-  return call_runtime(lowering, {"__sync_fetch_and_", update_name(op), "_", size}, type, {address, value});
+  return call_runtime(lowering, {"__sync_fetch_and_", update_name(op), "_", size}, type, {address, value}, kIsSigned);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ class Lifetimes {
       : followed(source.arena), module_(module), source_(source), search_(search), markers_(source.arena) {}
 
   // Says whether the conflicts are known.
-  bool analyse() { return choose_allocas() && find_markers() && propagate(); }
+  bool analyse(bool is_for_size) { return choose_allocas(is_for_size) && find_markers() && propagate(); }
 
   Vec<u32> followed;  // numbers of allocas, the largest first; sets have a bit for each
   u64 started = 0;
@@ -38,17 +38,18 @@ class Lifetimes {
     u64 alive_on_entry = 0;
   };
 
-  bool choose_allocas() {
+  // For size even the smallest count: ways that use the same slots may share their code.
+  bool choose_allocas(bool is_for_size) {
     const auto size_of = [&](u32 number) { return source_.allocas[number].element_size; };
     u64 total = 0;
     for (const NodeId id : source_.body(BlockId(0))) {
       const Node& node = source_[id];
-      if (node.op != Op::Alloca || size_of(node.imm) < kLeastBytes) continue;
+      if (node.op != Op::Alloca || size_of(node.imm) < (is_for_size ? 1 : kLeastBytes)) continue;
       if (const Node& count = source_[node.arg[0]]; count.op != Op::Const || count.imm != 1) continue;
       followed.push_back(node.imm);
       total += size_of(node.imm);
     }
-    if (followed.size() < 2 || total < kLeastTotalBytes) return false;
+    if (followed.size() < 2 || (total < kLeastTotalBytes && !is_for_size)) return false;
     std::ranges::sort(followed,
                       [&](u32 a, u32 b) { return size_of(a) != size_of(b) ? size_of(a) > size_of(b) : a < b; });
     followed.resize(std::min(followed.size(), kMostFollowed));
@@ -146,7 +147,7 @@ SharedAllocas::SharedAllocas(Lowering& lowering, const Graph& source, const Dept
     : lowering_(lowering) {
   if (source.allocas.size() < 2 || !lowering.info.optimise) return;
   Lifetimes lifetimes(lowering.module, source, search);
-  if (!lifetimes.analyse()) return;
+  if (!lifetimes.analyse(lowering.info.opt_size)) return;
   group_of_ = lowering.arena.array<Group*>(source.allocas.size());
   const std::span<Group> groups = lowering.arena.array<Group>(lifetimes.followed.size());
   for (u64 rest = lifetimes.started; rest != 0; rest &= rest - 1) {

@@ -231,6 +231,7 @@ CpuTraits Setup::traits(Features features) const {
           .habits = {.strict_align = is_on(feature::strict_align) ? kWord : u8{0},
                      .least_slot_align = is_on(feature::thumb1) ? kWord : u8{1},
                      .least_neighbours = 2,
+                     .long_registers = is_on(feature::thumb) ? kHighRegisters : 0,
                      .has_far_jump = is_on(feature::wide_set),
                      .has_tables_in_code = is_on(feature::thumb) && !is_on(feature::execute_only),
                      .has_sync_routines = is_on(feature::sync_routines),

@@ -60,13 +60,19 @@ std::optional<Found> by_fields(std::string_view name) {
   return in_coprocessor(fields);
 }
 
+bool has_register(const Lowering& lowering, std::string_view name) {
+  if (name.ends_with("_ns") && !has(lowering, feature::security)) return false;
+  if (name.starts_with("basepri") || name.starts_with("faultmask")) return has(lowering, feature::wide_set);
+  return name.find("lim") == name.npos || has(lowering, feature::v8m) || has(lowering, feature::baseline);
+}
+
 std::optional<Found> of_cortex_m(const Lowering& lowering, std::string_view name, bool writes) {
   for (size_t mask = writes ? std::size(kFlagSuffixes) : 1; mask-- > 0;) {
     if (!name.ends_with(kFlagSuffixes[mask])) continue;
     const std::optional<i64> number =
         number_in(kCortexMRegisters, name.substr(0, name.size() - kFlagSuffixes[mask].size()));
     if (!number || (mask != 0 && *number > kLastWithFlags) || (mask % 2 != 0 && !has(lowering, feature::dsp)) ||
-        (name.ends_with("lim") && !has(lowering, feature::v8m)))
+        !has_register(lowering, name))
       continue;
     return Found{op::read_special, op::write_special,
                  *number | static_cast<i64>(!writes     ? 0

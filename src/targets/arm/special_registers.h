@@ -29,9 +29,13 @@ inline constexpr SpecialRegister kFloatRegisters[] = {{"fpsid", 0}, {"fpscr", 1}
 
 // The first four hold the flags, of which a write names some.
 inline constexpr SpecialRegister kCortexMRegisters[] = {
-    {"apsr", 0},     {"iapsr", 1},        {"eapsr", 2},      {"xpsr", 3},    {"ipsr", 5},    {"epsr", 6},
-    {"iepsr", 7},    {"msp", 8},          {"psp", 9},        {"msplim", 10}, {"psplim", 11}, {"primask", 16},
-    {"basepri", 17}, {"basepri_max", 18}, {"faultmask", 19}, {"control", 20}};
+    {"apsr", 0},          {"iapsr", 1},         {"eapsr", 2},           {"xpsr", 3},
+    {"ipsr", 5},          {"epsr", 6},          {"iepsr", 7},           {"msp", 8},
+    {"psp", 9},           {"msplim", 10},       {"psplim", 11},         {"primask", 16},
+    {"basepri", 17},      {"basepri_max", 18},  {"faultmask", 19},      {"control", 20},
+    {"msp_ns", 0x88},     {"psp_ns", 0x89},     {"msplim_ns", 0x8A},    {"psplim_ns", 0x8B},
+    {"primask_ns", 0x90}, {"basepri_ns", 0x91}, {"faultmask_ns", 0x93}, {"control_ns", 0x94},
+    {"sp_ns", 0x98}};
 inline constexpr u8 kLastWithFlags = 3;
 inline constexpr std::string_view kFlagSuffixes[] = {"", "_g", "_nzcvq", "_nzcvqg"};  // by a write's mask
 
