@@ -77,6 +77,7 @@ bool Locator::add_parts(const Node& whole, const Fragment& fragment, ExpressionW
   const Nodes parts = graph_.args(whole);
   if (whole.type.is_composite() || whole.type.is_vector() || parts.empty()) return true;
   if (parts.size() == 1) {
+    if (whole.type.is_float() && add_parts(graph_[parts[0]], fragment, out)) return true;
     if (graph_[parts[0]].type.is_integer())
       out.piece(fragment, [&] { return locate_value(parts[0], whole.type.bits(), out); });
     return true;

@@ -245,6 +245,18 @@ class Walk {
     return {lowered, ids.size()};
   }
 
+  // A constraint may ask for the constant itself, which a shared base would hide.
+  Nodes assembly_values(Nodes ids) {
+    const std::span<NodeId> lowered = arena_.copy(values(ids));
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const Node& node = source_[ids[i]];
+      if (!bases_.address(node)) continue;
+      lowered[i] = node.op == Op::Address ? lower_address(lowering_, node.symbol())
+                                          : lowering_.constant(lowering_.target.pointer, node.imm);
+    }
+    return lowered;
+  }
+
   NodeId translate(NodeId id) {
     const Node& node = source_[id];
     const Type type = lowering_.lowered_type(node.type);
@@ -361,7 +373,7 @@ class Walk {
     invoke_ = {.pad = has_other_exits ? pad_after(node.block) : nullptr};
     if (node.op == Op::InlineAsm && invoke_.pad != nullptr)
       unsupported("inline assembly that unwinds is not supported");
-    if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, values(args), has_other_exits)};
+    if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, assembly_values(args), has_other_exits)};
 
     if (info.cold) lowering_.mark_cold(node.block);
     CallOperands call{

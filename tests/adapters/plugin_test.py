@@ -8,7 +8,7 @@ SOURCE = "int zero; int g(int); int f(int n) { while (g(n)) ++n; return n + zero
 ARM, AARCH64 = "--target=thumbv7em-none-eabi", "--target=aarch64-linux-gnu"
 REFUSED = [
     "-femulated-tls", "-fPIC -mtls-dialect=gnu2", "-g -gsplit-dwarf", "-g -gsplit-dwarf=single", "-g -gdwarf64",
-    "-g -gstrict-dwarf", "-g -gdwarf-aranges", "-g -fdebug-types-section", "-fforce-dwarf-frame", "-fstack-usage",
+    "-g -gstrict-dwarf", "-g -gdwarf-aranges", "-g -fdebug-types-section", "-fforce-dwarf-frame",
     "-fstack-size-section", "-fbasic-block-sections=all", "-fbasic-block-address-map", "-fsplit-machine-functions",
     "-ffunction-sections -fno-unique-section-names", "-fseparate-named-sections", "-mbranches-within-32B-boundaries",
     "-Wa,-mrelax-relocations=no", "-Wa,--crel,--allow-experimental-crel", "-masm=intel -S",

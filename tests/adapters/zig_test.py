@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from harness.targets import I686, TARGETS, THUMB, X86
+from harness.targets import I686, TARGETS, THUMB, THUMB1, X86
 from harness.tools import ROOT, TESSERA, FileTest, run
 
 
@@ -12,7 +12,7 @@ class ZigTest(FileTest):
     def test_a_program_runs_on_every_target(self) -> None:
         module, code, program = (self.directory / name for name in ("words.bc", "words.o", "words"))
         for target in TARGETS:
-            if target in (THUMB, I686):
+            if target in (THUMB, THUMB1, I686):
                 continue
             triple = target.tools or target.triple
             run("zig", "build-exe", ROOT / "examples/zig/words.zig", "-lc", "-target", triple, "-fllvm",

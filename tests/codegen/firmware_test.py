@@ -72,6 +72,7 @@ class FirmwareTest(FileTest):
                     made = self.compile(INPUTS / "secure.c", *core.split(), level, "-mcmse")[0]
                     starts = {".vectors": 0x10000000, ".text": 0x10001000, ".gnu.sgstubs": 0x10100000, ".open": 0x200000}
                     run("ld.lld", "--entry=reset", "--defsym=__aeabi_unwind_cpp_pr0=reset", "--image-base=0", made,
+                        "--cmse-implib",
                         *(f"--section-start={name}={start:#x}" for name, start in starts.items()),
                         "--section-start=.data=0x38000000", "-o", image)
                     outcome = attempt("qemu-system-arm", "-machine", "mps2-an505", "-display", "none", "-nic", "none",
@@ -123,6 +124,11 @@ class FirmwareTest(FileTest):
         source = "void copy(volatile long long* to, volatile long long* from) { *to = *from; }"
         for flags in ("-mcpu=cortex-m4", "-mcpu=arm1176jzf-s"):
             self.assertEqual(re.findall(r"\b(?:ldr|str)\w*", self.listing(source, flags, "-O2")), ["ldrd", "strd"])
+
+    def test_a_run_of_words_is_one_access(self) -> None:
+        source = "void use(int, int, int, int); void f(int* p) { use(0, p[0], p[1], p[2]); }"
+        for core in CORES:
+            self.assertRegex(self.listing(source, f"-mcpu={core}", "-Os"), r"ldm\S*\s+r0!?, {r1, r2, r3}")
 
     def test_neighbours_and_devices_share_a_base(self) -> None:
         for source in ("static volatile int a, b; volatile char c; void f(void) { a = 1; b = 2; c = 3; }",

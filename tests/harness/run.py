@@ -38,7 +38,7 @@ def main(test: Path) -> None:
     targets = [target for target in TARGETS if test.parent.name in ("run", target.folder)]
     if not targets:
         raise AssertionError(f"{test.parent.name} is no target's name")
-    for target in targets:
+    for target in (each for each in targets if not stated(each, test, "left out")):
         for level, more_flags in (("-O0", ""), *(("-O2", each) for each in ("", *stated(target, test, "again with")))):
             run_on(target, test, level, more_flags)
         run_on(target, test, "-O2", "", optimize=True)

@@ -23,12 +23,13 @@ __attribute__((cmse_nonsecure_entry)) int gateway(unsigned char narrow) {
   return narrow + 1;
 }
 
-// It extends neither its argument nor its result, and spoils every register that it should keep.
+// It calls the first gateway. It extends neither its argument nor its result, and spoils every register that it should
+// keep.
 __asm__(
     ".pushsection .open, \"ax\"; .thumb_func; .globl intruder; intruder:\n"
     "push {r0, lr}; ldr r0, =0x300004; stm r0!, {r1-r7}\n"
     "mov r1, r8; mov r2, r9; mov r3, r10; mov r4, r11; mov r5, r12; stm r0!, {r1-r5}\n"
-    "ldr r0, =0xAB0007; ldr r4, =gateway; blx r4\n"
+    "ldr r0, =0xAB0007; ldr r4, =0x10100001; blx r4\n"
     "ldr r5, =0x300034; mov r4, r12; stm r5!, {r0-r4}\n"
     "movs r4, #0; movs r5, #0; movs r6, #0; movs r7, #0; mov r8, r4; mov r9, r4; mov r10, r4; mov r11, r4\n"
     "ldr r0, =0xCD0009; pop {r1, pc}; .ltorg; .popsection");

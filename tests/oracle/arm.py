@@ -6,7 +6,6 @@ from random import Random
 from typing import Callable
 
 from gen.language.description import Form, Operand
-from gen.language.syntax import Name, walk
 from gen.language.values import Type
 from .aarch64 import FLAG_BITS, PAGE
 from .encodings import Assembler, immediates
@@ -25,6 +24,7 @@ SPECIAL_REGISTERS = {
     "MRS_M": [0, 3, 5, 9, 16, 20], "MSR_M": [0x400, 0x800, 0xC03, 0x808, 0x810, 0x814],
     **dict.fromkeys(("MRC", "MCR"), [0xF00, 0xEF0EEF, 0x2D0F60]), **dict.fromkeys(("MRRC", "MCRR"), [0xF1E, 0xEF0]),
     "PUSH": [1, 0x10, 0x100, 0x4000, 0x40F0, 0x4FF0, 0xF00], "POP": [1, 0x100, 0x4000, 0x8000, 0x80F0, 0x8FF0, 0x4010],
+    **dict.fromkeys(("LDM", "STM"), [3, 0xC, 0xF0, 0x4106]),
     "PROBE_LOOP": [128, 4096], "SHORT_PROBE_LOOP": [128, 256], "RETURN_FROM": [0, 4],
 }
 # Which registers must differ, besides those that an instruction writes.
@@ -86,7 +86,7 @@ class Fields:
 
     def numbers(self, form: Form, operand: Operand) -> list[int]:
         name = form.inst.name
-        if name in SPECIAL_REGISTERS:
+        if name in SPECIAL_REGISTERS and operand.name != "steps":
             return SPECIAL_REGISTERS[name]
         if name == "MOVI":
             return [*self.modified, *(each ^ 0xFFFFFFFF for each in self.modified), 0x1235, 0xFFFF, 0x12345678]
@@ -103,6 +103,9 @@ class Fields:
         low, size = given.get("low"), given.get("size")
         if isinstance(low, int) and isinstance(size, int):
             return low + size <= 32
+        base, mask = given.get("base"), given.get("mask")
+        if isinstance(base, str) and isinstance(mask, int):
+            return not given["steps"] or not mask >> [*GENERAL[:13], "sp", "lr"].index(base) & 1
         named = [(operand, part) for operand, each in zip(form.operands, example.fillings)
                  for part in (each if isinstance(each, tuple) else (each,)) if isinstance(part, str)]
         if form.name in ("LDRD", "STRD") and not self.thumb:
@@ -244,7 +247,7 @@ MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", *NOT
          Mode("thumbv8m.main", THUMB.assembler("armv8-m.main"), None, lambda form: "security" in form.features),
          Mode("thumbv8m.base", THUMB.assembler("armv8-m.base"), None, is_for_thumb1),
          Mode("thumbv8m.base", THUMB.assembler("armv8-m.base"), ArmProcessor(THUMB),
-              lambda form: is_for_thumb1(form) and Name("opaque") not in walk(form.meaning)),
+              lambda form: is_for_thumb1(form) and not {"effect", "stores"} & form.traits),
          Mode("armv6", ARM.assembler("armv6"), None, lambda form: form.name in ("DMB", "DSB", "ISB")),
          *(Mode(triple, fields.assembler("armv8-a"), ArmProcessor(fields, "armv8-a", "max"),
                 lambda form: "v8" in form.features) for triple, fields in (("armv8", ARM), ("thumbv8", THUMB)))]

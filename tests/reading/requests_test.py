@@ -47,17 +47,18 @@ REFUSED_ELSEWHERE = [
     ("aarch64", "B key", 'define void @f() "sign-return-address"="all" "sign-return-address-key"="b_key" { ret void }'),
     ("armv7", "sign-return-address", 'define void @f() "sign-return-address"="all" { ret void }'),
     ("armv7", "branch-target-enforcement", 'define void @f() "branch-target-enforcement" { ret void }'),
-    ("aarch64", "strict-align", 'define void @f() "target-features"="+strict-align" { ret void }'),
     ("aarch64", "NEON", 'define void @f() "target-features"="-neon" { ret void }'),
     ("aarch64", "x86_fp80", "define double @f(ptr %p) { %x = load x86_fp80, ptr %p\n"
                             " %r = fptrunc x86_fp80 %x to double\n ret double %r }"),
-    *((old, "older than ARMv7", "define void @f() { ret void }")
-      for old in ("arm", "armv6", "thumbv6m", "thumbv8m.base")),
-    ("armv7", "older than ARMv7", 'define void @f() "target-cpu"="cortex-m0" { ret void }'),
+    *((old, "older than ARMv6", "define void @f() { ret void }") for old in ("arm", "armv5te", "thumbv4t")),
+    ("armv7", "older than ARMv6", 'define void @f() "target-cpu"="arm7tdmi" { ret void }'),
     ("thumbv8.1m.main", "<4 x i32>", 'define void @f(<4 x i32> %v) "target-features"="+mve" { ret void }'),
     ("armv7eb", "big-endian", "define void @f() { ret void }"),
-    ("armv7", "interrupt", 'define void @f() "interrupt"="IRQ" { ret void }'),
-    ("thumbv7", "execute-only", 'define void @f() "target-features"="+execute-only" { ret void }'),
+    ("armv7", "NMI", 'define void @f() "interrupt"="NMI" { ret void }'),
+    ("armv7", "save-fp", 'define void @f() "interrupt"="IRQ" "save-fp" { ret void }'),
+    ("thumbv7m", "cmse_nonsecure_entry", 'define void @f() "cmse_nonsecure_entry" { ret void }'),
+    ("thumbv8m.main", "on the stack",
+     'define void @f(i128 %a, i8 %b) "cmse_nonsecure_entry" "target-features"="+8msecext" { ret void }'),
     *((cpu, name, "define i32 @f() { %r = call i32 @llvm.read_register.i32(metadata !0)\n ret i32 %r }\n"
                   f'!0 = !{{!"{name}"}}')
       for cpu, name in (("armv7", "primask"), ("armv7", "sp_usr"), ("armv7", "cp16:0:c1:c0:0"), ("thumbv7m", "cpsr"))),

@@ -23,7 +23,7 @@ typedef uint64_t Pair;
 #define SAVED "x19", "x25", "x26", "x27", "x28"
 typedef unsigned __int128 Pair;
 #elif defined __arm__
-#define WIPE "mov r4, #0; mov r5, #0; mov r6, #0; mov r8, #0; mov r10, #0"
+#define WIPE "movs r4, #0; mov r5, r4; mov r6, r4; mov r8, r4; mov r10, r4"
 #define SAVED "r4", "r5", "r6", "r8", "r10"
 typedef uint64_t Pair;
 #else

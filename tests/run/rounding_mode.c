@@ -1,5 +1,6 @@
 // The intrinsics for the rounding mode agree with the C library, and arithmetic obeys them.
 // flags: -frounding-math
+// thumb1 left out: its library always rounds to nearest
 #include <fenv.h>
 
 int get_rounding(void) __asm__("llvm.get.rounding");

@@ -1,4 +1,5 @@
 ; A constrained operation is done once for each call, in its place: it is not folded, shared, moved or dropped.
+; thumb1 left out: its library always rounds to nearest
 
 @one = global double 1.0
 @three = global double 3.0

@@ -113,7 +113,7 @@ class ExplainTest(FileTest):
     def test_each_instruction_shows_the_row_that_chose_it_and_that_rows_status(self) -> None:
         ledger = read_ledger(LEDGER)
         for target in (each for each in TARGETS if each.name != "thumb"):
-            name = target.name.removesuffix("_64")
+            name = target.folder.removesuffix("_64")
             description = Description.load(name)
             rows = {(f"{Path(each.place.file).relative_to(ROOT)}:{each.place.line}", each.rule.source): each
                     for each in rule_theorems(description, name) if each.rule}

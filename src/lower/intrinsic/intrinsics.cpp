@@ -79,8 +79,7 @@ NodeId prefetch(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
   std::optional<Op> op = is_write ? lowering.target.op_for(Service::PrefetchWrite) : std::nullopt;
   if (!op || !lowering.supports(*op, kVoid, lowering.target.pointer))
     op = lowering.target.op_for(Service::PrefetchRead);
-  if (op && is_data && lowering.supports(*op, kVoid, lowering.target.pointer))
-    lowering.make(*op, kVoid, {call.args[0], lowering.constant(kI32, lowering[call.args[2]].imm & 3)});
+  if (op && is_data) lowering.make(*op, kVoid, {call.args[0], lowering.constant(kI32, lowering[call.args[2]].imm & 3)});
   return {};
 }
 

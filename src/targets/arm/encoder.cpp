@@ -255,6 +255,12 @@ void Encoder::float_offset(u32 opcode, const Operand* address, i64 further) {
   vfp(opcode | direction(offset) | base_of(address) << 16 | std::abs(offset) / 4);
 }
 
+void Encoder::multiple(u32 loads, Field base, u32 mask, u32 steps) {
+  if (thumb_ && base < 8 && mask < 256 && (steps != 0 || (loads & mask >> base) != 0))
+    return t16(0xC000 | loads << 11 | base << 8 | mask);
+  vfp(0x08800000 | steps << 21 | loads << 20 | base << 16 | mask);
+}
+
 void Encoder::push_or_pop(u32 pops, u32 mask) {
   const u32 high = 1 << (pops != 0 ? kPc : kLr);
   if (thumb_ && (mask & ~high) < 256)

@@ -85,6 +85,7 @@ class Encoder {
   }
   void float_offset(u32 opcode, const Operand* address, i64 further);
   void exclusive_offset(const Operand* address) { exclusive_offset_ = address[kDisplacement].imm / 4; }
+  void multiple(u32 loads, Field base, u32 mask, u32 steps);
   void push_or_pop(u32 pops, u32 mask);
 
   // A `label` is a number that place.cpp has given. The next one after a literal's is its anchor.

@@ -15,6 +15,8 @@ const Architecture& architecture();
 
 // machine_hooks.cpp: pairs loads and stores, and lets them step their base.
 void merge_accesses(MachineFunction& function);
+// multiples.cpp: makes `ldm` and `stm`.
+void merge_multiples(MachineFunction& function);
 // gateways.cpp: the returns of interrupt handlers, and the ways out of the secure state.
 void guard_gateways(MachineFunction& function);
 // constants.cpp: chooses how each constant and address is made, and mends what Thumb-1 cannot encode.

@@ -80,6 +80,7 @@ class Printer {
       case Style::special:
         return put("{}{}", name_in(kCortexMRegisters, value & 0xff),
                    kFlagSuffixes[(value & 0xff) <= kLastWithFlags ? value >> 10 : 0]);
+      case Style::written_back: return put("{}{}", name_of(reg), operand[2].imm != 0 ? "!" : "");
       case Style::barrier: return barrier(value);
       case Style::by_table: return by_table(reg, last == 2);
       case Style::coprocessor: return coprocessor(reg, last);

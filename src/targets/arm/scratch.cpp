@@ -5,7 +5,7 @@
 namespace tessera::arm {
 
 UnitMask units_of(const Inst& inst, bool written) {
-  UnitMask found = 0;
+  UnitMask found = inst.opcode == (written ? POP : PUSH) ? inst[0].imm : 0;
   for (const Operand& operand : inst.operands())
     if (operand.kind == Operand::Kind::Physical && operand.is_def() == written) found |= target()[operand.reg].units;
   return found;

@@ -13,13 +13,10 @@ void schedule(MachineFunction& function) {
 }
 
 constexpr TargetPass kPasses[] = {
-    {"schedule", Progress::Ssa, schedule},
-    {"transfers", Progress::Framed, merge_accesses},
-    {"gateways", Progress::Final, guard_gateways},
-    {"constants", Progress::Final, make_constants},
-    {"predicate", Progress::Final, predicate_code},
-    {"islands", Progress::Final, place_code},
-    {"stack-steps", Progress::Final, add_stack_steps},
+    {"schedule", Progress::Ssa, schedule},           {"transfers", Progress::Framed, merge_accesses},
+    {"multiples", Progress::Final, merge_multiples}, {"gateways", Progress::Final, guard_gateways},
+    {"constants", Progress::Final, make_constants},  {"predicate", Progress::Final, predicate_code},
+    {"islands", Progress::Final, place_code},        {"stack-steps", Progress::Final, add_stack_steps},
 };
 
 }  // namespace

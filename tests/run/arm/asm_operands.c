@@ -1,4 +1,5 @@
 // The constraints and modifiers of inline assembly, and the intrinsics for exclusive accesses.
+// thumb1 left out: see narrow_assembly.c
 #include <stdlib.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : abort())
@@ -60,7 +61,10 @@ int main(void) {
   CHECK((void*)__builtin_arm_rsr("cp15:0:c13:c0:3") == __builtin_thread_pointer());
 
   register long process __asm__("r0");
-  __asm__ volatile("mov ip, r7; mov r7, #20; svc 0; mov r7, ip" : "=r"(process) : : "memory", "ip", "r8", "lr", "d8", "s18");
+  __asm__ volatile("mov ip, r7; mov r7, #20; svc 0; mov r7, ip"
+                   : "=r"(process)
+                   :
+                   : "memory", "ip", "r8", "lr", "d8", "s18");
   CHECK(process > 0 && word == 0x1234f005 && real == 14);
 
   __asm__ volatile("nop; yield");

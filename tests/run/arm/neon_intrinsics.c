@@ -1,4 +1,5 @@
 // flags: -mfpu=neon
+// thumb1 left out: it has no NEON
 #include <arm_neon.h>
 
 static volatile int one = 1;
