@@ -120,6 +120,7 @@ def main() -> None:
     parser.add_argument("--target", choices=TRIPLES, default="x86_64")
     parser.add_argument("--debug", dest="mode", action="store_const", const="debug", default="optimised",
                         help="-O0 with debug information, in the place of -O2")
+    parser.add_argument("--small", dest="mode", action="store_const", const="small", help="IR from clang -Oz")
     parser.add_argument("--optimize", dest="mode", action="store_const", const="raw",
                         help="unoptimised IR, beside LLVM's optimiser and back end")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")

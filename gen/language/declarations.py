@@ -244,7 +244,8 @@ class Reader(Parser):
         body = self.balanced("}")
         self.take()
         for row in rows:
-            Reader([*substitute(body, row.items), self.tokens[-1]], self.into, (*self.rows, row.place), self.mode).read()
+            tokens = [*substitute(body, row.items), self.tokens[-1]]
+            Reader(tokens, self.into, (*self.rows, row.place), self.mode).read()
 
 
 def read_files(paths: list[Path]) -> Declarations:

@@ -70,7 +70,8 @@ class FirmwareTest(FileTest):
             for level in ("-O0", "-Os"):
                 with self.subTest(core, level=level):
                     made = self.compile(INPUTS / "secure.c", *core.split(), level, "-mcmse")[0]
-                    starts = {".vectors": 0x10000000, ".text": 0x10001000, ".gnu.sgstubs": 0x10100000, ".open": 0x200000}
+                    starts = {".vectors": 0x10000000, ".text": 0x10001000, ".gnu.sgstubs": 0x10100000,
+                              ".open": 0x200000}
                     run("ld.lld", "--entry=reset", "--defsym=__aeabi_unwind_cpp_pr0=reset", "--image-base=0", made,
                         "--cmse-implib",
                         *(f"--section-start={name}={start:#x}" for name, start in starts.items()),
@@ -83,7 +84,7 @@ class FirmwareTest(FileTest):
         for target in (ARM, THUMB):
             module, program, outputs = self.directory / "in.ll", self.directory / "program", []
             run(*target.clang, "-O2", "-S", "-emit-llvm", INPUTS / "acle.c", "-o", module)
-            for compiler in (TESSERA, "llc"):
+            for compiler in (str(TESSERA), "llc"):
                 run(compiler, "-relocation-model=pic", "-filetype=obj", module, "-o", self.directory / "made.o")
                 target.link(program, self.directory / "made.o")
                 outputs.append(run(*target.runner(), program))

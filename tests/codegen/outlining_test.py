@@ -16,7 +16,8 @@ class OutliningTest(FileTest):
     def test_only_minsize_outlines_and_it_saves_instructions(self) -> None:
         for target in TARGETS:
             with self.subTest(target.name):
-                outlined, plain = self.code(target, "-Oz"), self.code(target, "-Oz", own=("-enable-machine-outliner=never",))
+                outlined = self.code(target, "-Oz")
+                plain = self.code(target, "-Oz", own=("-enable-machine-outliner=never",))
                 self.assertIn("<OUTLINED_FUNCTION_0>:", outlined)
                 self.assertNotIn("OUTLINED", plain + self.code(target, "-Os"))
                 self.assertLess(outlined.count("\n"), plain.count("\n"))
@@ -28,8 +29,8 @@ class OutliningTest(FileTest):
                                  self.code(target, "-Oz", "-g", own=("-threads=2",)))
 
     def test_the_driver_obeys_no_outline(self) -> None:
-        for flags, is_outlined in (([], True), (["-mno-outline"], False)):
-            text = run(BUILD / "bin/tessera-cc", "--target=aarch64-linux-gnu", "-Oz", *flags, "-S", SOURCE, "-o", "-")
+        for flag, is_outlined in (("-moutline", True), ("-mno-outline", False)):
+            text = run(BUILD / "bin/tessera-cc", "--target=aarch64-linux-gnu", "-Oz", flag, "-S", SOURCE, "-o", "-")
             self.assertEqual("OUTLINED_FUNCTION" in text, is_outlined)
 
     def test_the_driver_lists_stack_usage(self) -> None:

@@ -28,12 +28,15 @@ CPUS = {
     "aarch64": ("generic", "generic", "neoverse-n1"),
     "arm": ("generic", "cortex-a8", "cortex-a15"),
     "thumb": ("generic", "cortex-a8", "cortex-a15"),
+    "thumb1": ("arm1136j-s",),
     "s390x": ("z10", "z196", "zEC12", "z13", "z15"),
 }
 LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
 ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left out
 OUR_SECONDS = 20
-CLANG_FLAGS = {"thumb": ["-mthumb"], "win64": ["--sysroot=/usr"]}
+CLANG_FLAGS = {"thumb": ["-mthumb"], "thumb1": ["-mthumb"], "win64": ["--sysroot=/usr"]}
+TOOLS = {"win64": "x86_64-w64-mingw32", "arm": "arm-linux-gnueabihf", "thumb": "arm-linux-gnueabihf",
+         "thumb1": "arm-linux-gnueabi"}
 FRONT_END_LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O2", "-O0", "-Oz")
 UNOPTIMISED = ["-O2", "-Xclang", "-disable-llvm-passes"]
 CSMITH_FUNCTIONS = (4, 5, 5, 6, 5, 4, 5, 6, 10)  # Csmith's own time grows much faster than its programs do
@@ -103,17 +106,17 @@ class Case:
 
     @property
     def triple(self) -> str:
+        if self.target == "thumb1":
+            return "thumbv6-unknown-linux-gnueabi"
         return f"{self.target}v7-unknown-linux-gnueabihf" if self.is_arm else self.tools
 
     @property
     def tools(self) -> str:
-        if self.target == "win64":
-            return "x86_64-w64-mingw32"
-        return "arm-linux-gnueabihf" if self.is_arm else f"{self.target}-linux-gnu"
+        return TOOLS.get(self.target, f"{self.target}-linux-gnu")
 
     @property
     def is_arm(self) -> bool:
-        return self.target in ("arm", "thumb")
+        return self.tools.startswith("arm")
 
     def pick(self, choices: Sequence[Choice]) -> Choice:
         return random.Random(f"{self.seed}{choices}").choice(choices)

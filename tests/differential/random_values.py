@@ -24,16 +24,20 @@ class Machine(NamedTuple):
     cpu: str
 
     @property
+    def arch(self) -> str:
+        return "arm" if self.name.startswith("thumb") else self.name
+
+    @property
     def word(self) -> int:
-        return 32 if self.name in ("arm", "thumb", "i686") else 64
+        return 32 if self.arch in ("arm", "i686") else 64
 
     @property
     def floats(self) -> list[int]:
         """Those that libgcc has routines for. With no SSE2, excess precision would make a float differ from llc's."""
         if self.cpu == "i686":
             return [80]
-        more = {"arm": [16], "thumb": [16], "s390x": [128], "aarch64": [16, 128], "win64": [80, 80]}
-        return [32, 64] * 2 + more.get(self.name, [16, 80, 80, 128])
+        more = {"arm": [16], "s390x": [128], "aarch64": [16, 128], "win64": [80, 80]}
+        return [32, 64] * 2 + more.get(self.arch, [16, 80, 80, 128])
 
 
 class Type(NamedTuple):
@@ -132,7 +136,7 @@ class Builder:
         self.params: list[Type] = []
         self.pool: dict[Type, list[str]] = {}
         self.machine = machine
-        self.arch = "arm" if machine.name == "thumb" else machine.name
+        self.arch = machine.arch
 
     def emit(self, text: str) -> str:
         name = f"%v{len(self.lines)}"

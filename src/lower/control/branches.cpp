@@ -25,8 +25,9 @@ float guess_probability(const Lowering& lowering, NodeId condition) {
                              std::has_single_bit(lowering[left.arg[1]].unsigned_imm());
       if (tests_bit) return 0.5F;
       // Zero is a common value, but not for several bits of another. Nor is a value often the greatest.
-      const bool is_seldom = right == -1 || (right == 0 && left.op == Op::And && lowering[left.arg[1]].op == Op::Const &&
-                                             std::popcount(lowering[left.arg[1]].unsigned_imm()) > 3);
+      const bool is_seldom =
+          right == -1 || (right == 0 && left.op == Op::And && lowering[left.arg[1]].op == Op::Const &&
+                          std::popcount(lowering[left.arg[1]].unsigned_imm()) > 3);
       const float equal = is_seldom ? kSeldom : kUnlikely;
       return node.op == Op::Eq ? equal : 1 - equal;
     }

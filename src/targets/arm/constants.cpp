@@ -156,7 +156,8 @@ class Narrower {
     const UnitMask allowed = units(reg::r0, reg::r7) & ~lent_ & ~units_of(rest_[0], true);
     const Reg free = free_register(info_, rest_, allowed);
     const Reg scratch =
-        free != Reg::None ? free : static_cast<Reg>(std::countr_zero(static_cast<u32>(allowed & ~units_of(rest_[0], false))));
+        free != Reg::None ? free
+                          : static_cast<Reg>(std::countr_zero(static_cast<u32>(allowed & ~units_of(rest_[0], false))));
     lent_ |= unit(scratch);
     if (free == Reg::None) emit(PUSH, {number(unit(scratch))}), pushed_ += kWordBytes;
     body(scratch);
