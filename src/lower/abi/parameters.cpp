@@ -2,6 +2,7 @@
 // register.
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
+#include "support/error.h"
 
 namespace tessera {
 namespace {

@@ -1,5 +1,6 @@
 // Finds a register for the code that comes after allocation.
 #include "targets/arm/hooks.h"
+#include "targets/arm/operands.h"
 #include "targets/arm/target.h"
 
 namespace tessera::arm {
