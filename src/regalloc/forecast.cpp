@@ -7,7 +7,6 @@ namespace tessera::regalloc {
 namespace {
 
 using Four = Forecast::Four;
-constexpr size_t kFours = Forecast::kLanes / 4;
 
 // For each of the four low bits: one if it is set, and else zero.
 Four ones_for(u32 bits) {
@@ -21,15 +20,8 @@ Four ones_for(u32 bits) {
 
 Forecast::Lanes Forecast::savings(const RangeGraph& graph, std::span<const Choice> choices, unsigned first) {
   held_.reserve(graph.nodes.size());
-  if (graph.has_loop) {
-    // At first a link that leads backwards counts as bringing the value in any register that is free there.
-    for (Chances* held = held_.data(); const RangeGraph::Node& node : graph.nodes) {
-      for (size_t i = 0; i < kFours; ++i) held->fours[i] = ones_for(node.free >> (first + 4 * i));
-      ++held;
-    }
-    sweep(graph, first);
-  }
-  auto saved = std::bit_cast<Lanes>(sweep(graph, first));
+  auto saved = std::bit_cast<Lanes>(choices.size() <= kLanes / 2 ? settle<kLanes / 8>(graph, first)
+                                                                 : settle<kLanes / 4>(graph, first));
   for (const RangeGraph::Pull& pull : graph.pulls) {
     if (pull.only == Reg::None) continue;
     const size_t lane = std::ranges::find(choices, pull.only, &Choice::reg) - choices.begin();
@@ -39,6 +31,20 @@ Forecast::Lanes Forecast::savings(const RangeGraph& graph, std::span<const Choic
   return saved;
 }
 
+template <size_t kFours>
+Forecast::Chances Forecast::settle(const RangeGraph& graph, unsigned first) {
+  if (graph.has_loop) {
+    // At first a link that leads backwards counts as bringing the value in any register that is free there.
+    for (Chances* held = held_.data(); const RangeGraph::Node& node : graph.nodes) {
+      for (size_t i = 0; i < kFours; ++i) held->fours[i] = ones_for(node.free >> (first + 4 * i));
+      ++held;
+    }
+    sweep<kFours>(graph, first);
+  }
+  return sweep<kFours>(graph, first);
+}
+
+template <size_t kFours>
 Forecast::Chances Forecast::sweep(const RangeGraph& graph, unsigned first) {
   Chances saved{};
   Chances* const held = held_.data();

@@ -26,6 +26,10 @@ class Forecast {
     Four fours[kLanes / 4];
   };
 
+  // Only the first `kFours` of the result count.
+  template <size_t kFours>
+  Chances settle(const RangeGraph& graph, unsigned first);
+  template <size_t kFours>
   Chances sweep(const RangeGraph& graph, unsigned first);
 
   Vec<Chances> held_;  // only its room is used: for each node, the chance that the register holds the value

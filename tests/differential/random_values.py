@@ -338,6 +338,8 @@ class Builder:
             return ""
         if self.arch == "aarch64" and (src, ty) == (Type(8, 2), Type(16, 0, True)):
             return ""  # llc 22 cannot select this
+        if self.machine.name == "thumb1" and src.lanes and src.bits < 32 <= ty.bits:
+            return ""  # if this is an argument on the stack, llc 22 stores the first lane over the others
         return self.emit(f"bitcast {src} {self.settled(src, self.value(src, depth))} to {ty}")
 
     def lanes(self, ty: Type, depth: int) -> str:
@@ -406,7 +408,9 @@ class Builder:
         x, order = self.operand(ty, depth), rng.choice(ORDERINGS)
         at = self.emit(f"getelementptr i8, ptr %mem, i32 {PLAIN + rng.randrange(0, 16, size)}")
         if rng.random() < 0.7:
-            return self.emit(f"atomicrmw {rng.choice(RMW)} ptr {at}, {ty} {x} {order}")
+            has_bounds = self.machine.name != "thumb1"  # there llc calls routines that libgcc lacks
+            operation = rng.choice([each for each in RMW if has_bounds or not each.endswith(("min", "max"))])
+            return self.emit(f"atomicrmw {operation} ptr {at}, {ty} {x} {order}")
         current = self.emit(f"load atomic {ty}, ptr {at} acquire, align {size}")
         expected = self.select(Type(1), self.parameter(Type(1)), ty, current, x)
         pair = self.emit(f"cmpxchg ptr {at}, {ty} {expected}, {ty} {x} {order} monotonic")

@@ -99,11 +99,9 @@ void lay_out_blocks(MachineFunction& function) {
     thread_jumps(function);
     if (merge_tails(function)) thread_jumps(function);
     order_blocks(function);
-    if (!function.info.opt_size) {
-      duplicate_tails(function);
-      if (const u8 log2 = function.info.target.emit->facts.loop_align_log2; log2 != 0 && asked == 0)
-        align_loops(function, log2);
-    }
+    duplicate_tails(function);
+    const u8 log2 = function.info.target.emit->facts.loop_align_log2;
+    if (log2 != 0 && asked == 0 && !function.info.opt_size) align_loops(function, log2);
   }
   if (asked > 1) align_all_loops(function, std::countr_zero(asked));
   for (u32 i = 0; i < function.order.size(); ++i)

@@ -25,4 +25,7 @@ void order_blocks(MachineFunction& function);
 // Replaces a jump to a small block by a copy of that block, and drops those that nothing leads to any more.
 void duplicate_tails(MachineFunction& function);
 
+// Whether it ends in an interpreter's dispatch. Only that is copied for size too, since it can halve the run time.
+bool is_computed_goto(const MachineFunction& function, const MachineBlock& block);
+
 }  // namespace tessera

@@ -70,7 +70,7 @@ class Threader {
 
 bool has_at_most(const MachineFunction& function, const MachineBlock& block, u32 most) {
   // An interpreter's dispatch may well have a call, which the optimiser has taken from the ends of its cases.
-  const bool is_threaded = block.edges.size() > 2 && function.blocks[block.edges[0].to].address_taken;
+  const bool is_threaded = is_computed_goto(function, block);
   u32 count = 0;
   for (const Inst& inst : block.insts) {
     const bool is_call = inst.site != 0 && !function.info.target[inst].is(InstInfo::kLeaves);
@@ -82,7 +82,7 @@ bool has_at_most(const MachineFunction& function, const MachineBlock& block, u32
 
 bool is_worth_copying(const MachineFunction& function, const MachineEdge& edge) {
   const MachineBlock& block = function.blocks[edge.to];
-  if (block.insts.empty()) return false;
+  if (block.insts.empty() || (function.info.opt_size && !is_computed_goto(function, block))) return false;
   const BlockEnd end(function, edge.to);
   if (end.jump != nullptr)
     return edge.frequency >= kLeastBranchCopyFrequency &&
@@ -135,6 +135,10 @@ void drop_unreached(MachineFunction& function) {
 }
 
 }  // namespace
+
+bool is_computed_goto(const MachineFunction& function, const MachineBlock& block) {
+  return block.edges.size() > 2 && function.blocks[block.edges[0].to].address_taken;
+}
 
 void thread_jumps(MachineFunction& function) { Threader(function).run(); }
 

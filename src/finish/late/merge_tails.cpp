@@ -134,8 +134,10 @@ class TailMerger {
   bool is_worth_sharing(const MachineBlock& a, const MachineBlock& b, u32 length) const {
     if (length == a.insts.size() && length == b.insts.size()) return true;
     // Each way to an indirect jump gets a copy of it, which is predicted on its own.
-    if (!info_.opt_size && a.loop_depth != 0 && a.edges.size() == 1 && function_.blocks[a.edges[0].to].edges.size() > 2)
-      return false;
+    if (a.loop_depth != 0 && a.edges.size() == 1) {
+      const MachineBlock& next = function_.blocks[a.edges[0].to];
+      if (info_.opt_size ? is_computed_goto(function_, next) : next.edges.size() > 2) return false;
+    }
     const float frequency = info_.opt_size ? 0 : std::min(a.frequency, b.frequency);
     if (length == a.insts.size() || length == b.insts.size()) ++length;
     return length >= (frequency < kSeldomRun ? 3U : (frequency < kOftenRun ? 4U : 12U));

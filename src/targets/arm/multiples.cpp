@@ -24,6 +24,7 @@ class MultipleFinder {
 
   void run(std::span<Inst> insts) {
     for (size_t first = 0; first < insts.size(); ++first) {
+      if (!is_access(insts[first])) continue;
       words_.clear();
       std::optional<Inst> longest;
       size_t end = first;
@@ -36,17 +37,22 @@ class MultipleFinder {
   }
 
  private:
+  static bool is_access(const Inst& inst) {
+    return inst.opcode == LDR || inst.opcode == STR_i32 || inst.opcode == LDRD || inst.opcode == STRD;
+  }
+
   // Whether it goes on with the run.
   bool take(const Inst& inst) {
     const bool is_pair = inst.opcode == LDRD || inst.opcode == STRD,
                is_load = inst.opcode == LDR || inst.opcode == LDRD;
-    if (!is_pair && inst.opcode != LDR && inst.opcode != STR_i32) return inst.opcode == kNop && !words_.empty();
+    if (!is_access(inst)) return inst.opcode == kNop;
     const unsigned count = is_pair ? 2 : 1;
     const Operand *address = &inst[is_load ? count : 0], *values = &inst[is_load ? 0 : inst.count - count];
     const Reg base = address[kBase].reg;
     const bool is_aligned = is_pair || base == reg::sp || (inst.flags & Inst::kAligned) != 0;
     if (!is_aligned || (inst.flags & Inst::kOrdered) != 0 || (!is_pair && address[kIndex].kind != Operand::Kind::None))
       return false;
+    if (address[kDisplacement].imm >= kBytesInWord * i64{kLongestMultiple + 1}) return false;
     if (words_.empty()) base_ = base, is_load_ = is_load, mask_ = 0;
     if (base != base_ || is_load != is_load_ || (is_load && (mask_ & unit(base)) != 0)) return false;
     for (unsigned i = 0; i < count; ++i) {
@@ -59,11 +65,11 @@ class MultipleFinder {
   // A narrow form steps its base, unless it loads that.
   std::optional<Inst> as_multiple(std::span<const Inst> rest) {
     const FunctionInfo& info = function_.info;
+    if (words_.size() < 2) return std::nullopt;
     std::ranges::sort(words_);
     for (size_t i = 0; i < words_.size(); ++i)
       if (words_[i].offset != kBytesInWord * static_cast<i64>(i) || (i != 0 && words_[i].value <= words_[i - 1].value))
         return std::nullopt;
-    if (words_.size() < 2) return std::nullopt;
     const bool has_base = (mask_ & unit(base_)) != 0;
     const bool is_low_only = is_thumb(info) && is_low(base_) && is_low(words_.back().value);
     const bool steps = is_low_only && !has_base && is_dead(base_, rest);

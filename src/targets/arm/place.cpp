@@ -75,7 +75,8 @@ class Placer {
  private:
   struct Step {
     u32 bytes;
-    Way way;  // of a branch
+    Way way;        // of a branch
+    bool is_plain;  // it is copied as it is
   };
   // An edge that the entries cannot reach goes by a jump after them.
   struct JumpTable {
@@ -133,7 +134,8 @@ class Placer {
       MachineBlock& block = function_.blocks[id];
       if (!has_barriers(info_) && is_thumb1(info_)) block.align_log2 = 0;  // its no-op is another
       for (const Inst& inst : block.insts) {
-        steps_.push_back({static_cast<u32>(bytes_of(inst, trial)), is_tight_ ? Way::Narrow : Way::Wide});
+        const bool is_plain = !is_branch(inst) && !has_literal(inst) && !is_table_jump(inst) && inst.opcode != kNop;
+        steps_.push_back({static_cast<u32>(bytes_of(inst, trial)), is_tight_ ? Way::Narrow : Way::Wide, is_plain});
         blocks_[id].start += steps_.back().bytes + (is_branch(inst) ? 4 : 0);
         most += has_literal(inst) ? 4 * kIslandOverhead : 0;
       }
@@ -220,6 +222,10 @@ class Placer {
     if (writes_) out_.reserve(block.insts.size());
     for (const Inst& inst : block.insts) {
       Step& step = *next_step_++;
+      if (step.is_plain && (pending_.empty() || end_after(std::max(kLongestBlock, i64{step.bytes})) <= deadline_)) {
+        append(inst, step.bytes);
+        continue;
+      }
       if (inst.opcode == kNop) continue;
       if (!pending_.empty() && !is_predicated(inst))
         make_room(inst, is_table_jump(inst) ? most_table_bytes(id) : step.bytes);
@@ -250,9 +256,11 @@ class Placer {
     return is_float_literal(literal) || is_short(literal) ? kShortReach : kWordReach;
   }
 
+  i64 end_after(i64 bytes) const { return at_ + bytes + kMostGrowth + kIslandOverhead; }
+
   // Puts an island in the way of the code, unless it can wait until after `next`.
   void make_room(const Inst& next, i64 bytes) {
-    const i64 end = at_ + (next.opcode == IT ? kLongestBlock : bytes) + kMostGrowth + kIslandOverhead;
+    const i64 end = end_after(next.opcode == IT ? kLongestBlock : bytes);
     if (end > deadline_ || (has_literal(next) && end + pending_bytes_ > at_ + reach_of(next))) add_skipped_island();
   }
 

@@ -113,3 +113,27 @@ define i16 @swapped_halves(ptr %p, ptr %q, i16 %x) {
   store i8 %x1, ptr %q1
   ret i16 %joined
 }
+
+; Even for size, each step of an interpreter has a jump of its own.
+; CHECK-LABEL: {{^}}small_interpreter:
+; CHECK-COUNT-3: jmp{{q?}} *
+@steps = constant [3 x ptr] [ptr blockaddress(@small_interpreter, %up), ptr blockaddress(@small_interpreter, %twice),
+                             ptr blockaddress(@small_interpreter, %done)]
+define i32 @small_interpreter(ptr %code) minsize optsize {
+entry:
+  br label %dispatch
+dispatch:
+  %at = phi ptr [ %code, %entry ], [ %after, %up ], [ %after, %twice ]
+  %value = phi i32 [ 0, %entry ], [ %more, %up ], [ %doubled, %twice ]
+  %step = load ptr, ptr %at
+  %after = getelementptr i8, ptr %at, i64 8
+  indirectbr ptr %step, [label %up, label %twice, label %done]
+up:
+  %more = add i32 %value, 1
+  br label %dispatch
+twice:
+  %doubled = shl i32 %value, 1
+  br label %dispatch
+done:
+  ret i32 %value
+}
