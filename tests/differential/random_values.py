@@ -404,6 +404,8 @@ class Builder:
     def atomic(self, ty: Type, depth: int) -> str:
         if ty.lanes or ty.bits not in (8, 16, 32, 64, 2 * self.machine.word):
             return ""
+        if self.machine.name == "thumb1" and ty.bits < 32:
+            return ""  # libgcc's routines extend by the sign, and llc 22 counts on zeros
         rng, size = self.rng, ty.bits // 8
         x, order = self.operand(ty, depth), rng.choice(ORDERINGS)
         at = self.emit(f"getelementptr i8, ptr %mem, i32 {PLAIN + rng.randrange(0, 16, size)}")
