@@ -28,6 +28,14 @@ class OutliningTest(FileTest):
                 self.assertEqual(self.code(target, "-Oz", own=("-threads=1",)),
                                  self.code(target, "-Oz", "-g", own=("-threads=2",)))
 
+    def test_x86_adds_no_call_to_a_loop(self) -> None:
+        for opening, is_outlined in (("", True), ("while (p[9])", False)):
+            body = f"{opening} {{ p[0] = 1000; p[1] = 2000; p[2] = 3000; p[3] = 4000; }}"
+            functions = [f"void f{i}(volatile int* p) {{ {body} p[8] = {i}; }}\n" for i in range(5)]
+            source = self.write("in.c", "".join(functions))
+            text = run(BUILD / "bin/tessera-cc", "--target=x86_64-linux-gnu", "-Oz", "-S", source, "-o", "-")
+            self.assertEqual("OUTLINED_FUNCTION" in text, is_outlined)
+
     def test_the_driver_obeys_no_outline(self) -> None:
         for flag, is_outlined in (("-moutline", True), ("-mno-outline", False)):
             text = run(BUILD / "bin/tessera-cc", "--target=aarch64-linux-gnu", "-Oz", flag, "-S", SOURCE, "-o", "-")

@@ -115,12 +115,14 @@ std::span<Piece> Vocabulary::read(const MachineFunction& function, std::span<con
   for (size_t i = function.order.size(); i-- > 0;) {
     const std::span<const Inst> body = function.blocks[function.order[i]].insts;
     UnitMask live = live_after[function.order[i]];
+    // Calls that go by the stack can double a loop's time.
+    const bool stays = natures.link() == 0 && function.blocks[function.order[i]].loop_depth != 0;
     for (size_t j = body.size(); j-- > 0;) {
       while (at != 0 && insts[at - 1] == nullptr) --at;
       if (at == 0 || insts[at - 1] != &body[j]) continue;
       const Nature nature = natures.of(body[j]);
       live = (live & ~nature.writes) | nature.reads;
-      pieces[--at] = {.word = nature.role != Role::Fixed ? number_of(trial, body[j], nature.role) : 0,
+      pieces[--at] = {.word = nature.role != Role::Fixed && !stays ? number_of(trial, body[j], nature.role) : 0,
                       .may_call = (live & (natures.link() | veneer)) == 0,
                       .may_jump = (live & veneer) == 0};
     }
