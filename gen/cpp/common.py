@@ -19,7 +19,7 @@ NODE_QUESTIONS = ("zeros", "ones", "sign_bits", "one_use", "uses", "aligned", "n
                   "is_constant", "ordering", "is_test", "carried", "non_temporal", "in_loop")
 GENERIC_INSTS = (("nop", ""), ("entry", "kSideEffect"), ("copy", ""), ("undefined", ""), ("jump", "kTerminator"),
                  ("inline_asm", "kSideEffect | InstInfo::kWritesFlags | InstInfo::kLoads | InstInfo::kStores"),
-                 ("unwind", "kSideEffect"), ("freeze", ""))
+                 ("unwind", "kSideEffect"), ("freeze", ""), ("listed", "kSideEffect"))
 INLINE_ARGS = 3  # Node::kInline
 NODE_NAME = re.compile(r"\bn\d+")
 CPP_KEYWORDS = ("and", "or", "xor", "not", "return", "switch", "const", "continue")

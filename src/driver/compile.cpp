@@ -54,6 +54,7 @@ CodeOptions choose_code_options(const Options& options, const Module& module, co
     code.triple.replace(0, code.triple.find('-'), options.architecture);
   code.relocation = target.emit->format().is_always_pie() ? Relocation::Pie : choose_relocation(options, module);
   code.code_model = options.code_model.value_or(marked_code_model(module));
+  code.largest_near_data = module.find_flag("Large Data Threshold").value_or(code.largest_near_data);
   if (options.for_jit) {
     code.for_jit = true;
     code.relocation = Relocation::Pie;

@@ -48,11 +48,13 @@ enum class Attribute : u32 {
   OptNone = 37,
   StrictFp = 54,
   NoCfCheck = 56,
+  ShadowCallStack = 58,
   WillReturn = 61,
   NoMerge = 66,
   NullPointerIsValid = 67,
   Hot = 72,
   ElementType = 77,
+  ReturnThunk = 84,
   Memory = 86,
   NoExt = 99,
   LastKnown = 105,
@@ -138,6 +140,8 @@ struct FunctionAttrs {
   bool hot : 1 = false;
   bool strict_fp : 1 = false;
   bool no_cf_check : 1 = false;
+  bool shadow_call_stack : 1 = false;
+  bool return_thunk : 1 = false;
   bool stack_protector : 1 = false;   // ssp, sspstrong or sspreq
   bool always_protected : 1 = false;  // sspreq
   bool forbids_calls : 1 = false;     // "dontcall-error" or "dontcall-warn"

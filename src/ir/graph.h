@@ -163,6 +163,7 @@ struct CallInfo {
   bool cold = false;
   bool no_cf_check = false;
   CallHints hints;
+  std::optional<u32> type_id;  // that the callee must have, if the call is indirect
   ParamAttrs result;
   std::span<const ParamAttrs> params;  // one for each argument
   InlineAsm assembly;                  // for Op::InlineAsm

@@ -91,6 +91,9 @@ struct Initializer {
   std::vector<DataReloc> relocs;  // by rising offset
 };
 
+// The code model that a variable states for itself.
+enum class Reach : u8 { Usual, Near, Distant };
+
 enum class DllStorage : u8 { None, Import, Export };
 
 // What the metadata of a global asks.
@@ -99,6 +102,7 @@ struct GlobalMarks {
   std::optional<u64> entry_count;                // of a function, in the module's profile
   std::optional<SymbolId> associated;            // a linker keeps it as long as that global, which may be none
   std::optional<std::array<u32, 2>> type_check;  // the words before a function, which a sanitiser reads
+  std::optional<u32> type_id;                    // of a function, which indirect calls compare with their own
   bool is_excluded = false;                      // from what is linked
   bool is_absolute = false;                      // its address is a number, which does not move with the code
 };
@@ -113,6 +117,7 @@ struct Global {
   Visibility visibility = Visibility::Default;
   TlsModel tls = TlsModel::None;
   DllStorage dll = DllStorage::None;
+  Reach reach = Reach::Usual;
   bool defined = false;
   bool dso_local = false;  // as marked, or implied by linkage or visibility
   bool is_odr = false;     // any definition that replaces this one means the same

@@ -82,6 +82,8 @@ std::string attributes(const FunctionAttrs& attrs) {
   append_if(out, attrs.cold, "cold");
   append_if(out, attrs.strict_fp, "strictfp");
   append_if(out, attrs.no_cf_check, "nocf_check");
+  append_if(out, attrs.shadow_call_stack, "shadowcallstack");
+  append_if(out, attrs.return_thunk, "fn_ret_thunk_extern");
   append_if(out, attrs.stack_protector, "ssp");
   append_if(out, attrs.hot, "hot");
   if (attrs.stack_align != 0) append(out, " alignstack({})", attrs.stack_align);

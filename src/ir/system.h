@@ -18,6 +18,7 @@ struct System {
     kFuchsia = 64,
     kWindows = 128,
     kGnu = 256,
+    kRealMode = 512,  // the assembler makes 16-bit code of the text
   };
 
   // An empty triple stands for Linux. Throws a refusal for a system whose ABI Tessera does not follow.

@@ -47,6 +47,7 @@ class LoweringHooks {
     // The machine.
     PairOps pairs = {};
     std::optional<Op> untracked = {};  // (callee): the call needs no mark at its target
+    std::optional<Op> guarded = {};    // (callee): it comes in a register, for a check or a thunk
     LoopFacts loops = {};
     // A rule with a guard selects any float constant that has none of these bits, so that stays out of the pool.
     i64 pooled_float_bits = -1;

@@ -55,6 +55,7 @@ struct CallSite {
   const LandingPad* landing_pad = nullptr;  // if so, the call ends its block, and an exception takes edge 1
   UnitMask half_kept = 0;  // of the clobbers: vector registers of which the callee keeps what a convention asks for
   u32 popped_bytes = 0;    // of the stack arguments, by the callee
+  std::optional<u32> type_id = {};  // see CallInfo
   bool returns_twice = false;
   bool is_non_secure = false;
   bool stays_apart = false;            // from calls that are like it
@@ -63,6 +64,9 @@ struct CallSite {
 
 // Refuses it where the system has only emulated thread-local storage.
 void check_thread_local(const CodeOptions& options, const Global& variable);
+
+// Whether a variable may lie further from the code than the small code model allows.
+bool is_large_data(const Module& module, const CodeOptions& options, const Global& variable);
 
 // The types that the function's landing pads catch. Lowering numbers those that the code asks about, and the exception
 // table the rest.

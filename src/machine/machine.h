@@ -20,6 +20,7 @@ enum GenericOpcode : Opcode {
   kInlineAsm,  // (imm: which statement, operands...)
   kUnwind,     // a step of the unwind table, for the point where it stands
   kFreeze,     // (def, tied use): no code, but it fixes the bits of a value that may have none. Gone after `rewrite`.
+  kListed,     // (imm: a CodeList): the address where it stands goes in that list
   kFirstOpcode,
 };
 

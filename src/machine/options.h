@@ -17,6 +17,7 @@ struct CodeOptions {
   unsigned level = 2;
   Relocation relocation = Relocation::Static;
   CodeModel code_model = CodeModel::Small;
+  u64 largest_near_data = 65536;              // in bytes, under the medium and large code models
   std::optional<FramePointer> frame_pointer;  // for functions with no attribute of their own
   std::optional<bool> hard_float;             // in the place of what the triple says
   std::string triple;
@@ -29,6 +30,7 @@ struct CodeOptions {
   bool lists_significant_addresses = false;  // so that a linker can tell which sections are safe to fold
   u32 loop_align = 0;                        // in bytes; zero leaves it to the target
   bool outlines = true;                      // under minsize
+  bool tls_descriptors = false;              // where they are not the rule
   bool verify = false;
   bool for_jit = false;  // thread-local variables are then found by a call, as jit/thread_locals.h describes
 };

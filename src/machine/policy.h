@@ -3,6 +3,7 @@
 
 #include "ir/module.h"
 #include "machine/options.h"
+#include "machine/protection.h"
 #include "machine/registers.h"
 
 namespace tessera {
@@ -52,12 +53,16 @@ struct Policy {
   Entrance entrance = Entrance::Call;
   bool frame_at_entry = false;  // the frame stands from entry to exit
   bool tail_calls = true;
+  bool jump_tables = true;
   bool library_through_got = false;  // calls to library routines avoid the PLT
   bool force_realignment = false;    // callers may not have aligned the stack
   bool probe_stack = false;
   bool marks_targets = false;  // of indirect jumps and calls
   ReturnSigning signing = ReturnSigning::None;
   bool has_shadow_stack = false;
+  Hardening hardening;
+  Tracing tracing;
+  u32 stack_align = 1;  // that callers keep
   u32 probe_interval = 4096;
   i64 library_register_words = 0;  // how many words of a library routine's arguments are inreg
   GuardPlace guard;

@@ -28,6 +28,7 @@ class Architecture {
     std::array<std::string_view, 3> markers = {};
     u8 least_symbol_align = 1;          // unless a variable states its own
     bool has_addends_in_place = false;  // and not in the relocations; `apply` then adds to what a field holds
+    bool has_large_sections = false;    // for the data that a medium code model need not reach quickly
     // If the linkers have one: the relocation for a word with a thread-local variable's offset, and its text.
     std::pair<RelocType, std::string_view> tls_offset = {};
     // Likewise for 32 bits that lead to a function's entry in a linkage table, and its name.

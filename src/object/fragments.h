@@ -54,6 +54,7 @@ struct UnwindStep {
     RememberState,
     RestoreState,
     ToggleSigning,  // of the return address
+    ShadowPushed,   // the caller's `reg` is a word less
     // Windows describes only the prologue, and numbers registers as instructions do.
     Pushed,       // `reg`
     Allocated,    // `offset` bytes

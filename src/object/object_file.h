@@ -48,6 +48,7 @@ struct Section {
     kRetained = 64,   // the linker keeps it even if nothing refers to it
     kExcluded = 128,  // the linker reads it, but leaves it out
     kUnread = 256,    // code that holds no data
+    kLarge = 512,     // the linker puts it beyond the rest
   };
 
   std::string_view name;
@@ -62,7 +63,8 @@ struct Section {
   bool has(Flags flag) const { return (flags & flag) != 0; }
 };
 
-inline constexpr u32 kPureCode = 0x20000000;  // ELF's flag for Section::kUnread
+inline constexpr u32 kPureCode = 0x20000000;   // ELF's flag for Section::kUnread
+inline constexpr u32 kLargeData = 0x10000000;  // and for Section::kLarge
 
 // The number by which ELF knows a kind of section that has no name in assembly text; else zero.
 u32 numbered_type(Section::Kind kind);

@@ -77,6 +77,8 @@ void apply(FunctionAttrs& attrs, Attribute attribute, u64 number) {
     case Attribute::Cold: attrs.cold = true; break;
     case Attribute::StrictFp: attrs.strict_fp = true; break;
     case Attribute::NoCfCheck: attrs.no_cf_check = true; break;
+    case Attribute::ShadowCallStack: attrs.shadow_call_stack = true; break;
+    case Attribute::ReturnThunk: attrs.return_thunk = true; break;
     case Attribute::AlignStack: attrs.stack_align = checked_alignment(number); break;
     case Attribute::SspReq: attrs.always_protected = true; [[fallthrough]];
     case Attribute::Ssp:
@@ -142,6 +144,8 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
   into.cold |= more.cold;
   into.strict_fp |= more.strict_fp;
   into.no_cf_check |= more.no_cf_check;
+  into.shadow_call_stack |= more.shadow_call_stack;
+  into.return_thunk |= more.return_thunk;
   into.stack_protector |= more.stack_protector;
   into.always_protected |= more.always_protected;
   into.hot |= more.hot;

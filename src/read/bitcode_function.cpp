@@ -151,10 +151,7 @@ class BodyReader {
       declared_blocks_ = record_[0];
       return builder_.reserve_blocks(std::min<u64>(declared_blocks_, value_limit_ / 16));
     }
-    if (code == OperandBundle) {
-      bundle_ = record_[0];
-      return;
-    }
+    if (code == OperandBundle) return read_bundle();
     if (!builder_.in_block()) block_ = builder_.begin_block();
     field_ = 0;
     if (debug_) debug_->begin_instruction();
@@ -313,9 +310,19 @@ class BodyReader {
     return {text, text_at(3 + text.size()), (flags & 1) != 0, (flags & 2) != 0, (flags & 4) != 0};
   }
 
+  void read_bundle() {
+    field_ = 0;
+    const u64 tag = take();
+    if (tag < module_.bundle_tags.size() && module_.bundle_tags[tag] == "kcfi")
+      type_id_ = take_value();
+    else
+      bundle_ = tag;
+  }
+
   // From the signature on, every kind of call is alike.
   NodeId finish_call(CallSite& site) {
     const std::optional<u64> bundle = std::exchange(bundle_, std::nullopt);
+    site.type_id = std::exchange(type_id_, {});
     site.signature = module_.signature(take());
     const u32 callee = next_value_ - record_[field_];
     if (callee < module_.global_count &&
@@ -503,7 +510,9 @@ class BodyReader {
   u64 declared_blocks_ = 0;
   BlockId block_;
   u32 instruction_count_ = 0;
-  std::optional<u64> bundle_;  // for the next call
+  // For the next call.
+  std::optional<u64> bundle_;  // one that is refused
+  NodeId type_id_;
   Vec<Choice> choices_;
   Vec<Hintable> hintables_;
   Vec<NotedCall> noted_calls_;

@@ -230,8 +230,8 @@ class ModuleReader {
     check_partition(global, record.or_zero(17));
     constexpr u64 kTagged = 4, kMediumModel = 4;
     if ((record.or_zero(18) & kTagged) != 0) refuse_property(global, "sanitize_memtag");
-    if (const u64 model = record.or_zero(19); model >= kMediumModel)
-      refuse_property(global, model == kMediumModel ? "medium code model" : "large code model");
+    if (const u64 model = record.or_zero(19); model != 0)
+      global.reach = model >= kMediumModel ? Reach::Distant : Reach::Near;
   }
 
   void read_function(Global& global, const Record& record) {

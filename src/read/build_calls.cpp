@@ -86,6 +86,11 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
     info.tail = CallInfo::Tail::Never;
     info.hints.no_merge = true;
   }
+  if (site.type_id) {
+    if (graph_[site.type_id].op != Op::Const) fail("the operand bundle \"kcfi\" does not hold a constant");
+    info.type_id = static_cast<u32>(graph_[site.type_id].imm);
+    info.hints.no_merge = true;
+  }
   if (info.result.zero_ext || info.result.sign_ext)
     context_.check_attributes(info.result, module_.composite(site.signature).members[0]);
   std::span<const ParamAttrs> declared;

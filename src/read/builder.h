@@ -45,6 +45,7 @@ struct CallSite {
   CallInfo::Tail tail = CallInfo::Tail::No;
   u8 flags = 0;
   InlineAsm assembly;
+  NodeId type_id;  // from the bundle "kcfi"
 };
 
 struct CaseTarget {

@@ -96,6 +96,9 @@ void MetadataReader::read_attachment(std::string_view kind, const MetadataItem& 
   } else if (kind == "func_sanitize") {
     if (items.size() != 2 || !items[0].integer || !items[1].integer) fail("!func_sanitize is not two integers");
     marks.type_check = {static_cast<u32>(*items[0].integer), static_cast<u32>(*items[1].integer)};
+  } else if (kind == "kcfi_type") {
+    if (items.size() != 1 || !items[0].integer) fail("!kcfi_type is not an integer");
+    marks.type_id = static_cast<u32>(*items[0].integer);
   } else if (kind == "prof" && items.size() >= 2 && items[0].string == "function_entry_count") {
     if (items[1].integer.value_or(-1) >= 0) marks.entry_count = items[1].integer;
   }

@@ -383,6 +383,16 @@ class BodyParser final : public Parser {
     return callee && tables_.context.intrinsic(callee).kind == IntrinsicInfo::Kind::Dropped;
   }
 
+  void parse_bundles(CallSite& site) {
+    do {
+      if (token().text != "kcfi") unsupported_here("the operand bundle \"{}\" is not supported", token().text);
+      take_string();
+      expect('(');
+      site.type_id = parse_value(parse_type());
+      expect(')');
+    } while (accept(','));
+  }
+
   template <CallInfo::Tail kTail>
   NodeId parse_call() {
     CallSite site{.tail = kTail, .flags = parse_flags()};
@@ -408,7 +418,7 @@ class BodyParser final : public Parser {
     if (name.kind == Token::Global && !callee) callee = undeclared_intrinsic(name, site.signature);
     attributes.function = parse_function_attributes(call_attrs_);
     if (accept('[')) {
-      if (!is_dropped(callee)) unsupported_here("the operand bundle \"{}\" is not supported", token().text);
+      if (!is_dropped(callee)) parse_bundles(site);
       while (!accept(']')) skip();
     }
     if (is_dropped(callee)) return {};

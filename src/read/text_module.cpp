@@ -339,8 +339,8 @@ class ModuleParser final : public Parser {
     } else if (accept("partition")) {
       if (!take_string().empty() && global.defined) refuse_property(global, "partition");
     } else if (accept("code_model")) {
-      if (const std::string_view model = take_string(); model == "medium" || model == "large")
-        refuse_property(global, fmt::format("{} code model", model));
+      const std::string_view model = take_string();
+      global.reach = model == "medium" || model == "large" ? Reach::Distant : Reach::Near;
     } else if (accept("gc")) {
       check_collector(global, take_string());
     } else if (accept("sanitize_memtag")) {

@@ -93,12 +93,12 @@ Features refusal_bits(const FeatureSet& set, std::span<const FeatureRefusal> ref
   return bits;
 }
 
-std::string_view refusal_for(Features features, std::span<const FeatureRefusal> refusals, const CodeOptions& options,
+std::string_view refusal_for(Features features, std::span<const FeatureRefusal> refusals,
                              std::string_view below_baseline) {
   if ((features & kBelowBaseline) != 0) return below_baseline;
   for (size_t i = 0; i < refusals.size(); ++i)
     if ((features & kBelowBaseline >> (1 + i)) != 0) return refusals[i].message;
-  return options.code_model == CodeModel::Small ? "" : "only the small code model is supported";
+  return {};
 }
 
 }  // namespace tessera

@@ -61,8 +61,8 @@ struct FeatureRefusal {
 };
 // Each has a bit, from the top down, after one for a CPU that is below the baseline.
 Features refusal_bits(const FeatureSet& set, std::span<const FeatureRefusal> refusals, bool is_below_baseline);
-// Empty if there is no such bit, and the code model is the small one.
-std::string_view refusal_for(Features features, std::span<const FeatureRefusal> refusals, const CodeOptions& options,
+// Empty if there is no such bit.
+std::string_view refusal_for(Features features, std::span<const FeatureRefusal> refusals,
                              std::string_view below_baseline);
 
 }  // namespace tessera

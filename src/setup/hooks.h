@@ -29,13 +29,13 @@ class SetupHooks {
   struct Facts {
     std::string_view data_layout;                 // for a module that states none, in the IR's syntax
     std::span<const GuardSlot> guard_slots = {};  // the first that fits counts; with none, the guard is a variable
-    // Those attributes and flags that it honours, for the protection of control flow and for entrances. The others are
-    // refused.
+    // Those attributes, features and flags that it honours, of all that protection.cpp reads. The others are refused.
     std::span<const std::string_view> protections = {};
     std::string_view default_probe = {};   // if every frame's pages must be touched: the routine that does it
     u16 aligning_traits = 0;               // a system without these may not keep the stack aligned
     u16 refused_traits = 0;                // of a system
     bool frame_at_entry = false;           // its unwind tables cannot describe a frame that is made later
+    bool has_any_stack_align = false;      // its frames keep the alignment that a module states
     bool has_soft_float = false;           // it honours the feature and the attribute that ask for it
     bool has_register_parameters = false;  // it honours the flag that puts the arguments of library calls there
   };

@@ -32,6 +32,19 @@ struct PendingCode {
   std::span<const PendingStatement> statements;
 };
 
+struct ListedPlace {
+  CodeList list;
+  Label label;
+};
+
+// What lies just before a function's entry, after any prefix data: its type for indirect calls to check, room for a
+// patch, and the words that a sanitiser reads.
+struct Preface {
+  std::span<const u8> bytes;
+  u32 type_bytes = 0;
+  bool has_patch_room = false;
+};
+
 // All that is kept of a compiled function. Its symbols are numbered as in its FunctionInfo.
 struct EmittedFunction {
   SymbolId symbol;
@@ -44,10 +57,13 @@ struct EmittedFunction {
   bool is_secure_entry = false;
   bool runs_code_on_stack = false;
   bool has_unwind_entry = false;
+  bool signs_with_second_key = false;
   std::span<const u8> unwind_summary;   // see UnwindFormat::summarise
   bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;
+  Preface preface;
+  std::span<const ListedPlace> listed;
   ExceptionTable exceptions;
   // For diagnostics.
   std::span<const ForbiddenCall> forbidden_calls;

@@ -73,7 +73,8 @@ class EmitHooks {
     // aligned to two bytes, and their addresses are odd.
     Features compact = 0;
     std::string_view modes[2] = {};
-    Features execute_only = 0;  // the feature that promises code which is never read
+    Features execute_only = 0;          // the feature that promises code which is never read
+    std::string_view type_symbol = {};  // if a function's `type_mark` is a function too: how its name starts
   };
 
   explicit constexpr EmitHooks(const Facts& given) : facts(given) {}
@@ -102,6 +103,10 @@ class EmitHooks {
     u32 bits = 0;
   };
   virtual Property protection(const Module& /*module*/) const { return {}; }
+
+  // The bytes that state a function's type, if it has one, to the checks of indirect calls. `room` more lie between
+  // them and its entry, which is to have this alignment.
+  virtual std::string type_mark(const Module& module, std::optional<u32> type_id, u32 room, u32 align) const;
 
   // These two see kJump and the target's own instructions, with physical registers and no Slot operands.
   virtual void encode(EmitContext& context, const Inst& inst) const = 0;

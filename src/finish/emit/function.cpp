@@ -4,6 +4,7 @@
 
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
+#include "finish/emit/lists.h"
 #include "finish/frame/unwind.h"
 #include "finish/unwind/format.h"
 #include "machine/inline_asm.h"
@@ -76,7 +77,7 @@ class ByteSink {
 
   void finish(EmittedFunction& result) {
     const FunctionInfo& info = context_.info;
-    result.needs_text = needs_text_;
+    result.needs_text = needs_text_ || info.options.system.has(System::kRealMode);
     if (pending_.empty()) return relax_function(context_.out, info.module, hooks_, info.arena, kept_, result);
     result.pending = kept_.array(1, PendingCode{kept_stream(), pending_}).data();
   }
@@ -243,8 +244,9 @@ bool has_unwind_steps(const MachineBlock& block) {
 
 // Whether the block's unwind steps are an epilogue's, which the blocks after it must not inherit.
 bool has_own_epilogue(const Target& target, const MachineBlock& block) {
-  return block.edges.empty() && !block.insts.empty() && target[block.insts.back()].is(InstInfo::kLeaves) &&
-         has_unwind_steps(block);
+  const auto leaves = [&](const Inst& inst) { return target[inst].is(InstInfo::kLeaves); };
+  const std::span<const Inst> insts = block.insts;
+  return block.edges.empty() && std::any_of(insts.rbegin(), insts.rend(), leaves) && has_unwind_steps(block);
 }
 
 template <class Sink>
@@ -255,7 +257,7 @@ void note_call(EmitContext& context, const LandingPad* pad, ExceptionTableBuilde
 
 template <class Sink>
 void emit_instructions(EmitContext& context, bool unwinds, u32& statements, ExceptionTableBuilder* exceptions,
-                       DebugLabels& points, Sink& sink) {
+                       DebugLabels& points, Vec<ListedPlace>& listed, Sink& sink) {
   const FunctionInfo& info = context.info;
   const std::span<const InstInfo> insts = info.target.insts;
   const Features missing = ~info.features;
@@ -273,6 +275,9 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Exce
       points.pass(sink);
       sink.assembly(inst, expand_statement(context, inst, statements++));
       points.pass(sink);
+    } else if (inst.opcode == kListed) {
+      listed.push_back({static_cast<CodeList>(inst[0].imm), context.out.new_label()});
+      sink.label(listed.back().label);
     } else {
       TESSERA_CHECK(inst.opcode != kCopy);
     }
@@ -298,6 +303,7 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
   const UnwindFormat& unwinding = context.info.target.emit->unwinding();
   const bool unwinds = unwinding.wants_steps(context.info);
   DebugLabels points(result.debug);
+  Vec<ListedPlace> listed(kept);
   const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
   bool is_frameless = true;
   std::optional<ExceptionTableBuilder> exceptions;
@@ -315,11 +321,12 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
     const bool brackets = unwinds && unwinding.facts.follows_epilogues && id != function.order.back() &&
                           has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
-    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, sink);
+    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, listed, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
     if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
   }
   points.pass(sink);
+  result.listed = listed;
   label_unreachable_blocks(result, is_placed, sink);
   if (exceptions) {
     result.exceptions = exceptions->finish(context.out.new_label(), kept);
@@ -356,12 +363,14 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
                          .is_secure_entry = info.policy.entrance == Entrance::NonSecureCall,
                          .runs_code_on_stack = info.notes().runs_code_on_stack,
                          .has_unwind_entry = needs_unwind_entry(info.global),
+                         .signs_with_second_key = info.policy.hardening.signs_with_second_key,
                          .locals = keep_locals(function, kept),
                          .labels = kept.copy<BlockLabel>(info.labels),
                          .forbidden_calls = kept.copy<ForbiddenCall>(info.notes().forbidden_calls),
                          .frame_bytes = function.frame_bytes,
                          .has_dynamic_stack = info.frame().has_dynamic_stack,
                          .frame_limit = info.policy.frame_limit};
+  result.preface = make_preface(info, result.align, kept);
   if (info.notes().marks->entry_count)
     for (const BlockId id : function.order)
       result.most_frequency = std::max(result.most_frequency, function.blocks[id].frequency);
@@ -388,8 +397,7 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
 }
 
 u32 prefix_bytes(const Module& module, const EmittedFunction& function) {
-  const auto& check = function.marks->type_check;
-  return module[function.symbol].initializer.bytes.size() + (check ? sizeof *check : 0);
+  return module[function.symbol].initializer.bytes.size() + function.preface.bytes.size();
 }
 
 void relax_function(const Fragments& stream, const Module& module, const EmitHooks& hooks, Arena& scratch, Arena& kept,
@@ -398,8 +406,8 @@ void relax_function(const Fragments& stream, const Module& module, const EmitHoo
                                 prefix_bytes(module, function), scratch, kept);
   function.align = std::max(function.align, function.code.align);
   const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
-  const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.exceptions.is_empty() ||
-                            std::ranges::any_of(function.locals, is_table);
+  const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.listed.empty() ||
+                            !function.exceptions.is_empty() || std::ranges::any_of(function.locals, is_table);
   function.code.labels = kept.copy(needs_labels ? function.code.labels : std::span<const u32>());
 }
 

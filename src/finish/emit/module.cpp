@@ -6,6 +6,7 @@
 #include "debug/module_debug.h"
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
+#include "finish/emit/lists.h"
 #include "finish/format/format.h"
 #include "finish/unwind/format.h"
 #include "object/byte_writer.h"
@@ -146,13 +147,9 @@ class ModuleEmitter {
     if (const Initializer& prefix = module_[function.symbol].initializer; !prefix.bytes.empty())
       file_.add(
           Atom{atom.section, std::exchange(atom.align, 1), {}, prefix.bytes.size(), prefix.bytes, relocs_of(prefix)});
-    if (const auto& words = function.marks->type_check) {
-      std::string bytes;
-      for (const u32 word : *words) object::ByteWriter(bytes, module_.layout.big_endian).integer(word, sizeof word);
-      file_.add(Atom{
-          atom.section, std::exchange(atom.align, 1), {}, bytes.size(), file_.arena.copy(object::as_bytes(bytes))});
-    }
+    const object::SymbolId patch_room = add_preface(emitted_, function, atom, file_);
     link(function, file_.add(atom), atom.symbol);
+    add_to_lists(emitted_, function, {code_start_, patch_room}, *sections_, file_);
     if (function.is_secure_entry) add_secure_name(function);
   }
 

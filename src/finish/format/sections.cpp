@@ -93,7 +93,11 @@ SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
   const GlobalMarks& marks = *global.marks;
   const bool is_thread_local = global.tls != TlsModel::None;
   const bool is_read_only = global.constant && !is_thread_local && !needs_run_time_relocation(global);
-  const u8 flags = is_thread_local ? kThreadData : is_read_only ? kReadOnly : kData;
+  const bool is_large = file_.architecture.facts.has_large_sections && is_large_data(module_, options_, global);
+  const u16 flags = (is_thread_local ? kThreadData
+                     : is_read_only  ? kReadOnly
+                                     : kData) |
+                    (is_large ? Section::kLarge : 0);
   if (!global.section.empty()) return find(named(global.section, flags, variable), marks);
 
   const bool is_zeros = (!global.constant || is_thread_local) && options_.zeros_in_bss && may_leave_zeros_out(global) &&
@@ -112,6 +116,8 @@ SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
     if (is_zeros && section.kind == Section::Kind::Bytes) section.kind = Section::Kind::Zeros;
     return find(section, marks);
   }
+  if (is_large)
+    return usual({fmt::format(".l{}", kind.section.substr(1)), flags, variable, options_.data_sections, marks});
   const bool stands_alone = global.comdat || retained_[variable.index] || global.marks != &kNoMarks;
   if (is_read_only && global.unnamed_addr && !stands_alone)
     if (const SectionId section = mergeable(global, align)) return section;
@@ -120,6 +126,12 @@ SectionId SectionChooser::for_variable(SymbolId variable, u32 align) {
 
 SectionId SectionChooser::for_exception_table(SymbolId function) {
   return usual({".gcc_except_table", kReadOnly, function, options_.function_sections});
+}
+
+SectionId SectionChooser::for_list(std::string_view name, bool is_written, SymbolId function) {
+  Section section{name, Section::Kind::Bytes, is_written ? kData : kReadOnly, 0, group_of(module_[function])};
+  associate(section, function);
+  return file_.section(section);
 }
 
 bool SectionChooser::stands_apart(const Usual& wanted) const {

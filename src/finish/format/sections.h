@@ -17,6 +17,8 @@ class SectionChooser {
   object::SectionId for_outlined(const EmittedFunction& function);
   object::SectionId for_variable(SymbolId variable, u32 align);
   object::SectionId for_exception_table(SymbolId function);
+  // For entries that the linker keeps as long as the function.
+  object::SectionId for_list(std::string_view name, bool is_written, SymbolId function);
   virtual object::SectionId for_constant(u64 size, u32 align) = 0;
   virtual object::SectionId for_jump_table(const EmittedFunction& function) = 0;
   virtual object::SectionId for_stub() = 0;

@@ -18,6 +18,7 @@ class DwarfUnwinding final : public UnwindFormat {
 
   void print_start(const FunctionInfo& info, const SymbolNames& names, std::string& text) const override {
     if (wants_steps(info)) text += "\t.cfi_startproc\n";
+    if (wants_steps(info) && info.policy.hardening.signs_with_second_key) text += "\t.cfi_b_key_frame\n";
     if (has_invokes(info))
       object::print_personality(SymbolNames::stub(names.canonical(info.global.personality)),
                                 SymbolNames::exception_table(info.symbol), text);
@@ -31,6 +32,7 @@ class DwarfUnwinding final : public UnwindFormat {
   void add_entry(UnwindTables& tables, const EmittedFunction& function, object::SymbolId start) const override {
     if (!function.has_unwind_entry) return;
     object::UnwoundFunction entry{start, function.code.bytes.size(), function.code.unwind_program};
+    entry.signs_with_second_key = function.signs_with_second_key;
     if (!function.exceptions.is_empty()) {
       const object::SectionId section = tables.sections.for_exception_table(function.symbol);
       object::Atom table = tables.table_with_stubs(function);

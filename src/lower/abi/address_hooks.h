@@ -14,6 +14,7 @@ class AddressHooks {
     Op got;  // (symbol): its address, from the global offset table
     Op thread_pointer;
     std::optional<Op> absolute = {};  // (symbol): its address as a constant, for static code
+    std::optional<Op> distant = {};   // (symbol): likewise, at any distance
     // If position-independent code needs a base in a register: the floating operation, which is selected only once.
     std::optional<Op> global_base = {};
     bool reaches_pool_as_global = false;  // by `near_address`, since no instruction takes a bare Address node

@@ -101,7 +101,8 @@ NodeId bare_symbol_in(const Lowering& lowering, NodeId node) {
   const Node& outer = lowering[node];
   const bool is_based =
       outer.op >= Op::FirstTarget && outer.count == 2 && lowering[outer.arg[1]].op == facts.global_base;
-  return outer.op == facts.got || outer.op == facts.absolute || is_based ? outer.arg[0] : node;
+  return outer.op == facts.got || outer.op == facts.absolute || outer.op == facts.distant || is_based ? outer.arg[0]
+                                                                                                      : node;
 }
 
 }  // namespace tessera

@@ -77,6 +77,12 @@ void store_stack_guard(Lowering& lowering);
 // Before the function leaves. Does nothing if there is no guard.
 void check_stack_guard(Lowering& lowering);
 
+// Tells a profiler's routine of the function and its caller.
+void call_profiler(Lowering& lowering, std::string_view routine);
+inline void trace(Lowering& lowering, std::string_view routine) {
+  if (!routine.empty()) call_profiler(lowering, routine);
+}
+
 // Appends a Call, a TailCall or a Return with those of `parcels` that are in registers.
 NodeId append_site(Lowering& lowering, Op op, NodeId callee, std::span<const Parcel> parcels, CallSite site);
 // A lowered call whose parcels have their registers. Gives each result's parcel its value.

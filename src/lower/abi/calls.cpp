@@ -21,6 +21,15 @@ NodeId untracked(Lowering& lowering, const CallOperands& call, NodeId callee) {
   return lowering.unary(*op, call.direct ? lower_address(lowering, {call.direct}) : callee);
 }
 
+// A call that the linkage table serves has a base among its parcels, and is direct.
+NodeId guarded(Lowering& lowering, NodeId callee) {
+  const LoweringHooks& hooks = *lowering.target.lowering;
+  if (!hooks.facts.guarded) unsupported("the operand bundle \"kcfi\" is not supported on this target");
+  const bool is_direct = hooks.addresses.facts.global_base && hooks.addresses.callee_base(lowering, callee).second;
+  return is_direct || lowering[callee].op == hooks.facts.untracked ? callee
+                                                                   : lowering.unary(*hooks.facts.guarded, callee);
+}
+
 }  // namespace
 
 // Of one that starts in registers, only what lies beyond them is left to copy.
@@ -115,6 +124,8 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
   place_arguments(args, variadic, must);
   callee = pass_global_base(callee, must);
   is_indirect_ = lowering_[callee].op != Op::Address;
+  if (is_indirect_ && (call_.type_id || lowering_.info.policy.hardening.guards_calls))
+    callee = guarded(lowering_, callee);
   if (must || (in_tail_position && call_.tail == CallInfo::Tail::May && may_be_tail_call())) {
     if (!in_tail_position || !fits_callers_frame()) unsupported("this musttail call cannot be made a tail call");
     tail_call(callee);
@@ -135,6 +146,7 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
   if (made.is_non_secure && (placer_.stack_bytes != 0 || result_.in_memory))
     unsupported("a non-secure call with arguments or results on the stack is not supported");
   made.stays_apart = call_.hints.no_merge;
+  made.type_id = call_.type_id;
   made.half_kept = convention_.half_kept;
   made.popped_bytes = placer_.popped_bytes();
   return {read_result()};
@@ -163,7 +175,14 @@ LoweredCall lower_call(Lowering& lowering, const CallOperands& call) {
   NodeId callee = call.direct ? lower_callee(lowering, call.direct) : call.callee;
   if (call.info.no_cf_check && lowering.info.policy.marks_targets && lowering[callee].op != Op::Address)
     callee = untracked(lowering, call, callee);
-  return CallLowering(lowering, call.info, signature.members[0], signature.variadic)
+  // A known callee needs no check, however it is reached.
+  const CallInfo* info = &call.info;
+  if (info->type_id && (call.direct || !lowering.info.policy.hardening.checks_types)) {
+    CallInfo& unchecked = lowering.arena.array(1, *info)[0];
+    unchecked.type_id.reset();
+    info = &unchecked;
+  }
+  return CallLowering(lowering, *info, signature.members[0], signature.variadic)
       .lower(callee, call.args, signature.variadic, call.in_tail_position, call.invoke);
 }
 

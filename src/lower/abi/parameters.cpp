@@ -105,6 +105,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   const FunctionAttrs& attrs = *function.attrs;
   if (attrs.stack_protector && (has_allocas || attrs.always_protected) && !attrs.naked) store_stack_guard(lowering);
   lowering.target.lowering->enter(lowering);
+  trace(lowering, info.policy.tracing.entry_routine);
   return values;
 }
 

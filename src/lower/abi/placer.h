@@ -82,7 +82,7 @@ ResultPlaces place_result(Lowering& lowering, const Convention& convention, Type
 u32 byval_align(const Module& module, const ParamAttrs& attrs);
 
 inline Access stack_access(const Lowering& lowering, u32 offset) {
-  return Access::aligned(common_align(lowering.target.lowering->facts.stack_align, offset));
+  return Access::aligned(common_align(lowering.info.policy.stack_align, offset));
 }
 
 // A big-endian target keeps a small argument at the far end of its stack slot.

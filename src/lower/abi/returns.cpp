@@ -13,10 +13,11 @@ void lower_return(Lowering& lowering, NodeId value) {
   Type type = value ? lowering.type_of(value) : kVoid;
   if (state.result_in_memory) {
     // llc promises no more than the stack's own alignment for the memory that it passes.
-    const u32 align = std::min(lowering.module.align_of(type), lowering.target.lowering->facts.stack_align);
+    const u32 align = std::min(lowering.module.align_of(type), lowering.info.policy.stack_align);
     lowering.store(value, state.result_address, Access::aligned(align));
     type = kVoid;
   }
+  trace(lowering, lowering.info.policy.tracing.exit_routine);
   check_stack_guard(lowering);
   ResultPlaces result = place_result(lowering, convention, type, value, function.result_attrs);
   if (result.stacked != 0) convention.result_stack->push(lowering, result.parcels);

@@ -58,7 +58,7 @@ void descend_with_probes(Lowering& lowering, NodeId top, NodeId bottom) {
 NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
   const LoweringHooks& hooks = *lowering.target.lowering;
   const Policy& policy = lowering.info.policy;
-  const i64 granule = hooks.facts.stack_align;
+  const i64 granule = policy.stack_align;
   const i64 slack = std::max(align, granule) - granule;
   const NodeId bytes = lowering.binary(Op::And, lowering.offset(size, slack + granule - 1), -granule);
   const NodeId top = stack_pointer(lowering);
@@ -74,10 +74,18 @@ NodeId allocate_dynamically(Lowering& lowering, NodeId size, i64 align) {
   return slack == 0 ? start : lowering.binary(Op::And, lowering.offset(start, align - 1), -align);
 }
 
+// That of the vector registers' slots, which are made after the frame is settled.
+u32 spill_align(const Lowering& lowering) {
+  const auto is_wide = [&](const Node& node) {
+    return (node.type.is_vector() || node.type == kF128) && lowering.is_legal(node.type);
+  };
+  return std::ranges::any_of(lowering.graph().nodes, is_wide) ? lowering.target.widest_spill_align : 1;
+}
+
 }  // namespace
 
 NodeId Lowering::temporary(u64 size, u32 align) {
-  const u32 kept = target.lowering->facts.stack_align;
+  const u32 kept = info.policy.stack_align;
   if (align <= kept || !calling.aligns_by_hand) return slot_address(info.slots.add({.align = align, .size = size}));
   const NodeId room = slot_address(info.slots.add({.align = kept, .size = size + align - kept}));
   return binary(Op::And, offset(room, align - kept), -i64{align});
@@ -138,18 +146,18 @@ void settle_frame(Lowering& lowering) {
   FunctionInfo& info = lowering.info;
   CallingState& state = lowering.calling;
   FrameNeeds& frame = state.frame;
-  const LoweringHooks::Facts& facts = info.target.lowering->facts;
+  const u32 kept = info.policy.stack_align;
   if (info.global.attrs->naked) return;
 
-  const u32 outgoing_align = std::max(facts.stack_align, state.outgoing ? info.slots[state.outgoing].align : 1);
+  const u32 outgoing_align = std::max(kept, state.outgoing ? info.slots[state.outgoing].align : 1);
   if (state.above_outgoing) {
     frame.outgoing_bytes = align_up(frame.outgoing_bytes, outgoing_align);
     info.slots[state.above_outgoing].offset = static_cast<i64>(frame.outgoing_bytes);
   }
-  u32 align = std::max(facts.stack_align, info.global.attrs->stack_align);
+  u32 align = std::max(kept, info.global.attrs->stack_align);
   for (const FrameSlot& slot : info.slots) align = std::max(align, slot.align);
-  if (align > facts.stack_align || info.policy.force_realignment || info.global.attrs->stack_align != 0)
-    frame.stack_align = align;
+  if (kept < info.target.lowering->facts.stack_align) align = std::max(align, spill_align(lowering));
+  if (align > kept || info.policy.force_realignment || info.global.attrs->stack_align != 0) frame.stack_align = align;
 
   const FramePointer wanted = info.policy.frame_pointer;
   frame.has_frame_pointer = state.needs_frame_pointer || frame.has_dynamic_stack || frame.stack_align != 0 ||

@@ -39,7 +39,7 @@ bool CallLowering::returns_for_caller() const {
 bool CallLowering::may_be_tail_call() const {
   const FunctionInfo& info = lowering_.info;
   return info.optimise && info.policy.tail_calls && !state_.frame.calls_returns_twice && !call_.returns_twice &&
-         byvals_.empty() && placer_.stack_align <= lowering_.target.lowering->facts.stack_align &&
+         byvals_.empty() && placer_.stack_align <= info.policy.stack_align &&
          (placer_.stack_bytes == 0 || !info.policy.force_realignment) && fits_callers_frame() && returns_for_caller();
 }
 
@@ -70,10 +70,12 @@ void CallLowering::tail_call(NodeId callee) {
     state_.overwrites_parameters = true;
     if (!parcel.is_byval) store(parcel, incoming_address);
   }
+  trace(lowering_, lowering_.info.policy.tracing.exit_routine);
   check_stack_guard(lowering_);
   if (!lowering_.info.policy.cpu.has_far_jump && !is_indirect_)
     callee = lower_address(lowering_, lowering_[callee].symbol());
-  append_site(lowering_, Op::TailCall, callee, placer_.parcels, {});
+  append_site(lowering_, Op::TailCall, callee, placer_.parcels,
+              {.type_id = call_.type_id, .stays_apart = call_.type_id.has_value()});
 }
 
 }  // namespace tessera

@@ -2,7 +2,7 @@
 // has the address, no parameters and no other predecessor.
 //
 // A destination that several jumps share can have no such block. Its address is that of a trap, which only serves to
-// be distinct, and the jumps compare their operand with it.
+// be distinct, and the jumps compare their operand with it. Where no jump may be indirect, each counts as several.
 #include "lower/abi/addresses.h"
 #include "lower/abi/calls.h"
 #include "lower/control/control.h"
@@ -14,7 +14,8 @@ Labels::Labels(Lowering& lowering, const Graph& source, const DepthFirstSearch& 
   for (const BlockId block : search.reverse_postorder) {
     if (source[source.terminator(block)].op != Op::IndirectJump) continue;
     labels_.resize(source.blocks.size());
-    for (const Edge& edge : source[block].edges) ++labels_[edge.to].jumps;
+    for (const Edge& edge : source[block].edges)
+      labels_[edge.to].jumps += lowering.info.policy.hardening.avoids_jumps ? 2 : 1;
   }
 }
 

@@ -112,7 +112,7 @@ class SwitchLowering {
       u64 cases;
     };
     const u64 entries_per_case = lowering_.info.opt_size ? kMostEntriesPerCaseForSize : kMostEntriesPerCase;
-    const bool tables_allowed = lowering_.info.global.attrs->find("no-jump-tables") != "true";
+    const bool tables_allowed = lowering_.info.policy.jump_tables;
     Vec<Run> runs(arena_);
     for (const Range& range : ranges) {
       Run run{{&range, 1}, distance(range.low, range.high) + 1};

@@ -159,7 +159,7 @@ NodeId legalise_bitcast(Lowering& lowering, const Node& node) {
     return from.is_float() ? legalise_vector(lowering, from_lanes) : lowering.accept(from_lanes);
   }
   const u32 size = std::bit_ceil(from.store_bytes());
-  const u32 align = std::min(size, lowering.target.lowering->facts.stack_align);
+  const u32 align = std::min(size, lowering.info.policy.stack_align);
   const NodeId buffer = lowering.temporary(size, align);
   lowering.store(value, buffer, Access::aligned(align));
   return lowering.load(node.type, buffer, Access::aligned(align));

@@ -35,7 +35,7 @@ class ElfTextWriter final : public AssemblyWriter {
     constexpr std::pair<Section::Flags, char> kLetters[] = {
         {Section::kAllocated, 'a'}, {Section::kWritable, 'w'}, {Section::kExecutable, 'x'},
         {Section::kMergeable, 'M'}, {Section::kStrings, 'S'},  {Section::kThreadLocal, 'T'},
-        {Section::kRetained, 'R'},  {Section::kExcluded, 'e'},
+        {Section::kRetained, 'R'},  {Section::kExcluded, 'e'}, {Section::kLarge, 'l'},
     };
     const Section& section = file_[id];
     std::string flags;

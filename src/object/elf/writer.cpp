@@ -37,6 +37,7 @@ u64 section_flags(const Section& section) {
       {Section::kAllocated, SHF_ALLOC},     {Section::kWritable, SHF_WRITE},   {Section::kExecutable, SHF_EXECINSTR},
       {Section::kMergeable, SHF_MERGE},     {Section::kStrings, SHF_STRINGS},  {Section::kThreadLocal, SHF_TLS},
       {Section::kRetained, SHF_GNU_RETAIN}, {Section::kExcluded, SHF_EXCLUDE}, {Section::kUnread, kPureCode},
+      {Section::kLarge, kLargeData},
   };
   u64 flags = (section.group ? SHF_GROUP : 0) | (section.described || section.kept_with ? SHF_LINK_ORDER : 0);
   for (const auto& [ours, theirs] : kFlags) flags |= section.has(ours) ? theirs : 0;

@@ -1,7 +1,8 @@
 #include "object/unwind/dwarf.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <array>
 #include <iterator>
 
 #include "object/byte_writer.h"
@@ -25,6 +26,7 @@ enum : u8 {
   kDefineCfaRegister = 0x0d,
   kDefineCfaOffset = 0x0e,
   kSignedOffset = 0x11,
+  kValueExpression = 0x16,
   kToggleSigning = 0x2d,
 };
 constexpr unsigned kInlineOperandBits = 6;
@@ -48,6 +50,12 @@ void encode_saved(ByteWriter& out, u16 reg, i64 units) {
   out.signed_leb(units);
 }
 
+// The expression is two bytes: a register, and eight less.
+std::array<u8, 5> shadow_push(u16 reg) {
+  constexpr u8 kFromRegister = 0x70, kLessEight = 0x78;
+  return {kValueExpression, static_cast<u8>(reg), 2, static_cast<u8>(kFromRegister + reg), kLessEight};
+}
+
 void encode_step(ByteWriter& out, const UnwindBasics& basics, const UnwindStep& step) {
   switch (step.kind) {
     case UnwindStep::Kind::Cfa:
@@ -64,6 +72,7 @@ void encode_step(ByteWriter& out, const UnwindBasics& basics, const UnwindStep& 
     case UnwindStep::Kind::RememberState: return out.byte(kRememberState);
     case UnwindStep::Kind::RestoreState: return out.byte(kRestoreState);
     case UnwindStep::Kind::ToggleSigning: return out.byte(kToggleSigning);
+    case UnwindStep::Kind::ShadowPushed: return out.bytes(as_text(shadow_push(step.reg)));
     default: return;
   }
 }
@@ -95,8 +104,9 @@ class TableWriter {
         out_(bytes_, facts_.big_endian) {}
 
   void add(const UnwoundFunction& function, bool is_last) {
-    const auto [common, is_new] = common_entries_.try_emplace(function.personality.index, out_.size());
-    if (is_new) add_common_entry(function.personality);
+    const u64 key = u64{function.personality.index} << 1 | (function.signs_with_second_key ? 1 : 0);
+    const auto [common, is_new] = common_entries_.try_emplace(key, out_.size());
+    if (is_new) add_common_entry(function.personality, function.signs_with_second_key);
     const size_t start = out_.size();
     out_.integer(0, 4);  // length
     out_.integer(out_.size() - common->second, 4);
@@ -128,9 +138,10 @@ class TableWriter {
     out_.integer(0, 4);
   }
 
-  void add_common_entry(SymbolId personality) {
+  void add_common_entry(SymbolId personality, bool signs_with_second_key) {
     const size_t start = out_.size();
-    begin_common_entry(out_, facts_.unwind, 0, personality ? "zPLR" : "zR");
+    begin_common_entry(out_, facts_.unwind, 0,
+                       fmt::format("z{}R{}", personality ? "PL" : "", signs_with_second_key ? "B" : ""));
     out_.unsigned_leb(personality ? 7 : 1);  // bytes of augmentation data
     if (personality) {
       out_.byte(kIndirectRelative);
@@ -148,7 +159,7 @@ class TableWriter {
   Vec<Reloc> relocs_;
   std::string bytes_;
   ByteWriter out_;
-  tsl::robin_map<u32, size_t> common_entries_;  // by personality
+  tsl::robin_map<u64, size_t> common_entries_;  // by personality and key
 };
 
 }  // namespace
@@ -171,6 +182,9 @@ void print_unwind_step(const UnwindStep& step, std::string& text) {
     case UnwindStep::Kind::RememberState: text += "\t.cfi_remember_state\n"; break;
     case UnwindStep::Kind::RestoreState: text += "\t.cfi_restore_state\n"; break;
     case UnwindStep::Kind::ToggleSigning: text += "\t.cfi_negate_ra_state\n"; break;
+    case UnwindStep::Kind::ShadowPushed:
+      fmt::format_to(out, "\t.cfi_escape {}\n", fmt::join(shadow_push(step.reg), ", "));
+      break;
     default: fail("internal error: DWARF has no such unwind step");
   }
 }

@@ -21,6 +21,7 @@ struct UnwoundFunction {
   std::span<const u8> program;
   SymbolId personality;  // if it has landing pads: a word with the routine's address,
   SymbolId table;        // and what the routine reads
+  bool signs_with_second_key = false;
 };
 
 void add_unwind_table(ObjectFile& file, std::span<const UnwoundFunction> functions);

@@ -1,4 +1,9 @@
 // The addresses of thread-local variables under each TLS model, and which globals code can name.
+#include "lower/abi/addresses.h"
+
+#include <algorithm>
+#include <cctype>
+
 #include "lower/abi/calling_state.h"
 #include "targets/aarch64/lowering_hooks.h"
 
@@ -14,10 +19,12 @@ NodeId ask_descriptor(Lowering& lowering, NodeId symbol) {
 
 class Addresses final : public AddressHooks {
  public:
-  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer}) {}
+  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer, .distant = op::distant}) {}
 
   bool can_address(const Module& module, const Global& global) const override;
   NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
+  NodeId near_address(Lowering& lowering, NodeId symbol) const override;
+  NodeId load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const override;
 };
 
 }  // namespace
@@ -33,6 +40,24 @@ NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsMod
   const NodeId distance = model == TlsModel::InitialExec ? lowering.make(op::initial_exec, kI64, {symbol})
                                                          : ask_descriptor(lowering, symbol);
   return lowering.binary(Op::Add, lowering.make(op::thread_pointer, kI64, {}), distance);
+}
+
+// The ABI has the large code model only for code at a fixed address.
+NodeId Addresses::near_address(Lowering& lowering, NodeId symbol) const {
+  const CodeOptions& options = lowering.info.options;
+  const bool is_distant = options.code_model == CodeModel::Large && options.relocation == Relocation::Static;
+  return is_distant ? lowering.unary(op::distant, symbol) : symbol;
+}
+
+NodeId Addresses::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {
+  static constexpr std::pair<std::string_view, Op> kBases[] = {
+      {"sp_el0", op::sp_el0},       {"tpidr_el0", op::thread_pointer}, {"tpidrro_el0", op::tpidrro_el0},
+      {"tpidr_el1", op::tpidr_el1}, {"tpidr_el2", op::tpidr_el2},      {"tpidr_el3", op::tpidr_el3}};
+  const auto is_same = [](char a, char b) { return std::tolower(static_cast<u8>(a)) == b; };
+  for (const auto& [name, base] : kBases)
+    if (std::ranges::equal(reg, name, is_same))
+      return lowering.load(kI64, lowering.binary(Op::Add, lowering.make(base, kI64, {}), offset), access);
+  return AddressHooks::load_from_thread(lowering, reg, offset, access);
 }
 
 const AddressHooks& address_hooks() {

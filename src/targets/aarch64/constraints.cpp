@@ -41,7 +41,8 @@ AsmRegisters in_named_register(std::string_view name, Type type) {
 class Constraints final : public AsmHooks {
  public:
   Constraints()
-      : AsmHooks({.other_clobbers = "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn#"}) {}
+      : AsmHooks({.other_clobbers =
+                      "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn# v# q# d# s#"}) {}
 
   AsmRegisters registers(std::string_view code, Type type, Features features) const override;
   bool accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
@@ -52,9 +53,14 @@ class Constraints final : public AsmHooks {
 
 }  // namespace
 
-AsmRegisters Constraints::registers(std::string_view code, Type type, Features /*features*/) const {
-  if (code.starts_with('{')) return in_named_register(code.substr(1, code.size() - 2), type);
+AsmRegisters Constraints::registers(std::string_view code, Type type, Features features) const {
+  const bool has_vectors = (features & feature::neon) != 0;
+  if (code.starts_with('{')) {
+    const AsmRegisters named = in_named_register(code.substr(1, code.size() - 2), type);
+    return has_vectors || named.reg_class == reg_class::gpr ? named : AsmRegisters();
+  }
   if (code == "r") return in_general_register(Reg::None, type);
+  if (!has_vectors) return {};
   if (code == "w") return in_vector_register(std::nullopt, type, kAnyVector);
   if (code == "x") return in_vector_register(std::nullopt, type, {reg_class::low_fpr, reg_class::low_vr});
   if (code == "y") return in_vector_register(std::nullopt, type, {reg_class::lowest_fpr, reg_class::lowest_vr});

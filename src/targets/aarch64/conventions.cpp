@@ -74,8 +74,20 @@ constexpr Convention preserving(UnitMask callee_saved) {
           .makes_tail_calls = callee_saved == kCalleeSaved};
 }
 
-constexpr Convention kStandard = preserving(kCalleeSaved);
-constexpr Convention kPreserveMost = preserving(kCalleeSaved | units(x9, x15));
+struct Variants {
+  explicit constexpr Variants(const Convention& given) : plain(given), soft(given) {
+    soft.arguments = soft.arguments.first(1);
+    soft.cutting = {.half = Carriage::Words, .quad = Carriage::Words, .floats = Carriage::Words};
+    soft.callee_saved &= units(x0, x30);
+  }
+
+  const Convention* choose(Features features) const { return (features & feature::neon) != 0 ? &plain : &soft; }
+
+  Convention plain, soft;
+};
+
+constexpr Variants kStandard(preserving(kCalleeSaved));
+constexpr Variants kPreserveMost(preserving(kCalleeSaved | units(x9, x15)));
 
 constexpr Reg kBasePointers[] = {x19, x28, x27, x26, x25};
 
@@ -88,13 +100,15 @@ Aapcs::Aapcs()
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
                      .exception_registers = {x0, x1},
+                     .guarded = op::guarded,
                      .loops = {.scales_by_size = true, .steps_base = true, .most_variables = 12},
                      .pooled_float_bits = 0xFFFFFFFF},
                     address_hooks(), asm_hooks()) {}
 
-const Convention* Aapcs::convention(CallingConv which, Features /*features*/, bool /*variadic*/) const {
-  if (which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold) return &kStandard;
-  return which == CallingConv::PreserveMost ? &kPreserveMost : nullptr;
+const Convention* Aapcs::convention(CallingConv which, Features features, bool /*variadic*/) const {
+  if (which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold)
+    return kStandard.choose(features);
+  return which == CallingConv::PreserveMost ? kPreserveMost.choose(features) : nullptr;
 }
 
 }  // namespace tessera::aarch64

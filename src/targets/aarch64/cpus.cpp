@@ -99,7 +99,10 @@ constexpr std::string_view kDataLayout =
     "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
 constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, -16}, {System::kAndroid, 40}};
 constexpr std::string_view kProtections[] = {"branch-target-enforcement", "guarded-control-stack",
-                                             "sign-return-address"};
+                                             "sign-return-address",       "shadowcallstack",
+                                             "harden-sls-retbr",          "harden-sls-blr",
+                                             "harden-sls-nocomdat",       "zero-call-used-regs",
+                                             "patchable-function-entry",  "mcount"};
 
 class Setup final : public SetupHooks {
  public:
@@ -128,11 +131,13 @@ Features Setup::resolve_features(std::string_view cpu, std::string_view features
     set.add_cpu(cpu, warnings);
   set.apply(features, warnings);
   set.remove("reserve-x18");
-  return set.bits(target().feature_names) | refusal_bits(set, kRefusals, !set.has("neon"));
+  return set.bits(target().feature_names) | refusal_bits(set, kRefusals, set.has("fp-armv8") && !set.has("neon"));
 }
 
 std::string_view Setup::refusal(Features features, const CodeOptions& options) const {
-  return refusal_for(features, kRefusals, options, "code without NEON is not supported");
+  if (options.code_model == CodeModel::Kernel || options.code_model == CodeModel::Medium)
+    return "AArch64 has no kernel or medium code model";
+  return refusal_for(features, kRefusals, "code with floats but without NEON is not supported");
 }
 
 const SetupHooks& setup_hooks() {

@@ -90,6 +90,15 @@ void Encoder::initial_exec(Field to, const Operand& symbol) {
   load_entry(R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21, R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC, to.number, to.number, symbol);
 }
 
+void Encoder::whole_address(Field to, const Operand& symbol) {
+  constexpr RelocType kQuarters[] = {R_AARCH64_MOVW_UABS_G0_NC, R_AARCH64_MOVW_UABS_G1_NC, R_AARCH64_MOVW_UABS_G2_NC,
+                                     R_AARCH64_MOVW_UABS_G3};
+  for (u32 i = 0; i < 4; ++i) {
+    relocate(kQuarters[i], symbol);
+    code((i == 0 ? 0xD2800000 : 0xF2800000) | i << 21 | to.number);
+  }
+}
+
 void Encoder::local_exec(Field to, const Operand& symbol) {
   const u32 add = kAdd | to.number | to.number << 5;
   relocate(R_AARCH64_TLSLE_ADD_TPREL_HI12, symbol);

@@ -45,6 +45,7 @@ class Encoder {
 
   void got(Field to, const Operand& symbol);
   void initial_exec(Field to, const Operand& symbol);
+  void whole_address(Field to, const Operand& symbol);
   void local_exec(Field to, const Operand& symbol);
   void descriptor(const Operand& symbol);
 

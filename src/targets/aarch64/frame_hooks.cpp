@@ -87,7 +87,8 @@ class FrameCode final : StackDescent {
         saves_(info_, frame) {}
 
   void prologue() {
-    sign(PACIASP);
+    sign(PACIASP, PACIBSP);
+    push_shadow();
     depth_ = static_cast<i64>(frame_.pushed);
     for (const Saves::Group& group : saves_.groups()) {
       store(group);
@@ -112,14 +113,15 @@ class FrameCode final : StackDescent {
       move_stack(static_cast<i64>(frame_.size - frame_.pushed));
     }
     const std::span<const Saves::Group> groups = saves_.groups();
-    if (groups.empty()) return sign(AUTIASP);
+    if (groups.empty()) return sign(AUTIASP, AUTIBSP);
     for (size_t i = groups.size(); i-- > 0;) load(groups[i]);
     out_.push_back(unwind::cfa(function_, sp, 0));
     // A signal handler may overwrite what lies below the stack pointer.
     for (const Saves::Group& group : groups)
       for (const Reg reg : {group.first, group.second})
         if (reg != Reg::None) out_.push_back(unwind::restored(function_, reg));
-    sign(AUTIASP);
+    pop_shadow();
+    sign(AUTIASP, AUTIBSP);
   }
 
   void align_down(i64 align) {
@@ -133,12 +135,25 @@ class FrameCode final : StackDescent {
   }
 
   // A leaf's return address may never be in memory.
-  void sign(Opcode opcode) {
+  bool saves_link() const { return info_.frame().has_frame_pointer || (frame_.saved & unit(kLink)) != 0; }
+
+  void sign(Opcode by_first_key, Opcode by_second_key) {
     const ReturnSigning signing = info_.policy.signing;
-    const bool is_saved = info_.frame().has_frame_pointer || (frame_.saved & unit(kLink)) != 0;
-    if (signing == ReturnSigning::None || (signing == ReturnSigning::NonLeaf && !is_saved)) return;
-    emit(opcode, {});
+    if (signing == ReturnSigning::None || (signing == ReturnSigning::NonLeaf && !saves_link())) return;
+    emit(info_.policy.hardening.signs_with_second_key ? by_second_key : by_first_key, {});
     out_.push_back(unwind::make(function_, UnwindStep::Kind::ToggleSigning));
+  }
+
+  // The shadow call stack grows upwards from x18.
+  void push_shadow() {
+    if (!info_.policy.hardening.has_shadow_call_stack || !saves_link()) return;
+    emit(STR_STEP_i64, {use(kLink), def(reg::x18), use(reg::x18), number(kWord), number(0)});
+    out_.push_back(unwind::make(function_, UnwindStep::Kind::ShadowPushed, reg::x18));
+  }
+  void pop_shadow() {
+    if (!info_.policy.hardening.has_shadow_call_stack || !saves_link()) return;
+    emit(LDR_STEP_i64, {def(kLink), def(reg::x18), use(reg::x18), number(-i64{kWord}), number(1)});
+    out_.push_back(unwind::restored(function_, reg::x18));
   }
 
   void store(const Saves::Group& group) {

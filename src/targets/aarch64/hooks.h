@@ -8,6 +8,7 @@ namespace tessera::aarch64 {
 const MachineHooks& machine_hooks();
 const FrameHooks& frame_hooks();
 const EmitHooks& emit_hooks();
+void harden(MachineFunction& function);
 void merge_accesses(MachineFunction& function);
 
 }  // namespace tessera::aarch64

@@ -81,7 +81,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   CallingState& state = lowering.calling;
   state.named_integers = named.registers_taken(kIntegerParcel);
-  state.named_floats = named.registers_taken(kVectorParcel);
+  state.named_floats = lowering.is_legal(kF64) ? named.registers_taken(kVectorParcel) : kArgumentRegisters;
   state.register_save_area = lowering.info.slots.add(
       {.align = 16, .size = static_cast<u64>(std::max(16, float_bytes(state) + integer_bytes(state)))});
   i32 offset = 0;

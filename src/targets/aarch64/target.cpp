@@ -1,6 +1,7 @@
 #include "targets/aarch64/target.h"
 
 #include "families/small_cores.h"
+#include "finish/late/hardening.h"
 #include "finish/late/target_marks.h"
 #include "machine/permutes.h"
 #include "targets/aarch64/hooks.h"
@@ -11,11 +12,12 @@ namespace {
 
 // A marked callee may be reached by a jump only through x16 or x17.
 void mark_targets(MachineFunction& function) {
+  trace_entry(function, {NOP});
   if (!function.info.policy.marks_targets) return;
   mark_indirect_targets(function, BTI_CALLS, BTI_JUMPS);
   for (const BlockId id : function.order)
     for (Inst& inst : function.blocks[id].insts)
-      if (inst.opcode == TAILR) inst.opcode = TAIL_TO_MARK;
+      if (inst.opcode == TAILR || inst.opcode == TAIL_GUARDED) inst.opcode = TAIL_TO_MARK;
 }
 
 void schedule(MachineFunction& function) {
@@ -26,6 +28,7 @@ constexpr TargetPass kPasses[] = {
     {"schedule", Progress::Ssa, schedule},
     {"transfers", Progress::Framed, merge_accesses},
     {"marks", Progress::Ordered, mark_targets},
+    {"harden", Progress::Final, harden},
 };
 
 }  // namespace

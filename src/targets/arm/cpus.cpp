@@ -216,7 +216,8 @@ Features Setup::resolve_features(std::string_view cpu, std::string_view features
 std::string_view Setup::refusal(Features features, const CodeOptions& options) const {
   if ((features & feature::execute_only) != 0 && options.relocation != Relocation::Static)
     return "execute-only code that is position-independent is not supported";
-  return refusal_for(features, kRefusals, options,
+  if (options.tls_descriptors) return "descriptors for thread-local variables are not supported on ARM";
+  return refusal_for(features, kRefusals,
                      "cores older than ARMv6 are not supported: name a newer one in the triple, as in "
                      "armv7-linux-gnueabihf, or with -mcpu");
 }

@@ -44,6 +44,7 @@ class Addresses final : public AddressHooks {
   Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer}) {}
 
   bool can_address(const Module& module, const Global& global) const override;
+  NodeId near_address(Lowering& lowering, NodeId symbol) const override;
   NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
 };
 
@@ -51,6 +52,14 @@ class Addresses final : public AddressHooks {
 
 // Relative addresses count in halfwords.
 bool Addresses::can_address(const Module& module, const Global& global) const { return is_even(module, global); }
+
+// The larger code models keep only code and the global offset table within the 4 GiB that an instruction reaches.
+NodeId Addresses::near_address(Lowering& lowering, NodeId symbol) const {
+  const auto [id, offset] = lowering[symbol].symbol();
+  const bool is_data = lowering.module.is_global(id) && lowering.module[id].kind != Global::Kind::Label;
+  if (!is_data || lowering.info.options.code_model < CodeModel::Medium) return symbol;
+  return lowering.offset(far_address(lowering, id), offset);
+}
 
 NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const {
   const NodeId offset = offset_from_thread(lowering, symbol, model);

@@ -60,9 +60,8 @@ Features Setup::resolve_features(std::string_view cpu, std::string_view features
   return set.bits(target().feature_names);
 }
 
-// Every code model reaches 4 GiB, but the larger ones promise more.
 std::string_view Setup::refusal(Features /*features*/, const CodeOptions& options) const {
-  return options.code_model == CodeModel::Small ? "" : "only the small code model is supported";
+  return options.code_model == CodeModel::Kernel ? "the kernel code model is for x86-64" : "";
 }
 
 const SetupHooks& setup_hooks() {

@@ -131,23 +131,32 @@ Features X86Setup::resolve_features(std::string_view cpu, std::string_view featu
   const bool is_old = std::ranges::count(kOldCpus, cpu) != 0;
   if (cpu == "native") {
     add_host_features(set);
-  } else if (!is_old) {
+  } else if (is_old) {
+    set.remove("cmov");
+  } else {
     set.add_cpu(cpu, warnings);
   }
   set.apply(features, warnings);
-  if (!set.has("sse2")) set.add("x87_floats");
-  const bool suffices = !is_old && set.has("x87") && set.has(kLongMode ? "sse2" : "cmov");
+  if (set.has("soft-float")) set.apply("-sse,-x87", warnings);
+  if (kLongMode) set.add("cmov");
+  if (set.has("x87") && !set.has("sse2")) set.add("x87_floats");
+  if (!set.has("cmov")) set.add("no_cmov");
+  const bool suffices = kLongMode || (set.has("x87") ? set.has("cmov") : !set.has("sse"));
   return set.bits(target().feature_names) | (suffices ? 0 : kBelowBaseline) | (set.has("sse") ? kHasSse : 0) |
          (set.has("vzeroupper") ? 0 : kKeepsUpperHalves);
 }
 
 std::string_view X86Setup::refusal(Features features, const CodeOptions& options) const {
-  if ((features & kBelowBaseline) != 0)
-    return kLongMode ? "code without SSE2 or without the x87 is not supported"
-                     : "CPUs before the i686, and code without the x87, are not supported";
+  // Only an assembler pads with no-ops that the oldest CPUs have. It cannot mend the distances within a sequence.
+  const bool is_real = options.system.has(System::kRealMode);
+  if ((features & kBelowBaseline) != 0 || ((features & feature::cmov) == 0 && !is_real))
+    return "CPUs before the i686, and SSE without the x87, are not supported";
+  if (is_real && (kLongMode || options.relocation != Relocation::Static))
+    return "16-bit code is not supported if it is position-independent, or for x86-64";
   if (options.code_model == CodeModel::Kernel && !kLongMode) return "the kernel code model is for x86-64";
-  if (options.code_model == CodeModel::Medium) return "the medium code model is not supported";
-  if (options.code_model == CodeModel::Large) return "the large code model is not supported";
+  if (options.code_model >= CodeModel::Medium && options.system.has(System::kWindows))
+    return "the medium and large code models are not supported on Windows";
+  if (options.tls_descriptors && !kLongMode) return "descriptors for thread-local variables are not supported on i686";
   return {};
 }
 

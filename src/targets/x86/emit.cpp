@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "finish/outline/hooks.h"
+#include "support/error.h"
 #include "targets/x86/asm_operands.h"
 #include "targets/x86/encoder.h"
+#include "targets/x86/hardening.h"
 
 namespace tessera::TESSERA_MODE {
 namespace {
@@ -73,9 +75,24 @@ EmitHooks::Property X86Emit::protection(const Module& module) const {
               (module.flag("cf-protection-return") != 0 ? GNU_PROPERTY_X86_FEATURE_1_SHSTK : 0)};
 }
 
+std::string X86Emit::preamble(const Module& /*module*/, const CodeOptions& options, Features /*features*/) const {
+  return options.system.has(System::kRealMode) ? ".code16gcc" : "";
+}
+
+// No-ops, and the number as the operand of a move, so that what reads the code finds only instructions.
+std::string X86Emit::type_mark(const Module& module, std::optional<u32> type_id, u32 room, u32 align) const {
+  if (module.flag("kcfi") == 0) return {};
+  const std::string move = type_id ? '\xB8' + EmitHooks::type_mark(module, stated_type(*type_id), room, align) : "";
+  return std::string(-(room + move.size()) % align, '\x90') + move;
+}
+
 void X86Emit::encode(EmitContext& context, const Inst& inst) const { TESSERA_MODE::encode(context, inst); }
 
 void X86Emit::print(EmitContext& context, const Inst& inst, std::string& text) const {
+  // These count their own bytes.
+  constexpr Opcode kMeasured[] = {PROBE_LOOP, SET_JUMP, CALL_RETPOLINE, TAIL_RETPOLINE};
+  if (context.info.options.system.has(System::kRealMode) && std::ranges::count(kMeasured, inst.opcode) != 0)
+    unsupported("stack probes, retpolines and __builtin_setjmp are not supported in 16-bit code");
   TESSERA_MODE::print(context, inst, text);
 }
 

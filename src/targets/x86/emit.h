@@ -18,7 +18,11 @@ class X86Architecture : public Architecture {
 class X86Emit : public EmitHooks {
  public:
   constexpr X86Emit(const Architecture& architecture, std::string_view assembler)
-      : EmitHooks({.function_align_log2 = 4, .least_function_align_log2 = 0, .comment = "#", .assembler = assembler}),
+      : EmitHooks({.function_align_log2 = 4,
+                   .least_function_align_log2 = 0,
+                   .comment = "#",
+                   .assembler = assembler,
+                   .type_symbol = "__cfi_"}),
         architecture_(architecture) {}
 
   const Architecture& architecture() const override { return architecture_; }
@@ -26,6 +30,8 @@ class X86Emit : public EmitHooks {
   const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
   const outline::Hooks* outlining() const override;
   Property protection(const Module& module) const override;
+  std::string preamble(const Module& module, const CodeOptions& options, Features features) const override;
+  std::string type_mark(const Module& module, std::optional<u32> type_id, u32 room, u32 align) const override;
   void encode(EmitContext& context, const Inst& inst) const override;
   void print(EmitContext& context, const Inst& inst, std::string& text) const override;
   bool print_asm_operand(EmitContext& context, const AsmReference& reference, std::string& text) const override;

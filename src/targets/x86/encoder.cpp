@@ -88,6 +88,26 @@ void Encoder::relative(const Operand& target) {
   out_.little_endian(0, 4);
 }
 
+void Encoder::distance(const Operand& symbol, i64 since) {
+  out_.fixup(relocation(symbol.variant), context_.referent(symbol), symbol.imm + since);
+  out_.little_endian(0, 8);
+}
+
+void Encoder::sum(const Operand& to, const Operand& index) {
+  const Operand address[kAddressParts] = {to, index, Operand::immediate(1), Operand::immediate(0),
+                                          Operand::immediate(0)};
+  modrm(kPointer.bits(), 0x8D, to, &address[0]);
+}
+
+void Encoder::retpoline(const Operand& callee) {
+  static constexpr u8 kLoop[] = {0xE8, 7, 0, 0, 0, 0xF3, 0x90, 0x0F, 0xAE, 0xE8, 0xEB, 0xF9};
+  const Operand zero = Operand::immediate(0);
+  const Operand top[kAddressParts] = {Operand::physical(reg::rsp), {}, Operand::immediate(1), zero, zero};
+  out_.bytes(kLoop);
+  modrm(kPointer.bits(), 0x89, callee, &top[0]);
+  out_.little_endian(0xCCC3, 2);
+}
+
 // The register holds the address of the byte before this instruction.
 void Encoder::table_distance(Field reg, const Operand& table) {
   out_.byte(reg.number == 0 ? 0x05 : 0x81);

@@ -75,6 +75,9 @@ class Encoder {
   void relative(const Operand& target);  // the 32-bit distance to a symbol or an edge
   void lock() { locked_ = true; }        // applies to the next instruction
   void narrow_addresses() { kLongMode ? out_.byte(0x67) : void(); }
+  void distance(const Operand& symbol, i64 since);    // in 64 bits, from that many bytes before the field
+  void sum(const Operand& to, const Operand& index);  // by LEA
+  void retpoline(const Operand& callee);
   void table_distance(Field reg, const Operand& table);
   // The halves of a pair of registers, and of eight bytes of memory.
   Operand low(const Operand& pair) const { return Operand::physical(context_.info.target[pair.reg].parts[0]); }

@@ -122,7 +122,8 @@ class FrameCode final : StackDescent {
   }
 
   void repair(const Inst& inst) {
-    if (inst.opcode == SET_STACK && frame_.outgoing_align > kStackAlign) align_down(rsp, frame_.outgoing_align);
+    if (inst.opcode == SET_STACK && frame_.outgoing_align > info_.policy.stack_align)
+      align_down(rsp, frame_.outgoing_align);
     if (inst.opcode != SET_JUMP) return;
     load_address(info_.registers().base_pointer, rbp,
                  pointer_depth_ - static_cast<i64>(saves_depth(info_, frame_) + frame_.size));
@@ -224,7 +225,7 @@ class FrameCode final : StackDescent {
     bytes -= kWord;
     const SymbolId routine = info_.add_local({.name = info_.policy.probe_function});
     emit(word::kNumber, {def(rax), number(static_cast<i64>(bytes))});
-    emit(CALL, {Operand::symbol(routine, 0, kLongMode ? variant::plt : variant::none)});
+    emit(CALL, {Operand::symbol(routine, 0, kCallVariant)});
     step_down(bytes);
     emit(word::kLoad, {def(rax), use(rsp), {}, number(1), number(static_cast<i64>(bytes)), number(0)});
   }
@@ -281,7 +282,7 @@ class Hooks final : public FrameHooks {
     frame.size = frame.locals_depth + info.frame().outgoing_bytes;
     const bool saves_aligned = is_windows(info) && (info.frame().has_frame_pointer || saved_vectors(frame) != 0);
     if (info.frame().has_calls || info.frame().has_dynamic_stack || info.frame().stack_align != 0 || saves_aligned)
-      frame.size = align_up(frame.size, std::max<u64>(kStackAlign, info.frame().stack_align));
+      frame.size = align_up(frame.size, std::max(info.policy.stack_align, info.frame().stack_align));
     else if (has_red_zone(info))
       frame.size = std::max(frame.pushed + kRedZone, frame.size) - kRedZone;
   }

@@ -80,7 +80,19 @@ constexpr bool is_aligned_vector(Type type) {
 }
 
 inline constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, 16}, {System::kGuardAsInGlibc, 5 * kWord}};
-inline constexpr std::string_view kProtections[] = {"cf-protection-branch", "cf-protection-return"};
+inline constexpr std::string_view kProtections[] = {"cf-protection-branch",
+                                                    "cf-protection-return",
+                                                    "retpoline",
+                                                    "retpoline-indirect-calls",
+                                                    "retpoline-indirect-branches",
+                                                    "retpoline-external-thunk",
+                                                    "fn_ret_thunk_extern",
+                                                    "harden-sls-ret",
+                                                    "harden-sls-ijmp",
+                                                    "zero-call-used-regs",
+                                                    "patchable-function-entry",
+                                                    "fentry-call",
+                                                    "mcount"};
 
 // What the ABIs have in common.
 inline constexpr AddressHooks::Facts kCommonAddressFacts{
@@ -96,6 +108,7 @@ constexpr LoweringHooks::Facts common_facts(std::span<const Reg> base_pointers) 
       .exception_registers = {reg::rax, reg::rdx},
       .quad_suffix = "f128",
       .untracked = op::untracked,
+      .guarded = op::guarded,
       .loops = {
           .index_scales = 15, .displaces_index = true, .most_variables = kLongMode ? 7 : 3, .float_select_cycles = 7}};
 }

@@ -1,5 +1,6 @@
 #include "targets/x86/target.h"
 
+#include "finish/late/hardening.h"
 #include "finish/late/target_marks.h"
 #include "mode.h"
 #include "targets/x86/frame.h"
@@ -7,7 +8,10 @@
 
 namespace tessera::TESSERA_MODE {
 
-void mark_targets(MachineFunction& function) { mark_indirect_targets(function, ENDBR, ENDBR, true); }
+void mark_targets(MachineFunction& function) {
+  trace_entry(function, {NOP, CALL, kCallVariant, NOP5});
+  mark_indirect_targets(function, ENDBR, ENDBR, true);
+}
 
 Target make_target(const SetupHooks& setup, const LoweringHooks& lowering, const MachineHooks& machine,
                    const EmitHooks& emit, std::span<const TargetPass> passes) {

@@ -2,6 +2,7 @@
 
 #include "machine/target.h"
 #include "machine/target_entry.h"
+#include "targets/x86/hardening.h"
 #include "targets/x86/upper_halves.h"
 #include "targets/x86/x87_stack.h"
 
@@ -19,5 +20,6 @@ void mark_targets(MachineFunction& function);
 inline constexpr TargetPass kX87Stack{"x87-stack", Progress::Ssa, keep_on_x87_stack};
 inline constexpr TargetPass kUpperHalves{"vzeroupper", Progress::Ordered, clear_upper_halves};
 inline constexpr TargetPass kMarks{"marks", Progress::Ordered, mark_targets};
+inline constexpr TargetPass kHardening{"harden", Progress::Final, harden};
 
 }  // namespace tessera::TESSERA_MODE

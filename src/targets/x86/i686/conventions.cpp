@@ -51,9 +51,9 @@ void refuse_floats_in_reg(Type type) {
 // Only fastcc keeps floats off the x87's stack.
 bool all_return_alike(Type type, size_t parcels) { return parcels <= 2 && is_returned_in_words(type); }
 
-// For each vector unit: none, SSE2 and AVX.
+// For each float unit: the x87, SSE2, AVX and none.
 template <CallingConv kWhich>
-constexpr std::array<Convention, 3> variants(bool variadic = false) {
+constexpr std::array<Convention, 4> variants(bool variadic = false) {
   constexpr UnitMask kCalleeSaved = units({rbx, rbp, rsi, rdi});
   constexpr bool kIsFast = kWhich == CallingConv::Fast;
   Convention plain{.arguments = kOnStack,
@@ -81,7 +81,9 @@ constexpr std::array<Convention, 3> variants(bool variadic = false) {
   sse.check_in_reg = refuse_floats_in_reg;
   Convention avx = sse;
   avx.cutting.plan_vector = plan_for_avx;
-  return {plain, sse, avx};
+  Convention soft = plain;
+  soft.cutting.floats = Carriage::Words;
+  return {plain, sse, avx, soft};
 }
 
 constexpr auto kCdecl = variants<CallingConv::C>(), kVariadic = variants<CallingConv::C>(true),
@@ -106,7 +108,10 @@ class Linux final : public X86Lowering {
 }  // namespace
 
 const Convention* Linux::convention(CallingConv which, Features features, bool variadic) const {
-  const size_t unit = (features & feature::avx) != 0 ? 2 : (features & feature::sse2) != 0 ? 1 : 0;
+  const size_t unit = (features & feature::x87) == 0    ? 3
+                      : (features & feature::avx) != 0  ? 2
+                      : (features & feature::sse2) != 0 ? 1
+                                                        : 0;
   const auto unless_variadic = [&](const auto& all) { return &(variadic ? kVariadic : all)[unit]; };
   switch (which) {
     case CallingConv::C:
@@ -130,6 +135,8 @@ const SetupHooks& setup_hooks() {
        .guard_slots = kGuardSlots,
        .protections = kProtections,
        .aligning_traits = System::kKeepsStackAligned,
+       .has_any_stack_align = true,
+       .has_soft_float = true,
        .has_register_parameters = true});
   return hooks;
 }

@@ -24,7 +24,9 @@ class X87Floats final : public FloatHooks {
 bool is_on_x87(const Lowering& lowering, Type type) {
   return (type == kF32 || type == kF64) && (lowering.info.features & feature::x87_floats) != 0;
 }
-bool suits_x87(Type type) { return type == kF32 || type == kF64 || type == kF80; }
+bool suits_x87(const Lowering& lowering, Type type) {
+  return (type == kF32 || type == kF64 || type == kF80) && lowering.is_legal(kF80);
+}
 NodeId widened(Lowering& lowering, NodeId value) { return lowering.convert(Op::FpExt, kF80, value); }
 NodeId power_of_two_if(Lowering& lowering, NodeId condition, int exponent) {
   const auto bits = static_cast<i64>(FloatFormat::of(kF32).power_of_two(exponent));
@@ -48,7 +50,8 @@ NodeId to_long(Lowering& lowering, NodeId value) {
 NodeId X87Floats::from_integer(Lowering& lowering, const Node& node) const {
   const unsigned bits = lowering.type_of(node.arg[0]).bits();
   const bool is_signed = node.op == Op::SiToFp || node.has(kNoUnsignedWrap);
-  if (!suits_x87(node.type) || bits > 64 || (bits <= 32 && !is_on_x87(lowering, node.type) && node.type != kF80))
+  if (!suits_x87(lowering, node.type) || bits > 64 ||
+      (bits <= 32 && !is_on_x87(lowering, node.type) && node.type != kF80))
     return {};
   const Op extension = is_signed ? Op::SExt : Op::ZExt;
   NodeId exact;
@@ -68,7 +71,7 @@ NodeId X87Floats::from_integer(Lowering& lowering, const Node& node) const {
 NodeId X87Floats::to_integer(Lowering& lowering, const Node& node) const {
   const Type from = lowering.type_of(node.arg[0]);
   const unsigned bits = node.type.bits() + (node.op == Op::FpToUi ? 1 : 0);
-  if (!suits_x87(from) || node.type.bits() > 64) return {};
+  if (!suits_x87(lowering, from) || node.type.bits() > 64) return {};
   if (node.type.bits() <= 32 && from != kF80 && !is_on_x87(lowering, from)) return {};
   NodeId value = widened(lowering, node.arg[0]), is_large;
   if (bits <= 32) return lowering.convert(Op::Trunc, node.type, lowering.make(Op::FpToSi, kI32, {value}));
@@ -128,6 +131,7 @@ NodeId X87Floats::compute_strictly(Lowering& lowering, const Node& node) const {
                                              {op::strict_fmul, Op::FMul},
                                              {op::strict_fdiv, Op::FDiv},
                                              {op::strict_sqrt, Op::Sqrt}};
+  if (!lowering.is_legal(kF80)) return {};
   const Type from = lowering.type_of(node.arg[0]);
   if (node.op == op::strict_sitofp && from == kI64 && node.type == kF80) return from_long(lowering, node.arg[0]);
   if (node.op == op::strict_fptosi && from == kF80 && node.type == kI64) return to_long(lowering, node.arg[0]);

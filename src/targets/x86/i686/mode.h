@@ -12,7 +12,8 @@ inline constexpr bool kLongMode = false;
 inline constexpr Type kPointer = kI32;
 inline constexpr i64 kWord = 4;
 inline constexpr std::string_view kModeName = "x86";
-inline constexpr Reg kProbeLimit = reg::rax;  // see PROBE_LOOP
+inline constexpr Reg kProbeLimit = reg::rax;       // see PROBE_LOOP
+inline constexpr u8 kCallVariant = variant::none;  // of a routine that code calls with no help from lowering
 
 // The forms that work on whole registers.
 namespace word {

@@ -64,10 +64,7 @@ class Machine final : public X86Machine {
 };
 
 constexpr TargetPass kPasses[] = {
-    kX87Stack,
-    kUpperHalves,
-    kMarks,
-    {"stack-steps", Progress::Final, add_stack_steps},
+    kX87Stack, kUpperHalves, kMarks, {"stack-steps", Progress::Final, add_stack_steps}, kHardening,
 };
 
 }  // namespace

@@ -89,17 +89,26 @@ constexpr Convention using_avx(Convention convention) {
   return convention;
 }
 
+constexpr Convention without_sse(Convention convention) {
+  convention.arguments = convention.arguments.first(convention.arguments.size() - 1);
+  convention.cutting = {
+      .small_result_bits = 8, .half = Carriage::Words, .quad = Carriage::Words, .floats = Carriage::Words};
+  convention.callee_saved &= ~kVectors;
+  return convention;
+}
+
 struct Variants {
   explicit constexpr Variants(const Convention& given)
-      : plain(given), with_avx(using_avx(given)), variadic_with_avx(with_avx) {
+      : plain(given), soft(without_sse(given)), with_avx(using_avx(given)), variadic_with_avx(with_avx) {
     variadic_with_avx.place = place_without_ymm;
   }
 
   const Convention* choose(Features features, bool variadic) const {
+    if ((features & feature::sse2) == 0) return &soft;
     return (features & feature::avx) == 0 ? &plain : variadic ? &variadic_with_avx : &with_avx;
   }
 
-  Convention plain, with_avx, variadic_with_avx;
+  Convention plain, soft, with_avx, variadic_with_avx;
 };
 
 constexpr Variants kStandard(preserving(kCalleeSaved));
@@ -148,6 +157,8 @@ constexpr Convention kWindowsWithAvx = [] {
   return made;
 }();
 
+constexpr Convention kWindowsWithoutSse = without_sse(kWindows);
+
 class SystemV final : public X86Lowering {
  public:
   SystemV() : X86Lowering(common_facts(kBasePointers), system_v_addresses(), asm_hooks()) {}
@@ -160,6 +171,7 @@ class SystemV final : public X86Lowering {
 const Convention* system_v_convention(Features features, bool variadic) { return kStandard.choose(features, variadic); }
 
 const Convention* windows_convention(Features features) {
+  if ((features & feature::sse2) == 0) return &kWindowsWithoutSse;
   return (features & feature::avx) != 0 ? &kWindowsWithAvx : &kWindows;
 }
 
@@ -182,7 +194,9 @@ const SetupHooks& system_v_setup() {
   static const X86Setup hooks(
       {.data_layout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
        .guard_slots = kGuardSlots,
-       .protections = kProtections});
+       .protections = kProtections,
+       .has_any_stack_align = true,
+       .has_soft_float = true});
   return hooks;
 }
 

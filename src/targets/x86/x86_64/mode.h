@@ -12,7 +12,8 @@ inline constexpr bool kLongMode = true;
 inline constexpr Type kPointer = kI64;
 inline constexpr i64 kWord = 8;
 inline constexpr std::string_view kModeName = "x86-64";
-inline constexpr Reg kProbeLimit = reg::r11;  // see PROBE_LOOP
+inline constexpr Reg kProbeLimit = reg::r11;      // see PROBE_LOOP
+inline constexpr u8 kCallVariant = variant::plt;  // of a routine that code calls with no help from lowering
 
 // The forms that work on whole registers.
 namespace word {

@@ -55,6 +55,7 @@ constexpr LongArchitecture kElf({.elf_machine = EM_X86_64,
                                  .unwind_section_type = SHT_X86_64_UNWIND,
                                  .pointer_bytes = 8,
                                  .unwind = {1, -8, kDwarfReturnAddress, kEntryState},
+                                 .has_large_sections = true,
                                  .tls_offset = {R_X86_64_DTPOFF64, "@dtpoff"},
                                  .stub_distance = {R_X86_64_PLT32, "R_X86_64_PLT32"}});
 constexpr LongArchitecture kCoff({.pointer_bytes = 8});
@@ -94,12 +95,18 @@ RelocType relocation(u8 how, bool may_relax, bool has_rex) {
     case variant::tlsgd: return R_X86_64_TLSGD;
     case variant::tlsld: return R_X86_64_TLSLD;
     case variant::dtpoff: return R_X86_64_DTPOFF32;
+    case variant::tlsdesc: return R_X86_64_GOTPC32_TLSDESC;
+    case variant::tlscall: return R_X86_64_TLSDESC_CALL;
+    case variant::abs64: return R_X86_64_64;
+    case variant::pc64: return R_X86_64_PC64;
+    case variant::gotpc64: return R_X86_64_GOTPC64;
+    case variant::got64: return R_X86_64_GOT64;
     default: return R_X86_64_PC32;
   }
 }
 
 const Target& target() {
-  static constexpr TargetPass kPasses[] = {kX87Stack, kUpperHalves, kMarks};
+  static constexpr TargetPass kPasses[] = {kX87Stack, kUpperHalves, kMarks, kHardening};
   static const Target whole = make_target(system_v_setup(), system_v_lowering(), kMachine, kLinuxEmit, kPasses);
   return whole;
 }

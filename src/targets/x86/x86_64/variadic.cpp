@@ -46,8 +46,10 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
   if (state.convention->arguments.data() != system_v_convention(0, true)->arguments.data())
     unsupported("a variadic function with this calling convention is not supported");
   state.named_integers = named.registers_taken(kIntegerParcel);
-  state.named_floats = named.registers_taken(kVectorParcel);
-  state.register_save_area = lowering.info.slots.add({.align = 16, .size = kFloatsEnd});
+  const bool has_sse = lowering.is_legal(kF64);
+  state.named_floats = has_sse ? named.registers_taken(kVectorParcel) : (kFloatsEnd - kIntegersEnd) / 16;
+  state.register_save_area = lowering.info.slots.add(has_sse ? FrameSlot{.align = 16, .size = kFloatsEnd}
+                                                             : FrameSlot{.align = kWord, .size = kIntegersEnd});
   const auto save = [&](ParcelKind kind, i32 offset, i32 bytes) {
     for (const Parcel& parcel : state.forwarded) {
       if (parcel.kind != kind || parcel.reg == reg::rax) continue;
@@ -57,6 +59,7 @@ void save_registers(Lowering& lowering, const ArgumentPlacer& named) {
     }
   };
   save(kIntegerParcel, static_cast<i32>(8 * state.named_integers), 8);
+  if (!has_sse) return;
   const BlockId with_floats = lowering.new_block();
   const BlockId done = lowering.new_block();
   lowering.branch(lowering.compare(Op::Ne, state.forwarded.back().value, 0), {with_floats}, {done}, 0.25F);

@@ -125,7 +125,8 @@ const SetupHooks& windows_setup() {
       {.data_layout = "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
        .guard_slots = kGuardSlots,
        .default_probe = "___chkstk_ms",
-       .frame_at_entry = true});
+       .frame_at_entry = true,
+       .has_soft_float = true});
   return hooks;
 }
 
