@@ -12,7 +12,15 @@ constexpr int kSpareBits = 64;
 constexpr int kExponentOfZero = -4096;  // below that of any other
 
 struct FloatFormat {
-  explicit FloatFormat(unsigned width) : bits(width), fraction(width == 32 ? 23 : 52), bias(width == 32 ? 127 : 1023) {}
+  explicit FloatFormat(Type type)
+      : bits(type.bits()),
+        fraction(bits == 64     ? 52
+                 : bits == 32   ? 23
+                 : type == kF16 ? 10
+                                : 7),
+        bias(bits == 64     ? 1023
+             : type == kF16 ? 15
+                            : 127) {}
 
   unsigned bits;
   int fraction, bias;
@@ -112,12 +120,12 @@ bool holds_for(Op comparison, Binary difference) {
 
 }  // namespace
 
-std::optional<i64> fold_float(Op op, unsigned to, unsigned from, std::span<const i64> operands) {
+std::optional<i64> fold_float(Op op, Type to, Type from, std::span<const i64> operands) {
   const FloatFormat format(to);
   if (op == Op::SiToFp || op == Op::UiToFp) {
     const bool is_negative = op == Op::SiToFp && operands[0] < 0;
     const u64 bits = operands[0];
-    return pack_float({is_negative, 0, is_negative ? -bits : bits & low_bits(from)}, format);
+    return pack_float({is_negative, 0, is_negative ? -bits : bits & low_bits(from.bits())}, format);
   }
   const std::optional<Binary> first = unpack_float(operands.front(), FloatFormat(from));
   const std::optional<Binary> second = unpack_float(operands.back(), FloatFormat(from));
@@ -137,7 +145,7 @@ std::optional<i64> fold_float(Op op, unsigned to, unsigned from, std::span<const
     case Op::FpExt:
     case Op::FpTrunc: return pack_float(a, format);
     case Op::FpToSi:
-    case Op::FpToUi: return whole_part(a, op == Op::FpToSi, to);
+    case Op::FpToUi: return whole_part(a, op == Op::FpToSi, to.bits());
     default: return {};
   }
 }

@@ -66,12 +66,13 @@ std::string float_name(unsigned bits) {
 }  // namespace
 
 std::string to_string(Type type) {
-  constexpr const char* kOtherNames[] = {"label",   "metadata", "token",          "bfloat",     "ppc_fp128",
+  constexpr const char* kOtherNames[] = {"label",   "metadata", "token",          "ppc_fp128",
                                          "x86_mmx", "x86_amx",  "<vscale x ...>", "target(...)"};
   if (type.is_vector()) return fmt::format("<{} x {}>", type.lanes(), to_string(type.element()));
   switch (type.kind()) {
     case Type::Kind::Integer: return fmt::format("i{}", type.bits());
     case Type::Kind::Float: return float_name(type.bits());
+    case Type::Kind::BFloat: return "bfloat";
     case Type::Kind::Pointer:
       return type.address_space() == 0 ? "ptr" : fmt::format("ptr addrspace({})", type.address_space());
     case Type::Kind::Composite: return "aggregate";

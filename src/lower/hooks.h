@@ -51,6 +51,7 @@ class LoweringHooks {
     LoopFacts loops = {};
     // A rule with a guard selects any float constant that has none of these bits, so that stays out of the pool.
     i64 pooled_float_bits = -1;
+    bool vectors_flush_subnormals = false;
   };
 
   constexpr LoweringHooks(const Facts& given, const AddressHooks& for_addresses, const AsmHooks& for_assembly,

@@ -31,6 +31,7 @@ struct CodeOptions {
   u32 loop_align = 0;                        // in bytes; zero leaves it to the target
   bool outlines = true;                      // under minsize
   bool tls_descriptors = false;              // where they are not the rule
+  bool fuses_floats = true;                  // llvm.fmuladd may round once
   bool verify = false;
   bool for_jit = false;  // thread-local variables are then found by a call, as jit/thread_locals.h describes
 };

@@ -50,7 +50,7 @@ constexpr Type type_double(Type type) { return with_bits(type, type.bits() * 2);
 
 constexpr bool is_anyints(Type type) { return type.is_integer() && type.bits() <= 64; }
 constexpr bool is_anyint(Type type) { return is_anyints(type) && !type.is_vector(); }
-constexpr bool is_anyfloats(Type type) { return type.is_float() && type.bits() <= 64; }
+constexpr bool is_anyfloats(Type type) { return type.is_float() && !type.is_bfloat() && type.bits() <= 64; }
 constexpr bool is_anyfloat(Type type) { return is_anyfloats(type) && !type.is_vector(); }
 constexpr bool is_anytype(Type type) { return !type.is_composite(); }
 

@@ -141,7 +141,9 @@ NodeId fold_conversion(Builder& builder, const Node& node) {
 
 NodeId fold_constants(Builder& builder, const Node& node) {
   const Function& function = builder.function;
-  const auto is_number = [](Type type) { return is_small_integer(type) || type == kF32 || type == kF64; };
+  const auto is_number = [](Type type) {
+    return is_small_integer(type) || (type.is_float() && !type.is_vector() && type.bits() <= 64);
+  };
   if (node.count == 0 || node.count == Node::kPooled || !is_number(node.type)) return {};
   i64 values[Node::kInline];
   for (unsigned i = 0; i < node.count; ++i) {
@@ -150,8 +152,10 @@ NodeId fold_constants(Builder& builder, const Node& node) {
     values[i] = operand.imm;
   }
   const Type from = function.type_of(node.arg[0]);
-  const auto evaluate = node.type.is_float() || from.is_float() ? fold_float : fold_integer;
-  const auto result = evaluate(node.op, node.type.bits(), from.bits(), {values, node.count});
+  const std::span<const i64> operands(values, node.count);
+  const auto result = node.type.is_float() || from.is_float()
+                          ? fold_float(node.op, node.type, from, operands)
+                          : fold_integer(node.op, node.type.bits(), from.bits(), operands);
   return result ? builder.constant(node.type, *result) : NodeId();
 }
 

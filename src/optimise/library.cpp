@@ -58,7 +58,7 @@ class LibraryCall {
   // What folds would not have set errno.
   NodeId root() const {
     const std::optional<i64> value = builder_.function.constant_value(args_[0]);
-    const auto result = value ? fold_float(Op::Sqrt, type_.bits(), type_.bits(), {&*value, 1}) : std::nullopt;
+    const auto result = value ? fold_float(Op::Sqrt, type_, type_, {&*value, 1}) : std::nullopt;
     return result && !builder_.function.global.attrs->strict_fp ? builder_.constant(type_, *result) : NodeId();
   }
 

@@ -73,7 +73,7 @@ class TypeReader {
       case type_code::X86Mmx: return Type::other(Other::X86Mmx);
       case type_code::X86Amx: return Type::other(Other::X86Amx);
       case type_code::Token: return Type::other(Other::Token);
-      case type_code::BFloat: return Type::other(Other::BFloat);
+      case type_code::BFloat: return kBF16;
       case type_code::TargetExtension: return Type::other(Other::TargetExtension);
       case type_code::Integer: return TypeTable::integer(record[0]);
       case type_code::TypedPointer: return types_.pointer(record.or_zero(1));

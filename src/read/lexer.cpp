@@ -127,13 +127,19 @@ void Lexer::advance() {
     case '@':
       token_.kind = *at == '%' ? Token::Local : Token::Global;
       read_name(next_);
-      if (token_.text.empty()) fail_at(at, "expected a name");
+      if (token_.text.empty() && !(token_.is_quoted && *at == '@')) fail_at(at, "expected a name");
       break;
     case '!':
       if (!name_follows) break;
       token_.kind = Token::Metadata;
       read_name(next_);
       while (next_ != end_ && *next_ == '\\') read_name(next_ + 1);
+      break;
+    case '+':
+      if (!name_follows || !is(*next_, kDigit)) break;
+      read_bare(next_);
+      token_.text = {at, token_.text.end()};
+      token_.number = Token::kNamed;
       break;
     case '#':
       if (!name_follows) break;
@@ -142,6 +148,12 @@ void Lexer::advance() {
       break;
     default: break;
   }
+}
+
+void Lexer::shorten(size_t length) {
+  token_.text = token_.text.substr(0, length);
+  token_.number = number_in(token_.text);
+  next_ = token_.text.end();
 }
 
 // The first bracket, quote or possible start of a comment.

@@ -37,6 +37,8 @@ class Lexer {
   const Token& token() const { return token_; }
   size_t offset() const { return token_.start - begin_; }
   void advance();
+  // Leaves all but the first `length` characters of a word or a number for the next token, as in `4x` or `i8-1`.
+  void shorten(size_t length);
   // The first character of the next token, or zero.
   char peek() const;
   // From an opening (, [ or { to the token after its partner, far faster than by tokens.

@@ -36,9 +36,9 @@ const Keywords<u16>& convention_names() {
   return names;
 }
 
-std::optional<u64> decimal(std::string_view text) {
+std::optional<u64> whole_number(std::string_view text, int base = 10) {
   u64 value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
@@ -60,8 +60,15 @@ Token Parser::take(Token::Kind kind, std::string_view what) {
 }
 
 u64 Parser::take_unsigned() {
-  const std::optional<u64> value = token().number != Token::kNamed ? token().number : decimal(token().text);
-  if (!at(Token::Number) || !value) fail_here("expected an unsigned integer of at most 64 bits");
+  std::optional<u64> value = token().number;
+  if (!at(Token::Number) || token().number == Token::kNamed) {
+    if (at(Token::Number) && token().text.ends_with('x')) lexer_.shorten(token().text.size() - 1);
+    const bool is_hexadecimal = at(Token::Word) && token().text.starts_with("u0x");
+    value = is_hexadecimal      ? whole_number(token().text.substr(3), 16)
+            : at(Token::Number) ? whole_number(token().text)
+                                : std::nullopt;
+  }
+  if (!value) fail_here("expected an unsigned integer of at most 64 bits");
   lexer_.advance();
   return *value;
 }
@@ -95,12 +102,12 @@ std::optional<Type> Parser::simple_type() const {
                                        {"label", kLabel},
                                        {"metadata", kMetadata},
                                        {"token", Type::other(Other::Token)},
-                                       {"bfloat", Type::other(Other::BFloat)},
+                                       {"bfloat", kBF16},
                                        {"ppc_fp128", Type::other(Other::PpcFp128)},
                                        {"x86_mmx", Type::other(Other::X86Mmx)},
                                        {"x86_amx", Type::other(Other::X86Amx)}};
   const std::string_view word = token().text;
-  if (const std::optional<u64> bits = word[0] == 'i' ? decimal(word.substr(1)) : std::nullopt) {
+  if (const std::optional<u64> bits = word[0] == 'i' ? whole_number(word.substr(1)) : std::nullopt) {
     if (*bits == 0 || *bits > kMaxIntegerBits) builder_.position = lexer_.offset();
     return TypeTable::integer(*bits);
   }
@@ -155,6 +162,10 @@ Type Parser::parse_base_type() {
   if (const std::optional<Type> type = at(Token::Word) ? simple_type() : std::nullopt) {
     lexer_.advance();
     return *type;
+  }
+  if (const size_t sign = at(Token::Word) ? token().text.find('-') : 0; sign != 0 && sign != std::string_view::npos) {
+    lexer_.shorten(sign);
+    return parse_base_type();
   }
   const Nested nested(*this);
   if (at(Token::Local)) return named_type(take(Token::Local, "a type"));
@@ -220,7 +231,7 @@ Type Parser::parse_type() {
 u64 Parser::parse_convention() {
   if (accept("cc")) return take_unsigned();
   if (at(Token::Word) && token().text.starts_with("cc")) {
-    if (const std::optional<u64> number = decimal(token().text.substr(2))) {
+    if (const std::optional<u64> number = whole_number(token().text.substr(2))) {
       lexer_.advance();
       return *number;
     }

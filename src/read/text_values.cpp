@@ -34,6 +34,7 @@ std::optional<u64> hexadecimal(std::string_view digits) {
 
 std::optional<u64> double_bits(std::string_view text) {
   if (text.starts_with("0x")) return hexadecimal(text.substr(2));
+  if (text.starts_with('+')) text.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   const bool is_valid = error == std::errc() && end == text.end() && text.find('.') != std::string_view::npos;
@@ -44,11 +45,13 @@ std::optional<u64> double_bits(std::string_view text) {
 std::pair<std::optional<u64>, std::optional<u64>> float_words(std::string_view text, Type type) {
   if (type == kF80 && text.starts_with("0xK") && text.size() == 23)
     return {hexadecimal(text.substr(7)), hexadecimal(text.substr(3, 4))};
-  if (type == kF128 && text.starts_with("0xL") && text.size() == 35)
-    return {hexadecimal(text.substr(3, 16)), hexadecimal(text.substr(19))};
-  if (type == kF16 && text.starts_with("0xH") && text.size() <= 7) return {hexadecimal(text.substr(3)), 0};
+  if (type == kF128 && text.starts_with("0xL") && text.size() >= 35 && text.find_first_not_of('0', 35) == text.npos)
+    return {hexadecimal(text.substr(3, 16)), hexadecimal(text.substr(19, 16))};
+  if (type.is_short_float() && text.starts_with(type == kF16 ? "0xH" : "0xR") && text.size() <= 7)
+    return {hexadecimal(text.substr(3)), 0};
   const std::optional<u64> bits = double_bits(text);
   if (!bits || type.bits() > 64) return {};
+  if (type == kBF16) return {narrow(*bits, 8, 7), 0};
   return {type == kF64 ? bits : type == kF32 ? narrow(*bits, 8, 23) : narrow(*bits, 5, 10), 0};
 }
 

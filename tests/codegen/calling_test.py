@@ -14,8 +14,8 @@ MIXED = "-Wl,--no-warn-mismatch"  # llc marks an ARM object as soft-float if any
 FLAGS = ["-relocation-model=pic", "-filetype=obj"]
 
 INTEGERS = ["i1", "i3", "i8", "i16", "i24", "i32", "i40", "i64", "i65", "i96", "i128", "i129", "i192", "i256"]
-FLOATS = ["half", "float", "double", "x86_fp80", "fp128"]
-LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "float", "double", "ptr"]
+FLOATS = ["half", "bfloat", "float", "double", "x86_fp80", "fp128"]
+LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "bfloat", "float", "double", "ptr"]
 CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
                "aarch64": ["ccc", "ccc", "fastcc", "preserve_mostcc"], "s390x": ["ccc", "fastcc"],
                "i686": ["ccc", "ccc", "fastcc"],  # llc's callers and callees disagree on how much stdcall pops
@@ -37,11 +37,15 @@ def random_scalar(rng: random.Random, name: str) -> str:
         return f"0xK4001{rng.getrandbits(63) | 1 << 63:016X}"
     if name == "fp128":
         return f"0xL{rng.getrandbits(64):016X}4001{rng.getrandbits(48):012X}"
+    if name == "bfloat":
+        return f"0xR{rng.randrange(0x100, 0x7f00):04X}"
     return f"{rng.randrange(-500, 500) / 4:.2f}" if name in FLOATS else str(rng.getrandbits(int(name[1:])))
 
 
 def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
     floats = [name for name in FLOATS if name != "x86_fp80" or target.folder in ("x86_64", "i686")]
+    has_bfloat = target.folder not in ("i686", "s390x")  # where llc makes it a float, or fails
+    floats = [name for name in floats if name != "bfloat" or has_bfloat]
     choice = rng.random()
     if choice < 0.5:
         name = rng.choice(INTEGERS + floats + ["ptr", "i64", "i128", "double"])
@@ -50,8 +54,10 @@ def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
     if choice < 0.8 or depth == 2:
         name = rng.choice(LANES)
         count = rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32])
-        if (count, name, target.folder) == (1, "half", "arm"):  # llc converts it to a float
+        if (count, target.folder) == (1, "arm") and name in ("half", "bfloat"):  # llc converts it to a float
             count = 2
+        if name == "bfloat" and not has_bfloat:
+            name = "half"
         if name == "half" and target == I686:  # llc takes the SSE registers that this CPU lacks
             name = "i16"
         if "-mcpu=z15" in target.features and name in ("ptr", "i1", "i4", "i24"):  # llc loses half of one on the stack
@@ -85,7 +91,7 @@ def check(value: Value, name: str, number: int) -> str:
             shape, lane = vector.split(":")
             lines.append(f"{stem}.lane = extractelement {shape} {leaf}, i32 {lane}")
             leaf = f"{stem}.lane"
-        if bits := {"fp128": "i128", "half": "i16"}.get(scalar):  # which not every library can compare
+        if bits := {"fp128": "i128", "half": "i16", "bfloat": "i16"}.get(scalar):  # which not every library can compare
             lines.append(f"{stem}.bits = bitcast {scalar} {leaf} to {bits}")
             scalar, leaf, text = bits, f"{stem}.bits", f"bitcast ({scalar} {text} to {bits})"
         lines.append(f"{stem}.same = {'fcmp oeq' if scalar in FLOATS else 'icmp eq'} {scalar} {leaf}, {text}")

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from harness.exact import Case, ExactTest, Model, signed
@@ -68,7 +68,7 @@ class Format:
 
 
 FORMATS = (Format("half", 16, 11), Format("float", 32, 24), Format("double", 64, 53), Format("x86_fp80", 80, 64),
-           Format("fp128", 128, 113))
+           Format("fp128", 128, 113), Format("bfloat", 16, 8))
 INTEGERS = (1, 8, 24, 32, 33, 63, 64, 65, 128, 129, 200, 1100)
 ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
     "fadd": lambda a, b: a + b, "fsub": lambda a, b: a - b, "fmul": lambda a, b: a * b, "fdiv": lambda a, b: a / b,
@@ -101,7 +101,8 @@ class Cases:
     """The cases of one float type. Its operands are %x, %y and %z."""
 
     def __init__(self, of: Format) -> None:
-        self.format, self.type, self.suffix, self.rng = of, of.name, f"f{of.bits}", random.Random(of.bits)
+        self.format, self.type, self.rng = of, of.name, random.Random(of.bits)
+        self.suffix = "bf16" if of.name == "bfloat" else f"f{of.bits}"
 
     def on_bits(self, body: str, result: int, model: Model, operands: int = 1,
                 nan: bool = True) -> Case:
@@ -178,7 +179,7 @@ class Cases:
                                lambda a: mask >> class_of(a) & 1)
 
     def conversions(self) -> Iterator[Case]:
-        for other in (each for each in FORMATS if each != self.format):
+        for other in (each for each in FORMATS if each.bits != self.format.bits):
             name = "fpext" if other.bits > self.format.bits else "fptrunc"
             yield self.to_float(f"{name} {self.type} %x to {other.name}", lambda a: a, to=other)
         for name, rounding in (("lrint", ROUNDINGS["rint"]), ("lround", ROUNDINGS["round"])):
@@ -194,6 +195,25 @@ class Cases:
                 yield Case(f"%v = {sign}itofp i{width} %a to {self.type}\n{self.format.settled('%v')}",
                            [width, self.format.bits], rows)
 
+    def ties(self) -> Iterator[Case]:
+        """What would go wrong if it were first rounded to another format."""
+        of, bias = self.format, self.format.top // 2
+        for wide in (each for each in FORMATS if of.bits == 16 and each.bits > 16):
+            rows = []
+            for _ in range(ROWS):
+                low = of.pack(self.rng.random() < 0.5, self.rng.choice((0, 1, bias, of.top - 1)), self.rng.randrange(1, 127))
+                middle = Fraction(of.decode(low) + of.decode(low + 1)) / 2
+                bits = wide.encode(middle) + self.rng.randint(-1, 1)
+                rows.append([bits, of.encode(wide.decode(bits))])
+            yield Case(f"%x = bitcast i{wide.bits} %a to {wide.name}\n%v = fptrunc {wide.name} %x to {of.name}\n"
+                       f"{of.settled('%v')}", [wide.bits, of.bits], rows)
+        factors = [of.pack(False, bias, 1 << of.precision - 2), of.pack(False, bias, 1)]  # their product is a tie
+        product = math.prod(map(of.decode, factors))
+        rows = [[*factors, tiny, of.encode(product + of.decode(tiny))]
+                for tiny in (of.pack(negative, 1, 0) for negative in (False, True))]
+        case = self.ordinary(self.call("fma", "%x", "%y", "%z"), lambda a, b, c: a * b + c, 3)
+        yield replace(case, rows=rows)
+
     def near_a_tie(self, width: int) -> int:
         significant = self.rng.choice((0, (1 << self.format.precision + 1) - 1,
                                        *(self.rng.getrandbits(self.format.precision + 1) for _ in range(3))))
@@ -201,7 +221,7 @@ class Cases:
         return self.rng.choice((value, -value)) % (1 << width)
 
     def all(self) -> list[Case]:
-        return [*self.arithmetic(), *self.order(), *self.classes(), *self.conversions()]
+        return [*self.arithmetic(), *self.order(), *self.classes(), *self.conversions(), *self.ties()]
 
 
 class FloatTest(ExactTest):
@@ -225,7 +245,7 @@ define void @through_{each.name}(ptr %p) {{
   %narrowed = fptrunc {each.name} %wide to half
   store volatile half %narrowed, ptr %p
   ret void
-}}""" for each in FORMATS if each.name not in ("half", "x86_fp80")))
+}}""" for each in FORMATS if each.name not in ("half", "bfloat", "x86_fp80")))
         for machine in ("x86_64-linux-gnu", "x86_64-w64-mingw32", "i686-linux-gnu", "aarch64-linux-gnu", "s390x"):
             with self.subTest(machine):
                 self.assertNotRegex(run(TESSERA, f"-mtriple={machine}", module, "-o", "-"), r"__\w*hf")

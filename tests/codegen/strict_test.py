@@ -16,7 +16,7 @@ from harness.exact import Model
 from harness.targets import AARCH64, ARM, I686, S390X, TARGETS, THUMB, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 
-HALF, FLOAT, DOUBLE, EXTENDED, QUAD = FORMATS
+HALF, FLOAT, DOUBLE, EXTENDED, QUAD, BFLOAT = FORMATS
 WIDTHS = (1, 8, 31, 32, 33, 64, 65, 128, 200)
 WIDEST = 1100  # too large for a double
 STRICT = 'metadata !"fpexcept.strict"'
@@ -98,7 +98,9 @@ class Cases:
         yield self.case("fmul", of, DYNAMIC, pairs, lambda a, b: ieee.rounded(of, ieee.product(a, b)))
         yield self.case("fdiv", of, DYNAMIC, pairs, lambda a, b: ieee.quotient(of, a, b))
         yield self.case("frem", of, DYNAMIC, pairs[:44], lambda a, b: ieee.remainder(of, a, b))
-        yield self.case("fma", of, DYNAMIC, [(*pair, self.any()) for pair in pairs], lambda *row: ieee.fused(of, *row))
+        tie = (of.pack(False, bias, self.unit >> 1), of.pack(False, bias, 1), of.pack(True, 1, 0))
+        yield self.case("fma", of, DYNAMIC, [*((*pair, self.any()) for pair in pairs), tie],
+                        lambda *row: ieee.fused(of, *row))
         # A product by one is the same, fused or not.
         yield self.case("fmuladd", of, DYNAMIC, [(a, self.specials[2], b) for a, b in pairs],
                         lambda *row: ieee.fused(of, *row))
@@ -152,7 +154,7 @@ class Cases:
                        [((odd, n % (1 << 32)), ieee.rounded(of, ieee.number(exact))) for n, exact in results.items()])
 
     def between_floats(self) -> Iterator[Case]:
-        for to in (each for each in FORMATS if each != self.format):
+        for to in (each for each in FORMATS if each.bits != self.format.bits):
             values, is_narrower = list(self.edges), to.bits < self.format.bits
             if is_narrower:
                 least, unit = Fraction(2) ** (1 - to.top // 2), Fraction(1, 1 << to.precision)

@@ -33,7 +33,7 @@ UNVERIFIED = {
     "is not a constant": function("%r = call i32 @llvm.ctlz.i32(i32 %x, i1 %c)\nret i32 %r",
                                   "declare i32 @llvm.ctlz.i32(i32, i1)"),
     "the operand bundle \"deopt\" is not supported": function('call void %p() ["deopt"()]\nret i32 0'),
-    "values of type bfloat are not supported": function("%v = load bfloat, ptr %p\nret i32 0"),
+    "values of type ppc_fp128 are not supported": function("%v = load ppc_fp128, ptr %p\nret i32 0"),
     "values of type <vscale": function("%v = load <vscale x 4 x i32>, ptr %p\nret i32 0"),
     "wider than the limit of 4096 bits": function("%v = zext i32 %x to i4097\nret i32 0"),
     "longer than the limit of 4096": function("%v = load <4097 x i1>, ptr %p\nret i32 0"),

@@ -74,7 +74,7 @@ def module() -> bytes:
         with stream.block(17):
             stream.abbreviation(26, ARRAY, FIXED, ARRAY, FIXED)  # which no record could use
             stream.record(7, 128)
-            stream.record(23)  # bfloat, and next an integer past the limit: declared but never used
+            stream.record(15)  # ppc_fp128, and next an integer past the limit: declared but never used
             stream.record(7, 65535)
         stream.record(7, 0, 1, 0, 2, 2, 0, 0, 0)  # @g = global i128, initialised with value 1
         with stream.block(11):

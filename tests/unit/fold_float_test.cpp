@@ -32,7 +32,7 @@ class Checker {
   }
 
  private:
-  static constexpr unsigned kWidth = 8 * sizeof(Float);
+  static constexpr Type kType = Type::floating(8 * sizeof(Float));
 
   static i64 bits(Float value) { return std::bit_cast<Bits>(value); }
   static bool is_plain(Float value) { return std::isnormal(value) || value == 0; }
@@ -44,8 +44,8 @@ class Checker {
     return std::ldexp(static_cast<Float>(digits), static_cast<int>(random_() % 96) - 64);
   }
 
-  void expect(Op op, std::initializer_list<i64> operands, Float wanted, unsigned from = kWidth) {
-    const std::optional<i64> got = fold_float(op, kWidth, from, {operands.begin(), operands.size()});
+  void expect(Op op, std::initializer_list<i64> operands, Float wanted, Type from = kType) {
+    const std::optional<i64> got = fold_float(op, kType, from, {operands.begin(), operands.size()});
     if (!got) return;
     ++folded_;
     ASSERT_TRUE(is_plain(wanted));
@@ -57,20 +57,20 @@ class Checker {
                                            {Op::FUle, a <= b}, {Op::FUgt, a > b},  {Op::FOge, a >= b},
                                            {Op::FOrd, true},   {Op::FUno, false}};
     const i64 operands[] = {bits(a), bits(b)};
-    for (const auto& [op, answer] : answers) ASSERT_EQ(fold_float(op, 1, kWidth, operands), answer ? -1 : 0);
+    for (const auto& [op, answer] : answers) ASSERT_EQ(fold_float(op, kI1, kType, operands), answer ? -1 : 0);
   }
 
   void check_conversions(Float value) {
     const i64 whole = static_cast<i64>(random_()) >> random_() % 64, operand[] = {bits(value)};
-    expect(Op::SiToFp, {whole}, static_cast<Float>(whole), 64);
-    expect(Op::UiToFp, {whole}, static_cast<Float>(static_cast<u64>(whole)), 64);
-    expect(Op::UiToFp, {static_cast<i32>(whole)}, static_cast<Float>(static_cast<u32>(whole)), 32);
+    expect(Op::SiToFp, {whole}, static_cast<Float>(whole), kI64);
+    expect(Op::UiToFp, {whole}, static_cast<Float>(static_cast<u64>(whole)), kI64);
+    expect(Op::UiToFp, {static_cast<i32>(whole)}, static_cast<Float>(static_cast<u32>(whole)), kI32);
     const double wide = static_cast<double>(value) / 3;
-    expect(Op::FpTrunc, {std::bit_cast<i64>(wide)}, static_cast<Float>(wide), 64);
+    expect(Op::FpTrunc, {std::bit_cast<i64>(wide)}, static_cast<Float>(wide), kF64);
     const double cut = std::trunc(value);
-    ASSERT_EQ(fold_float(Op::FpToSi, 32, kWidth, operand),
+    ASSERT_EQ(fold_float(Op::FpToSi, kI32, kType, operand),
               cut >= -0x1p31 && cut < 0x1p31 ? std::optional<i64>(static_cast<i32>(cut)) : std::nullopt);
-    ASSERT_EQ(fold_float(Op::FpToUi, 64, kWidth, operand),
+    ASSERT_EQ(fold_float(Op::FpToUi, kI64, kType, operand),
               cut >= 0 && cut < 0x1p64 ? std::optional<i64>(static_cast<u64>(cut)) : std::nullopt);
   }
 

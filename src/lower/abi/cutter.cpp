@@ -158,13 +158,13 @@ NodeId Cutter::take_as(Type type, std::span<const Parcel>& parcels) {
 
 bool Cutter::goes_as_bits(Type type) const {
   if (type == kF128) return cutting_.quad == Carriage::Words || !lowering_.is_legal(type);
-  return (type == kF16 ? cutting_.half : cutting_.floats) == Carriage::Words;
+  return (type.is_short_float() ? cutting_.half : cutting_.floats) == Carriage::Words;
 }
 
 void Cutter::cut_float(Type type, NodeId value, Vec<Parcel>& out) {
   if (type == kF80 && !lowering_.is_legal(type)) unsupported("x86_fp80 is not supported on this target");
   if (goes_as_bits(type)) return cut_bits(type, value, out);
-  if (type == kF16) {
+  if (type.is_short_float()) {
     if (value) {
       const bool is_high = cutting_.half == Carriage::HighBits;
       NodeId bits = lowering_.convert(Op::Bitcast, kI16, value);
@@ -193,7 +193,7 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Parcel>& out) {
     if (type.lanes() > 1 && out[first].type == lowering_.target.pointer) out[first].starts_split = true;
     return;
   }
-  const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
+  const Type legal = carrier.is_short_float() ? carrier.as_integer() : carrier;
   if (value && carrier.bits() < type.bits())
     value = lowering_.convert(Op::Bitcast, carrier, value);
   else if (value && carrier.bits() != type.bits())
@@ -230,12 +230,12 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Parcel>&
 
 NodeId Cutter::join_float(Type type, std::span<const Parcel>& parcels) {
   if (goes_as_bits(type)) return join_bits(type, parcels);
-  if (type != kF16) return take_as(type, parcels);
+  if (!type.is_short_float()) return take_as(type, parcels);
   const bool is_high = cutting_.half == Carriage::HighBits && parcels.front().reg != Reg::None;
   NodeId bits = take(parcels);
   if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);
   if (is_high) bits = lowering_.binary(Op::LShr, bits, 16);
-  return lowering_.convert(Op::Bitcast, kF16, lowering_.convert(Op::Trunc, kI16, bits));
+  return lowering_.convert(Op::Bitcast, type, lowering_.convert(Op::Trunc, kI16, bits));
 }
 
 NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const Parcel>& parcels) {
@@ -265,7 +265,7 @@ NodeId Cutter::join_vector(Type type, std::span<const Parcel>& parcels) {
     for (NodeId& lane : parts) lane = lowering_.convert(Op::Bitcast, type.element(), join(carrier, kNoAttrs, parcels));
     return lowering_.make(Op::BuildVector, type, parts);
   }
-  const Type legal = carrier.element() == kF16 ? carrier.as_integer() : carrier;
+  const Type legal = carrier.is_short_float() ? carrier.as_integer() : carrier;
   for (NodeId& part : parts)
     part = cutting_.floats == Carriage::Words ? join_bits(legal, parcels)
                                               : as_vector(lowering_, legal, take_as(legal, parcels));

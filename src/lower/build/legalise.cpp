@@ -184,6 +184,12 @@ NodeId legalise(Lowering& lowering, const Node& node) {
   // These two have no constrained form, and their expansions would raise false exceptions.
   if ((node.op == Op::MinimumNum || node.op == Op::MaximumNum) && lowering.info.global.attrs->strict_fp)
     return strict::make(lowering, node.op, node.type, lowering.args(node));
+  if (node.op == Op::FMulAdd && !lowering.info.options.fuses_floats) {
+    const u8 flags = node.flags & kPoisonFlags;
+    const NodeId product = lowering.make(Op::FMul, node.type, {node.arg[0], node.arg[1]}, 0, flags);
+    return lowering.make(Op::FAdd, node.type, {product, node.arg[2]}, 0, flags);
+  }
+  if (const NodeId result = legalise_bfloat(lowering, node)) return result;
   // What is known of a vector comes before the target's rules.
   if (involves_vector(lowering, node)) return legalise_vector(lowering, node);
   if (const FloatHooks* hooks = lowering.target.lowering->floats)

@@ -47,7 +47,7 @@ bool has_types(const Lowering& lowering, Op op, i64 imm, Type result, Nodes args
     case Op::LRound: return args.size() == 1 && first.is_float() && result.is_integer();
     case Op::FpExt:
     case Op::FpTrunc:
-      return args.size() == 1 && first.is_float() && result.is_float() && result != first &&
+      return args.size() == 1 && first.is_float() && result.is_float() && result.bits() != first.bits() &&
              (op == Op::FpExt) == (result.bits() > first.bits());
     case Op::Fma:
     case Op::FMulAdd: return args.size() == 3 && first.is_float() && result == first;
@@ -72,12 +72,12 @@ NodeId compare(Lowering& lowering, const IntrinsicCall& call, Nodes args, bool s
                signals ? strict::kSignalling : 0);
 }
 
-// Of a float and an integer. On any float but half, the ordinary handler only calls the library.
+// Of a float and an integer. On any float but a short one, the ordinary handler only calls the library.
 template <Handler* kCall>
 NodeId by_library(Lowering& lowering, const IntrinsicCall& call, int detail) {
   const Type type = lowering.type_of(call.args[0]);
   if (call.args.size() != 2 || !type.is_float() || !lowering.type_of(call.args[1]).is_integer()) fail_signature(call);
-  const NodeId args[] = {strict::resize(lowering, type == kF16 ? kF32 : type, call.args[0]), call.args[1]};
+  const NodeId args[] = {strict::resize(lowering, type.is_short_float() ? kF32 : type, call.args[0]), call.args[1]};
   return strict::resize(lowering, type, kCall(lowering, {.name = call.name, .args = args}, detail));
 }
 

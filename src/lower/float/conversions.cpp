@@ -42,7 +42,7 @@ NodeId change_precision(Lowering& lowering, const Node& node) {
   const std::string routine = precision_routine(node.op, from, node.type);
   if (const NodeId result = lowering.target.lowering->call_routine(lowering, routine, node.type, {&value, 1}))
     return result;
-  return from == kF16 ? extend_half(lowering, value, /*quiets=*/true) : truncate_to_half(lowering, value);
+  return from == kF16 ? extend_half(lowering, value, /*quiets=*/true) : truncate_to_short(lowering, kF16, value);
 }
 
 // An unsigned integer through the signed conversion of the same width, rounding only once.

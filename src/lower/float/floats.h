@@ -2,6 +2,8 @@
 // a Parts node whose one operand is the integer with the same bits.
 #pragma once
 
+#include <array>
+
 #include "lower/build/builder.h"
 
 namespace tessera {
@@ -32,6 +34,7 @@ inline NodeId bits_of(Lowering& lowering, NodeId value) {
 NodeId legalise_float_operation(Lowering& lowering, const Node& node);
 NodeId legalise_float_conversion(Lowering& lowering, const Node& node);
 NodeId legalise_bitcast(Lowering& lowering, const Node& node);
+NodeId change_sign(Lowering& lowering, const Node& node);  // FNeg, FAbs or CopySign, on the bits
 
 // Ways down that make no float operation of their own, and so serve strict floating point too.
 NodeId call_float_routine(Lowering& lowering, Op op, Nodes args, i64 imm);  // for arithmetic; none if it has none
@@ -41,22 +44,31 @@ NodeId convert_in_runtime(Lowering& lowering, Op op, Type to, NodeId value);
 Type runtime_integer(const Lowering& lowering, unsigned bits);
 NodeId to_wide_integer(Lowering& lowering, Type integer, NodeId value);
 
-// float_halves.cpp
+// half.cpp
 // A shift to the right, after which the last bit is also set if any that fell off was.
 NodeId shift_with_sticky_bit(Lowering& lowering, NodeId value, NodeId count);
-NodeId extend_half(Lowering& lowering, NodeId value, bool quiets);  // to a float; `quiets` a signalling NaN
-NodeId truncate_to_half(Lowering& lowering, NodeId value);          // to the nearest
+NodeId extend_half(Lowering& lowering, NodeId value, bool quiets);    // to a float; `quiets` a signalling NaN
+NodeId truncate_to_short(Lowering& lowering, Type to, NodeId value);  // to the nearest half or bfloat
 
-// A wider float on its way to a half. The numbers are i32.
-struct UnroundedHalf {
-  static constexpr unsigned kSpareBits = 13;
-  NodeId sign;  // in a half's place for it
+// A wider float on its way to a half or a bfloat. The numbers are i32.
+struct UnroundedShort {
+  Type type;
+  unsigned spare_bits;  // by which a float's fraction is longer
+  NodeId sign;          // in its place in `type`
   NodeId is_finite;
-  NodeId magnitude;  // a half's bits, up to infinity's, and kSpareBits more, of which the last is sticky
+  NodeId magnitude;  // the bits of `type`, up to infinity's, and the spare ones, of which the last is sticky
   NodeId fraction;   // as a float would have it, but sticky
 };
-UnroundedHalf take_apart_as_half(Lowering& lowering, NodeId value);
-NodeId join_as_half(Lowering& lowering, const UnroundedHalf& half, NodeId rounded);  // the magnitude, if it is finite
+UnroundedShort take_apart_as_short(Lowering& lowering, Type to, NodeId value);
+NodeId join_as_short(Lowering& lowering, const UnroundedShort& parts, NodeId rounded);  // the magnitude, if finite
+
+// bfloat.cpp. All of these take vectors too.
+NodeId legalise_bfloat(Lowering& lowering, const Node& node);  // none if it is left to the other ways down
+NodeId extend_bfloat(Lowering& lowering, NodeId value);        // to a float; a signalling NaN stays one
+// An integer that a float holds exactly unless it overflows, and that rounds to a bfloat as `value` does in any mode.
+NodeId shorten_for_bfloat(Lowering& lowering, NodeId value, bool is_signed);
+// Two doubles whose sum is exact, and rounds to a bfloat as that of `a` and `b` does. Those have at most 16 digits.
+std::array<NodeId, 2> bring_close_for_bfloat(Lowering& lowering, NodeId a, NodeId b);
 
 // llvm.is.fpclass, on a scalar or a vector.
 inline constexpr unsigned kSignallingNanClass = 1;

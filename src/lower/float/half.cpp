@@ -1,11 +1,12 @@
-// Conversions of half, as integer operations. Runtime libraries lack the routines, or disagree on how to call them.
+// Conversions from half, and to half or bfloat, as integer operations. Runtime libraries lack the routines, or disagree
+// on how to call them.
 #include "lower/float/floats.h"
 
 namespace tessera {
 namespace {
 
 constexpr i64 kSign = 0x8000, kInfinity = 0x7c00, kQuiet = 0x0200;
-constexpr unsigned kFloatFraction = 23, kSpare = UnroundedHalf::kSpareBits;
+constexpr unsigned kFloatFraction = 23, kSpare = 13;
 
 }  // namespace
 
@@ -38,8 +39,9 @@ NodeId extend_half(Lowering& lowering, NodeId value, bool quiets) {
   return lowering.convert(Op::Bitcast, kF32, lowering.binary(Op::Or, result, sign));
 }
 
-UnroundedHalf take_apart_as_half(Lowering& lowering, NodeId value) {
-  const FloatFormat format = FloatFormat::of(lowering.type_of(value));
+UnroundedShort take_apart_as_short(Lowering& lowering, Type to, NodeId value) {
+  const FloatFormat format = FloatFormat::of(lowering.type_of(value)), narrow = FloatFormat::of(to);
+  const unsigned spare = kFloatFraction - narrow.significand_bits();
   const NodeId bits = bits_of(lowering, value);
   const auto field = [&](NodeId shifted, unsigned width) {
     return lowering.binary(Op::And, lowering.convert(Op::Trunc, kI32, shifted), static_cast<i64>(low_bits(width)));
@@ -52,33 +54,42 @@ UnroundedHalf take_apart_as_half(Lowering& lowering, NodeId value) {
   const NodeId is_normal = lowering.convert(Op::ZExt, kI32, lowering.compare(Op::Ne, exponent, 0));
   const NodeId significand = lowering.binary(Op::Or, fraction, lowering.binary(Op::Shl, is_normal, kFloatFraction));
 
-  // Counted from the exponent of the least normal half. The leading one adds one to it.
-  const NodeId above = lowering.binary(Op::Sub, exponent, format.bias() - 14);
+  // Counted from the least normal exponent of the result. The leading one adds one to it. A subnormal number has the
+  // scale of exponent 1, which matters only if the two formats reach equally far.
+  const NodeId scale = format.bias() == narrow.bias() ? lowering.binary(Op::UMax, exponent, 1) : exponent;
+  const NodeId above = lowering.binary(Op::Sub, scale, format.bias() - narrow.bias() + 1);
   const NodeId raised = lowering.binary(Op::SMax, above, 0);
   const NodeId down = lowering.binary(Op::UMin, lowering.binary(Op::Sub, raised, above), 31);
-  const NodeId upper = lowering.binary(Op::Shl, lowering.binary(Op::UMin, raised, 31), kFloatFraction);
+  const NodeId upper =
+      lowering.binary(Op::Shl, lowering.binary(Op::UMin, raised, 2 * narrow.bias() + 1), kFloatFraction);
   const NodeId magnitude = lowering.binary(Op::Add, upper, shift_with_sticky_bit(lowering, significand, down));
   const NodeId top = lowering.binary(Op::LShr, bits, lowering.type_of(bits).bits() - 16);
-  return {.sign = lowering.binary(Op::And, lowering.convert(Op::Trunc, kI32, top), kSign),
+  return {.type = to,
+          .spare_bits = spare,
+          .sign = lowering.binary(Op::And, lowering.convert(Op::Trunc, kI32, top), kSign),
           .is_finite = lowering.compare(Op::Ne, exponent, static_cast<i64>(low_bits(format.exponent_bits))),
-          .magnitude = lowering.binary(Op::UMin, magnitude, kInfinity << kSpare),
+          .magnitude = lowering.binary(Op::UMin, magnitude, static_cast<i64>(narrow.infinity() << spare)),
           .fraction = fraction};
 }
 
-NodeId join_as_half(Lowering& lowering, const UnroundedHalf& half, NodeId rounded) {
-  const NodeId nan = lowering.binary(Op::Or, lowering.binary(Op::LShr, half.fraction, kSpare), kInfinity | kQuiet);
-  const NodeId is_nan = lowering.compare(Op::Ne, half.fraction, 0);
-  const NodeId special = lowering.select(is_nan, nan, lowering.constant(kI32, kInfinity));
-  const NodeId bits = lowering.binary(Op::Or, lowering.select(half.is_finite, rounded, special), half.sign);
-  return lowering.convert(Op::Bitcast, kF16, lowering.convert(Op::Trunc, kI16, bits));
+NodeId join_as_short(Lowering& lowering, const UnroundedShort& parts, NodeId rounded) {
+  const FloatFormat format = FloatFormat::of(parts.type);
+  const auto infinity = static_cast<i64>(format.infinity()), quiet = static_cast<i64>(format.quiet());
+  const NodeId payload = lowering.binary(Op::LShr, parts.fraction, parts.spare_bits);
+  const NodeId nan = lowering.binary(Op::Or, payload, infinity | quiet);
+  const NodeId is_nan = lowering.compare(Op::Ne, parts.fraction, 0);
+  const NodeId special = lowering.select(is_nan, nan, lowering.constant(kI32, infinity));
+  const NodeId bits = lowering.binary(Op::Or, lowering.select(parts.is_finite, rounded, special), parts.sign);
+  return lowering.convert(Op::Bitcast, parts.type, lowering.convert(Op::Trunc, kI16, bits));
 }
 
 // Adds just under half a unit, and the last bit too, so that a tie goes to the even side.
-NodeId truncate_to_half(Lowering& lowering, NodeId value) {
-  const UnroundedHalf half = take_apart_as_half(lowering, value);
-  const NodeId odd = lowering.binary(Op::And, lowering.binary(Op::LShr, half.magnitude, kSpare), 1);
-  const NodeId sum = lowering.binary(Op::Add, lowering.binary(Op::Add, half.magnitude, odd), (1 << (kSpare - 1)) - 1);
-  return join_as_half(lowering, half, lowering.binary(Op::LShr, sum, kSpare));
+NodeId truncate_to_short(Lowering& lowering, Type to, NodeId value) {
+  const UnroundedShort parts = take_apart_as_short(lowering, to, value);
+  const unsigned spare = parts.spare_bits;
+  const NodeId odd = lowering.binary(Op::And, lowering.binary(Op::LShr, parts.magnitude, spare), 1);
+  const NodeId sum = lowering.binary(Op::Add, lowering.binary(Op::Add, parts.magnitude, odd), (1 << (spare - 1)) - 1);
+  return join_as_short(lowering, parts, lowering.binary(Op::LShr, sum, spare));
 }
 
 }  // namespace tessera

@@ -8,9 +8,9 @@
 namespace tessera::intrinsics {
 namespace {
 
-// No library has these functions for half.
-NodeId widen_half(Lowering& lowering, NodeId value) {
-  return lowering.type_of(value) == kF16 ? lowering.convert(Op::FpExt, kF32, value) : value;
+// No library has these functions for half or bfloat.
+NodeId widen_short(Lowering& lowering, NodeId value) {
+  return lowering.type_of(value).is_short_float() ? lowering.convert(Op::FpExt, kF32, value) : value;
 }
 
 NodeId like_first_argument(Lowering& lowering, const IntrinsicCall& call, NodeId value) {
@@ -76,7 +76,7 @@ NodeId integer_power(Lowering& lowering, const IntrinsicCall& call, int detail) 
   const NodeId exponent = lowering.resize(Op::SExt, kI32, call.args[1]);
   const std::optional<i64> known = lowering.constant_value(exponent);
   if (known && !lowering.info.min_size && detail != kAlwaysCalls) return multiply_out(lowering, call.args[0], *known);
-  const NodeId base = widen_half(lowering, call.args[0]);
+  const NodeId base = widen_short(lowering, call.args[0]);
   const Type type = lowering.type_of(base);
   return like_first_argument(lowering, call,
                              call_runtime(lowering, {"__powi", mode_name(type), "2"}, type, {base, exponent}, true));
@@ -86,7 +86,7 @@ NodeId scale_by_power(Lowering& lowering, const IntrinsicCall& call, int /*detai
   NodeId exponent = call.args[1];
   if (lowering.type_of(exponent).bits() > 32)
     exponent = lowering.binary(Op::SMax, lowering.binary(Op::SMin, exponent, INT32_MAX), INT32_MIN);
-  const NodeId args[] = {widen_half(lowering, call.args[0]), lowering.resize(Op::SExt, kI32, exponent)};
+  const NodeId args[] = {widen_short(lowering, call.args[0]), lowering.resize(Op::SExt, kI32, exponent)};
   const Type type = lowering.type_of(args[0]);
   return like_first_argument(lowering, call, call_libm(lowering, "ldexp", type, type, args));
 }
@@ -96,20 +96,20 @@ NodeId split_exponent(Lowering& lowering, const IntrinsicCall& call, int /*detai
   const Type integer = lowering.module.composite(call.type).member(1);
   if (!integer.is_integer()) fail_signature(call);
   const Cell exponent(lowering, kI32);
-  const NodeId fraction = call_with_two_results(lowering, "frexp", widen_half(lowering, call.args[0]), exponent);
+  const NodeId fraction = call_with_two_results(lowering, "frexp", widen_short(lowering, call.args[0]), exponent);
   const NodeId loaded = lowering.resize(Op::SExt, integer.element(), exponent.load());
   return pair(lowering, call, like_first_argument(lowering, call, fraction), loaded);
 }
 
 NodeId split_fraction(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  const NodeId value = widen_half(lowering, call.args[0]);
+  const NodeId value = widen_short(lowering, call.args[0]);
   const Cell whole(lowering, lowering.type_of(value));
   const NodeId fraction = like_first_argument(lowering, call, call_with_two_results(lowering, "modf", value, whole));
   return pair(lowering, call, fraction, like_first_argument(lowering, call, whole.load()));
 }
 
 NodeId sine_and_cosine(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  const NodeId angle = widen_half(lowering, call.args[0]);
+  const NodeId angle = widen_short(lowering, call.args[0]);
   const Type type = lowering.type_of(angle);
   const Cell sine(lowering, type), cosine(lowering, type);
   const NodeId args[] = {angle, sine.address, cosine.address};
@@ -130,12 +130,13 @@ NodeId classify(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
 }
 
 NodeId to_half_bits(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  if (lowering.type_of(call.args[0]).is_vector()) fail_signature(call);
+  if (const Type from = lowering.type_of(call.args[0]); from.is_vector() || from == kBF16) fail_signature(call);
   return bits_of(lowering, lowering.convert(Op::FpTrunc, kF16, call.args[0]));
 }
 
 NodeId from_half_bits(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  if (lowering.type_of(call.args[0]) != kI16 || !call.type.is_float() || call.type.is_vector()) fail_signature(call);
+  if (lowering.type_of(call.args[0]) != kI16 || !call.type.is_float() || call.type.is_vector() || call.type == kBF16)
+    fail_signature(call);
   return lowering.convert(Op::FpExt, call.type, lowering.convert(Op::Bitcast, kF16, call.args[0]));
 }
 

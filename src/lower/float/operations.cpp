@@ -49,17 +49,6 @@ NodeId promote_half(Lowering& lowering, const Node& node) {
   return lowering.convert(Op::FpTrunc, kF16, result);
 }
 
-NodeId change_sign(Lowering& lowering, const Node& node) {
-  const Type integer = node.type.as_integer();
-  const u128 sign = FloatFormat::of(node.type).sign();
-  const auto masked = [&](Op op, NodeId value, u128 mask) {
-    return lowering.make(op, integer, {bits_of(lowering, value), constant_from_bits(lowering, integer, mask)});
-  };
-  NodeId bits = node.op == Op::FNeg ? masked(Op::Xor, node.arg[0], sign) : masked(Op::And, node.arg[0], sign - 1);
-  if (node.op == Op::CopySign) bits = lowering.binary(Op::Or, bits, masked(Op::And, node.arg[1], sign));
-  return lowering.convert(Op::Bitcast, node.type, bits);
-}
-
 NodeId round_to_integer(Lowering& lowering, const Node& node) {
   const unsigned long_bits = lowering.target.lowering->facts.long_bits;
   const bool is_long = node.type.bits() <= (long_bits != 0 ? long_bits : word_bits(lowering));
@@ -85,7 +74,7 @@ NodeId unwrap(Lowering& lowering, NodeId value, Type integer) {
 
 FloatFormat FloatFormat::of(Type type) {
   switch (type.bits()) {
-    case 16: return {5, 11, false};
+    case 16: return type.is_bfloat() ? FloatFormat{8, 8, false} : FloatFormat{5, 11, false};
     case 32: return {8, 24, false};
     case 64: return {11, 53, false};
     case 80: return {15, 64, true};
@@ -141,10 +130,23 @@ NodeId call_float_routine(Lowering& lowering, Op op, Nodes args, i64 imm) {
   return routine.empty() ? NodeId() : call_runtime(lowering, {routine, mode_name(type), "3"}, type, {args[0], args[1]});
 }
 
+NodeId change_sign(Lowering& lowering, const Node& node) {
+  const Type integer = node.type.as_integer();
+  const u128 sign = FloatFormat::of(node.type).sign();
+  const auto masked = [&](Op op, NodeId value, u128 mask) {
+    return lowering.make(op, integer, {bits_of(lowering, value), constant_from_bits(lowering, integer, mask)});
+  };
+  NodeId bits = node.op == Op::FNeg ? masked(Op::Xor, node.arg[0], sign) : masked(Op::And, node.arg[0], sign - 1);
+  if (node.op == Op::CopySign) bits = lowering.binary(Op::Or, bits, masked(Op::And, node.arg[1], sign));
+  return lowering.convert(Op::Bitcast, node.type, bits);
+}
+
 NodeId legalise_bitcast(Lowering& lowering, const Node& node) {
   const NodeId value = node.arg[0];
   const Type from = lowering.type_of(value);
   if (from == node.type) return value;
+  if (from.is_float() && node.type.is_float())
+    return lowering.convert(Op::Bitcast, node.type, bits_of(lowering, value));
   if (node.type.is_float() && !lowering.is_legal(node.type)) return lowering.append(Op::Parts, node.type, {&value, 1});
   if (from.is_float() && (!lowering.is_legal(from) || lowering[value].op == Op::WideConst))
     return unwrap(lowering, value, node.type);

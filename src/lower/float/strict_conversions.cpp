@@ -102,32 +102,34 @@ void raise_for_conversion(const FloatBits& x, NodeId fits) {
   make(lowering, Op::FpToSi, kI32, {lowering.select(fits, valid, quiet_nan(lowering, kF32))});
 }
 
-// The half is laid over the last bits of a float: one just below the least normal number if the half is tiny, else
-// one just below infinity. Narrowing a double to that float then rounds, underflows and overflows as the half would.
-NodeId round_to_half(Lowering& lowering, NodeId value) {
-  constexpr i64 kTinyBase = 0x00800000 - 0x0400, kNormalBase = 0x7f800000 - 0x7c00;  // a float's bits, less the half's
-  constexpr unsigned kSpare = UnroundedHalf::kSpareBits, kShift = 52 - 23 - kSpare;
+// The half or bfloat is laid over the last bits of a float: one just below the least normal number if it is tiny, else
+// one just below infinity. Narrowing a double to that float then rounds, underflows and overflows as it would.
+NodeId round_to_short(Lowering& lowering, Type to, NodeId value) {
   constexpr i64 kRebias = i64{1023 - 127} << 52;
+  const FloatFormat format = FloatFormat::of(to);
+  const auto least_normal = i64{1} << format.significand_bits(), infinity = static_cast<i64>(format.infinity());
+  const i64 tiny_base = 0x00800000 - least_normal, normal_base = 0x7f800000 - infinity;  // a float's bits, less its own
 
-  const UnroundedHalf half = take_apart_as_half(lowering, value);
-  const NodeId magnitude = lowering.select(half.is_finite, half.magnitude, lowering.constant(kI32, 0));
-  const NodeId is_tiny = lowering.compare(Op::Ult, magnitude, 0x0400 << kSpare);
+  const UnroundedShort parts = take_apart_as_short(lowering, to, value);
+  const unsigned spare = parts.spare_bits, places = 52 - 23 - spare;
+  const NodeId magnitude = lowering.select(parts.is_finite, parts.magnitude, lowering.constant(kI32, 0));
+  const NodeId is_tiny = lowering.compare(Op::Ult, magnitude, least_normal << spare);
   const NodeId wide = lowering.convert(Op::ZExt, kI64, magnitude);
   const auto as_double = [&](i64 base, unsigned shift, i64 rebias) {
-    return lowering.binary(Op::Add, lowering.binary(Op::Shl, wide, shift), (base << kSpare << shift) + rebias);
+    return lowering.binary(Op::Add, lowering.binary(Op::Shl, wide, shift), (base << spare << shift) + rebias);
   };
   // A subnormal float has its leading one a place lower.
-  const NodeId tiny = as_double(kTinyBase, kShift + 1, kRebias - (i64{1} << 52));
-  const NodeId size = lowering.select(is_tiny, tiny, as_double(kNormalBase, kShift, kRebias));
-  const NodeId sign = lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, half.sign), 48);
+  const NodeId tiny = as_double(tiny_base, places + 1, kRebias - (i64{1} << 52));
+  const NodeId size = lowering.select(is_tiny, tiny, as_double(normal_base, places, kRebias));
+  const NodeId sign = lowering.binary(Op::Shl, lowering.convert(Op::ZExt, kI64, parts.sign), 48);
   const NodeId rounded =
       resize(lowering, kF32, lowering.convert(Op::Bitcast, kF64, lowering.binary(Op::Or, size, sign)));
 
-  const NodeId tiny_base = lowering.constant(kI32, kTinyBase);
-  const NodeId base = lowering.select(is_tiny, tiny_base, lowering.constant(kI32, kNormalBase));
+  const NodeId if_tiny = lowering.constant(kI32, tiny_base);
+  const NodeId base = lowering.select(is_tiny, if_tiny, lowering.constant(kI32, normal_base));
   const NodeId finite = lowering.binary(Op::USubSat, FloatBits(lowering, rounded).magnitude, base);
   make(lowering, Op::FUno, kI1, {value, value});  // for a signalling NaN
-  return join_as_half(lowering, half, finite);
+  return join_as_short(lowering, parts, finite);
 }
 
 }  // namespace
@@ -141,9 +143,13 @@ NodeId resize(Lowering& lowering, Type to, NodeId value) {
     if (to != kF32) return resize(lowering, to, resize(lowering, kF32, value));
     return make(lowering, Op::FMul, kF32, {extend_half(lowering, value, /*quiets=*/false), power(lowering, kF32, 0)});
   }
+  if (from == kBF16)
+    return resize(lowering, to,
+                  make(lowering, Op::FMul, kF32, {extend_bfloat(lowering, value), power(lowering, kF32, 0)}));
+  if (to == kBF16) return round_to_short(lowering, to, value);
   if (to == kF16) {
     const NodeId bits = native(lowering, "strict_to_half", kI16, {&value, 1});
-    return bits ? lowering.convert(Op::Bitcast, kF16, bits) : round_to_half(lowering, value);
+    return bits ? lowering.convert(Op::Bitcast, kF16, bits) : round_to_short(lowering, to, value);
   }
   const Op op = to.bits() > from.bits() ? Op::FpExt : Op::FpTrunc;
   if (const NodeId result = native(lowering, op, to, {&value, 1})) return result;
@@ -153,8 +159,9 @@ NodeId resize(Lowering& lowering, Type to, NodeId value) {
 }
 
 NodeId from_integer(Lowering& lowering, Op op, Type real, NodeId value) {
-  // An integer that a float cannot hold exactly is too large for a half.
-  if (real == kF16) return resize(lowering, kF16, make(lowering, op, kF32, {value}));
+  // An integer that a float cannot hold exactly is too large for a half, but not for a bfloat.
+  if (real == kBF16) value = shorten_for_bfloat(lowering, value, op == Op::SiToFp);
+  if (real.is_short_float()) return resize(lowering, real, make(lowering, op, kF32, {value}));
   if (const NodeId result = convert_directly(lowering, op, real, value)) return result;
   const Type from = lowering.type_of(value);
   const bool is_signed = op == Op::SiToFp;

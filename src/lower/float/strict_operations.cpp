@@ -112,6 +112,10 @@ NodeId promote(Lowering& lowering, Op op, Type type, Nodes args, i64 imm, Type w
   const std::span<NodeId> wide = lowering.arena.copy(args);
   for (NodeId& arg : wide) arg = resize(lowering, wider, arg);
   if (!type.is_float()) return make(lowering, op, type, wide, imm);
+  if (op == Op::Fma && type == kBF16) {
+    const NodeId product = make(lowering, Op::FMul, wider, wide.first(2));
+    return resize(lowering, type, make(lowering, Op::FAdd, wider, bring_close_for_bfloat(lowering, product, wide[2])));
+  }
   // For halves, a double holds the product, and enough of the sum.
   return resize(lowering, type, make(lowering, op == Op::Fma ? Op::FMulAdd : op, wider, wide, imm));
 }
@@ -122,14 +126,15 @@ NodeId make_scalar(Lowering& lowering, Op op, Type type, Nodes args, i64 imm) {
   if (op >= Op::MinNum && op <= Op::MaximumNum) return choose_on_bits(lowering, op, args[0], args[1]);
   if (op >= Op::Floor && op <= Op::RoundEven) return round_on_bits(lowering, op, args[0]);
   if (op == Op::FMulAdd) {
-    if (const NodeId fused = native(lowering, Op::Fma, type, args)) return fused;
+    if (lowering.info.options.fuses_floats)
+      if (const NodeId fused = native(lowering, Op::Fma, type, args)) return fused;
     return make(lowering, Op::FAdd, type, {make(lowering, Op::FMul, type, args.first(2)), args[2]});
   }
 
-  // A library has every type but half.
+  // A library has every type but half and bfloat.
   const Type given = lowering.type_of(args[0]), wider = working_format(lowering, given);
   const bool is_for_library = op == Op::Fma || op == Op::FRem || op == Op::NearbyInt || op == Op::Math;
-  if (given == kF16 || (wider != given && !is_for_library))
+  if (given.is_short_float() || (wider != given && !is_for_library))
     return promote(lowering, op, type, args, imm, op == Op::Fma ? kF64 : wider);
 
   if (is_compare(op)) return compare(lowering, op, args[0], args[1], imm == kSignalling);
@@ -172,7 +177,7 @@ NodeId native(Lowering& lowering, std::string_view name, Type type, Nodes args) 
 NodeId native(Lowering& lowering, Op op, Type type, Nodes args) { return native(lowering, name_of(op), type, args); }
 
 Type working_format(const Lowering& lowering, Type type) {
-  if (type == kF16) return kF32;
+  if (type.is_short_float()) return kF32;
   return !supports(lowering, Op::FAdd, type, type) && supports(lowering, Op::FpExt, kF80, type) ? kF80 : type;
 }
 

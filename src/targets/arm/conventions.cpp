@@ -145,7 +145,7 @@ void split_byval(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs
 
 // Unlike AArch64, it widens neither halves nor a single lane.
 VectorPlan plan_vector(Type vector) {
-  const bool is_odd = vector.element() == kF16 || (vector.lanes() == 1 && vector.bits() != 64);
+  const bool is_odd = vector.is_short_float() || (vector.lanes() == 1 && vector.bits() != 64);
   return is_odd ? plan_lanes(vector) : plan_neon_vector(vector);
 }
 
@@ -199,7 +199,8 @@ Aapcs::Aapcs()
            .exception_registers = {r0, r1},
            .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
            .pairs = {op::join, op::first, op::second},
-           .loops = {.scales_by_size = true, .indexes_floats = false, .steps_base = true, .most_variables = 6}},
+           .loops = {.scales_by_size = true, .indexes_floats = false, .steps_base = true, .most_variables = 6},
+           .vectors_flush_subnormals = true},
           address_hooks(), asm_hooks()) {}
 
 bool Aapcs::passes_differently(Type /*type*/, Features features) const { return (features & feature::mve) != 0; }

@@ -26,7 +26,7 @@ AsmRegisters in_float_register(std::optional<unsigned> number, Type type) {
 AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
   if ((features & feature::vector_unit) == 0 || type.total_bits() > 128) return {};
   const bool has_plain_lanes =
-      type.bits() >= 8 && type.bits() <= 64 && std::has_single_bit(type.bits()) && type.element() != kF16;
+      type.bits() >= 8 && type.bits() <= 64 && std::has_single_bit(type.bits()) && !type.is_short_float();
   return {reg_class::vr, fixed, has_plain_lanes ? type.with_lanes(128 / type.bits()) : kI64.with_lanes(2)};
 }
 

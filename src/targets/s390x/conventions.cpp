@@ -24,7 +24,7 @@ constexpr UnitMask kVectorUnits = low_bits(24) << index_of(rest8);
 // Any lane goes in a vector register, even alone, and so does any number of halves.
 VectorPlan plan_vector(Type vector) {
   constexpr Type kHalves = kF16.with_lanes(8);
-  if (vector.element() != kF16) return plan_registers(vector, 128);
+  if (!vector.is_short_float()) return plan_registers(vector, 128);
   return {kHalves, std::max(std::bit_ceil(vector.lanes()) / kHalves.lanes(), 1U)};
 }
 

@@ -41,7 +41,7 @@ AsmRegisters in_vector_register(Reg fixed, Type type, Features features) {
   if (bits > size || type == kF80 || (features & feature::sse2) == 0) return {};
   if (bits <= 64 && !type.is_vector()) return {reg_class::xmm, fixed, bits <= 32 ? kF32 : kF64};
   const bool has_plain_lanes = type.is_vector() && type.bits() >= 8 && std::has_single_bit(type.bits()) &&
-                               type.bits() <= 64 && type.element() != kF16;
+                               type.bits() <= 64 && !type.is_short_float();
   return {size == 256 ? reg_class::ymm : reg_class::xmm, fixed,
           has_plain_lanes ? type.with_lanes(size / type.bits()) : kI64.with_lanes(size / 64)};
 }

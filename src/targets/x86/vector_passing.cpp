@@ -8,7 +8,7 @@ namespace {
 
 // A single lane goes as a scalar, unless it is a half.
 VectorPlan plan_for(Type vector, unsigned width) {
-  return vector.lanes() == 1 && vector.element() != kF16 ? plan_lanes(vector) : plan_registers(vector, width);
+  return vector.lanes() == 1 && !vector.is_short_float() ? plan_lanes(vector) : plan_registers(vector, width);
 }
 
 }  // namespace
