@@ -22,8 +22,11 @@ Compiled compile_input(CommandLine& line) {
   const InputFile input(line.input);
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   const bool writes_output = line.action == CommandLine::Action::Compile && line.options.file_type != FileType::Null;
-  if ((writes_output && input.is_at(line.output)) || (!line.page.empty() && input.is_at(line.page)))
+  const auto is_input = [&](const std::string& path) { return !path.empty() && input.is_at(path); };
+  if ((writes_output && is_input(line.output)) || is_input(line.page) || is_input(line.split_output))
     fail("the output would replace the input '{}'", name);
+  if (line.options.has_split_output && is_same_file(line.output, line.split_output))
+    fail("-o and -split-dwarf-output both name '{}'", line.output);
   line.options.log = report;
   Compiled result = compile(input.bytes(), name, line.options);
   for (const std::string& warning : result.warnings) report(fmt::format("{}: warning: {}\n", name, warning));
@@ -45,7 +48,10 @@ void prepare_heap() {
 [[noreturn]] void compile_and_exit(CommandLine& line) {
   prepare_heap();
   const Compiled result = compile_input(line);
-  if (line.options.file_type != FileType::Null) write_file(line.output, result.output);
+  if (!result.split_output.empty())
+    write_files({{line.split_output, result.split_output}, {line.output, result.output}});
+  else if (line.options.file_type != FileType::Null)
+    write_file(line.output, result.output);
   // Returning would free the module piece by piece, which the system does faster.
   std::exit(EXIT_SUCCESS);  // NOLINT(concurrency-mt-unsafe): the workers have been joined
 }

@@ -23,7 +23,7 @@ using BuildPipeline = llvm::ModulePassManager (*)(llvm::PassBuilder&, llvm::Opti
                                                   llvm::ThinOrFullLTOPhase);
 
 struct Entries {
-  // Returns false to leave the module to LLVM.
+  // Returns false if the host is to go on and ask the machine for its passes.
   bool (*generate)(llvm::Module&, llvm::TargetMachine&, llvm::CodeGenFileType, llvm::raw_pwrite_stream&);
   // From now on, Tessera makes the code of machines of this one's class.
   void (*intercept_machine)(llvm::TargetMachine&, Host);

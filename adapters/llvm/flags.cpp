@@ -57,7 +57,7 @@ constexpr std::string_view kSeenElsewhere[] = {
     "nozero-initialized-in-bss", "align-loops", "emulated-tls", "enable-tlsdesc", "tls-size", "float-abi", "target-abi",
     "meabi", "mcpu", "mattr", "code-model", "relocation-model", "exception-model", "debugger-tune", "vector-library",
     "stack-size-section", "split-machine-functions", "crel", "implicit-mapsyms", "x86-relax-relocations",
-    "emit-call-site-info", "trap-unreachable", "no-trap-after-noreturn", "enable-machine-outliner",
+    "fp-contract", "emit-call-site-info", "trap-unreachable", "no-trap-after-noreturn", "enable-machine-outliner",
 };
 // clang-format on
 

@@ -126,6 +126,7 @@ void compile_job(const Job& job, bool& is_unoptimised) {
   for (const Diagnostic& said : diagnostics) report(job, said);
   if (options.lists_frames) write_stack_usage(job, result->frames);
   job.out << result->output;
+  if (job.split_debug != nullptr) *job.split_debug << result->split_output;
   if (job.host == Host::Compiler) llvm::BuryPointer(std::move(result));  // it is about to exit
 }
 
@@ -162,6 +163,11 @@ bool generate(const Job& job) {
 
 const tessera::adapter::Entries tessera_entries = {
     [](llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type, llvm::raw_pwrite_stream& out) {
+      // A plugin is not told where split debug information goes, but the machine is, if the host carries on.
+      if (!machine.Options.MCOptions.SplitDwarfFile.empty()) {
+        tessera::adapter::intercept_machine(machine, tessera::adapter::Host::Compiler);
+        return false;
+      }
       return tessera::adapter::generate({tessera::adapter::Host::Compiler, module, machine, type, out});
     },
     tessera::adapter::intercept_machine, tessera::adapter::intercept_targets, tessera::adapter::build_level_one};

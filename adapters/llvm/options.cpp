@@ -1,6 +1,6 @@
 // Every field of LLVM 22's TargetOptions and MCTargetOptions is read here, or in prepare.cpp, or is one of these:
 //
-// - Leave to do less, which Tessera need not take: the *FPMath flags, AllowFPOpFusion but for Strict, VecLib.
+// - Leave to do less, which Tessera need not take: the *FPMath flags, VecLib.
 // - A choice among LLVM's algorithms: FastISel, GlobalISel, IPRA, StackSymbolOrdering, CFIFixup,
 //   MCRelaxAll, DisableIntegratedAS, ValueTrackingVariableLocations, VerifyArgABICompliance.
 // - Detail of debug information or of text: DebuggerTuning, call sites and entry values, MCUseDwarfDirectory,
@@ -79,7 +79,6 @@ void check_code(const Job& job) {
   const bool has_own_sections = asked.FunctionSections || asked.DataSections;
   refuse_any({
       {asked.HonorSignDependentRoundingFPMathOption != 0, "rounding that depends on the sign"},
-      {asked.AllowFPOpFusion == llvm::FPOpFusion::Strict, "a ban on fusing llvm.fmuladd"},
       {asked.Hotpatch != 0, "-fms-hotpatch"},
       {asked.JMCInstrument != 0, "-fjmc"},
       {asked.MCOptions.X86Sse2Avx, "-msse2avx"},
@@ -100,7 +99,6 @@ void check_output(const Job& job) {
   const bool wants_old_relocations =
       !format.X86RelaxRelocations && job.host == Host::Compiler && job.machine.getTargetTriple().isX86();
   refuse_any({
-      {!format.SplitDwarfFile.empty() || job.split_debug != nullptr, "-gsplit-dwarf"},
       {format.Dwarf64, "-gdwarf64"},
       {format.DwarfVersion != 0, "a version of DWARF apart from the module's"},
       {asked.DebugStrictDwarf != 0, "-gstrict-dwarf"},
@@ -203,6 +201,9 @@ Options translate_options(const Job& job) {
   options.threads = job.host == Host::Linker ? 0 : 1;  // a build runs its compilers side by side already
   options.assembler_arguments = assembler_arguments(machine);
   options.debug_compression = compression(asked.MCOptions.CompressDebugSections);
+  options.split_debug_name = asked.MCOptions.SplitDwarfFile;
+  options.has_split_output = job.split_debug != nullptr;
+  options.code.fuses_floats = asked.AllowFPOpFusion != llvm::FPOpFusion::Strict;
   options.lists_frames = !asked.StackUsageOutput.empty();
   options.code.outlines = may_outline();
   options.code.level = static_cast<unsigned>(machine.getOptLevel());

@@ -38,6 +38,7 @@ enum : u16 {
   kRvalueReference = 0x42,
   kCallSite = 0x48,
   kCallArgument = 0x49,
+  kSkeleton = 0x4a,
   kParameterPack = 0x4107,
   kGnuCallSite = 0x4109,
   kGnuCallArgument = 0x410a,
@@ -92,6 +93,8 @@ enum class Attribute : u16 {
   BitOffset = 0x6b,
   EnumClass = 0x6d,
   LinkageName = 0x6e,
+  AddressBase = 0x73,
+  SplitName = 0x76,
   Reference = 0x77,
   RvalueReference = 0x78,
   AllCalls = 0x7a,
@@ -108,6 +111,10 @@ enum class Attribute : u16 {
   GnuCallValue = 0x2111,
   GnuTailCall = 0x2115,
   GnuAllCalls = 0x2117,
+  GnuSplitName = 0x2130,
+  GnuSplitId = 0x2131,
+  GnuRangesBase = 0x2132,
+  GnuAddressBase = 0x2133,
 };
 
 enum class Form : u8 {
@@ -124,7 +131,15 @@ enum class Form : u8 {
   SectionOffset = 0x17,
   Expression = 0x18,
   Present = 0x19,
+  // Only in a split unit.
+  StringIndex = 0x1a,
+  AddressIndex = 0x1b,
+  LocationsIndex = 0x22,
+  RangesIndex = 0x23,
 };
+
+// What stands for those indices in DWARF 4.
+inline constexpr u16 kGnuAddressIndex = 0x1f01, kGnuStringIndex = 0x1f02;
 
 namespace op {
 enum : u16 {
@@ -163,9 +178,13 @@ enum : u16 {
   kBitPiece = 0x9d,
   kImplicit = 0x9e,
   kStackValue = 0x9f,
+  kAddressIndex = 0xa1,
+  kConstIndex = 0xa2,
   kEntryValue = 0xa3,
   kGnuThreadLocal = 0xe0,
   kGnuEntryValue = 0xf3,
+  kGnuAddressIndex = 0xfb,
+  kGnuConstIndex = 0xfc,
   // Only in the IR.
   kFragment = 0x1000,
   kConvert = 0x1001,

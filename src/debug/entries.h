@@ -1,10 +1,12 @@
-// The tree of debugging information entries, and the three sections that hold it.
+// The tree of debugging information entries, and the sections that hold it.
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "debug/dwarf.h"
 #include "debug/section.h"
+#include "debug/split.h"
 
 namespace tessera::debug {
 
@@ -39,7 +41,9 @@ struct Entry {
 // What is empty, null or false is left out. Text and expressions are borrowed.
 class EntryTree {
  public:
-  EntryTree(object::ObjectFile& file, unsigned version) : file_(file), version_(version) {}
+  // With `split`, it is a split unit.
+  EntryTree(object::ObjectFile& file, unsigned version, Split* split = nullptr)
+      : file_(file), version_(version), split_(split) {}
 
   Entry& add(Entry& parent, u16 tag);
 
@@ -59,11 +63,12 @@ class EntryTree {
   void expression(Entry& entry, Attribute name, std::string_view bytes, std::span<const object::Reloc> relocs = {}) {
     put_bytes(entry, name, Form::Expression, bytes, relocs);
   }
-  // As Form::Address or Form::SectionOffset.
+  // As Form::Address or Form::SectionOffset. In a split unit, the one becomes an index and the other a plain number.
   void address(Entry& entry, Attribute name, Address value, Form form = Form::Address);
   void extent(Entry& entry, Address begin, Address end);
 
-  void write();
+  // A split unit gives the number that identifies it, which its skeleton takes.
+  u64 write(std::optional<u64> split_id = {});
 
   // So that the writer's tables need not grow, which would touch three times the memory.
   struct Totals {
@@ -97,6 +102,7 @@ class EntryTree {
 
   object::ObjectFile& file_;
   unsigned version_;
+  Split* split_;
   std::span<Entry::Value> spare_;
   Totals totals_;
 };

@@ -1,64 +1,45 @@
 // Lists of address ranges, and of the locations that a variable has in each.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "debug/entries.h"
 #include "debug/section.h"
+#include "debug/split.h"
 
 namespace tessera::debug {
 
 class ListSection {
  public:
-  ListSection(object::ObjectFile& file, unsigned version, bool has_locations)
-      : out_(file, {has_locations ? (version >= 5 ? ".debug_loclists" : ".debug_loc")
-                                  : (version >= 5 ? ".debug_rnglists" : ".debug_ranges")}),
-        is_tagged_(version >= 5),
-        has_locations_(has_locations) {}
+  // With `split` they are a split unit's, which in DWARF 4 cannot be ranges.
+  ListSection(object::ObjectFile& file, unsigned version, bool has_locations, Split* split = nullptr);
 
-  // If there is a `base`, it is the symbol of every address in the list.
-  Address start(object::SymbolId base) {
-    if (is_tagged_ && out_.size() == 0) {
-      out_.integer(0, 4);  // length
-      out_.integer(5, 2);
-      out_.byte(out_.word);
-      out_.integer(0, 5);  // no segments, and no table of offsets
-    }
-    const Address list = out_.here();
-    has_base_ = static_cast<bool>(base);
-    if (!has_base_) return list;
-    is_tagged_ ? tag(kBase) : out_.integer(~u64{0}, out_.word);
-    out_.address({base}, out_.word);
-    return list;
-  }
+  Address base() const { return {out_.here().symbol}; }
+  bool is_empty() const { return out_.size() == 0 && indexed_.empty(); }
 
-  void add(Address begin, Address end, std::string_view expression = {}) {
-    if (begin == end) return;
-    if (is_tagged_) tag(has_base_ ? kOffsets : kAddresses);
-    for (const Address each : {begin, end})
-      is_tagged_&& has_base_ ? out_.unsigned_leb(each.offset)
-                             : out_.address(has_base_ ? Address{{}, each.offset} : each, out_.word);
-    if (!has_locations_) return;
-    is_tagged_ ? out_.unsigned_leb(expression.size()) : out_.integer(expression.size(), 2);
-    out_.bytes(expression);
-  }
+  // Starts a list, as an attribute of `entry`. If there is a `base`, it is the symbol of every address in the list.
+  void start(EntryTree& tree, Entry& entry, object::SymbolId base);
+  void add(Address begin, Address end, std::string_view expression = {});
+  void end();
 
-  void end() {
-    out_.integer(0, is_tagged_ ? 1 : out_.word);
-    if (!is_tagged_) out_.integer(0, out_.word);
-  }
-
-  void finish() {
-    if (out_.size() == 0) return;
-    if (is_tagged_) out_.close_length(0);
-    out_.finish();
-  }
+  void finish();
 
  private:
-  enum Tag : u8 { kOffsets = 4, kBase, kAddresses };  // location lists have one more after the first
-  void tag(Tag kind) { out_.byte(kind + (has_locations_ && kind != kOffsets ? 1 : 0)); }
+  void write_header(size_t offsets);
+  void add_split(Address begin, Address end);
 
   Section out_;
+  Split* split_;
   bool is_tagged_;
   bool has_locations_;
   bool has_base_ = false;
+  // The lists of a split unit of DWARF 5 follow a table of their offsets, so they wait here.
+  std::string indexed_;
+  object::ByteWriter indexed_out_;
+  std::vector<u32> offsets_;
+  std::vector<object::Reloc> lengths_;  // in text
+  object::ByteWriter& lists_;           // one of the two writers
 };
 
 }  // namespace tessera::debug

@@ -2,10 +2,12 @@
 #include "debug/module_debug.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "debug/declarations.h"
 #include "debug/expression.h"
 #include "debug/lists.h"
+#include "debug/split.h"
 
 namespace tessera::debug {
 namespace {
@@ -23,11 +25,12 @@ class UnitWriter {
         version_(dwarf_version(module)),
         is_text_(is_text),
         file_(file),
-        tree_(file, version_),
+        split_(file.split_debug.name.empty() ? nullptr : std::make_unique<Split>(file, version_, is_text)),
+        tree_(file, version_, split_.get()),
         lines_(file, unit[Link::File], version_),
         declarations_(tree_, lines_),
-        ranges_(file, version_, false),
-        locations_(file, version_, true),
+        ranges_(file, version_, false, version_ >= 5 ? split_.get() : nullptr),
+        locations_(file, version_, true, split_.get()),
         bodies_(module.globals.size()),
         declared_(module.globals.size()) {}
 
@@ -42,7 +45,7 @@ class UnitWriter {
           &instance(*function.debug->subprogram, uses_[function.debug->subprogram] > 1 ? &tree_.unit : nullptr);
     for (const PlacedFunction& function : functions) add_function(function);
     describe_unit();
-    tree_.write();
+    split_ ? write_split_units() : write_whole_unit();
     lines_.finish(is_text_);
     ranges_.finish();
     locations_.finish();
@@ -54,13 +57,43 @@ class UnitWriter {
     tree_.text(unit, Attribute::Producer, unit_[Link::Producer].text());
     tree_.number(unit, Attribute::Language, unit_[Number::Language], Form::Data2);
     tree_.text(unit, Attribute::Name, unit_[Link::File][Link::Name].text());
-    tree_.text(unit, Attribute::Directory, unit_[Link::File][Link::Directory].text());
-    tree_.address(unit, Attribute::LineTable, lines_.start(), Form::SectionOffset);
+  }
+
+  // What a skeleton says in the place of its split unit.
+  void locate_unit(EntryTree& tree, ListSection& ranges) {
+    tree.text(tree.unit, Attribute::Directory, unit_[Link::File][Link::Directory].text());
+    tree.address(tree.unit, Attribute::LineTable, lines_.start(), Form::SectionOffset);
     if (extents_.empty()) return;
-    tree_.number(unit, Attribute::LowPc, 0, Form::Address);
-    tree_.address(unit, Attribute::Ranges, ranges_.start({}), Form::SectionOffset);
-    for (const auto& [begin, end] : extents_) ranges_.add(begin, end);
-    ranges_.end();
+    tree.number(tree.unit, Attribute::LowPc, 0, Form::Address);
+    ranges.start(tree, tree.unit, {});
+    for (const auto& [begin, end] : extents_) ranges.add(begin, end);
+    ranges.end();
+  }
+
+  void write_whole_unit() {
+    locate_unit(tree_, ranges_);
+    tree_.write();
+  }
+
+  // In DWARF 4 all lists of ranges stay with the skeleton.
+  void write_split_units() {
+    const bool is_gnu = version_ < 5;
+    EntryTree skeleton(file_, version_);
+    for (EntryTree* tree : {&tree_, &skeleton})
+      tree->text(tree->unit, is_gnu ? Attribute::GnuSplitName : Attribute::SplitName, file_.split_debug.name);
+    skeleton.address(skeleton.unit, is_gnu ? Attribute::GnuAddressBase : Attribute::AddressBase, split_->first_address,
+                     Form::SectionOffset);
+    if (is_gnu) {
+      if (!ranges_.is_empty())
+        skeleton.address(skeleton.unit, Attribute::GnuRangesBase, ranges_.base(), Form::SectionOffset);
+      locate_unit(skeleton, ranges_);
+    } else {
+      ListSection ranges(file_, version_, false);
+      locate_unit(skeleton, ranges);
+      ranges.finish();
+    }
+    skeleton.write(tree_.write());
+    split_->finish();
   }
 
   // Global variables.
@@ -115,11 +148,19 @@ class UnitWriter {
         if (!part.symbol) return true;
         const bool is_thread_local = file_[part.symbol].kind == object::Symbol::Kind::ThreadLocal;
         const RelocType type = is_thread_local ? facts.tls_offset.first : 0;
-        out.byte(!is_thread_local ? op::kAddress : facts.pointer_bytes == 4 ? op::kConst4 : op::kConst8);
-        relocs.push_back({.offset = out.size(), .symbol = part.symbol, .type = type, .bytes = facts.pointer_bytes});
-        out.integer(0, facts.pointer_bytes);
+        if (is_thread_local && type == 0) return false;
+        if (split_) {
+          const bool is_gnu = version_ < 5;
+          out.byte(is_thread_local ? (is_gnu ? op::kGnuConstIndex : op::kConstIndex)
+                                   : (is_gnu ? op::kGnuAddressIndex : op::kAddressIndex));
+          out.unsigned_leb(split_->index_of({part.symbol}, type));
+        } else {
+          out.byte(!is_thread_local ? op::kAddress : facts.pointer_bytes == 4 ? op::kConst4 : op::kConst8);
+          relocs.push_back({.offset = out.size(), .symbol = part.symbol, .type = type, .bytes = facts.pointer_bytes});
+          out.integer(0, facts.pointer_bytes);
+        }
         if (is_thread_local) out.byte(op::kGnuThreadLocal);
-        return !is_thread_local || type != 0;
+        return true;
       };
       const size_t before = relocs.size();
       if (!out.piece(part.formula.fragment, [&] { return out.steps(part.formula, push); })) relocs.resize(before);
@@ -218,7 +259,7 @@ class UnitWriter {
     if (scope.ranges.size() == 1) {
       tree_.extent(entry, address_of(scope.ranges[0].begin), address_of(scope.ranges[0].end));
     } else {
-      tree_.address(entry, Attribute::Ranges, ranges_.start(function_->start), Form::SectionOffset);
+      ranges_.start(tree_, entry, function_->start);
       for (const auto [begin, end] : scope.ranges) ranges_.add(address_of(begin), address_of(end));
       ranges_.end();
     }
@@ -233,7 +274,7 @@ class UnitWriter {
     if (variable.ranges.empty()) return tree_.expression(entry, Attribute::Location, variable.home);
     if (entry.tag == tag::kLabel)
       return tree_.address(entry, Attribute::LowPc, address_of(variable.ranges[0].range.begin));
-    tree_.address(entry, Attribute::Location, locations_.start(function_->start), Form::SectionOffset);
+    locations_.start(tree_, entry, function_->start);
     for (const auto& [range, expression] : variable.ranges)
       locations_.add(address_of(range.begin), address_of(range.end), expression);
     locations_.end();
@@ -263,6 +304,7 @@ class UnitWriter {
   unsigned version_;
   bool is_text_;
   object::ObjectFile& file_;
+  std::unique_ptr<Split> split_;  // if it is split
   EntryTree tree_;
   LineTable lines_;
   Declarations declarations_;

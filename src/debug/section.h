@@ -45,6 +45,8 @@ class Section : public object::ByteWriter {
   // Fills in the four bytes at `at` with the number of those that follow them.
   void close_length(size_t at) { patch(at, size() - at - 4, 4); }
 
+  std::string_view contents() const { return bytes_; }
+
   void finish() {
     const std::string& kept = file_.buffers.emplace_back(std::move(bytes_));
     file_[start_].atom =

@@ -48,7 +48,7 @@ std::string compile_with(const void* ir, size_t size, const char* const* options
   while (options != nullptr && options[count] != nullptr) ++count;
   CommandLine line = parse_command_line({options, count});
   if (line.action != CommandLine::Action::Compile || line.names_files)
-    fail("-o, -explain, -run, -help and -version are only for the program");
+    fail("-o, -split-dwarf-output, -explain, -run, -help and -version are only for the program");
   line.options.for_jit = for_jit;
   line.options.log = [&text](std::string_view more) { text += more; };
   const std::string name = line.input == "-" ? "<memory>" : line.input;

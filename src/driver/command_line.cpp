@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "driver/llc_options.h"
 #include "driver/targets.h"
 #include "support/error.h"
 
@@ -50,7 +51,18 @@ struct Flag {
   void (*apply)(CommandLine& line, Value value);
 };
 
-constexpr unsigned kMaxThreads = 1024, kMaxLoopAlign = 65536;
+constexpr unsigned kMaxThreads = 1024, kMaxAlign = 65536;
+
+// A switch that gives each function an attribute, or no longer does.
+void set_attribute(CommandLine& line, std::string_view name, Value value) {
+  std::erase_if(line.options.attributes, [name](const auto& each) { return each.first == name; });
+  if (value.truth()) line.options.attributes.emplace_back(name, "true");
+}
+
+void tell_assembler(CommandLine& line, std::string_view option, Value value) {
+  std::erase(line.options.assembler_arguments, option);
+  if (value.truth()) line.options.assembler_arguments.emplace_back(option);
+}
 
 constexpr Flag kFlags[] = {
     {"o", "FILE", "Where the output goes; - is standard output",
@@ -96,6 +108,26 @@ constexpr Flag kFlags[] = {
                                                                      {"reserved", FramePointer::Reserved},
                                                                      {"none", FramePointer::None}});
      }},
+    {"disable-fp-elim", "", "The old spelling of -frame-pointer=all",
+     [](CommandLine& line, Value value) {
+       line.options.code.frame_pointer = value.truth() ? FramePointer::All : FramePointer::None;
+     }},
+    {"stackrealign", "", "Align the stack on entry to each function",
+     [](CommandLine& line, Value value) { set_attribute(line, "stackrealign", value); }},
+    {"stack-alignment", "BYTES", "How far callers have aligned the stack (default: 0, as the ABI says)",
+     [](CommandLine& line, Value value) {
+       const unsigned bytes = value.number(kMaxAlign);
+       if (std::popcount(bytes) > 1) value.refuse("a power of two");
+       line.options.flags.emplace_back("override-stack-alignment", bytes);
+     }},
+    {"disable-tail-calls", "", "Make only the tail calls that are marked musttail",
+     [](CommandLine& line, Value value) { set_attribute(line, "disable-tail-calls", value); }},
+    {"disable-simplify-libcalls", "", "Leave calls to the C library as they are",
+     [](CommandLine& line, Value value) { set_attribute(line, "no-builtins", value); }},
+    {"fp-contract", "fast|on|off", "With off, llvm.fmuladd always rounds twice (default: on)",
+     [](CommandLine& line, Value value) {
+       line.options.code.fuses_floats = value.choose<bool>({{"fast", true}, {"on", true}, {"off", false}});
+     }},
     {"float-abi", "default|soft|hard",
      "On ARM, whether floats are passed in their own registers (default: by the triple)",
      [](CommandLine& line, Value value) {
@@ -119,9 +151,24 @@ constexpr Flag kFlags[] = {
      }},
     {"align-loops", "BYTES", "Align every loop (default: 0, as the target prefers)",
      [](CommandLine& line, Value value) {
-       line.options.code.loop_align = value.number(kMaxLoopAlign);
+       line.options.code.loop_align = value.number(kMaxAlign);
        if (std::popcount(line.options.code.loop_align) > 1) value.refuse("a power of two");
      }},
+    {"dwarf-version", "4|5", "In the place of the module's",
+     [](CommandLine& line, Value value) {
+       line.options.flags.emplace_back("Dwarf Version", value.choose<i64>({{"4", 4}, {"5", 5}}));
+     }},
+    {"split-dwarf-file", "NAME", "Split the debug information, and tell debuggers to find it in this file",
+     [](CommandLine& line, Value value) { line.options.split_debug_name = value.text; }},
+    {"split-dwarf-output", "FILE", "Where the split part of an object goes (default: it stays in the object)",
+     [](CommandLine& line, Value value) {
+       line.split_output = value.text;
+       line.options.has_split_output = !value.text.empty();
+     }},
+    {"fatal-warnings", "", "The assembler's warnings on inline assembly are errors",
+     [](CommandLine& line, Value value) { tell_assembler(line, "--fatal-warnings", value); }},
+    {"no-warn", "", "The assembler gives no warnings on inline assembly",
+     [](CommandLine& line, Value value) { tell_assembler(line, "--no-warn", value); }},
     {"I", "FOLDER", "Where inline assembly also looks for the files of .include and .incbin",
      [](CommandLine& line, Value value) {
        line.options.assembler_arguments.insert(line.options.assembler_arguments.end(), {"-I", std::string(value.text)});
@@ -166,13 +213,17 @@ void parse_option(std::span<const char* const>& arguments, CommandLine& line) {
     text = body.substr(name.size() + 1);
   }
   const Flag* flag = std::ranges::find(kFlags, name == "h" ? "help" : name, &Flag::name);
-  if (flag == std::end(kFlags)) fail("unknown option '{}'; --help lists the options", argument);
-  if (!text && !flag->value.empty()) {
+  const LlcOption* other = flag == std::end(kFlags) ? find_llc_option(name) : nullptr;
+  if (flag == std::end(kFlags) && other == nullptr) fail("unknown option '{}'; --help lists the options", argument);
+  if (!text && (other != nullptr ? other->takes_value : !flag->value.empty())) {
     if (arguments.empty()) fail("{} needs a value", argument);
     text = arguments.front();
     arguments = arguments.subspan(1);
   }
-  flag->apply(line, {name, text.value_or("true")});
+  const Value value{name, text.value_or("true")};
+  if (other == nullptr) return flag->apply(line, value);
+  if (!other->allows(other->takes_value ? value.text : value.truth() ? "true" : "false"))
+    unsupported("llc's option -{}{}{} is not supported", name, text ? "=" : "", text.value_or(""));
 }
 
 std::string default_output(std::string_view input, FileType type) {
@@ -202,7 +253,7 @@ CommandLine parse_command_line(std::span<const char* const> arguments) {
     arguments = arguments.subspan(1);
   }
   line.passed_on = arguments;
-  line.names_files = !line.output.empty() || !line.page.empty();
+  line.names_files = !line.output.empty() || !line.page.empty() || !line.split_output.empty();
   line.input = input.value_or("-");
   if (line.output.empty()) line.output = default_output(line.input, line.options.file_type);
   return line;
@@ -218,7 +269,7 @@ std::string help_text() {
     const std::string usage = fmt::format("-{}{}{}", flag.name, flag.value.empty() ? "" : "=", flag.value);
     text += fmt::format("  {:<28}{}{}\n", usage, usage.size() < 28 ? "" : fmt::format("\n{:30}", ""), flag.help);
   }
-  return text;
+  return text + "\nOther options of llc are taken if the code already does what they ask, and else refused.\n";
 }
 
 std::string version_text() {

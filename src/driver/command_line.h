@@ -14,6 +14,7 @@ struct CommandLine {
   Options options;
   std::string input;  // "-" is standard input or output
   std::string output;
+  std::string split_output;                // for split debug information, if any
   std::string page;                        // the explorer's, if any
   bool names_files = false;                // to write
   std::span<const char* const> passed_on;  // to the program that is run

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "debug/split.h"
 #include "driver/diagnostics.h"
 #include "driver/optimised_reader.h"
 #include "driver/pipeline.h"
@@ -74,11 +75,19 @@ void set_reach_for_jit(Module& module) {
   }
 }
 
+void amend_module(const Options& options, Module& module) {
+  module.flags.insert(module.flags.begin(), options.flags.rbegin(), options.flags.rend());
+  for (const auto& attribute : options.attributes)
+    for (FunctionAttrs& attrs : module.attribute_sets)
+      if (!attrs.find(attribute.first)) attrs.strings.push_back(attribute);
+}
+
 std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view name, const Options& options) {
   // As in llc, the target's layout overrides the module's own.
   std::unique_ptr<Reader> reader = open_module(input, name, [&options](std::string_view triple, std::string_view) {
     return std::string(choose_target(options, triple).setup->facts.data_layout);
   });
+  amend_module(options, reader->module());
   if (options.for_jit) set_reach_for_jit(reader->module());
   return reader;
 }
@@ -96,7 +105,8 @@ class Compilation {
         optimised_(optimised_module()),
         names_(module_, code_),
         context_{options, optimised_ ? *optimised_ : *reader_, target_, code_, setup_, names_, vocabulary_},
-        file_(target_.emit->architecture()) {}
+        file_(target_.emit->architecture()),
+        split_file_(target_.emit->architecture()) {}
 
   Compiled run(std::string_view name) {
     timer_.charge("module");
@@ -105,6 +115,7 @@ class Compilation {
     for (const std::string& warning : setup_.warnings()) diagnostics_.push_back({.text = warning});
     Compiled result{.output = generate()};
     if (!deliver_diagnostics(name, result.warnings)) return {};
+    if (file_.split_debug.file != nullptr) result.split_output = target_.emit->format().write(split_file_);
     if (options_.file_type == FileType::Null && !options_.for_jit) result.output.clear();
     for (const EmittedFunction& function : options_.lists_frames ? std::span(functions_) : std::span<EmittedFunction>())
       result.frames.push_back({module_[function.symbol].name, function.frame_bytes, function.has_dynamic_stack});
@@ -133,7 +144,9 @@ class Compilation {
 
   std::string generate() {
     const bool wants_text = options_.file_type == FileType::Assembly && !options_.for_jit;
-    file_.debug_compression = options_.debug_compression;
+    file_.debug_compression = split_file_.debug_compression = options_.debug_compression;
+    const bool splits_off = options_.has_split_output && options_.file_type == FileType::Object;
+    file_.split_debug = {options_.split_debug_name, splits_off ? &split_file_ : nullptr};
     if (!wants_text && module_.assembly.find_first_not_of(" \t\n") == std::string::npos) {
       const EmittedModule emitted = compile_functions(Syntax::Bytes);
       if (assemble_statements(emitted, options_.assembler_arguments, file_.arena)) {
@@ -146,7 +159,10 @@ class Compilation {
     diagnose_functions(emitted, diagnostics_);
     emit_module(emitted, file_);
     if (wants_text) return emitted.hooks.format().write_text(file_).text;
-    return assemble_module(emitted, file_, options_.assembler_arguments, diagnostics_);
+    std::string image = assemble_module(emitted, file_, options_.assembler_arguments, diagnostics_);
+    if (splits_off && !image.empty() && !options_.split_debug_name.empty() && module_.has_debug_info())
+      debug::copy_assembled_locations(image, file_);
+    return image;
   }
 
   // Says whether none is an error.
@@ -231,6 +247,7 @@ class Compilation {
   std::vector<EmittedFunction> functions_;
   std::vector<Diagnostic> diagnostics_;
   object::ObjectFile file_;
+  object::ObjectFile split_file_;
 };
 
 }  // namespace

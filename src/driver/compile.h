@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "machine/diagnostic.h"
@@ -32,7 +33,11 @@ struct Options {
   bool for_jit = false;    // an object for jit::load, whatever the file type and the models above say
   std::vector<std::string> assembler_arguments;  // for GNU as, where inline assembly needs it
   Compression debug_compression;
+  std::string split_debug_name;   // if not empty, debug information is split, and a debugger looks for it there
+  bool has_split_output = false;  // it then goes to Compiled::split_output, unless the output is text
   bool lists_frames = false;
+  std::vector<std::pair<std::string, std::string>> attributes;  // for each function that does not have its own
+  std::vector<std::pair<std::string, i64>> flags;               // in the place of the module's
 
   // If set, it takes the diagnostics in source order, in the place of Compiled::warnings and of an exception.
   // After an error among them there is no output.
@@ -57,7 +62,8 @@ struct FrameUsage {
 
 struct Compiled {
   std::string output;
-  std::string page;  // the explorer's
+  std::string split_output;  // an object, if it was asked for beside one
+  std::string page;          // the explorer's
   std::vector<std::string> warnings;
   std::vector<FrameUsage> frames;  // if they are asked for
   // The module and the compiler's tables. A process that is about to exit saves time by never freeing them.

@@ -136,6 +136,10 @@ void AssemblyWriter::write_data(const Atom& atom) {
       write_stub_distance(atom, reloc);
       continue;
     }
+    if (reloc.is_leb) {
+      write_padded_leb(reloc);
+      continue;
+    }
     if (file_.architecture.data_relocation(reloc.bytes, false) == 0)
       unsupported("no relocation puts the address of '{}' in {} bytes", file_[reloc.symbol].name, reloc.bytes);
     std::string value = used(reloc.symbol);
@@ -145,6 +149,15 @@ void AssemblyWriter::write_data(const Atom& atom) {
     line("{}\t{}", directive_for(reloc), value);
   }
   write_bytes(atom, written, atom.size);
+}
+
+// `.uleb128` would have a size that only the assembler knows.
+void AssemblyWriter::write_padded_leb(const Reloc& reloc) {
+  std::string value = used(reloc.symbol);
+  value.append("-").append(used(reloc.minus));
+  print_addend(reloc.addend, value);
+  for (unsigned i = 0; i < reloc.bytes; ++i)
+    line(".byte\t((({})>>{})&127)+{}", value, 7 * i, i + 1 < reloc.bytes ? 128 : 0);
 }
 
 // No expression for it suits both GNU's assembler and LLVM's.

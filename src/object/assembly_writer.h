@@ -65,6 +65,7 @@ class AssemblyWriter {
   void write_atom(const Atom& atom);
   void write_idents(std::string_view strings);
   void write_data(const Atom& atom);
+  void write_padded_leb(const Reloc& reloc);
   void write_stub_distance(const Atom& atom, const Reloc& reloc);
   void write_bytes(const Atom& atom, u64 from, u64 to);
 

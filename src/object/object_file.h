@@ -111,6 +111,7 @@ struct Reloc {
   RelocType type = 0;
   u8 bytes = 0;
   bool may_use_stub = false;  // with `minus`: the symbol's entry in a linkage table will do
+  bool is_leb = false;        // with `minus`, and only in text: as an unsigned LEB128 that fills the bytes
 };
 
 inline bool uses_stub(const Architecture& architecture, const Reloc& reloc) {
@@ -140,6 +141,14 @@ struct Compression {
   std::function<std::string(std::string_view)> compress;
 };
 
+class ObjectFile;
+
+// Split DWARF.
+struct SplitDebug {
+  std::string_view name;       // under which a debugger looks for the entries; empty if they are not split off
+  ObjectFile* file = nullptr;  // that takes them; null to keep them in sections that a linker leaves out
+};
+
 class ObjectFile {
  public:
   explicit ObjectFile(const Architecture& machine) : architecture(machine) {}
@@ -165,6 +174,7 @@ class ObjectFile {
   std::string_view assembly;  // free text, which only the assembly writer can take
   bool lists_significant_addresses = false;
   Compression debug_compression;
+  SplitDebug split_debug;
   std::vector<Section> sections;
   std::vector<Group> groups;
   std::vector<Symbol> symbols;

@@ -8,8 +8,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 #include <utility>
+#include <vector>
 
 #include "support/error.h"
 
@@ -56,24 +58,45 @@ bool is_replaceable(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 ? S_ISREG(status.st_mode) : errno == ENOENT;
 }
 
-void replace_file(const std::string& path, std::string_view bytes) {
-  const fs::path target = follow_links(path);
-  struct stat old {};
-  const bool exists = ::stat(target.c_str(), &old) == 0;
-  const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
-  const HeldSignals held;
-  for (unsigned attempt = 0;; ++attempt) {
-    const fs::path temporary = target.parent_path() / fmt::format(".tessera-{}-{}.tmp", ::getpid(), attempt);
-    Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-    if (!file.is_open() && errno == EEXIST) continue;
-    if (!file.is_open()) fail_to("write", path);
-    if (exists) ::fchmod(file.number(), mode);  // gives back what the umask took, where a file system has modes
-    if (file.write(bytes) && file.close() && ::rename(temporary.c_str(), target.c_str()) == 0) return;
-    const int cause = errno;
-    ::unlink(temporary.c_str());
-    errno = cause;
-    fail_to("write", path);
+// The new contents of a regular file, under a temporary name until they are put in its place.
+class Replacement {
+ public:
+  explicit Replacement(const std::string& path) : path_(path), target_(follow_links(path)) {}
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() {
+    if (!temporary_.empty()) ::unlink(temporary_.c_str());
   }
+
+  void write(std::string_view bytes) {
+    struct stat old {};
+    const bool exists = ::stat(target_.c_str(), &old) == 0;
+    const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+    for (unsigned attempt = 0; temporary_.empty(); ++attempt) {
+      const fs::path name = target_.parent_path() / fmt::format(".tessera-{}-{}.tmp", ::getpid(), attempt);
+      Descriptor file(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+      if (!file.is_open() && errno == EEXIST) continue;
+      if (!file.is_open()) fail_to("write", path_);
+      temporary_ = name;
+      if (exists) ::fchmod(file.number(), mode);  // gives back what the umask took, where a file system has modes
+      if (!file.write(bytes) || !file.close()) fail_to("write", path_);
+    }
+  }
+
+  void put_in_place() {
+    if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to("write", path_);
+    temporary_.clear();
+  }
+
+ private:
+  const std::string& path_;
+  fs::path target_;
+  fs::path temporary_;
+};
+
+void write_in_place(const std::string& path, std::string_view bytes) {
+  Descriptor file(path == "-" ? ::dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
+  if (!file.is_open() || !file.write(bytes) || !file.close()) fail_to("write", path == "-" ? "standard output" : path);
 }
 
 }  // namespace
@@ -122,10 +145,26 @@ bool InputFile::is_at(const std::string& path) const {
   return failed == 0 && identity_ == std::pair<u64, u64>(status.st_dev, status.st_ino);
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
-  if (is_replaceable(path)) return replace_file(path, bytes);
-  Descriptor file(path == "-" ? ::dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
-  if (!file.is_open() || !file.write(bytes) || !file.close()) fail_to("write", path == "-" ? "standard output" : path);
+void write_file(const std::string& path, std::string_view bytes) { write_files({{path, bytes}}); }
+
+// A pipe may block, so it is written before signals are held.
+void write_files(std::initializer_list<OutputFile> files) {
+  std::vector<OutputFile> regular;
+  for (const OutputFile& file : files) {
+    if (is_replaceable(file.path))
+      regular.push_back(file);
+    else
+      write_in_place(file.path, file.bytes);
+  }
+  const HeldSignals held;
+  std::deque<Replacement> replacements;
+  for (const OutputFile& file : regular) replacements.emplace_back(file.path).write(file.bytes);
+  for (Replacement& replacement : replacements) replacement.put_in_place();
+}
+
+bool is_same_file(const std::string& first, const std::string& second) {
+  const auto place = [](const std::string& path) { return fs::weakly_canonical(fs::absolute(follow_links(path))); };
+  return is_replaceable(first) && is_replaceable(second) && place(first) == place(second);
 }
 
 }  // namespace tessera

@@ -1,6 +1,7 @@
 // Reading and writing whole files. The path "-" is standard input or output. Failures throw Error.
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,15 @@ class InputFile {
 // A regular file is replaced only once all the bytes are written, and keeps its mode; a device or a pipe is written in
 // place. A symbolic link is followed, and stays. The calling thread takes no signal while a temporary file exists.
 void write_file(const std::string& path, std::string_view bytes);
+
+struct OutputFile {
+  const std::string& path;
+  std::string_view bytes;
+};
+// Likewise, but no regular file is replaced until all have been written.
+void write_files(std::initializer_list<OutputFile> files);
+// Whether writes to the two paths would reach one regular file, which need not exist yet.
+bool is_same_file(const std::string& first, const std::string& second);
 
 // An open file, closed at the end of the scope.
 class Descriptor {

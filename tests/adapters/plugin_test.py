@@ -7,7 +7,7 @@ from harness.drivers import CC, BuildTest
 SOURCE = "int zero; int g(int); int f(int n) { while (g(n)) ++n; return n + zero; }\n"
 ARM, AARCH64 = "--target=thumbv7em-none-eabi", "--target=aarch64-linux-gnu"
 REFUSED = [
-    "-femulated-tls", "-fPIC -mtls-dialect=gnu2", "-g -gsplit-dwarf", "-g -gsplit-dwarf=single", "-g -gdwarf64",
+    "-femulated-tls", "-fPIC -mtls-dialect=gnu2", "-g -gdwarf64",
     "-g -gstrict-dwarf", "-g -gdwarf-aranges", "-g -fdebug-types-section", "-fforce-dwarf-frame",
     "-fstack-size-section", "-fbasic-block-sections=all", "-fbasic-block-address-map", "-fsplit-machine-functions",
     "-ffunction-sections -fno-unique-section-names", "-fseparate-named-sections", "-mbranches-within-32B-boundaries",
@@ -73,6 +73,16 @@ class OptionTest(BuildTest):
             self.here(CC, "-g", f"-gz={kind}", "-c", "many.c")
             self.assertIn(kind.upper(), self.here("readelf", "-tW", "many.o"))
             self.assertIn('"member_77"', self.here("llvm-dwarfdump", "many.o"))
+
+    def test_splits_debug_information(self) -> None:
+        for flags, home in (("-gsplit-dwarf", "unit.dwo"), ("-gsplit-dwarf=single", "unit.o"),
+                            ("-gdwarf-4 -gsplit-dwarf -gz", "unit.dwo")):
+            with self.subTest(flags):
+                self.here(CC, "-g", "-O1", *flags.split(), "-c", "unit.c")
+                self.assert_made_by_tessera("unit.o")
+                self.assertRegex(self.here("llvm-dwarfdump", "unit.o"), f'dwo_name.*"{home}"')
+                self.assertRegex(self.here("llvm-dwarfdump", home), r'(?s)\.debug_info\.dwo contents.*"zero"')
+                (self.directory / home).unlink()
 
     def test_passes_options_to_the_assembler(self) -> None:
         (self.directory / "folder").mkdir()

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness.targets import TARGETS, X86, Target
+from harness.targets import S390X, TARGETS, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 
 C_PROGRAM, CXX_PROGRAM = ROOT / "tests/inputs/debuggee.c", ROOT / "tests/inputs/debuggee.cc"
@@ -105,6 +105,35 @@ class DebugTest(FileTest):
                     module = self.module(target, CXX_PROGRAM, level, f"-gdwarf-{version}")
                     code = self.compile(module, level, f"-filetype={form}")
                     self.converse(target, CXX_PROGRAM, code, CXX_SESSION)
+
+    def test_split_on_every_target(self) -> None:
+        entries, package = self.directory / "program.dwo", self.directory / "program.dwp"
+        for target in TARGETS:
+            # Module-level assembly sends the code, and the skeleton, through the assembler.
+            for version, is_assembled in ((5, False), (4, False), (5, True), (4, True)):
+                with self.subTest(target=target.name, version=version, is_assembled=is_assembled):
+                    module = self.module(target, C_PROGRAM, "-O2", "-g", "-S")
+                    module.write_text(module.read_text() + 'module asm ".text"\n' * is_assembled)
+                    code = self.compile(module, f"-dwarf-version={version}", f"-split-dwarf-file={entries}",
+                                        f"-split-dwarf-output={entries}")
+                    self.assertNotIn(b"total_before", code.read_bytes())
+                    self.assertIn("no relocations", run("readelf", "-r", entries))
+                    run("llvm-dwarfdump", "--verify", entries)
+                    if target != S390X:  # llvm-dwp takes every file to be little-endian
+                        run("llvm-dwp", entries, "-o", package)
+                        run("llvm-dwarfdump", "--verify", package)
+                        package.unlink()
+                    self.converse(target, C_PROGRAM, code, C_SESSION)
+
+    def test_split_entries_may_stay_in_the_object(self) -> None:
+        code, program = self.directory / "kept.o", self.directory / "program"
+        for form in ("obj", "asm"):
+            module = self.module(X86, CXX_PROGRAM, "-O1", "-g")
+            output = self.compile(module, f"-filetype={form}", f"-split-dwarf-file={code}")
+            run(*(("cp", output, code) if form == "obj" else ("as", output, "-o", code)))
+            self.assertIn("DW_OP_GNU_push_tls_address", run("llvm-dwarfdump", "--name=errors", code))
+            self.converse(X86, CXX_PROGRAM, code, CXX_SESSION)
+            self.assertNotIn(".dwo", run("readelf", "-SW", program))
 
     def test_after_the_optimiser(self) -> None:
         for target in TARGETS:

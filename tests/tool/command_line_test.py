@@ -57,6 +57,44 @@ class OptionsTest(CommandLineTest):
             with self.subTest(flags):
                 self.assert_fails(message, *flags.split())
 
+    def test_options_of_llc_that_are_already_met(self) -> None:
+        flags = ("-enable-tbaa -asm-verbose=false -x86-asm-syntax att -unique-section-names -enable-unsafe-fp-math "
+                 "-tailcallopt=0 -regalloc=greedy -fp-contract=fast -debugger-tune=gdb -x ir -stack-alignment=16")
+        self.assertEqual(assembly(*flags.split()), assembly())
+
+    def test_options_of_llc_that_cannot_be_met(self) -> None:
+        for flag in ("-use-ctors", "-x86-asm-syntax=intel", "-unique-section-names=false", "-stop-after=isel"):
+            self.assert_fails(f"llc's option {flag} is not supported", flag)
+        self.assert_fails("not 'maybe'", "-asm-verbose=maybe")
+
+    def test_options_that_change_each_function(self) -> None:
+        module = """define double @f(double %x) nounwind {
+          %sum = call double @llvm.fmuladd.f64(double %x, double %x, double %x)
+          %root = tail call double @sqrt(double %sum)
+          %result = tail call double @g(double %root)
+          ret double %result
+        }
+        declare double @g(double)
+        declare double @sqrt(double) memory(none)"""
+        plain = assembly("-mattr=+fma", module=module)
+        for flag, word in (("-fp-contract=off", "vmulsd"), ("-disable-tail-calls", r"call\w*\tg"),
+                           ("-disable-simplify-libcalls", r"call\w*\tsqrt"), ("-stackrealign", r"\$-16, %rsp"),
+                           ("-stack-alignment=8", r"\$-16, %rsp"), ("-disable-fp-elim", "%rbp")):
+            with self.subTest(flag):
+                self.assertNotRegex(plain, word)
+                extra = ["-disable-tail-calls"] * ("align" in flag)
+                self.assertRegex(assembly("-mattr=+fma", flag, *extra, module=module), word)
+        self.assertEqual(assembly("-mattr=+fma", "-disable-tail-calls", "-disable-tail-calls=0", module=module), plain)
+
+    def test_a_failure_leaves_both_split_outputs_as_they_were(self) -> None:
+        code, entries, nowhere = self.write("old.o", "old"), self.write("old.dwo", "old"), self.directory / "no/file"
+        for message, first, second, module in (("error", code, entries, BROKEN), ("both name", code, code, MODULE),
+                                               ("cannot write", nowhere, entries, MODULE),
+                                               ("cannot write", code, nowhere, MODULE)):
+            self.assert_fails(message, "-filetype=obj", "-split-dwarf-file=x", "-o", first, "-split-dwarf-output",
+                              second, module=module)
+            self.assertEqual([each.read_text() for each in self.directory.iterdir()], ["old", "old"])
+
     def test_the_triple_option_overrides_the_module(self) -> None:
         foreign = 'target triple = "mips-unknown-linux-gnu"\n' + MODULE
         self.assert_fails("mips-unknown-linux-gnu", module=foreign)

@@ -47,7 +47,7 @@ TEST(Compile, GivesErrorsAsValues) {
   EXPECT_TRUE(compile("define", {"mine.ll"}).second.starts_with("mine.ll:1:"));
   EXPECT_NE(compile("BC\xC0\xDE!!!!").second, "");
   EXPECT_TRUE(compile("", {"-nonsense"}).second.starts_with("unknown option"));
-  for (const char* option : {"-o=file", "-explain=file", "-help", "-run"})
+  for (const char* option : {"-o=file", "-split-dwarf-output=file", "-explain=file", "-help", "-run"})
     EXPECT_NE(compile("", {option}).second.find("only for the program"), std::string::npos);
   EXPECT_EQ(tessera_compile("define", 6, nullptr, nullptr, nullptr), nullptr);
 }

@@ -60,6 +60,8 @@ class Coff final : public ObjectFormat {
   void add_notes(const EmittedModule& emitted, object::ObjectFile& file) const override {
     if (!emitted.module.debug.units.empty() && emitted.module.flag("CodeView") != 0)
       unsupported("CodeView debug information is not supported: ask for DWARF");
+    if (emitted.module.has_debug_info() && !file.split_debug.name.empty())
+      unsupported("split debug information is not supported in COFF");
     std::string options;
     for (const std::string& option : emitted.module.linker_options) options.append(" ").append(option);
     for (SymbolId id(0); id.index < emitted.module.globals.size(); ++id.index)
