@@ -142,6 +142,7 @@ struct Global {
   ParamAttrs result_attrs;
   std::vector<ParamAttrs> param_attrs;  // one for each parameter
   SymbolId personality;
+  bool has_null_personality = false;  // so its landing pads are never reached
 
   bool is_intrinsic() const { return kind == Kind::Function && name.starts_with("llvm."); }
 };

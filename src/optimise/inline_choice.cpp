@@ -86,6 +86,7 @@ bool InlineChooser::is_allowed(const Node& call, SymbolId callee, const Summary&
   if ((needed & ~own) != 0 || (needed != own && summary.depends_on_features && !is_required)) return false;
   if (inner.attrs->strict_fp != outer.attrs->strict_fp || (inner.attrs->null_is_valid && !outer.attrs->null_is_valid))
     return false;
+  if (inner.has_null_personality != outer.has_null_personality) return false;
   if (inner.personality && outer.personality && inner.personality != outer.personality) return false;
   // The caller's frame would lack the protection that the callee's asks for.
   const bool loses_protection =

@@ -312,7 +312,7 @@ class ModuleReader {
         global.initializer.bytes.resize(module_.alloc_size(type));
       }
       if (const u64 personality = record.or_zero(16))
-        global.personality = symbol_and_offset(graph, pool.get(personality - 1), module_).first;
+        set_personality(global, graph, pool.get(personality - 1), module_);
     } else {
       context_.set_target(global, graph, pool.get(record[4]));
     }

@@ -10,6 +10,17 @@ bool is_trap(std::string_view name) {
   return name == "llvm.trap" || name == "llvm.debugtrap" || name == "llvm.ubsantrap";
 }
 
+// Upgrades a call to an old memcpy, memmove or memset. The operands start with the callee.
+void move_alignment_to_pointers(const Graph& graph, Vec<NodeId>& operands, CallInfo& call) {
+  const NodeId is_volatile = operands.pop_back();
+  const u64 align = graph[std::exchange(operands.back(), is_volatile)].unsigned_imm();
+  const std::span<ParamAttrs> params = graph.arena.copy(call.params.first(operands.size() - 1));
+  for (size_t i = 0; i < params.size(); ++i)
+    if (graph[operands[i + 1]].type.is_pointer() && std::has_single_bit(align) && align <= UINT16_MAX)
+      params[i].align = align;
+  call.params = params;
+}
+
 }  // namespace
 
 CallingConv checked_convention(u64 number) {
@@ -56,7 +67,7 @@ NodeId Builder::call_operation(const CallSite& site, IntrinsicInfo intrinsic) {
   const Type type = module_.composite(site.signature).members[0];
   const Nodes operands = site.arguments.first(site.arguments.size() - std::popcount(intrinsic.constant_arguments));
   Op op = intrinsic.op;
-  if ((op == Op::Ctlz || op == Op::Cttz) && graph_[site.arguments[1]].imm != 0)
+  if ((op == Op::Ctlz || op == Op::Cttz) && site.arguments.size() > 1 && graph_[site.arguments[1]].imm != 0)
     op = op == Op::Ctlz ? Op::CtlzNonzero : Op::CttzNonzero;
   return add_with(op, type, type.is_float() ? site.flags : 0, 0, operands);
 }
@@ -152,6 +163,7 @@ NodeId Builder::call(const CallSite& site) {
     scratch_.clear();
     if (site.callee) scratch_.push_back(site.callee);
     scratch_.append(site.arguments);
+    if (intrinsic.has_alignment_argument) move_alignment_to_pointers(graph_, scratch_, graph_.calls.back());
     const Op op = is_intrinsic && !calls_for_trap ? Op::Intrinsic : site.callee ? Op::Call : Op::InlineAsm;
     result = add_with(op, type, type.is_float() ? site.flags : 0, graph_.calls.size() - 1, scratch_);
   }

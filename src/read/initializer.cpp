@@ -95,6 +95,12 @@ std::pair<SymbolId, i64> symbol_and_offset(const Graph& graph, NodeId constant, 
   return {value.symbol, value.addend};
 }
 
+void set_personality(Global& function, const Graph& graph, NodeId constant, const Module& module) {
+  const Node& node = graph[constant];
+  function.has_null_personality = node.op == Op::Undef || (node.op == Op::Const && node.imm == 0);
+  if (!function.has_null_personality) function.personality = symbol_and_offset(graph, constant, module).first;
+}
+
 std::optional<i64> plain_address(const Graph& graph, NodeId constant, const Module& module) {
   const Relocatable value = evaluate(graph, constant, module);
   if (!graph[constant].type.is_pointer() || value.symbol || value.minus) return std::nullopt;

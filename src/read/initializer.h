@@ -30,6 +30,8 @@ class InitializerWriter {
 // The symbol and the offset from it that a constant pointer stands for.
 std::pair<SymbolId, i64> symbol_and_offset(const Graph& graph, NodeId constant, const Module& module);
 
+void set_personality(Global& function, const Graph& graph, NodeId constant, const Module& module);
+
 // The value of a constant pointer that names no global.
 std::optional<i64> plain_address(const Graph& graph, NodeId constant, const Module& module);
 

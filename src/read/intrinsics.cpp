@@ -7,12 +7,14 @@
 namespace tessera::read {
 namespace {
 
-// A signature is a letter for the result, a colon, and a letter for each parameter; `|` separates alternatives.
+// A signature is a letter for the result, a colon, and a letter for each parameter; `|` separates alternatives, of
+// which all but the first are those of older versions of LLVM.
 //   I, F  the overloaded integer or float type, scalar or vector: the same type wherever the letter stands
 //   J     any integer type with the lanes of the overloaded type
 //   B     i1 with those lanes       E  the overloaded type's element      O  the struct {I, B}
 //   V     an overloaded vector      P  pointers with its lanes            R  the struct {F, J}
 //   i     a scalar integer          c  a constant scalar integer          w  i32          y  i8
+//   a     an alignment, which is now an attribute of the pointers
 //   p     a pointer                 m  metadata                           v  void         *  anything
 struct Family {
   std::string_view names;
@@ -20,8 +22,8 @@ struct Family {
 };
 
 constexpr Family kOthers[] = {
-    {"memcpy memmove memcpy.inline", "v:ppic"},
-    {"memset memset.inline", "v:pyic"},
+    {"memcpy memmove memcpy.inline", "v:ppic|v:ppiac"},
+    {"memset memset.inline", "v:pyic|v:pyiac"},
     {"lifetime.start lifetime.end", "v:p|v:cp"},
     {"invariant.start", "p:cp"},
     {"invariant.end", "v:pcp"},
@@ -38,7 +40,7 @@ constexpr Family kOthers[] = {
     {"frexp", "R:F"},
     {"is.fpclass", "B:Fc"},
     {"is.constant", "B:*"},
-    {"objectsize", "i:pccc"},
+    {"objectsize", "i:pccc|i:pcc|i:pc"},
     {"vector.reduce.add vector.reduce.mul vector.reduce.and vector.reduce.or vector.reduce.xor vector.reduce.smin "
      "vector.reduce.smax vector.reduce.umin vector.reduce.umax",
      "E:I"},
@@ -52,7 +54,7 @@ constexpr Family kOthers[] = {
     {"masked.expandload", "V:pBV"},
     {"masked.compressstore", "v:VpB"},
     {"va_start va_end stackrestore eh.sjlj.longjmp", "v:p"},
-    {"va_copy clear_cache", "v:pp"},
+    {"va_copy clear_cache stackprotector", "v:pp"},
     {"stacksave addressofreturnaddress sponentry thread.pointer stackguard", "p:"},
     {"returnaddress frameaddress", "p:c"},
     {"threadlocal.address launder.invariant.group strip.invariant.group adjust.trampoline", "p:p"},
@@ -81,8 +83,8 @@ constexpr std::pair<std::string_view, Entry> kOperations[] = {
     {"smax", {Op::SMax, "I:II"}},
     {"umin", {Op::UMin, "I:II"}},
     {"umax", {Op::UMax, "I:II"}},
-    {"ctlz", {Op::Ctlz, "I:Ic"}},
-    {"cttz", {Op::Cttz, "I:Ic"}},
+    {"ctlz", {Op::Ctlz, "I:Ic|I:I"}},
+    {"cttz", {Op::Cttz, "I:Ic|I:I"}},
     {"ctpop", {Op::Ctpop, "I:I"}},
     {"bswap", {Op::Bswap, "I:I"}},
     {"bitreverse", {Op::BitReverse, "I:I"}},
@@ -143,7 +145,7 @@ bool starts_with_type(std::string_view text) {
   for (const std::string_view prefix : {"i", "f", "v", "p", "a", "bf", "nxv", "ppcf"})
     if (text.starts_with(prefix) && text.size() > prefix.size() && std::isdigit(static_cast<u8>(text[prefix.size()])))
       return true;
-  return text.starts_with("s_") || text.starts_with("sl_");
+  return (!text.empty() && std::isdigit(static_cast<u8>(text[0]))) || text.starts_with("s_") || text.starts_with("sl_");
 }
 
 // The name without "llvm." and without the types that follow an overloaded name.
@@ -157,7 +159,7 @@ std::string_view base_name(std::string_view name) {
 bool has_no_code(std::string_view name) {
   return name.starts_with("dbg.") || name == "assume" || name == "experimental.noalias.scope.decl" ||
          name == "donothing" || name == "sideeffect" || name == "pseudoprobe" || name == "var.annotation" ||
-         name == "fake.use";
+         name == "fake.use" || name == "stackprotectorcheck";
 }
 
 bool matches(char letter, Type type, Type overloaded, const Module& module) {
@@ -178,6 +180,7 @@ bool matches(char letter, Type type, Type overloaded, const Module& module) {
              matches(letter == 'O' ? 'B' : 'J', pair.members[1], overloaded, module);
     }
     case 'i':
+    case 'a':
     case 'c': return type.is_integer() && !type.is_vector();
     case 'w': return type == kI32;
     case 'y': return type == kI8;
@@ -199,7 +202,7 @@ std::optional<u16> fit(std::string_view pattern, const CompositeType& signature,
   u16 constants = 0;
   for (size_t i = 0; i < types.size(); ++i) {
     if (!matches(letter(i), types[i], overloaded, module)) return std::nullopt;
-    if (letter(i) == 'c') constants |= 1 << (i - 1);
+    if (letter(i) == 'c' || letter(i) == 'a') constants |= 1 << (i - 1);
   }
   return constants;
 }
@@ -229,12 +232,14 @@ IntrinsicInfo classify_intrinsic(const Global& function, const Module& module) {
   // A value of an unsupported type gets a better message where it is made.
   const bool has_unsupported_type = !signature.unsupported.is_void() && signature.unsupported != kMetadata;
   if (found == known_intrinsics().end() || has_unsupported_type) return {Kind::Other};
-  const auto [op, patterns] = found->second;
-  const size_t bar = patterns.find('|');
-  std::optional<u16> constants = fit(patterns.substr(0, bar), signature, module);
-  if (!constants && bar != std::string_view::npos) constants = fit(patterns.substr(bar + 1), signature, module);
-  if (!constants || !has_valid_width(op, signature.members[0])) return {Kind::Malformed};
-  return {op == Op::Intrinsic ? Kind::Other : Kind::Operation, op, *constants};
+  for (auto [op, patterns] = found->second; !patterns.empty();) {
+    const std::string_view pattern = patterns.substr(0, patterns.find('|'));
+    patterns.remove_prefix(std::min(pattern.size() + 1, patterns.size()));
+    const std::optional<u16> constants = fit(pattern, signature, module);
+    if (!constants || !has_valid_width(op, signature.members[0])) continue;
+    return {op == Op::Intrinsic ? Kind::Other : Kind::Operation, op, *constants, {}, pattern.ends_with("ac")};
+  }
+  return {Kind::Malformed};
 }
 
 }  // namespace tessera::read

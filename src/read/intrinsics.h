@@ -18,6 +18,7 @@ struct IntrinsicInfo {
   Op op = Op::Intrinsic;
   u16 constant_arguments = 0;                    // a bit for each argument that must be an integer constant
   std::optional<DebugRecord::Kind> record = {};  // that a dropped call stands for
+  bool has_alignment_argument = false;           // before the last, as an old memcpy has
 };
 
 // `word` is "value", "declare" and so on.

@@ -143,7 +143,9 @@ class ModuleParser final : public Parser {
     function.defined = is_defined;
   }
 
-  Global& add_global(const Entity& entity) {
+  Global& add_global(Entity entity) {
+    if (entity.name.text.empty()) entity.name.number = next_number_;
+    if (entity.name.number != Token::kNamed) next_number_ = entity.name.number + 1;
     SymbolId& symbol = out_.globals[entity.name];
     if (symbol) fail_at(entity.name, "'@{}' is defined twice", entity.name.text);
     symbol = SymbolId(global_entities_.size());
@@ -430,7 +432,7 @@ class ModuleParser final : public Parser {
         function.initializer = parse_data(type);
         function.initializer.bytes.resize(module_.alloc_size(type));
       } else if (accept("personality")) {
-        function.personality = symbol_and_offset(builder_.graph(), parse_typed_value(), module_).first;
+        set_personality(function, builder_.graph(), parse_typed_value(), module_);
       } else if (const FunctionAttrs* more = parse_lasting_attributes()) {
         FunctionAttrs& joined = context_.module.attribute_sets.emplace_back(*function.attrs);
         join(joined, *more);
@@ -497,6 +499,7 @@ class ModuleParser final : public Parser {
   std::vector<Token> named_metadata_;
   std::vector<std::pair<SymbolId, size_t>> debug_attachments_;  // with the place of the node
   std::vector<Entity> global_entities_;                         // by symbol
+  u32 next_number_ = 0;                                         // that a global with an empty name takes
 };
 
 class TextReader final : public Reader {

@@ -37,7 +37,8 @@ Type TypeTable::vector(u64 lanes, Type element) const {
   if (lanes == 0) fail("a vector type has no lanes");
   if (lanes > kMaxLanes) unsupported("a vector of {} lanes is longer than the limit of {}", lanes, kMaxLanes);
   const Type type = element.with_lanes(lanes);
-  if (module_.store_size(type) * 8 > kMaxVectorBits)
+  // A shuffle's mask has an i32 for each lane of the result, however narrow that is.
+  if (element != kI32 && module_.store_size(type) * 8 > kMaxVectorBits)
     unsupported("{} is wider than the limit of {} bits", to_string(type), kMaxVectorBits);
   return type;
 }

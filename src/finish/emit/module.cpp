@@ -63,6 +63,16 @@ u32 variable_align(const Module& module, const Global& variable) {
   return std::max({variable.align, module.align_of(variable.type), is_large ? kLargeAlign : 1});
 }
 
+// The module flags that make up the second word of Objective-C's image information, and where each goes in it.
+constexpr std::pair<std::string_view, unsigned> kImageFlags[] = {{"Objective-C Garbage Collection", 0},
+                                                                 {"Objective-C GC Only", 0},
+                                                                 {"Objective-C Is Simulated", 0},
+                                                                 {"Objective-C Class Properties", 0},
+                                                                 {"Objective-C Image Swift Version", 0},
+                                                                 {"Swift ABI Version", 8},
+                                                                 {"Swift Minor Version", 16},
+                                                                 {"Swift Major Version", 24}};
+
 class ModuleEmitter {
  public:
   ModuleEmitter(const EmittedModule& emitted, object::ObjectFile& file)
@@ -90,6 +100,7 @@ class ModuleEmitter {
     for_each_emitted(Global::Kind::Ifunc, &ModuleEmitter::add_alias);
     for_each_emitted(Global::Kind::Alias, &ModuleEmitter::add_alias);
     define_local_aliases();
+    add_image_info();
     format_.add_notes(emitted_, file_);
     if (!is_text_) emitted_.hooks.describe(module_, emitted_.options, emitted_.features, file_);
     unwinding_.finish(tables_);
@@ -241,6 +252,21 @@ class ModuleEmitter {
       atom.relocs = relocs;
     }
     file_.add(atom);
+  }
+
+  // Two words that tell Objective-C's runtime how the module was compiled.
+  void add_image_info() {
+    const std::string_view section = module_.string_flag("Objective-C Image Info Section");
+    if (section.empty()) return;
+    u64 flags = 0;
+    for (const auto& [name, shift] : kImageFlags) flags |= static_cast<u64>(module_.flag(name)) << shift;
+    std::string bytes;
+    object::ByteWriter out(bytes, module_.layout.big_endian);
+    out.integer(module_.flag("Objective-C Image Info Version"), 4);
+    out.integer(flags, 4);
+    const object::SymbolId symbol = file_.add(Symbol{"OBJC_IMAGE_INFO", Symbol::Binding::Local});
+    file_.add(Atom{file_.section({.name = section, .flags = Section::kAllocated}), 1, symbol, bytes.size(),
+                   file_.arena.copy(object::as_bytes(bytes))});
   }
 
   // Debug information.

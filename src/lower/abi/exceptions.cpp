@@ -12,6 +12,7 @@ constexpr float kUnwindingWeight = 1e-6F;
 // Those for setjmp and for Microsoft's runtime read tables that Tessera writes on no target.
 void check_personality(const Lowering& lowering) {
   const SymbolId personality = lowering.info.global.personality;
+  if (!personality && lowering.info.global.has_null_personality) return;
   if (!personality) fail("an invoke needs a personality routine");
   const std::string& name = lowering.module[personality].name;
   if (name.ends_with("_sj0") || name.starts_with("__C") ||

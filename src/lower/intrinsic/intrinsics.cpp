@@ -50,6 +50,14 @@ NodeId load_relative(Lowering& lowering, const IntrinsicCall& call, int /*detail
   return lowering.binary(Op::Add, call.args[0], lowering.convert(Op::SExt, pointer, distance));
 }
 
+// The slot has no special place in the frame, so only the function's own guard protects it.
+NodeId store_guard(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
+  if (!lowering.info.global.attrs->stack_protector)
+    unsupported("{} is not supported without ssp, sspstrong or sspreq", call.name);
+  lowering.store(call.args[0], call.args[1], {.is_volatile = true});
+  return {};
+}
+
 NodeId clear_cache(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
   return call_library(lowering, "__clear_cache", kVoid, call.args);
 }
@@ -181,10 +189,12 @@ constexpr Row kRows[] = {
     overflow_row("smul.with.overflow", Op::SMulOverflow),
     {"ssa.copy", "?", first_argument},
     overflow_row("ssub.with.overflow", Op::SSubOverflow),
+    {"stackprotector", "pp", store_guard},
     {"strip.invariant.group", "p", first_argument},
     math_row("tan"),
     math_row("tanh"),
     {"threadlocal.address", "p", first_argument},
+    {"type.test", "p?", fixed_value, 1},
     overflow_row("uadd.with.overflow", Op::UAddOverflow),
     {"ubsantrap", "c", target_or<trap>},
     {"udiv.fix", "ITc", per_lane<divide_fixed>},
@@ -194,6 +204,7 @@ constexpr Row kRows[] = {
     overflow_row("umul.with.overflow", Op::UMulOverflow),
     overflow_row("usub.with.overflow", Op::Ult),
     {"var.annotation", "*", nothing},
+    {"vp", "??*", predicated},
 };
 static_assert(std::ranges::is_sorted(kRows, {}, &Row::stem));
 

@@ -34,6 +34,9 @@ Handler to_half_bits, from_half_bits;
 enum StateDetail : u8 { kEnvironment, kMode };
 Handler get_float_state, set_float_state, reset_float_state;
 
+// vector/predicated.cpp
+Handler predicated;
+
 // float/constrained.cpp
 Handler constrained;
 
