@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 
 #include "driver/llc_options.h"
 #include "driver/targets.h"
@@ -100,6 +101,14 @@ constexpr Flag kFlags[] = {
                                                           {"medium", CodeModel::Medium},
                                                           {"large", CodeModel::Large}});
      }},
+    {"large-data-threshold", "BYTES", "Under the medium and large models, larger variables are distant",
+     [](CommandLine& line, Value value) {
+       line.options.flags.emplace_back("Large Data Threshold", value.number(UINT_MAX));
+     }},
+    {"enable-tlsdesc", "", "Find thread-local variables through descriptors",
+     [](CommandLine& line, Value value) { line.options.code.tls_descriptors = value.truth(); }},
+    {"trap-unreachable", "", "Trap where the IR says unreachable",
+     [](CommandLine& line, Value value) { line.options.code.traps_unreachable = value.truth(); }},
     {"frame-pointer", "all|non-leaf|reserved|none", "For functions that do not say (default: none)",
      [](CommandLine& line, Value value) {
        line.options.code.frame_pointer = value.choose<FramePointer>({{"all", FramePointer::All},

@@ -34,7 +34,6 @@ constexpr LlcOption kLlcOptions[] = {
 
     // Of use only with something that is refused.
     {"unique-basic-block-section-names xray-function-index", kSwitch, "*"},
-    {"large-data-threshold", kValue, "*"},
 
     // What is always so.
     {"unique-section-names x86-relax-relocations relax-elf-relocations opaque-pointers x86-use-vzeroupper", kSwitch,
@@ -53,7 +52,7 @@ constexpr LlcOption kLlcOptions[] = {
      kValue, "0"},
 
     // What is never so.
-    {"tailcallopt emulated-tls enable-tlsdesc use-ctors trap-unreachable fdpic enable-sign-dependent-rounding-fp-math "
+    {"tailcallopt emulated-tls use-ctors fdpic enable-sign-dependent-rounding-fp-math "
      "separate-named-sections split-machine-functions partition-static-data-sections basic-block-address-map "
      "stack-size-section call-graph-section enable-jmc-instrument dwarf64 strict-dwarf force-dwarf-frame-section "
      "generate-arange-section generate-type-units gsframe crel implicit-mapsyms save-temp-labels x86-sse2avx "

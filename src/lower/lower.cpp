@@ -428,7 +428,10 @@ class Walk {
         return pad_after(block) != nullptr ? continue_after_invoke(edges) : continue_after_assembly(block);
       case Op::Return: return lower_return(lowering_, operand);
       case Op::Resume: return lower_resume(lowering_, operand);
-      default: return lowering_.terminate(Op::Unreachable, {}, {});
+      default:
+        if (lowering_.info.options.traps_unreachable && !lowering_.info.global.attrs->naked)
+          lowering_.make(Op::Trap, kVoid, {});
+        return lowering_.terminate(Op::Unreachable, {}, {});
     }
   }
 

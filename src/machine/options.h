@@ -32,6 +32,7 @@ struct CodeOptions {
   bool outlines = true;                      // under minsize
   bool tls_descriptors = false;              // where they are not the rule
   bool fuses_floats = true;                  // llvm.fmuladd may round once
+  bool traps_unreachable = false;
   bool verify = false;
   bool for_jit = false;  // thread-local variables are then found by a call, as jit/thread_locals.h describes
 };

@@ -86,6 +86,16 @@ class OptionsTest(CommandLineTest):
                 self.assertRegex(assembly("-mattr=+fma", flag, *extra, module=module), word)
         self.assertEqual(assembly("-mattr=+fma", "-disable-tail-calls", "-disable-tail-calls=0", module=module), plain)
 
+    def test_unreachable_traps_on_request(self) -> None:
+        module = "declare void @g() noreturn\ndefine void @f() {\n call void @g()\n unreachable\n}"
+        self.assertNotIn("ud2", assembly(module=module))
+        self.assertRegex(assembly("-trap-unreachable", module=module), r"call.*\n\tud2")
+
+    def test_options_for_distant_and_thread_local_data(self) -> None:
+        for threshold, is_distant in ((3, True), (4, False)):
+            self.assertEqual(".ldata" in assembly("-code-model=medium", f"-large-data-threshold={threshold}"), is_distant)
+        self.assertIn("tlsdesc", assembly("-relocation-model=pic", "-enable-tlsdesc", module=LOCAL_EXEC).lower())
+
     def test_a_failure_leaves_both_split_outputs_as_they_were(self) -> None:
         code, entries, nowhere = self.write("old.o", "old"), self.write("old.dwo", "old"), self.directory / "no/file"
         for message, first, second, module in (("error", code, entries, BROKEN), ("both name", code, code, MODULE),
