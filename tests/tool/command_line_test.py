@@ -78,13 +78,19 @@ class OptionsTest(CommandLineTest):
         declare double @sqrt(double) memory(none)"""
         plain = assembly("-mattr=+fma", module=module)
         for flag, word in (("-fp-contract=off", "vmulsd"), ("-disable-tail-calls", r"call\w*\tg"),
-                           ("-disable-simplify-libcalls", r"call\w*\tsqrt"), ("-stackrealign", r"\$-16, %rsp"),
-                           ("-stack-alignment=8", r"\$-16, %rsp"), ("-disable-fp-elim", "%rbp")):
+                           ("-disable-simplify-libcalls", r"(?s)^(?!.*sqrtsd)"), ("-stackrealign", r"\$-16, %rsp"),
+                           ("-disable-fp-elim", "%rbp")):
             with self.subTest(flag):
                 self.assertNotRegex(plain, word)
                 extra = ["-disable-tail-calls"] * ("align" in flag)
                 self.assertRegex(assembly("-mattr=+fma", flag, *extra, module=module), word)
         self.assertEqual(assembly("-mattr=+fma", "-disable-tail-calls", "-disable-tail-calls=0", module=module), plain)
+
+    def test_stack_alignment_stands_for_the_module_flag(self) -> None:
+        module = "declare void @g(ptr)\ndefine void @f() {\n %a = alloca i8, align 16\n call void @g(ptr %a)\n ret void }"
+        flag = '\n!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"override-stack-alignment", i32 8}'
+        self.assertEqual(assembly("-stack-alignment=8", module=module), assembly(module=module + flag))
+        self.assertNotEqual(assembly("-stack-alignment=8", module=module), assembly(module=module))
 
     def test_unreachable_traps_on_request(self) -> None:
         module = "declare void @g() noreturn\ndefine void @f() {\n call void @g()\n unreachable\n}"
