@@ -201,7 +201,8 @@ class Cases:
         for wide in (each for each in FORMATS if of.bits == 16 and each.bits > 16):
             rows = []
             for _ in range(ROWS):
-                low = of.pack(self.rng.random() < 0.5, self.rng.choice((0, 1, bias, of.top - 1)), self.rng.randrange(1, 127))
+                exponent = self.rng.choice((0, 1, bias, of.top - 1))
+                low = of.pack(self.rng.random() < 0.5, exponent, self.rng.randrange(1, 127))
                 middle = Fraction(of.decode(low) + of.decode(low + 1)) / 2
                 bits = wide.encode(middle) + self.rng.randint(-1, 1)
                 rows.append([bits, of.encode(wide.decode(bits))])

@@ -130,7 +130,10 @@ class DebugTest(FileTest):
         for form in ("obj", "asm"):
             module = self.module(X86, CXX_PROGRAM, "-O1", "-g")
             output = self.compile(module, f"-filetype={form}", f"-split-dwarf-file={code}")
-            run(*(("cp", output, code) if form == "obj" else ("as", output, "-o", code)))
+            if form == "obj":
+                output.replace(code)
+            else:
+                run("as", output, "-o", code)
             self.assertIn("DW_OP_GNU_push_tls_address", run("llvm-dwarfdump", "--name=errors", code))
             self.converse(X86, CXX_PROGRAM, code, CXX_SESSION)
             self.assertNotIn(".dwo", run("readelf", "-SW", program))

@@ -87,7 +87,8 @@ class OptionsTest(CommandLineTest):
         self.assertEqual(assembly("-mattr=+fma", "-disable-tail-calls", "-disable-tail-calls=0", module=module), plain)
 
     def test_stack_alignment_stands_for_the_module_flag(self) -> None:
-        module = "declare void @g(ptr)\ndefine void @f() {\n %a = alloca i8, align 16\n call void @g(ptr %a)\n ret void }"
+        module = "declare void @g(ptr)\ndefine void @f() {\n %a = alloca i8, align 16\n" \
+                 " call void @g(ptr %a)\n ret void }"
         flag = '\n!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"override-stack-alignment", i32 8}'
         self.assertEqual(assembly("-stack-alignment=8", module=module), assembly(module=module + flag))
         self.assertNotEqual(assembly("-stack-alignment=8", module=module), assembly(module=module))
@@ -99,7 +100,8 @@ class OptionsTest(CommandLineTest):
 
     def test_options_for_distant_and_thread_local_data(self) -> None:
         for threshold, is_distant in ((3, True), (4, False)):
-            self.assertEqual(".ldata" in assembly("-code-model=medium", f"-large-data-threshold={threshold}"), is_distant)
+            text = assembly("-code-model=medium", f"-large-data-threshold={threshold}")
+            self.assertEqual(".ldata" in text, is_distant)
         self.assertIn("tlsdesc", assembly("-relocation-model=pic", "-enable-tlsdesc", module=LOCAL_EXEC).lower())
 
     def test_a_failure_leaves_both_split_outputs_as_they_were(self) -> None:

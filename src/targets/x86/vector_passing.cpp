@@ -17,7 +17,7 @@ VectorPlan plan_for_sse(Type vector) { return plan_for(vector, 128); }
 
 VectorPlan plan_for_avx(Type vector) {
   const unsigned rounded_bits = std::bit_ceil(std::max(vector.bits(), 8U)) * std::bit_ceil(vector.lanes());
-  return plan_for(vector, rounded_bits > 128 ? 256 : 128);
+  return plan_for(vector, rounded_bits > 128 && vector.bits() <= 64 ? 256 : 128);
 }
 
 // With AVX-512, llc uses zmm registers for whatever needs more than a ymm register. With only SSE, it uses xmm.

@@ -43,3 +43,12 @@ define <4 x i32> @gather_addressing(ptr %base, <4 x i32> %index, <4 x i1> %mask)
   %v = call <4 x i32> @llvm.masked.gather.v4i32.v4p0(<4 x ptr> %p, i32 4, <4 x i1> %mask, <4 x i32> poison)
   ret <4 x i32> %v
 }
+
+; Lanes that are wider than any of a register's go one by one.
+; CHECK-LABEL: passes_wide_lanes:
+; CHECK: movq %rcx, %rax
+define i64 @passes_wide_lanes(i64 %first, <2 x i100> %lanes) {
+  %lane = extractelement <2 x i100> %lanes, i32 1
+  %low = trunc i100 %lane to i64
+  ret i64 %low
+}
