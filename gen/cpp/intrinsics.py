@@ -21,8 +21,9 @@ class IntrinsicTable(Expressions):
     def carrier(self, operand: Operand) -> Type:
         """The legal type in which a register has the operand: its own, a longer vector, or one of the same size."""
         of, registers = operand.type, set(self.declared.classes[operand.reg_class].registers)
-        for each in (of, Type(of.kind, of.bits, 128 // of.bits), Type("f", of.size), Type("i", of.size),
-                     Type("i", of.bits, 128 // of.bits), Type("i", 8, 16)):
+        integer_lanes = Type("i", of.bits, 128 // of.bits)
+        longer = integer_lanes if of.bits == 16 else Type(of.kind, of.bits, 128 // of.bits)  # no half is legal
+        for each in (of, longer, Type("f", of.size), Type("i", of.size), integer_lanes, Type("i", 8, 16)):
             if registers & self.holders.get(each, set()):
                 return each
         raise DescriptionError(f"no legal type carries {of} in {operand.reg_class}")

@@ -13,6 +13,7 @@ class SetupHooks;
 class LoweringHooks;
 class FrameHooks;
 class EmitHooks;
+struct IntrinsicCall;
 struct ShuffleForm;
 
 // The form of an instruction that has memory in the place of one register operand (or of a def and its tied use).
@@ -163,6 +164,8 @@ struct Target {
   const ShuffleForm* shuffles = nullptr;    // in the order to try them
   u32 shuffle_count = 0;
   u8 widest_spill_align = 16;  // no more than the stack has
+  // Searches its tables of lower/intrinsic/composed.h, if it has any.
+  std::optional<NodeId> (*compose_intrinsic)(Lowering& lowering, const IntrinsicCall& call) = nullptr;
 
   const RegInfo& operator[](Reg reg) const { return registers[index_of(reg)]; }
   const RegClass& operator[](RegClassId id) const { return classes[index_of(id)]; }

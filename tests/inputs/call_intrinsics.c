@@ -9,7 +9,7 @@ enum { SLOT_BYTES = 64, SLOTS = 40, MARGIN = 16, ROUNDS = 24 };
 
 struct entry {
   const char *name;
-  const char *kinds;  // for each argument: f or d for floats, x for small indices, else any bits
+  const char *kinds;  // for each argument: h, f or d for floats, x for small indices, else any bits
   void (*function)(char *);
 };
 extern const struct entry entries[];
@@ -26,7 +26,11 @@ static uint64_t next(void) {
 static void fill(char *slot, char kind, int round) {
   static const char edges[] = {0, 0, 0, 1, 3, 0x7f, -128, -1, -1};
   for (int i = 0; i < SLOT_BYTES; i++) slot[i] = round % 2 ? edges[next() % sizeof edges] : (char)next();
-  for (int i = 0; i < SLOT_BYTES && kind != 'i'; i += kind == 'f' ? 4 : 8) {
+  for (int i = 0; i < SLOT_BYTES && kind == 'h'; i += 2) {
+    const uint16_t finite = round % 2 ? 0x3c00 + next() % 4 * 0x200 : 0x2800 + next() % 0x3000 + next() % 2 * 0x8000;
+    memcpy(slot + i, &finite, 2);
+  }
+  for (int i = 0; i < SLOT_BYTES && kind != 'i' && kind != 'h'; i += kind == 'f' ? 4 : 8) {
     const double number = round % 2 ? next() % 4 : (next() % 4000) / 8.0 - round % 4 * 100;
     const float single = number;
     const int64_t index = next() % 32;

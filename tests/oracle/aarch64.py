@@ -12,7 +12,7 @@ from .hardware import MEMORY_BYTES, Mode, Place, Processor, Snapshot, build_prog
 
 GENERAL = [f"x{number}" for number in range(31)]
 FLOATS = [f"d{number}" for number in range(32)]  # in a snapshot, each stands for its whole vector register
-PREAMBLE = ".arch armv8.1-a+crypto"
+PREAMBLE = ".arch armv9.2-a+crypto+sha3+sm4+fp16fml+memtag+rng+mops+tme+ls64"
 INDEXINGS = (4, 5, 6, 7, 12, 13)
 ADDENDS = [sign * size for size in (1, 2, 255, 4095, 4096, 0x7000, 0xFFF000) for sign in (1, -1)]
 TAKES_BITMASK = ("ANDI", "ORRI", "EORI", "TSTI")
@@ -75,7 +75,7 @@ def is_instruction(example: Example) -> bool:
     low, size = given.get("low"), given.get("size")
     if isinstance(low, int) and isinstance(size, int):
         return low + size <= form.operands[0].type.size
-    if not form.inst.name.endswith(("_STEP", "_LOOP", "LDP")):
+    if not form.inst.name.endswith(("_STEP", "_LOOP", "LDP", "XR", "XP")):
         return True
     named = [part for each in example.fillings for part in (each if isinstance(each, tuple) else (each,))
              if isinstance(part, str)]

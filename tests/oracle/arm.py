@@ -116,7 +116,8 @@ class Fields:
         return len(set(units)) == len(units)
 
     def preamble(self, architecture: str = "armv7ve") -> str:
-        return f".syntax unified; .arch {architecture}; .fpu neon-vfpv4; .{'thumb' if self.thumb else 'arm'}"
+        unit = "crypto-neon-fp-armv8; .arch_extension crc" if architecture == "armv8-a" else "neon-vfpv4"
+        return f".syntax unified; .arch {architecture}; .fpu {unit}; .{'thumb' if self.thumb else 'arm'}"
 
     def assembler(self, architecture: str = "armv7ve") -> Assembler:
         return Assembler(TOOLS, self.records, symbols, {}, (0, 252, 256, 2044, 2048, 600000),
@@ -239,7 +240,7 @@ def is_for_thumb1(form: Form) -> bool:
 
 
 ARM, THUMB = Fields(thumb=False), Fields(thumb=True)
-NOT_V7 = ("mclass", "v8", "thumb1", "baseline", "security")
+NOT_V7 = ("mclass", "v8", "crc", "thumb1", "baseline", "security")
 MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", *NOT_V7)),
          Mode("thumbv7", THUMB.assembler(), ArmProcessor(THUMB), lacking("a32", *NOT_V7)),
          Mode("thumbv7", THUMB.assembler(), None, lacking("a32", "neon", "vfp", "dsp", *NOT_V7), MAY_CHANGE_FLAGS),
@@ -250,4 +251,5 @@ MODES = [Mode("armv7", ARM.assembler(), ArmProcessor(ARM), lacking("thumb", *NOT
               lambda form: is_for_thumb1(form) and not {"effect", "stores"} & form.traits),
          Mode("armv6", ARM.assembler("armv6"), None, lambda form: form.name in ("DMB", "DSB", "ISB")),
          *(Mode(triple, fields.assembler("armv8-a"), ArmProcessor(fields, "armv8-a", "max"),
-                lambda form: "v8" in form.features) for triple, fields in (("armv8", ARM), ("thumbv8", THUMB)))]
+                lambda form: bool({"v8", "crc"} & set(form.features)))
+           for triple, fields in (("armv8", ARM), ("thumbv8", THUMB)))]

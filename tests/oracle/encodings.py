@@ -32,6 +32,7 @@ class Assembler:
     preamble: str = ""
     numbers: Callable[[Form, Operand], list[int]] = lambda _, operand: immediates(operand)  # that it can hold
     is_instruction: Callable[[Example], bool] = lambda _: True  # whether the operands may go together
+    command: tuple[str, ...] = ()  # in the place of GNU as, for instructions that are newer than it
 
 
 def candidates(description: Description, assembler: Assembler, form: Form, operand: Operand) -> list[Filling]:
@@ -62,7 +63,7 @@ def source_line(index: int, example: Example, text: str) -> str:
 def assemble(assembler: Assembler, lines: list[str], folder: Path) -> list[Encoded]:
     source, made, image = (folder / f"examples.{suffix}" for suffix in ("s", "o", "bin"))
     source.write_text("".join([f"{assembler.preamble}\n", *lines]))
-    output_of(f"{assembler.tool_prefix}as", "--fatal-warnings", source, "-o", made)
+    output_of(*assembler.command or [f"{assembler.tool_prefix}as"], "--fatal-warnings", source, "-o", made)
     output_of(f"{assembler.tool_prefix}objcopy", "-O", "binary", "-j", ".text", made, image)
     relocations: dict[int, list[tuple[int, ...]]] = {}
     listing = output_of(f"{assembler.tool_prefix}readelf", "-rW", made).decode()

@@ -96,6 +96,8 @@ def has_vectors(form: Form) -> bool:
 
 
 # What vector instructions mean does not depend on the mode.
-MODES = [Mode("i686", ASSEMBLER, NarrowProcessor(), lambda form: not has_vectors(form)),
-         Mode("i686", ASSEMBLER, None, lambda form: has_vectors(form) and not x86.needs_vex(form)),
+MODES = [Mode("i686", ASSEMBLER, NarrowProcessor(), lambda form: not has_vectors(form) and not x86.is_too_new(form)),
+         Mode("i686", ASSEMBLER, None,
+              lambda form: has_vectors(form) and not x86.needs_vex(form) and not x86.is_too_new(form)),
+         Mode("i686", x86.by_llvm(ASSEMBLER, "i686"), None, x86.is_too_new),
          Mode("i686", ASSEMBLER, None, lambda form: "three_address" in form.traits, features="+avx")]

@@ -1,11 +1,13 @@
 """What the tests of encodings and meanings have to know about x86-64."""
 
 import platform
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from gen.language.description import Form, Operand
 from gen.language.syntax import Call, Name, walk
+from harness.tools import LLVM_TOOLS
 from .encodings import Assembler, immediates
 from .examples import Example, Field, Filling, Symbol
 from .hardware import MEMORY_BYTES, Mode, Processor, Snapshot, build_program, run_records
@@ -144,8 +146,26 @@ class X86Processor(Processor):
 
 
 def needs_vex(form: Form) -> bool:
-    return "three_address" in form.traits and bool({"avx", "avx2"} & set(form.features))
+    return "three_address" in form.traits and bool(form.half or {"avx", "avx2"} & set(form.features))
 
 
-MODES = [Mode("x86_64", ASSEMBLER, X86Processor(), lambda form: not needs_vex(form)),
-         Mode("x86_64", ASSEMBLER, X86Processor(), lambda form: "three_address" in form.traits, features="+avx")]
+def is_only_amds(form: Form) -> bool:
+    """These are not run: the host may lack them, and QEMU has no FMA4."""
+    return bool({"fma4", "sse4a"} & set(form.features))
+
+
+def is_too_new(form: Form) -> bool:
+    """For GNU as 2.40."""
+    return bool({"sha512", "sm3", "sm4", "avxvnniint16"} & set(form.features)) or form.inst.name in (
+        "URDMSR", "UWRMSR", "MOVRS", "PREFETCHRS")
+
+
+def by_llvm(assembler: Assembler, triple: str) -> Assembler:
+    return replace(assembler, command=(f"{LLVM_TOOLS}/llvm-mc", f"-triple={triple}-linux-gnu", "-filetype=obj"))
+
+
+MODES = [Mode("x86_64", ASSEMBLER, X86Processor(),
+              lambda form: not needs_vex(form) and not is_too_new(form) and not is_only_amds(form)),
+         Mode("x86_64", ASSEMBLER, X86Processor(), lambda form: "three_address" in form.traits, features="+avx"),
+         Mode("x86_64", ASSEMBLER, None, is_only_amds),
+         Mode("x86_64", by_llvm(ASSEMBLER, "x86_64"), None, is_too_new)]

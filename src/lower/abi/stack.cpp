@@ -208,7 +208,8 @@ std::optional<std::string_view> register_named(const Lowering& lowering, const I
   if (!is("llvm.read_register") && !is("llvm.read_volatile_register") && !is("llvm.write_register"))
     return std::nullopt;
   const u64 index = lowering.constant_value(call.args[0]).value_or(-1);
-  return index < call.strings.size() ? call.strings[index] : "";
+  const std::string_view name = index < call.strings.size() ? call.strings[index] : "";
+  return name.substr(0, name.find('\0'));  // some front ends write a C string
 }
 
 std::optional<NodeId> lower_frame_intrinsic(Lowering& lowering, const IntrinsicCall& call) {

@@ -192,8 +192,9 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   const std::string_view whole = call.name.substr(lowering.target.intrinsic_prefix.size());
   const std::string_view name = without_type_suffixes(whole);
   const std::span<const IntrinsicForm> forms = forms_named(lowering.target, name);
-  if (name.empty() || forms.empty()) return std::nullopt;
-  if (!has_any(lowering, forms)) unsupported("{} needs a feature that this function's CPU lacks", call.name);
+  if (name.empty() || forms.empty())
+    return lowering.target.compose_intrinsic != nullptr ? lowering.target.compose_intrinsic(lowering, call)
+                                                        : std::nullopt;
 
   Vec<Type> types(lowering.arena);
   if (call.type.is_composite()) {
@@ -203,8 +204,11 @@ std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const Intrinsic
   } else if (!call.type.is_void()) {
     types.push_back(call.type);
   }
-  const std::optional<Nodes> results =
-      use_first(lowering, forms, types, call.args, name == whole ? Fit::Loose : Fit::Padded, padding);
+  const Fit loosest = name == whole ? Fit::Loose : Fit::Padded;
+  const std::optional<Nodes> results = use_first(lowering, forms, types, call.args, loosest, padding);
+  const auto would_fit = [&](const IntrinsicForm& form) { return fits(lowering, form, types, call.args, loosest); };
+  if (!results && (!has_any(lowering, forms) || std::ranges::any_of(forms, would_fit)))
+    unsupported("{} needs a feature that this function's CPU lacks", call.name);
   if (!results) unsupported("the call to {} has types or constants that its instruction cannot take", call.name);
   if (call.type.is_composite()) return lowering.append(Op::Parts, call.type, *results);
   return results->empty() ? NodeId() : results->front();

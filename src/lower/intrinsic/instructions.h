@@ -15,8 +15,8 @@ enum class Padding : u8 {
   Repeats,  // of a lane that is in use, which raise no float exception of their own
 };
 
-// Nothing if no instruction has the intrinsic's name, and none for a void one. Under strict floating point, one that
-// works on floats is an effect, and is padded with repeats.
+// Nothing if neither an instruction nor a table of composed.h has the intrinsic's name, and none for a void one. Under
+// strict floating point, an instruction that works on floats is an effect, and is padded with repeats.
 std::optional<NodeId> lower_target_intrinsic(Lowering& lowering, const IntrinsicCall& call,
                                              Padding padding = Padding::Anything);
 

@@ -25,6 +25,36 @@ NodeId saturate_half_piece(Lowering& lowering, const Node& node) {
   return use_instruction(lowering, on_half_piece(node.op), node.type, {node.arg[0], node.arg[1]});
 }
 
+std::optional<Service> service_on_halves(Op op) {
+  switch (op) {
+    case Op::FAdd: return Service::HalvesFAdd;
+    case Op::FSub: return Service::HalvesFSub;
+    case Op::FMul: return Service::HalvesFMul;
+    case Op::FDiv: return Service::HalvesFDiv;
+    case Op::Fma:
+    case Op::FMulAdd: return Service::HalvesFma;
+    case Op::Sqrt: return Service::HalvesSqrt;
+    default: return std::nullopt;
+  }
+}
+
+// No vector of halves is legal, but a target may have instructions for their arithmetic.
+NodeId compute_with_halves(Lowering& lowering, const Node& node) {
+  const std::optional<Service> service = service_on_halves(node.op);
+  if (!service || !is_packed(lowering, node.type) || !has_instruction(lowering, *service)) return {};
+  const Type piece = piece_of(kF16);
+  const std::span<NodeId> results = lowering.arena.array<NodeId>(piece_count(node.type.lanes(), piece));
+  const std::span<NodeId> args = lowering.arena.array<NodeId>(node.count);
+  for (size_t index = 0; index < results.size(); ++index) {
+    for (size_t i = 0; i < args.size(); ++i)
+      args[i] = from_pieces(lowering, piece, pieces_of(lowering, node.arg[i]).subspan(index, 1));
+    const std::optional<Nodes> made = use_instruction(lowering, *service, {&piece, 1}, args);
+    if (!made) return {};
+    results[index] = pieces_of(lowering, made->front())[0];
+  }
+  return from_pieces(lowering, node.type, results);
+}
+
 // LLVM's optimiser moves the shuffles of both operands to after the operation, where it would saturate in lanes that
 // the program never gave it. This moves them back.
 NodeId shuffle_before_saturating(Lowering& lowering, NodeId value, std::span<const i32> mask) {
@@ -68,6 +98,8 @@ NodeId lower_without_scalarising(Lowering& lowering, const Node& node) {
   if (is_compare(node.op)) return lower_compare(lowering, node);
   if (node.op >= Op::Trunc && node.op <= Op::UiToFp) return lower_conversion(lowering, node);
   if (const NodeId result = saturate_half_piece(lowering, node)) return result;
+  if (node.type.element() == kF16)
+    if (const NodeId result = compute_with_halves(lowering, node)) return result;
   return lower_lanewise(lowering, node);
 }
 

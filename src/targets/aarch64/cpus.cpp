@@ -12,30 +12,49 @@ namespace {
 
 constexpr CpuTable::Cpu kCpus[] = {
     {"generic", "", "neon"},
-    {"apple-a10 apple-a7 apple-a8 apple-a9 cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 "
-     "cyclone exynos-m3 falkor kryo thunderx thunderxt81 thunderxt83 thunderxt88 ",
+    {"apple-a7 apple-a8 apple-a9 cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 cyclone exynos-m3 "
+     "kryo thunderx thunderxt81 thunderxt83 thunderxt88",
      "", "crc crypto"},
-    {"a64fx apple-a11 apple-a12 apple-s4 apple-s5 carmel cortex-a55 cortex-a65 cortex-a65ae cortex-a75 cortex-a76 "
-     "cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-r82 cortex-r82ae cortex-x1 exynos-m4 "
-     "exynos-m5 neoverse-e1 neoverse-n1 thunderx2t99 thunderx3t110 tsv110 ",
-     "", "v8.1a crypto"},
-    {"ampere1 ampere1a ampere1b ampere1c apple-a13 apple-a14 apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 "
-     "apple-m1 apple-m2 apple-m3 apple-m4 apple-m5 apple-s10 apple-s6 apple-s7 apple-s8 apple-s9 c1-nano c1-premium "
-     "c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae cortex-a710 cortex-a715 "
-     "cortex-a720 cortex-a720ae cortex-a725 cortex-x1c cortex-x2 cortex-x3 cortex-x4 cortex-x925 fujitsu-monaka gb10 "
-     "grace neoverse-512tvb neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 neoverse-v3 neoverse-v3ae olympus "
-     "oryon-1 saphira ",
-     "", "v8.1a crypto lse2"},
+    {"apple-a10 falkor", "cortex-a53", "rdm"},
+    {"thunderx2t99", "", "v8.1a crypto"},
+    {"apple-a11 carmel", "thunderx2t99", "fullfp16"},
+    {"a64fx", "carmel", "complxnum"},
+    {"cortex-a55 cortex-a65 cortex-a65ae cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae "
+     "cortex-a78c cortex-x1 exynos-m4 exynos-m5 neoverse-e1 neoverse-n1",
+     "carmel", "dotprod"},
+    {"cortex-x1c", "cortex-x1", "lse2"},
+    {"apple-a12 apple-s4 apple-s5", "carmel", "v8.3a"},
+    {"cortex-r82 cortex-r82ae tsv110", "apple-a12", "dotprod fp16fml"},
+    {"thunderx3t110", "", "v8.3a crypto"},
+    {"saphira", "", "v8.4a crypto"},
+    {"apple-a13 apple-s6 apple-s7 apple-s8", "saphira", "fp16fml sha3"},
+    {"apple-a14 apple-m1", "apple-a13", "fptoint"},
+    {"apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 apple-m2 apple-m3 apple-m4 apple-m5 apple-s10 apple-s9",
+     "apple-a14", "v8.6a"},
+    {"neoverse-512tvb neoverse-v1", "apple-a13", "sm4 i8mm"},
+    {"ampere1", "", "v8.6a crypto fullfp16 sha3"},
+    {"ampere1a ampere1b", "ampere1", "sm4"},
+    {"ampere1c fujitsu-monaka gb10 grace olympus oryon-1", "ampere1a", "fp16fml"},
+    {"c1-nano c1-premium c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae cortex-a710 "
+     "cortex-a715 cortex-a720 cortex-a720ae cortex-a725 cortex-x2 cortex-x3 cortex-x4 cortex-x925 neoverse-n2 "
+     "neoverse-n3 neoverse-v2 neoverse-v3 neoverse-v3ae",
+     "", "v9a crypto i8mm fp16fml"},
 };
 
 constexpr CpuTable::Implication kImplications[] = {
-    {"neon", "fp-armv8"},
+    {"neon fullfp16 fptoint jsconv", "fp-armv8"},
     {"crypto", "aes sha2"},
-    {"aes sha2", "neon"},
+    {"aes sha2 sm4 rdm dotprod i8mm fp16fml complxnum", "neon"},
+    {"sha3", "sha2"},
+    {"fp16fml sve sve2 sme", "fullfp16"},
     {"lse128", "lse"},
-    {"v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v8r v9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a",
-     "lse crc"},
-    {"v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a", "lse2"},
+    {"v8r", "lse crc"},
+    {"v8.1a", "lse crc rdm"},
+    {"v8.2a", "v8.1a"},
+    {"v8.3a", "v8.2a complxnum jsconv"},
+    {"v8.4a", "v8.3a lse2 dotprod"},
+    {"v8.5a v9a", "v8.4a fptoint"},
+    {"v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a", "v8.5a i8mm"},
 };
 
 constexpr std::string_view kKnownFeatures =
@@ -89,9 +108,14 @@ constexpr FeatureRefusal kRefusals[] = {
 void add_host_features([[maybe_unused]] FeatureSet& set) {
 #ifdef __aarch64__
   constexpr std::pair<std::string_view, u64> kBits[] = {
-      {"lse", HWCAP_ATOMICS}, {"lse2", HWCAP_USCAT}, {"aes", HWCAP_AES}, {"sha2", HWCAP_SHA2}, {"crc", HWCAP_CRC32}};
+      {"lse", HWCAP_ATOMICS},   {"lse2", HWCAP_USCAT},   {"aes", HWCAP_AES},         {"sha2", HWCAP_SHA2},
+      {"crc", HWCAP_CRC32},     {"rdm", HWCAP_ASIMDRDM}, {"dotprod", HWCAP_ASIMDDP}, {"fullfp16", HWCAP_ASIMDHP},
+      {"sha3", HWCAP_SHA512},   {"sm4", HWCAP_SM4},      {"jsconv", HWCAP_JSCVT},    {"fp16fml", HWCAP_ASIMDFHM},
+      {"complxnum", HWCAP_FCMA}};
   for (const auto& [name, bit] : kBits)
     if ((getauxval(AT_HWCAP) & bit) != 0) set.add(name);
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) set.add("i8mm");
+  if ((getauxval(AT_HWCAP2) & HWCAP2_FRINT) != 0) set.add("fptoint");
 #endif
 }
 

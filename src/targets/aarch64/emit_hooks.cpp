@@ -77,7 +77,7 @@ class Emission final : public EmitHooks {
                    .assembler = "aarch64-linux-gnu-as",
                    .loop_align_log2 = 0,
                    .text_branch_reach = 1 << 15,
-                   .preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16+memtag+rng+mops"}) {}
+                   .preamble = ".arch armv9.2-a+crypto+sha3+sm4+fp16fml+memtag+rng+mops+tme+ls64"}) {}
 
   const Architecture& architecture() const override { return kArchitecture; }
   const ObjectFormat& format() const override { return elf_format(); }

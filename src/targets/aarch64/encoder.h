@@ -3,6 +3,8 @@
 
 #include <elf.h>
 
+#include <vector>
+
 #include "finish/emit/emit_hooks.h"
 #include "targets/aarch64/operands.h"
 
@@ -26,6 +28,7 @@ class Encoder {
 
   static i64 number(const Operand& operand) { return number_of(operand.reg); }
   void code(u32 word) { out_.little_endian(word, 4); }
+  void zeros(size_t count) { out_.bytes(std::vector<u8>(count)); }
 
   void constant(unsigned size, Field to, u64 value);
   void arithmetic(u32 opcode, i64 addend);

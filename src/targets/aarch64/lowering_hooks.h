@@ -21,9 +21,15 @@ class Aapcs final : public LoweringHooks {
   NodeId call_for_atomic(Lowering& lowering, Op op, Nodes operands, Access access) const override;
 };
 
+// composed_intrinsics.cpp
+std::optional<NodeId> compose_intrinsic(Lowering& lowering, const IntrinsicCall& call);
+
 const SetupHooks& setup_hooks();      // cpus.cpp
 const AddressHooks& address_hooks();  // addresses.cpp
 const AsmHooks& asm_hooks();          // constraints.cpp
 extern const VariadicList kList;      // stack.cpp
+
+// system_registers.cpp: for a call that reads or writes a register with this name. Fails if there is none.
+NodeId access_system_register(Lowering& lowering, const IntrinsicCall& call, std::string_view given);
 
 }  // namespace tessera::aarch64

@@ -73,7 +73,7 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
   if (name == "sp" && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "fp" || name == "x29") && !writes)
     return lowering.resize(Op::ZExt, call.type, frame_record(lowering, op::frame_record, 0));
-  if (name != "sp") unsupported("{} of the register '{}' is not supported", call.name, name);
+  if (name != "sp") return access_system_register(lowering, call, name);
   set_stack_pointer(lowering, lowering.resize(Op::ZExt, kI64, call.args[1]));
   return {};
 }

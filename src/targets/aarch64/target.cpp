@@ -42,6 +42,7 @@ const Target& target() {
     described.machine = &machine_hooks();
     described.setup = &setup_hooks();
     described.lowering = &lowering;
+    described.compose_intrinsic = compose_intrinsic;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
     described.passes = kPasses;

@@ -1,6 +1,8 @@
 // The pieces that ARM and Thumb encodings are made of. An instruction's `bits` clause calls these.
 #pragma once
 
+#include <vector>
+
 #include "finish/emit/emit_hooks.h"
 #include "targets/arm/architecture.h"
 #include "targets/arm/operands.h"
@@ -47,6 +49,7 @@ class Encoder {
   // Whole instructions. That of `a32` gets its condition here.
   void a32(u32 word) { out_.little_endian(condition_ << 28 | word, 4); }
   void t16(u32 half) { out_.little_endian(half, 2); }
+  void zeros(size_t count) { out_.bytes(std::vector<u8>(count)); }
   void t16_setting(u32 half);
   void t32(u32 word);
   void either(u32 in_arm, u32 in_thumb) { thumb_ ? t32(in_thumb) : a32(in_arm); }

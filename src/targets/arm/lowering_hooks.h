@@ -24,6 +24,9 @@ class Aapcs final : public LoweringHooks {
   std::optional<NodeId> own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
 };
 
+// composed_intrinsics.cpp
+std::optional<NodeId> compose_intrinsic(Lowering& lowering, const IntrinsicCall& call);
+
 const SetupHooks& setup_hooks();      // cpus.cpp
 const AddressHooks& address_hooks();  // addresses.cpp
 const AsmHooks& asm_hooks();          // constraints.cpp

@@ -118,6 +118,7 @@ class Placer {
   // Branches and tables have none of their own.
   i64 bytes_of(const Inst& inst, EmitContext& trial) const {
     if (inst.opcode == kInlineAsm) return assembly_bytes(statement_of(info_, inst).text);
+    if (inst.opcode == SPACE) return inst[1].imm;
     if (inst.opcode < kFirstOpcode || inst.opcode == BCC || is_table_jump(inst)) return 0;
     if (!is_tight_) return i64{4} * length_of(inst, thumb_);
     if (has_literal(inst)) return i64{is_short(inst) ? 2 : 4} * length_of(inst, thumb_);

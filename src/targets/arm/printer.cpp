@@ -54,6 +54,9 @@ class Printer {
       case Style::block: return block(value, last);
       case Style::shift: return put("{}", kShiftNames[value]);
       case Style::hint: return put("{}", kHintNames[value]);
+      case Style::later_hint:  // as its bits, since the assembler takes few of their names
+        return is_thumb(context_.info) ? put(".inst.w\t{:#x}", 0xF3AF8000 | value)
+                                       : put(".inst\t{:#x}", 0xE320F000 | value);
       case Style::negation: return put("{}", value != 0 ? "n" : "");
       case Style::real: return real(value);
       case Style::constant: return constant(reg, last);

@@ -29,26 +29,32 @@ constexpr CpuTable::Cpu kCpus[] = {
     {"atom bonnell", "core2", "movbe"},
     {"westmere", "nehalem", "pclmul"},
     {"silvermont slm", "westmere", "movbe prfchw"},
-    {"goldmont goldmont-plus tremont", "silvermont", "xsave aes sha"},
+    {"goldmont goldmont-plus", "silvermont", "xsave aes sha"},
+    {"tremont", "goldmont", "gfni"},
     {"sandybridge corei7-avx", "westmere", "avx xsave"},
     {"ivybridge core-avx-i", "sandybridge", "f16c"},
     {"haswell core-avx2", "x86-64-v3", "pclmul"},
     {"broadwell", "haswell", "prfchw adx"},
     {"skylake", "broadwell", "aes"},
-    {"alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake gracemont sierraforest "
-     "grandridge clearwaterforest znver1 znver2 znver3",
-     "skylake", "sha"},
+    {"alderlake raptorlake meteorlake gracemont", "skylake", "sha gfni vaes vpclmulqdq avxvnni"},
+    {"arrowlake sierraforest grandridge", "alderlake", "avxvnniint8 avxifma avxneconvert"},
+    {"arrowlake-s lunarlake pantherlake wildcatlake clearwaterforest", "arrowlake", "avxvnniint16 sha512 sm3 sm4"},
+    {"diamondrapids novalake", "lunarlake", "avx512f"},
     {"skylake-avx512 skx cascadelake cooperlake knl knm", "skylake", "avx512f"},
-    {"cannonlake icelake-client icelake-server tigerlake rocketlake sapphirerapids emeraldrapids graniterapids "
-     "graniterapids-d diamondrapids novalake znver4 znver5",
-     "skx", "sha"},
+    {"cannonlake", "skx", "sha"},
+    {"icelake-client icelake-server tigerlake rocketlake", "cannonlake", "gfni vaes vpclmulqdq"},
+    {"sapphirerapids emeraldrapids graniterapids graniterapids-d", "tigerlake", "avxvnni"},
+    {"znver1 znver2", "skylake", "sha sse4a"},
+    {"znver3", "znver2", "vaes vpclmulqdq"},
+    {"znver4", "znver3", "avx512f gfni"},
+    {"znver5", "znver4", "avxvnni"},
     {"k8 opteron athlon64 athlon-fx", "x86-64", "prfchw"},
     {"k8-sse3 opteron-sse3 athlon64-sse3", "k8", "sse3"},
-    {"amdfam10 barcelona", "k8-sse3", "popcnt lzcnt cx16"},
+    {"amdfam10 barcelona", "k8-sse3", "popcnt lzcnt cx16 sse4a"},
     {"btver1", "amdfam10", "ssse3"},
-    {"bdver1", "btver1", "avx crc32 xsave aes pclmul"},
-    {"btver2", "bdver1", "f16c bmi movbe"},
-    {"bdver2 bdver3", "bdver1", "fma f16c bmi"},
+    {"btver2", "btver1", "avx crc32 xsave aes pclmul f16c bmi movbe"},
+    {"bdver1", "btver1", "crc32 xsave aes pclmul xop"},
+    {"bdver2 bdver3", "bdver1", "fma f16c bmi tbm"},
     {"bdver4", "bdver2", "avx2 bmi2 movbe"},
 };
 
@@ -62,8 +68,12 @@ constexpr CpuTable::Implication kImplications[] = {
     {"sse4.1", "ssse3"},
     {"sse4.2", "sse4.1"},
     {"avx", "sse4.2"},
-    {"avx2 fma f16c fma4 xop vpclmulqdq", "avx"},
-    {"vaes avxvnni avxifma", "avx2"},
+    {"avx2 fma f16c fma4 vpclmulqdq sm3", "avx"},
+    {"vaes avxvnni avxvnniint8 avxvnniint16 avxifma avxneconvert sha512 sm4", "avx2"},
+    {"vaes", "aes"},
+    {"vpclmulqdq", "pclmul"},
+    {"xop", "fma4"},
+    {"fma4", "sse4a"},
     {"avx512f", "avx2 fma f16c"},
     {"avx512bw avx512cd avx512dq avx512vl avx512vbmi avx512vbmi2 avx512vnni avx10.1 avx10.2", "avx512f"},
     {"xsavec xsaveopt xsaves", "xsave"},
@@ -97,25 +107,29 @@ constexpr CpuTable kTable{kModeName, kCpus, kImplications, kKnownFeatures};
 // On another kind of host, "native" is the baseline.
 void add_host_features([[maybe_unused]] FeatureSet& set) {
 #ifdef __x86_64__
-  struct Bit {
-    std::string_view name;
-    unsigned leaf;
-    unsigned mask;  // in ebx for leaf 7, and otherwise in ecx
+  enum Word : u8 { kEax, kEbx, kEcx, kEdx };
+  struct Leaf {
+    unsigned number, part;
+    Word word;
+    std::initializer_list<std::pair<std::string_view, u8>> bits;
   };
-  constexpr unsigned kExtended = 0x80000001;
-  constexpr Bit kBits[] = {
-      {"sse3", 1, bit_SSE3},       {"ssse3", 1, bit_SSSE3},         {"sse4.1", 1, bit_SSE4_1},
-      {"sse4.2", 1, bit_SSE4_2},   {"crc32", 1, bit_SSE4_2},        {"popcnt", 1, bit_POPCNT},
-      {"cx16", 1, bit_CMPXCHG16B}, {"movbe", 1, bit_MOVBE},         {"xsave", 1, bit_OSXSAVE},
-      {"aes", 1, bit_AES},         {"pclmul", 1, bit_PCLMUL},       {"avx", 1, bit_AVX},
-      {"fma", 1, bit_FMA},         {"f16c", 1, bit_F16C},           {"avx2", 7, bit_AVX2},
-      {"bmi", 7, bit_BMI},         {"bmi2", 7, bit_BMI2},           {"adx", 7, bit_ADX},
-      {"sha", 7, bit_SHA},         {"lzcnt", kExtended, bit_LZCNT}, {"prfchw", kExtended, bit_PRFCHW}};
+  // clang-format off
+  const Leaf leaves[] = {
+      {1, 0, kEcx, {{"sse3", 0}, {"pclmul", 1}, {"ssse3", 9}, {"fma", 12}, {"cx16", 13}, {"sse4.1", 19}, {"sse4.2", 20},
+                    {"crc32", 20}, {"movbe", 22}, {"popcnt", 23}, {"aes", 25}, {"xsave", 27}, {"avx", 28},
+                    {"f16c", 29}}},
+      {7, 0, kEbx, {{"bmi", 3}, {"avx2", 5}, {"bmi2", 8}, {"adx", 19}, {"sha", 29}}},
+      {7, 0, kEcx, {{"gfni", 8}, {"vaes", 9}, {"vpclmulqdq", 10}}},
+      {7, 1, kEax, {{"sha512", 0}, {"sm3", 1}, {"sm4", 2}, {"avxvnni", 4}, {"avxifma", 23}}},
+      {7, 1, kEdx, {{"avxvnniint8", 4}, {"avxneconvert", 5}, {"avxvnniint16", 10}}},
+      {0x80000001, 0, kEcx, {{"lzcnt", 5}, {"sse4a", 6}, {"prfchw", 8}, {"xop", 11}, {"fma4", 16}, {"tbm", 21}}}};
+  // clang-format on
   set.add("sse2");
-  for (const Bit& bit : kBits) {
-    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    __get_cpuid_count(bit.leaf, 0, &eax, &ebx, &ecx, &edx);
-    if (((bit.leaf == 7 ? ebx : ecx) & bit.mask) != 0) set.add(bit.name);
+  for (const Leaf& leaf : leaves) {
+    unsigned words[4] = {};
+    __get_cpuid_count(leaf.number, leaf.part, &words[kEax], &words[kEbx], &words[kEcx], &words[kEdx]);
+    for (const auto& [name, bit] : leaf.bits)
+      if ((words[leaf.word] >> bit & 1) != 0) set.add(name);
   }
   // These also ask whether the operating system saves the wider registers.
   if (__builtin_cpu_supports("avx512f")) set.add("avx512f");

@@ -9,6 +9,7 @@ namespace tessera::TESSERA_MODE {
 namespace {
 
 constexpr u8 kRex = 0x40, kRexW = 8, kRexR = 4, kRexX = 2, kRexB = 1;
+constexpr u8 kXop = 0x8F;
 constexpr unsigned kLongestInstruction = 16;
 // Four opcodes each: the plain moves, and their short forms between the accumulator and an absolute address.
 constexpr u32 kMoveRow = 0x88 >> 2, kAccumulatorRow = 0xA0 >> 2;
@@ -198,14 +199,15 @@ void Encoder::vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, P
   const bool is_long = std::exchange(next_is_long_, false) || all_are_long_;
   u8* next = write_segment(out_.room(kLongestInstruction), place);
   const u8 extensions = extension_bits(reg, place);
-  const u8 map = code >> 8 == 0x0F38 ? 2 : code >> 8 == 0x0F3A ? 3 : 1;
+  const bool is_xop = code >> 16 == kXop;
+  const u8 map = is_xop ? code >> 8 : code >> 8 == 0x0F38 ? 2 : code >> 8 == 0x0F3A ? 3 : 1;
   const u8 implied = prefix == 0x66 ? 1 : prefix == 0xF3 ? 2 : prefix == 0xF2 ? 3 : 0;
   const u8 last = (~second.number & 15) << 3 | (is_long ? 4 : 0) | implied;
   if (map == 1 && size != 64 && (extensions & (kRexX | kRexB)) == 0) {
     *next++ = 0xC5;
     *next++ = ((extensions & kRexR) != 0 ? 0 : 0x80) | last;
   } else {
-    *next++ = 0xC4;
+    *next++ = is_xop ? kXop : 0xC4;
     *next++ = (~extensions & 7) << 5 | map;
     *next++ = (size == 64 ? 0x80 : 0) | last;
   }

@@ -74,6 +74,8 @@ class Encoder {
   void immediate(const Operand& symbol, unsigned bytes);
   void relative(const Operand& target);  // the 32-bit distance to a symbol or an edge
   void lock() { locked_ = true; }        // applies to the next instruction
+  bool has_vex() const { return uses_vex_; }
+  static Operand frame_pointer() { return Operand::physical(reg::rbp); }
   void narrow_addresses() { kLongMode ? out_.byte(0x67) : void(); }
   void distance(const Operand& symbol, i64 since);    // in 64 bits, from that many bytes before the field
   void sum(const Operand& to, const Operand& index);  // by LEA
@@ -97,7 +99,7 @@ class Encoder {
   // One that writes only part of its register. With VEX, the rest comes from `merged`.
   void merging(u8 prefix, unsigned size, u32 code, Field reg, Field merged, Place place);
   void without_vex(u8 prefix, u32 code, Field reg, Place place) { legacy(prefix, 32, false, code, reg, place, 0); }
-  // A size of 64 sets VEX.W.
+  // A size of 64 sets VEX.W. A code such as 0x8F09C1 is one of AMD's XOP instructions, with its map in the middle.
   void vex(u8 prefix, unsigned size, u32 code, Field reg, Field second, Place place, std::optional<i64> byte = {});
   void gather(unsigned size, u32 code, Field reg, Field mask, const Operand& base, const Operand& index, i64 scale);
   void length(unsigned bits) { next_is_long_ = bits == 256; }  // of the next VEX instruction

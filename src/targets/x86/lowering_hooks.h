@@ -59,6 +59,9 @@ extern const VariadicList kPointerList;
 VectorPlan plan_for_sse(Type vector);
 VectorPlan plan_for_avx(Type vector);
 
+// composed_intrinsics.cpp
+std::optional<NodeId> compose_intrinsic(Lowering& lowering, const IntrinsicCall& call);
+
 // constraints.cpp
 const AsmHooks& asm_hooks();
 

@@ -4,6 +4,7 @@
 #include "lower/abi/addresses.h"
 #include "lower/abi/calling_state.h"
 #include "support/error.h"
+#include "targets/x86/composed_intrinsics.h"
 #include "targets/x86/encoder.h"
 #include "targets/x86/lowering_hooks.h"
 
@@ -38,8 +39,10 @@ NodeId access_register(Lowering& lowering, const X86Lowering& hooks, const Intri
   if ((name == "rsp" || name == "esp") && !writes) return lowering.resize(Op::ZExt, call.type, stack_pointer(lowering));
   if ((name == "rbp" || name == "ebp") && !writes)
     return lowering.resize(Op::ZExt, call.type, frame_address(lowering, hooks, 0));
-  if (name != (kLongMode ? "rsp" : "esp")) unsupported("{} of the register '{}' is not supported", call.name, name);
-  set_stack_pointer(lowering, lowering.resize(Op::ZExt, kPointer, call.args[1]));
+  const bool is_stack = name == (kLongMode ? "rsp" : "esp");
+  if (!is_stack && name != (kLongMode ? "rbp" : "ebp"))
+    unsupported("{} of the register '{}' is not supported", call.name, name);
+  (is_stack ? set_stack_pointer : set_frame_pointer)(lowering, lowering.resize(Op::ZExt, kPointer, call.args[1]));
   return {};
 }
 

@@ -19,6 +19,7 @@ Target make_target(const SetupHooks& setup, const LoweringHooks& lowering, const
   described.machine = &machine;
   described.setup = &setup;
   described.lowering = &lowering;
+  described.compose_intrinsic = compose_intrinsic;
   described.frame = &frame_hooks();
   described.emit = &emit;
   described.passes = passes;
