@@ -57,9 +57,9 @@ HEADERS = [
            r".*undefined.*|_mm256_cast.*128_.*256|_mm_setcsr|_mm_getcsr|__?rd.*|_x(save|rstor|setbv).*|_fx.*|_wbinvd"
            r"|_mm_malloc|_mm_free|_mm_monitor|_mm_mwait|_xgetbv|_bit_scan.*", x86_runner("sha_ni"), 950),
     Header(X86, ("x86intrin.h",), X86_VECTORS, X86_VECTOR_NAMES, "", x86_runner("gfni"), 75, X86_ORDINARY, 150),
-    Header(I686, ("x86intrin.h",), X86_VECTORS, X86_VECTOR_NAMES, ".*", (), 75, X86_ORDINARY),
-    Header(X86, ("x86intrin.h",), X86_SYSTEM + X86_SYSTEM_64, X86_SYSTEM_NAMES, ".*", (), 120, X86_ORDINARY),
-    Header(I686, ("x86intrin.h",), X86_SYSTEM, X86_SYSTEM_NAMES, ".*", (), 75, X86_ORDINARY),
+    Header(I686, ("x86intrin.h",), X86_VECTORS, X86_VECTOR_NAMES, ".*", (), 70, X86_ORDINARY),
+    Header(X86, ("x86intrin.h",), X86_SYSTEM + X86_SYSTEM_64, X86_SYSTEM_NAMES, ".*", (), 110, X86_ORDINARY),
+    Header(I686, ("x86intrin.h",), X86_SYSTEM, X86_SYSTEM_NAMES, ".*", (), 70, X86_ORDINARY),
     # What clang gives as generic operations need not take XOP's instructions, and of FMA4 only the sum is used.
     Header(X86, ("x86intrin.h",), ("-march=bdver1", "-mtbm"), AMD_NAMES, ".*", (), 100,
            X86_ORDINARY + r"|vp(com|rot|cmov|cmp|xor).*|vf(n?msub|nmadd).*|v?u?comis.*|v(blend|insert).*"),
@@ -67,7 +67,7 @@ HEADERS = [
            NEWEST_ARM64, 3000),
     Header(AARCH64, ("arm_neon.h", "arm_fp16.h", "arm_acle.h"), ("-march=armv8.6-a+fp16fml+sha3+sm4",),
            r"(?!.*bf)v\w*(_f16|dot|mmla|qrdml|sha512|sm[34]|eor3|bcax|xar|rax1|rnd32|rnd64|cadd|cmla)\w*"
-           r"|__(cls|jcvt|rint|rbit|rev|clz|ror)\w*", "", NEWEST_ARM64, 700),
+           r"|__(cls|jcvt|rint|rbit|rev|clz|ror)\w*", "", NEWEST_ARM64, 600),
     Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"(?!.*bf16)v\w+", r"vld[234]q_dup_.64",
            (*THUMB.runner()[:3], "-cpu", "max"), 1800),
     Header(THUMB, ("arm_neon.h", "arm_acle.h"), ("-march=armv8-a+crc", "-mfpu=crypto-neon-fp-armv8"),
