@@ -26,6 +26,8 @@ typedef void* (*tessera_resolver)(void* context, const char* name);
 /* Returns `*size` bytes and a zero, to be freed with tessera_free; or null on an error. */
 void* tessera_compile(const void* ir, size_t ir_size, const char* const* options, size_t* size, char** message);
 void tessera_free(void* memory);
+/* Whether a message, itself and not a copy, is of input that may be sound but asks for what Tessera cannot do. */
+int tessera_is_refusal(const char* message);
 
 /* `resolver` may be null. Returns null on an error. */
 tessera_jit* tessera_jit_new(tessera_resolver resolver, void* context, char** message);

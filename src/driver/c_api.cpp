@@ -16,17 +16,20 @@ struct tessera_jit : jit::Session {
 
 namespace {
 
-char* for_caller(std::string_view bytes) noexcept {
-  char* copy = static_cast<char*>(std::malloc(bytes.size() + 1));
-  if (copy != nullptr) copy[bytes.copy(copy, bytes.size())] = 0;
+// The byte after the zero is for tessera_is_refusal.
+char* for_caller(std::string_view bytes, bool is_refusal = false) noexcept {
+  char* copy = static_cast<char*>(std::malloc(bytes.size() + 2));
+  if (copy == nullptr) return nullptr;
+  copy[bytes.copy(copy, bytes.size())] = 0;
+  copy[bytes.size() + 1] = static_cast<char>(is_refusal);
   return copy;
 }
 
 // `work` may add to the text that it is given.
 template <class Work>
 auto guarded(char** message, Work work) -> decltype(work(std::declval<std::string&>())) {
-  const auto tell = [message](std::string_view text) {
-    if (message != nullptr) *message = text.empty() ? nullptr : for_caller(text);
+  const auto tell = [message](std::string_view text, bool is_refusal = false) {
+    if (message != nullptr) *message = text.empty() ? nullptr : for_caller(text.substr(0, text.find('\0')), is_refusal);
   };
   try {
     std::string text;
@@ -35,6 +38,8 @@ auto guarded(char** message, Work work) -> decltype(work(std::declval<std::strin
     return result;
   } catch (const std::bad_alloc&) {
     tell("out of memory");
+  } catch (const Error& error) {
+    tell(error.what(), error.is_refusal());
   } catch (const std::exception& error) {
     tell(error.what());
   } catch (...) {
@@ -70,6 +75,8 @@ void* tessera_compile(const void* ir, size_t ir_size, const char* const* options
 }
 
 void tessera_free(void* memory) { std::free(memory); }
+
+int tessera_is_refusal(const char* message) { return message != nullptr ? message[std::strlen(message) + 1] : 0; }
 
 tessera_jit* tessera_jit_new(tessera_resolver resolver, void* context, char** message) {
   return guarded(message, [&](std::string&) {

@@ -82,9 +82,9 @@ void amend_module(const Options& options, Module& module) {
       if (!attrs.find(attribute.first)) attrs.strings.push_back(attribute);
 }
 
-std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view name, const Options& options) {
+std::unique_ptr<Reader> open_for_target(const Opener& open, const Options& options) {
   // As in llc, the target's layout overrides the module's own.
-  std::unique_ptr<Reader> reader = open_module(input, name, [&options](std::string_view triple, std::string_view) {
+  std::unique_ptr<Reader> reader = open([&options](std::string_view triple, std::string_view) {
     return std::string(choose_target(options, triple).setup->facts.data_layout);
   });
   amend_module(options, reader->module());
@@ -94,10 +94,10 @@ std::unique_ptr<Reader> open_for_target(std::string_view input, std::string_view
 
 class Compilation {
  public:
-  Compilation(std::string_view input, std::string_view name, const Options& options)
+  Compilation(const Opener& open, const Options& options)
       : options_(options),
         timer_(options.time_passes),
-        reader_(open_for_target(input, name, options)),
+        reader_(open_for_target(open, options)),
         module_(reader_->module()),
         target_(choose_target(options, module_.triple)),
         code_(choose_code_options(options, module_, target_)),
@@ -253,8 +253,12 @@ class Compilation {
 }  // namespace
 
 Compiled compile(std::string_view input, std::string_view name, const Options& options) {
+  return compile([&](const LayoutChooser& choose) { return open_module(input, name, choose); }, name, options);
+}
+
+Compiled compile(const Opener& open, std::string_view name, const Options& options) {
   try {
-    const auto compilation = std::make_shared<Compilation>(input, name, options);
+    const auto compilation = std::make_shared<Compilation>(open, options);
     Compiled result = compilation->run(name);
     result.workspace = compilation;
     return result;

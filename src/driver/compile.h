@@ -12,6 +12,7 @@
 #include "machine/diagnostic.h"
 #include "machine/options.h"
 #include "object/object_file.h"
+#include "read/reader.h"
 
 namespace tessera {
 
@@ -72,6 +73,10 @@ struct Compiled {
 
 // `input` is IR as text or bitcode, and `name` stands for it in messages. Throws Error.
 Compiled compile(std::string_view input, std::string_view name, const Options& options);
+
+// The same for a module that is neither.
+using Opener = std::function<std::unique_ptr<Reader>(const LayoutChooser& choose_layout)>;
+Compiled compile(const Opener& open, std::string_view name, const Options& options);
 
 // With the JIT's default options.
 std::string compile_for_jit(std::string_view input);

@@ -17,6 +17,9 @@ class Dominators {
   bool dominates(BlockId above, BlockId below) const {
     return places_[below.index].first - places_[above.index].first < places_[above.index].size;
   }
+  // A reachable block's place in a preorder of the tree, and the place after the last block that it dominates.
+  u32 first_place(BlockId block) const { return places_[block.index].first; }
+  u32 end_place(BlockId block) const { return places_[block.index].first + places_[block.index].size; }
 
  private:
   // A block's subtree is the `size` blocks from `first` on, in a preorder of the tree.
