@@ -62,6 +62,7 @@ std::function<int()> load_program(CommandLine& line) {
   const std::string object = compile_input(line).output;
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_DFL);
+  session->add_tools(jit::kGdb);
   session->add(object);
   const auto entry = reinterpret_cast<int (*)(int, const char**, char**)>(session->lookup("main"));
   if (entry == nullptr) fail("'{}' has no function 'main'", line.input);

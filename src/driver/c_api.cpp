@@ -3,6 +3,8 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <string>
+#include <vector>
 
 #include "driver/command_line.h"
 #include "jit/session.h"
@@ -48,13 +50,16 @@ auto guarded(char** message, Work work) -> decltype(work(std::declval<std::strin
   return nullptr;
 }
 
-std::string compile_with(const void* ir, size_t size, const char* const* options, bool for_jit, std::string& text) {
+// `jit` is null for output that is not to be loaded.
+std::string compile_with(const void* ir, size_t size, const char* const* options, tessera_jit* jit, std::string& text) {
   size_t count = 0;
   while (options != nullptr && options[count] != nullptr) ++count;
   CommandLine line = parse_command_line({options, count});
   if (line.action != CommandLine::Action::Compile || line.names_files)
     fail("-o, -split-dwarf-output, -explain, -run, -help and -version are only for the program");
-  line.options.for_jit = for_jit;
+  line.options.for_jit = jit != nullptr;
+  if (jit != nullptr && jit->has_declarations())
+    line.options.is_replaceable = [jit](std::string_view name) { return jit->is_declared(name); };
   line.options.log = [&text](std::string_view more) { text += more; };
   const std::string name = line.input == "-" ? "<memory>" : line.input;
   Compiled result = compile({static_cast<const char*>(ir), size}, name, line.options);
@@ -62,11 +67,13 @@ std::string compile_with(const void* ir, size_t size, const char* const* options
   return std::move(result.output);
 }
 
+const jit::Module& loaded(const tessera_module* module) { return *reinterpret_cast<const jit::Module*>(module); }
+
 }  // namespace
 
 void* tessera_compile(const void* ir, size_t ir_size, const char* const* options, size_t* size, char** message) {
   return guarded(message, [&](std::string& text) -> void* {
-    const std::string output = compile_with(ir, ir_size, options, false, text);
+    const std::string output = compile_with(ir, ir_size, options, nullptr, text);
     char* copy = for_caller(output);
     if (copy == nullptr) throw std::bad_alloc();
     if (size != nullptr) *size = output.size();
@@ -88,7 +95,26 @@ tessera_jit* tessera_jit_new(tessera_resolver resolver, void* context, char** me
 tessera_module* tessera_jit_add(tessera_jit* jit, const void* ir, size_t ir_size, const char* const* options,
                                 char** message) {
   return guarded(message, [&](std::string& text) {
-    return reinterpret_cast<tessera_module*>(jit->add(compile_with(ir, ir_size, options, true, text)));
+    return reinterpret_cast<tessera_module*>(jit->add(compile_with(ir, ir_size, options, jit, text)));
+  });
+}
+
+tessera_module* tessera_jit_add_group(tessera_jit* jit, const tessera_source* sources, size_t count, char** message) {
+  return guarded(message, [&](std::string& text) {
+    std::vector<std::string> objects;
+    for (const tessera_source& source : std::span(sources, count))
+      objects.push_back(compile_with(source.ir, source.ir_size, source.options, jit, text));
+    return reinterpret_cast<tessera_module*>(jit->add(std::vector<std::string_view>(objects.begin(), objects.end())));
+  });
+}
+
+tessera_module* tessera_jit_declare(tessera_jit* jit, const char* name, tessera_definer definer, void* context,
+                                    char** message) {
+  return guarded(message, [&](std::string&) {
+    if (name == nullptr || *name == 0) fail("a declared function needs a name");
+    return reinterpret_cast<tessera_module*>(jit->declare(name, [=, name = std::string(name)] {
+      return reinterpret_cast<jit::Address>(definer != nullptr ? definer(context, name.c_str()) : nullptr);
+    }));
   });
 }
 
@@ -96,8 +122,34 @@ void* tessera_jit_lookup(tessera_jit* jit, const char* name) {
   return guarded(nullptr, [&](std::string&) { return jit->lookup(name); });
 }
 
+size_t tessera_jit_size(tessera_jit* jit, const char* name) { return jit->size_of(name); }
+
 void tessera_jit_remove(tessera_jit* jit, tessera_module* module) {
-  jit->remove(reinterpret_cast<jit::Session::Module*>(module));
+  jit->remove(reinterpret_cast<jit::Module*>(module));
 }
 
 void tessera_jit_free(tessera_jit* jit) { delete jit; }
+
+static_assert(unsigned{TESSERA_GDB} == jit::kGdb && unsigned{TESSERA_PERF} == jit::kPerf);
+void tessera_jit_show_to(tessera_jit* jit, unsigned tools) { jit->add_tools(tools); }
+
+const char* tessera_module_function(const tessera_module* module, size_t index, void** code, size_t* size) {
+  const jit::Definition* const function = loaded(module).function(index);
+  if (function == nullptr) return nullptr;
+  if (code != nullptr) *code = jit::pointer(function->address);
+  if (size != nullptr) *size = function->bytes;
+  return function->name.c_str();
+}
+
+const void* tessera_module_stack_maps(const tessera_module* module, size_t source, size_t* size) {
+  const jit::Extent section = loaded(module).stack_maps(source);
+  if (size != nullptr) *size = section.bytes;
+  return jit::pointer(section.start);
+}
+
+void* tessera_module_patch(tessera_module* module, void* code, const void* bytes, size_t size, char** message) {
+  return guarded(message, [&](std::string&) {
+    loaded(module).patch(reinterpret_cast<jit::Address>(code), {static_cast<const char*>(bytes), size});
+    return code;
+  });
+}

@@ -66,9 +66,15 @@ CodeOptions choose_code_options(const Options& options, const Module& module, co
 }
 
 // A loaded module's own definitions are near, unless an earlier module may have them too. The rest may be anywhere.
-void set_reach_for_jit(Module& module) {
+void set_reach_for_jit(const Options& options, Module& module) {
   for (Global& global : module.globals) {
     if (global.kind == Global::Kind::Label) continue;
+    const bool is_shared_code = global.defined && global.kind != Global::Kind::Variable &&
+                                (global.linkage == Linkage::External || global.is_odr);
+    if (is_shared_code && options.is_replaceable && options.is_replaceable(global.name)) {
+      if (global.linkage != Linkage::AvailableExternally) global.linkage = Linkage::Weak;
+      global.is_odr = false;
+    }
     global.dso_local = global.defined && (global.linkage == Linkage::External || global.linkage == Linkage::Internal ||
                                           global.linkage == Linkage::Private);
     if (!global.dso_local) global.visibility = Visibility::Default;
@@ -88,7 +94,7 @@ std::unique_ptr<Reader> open_for_target(const Opener& open, const Options& optio
     return std::string(choose_target(options, triple).setup->facts.data_layout);
   });
   amend_module(options, reader->module());
-  if (options.for_jit) set_reach_for_jit(reader->module());
+  if (options.for_jit) set_reach_for_jit(options, reader->module());
   return reader;
 }
 

@@ -32,6 +32,8 @@ struct Options {
   unsigned threads = 0;    // zero for as many as there are cores and work for
   bool optimises = false;  // the IR first
   bool for_jit = false;    // an object for jit::load, whatever the file type and the models above say
+  // If set, the functions of such an object whose calls must all go by their names, since another body may come.
+  std::function<bool(std::string_view name)> is_replaceable;
   std::vector<std::string> assembler_arguments;  // for GNU as, where inline assembly needs it
   Compression debug_compression;
   std::string split_debug_name;   // if not empty, debug information is split, and a debugger looks for it there

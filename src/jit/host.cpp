@@ -11,20 +11,20 @@ namespace tessera::jit {
 namespace {
 
 template <class T>
-T get(Address place) {
+T get(Place place) {
   T value;
-  std::memcpy(&value, reinterpret_cast<const void*>(place), sizeof value);
+  std::memcpy(&value, place.bytes, sizeof value);
   return value;
 }
 
 template <class T>
-void put(Address place, T value) {
-  std::memcpy(reinterpret_cast<void*>(place), &value, sizeof value);
+void put(Place place, T value) {
+  std::memcpy(place.bytes, &value, sizeof value);
 }
 
 // Replaces `bits` bits of an instruction, from the bit `low` up.
 template <class Word>
-void put_field(Address place, unsigned low, unsigned bits, u64 value) {
+void put_field(Place place, unsigned low, unsigned bits, u64 value) {
   const u64 mask = low_bits(bits) << low;
   put<Word>(place, (get<Word>(place) & ~mask) | (value << low & mask));
 }
@@ -37,19 +37,20 @@ i64 within(unsigned bits, i64 value) {
 [[noreturn]] void refuse(const Fixup& fixup) { unsupported("the relocation number {} is not supported", fixup.type); }
 
 Address entry(const Fixup& fixup) {
-  put(fixup.entry, fixup.symbol);
-  return fixup.entry;
+  if (fixup.stub.bytes == nullptr) refuse(fixup);
+  put(fixup.stub + 8, fixup.symbol);
+  return fixup.stub.address + 8;
 }
 
 // `code` jumps to the address that follows it.
 Address stub(const Fixup& fixup, const char (&code)[9]) {
-  std::memcpy(reinterpret_cast<void*>(fixup.stub), code, 8);
-  put(fixup.stub + 8, fixup.symbol);
-  return fixup.stub;
+  entry(fixup);
+  std::memcpy(fixup.stub.bytes, code, 8);
+  return fixup.stub.address;
 }
 
 Address callee(const Fixup& fixup, const char (&code)[9]) { return fixup.is_far ? stub(fixup, code) : fixup.symbol; }
-i64 distance(const Fixup& fixup, Address to) { return to + fixup.addend - fixup.place; }
+i64 distance(const Fixup& fixup, Address to) { return to + fixup.addend - fixup.place.address; }
 
 void apply_x86_64(const Fixup& fixup) {
   const auto relative = [&](Address to) { put<i32>(fixup.place, within(32, distance(fixup, to))); };
@@ -70,8 +71,8 @@ void apply_i686(const Fixup& fixup) {
   switch (fixup.type) {
     case R_386_32: return add(fixup.symbol);
     case R_386_PC32:
-    case R_386_PLT32: return add(fixup.symbol - fixup.place);
-    case R_386_GOTPC: return add(fixup.table - fixup.place);
+    case R_386_PLT32: return add(fixup.symbol - fixup.place.address);
+    case R_386_GOTPC: return add(fixup.table - fixup.place.address);
     case R_386_GOTOFF: return add(fixup.symbol - fixup.table);
     case R_386_GOT32:
     case R_386_GOT32X: return add(entry(fixup) - fixup.table);
@@ -86,7 +87,7 @@ void apply_aarch64(const Fixup& fixup) {
     put_field<u32>(fixup.place, low, bits, within(bits, distance(fixup, to) >> 2));
   };
   const auto page = [&](Address to) {
-    const i64 pages = within(21, (to >> 12) - (fixup.place >> 12));
+    const i64 pages = within(21, (to >> 12) - (fixup.place.address >> 12));
     put_field<u32>(fixup.place, 29, 2, pages);
     put_field<u32>(fixup.place, 5, 19, pages >> 2);
   };
@@ -152,10 +153,10 @@ void apply_arm(const Fixup& fixup) {
   switch (fixup.type) {
     case R_ARM_TARGET1:
     case R_ARM_ABS32: return add(fixup.symbol);
-    case R_ARM_REL32: return add(fixup.symbol - fixup.place);
+    case R_ARM_REL32: return add(fixup.symbol - fixup.place.address);
     case R_ARM_PREL31: return arm_table_distance(fixup);
     case R_ARM_TARGET2:
-    case R_ARM_GOT_PREL: return add(entry(fixup) - fixup.place);
+    case R_ARM_GOT_PREL: return add(entry(fixup) - fixup.place.address);
     case R_ARM_CALL:
     case R_ARM_JUMP24: return arm_branch(fixup);
     case R_ARM_THM_PC22:

@@ -1,28 +1,55 @@
 // What loading code needs to know about the machine that this process runs on.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "support/bits.h"
+#include "support/host_machine.h"
 
 namespace tessera::jit {
 
 using Address = std::uintptr_t;
 
+inline char* pointer(Address address) { return reinterpret_cast<char*>(address); }
+
+// Whether it unwinds by ARM's index, and not by DWARF.
+constexpr bool kIndexesExceptions = kHostMachine == EM_ARM;
+// A function's address may also say that it is in Thumb.
+constexpr Address first_byte(Address function) { return kHostMachine == EM_ARM ? function & ~Address{1} : function; }
+
+// Memory is given out in multiples of this.
+constexpr size_t kGrain = 32;
+
+struct Extent {
+  Address end() const { return start + bytes; }
+
+  Address start = 0;
+  size_t bytes = 0;
+};
+
+// Where some bytes will be once they are loaded, and where they are meanwhile.
+struct Place {
+  Place operator+(size_t offset) const { return {address + offset, bytes + offset}; }
+
+  Address address;
+  char* bytes;
+};
+
+// Eight bytes that jump, and then the symbol's address, which is also its entry in the global offset table.
 constexpr size_t kStubBytes = 16;
 
 // One relocation to apply.
 struct Fixup {
   u32 type;
-  Address place;
+  Place place;
   Address symbol;
   i64 addend;  // unless the machine keeps it in the place
   bool is_function;
   bool is_far;    // outside this image
-  Address table;  // the global offset table
-  Address entry;  // room for the symbol in that table
-  Address stub;   // room for a jump to it
+  Address table;  // from which entries of the global offset table are counted
+  Place stub;     // room for one, unless the symbol is a section's
 };
 
 struct Host {

@@ -59,7 +59,8 @@ class InstallTest(BuildTest):
 
         for library, table in ((shared, "-D"), (shared.with_suffix(".a"), "-g")):
             names = run("nm", table, "--defined-only", "--just-symbols", library).split()
-            self.assertEqual([name for name in names if not name.startswith("tessera_")], [])
+            self.assertEqual([name for name in names if not name.startswith("tessera_")],
+                             ["__jit_debug_descriptor", "__jit_debug_register_code"])  # which gdb looks for
             run("strip", "--strip-unneeded", library, "-o", self.directory / "stripped")
             self.assertLess((self.directory / "stripped").stat().st_size, 10_000_000)
 

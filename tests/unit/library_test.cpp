@@ -189,7 +189,6 @@ TEST_F(Jit, RefusesWhatItCannotLoad) {
       {calling("g", "nowhere"), "'nowhere' is not defined"},
       {"@f = external thread_local global i32\ndefine ptr @g() { ret ptr @f }", "thread-local variable 'f'"},
       {"@environ = external thread_local global ptr\ndefine ptr @g() { ret ptr @environ }", "variable 'environ'"},
-      {"@i = ifunc i32 (), ptr @r\ndefine ptr @r() { ret ptr null }", "ifunc 'i'"},
       {"@big = global [3000000000 x i8] zeroinitializer", "GiB"},
       {"target triple = \"x86_64-w64-mingw32\"", "another target"},
       {R"(module asm ".section .both,\22awx\22; .byte 1")", "both writable and executable"},
