@@ -58,7 +58,6 @@ u32 element_bits(Type type, const DataLayout& layout) {
   if (type.is_pointer()) return layout.pointer_bits;
   if (type.kind() != Type::Kind::Other) return type.bits();
   switch (type.other_type()) {
-    case Type::OtherType::X86Mmx: return 64;
     case Type::OtherType::PpcFp128: return 128;
     default: return 0;
   }

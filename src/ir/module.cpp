@@ -66,8 +66,8 @@ std::string float_name(unsigned bits) {
 }  // namespace
 
 std::string to_string(Type type) {
-  constexpr const char* kOtherNames[] = {"label",   "metadata", "token",          "ppc_fp128",
-                                         "x86_mmx", "x86_amx",  "<vscale x ...>", "target(...)"};
+  constexpr const char* kOtherNames[] = {"label",   "metadata",       "token",      "ppc_fp128",
+                                         "x86_amx", "<vscale x ...>", "target(...)"};
   if (type.is_vector()) return fmt::format("<{} x {}>", type.lanes(), to_string(type.element()));
   switch (type.kind()) {
     case Type::Kind::Integer: return fmt::format("i{}", type.bits());

@@ -26,7 +26,7 @@ class Type {
     BFloat,     // a float too, with which it shares its last two bits
   };
   // Types that a module may declare, but whose values are never compiled.
-  enum class OtherType : u8 { Label, Metadata, Token, PpcFp128, X86Mmx, X86Amx, Scalable, TargetExtension };
+  enum class OtherType : u8 { Label, Metadata, Token, PpcFp128, X86Amx, Scalable, TargetExtension };
 
   constexpr Type() = default;
   // Legalisation may use up to four times kMaxIntegerBits.

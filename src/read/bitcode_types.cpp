@@ -70,7 +70,7 @@ class TypeReader {
       case type_code::Label: return kLabel;
       case type_code::Metadata: return kMetadata;
       case type_code::PpcFp128: return Type::other(Other::PpcFp128);
-      case type_code::X86Mmx: return Type::other(Other::X86Mmx);
+      case type_code::X86Mmx: return kI64.with_lanes(1);  // as LLVM has read it since version 20
       case type_code::X86Amx: return Type::other(Other::X86Amx);
       case type_code::Token: return Type::other(Other::Token);
       case type_code::BFloat: return kBF16;

@@ -104,7 +104,7 @@ std::optional<Type> Parser::simple_type() const {
                                        {"token", Type::other(Other::Token)},
                                        {"bfloat", kBF16},
                                        {"ppc_fp128", Type::other(Other::PpcFp128)},
-                                       {"x86_mmx", Type::other(Other::X86Mmx)},
+                                       {"x86_mmx", kI64.with_lanes(1)},
                                        {"x86_amx", Type::other(Other::X86Amx)}};
   const std::string_view word = token().text;
   if (const std::optional<u64> bits = word[0] == 'i' ? whole_number(word.substr(1)) : std::nullopt) {

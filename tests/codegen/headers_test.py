@@ -37,23 +37,26 @@ def switches(names: str) -> tuple[str, ...]:
 
 
 X86_ORDINARY = r"(v?mov[adlqsuwbz]|set|cmov|v?xor|and|or|add|sub|lea|sh|test[blq]|push[lq]|pop[lq]|j|nop|call|vzero).*"
-X86_VECTORS = switches("gfni vaes vpclmulqdq avxvnni avxvnniint8 avxvnniint16 avxifma avxneconvert sha512 sm3 sm4 sse4a")
-X86_VECTOR_NAMES = (r"_mm(256)?_(gf2p8|dp[bw]|madd52|bcstnesh|cvtne[eo]ph|sha512|sm[34]|stream_s[sd])\w*"
+X86_VECTORS = switches("gfni vaes vpclmulqdq avxvnni avxvnniint8 avxvnniint16 avxifma avxneconvert sha512 sm3 sm4 "
+                       "sse4a")
+X86_VECTOR_NAMES = (r"_mm(256)?_(gf2p8|dp[bw]|madd52|bcstne|cvtne|sha512|sm[34]|stream_s[sd])\w*"
                     r"|_mm256_(aes|clmul)\w+|_mm_(extract|insert)i?_si64")
-X86_SYSTEM = switches("rdrnd rdseed rdpid rdpru fsgsbase rtm tsxldtrk xsavec xsaveopt xsaves pku waitpkg shstk clflushopt "
-                      "clwb cldemote clzero mwaitx wbnoinvd invpcid ptwrite serialize movdiri movdir64b enqcmd raoint "
-                      "kl widekl lwp movrs")
+X86_SYSTEM = switches("rdrnd rdseed rdpid rdpru fsgsbase rtm tsxldtrk xsavec xsaveopt xsaves pku waitpkg shstk "
+                      "clflushopt clwb cldemote clzero mwaitx wbnoinvd invpcid ptwrite serialize movdiri movdir64b "
+                      "enqcmd raoint kl widekl lwp movrs")
 X86_SYSTEM_64 = switches("uintr cmpccxadd usermsr")
 X86_SYSTEM_NAMES = (r"__?(rd|wr[psu]|(read|write)(eflags|[fg]sbase)|x[a-z]+|um|tpause|(get|inc)_?ssp|\w*ssbsy|rstorssp"
-                    r"|saveprevssp|cldemote|wb|invpcid|ptwrite|serialize|directstore|movdir|enq|a(add|and|or|xor)_|.?lwp"
-                    r"|clui|stui|testui|senduipi|cmpccxadd|u(rd|wr)msr|movrs|m_prefetchrs)\w*"
+                    r"|saveprevssp|cldemote|wb|invpcid|ptwrite|serialize|directstore|movdir|enq|a(add|and|or|xor)_"
+                    r"|.?lwp|clui|stui|testui|senduipi|cmpccxadd|u(rd|wr)msr|movrs|m_prefetchrs)\w*"
                     r"|_mm_(cl[fwz]\w+|monitorx|mwaitx|loadiwkey|encodekey\w+|aes\w+kl_u8)")
 AMD_NAMES = (r"_mm(256)?_(macc|madd|msub|nmacc|nmsub|haddw|haddd|haddq|hsub[wdq]|perm_|sh[al]_|frcz|permute2_p|rot"
              r"|com|cmov)\w*|__bextri_u\d+")
 NEWEST_ARM64 = (*AARCH64.runner()[:3], "-cpu", "max")
+NEWEST_THUMB = (*THUMB.runner()[:3], "-cpu", "max")
 
 HEADERS = [
-    Header(X86, ("immintrin.h",), switches("aes pclmul sha"), r"_(?!mm512|tile)[a-z]\w+|__(andn|bextr|bls|lzcnt|tzcnt)\w+",
+    Header(X86, ("immintrin.h",), switches("aes pclmul sha"),
+           r"_(?!mm512|tile)[a-z]\w+|__(andn|bextr|bls|lzcnt|tzcnt)\w+",
            r".*undefined.*|_mm256_cast.*128_.*256|_mm_setcsr|_mm_getcsr|__?rd.*|_x(save|rstor|setbv).*|_fx.*|_wbinvd"
            r"|_mm_malloc|_mm_free|_mm_monitor|_mm_mwait|_xgetbv|_bit_scan.*", x86_runner("sha_ni"), 950),
     Header(X86, ("x86intrin.h",), X86_VECTORS, X86_VECTOR_NAMES, "", x86_runner("gfni"), 75, X86_ORDINARY, 150),
@@ -68,10 +71,9 @@ HEADERS = [
     Header(AARCH64, ("arm_neon.h", "arm_fp16.h", "arm_acle.h"), ("-march=armv8.6-a+fp16fml+sha3+sm4",),
            r"(?!.*bf)v\w*(_f16|dot|mmla|qrdml|sha512|sm[34]|eor3|bcax|xar|rax1|rnd32|rnd64|cadd|cmla)\w*"
            r"|__(cls|jcvt|rint|rbit|rev|clz|ror)\w*", "", NEWEST_ARM64, 600),
-    Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"(?!.*bf16)v\w+", r"vld[234]q_dup_.64",
-           (*THUMB.runner()[:3], "-cpu", "max"), 1800),
+    Header(THUMB, ("arm_neon.h",), ("-mfpu=neon-vfpv4",), r"(?!.*bf16)v\w+", r"vld[234]q_dup_.64", NEWEST_THUMB, 1800),
     Header(THUMB, ("arm_neon.h", "arm_acle.h"), ("-march=armv8-a+crc", "-mfpu=crypto-neon-fp-armv8"),
-           r"v(aes|sha1|sha256|cvt[anpm]|m(ax|in)nm|rnd)\w+|__(crc32|cls)\w*", "", (*THUMB.runner()[:3], "-cpu", "max"), 50),
+           r"v(aes|sha1|sha256|cvt[anpm]|m(ax|in)nm|rnd)\w+|__(crc32|cls)\w*", "", NEWEST_THUMB, 50),
     Header(S390X, ("vecintrin.h",), ("-march=z15", "-mzvector"), r"vec_\w+|__lcbb", "vec_promote|vec_floate",
            tuple(S390X.runner()), 190),
 ]
@@ -130,7 +132,8 @@ class IntrinsicsTest(FileTest):
     def compare_results(self, header: Header, module: Path, calls: list[Call]) -> None:
         wanted = run_calls(header.target, header.runner, compile_calls(module, "llc", "-O1"))
         for level in ("-O0", "-O2"):
-            got = run_calls(header.target, header.runner, compile_calls(module, TESSERA, level, "-verify-machineinstrs"))
+            made = compile_calls(module, TESSERA, level, "-verify-machineinstrs")
+            got = run_calls(header.target, header.runner, made)
             self.assertEqual([label for label in wanted if got[label] != wanted[label]], [], level)
         illegal = {index: calls[index] for index, result in enumerate(wanted.values()) if result == "illegal"}
         self.assertLessEqual(len(illegal), header.most_illegal)
@@ -144,7 +147,8 @@ class IntrinsicsTest(FileTest):
             return
         wanted = mnemonics(compile_calls(module, "llc", "-O1"))
         missing = {(each.name, mnemonic) for index, (each, *_) in calls.items()
-                   for mnemonic in wanted[f"t{index}"] - got[f"t{index}"] if not re.fullmatch(header.ordinary, mnemonic)}
+                   for mnemonic in wanted[f"t{index}"] - got[f"t{index}"]
+                   if not re.fullmatch(header.ordinary, mnemonic)}
         self.assertEqual(sorted(missing), [])
 
 

@@ -93,5 +93,6 @@ def run_calls(target: Target, runner: Sequence[str], made: Path) -> dict[str, st
 def mnemonics(made: Path) -> dict[str, set[str]]:
     """Those in each function of an object."""
     listing = run("llvm-objdump", "-d", "--no-show-raw-insn", "--no-leading-addr", made).replace("{vex}", "")
+    listing = re.sub(r"(?<=2bf16)[xy]", "", listing)  # the size of an operand in memory
     return {name: set(re.findall(r"^\s+([a-z]\w*)", body, re.MULTILINE))
             for name, body in re.findall(r"^<(\w+)>:\n((?:.+\n)*)", listing, re.MULTILINE)}

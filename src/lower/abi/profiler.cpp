@@ -9,6 +9,10 @@ namespace tessera {
 
 // Some ABIs' mcount finds the return address for itself, and ignores the argument.
 void call_profiler(Lowering& lowering, std::string_view routine) {
+  if (routine.starts_with("llvm.")) {
+    lower_intrinsic(lowering, {.name = routine});
+    return;
+  }
   const NodeId depth = lowering.constant(kI32, 0);
   const IntrinsicCall question{.name = "llvm.returnaddress", .type = lowering.target.pointer, .args = {&depth, 1}};
   const NodeId caller = lowering.target.lowering->own_intrinsic(lowering, question).value_or(NodeId());

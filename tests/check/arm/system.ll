@@ -15,6 +15,13 @@ define void @hints() {
   ret void
 }
 
+; CHECK-LABEL: <profiled>:
+; CHECK: {{push|str}} {{.?}}r0
+; CHECK-NEXT: bl
+define void @profiled() "instrument-function-entry-inlined"="llvm.arm.gnu.eabi.mcount" {
+  ret void
+}
+
 ; The constant cannot wait for the end of the function.
 ; CHECK-LABEL: <far>:
 ; CHECK: vldr

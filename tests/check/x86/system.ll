@@ -46,6 +46,17 @@ define i32 @transaction(ptr %p) {
   ret i32 %status
 }
 
+; What clang made of <mmintrin.h> until version 20.
+; CHECK-LABEL: {{^}}old_mmx:
+; CHECK: paddsw {{.*}}%xmm
+define void @old_mmx(ptr %p) "target-features"="+sse2" {
+  %words = load <4 x i16>, ptr %p
+  %a = bitcast <4 x i16> %words to x86_mmx
+  %sum = call x86_mmx @llvm.x86.mmx.padds.w(x86_mmx %a, x86_mmx %a)
+  store x86_mmx %sum, ptr %p
+  ret void
+}
+
 ; CHECK-LABEL: {{^}}interrupts:
 ; CHECK: int $3
 ; CHECK: int $128
