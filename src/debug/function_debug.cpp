@@ -133,6 +133,7 @@ class Describer {
     const bool leaves = function_.info.target[inst].is(InstInfo::kLeaves);
     if (!leaves) update(Point::last_byte_of(index), bindings_.facts());
     if (inst.site > call_nodes_.size() || call_nodes_[inst.site - 1] == nullptr) return;
+    if (function_.info.sites[inst.site - 1].map != nullptr) return;  // a runtime may change its callee
     Call call{.returns_to = Point::after(index), .is_tail_call = leaves};
     for (const Operand& operand : inst.operands())
       if (operand.kind == Operand::Kind::Symbol && function_.info.module.is_global(SymbolId(operand.index)))

@@ -46,6 +46,9 @@ enum class Attribute : u32 {
   ZeroExt = 34,
   Cold = 36,
   OptNone = 37,
+  InAlloca = 38,
+  SwiftSelf = 46,
+  SwiftError = 47,
   StrictFp = 54,
   NoCfCheck = 56,
   ShadowCallStack = 58,
@@ -53,6 +56,7 @@ enum class Attribute : u32 {
   NoMerge = 66,
   NullPointerIsValid = 67,
   Hot = 72,
+  SwiftAsync = 75,
   ElementType = 77,
   ReturnThunk = 84,
   Memory = 86,
@@ -66,21 +70,33 @@ enum class CallingConv : u16 {
   Fast = 8,
   Cold = 9,
   Ghc = 10,
+  AnyRegister = 13,
   PreserveMost = 14,
   PreserveAll = 15,
+  Swift = 16,
+  FastTls = 17,
+  Tail = 18,
+  SwiftTail = 20,
+  PreserveNone = 21,
   X86Stdcall = 64,
   X86Fastcall = 65,
-  X86Thiscall = 70,
+  Apcs = 66,
   Aapcs = 67,
   AapcsVfp = 68,
-  Swift = 16,
-  Tail = 18,
+  X86Thiscall = 70,
+  OpenCl = 77,
   X86_64SysV = 78,
   Win64 = 79,
+  X86Interrupt = 83,
+  X86Regcall = 92,
+  VectorCalls = 97,
+  Graal = 107,
   NonSecure = 1024,  // none of LLVM's: C's, between the secure state and code that it does not trust
 };
 
 struct ParamAttrs {
+  enum class Role : u8 { None, SwiftSelf, SwiftError, SwiftAsync, InAlloca };
+
   bool zero_ext : 1 = false;
   bool sign_ext : 1 = false;
   bool no_ext : 1 = false;
@@ -89,10 +105,11 @@ struct ParamAttrs {
   bool byval : 1 = false;
   bool nest : 1 = false;
   bool returned : 1 = false;
+  Role role = Role::None;
   u8 refused = 0;  // the number of a keyword that no target implements
   u32 align = 0;   // in bytes; zero when not given
   u32 stack_align = 0;
-  Type pointee;  // of byval, sret or elementtype
+  Type pointee;  // of byval, inalloca, sret or elementtype
 };
 
 // What a function or a call tells the optimiser.
@@ -142,11 +159,13 @@ struct FunctionAttrs {
   bool no_cf_check : 1 = false;
   bool shadow_call_stack : 1 = false;
   bool return_thunk : 1 = false;
-  bool stack_protector : 1 = false;   // ssp, sspstrong or sspreq
-  bool always_protected : 1 = false;  // sspreq
-  bool forbids_calls : 1 = false;     // "dontcall-error" or "dontcall-warn"
-  bool names_trap : 1 = false;        // "trap-func-name"
-  bool non_secure : 1 = false;        // "cmse_nonsecure_call"
+  bool stack_protector : 1 = false;      // ssp, sspstrong or sspreq
+  bool always_protected : 1 = false;     // sspreq
+  bool forbids_calls : 1 = false;        // "dontcall-error" or "dontcall-warn"
+  bool names_trap : 1 = false;           // "trap-func-name"
+  bool non_secure : 1 = false;           // "cmse_nonsecure_call"
+  bool keeps_all_registers : 1 = false;  // "no_caller_saved_registers"
+  bool keeps_no_registers : 1 = false;   // "no_callee_saved_registers"
   u32 stack_align = 0;
   // One of its attributes that stops a function with them from being compiled, and one that stops a call.
   const Request* refused_in_body = nullptr;

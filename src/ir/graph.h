@@ -143,12 +143,33 @@ struct InlineAsm {
   bool intel_dialect = false;
 };
 
-// What only a few calls need: inline assembly, a call that is forbidden, and a trap that is a call.
+// Of a call that gets a stack map. The values of its bundles follow its arguments.
+struct CallRecord {
+  enum class Kind : u8 {
+    None,
+    Map,
+    PatchPoint,
+    Statepoint,
+    Deoptimise,
+    WithState,  // any other call with the bundle "deopt"
+  };
+  Kind kind = Kind::None;
+  u32 state = 0;  // how many values the bundle "deopt" has
+  u32 live = 0;   // and "gc-live", after those
+  // For the last two kinds, whose arguments do not give them.
+  u32 bytes = 0;
+  u64 id = 0;
+};
+
+// What only a few calls need: inline assembly, a call that is forbidden, a trap that is a call, and a stack map.
 struct CallNotes {
   u32 position = 0;              // in the input
   std::span<const u64> sources;  // the front end's numbers for its place, or for each line of its assembly
   std::string_view trap_function;
+  CallRecord record = {};
 };
+
+inline constexpr Type kToken = Type::other(Type::OtherType::Token);  // only a statepoint or its landing pad gives one
 
 struct CallInfo {
   enum class Tail : u8 { No, May, Must, Never };
@@ -162,6 +183,7 @@ struct CallInfo {
   bool no_builtin = false;
   bool cold = false;
   bool no_cf_check = false;
+  bool keeps_no_registers = false;
   CallHints hints;
   std::optional<u32> type_id;  // that the callee must have, if the call is indirect
   ParamAttrs result;
@@ -174,6 +196,7 @@ struct AllocaInfo {
   u64 element_size = 0;
   u32 align = 1;
   bool has_array = false;
+  bool holds_arguments = false;  // inalloca: it is made where it stands, at the end of the stack
 };
 
 struct SwitchCase {

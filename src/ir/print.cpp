@@ -51,6 +51,8 @@ std::string attributes(const Module& module, const ParamAttrs& attrs) {
   append_if(out, attrs.byval, "byval");
   append_if(out, attrs.nest, "nest");
   append_if(out, attrs.returned, "returned");
+  constexpr const char* kRoles[] = {"", "swiftself", "swifterror", "swiftasync", "inalloca"};
+  append_if(out, attrs.role != ParamAttrs::Role::None, kRoles[static_cast<u8>(attrs.role)]);
   if (attrs.refused != 0) append(out, " {}", numbered_request(Request::Kind::Keyword, attrs.refused)->name);
   if (!attrs.pointee.is_void()) append(out, " pointee({})", module.type_name(attrs.pointee));
   if (attrs.align != 0) append(out, " align({})", attrs.align);

@@ -25,6 +25,13 @@ struct CleanupEnd {
   std::string_view routine;
 };
 
+// The code of a patch point.
+struct Patching {
+  UnitMask scratch;  // that any code which is patched in may change
+  u8 granule;        // of an instruction's length
+  void (*call)(u64 address, Vec<u8>& code);
+};
+
 class LoweringHooks {
  public:
   struct Facts {
@@ -32,8 +39,9 @@ class LoweringHooks {
     Reg stack_pointer;
     std::span<const Reg> base_pointers;  // callee-saved; the first that the code leaves alone is used
     u32 stack_align;
-    Op current_address;    // (slot): its address from where the stack pointer now is; an effect
-    Op set_stack_pointer;  // (address)
+    Op current_address;           // (slot): its address from where the stack pointer now is; an effect
+    Op set_stack_pointer;         // (address)
+    u8 return_address_bytes = 0;  // that a call pushes; only for stack maps and padded arguments
 
     // Exceptions.
     std::array<Reg, 2> exception_registers;            // in which a landing pad gets the exception and its selector
@@ -46,8 +54,9 @@ class LoweringHooks {
 
     // The machine.
     PairOps pairs = {};
-    std::optional<Op> untracked = {};  // (callee): the call needs no mark at its target
-    std::optional<Op> guarded = {};    // (callee): it comes in a register, for a check or a thunk
+    std::optional<Op> untracked = {};    // (callee): the call needs no mark at its target
+    std::optional<Op> guarded = {};      // (callee): it comes in a register, for a check or a thunk
+    const Patching* patching = nullptr;  // null if it has no stack maps
     LoopFacts loops = {};
     // A rule with a guard selects any float constant that has none of these bits, so that stays out of the pool.
     i64 pooled_float_bits = -1;

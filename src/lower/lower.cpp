@@ -4,6 +4,7 @@
 #include "lower/lower.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "ir/dominators.h"
@@ -11,6 +12,7 @@
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
 #include "lower/abi/shared_bases.h"
+#include "lower/abi/stack_maps.h"
 #include "lower/abi/tail_position.h"
 #include "lower/build/freeze.h"
 #include "lower/build/legalise.h"
@@ -84,6 +86,7 @@ class Walk {
     // of its own by now.
     if (calling_.overwrites_parameters) lowering_.forget_invariance();
     settle_frame(lowering_);
+    protect_frame_pointer(lowering_);
     hand_over();
     if (debug_ != nullptr) finish_trail();
   }
@@ -274,7 +277,8 @@ class Walk {
       case Op::Parameter: return parameters_[node.imm];
       case Op::Alloca:
         if (const NodeId shared = shared_allocas_.address(node)) return shared;
-        return lower_alloca(lowering_, source_.allocas[node.imm], value(node.arg[0]), node.block == BlockId(0));
+        return lower_alloca(lowering_, source_.allocas[node.imm], value(node.arg[0]),
+                            node.block == BlockId(0) && !source_.allocas[node.imm].holds_arguments);
       case Op::Offset: return lowering_.offset(value(node.arg[0]), node.imm);
       case Op::Index: {
         const NodeId base = value(node.arg[0]);
@@ -288,8 +292,8 @@ class Walk {
       case Op::InsertValue: return insert_value(node);
       case Op::Select: return choose(node, type);
       case Op::VaArg: return lower_va_arg(lowering_, type, value(node.arg[0]));
-      case Op::Intrinsic: return intrinsic(node, type);
-      case Op::LandingPad: return caught(node);
+      case Op::Intrinsic: return intrinsic(id, type);
+      case Op::LandingPad: return caught(id);
       default: break;
     }
     const u8 flags = node.flags & kPoisonFlags;
@@ -309,7 +313,15 @@ class Walk {
     return lower_choice(lowering_, type, operands, static_cast<SelectHint>(node.imm), node.flags & kPoisonFlags);
   }
 
-  NodeId caught(const Node& pad) {
+  StackMaps& stack_maps() {
+    if (!stack_maps_) stack_maps_.emplace(lowering_, source_, [this](NodeId id) { return value(id); });
+    return *stack_maps_;
+  }
+
+  NodeId caught(NodeId id) {
+    const Node& pad = source_[id];
+    if (pad.type == kToken && uses_[id] != 0) stack_maps().enter_pad(id);
+    if (pad.type == kToken) return {};
     const CompositeType* pair = pad.type.is_composite() ? &lowering_.module.composite(pad.type) : nullptr;
     if (pair == nullptr || pair->count != 2 || pair->member(0) != Type::pointer() || pair->member(1) != kI32)
       unsupported("a landingpad of type {} is not supported", lowering_.module.type_name(pad.type));
@@ -351,8 +363,10 @@ class Walk {
     return aggregate;
   }
 
-  NodeId intrinsic(const Node& node, Type type) {
+  NodeId intrinsic(NodeId id, Type type) {
+    const Node& node = source_[id];
     const Nodes args = source_.args(node);
+    if (args.size() > 1 && source_[args[1]].type == kToken) return stack_maps().projection(id);
     const std::string_view name = lowering_.module[source_[args[0]].symbol().id].name;
     if (name.starts_with("llvm.eh.typeid.for") && args.size() == 2 && type == kI32)
       return type_number(source_[args[1]]);
@@ -376,6 +390,8 @@ class Walk {
     if (node.op == Op::InlineAsm) return {lower_inline_asm(lowering_, info, assembly_values(args), has_other_exits)};
 
     if (info.cold) lowering_.mark_cold(node.block);
+    if (info.notes != nullptr && info.notes->record.kind != CallRecord::Kind::None)
+      return {stack_maps().lower_call(id, invoke_.pad != nullptr ? &invoke_ : nullptr)};
     CallOperands call{
         .info = info, .args = values(args.subspan(1)), .invoke = invoke_.pad != nullptr ? &invoke_ : nullptr};
     if (const Node& callee = source_[args[0]]; callee.op == Op::Address && callee.symbol().offset == 0) {
@@ -385,7 +401,9 @@ class Walk {
     } else {
       call.callee = value(args[0]);
     }
-    call.in_tail_position = info.tail != CallInfo::Tail::No && is_in_tail_position(lowering_.module, source_, id, rest);
+    call.in_tail_position =
+        info.tail != CallInfo::Tail::No &&
+        is_in_tail_position(lowering_.module, source_, id, rest, calling_.convention->guarantees_tail_calls);
     return lower_call(lowering_, call);
   }
 
@@ -504,6 +522,7 @@ class Walk {
   Nodes parameters_;
   std::span<const LandingPad> landing_pads_ = keep_landing_pads(source_, lowering_.arena);
   Invoke invoke_;  // the latest call
+  std::optional<StackMaps> stack_maps_;
   Vec<NodeId> operands_;
   Vec<Type> types_{arena_};
   DebugTrail* debug_;

@@ -13,12 +13,14 @@ struct FrameNeeds {
 
   u64 outgoing_bytes = 0;
   u32 popped_bytes = 0;  // of its own stack arguments, as it returns
-  u32 home_bytes = 0;    // just below the stack arguments, where the function stores some that came in registers
+  u32 home_bytes = 0;    // just below the stack arguments, for some that came in registers, or a tail call's
   u32 stack_align = 0;   // if not zero, the prologue realigns the stack pointer to this
   SlotId stack_guard;
   bool is_observed = false;  // by its address, by inline assembly or by a signature: it stands from entry to exit
   bool saves_all_registers = false;
   bool has_calls = false;
+  bool calls_move_pointers = false;  // some callee leaves the stack or the frame pointer changed
+  bool has_stack_maps = false;
   bool has_dynamic_stack = false;
   bool has_frame_pointer = false;
   bool calls_returns_twice = false;  // no two values may then share a slot

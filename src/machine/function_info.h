@@ -14,6 +14,7 @@
 namespace tessera {
 
 struct AsmStatement;
+struct StackMap;
 struct Target;
 
 struct FrameSlot {
@@ -55,6 +56,9 @@ struct CallSite {
   const LandingPad* landing_pad = nullptr;  // if so, the call ends its block, and an exception takes edge 1
   UnitMask half_kept = 0;  // of the clobbers: vector registers of which the callee keeps what a convention asks for
   u32 popped_bytes = 0;    // of the stack arguments, by the callee
+  // Of a return or a tail call: how far the stack pointer is left above its value on entry, a return address aside.
+  i32 stack_shift = 0;
+  StackMap* map = nullptr;
   std::optional<u32> type_id = {};  // see CallInfo
   bool returns_twice = false;
   bool is_non_secure = false;

@@ -33,6 +33,7 @@ class Architecture {
     std::pair<RelocType, std::string_view> tls_offset = {};
     // Likewise for 32 bits that lead to a function's entry in a linkage table, and its name.
     std::pair<RelocType, std::string_view> stub_distance = {};
+    bool marks_conventions = false;  // see Symbol::keeps_vectors
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}

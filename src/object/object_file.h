@@ -92,9 +92,10 @@ struct Symbol {
   Visibility visibility = Visibility::Default;
   bool mentioned = false;  // by an atom's text
   bool address_matters = false;
-  bool is_absolute = false;  // its value is the offset alone
-  AtomId atom;               // none if it is undefined or common, or a label inside an atom's text
-  u32 common_align = 0;      // not zero for a common symbol
+  bool keeps_vectors = false;  // more of them than a lazy binding's code would
+  bool is_absolute = false;    // its value is the offset alone
+  AtomId atom;                 // none if it is undefined or common, or a label inside an atom's text
+  u32 common_align = 0;        // not zero for a common symbol
   i64 offset = 0;
   u64 size = 0;
 

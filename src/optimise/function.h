@@ -84,7 +84,8 @@ class Function {
     return graph[id].op == Op::Const ? std::optional(graph[id].imm) : std::nullopt;
   }
   bool is_static_alloca(const Node& node) const {
-    return node.op == Op::Alloca && node.block == BlockId(0) && graph[node.arg[0]].op == Op::Const;
+    return node.op == Op::Alloca && node.block == BlockId(0) && graph[node.arg[0]].op == Op::Const &&
+           !graph.allocas[node.imm].holds_arguments;
   }
   // In bytes, of a static alloca; none if that overflows.
   std::optional<u64> size_of_alloca(const Node& node) const;

@@ -96,7 +96,8 @@ bool InlineChooser::is_allowed(const Node& call, SymbolId callee, const Summary&
     return false;
   for (size_t i = 0; i < inner.param_attrs.size(); ++i) {
     const ParamAttrs& param = info.params[i];
-    if (param.refused != 0 || param.byval != inner.param_attrs[i].byval) return false;
+    if (param.refused != 0 || param.role == ParamAttrs::Role::InAlloca || param.byval != inner.param_attrs[i].byval)
+      return false;
     if (param.byval && caller_.type_of(caller_.graph.args(call)[i + 1]) != Type::pointer()) return false;
   }
   return true;

@@ -108,9 +108,10 @@ class Function::Saver {
     info.assembly.text = arena_.copy(info.assembly.text);
     info.assembly.constraints = arena_.copy(info.assembly.constraints);
     if (const CallNotes* notes = info.notes)
-      info.notes =
-          arena_.array(1, CallNotes{notes->position, arena_.copy(notes->sources), arena_.copy(notes->trap_function)})
-              .data();
+      info.notes = arena_
+                       .array(1, CallNotes{notes->position, arena_.copy(notes->sources),
+                                           arena_.copy(notes->trap_function), notes->record})
+                       .data();
     return info;
   }
 

@@ -42,6 +42,9 @@ void apply(ParamAttrs& attrs, Attribute attribute, u64 number, Type type) {
     case Attribute::InReg: attrs.in_reg = true; break;
     case Attribute::Nest: attrs.nest = true; break;
     case Attribute::Returned: attrs.returned = true; break;
+    case Attribute::SwiftSelf: attrs.role = ParamAttrs::Role::SwiftSelf; break;
+    case Attribute::SwiftError: attrs.role = ParamAttrs::Role::SwiftError; break;
+    case Attribute::SwiftAsync: attrs.role = ParamAttrs::Role::SwiftAsync; break;
     // An alignment too large to hold is still a true promise at a smaller one.
     case Attribute::Align:
       attrs.align = checked_alignment(std::has_single_bit(number) ? common_align(number, 1 << 30) : number);
@@ -49,7 +52,9 @@ void apply(ParamAttrs& attrs, Attribute attribute, u64 number, Type type) {
     case Attribute::AlignStack: attrs.stack_align = checked_alignment(number); break;
     case Attribute::Sret:
     case Attribute::ByVal:
+    case Attribute::InAlloca:
     case Attribute::ElementType:
+      if (attribute == Attribute::InAlloca) attrs.role = ParamAttrs::Role::InAlloca;
       if (attribute == Attribute::Sret) attrs.sret = true;
       if (attribute == Attribute::ByVal) attrs.byval = true;
       attrs.pointee = type;
@@ -106,6 +111,8 @@ void apply(FunctionAttrs& attrs, std::string key, std::string value) {
   attrs.forbids_calls |= key == "dontcall-error" || key == "dontcall-warn";
   attrs.names_trap |= key == "trap-func-name" && !value.empty();
   attrs.non_secure |= key == "cmse_nonsecure_call";
+  attrs.keeps_all_registers |= key == "no_caller_saved_registers";
+  attrs.keeps_no_registers |= key == "no_callee_saved_registers";
   attrs.strings.emplace_back(std::move(key), std::move(value));
 }
 
@@ -120,6 +127,7 @@ void join(ParamAttrs& into, const ParamAttrs& more) {
   into.byval |= more.byval;
   into.nest |= more.nest;
   into.returned |= more.returned;
+  if (into.role == ParamAttrs::Role::None) into.role = more.role;
   if (into.refused == 0) into.refused = more.refused;
   if (into.align == 0) into.align = more.align;
   if (into.stack_align == 0) into.stack_align = more.stack_align;
@@ -152,6 +160,8 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
   into.forbids_calls |= more.forbids_calls;
   into.names_trap |= more.names_trap;
   into.non_secure |= more.non_secure;
+  into.keeps_all_registers |= more.keeps_all_registers;
+  into.keeps_no_registers |= more.keeps_no_registers;
   note(into, more.refused_in_body);
   note(into, more.refused_in_call);
   if (into.stack_align == 0) into.stack_align = more.stack_align;
@@ -161,7 +171,8 @@ void join(FunctionAttrs& into, const FunctionAttrs& more) {
 bool is_empty(const ParamAttrs& attrs) {
   return !(attrs.zero_ext || attrs.sign_ext || attrs.no_ext || attrs.in_reg || attrs.sret || attrs.byval ||
            attrs.nest || attrs.returned) &&
-         attrs.refused == 0 && attrs.align == 0 && attrs.stack_align == 0 && attrs.pointee.is_void();
+         attrs.role == ParamAttrs::Role::None && attrs.refused == 0 && attrs.align == 0 && attrs.stack_align == 0 &&
+         attrs.pointee.is_void();
 }
 
 }  // namespace tessera::read

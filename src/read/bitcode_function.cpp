@@ -272,14 +272,12 @@ class BodyReader {
   }
 
   NodeId read_alloca() {
-    constexpr u64 kInAlloca = 1 << 5, kHasElementType = 1 << 6, kSwiftError = 1 << 7;
+    constexpr u64 kInAlloca = 1 << 5, kHasElementType = 1 << 6;
     const u64 bits = record_[3];
-    if ((bits & (kInAlloca | kSwiftError)) != 0)
-      unsupported("the attribute {} is not supported", (bits & kInAlloca) != 0 ? "inalloca" : "swifterror");
     if ((bits & kHasElementType) == 0) fail("an alloca does not give its type");
     if (record_.or_zero(4) != 0) unsupported("an alloca outside address space 0 is not supported");
     return builder_.allocate(module_.type(record_[0]), value(record_[2], module_.type(record_[1])),
-                             alignment((bits & 31) | (bits >> 8 & 7) << 5));
+                             alignment((bits & 31) | (bits >> 8 & 7) << 5), (bits & kInAlloca) != 0);
   }
 
   NodeId read_compare_exchange(NodeId address) {
@@ -313,8 +311,11 @@ class BodyReader {
   void read_bundle() {
     field_ = 0;
     const u64 tag = take();
-    if (tag < module_.bundle_tags.size() && module_.bundle_tags[tag] == "kcfi")
-      type_id_ = take_value();
+    const std::string_view name = tag < module_.bundle_tags.size() ? module_.bundle_tags[tag] : std::string_view();
+    Vec<NodeId> values(arena_);
+    while (Bundles::is_known(name) && has_more()) values.push_back(take_value());
+    if (Bundles::is_known(name))
+      bundles_.add(name, values);
     else
       bundle_ = tag;
   }
@@ -322,7 +323,7 @@ class BodyReader {
   // From the signature on, every kind of call is alike.
   NodeId finish_call(CallSite& site) {
     const std::optional<u64> bundle = std::exchange(bundle_, std::nullopt);
-    site.type_id = std::exchange(type_id_, {});
+    site.bundles = std::exchange(bundles_, {});
     site.signature = module_.signature(take());
     const u32 callee = next_value_ - record_[field_];
     if (callee < module_.global_count &&
@@ -512,7 +513,7 @@ class BodyReader {
   u32 instruction_count_ = 0;
   // For the next call.
   std::optional<u64> bundle_;  // one that is refused
-  NodeId type_id_;
+  Bundles bundles_;
   Vec<Choice> choices_;
   Vec<Hintable> hintables_;
   Vec<NotedCall> noted_calls_;

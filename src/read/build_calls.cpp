@@ -1,4 +1,6 @@
 // Calls of functions, intrinsics and inline assembly.
+#include <charconv>
+
 #include "ir/requests.h"
 #include "read/builder.h"
 #include "read/initializer.h"
@@ -21,7 +23,38 @@ void move_alignment_to_pointers(const Graph& graph, Vec<NodeId>& operands, CallI
   call.params = params;
 }
 
+CallRecord::Kind record_kind(std::string_view intrinsic) {
+  using Kind = CallRecord::Kind;
+  constexpr std::string_view kStem = "llvm.experimental.";
+  constexpr std::pair<std::string_view, Kind> kKinds[] = {{"stackmap", Kind::Map},
+                                                          {"patchpoint", Kind::PatchPoint},
+                                                          {"gc.statepoint", Kind::Statepoint},
+                                                          {"deoptimize", Kind::Deoptimise}};
+  if (!intrinsic.starts_with(kStem)) return Kind::None;
+  for (const auto& [name, kind] : kKinds)
+    if (intrinsic.substr(kStem.size()).starts_with(name)) return kind;
+  return Kind::None;
+}
+
+// As in llc, an attribute that is no number is ignored.
+template <class Number>
+void read_number(const FunctionAttrs* attrs, std::string_view name, Number& number) {
+  if (const auto text = attrs != nullptr ? attrs->find(name) : std::nullopt)
+    std::from_chars(text->begin(), text->end(), number);
+}
+
 }  // namespace
+
+void Bundles::add(std::string_view tag, Nodes values) {
+  if (tag == "kcfi") {
+    if (values.size() != 1) fail("the operand bundle \"kcfi\" does not hold one value");
+    type_id = values[0];
+  } else if (tag == "deopt" || tag == "gc-live") {
+    (tag == "deopt" ? state : live) = values;
+  } else {
+    has_transition = true;  // no collector here has any code for it
+  }
+}
 
 CallingConv checked_convention(u64 number) {
   if (number > 1023) fail("{} is not a calling convention", number);
@@ -29,7 +62,7 @@ CallingConv checked_convention(u64 number) {
 }
 
 NodeId Builder::landing_pad(Type type, bool is_cleanup, Nodes clauses) {
-  check_value_type(type);
+  if (type != kToken) check_value_type(type);
   if (graph_.schedule.size() != graph_[block_].first) fail("a landingpad is not the first instruction of its block");
   const auto type_named = [&](NodeId constant) {
     if (graph_[constant].op == Op::Const && graph_[constant].imm == 0) return SymbolId();
@@ -60,7 +93,7 @@ void Builder::check_arguments(const CallSite& site, bool is_intrinsic) const {
     if (type_of(site.arguments[i]) == kMetadata && (!is_intrinsic || i >= fixed))
       fail("only an intrinsic's parameters can be metadata");
   }
-  if (!signature.members[0].is_void()) check_value_type(signature.members[0]);
+  if (!signature.members[0].is_void() && signature.members[0] != kToken) check_value_type(signature.members[0]);
 }
 
 NodeId Builder::call_operation(const CallSite& site, IntrinsicInfo intrinsic) {
@@ -88,6 +121,7 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
     info.no_builtin |= attrs->no_builtin;
     info.cold |= attrs->cold;
     info.no_cf_check |= attrs->no_cf_check;
+    info.keeps_no_registers |= attrs->keeps_no_registers;
     if (attrs->refused_in_call != nullptr) unsupported("{}", attrs->refused_in_call->refusal());
   }
   if (own.function != nullptr && own.function->non_secure) {
@@ -97,9 +131,9 @@ CallInfo Builder::describe_call(const CallSite& site, const Global* callee) cons
     info.tail = CallInfo::Tail::Never;
     info.hints.no_merge = true;
   }
-  if (site.type_id) {
-    if (graph_[site.type_id].op != Op::Const) fail("the operand bundle \"kcfi\" does not hold a constant");
-    info.type_id = static_cast<u32>(graph_[site.type_id].imm);
+  if (site.bundles.type_id) {
+    if (graph_[site.bundles.type_id].op != Op::Const) fail("the operand bundle \"kcfi\" does not hold a constant");
+    info.type_id = static_cast<u32>(graph_[site.bundles.type_id].imm);
     info.hints.no_merge = true;
   }
   if (info.result.zero_ext || info.result.sign_ext)
@@ -130,6 +164,28 @@ CallNotes& Builder::add_notes() {
   return *notes_;
 }
 
+// Of the latest call. Nothing may copy it, drop it or look into it, whatever its callee promises.
+void Builder::add_record(const CallSite& site, CallRecord::Kind kind) {
+  constexpr u64 kUsualId = 0xABCDEF0F;
+  const Nodes state = site.bundles.state.value_or(Nodes()), live = site.bundles.live.value_or(Nodes());
+  CallRecord& record = add_notes().record;
+  record = {
+      .kind = kind, .state = static_cast<u32>(state.size()), .live = static_cast<u32>(live.size()), .id = kUsualId};
+  read_number(site.attributes->function, "statepoint-id", record.id);
+  read_number(site.attributes->function, "statepoint-num-patch-bytes", record.bytes);
+  scratch_.append(state);
+  scratch_.append(live);
+  for (const NodeId operand : scratch_) check_value_type(type_of(operand));
+  CallInfo& info = graph_.calls.back();
+  if (info.tail == CallInfo::Tail::Must) unsupported("musttail is not supported on a call with a stack map");
+  const std::span<ParamAttrs> params = graph_.arena.array<ParamAttrs>(scratch_.size() - 1);
+  std::ranges::copy(info.params, params.begin());
+  info.params = params;
+  info.tail = CallInfo::Tail::Never;
+  info.no_builtin = true;
+  info.hints = {.no_inline = true, .no_duplicate = true, .no_merge = true};
+}
+
 NodeId Builder::call(const CallSite& site) {
   const Global* callee = nullptr;
   IntrinsicInfo intrinsic;
@@ -151,6 +207,14 @@ NodeId Builder::call(const CallSite& site) {
       if (graph_[site.arguments[std::countr_zero(left)]].op != Op::Const)
         fail("argument {} of '{}' is not a constant", std::countr_zero(left) + 1, callee->name);
   }
+  using Kind = CallRecord::Kind;
+  const Bundles& bundles = site.bundles;
+  Kind record = intrinsic.kind == IntrinsicInfo::Kind::Other ? record_kind(callee->name) : Kind::None;
+  if (bundles.state && !is_intrinsic && site.callee) record = Kind::WithState;
+  if (type == kToken && record != Kind::Statepoint) check_value_type(type);
+  if (bundles.state && record < Kind::Statepoint) unsupported("the operand bundle \"deopt\" is not supported here");
+  if ((bundles.live || bundles.has_transition) && record != Kind::Statepoint)
+    unsupported("the operand bundles \"gc-live\" and \"gc-transition\" are not supported but on a statepoint");
   const FunctionAttrs* own = site.attributes->function;
   const bool calls_for_trap = is_intrinsic && own != nullptr && own->names_trap && is_trap(callee->name);
   NodeId result;
@@ -164,7 +228,10 @@ NodeId Builder::call(const CallSite& site) {
     if (site.callee) scratch_.push_back(site.callee);
     scratch_.append(site.arguments);
     if (intrinsic.has_alignment_argument) move_alignment_to_pointers(graph_, scratch_, graph_.calls.back());
-    const Op op = is_intrinsic && !calls_for_trap ? Op::Intrinsic : site.callee ? Op::Call : Op::InlineAsm;
+    if (record != Kind::None) add_record(site, record);
+    const Op op = is_intrinsic && !calls_for_trap && record == Kind::None ? Op::Intrinsic
+                  : site.callee                                           ? Op::Call
+                                                                          : Op::InlineAsm;
     result = add_with(op, type, type.is_float() ? site.flags : 0, graph_.calls.size() - 1, scratch_);
   }
   return type.is_void() ? NodeId() : result;

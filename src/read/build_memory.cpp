@@ -104,13 +104,13 @@ NodeId Builder::element_pointer(Type element, NodeId base, Nodes indices, bool i
   return displacement == 0 ? unchanged(pointer) : add(Op::Offset, type, flags, displacement, pointer);
 }
 
-NodeId Builder::allocate(Type element, NodeId count, u64 align) {
+NodeId Builder::allocate(Type element, NodeId count, u64 align, bool holds_arguments) {
   if (!context_.types.is_sized(element)) fail("cannot allocate {}, which has no size", module_.type_name(element));
   expect_scalar_integer(count);
   const bool is_single = graph_[count].op == Op::Const && graph_[count].imm == 1;
-  graph_.allocas.push_back({module_.alloc_size(element),
-                            align == 0 ? module_.align_of(element) : checked_alignment(align),
-                            !is_single || (element.is_composite() && module_.composite(element).has_array)});
+  graph_.allocas.push_back(
+      {module_.alloc_size(element), align == 0 ? module_.align_of(element) : checked_alignment(align),
+       !is_single || (element.is_composite() && module_.composite(element).has_array), holds_arguments});
   return add(Op::Alloca, kPointer, 0, graph_.allocas.size() - 1, count);
 }
 

@@ -191,7 +191,7 @@ NodeId Builder::metadata(std::optional<std::string_view> string) {
 }
 
 NodeId Builder::placeholder(Type type) {
-  const NodeId id = undefined(type);
+  const NodeId id = type == kToken ? add_constant(Op::Undef, type) : undefined(type);
   graph_[id].block = kPlaceholderBlock;
   graph_[id].imm = -1;
   placeholders_.push_back(id);

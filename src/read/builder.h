@@ -1,12 +1,13 @@
 // Checks instructions and constants, and adds them to a graph. Both readers go through it, so that text and bitcode
 // mean the same and later stages can trust what they get.
 //
-// - Every node's type has passed check_value_type, but for metadata operands.
+// - Every node's type has passed check_value_type, but for metadata operands and the tokens of statepoints.
 // - A value that is used before its definition is a placeholder node, which finish() replaces in its users.
 // - Blocks are numbered in the order that they begin. Until finish(), whatever refers to a block holds a BlockRef.
 // - Unreachable blocks, where the IR lets a value depend on itself, come out empty.
 #pragma once
 
+#include <optional>
 #include <utility>
 #include "read/module_builder.h"
 #include "support/error.h"
@@ -36,6 +37,20 @@ enum class CastKind : u8 {
 enum Predicate : u8 { kFloatFalse = 0, kFloatTrue = 15, kIntegerEqual = 32, kIntegerLast = 41 };
 inline constexpr unsigned kAtomicUpdateKinds = 21;
 
+// The operand bundles of a call.
+struct Bundles {
+  static bool is_known(std::string_view tag) {
+    return tag == "kcfi" || tag == "deopt" || tag == "gc-live" || tag == "gc-transition";
+  }
+  // The values must outlast the call's reading.
+  void add(std::string_view tag, Nodes values);
+
+  NodeId type_id;              // "kcfi"
+  std::optional<Nodes> state;  // "deopt"
+  std::optional<Nodes> live;   // "gc-live"
+  bool has_transition = false;
+};
+
 struct CallSite {
   Type signature;
   NodeId callee;  // none for inline assembly
@@ -45,7 +60,7 @@ struct CallSite {
   CallInfo::Tail tail = CallInfo::Tail::No;
   u8 flags = 0;
   InlineAsm assembly;
-  NodeId type_id;  // from the bundle "kcfi"
+  Bundles bundles;
 };
 
 struct CaseTarget {
@@ -115,7 +130,7 @@ class Builder {
 
   // Memory. An alignment of zero is the type's own.
   NodeId element_pointer(Type element, NodeId base, Nodes indices, bool in_bounds);
-  NodeId allocate(Type element, NodeId count, u64 align);
+  NodeId allocate(Type element, NodeId count, u64 align, bool holds_arguments);
   NodeId load(Type type, NodeId address, u64 align, Access access);
   void store(NodeId value, NodeId address, u64 align, Access access);
   void fence(Access access);
@@ -228,6 +243,7 @@ class Builder {
   void check_arguments(const CallSite& site, bool is_intrinsic) const;
   NodeId call_operation(const CallSite& site, IntrinsicInfo intrinsic);
   CallNotes& add_notes();
+  void add_record(const CallSite& site, CallRecord::Kind kind);
   CallInfo describe_call(const CallSite& site, const Global* callee) const;
 
   void end_block(std::span<Edge> edges);

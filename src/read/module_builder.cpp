@@ -39,10 +39,11 @@ void ModuleBuilder::set_layout(std::string_view text, const LayoutChooser& choos
 void ModuleBuilder::check_attributes(const ParamAttrs& attrs, Type type) const {
   if ((attrs.zero_ext || attrs.sign_ext) && (!type.is_integer() || attrs.zero_ext == attrs.sign_ext))
     fail("zeroext or signext does not suit a value of type {}", module.type_name(type));
-  if (!attrs.byval && !attrs.sret) return;
+  const bool is_in_memory = attrs.byval || attrs.role == ParamAttrs::Role::InAlloca;
+  if (!is_in_memory && !attrs.sret && attrs.role != ParamAttrs::Role::SwiftError) return;
   if (!type.is_pointer() || type.is_vector())
-    fail("byval or sret does not suit a value of type {}", module.type_name(type));
-  if (attrs.byval && (!types.is_sized(attrs.pointee) || !fits_unsigned(module.alloc_size(attrs.pointee), 30)))
+    fail("byval, inalloca, swifterror or sret does not suit a value of type {}", module.type_name(type));
+  if (is_in_memory && (!types.is_sized(attrs.pointee) || !fits_unsigned(module.alloc_size(attrs.pointee), 30)))
     fail("{} cannot be passed by value", module.type_name(attrs.pointee));
 }
 

@@ -273,7 +273,8 @@ class BodyParser final : public Parser {
   }
 
   NodeId parse_alloca() {
-    if (at("inalloca") || at("swifterror")) unsupported_here("the attribute {} is not supported", token().text);
+    const bool holds_arguments = accept("inalloca");
+    accept("swifterror");
     const Type element = parse_type();
     NodeId count;
     u64 align = 0;
@@ -287,7 +288,7 @@ class BodyParser final : public Parser {
         count = parse_typed_value();
       }
     }
-    return builder_.allocate(element, count ? count : builder_.scalar(kI32, 1), align);
+    return builder_.allocate(element, count ? count : builder_.scalar(kI32, 1), align, holds_arguments);
   }
 
   NodeId parse_fence() {
@@ -385,11 +386,13 @@ class BodyParser final : public Parser {
 
   void parse_bundles(CallSite& site) {
     do {
-      if (token().text != "kcfi") unsupported_here("the operand bundle \"{}\" is not supported", token().text);
-      take_string();
+      if (!Bundles::is_known(token().text))
+        unsupported_here("the operand bundle \"{}\" is not supported", token().text);
+      const std::string_view tag = take(Token::String, "an operand bundle").text;
+      Vec<NodeId> values(arena_);
       expect('(');
-      site.type_id = parse_value(parse_type());
-      expect(')');
+      parse_list(')', [&] { values.push_back(parse_typed_value()); });
+      site.bundles.add(tag, values);
     } while (accept(','));
   }
 

@@ -247,7 +247,8 @@ void Parser::parse_attribute_argument(Attribute attribute, u64& number, Type& ty
     const bool is_bracketed = !accept('=') && accept('(');
     number = take_unsigned();
     if (is_bracketed) expect(')');
-  } else if (attribute == Attribute::ByVal || attribute == Attribute::Sret || attribute == Attribute::ElementType) {
+  } else if (attribute == Attribute::ByVal || attribute == Attribute::Sret || attribute == Attribute::ElementType ||
+             attribute == Attribute::InAlloca) {
     expect('(');
     type = parse_type();
     expect(')');

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +21,13 @@ CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_a
                "aarch64": ["ccc", "ccc", "fastcc", "preserve_mostcc"], "s390x": ["ccc", "fastcc"],
                "i686": ["ccc", "ccc", "fastcc"],  # llc's callers and callees disagree on how much stdcall pops
                "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"]}
+RARER = {"x86_64": "tailcc swiftcc swifttailcc x86_regcallcc intel_ocl_bicc x86_fastcallcc cxx_fast_tlscc".split(),
+         "aarch64": "tailcc swiftcc preserve_allcc preserve_nonecc aarch64_vector_pcs win64cc".split(),
+         "s390x": ["swiftcc", "tailcc"], "arm": "swiftcc arm_apcscc preserve_mostcc cxx_fast_tlscc".split()}
+# The types of arguments to leave out. llc's own callers and callees disagree on how much is popped after an aligned one.
+ALIGNED = "<|fp128|i128|x86_fp80"
+LEFT_OUT_ON_X86 = {"x86_regcallcc": "half|bfloat|x86_fp80", "intel_ocl_bicc": r"i\d|ptr",
+                   "tailcc": ALIGNED, "swifttailcc": ALIGNED}
 WIDER_VECTORS = {X86: "-mcpu=x86-64-v3", I686: "-mcpu=pentium4", S390X: "-mcpu=z15"}
 
 
@@ -103,16 +111,20 @@ def extension(rng: random.Random, value: Value) -> str:
     return rng.choice(["", "zeroext", "signext"]) if value.type in INTEGERS else ""
 
 
-def random_modules(target: Target, numbers: list[int]) -> tuple[str, str]:
+def random_modules(target: Target, numbers: list[int], conventions: list[str]) -> tuple[str, str]:
     """The callers and the callees."""
     triple = target.triple.replace("i686-", "i686-pc-")  # or llc does not see Linux, and aligns the stack less
     callers = callees = f'target triple = "{triple}"\ndeclare void @expect(i1 zeroext, i32)\n'
     calls = ""
     for number in numbers:
         rng = random.Random(SEED * FUNCTIONS + number)
-        convention = rng.choice(CONVENTIONS[target.folder])
+        convention = rng.choice(conventions)
         result = random_value(rng, target)
         arguments = [random_value(rng, target) for _ in range(rng.randrange(9))]
+        if target.folder == "x86_64" and convention in LEFT_OUT_ON_X86:
+            arguments = [each for each in arguments if not re.search(LEFT_OUT_ON_X86[convention], each.type)]
+        while convention == "x86_regcallcc" and re.search("half|bfloat", result.type):
+            result = random_value(rng, target)
         head = f"{convention} {extension(rng, result)} {result.type} @f{number}"
         types = [f"{argument.type} {extension(rng, argument)}" for argument in arguments]
         callees += f"define {head}({', '.join(f'{each} %a{i}' for i, each in enumerate(types))}) {{\n"
@@ -135,14 +147,20 @@ void expect(_Bool holds, int number) { if (!holds) printf("wrong value in f%d\\n
 class CallingTest(FileTest):
     def test_agrees_with_llc_on_either_side(self) -> None:
         for target in TARGETS:
+            self.conventions = CONVENTIONS[target.folder]
             self.check(target)
             if target in WIDER_VECTORS:
                 self.check(replace(target, features=(WIDER_VECTORS[target],)))
 
+    def test_agrees_on_the_rarer_conventions(self) -> None:
+        for target in (each for each in TARGETS if each.folder in RARER):
+            self.conventions = RARER[target.folder]
+            self.check(target)
+
     def compile_with_llc(self, target: Target, numbers: list[int]) -> list[Path]:
         """The two modules, or none if llc crashes on them."""
         sides = [self.write(f"{name}.ll", text)
-                 for name, text in zip(("callers", "callees"), random_modules(target, numbers))]
+                 for name, text in zip(("callers", "callees"), random_modules(target, numbers, self.conventions))]
         outcomes = (attempt("llc", "-disable-symbolication", "-O1", *FLAGS, *target.features, side, "-o",
                             side.with_suffix(".llc.o")) for side in sides)
         return sides if all(outcome.returncode == 0 for outcome in outcomes) else []

@@ -3,9 +3,10 @@
 import re
 import subprocess
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
-from codegen import strict_test
+from codegen import calling_test, strict_test
 from harness.targets import TARGETS, X86
 from harness.tools import BUILD, ROOT, TESSERA, Argument, FileTest, attempt, run
 
@@ -124,6 +125,16 @@ class WindowsTest(FileTest):
 
     def test_the_runtime_takes_wide_numbers_by_address(self) -> None:
         self.link_and_run(self.compile(self.write("wide.c", WIDE), "-O2"))
+
+    def test_other_conventions_agree_with_llc(self) -> None:
+        conventions = ["fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc", "swiftcc", "x86_stdcallcc"]
+        modules = calling_test.random_modules(replace(X86, triple=TRIPLE), list(range(120)), conventions)
+        sides = [self.write(f"side{number}.ll", text) for number, text in enumerate(modules)]
+        for ours, theirs in (sides, sides[::-1]):
+            run(TESSERA, "-verify-machineinstrs", "-filetype=obj", ours)
+            run("llc", "-O1", f"-mtriple={TRIPLE}", "-filetype=obj", theirs, "-o", theirs.with_suffix(".o"))
+            self.link_and_run(*(side.with_suffix(".o") for side in sides), "-xc",
+                              self.write("expect.c", calling_test.EXPECT))
 
     def test_strict_floating_point(self) -> None:
         strict_test.WINDOWS.check(self.directory, WINE)

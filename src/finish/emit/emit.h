@@ -6,6 +6,7 @@
 #include "finish/emit/symbol_names.h"
 #include "finish/outline/draft.h"
 #include "finish/unwind/exception_table.h"
+#include "machine/stack_map.h"
 #include "object/relax.h"
 
 namespace tessera {
@@ -37,6 +38,20 @@ struct ListedPlace {
   Label label;
 };
 
+// A StackMap, and the place in the code that it describes.
+struct MappedPlace {
+  struct Location {
+    StackMap::Location::Kind kind;
+    u16 bytes;
+    u16 dwarf;
+    i64 number;
+  };
+  u64 id;
+  Label label;
+  std::span<const Location> locations;
+  std::span<const StackMap::Survivor> survivors;
+};
+
 // What lies just before a function's entry, after any prefix data: its type for indirect calls to check, room for a
 // patch, and the words that a sanitiser reads.
 struct Preface {
@@ -64,6 +79,8 @@ struct EmittedFunction {
   std::span<const BlockLabel> labels;
   Preface preface;
   std::span<const ListedPlace> listed;
+  std::span<const MappedPlace> mapped;
+  u64 mapped_frame_bytes = 0;  // as a stack map states them
   ExceptionTable exceptions;
   // For diagnostics.
   std::span<const ForbiddenCall> forbidden_calls;

@@ -7,6 +7,7 @@
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
 #include "finish/emit/lists.h"
+#include "finish/emit/stack_maps.h"
 #include "finish/format/format.h"
 #include "finish/unwind/format.h"
 #include "object/byte_writer.h"
@@ -100,6 +101,7 @@ class ModuleEmitter {
     for_each_emitted(Global::Kind::Ifunc, &ModuleEmitter::add_alias);
     for_each_emitted(Global::Kind::Alias, &ModuleEmitter::add_alias);
     define_local_aliases();
+    add_stack_maps(emitted_, file_);
     add_image_info();
     format_.add_notes(emitted_, file_);
     if (!is_text_) emitted_.hooks.describe(module_, emitted_.options, emitted_.features, file_);
@@ -123,6 +125,8 @@ class ModuleEmitter {
       const Global& global = module_[id];
       Symbol symbol{names_[id], binding_of(global), kind_of(global), visibility_of(global)};
       symbol.address_matters = global.address_matters && global.tls == TlsModel::None;
+      symbol.keeps_vectors =
+          global.convention == CallingConv::VectorCalls && file_.architecture.facts.marks_conventions;
       format_.adapt(global, symbol);
       if (is_text_ && symbol.binding != Symbol::Binding::Temporary && SymbolNames::is_reserved(symbol.name))
         unsupported("assembly text keeps the name '{}' for a label of its own", symbol.name);

@@ -5,6 +5,7 @@
 #include "finish/frame/frame_hooks.h"
 #include "finish/frame/shrink_wrap.h"
 #include "finish/frame/unwind.h"
+#include "machine/stack_map.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -34,6 +35,7 @@ class FrameBuilder {
   void build() {
     if (!info_.slots.empty()) {
       find_references();
+      if (info_.frame().has_stack_maps) each_mapped_slot([&](const StackMap&, auto& place) { ++counts_[place.slot]; });
       place_slots();
     }
     if (info_.global.attrs->naked) {
@@ -46,13 +48,14 @@ class FrameBuilder {
     function_.frame_bytes = frame_.size + (info_.frame().stack_align != 0 ? frame_.pushed : 0);
     const Vec<BlockId> prologues = may_shrink_wrap() ? shrink_wrap(function_) : Vec<BlockId>(info_.arena);
     resolve_references();
+    if (info_.frame().has_stack_maps) resolve_stack_maps();
     if (info_.global.attrs->naked) return;
+    if (info_.frame().calls_move_pointers) follow_calls();
     if (info_.registers().base_pointer != Reg::None) repair_pointers();
     if (prologues.empty()) add_prologue(function_.order[0]);
     for (const BlockId id : prologues) add_prologue(id);
     if (!prologues.empty()) record_steps_out();
-    for (const BlockId id : function_.order)
-      if (!function_.blocks[id].starts_frameless) add_epilogue(function_.blocks[id].insts);
+    for (const BlockId id : function_.order) add_way_out(function_.blocks[id]);
   }
 
  private:
@@ -183,6 +186,39 @@ class FrameBuilder {
     frame_.locals_size = end;
   }
 
+  template <class Visit>
+  void each_mapped_slot(Visit visit) {
+    for (const CallSite& site : info_.sites)
+      for (StackMap::Location& place : site.map != nullptr ? site.map->locations : std::span<StackMap::Location>())
+        if (place.slot) visit(*site.map, place);
+  }
+
+  // A collector that walks the stack by the sizes of frames knows no frame pointer.
+  void resolve_stack_maps() {
+    const bool is_fixed = !info_.frame().has_dynamic_stack && info_.frame().stack_align == 0;
+    const Reg stack_pointer = hooks_.locate(info_, frame_, {.kind = FrameSlot::Kind::Outgoing}).base;
+    each_mapped_slot([&](const StackMap& map, StackMap::Location& place) {
+      const FrameSlot& slot = info_.slots[place.slot];
+      FrameAddress address = hooks_.locate(info_, frame_, slot);
+      if (map.is_statepoint && is_fixed && slot.kind == FrameSlot::Kind::Local)
+        address = {stack_pointer, slot.offset + static_cast<i64>(frame_.size - frame_.locals_depth)};
+      place.reg = address.base;
+      place.number += address.offset;
+    });
+  }
+
+  void follow_calls() {
+    for (const BlockId id : function_.order) {
+      Vec<Inst> insts(info_.arena);
+      for (const Inst& inst : function_.blocks[id].insts) {
+        insts.push_back(inst);
+        if (inst.site != 0 && inst.opcode != kInlineAsm && !info_.target[inst].is(InstInfo::kLeaves))
+          hooks_.after_call(function_, frame_, info_.sites[inst.site - 1], insts);
+      }
+      function_.blocks[id].insts = insts;
+    }
+  }
+
   void repair_pointers() {
     for (const BlockId id : function_.order) {
       Vec<Inst> repaired(info_.arena);
@@ -210,16 +246,17 @@ class FrameBuilder {
     function_.blocks[id].insts = insts;
   }
 
-  void add_epilogue(Vec<Inst>& insts) {
+  void add_way_out(MachineBlock& block) {
+    Vec<Inst>& insts = block.insts;
     if (insts.empty() || !info_.target[insts.back()].is(InstInfo::kLeaves)) return;
     const Inst exit = insts.pop_back();
     const u32 first = insts.size();
-    hooks_.epilogue(function_, frame_, exit, insts);
+    if (!block.starts_frameless) hooks_.epilogue(function_, frame_, exit, insts);
     if (info_.debug != nullptr && first != insts.size()) {
       insts[first].origin = exit.origin;
       insts[first].note = info_.debug->add(0, {Effect::Kind::LeaveFrame});
     }
-    insts.push_back(exit);
+    insts.push_back(hooks_.way_out(function_, exit));
   }
 
   MachineFunction& function_;

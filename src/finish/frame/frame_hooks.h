@@ -19,6 +19,11 @@ struct Frame {
   u64 locals_depth = 0;  // down to the start of the locals
 };
 
+// See CallSite.
+inline i64 stack_shift(const FunctionInfo& info, const Inst& exit) {
+  return exit.site != 0 ? info.sites[exit.site - 1].stack_shift : 0;
+}
+
 class FrameHooks {
  public:
   // Whether the locals are addressed from above, so that the busiest belong at the top.
@@ -44,6 +49,11 @@ class FrameHooks {
   virtual void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const = 0;
   virtual void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit,
                         Vec<Inst>& out) const = 0;
+  // What leaves the function in the place of `exit`, with or without an epilogue before it.
+  virtual Inst way_out(const MachineFunction& /*function*/, const Inst& exit) const { return exit; }
+  // Under FrameNeeds::calls_move_pointers: puts the stack and frame pointers back after a call.
+  virtual void after_call(const MachineFunction& function, const Frame& frame, const CallSite& site,
+                          Vec<Inst>& out) const = 0;
   // The unwind step that says where the caller's frame is on entry.
   virtual Inst entry_step(const MachineFunction& function) const = 0;
   // In a realigned and dynamic frame: whatever must follow `inst` to keep the stack and base pointers right.

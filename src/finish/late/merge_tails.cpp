@@ -104,7 +104,7 @@ class TailMerger {
     }
     const CallSite &x = info_.sites[a.site - 1], &y = info_.sites[b.site - 1];
     return !x.stays_apart && !y.stays_apart && !x.returns_twice && !y.returns_twice && x.clobbers == y.clobbers &&
-           x.half_kept == y.half_kept && x.popped_bytes == y.popped_bytes &&
+           x.half_kept == y.half_kept && x.popped_bytes == y.popped_bytes && x.stack_shift == y.stack_shift &&
            x.restores_base_pointer == y.restores_base_pointer && have_same_clauses(x.landing_pad, y.landing_pad);
   }
 

@@ -101,7 +101,7 @@ bool may_outline_from(const FunctionInfo& info) {
          !function.attrs->find("implicit-section-name") && !function.attrs->find("nooutline") &&
          !function.attrs->naked && info.policy.entrance == Entrance::Call && !info.policy.hardening.is_on &&
          !info.policy.tracing.marks_entry() && info.options.code_model != CodeModel::Large && info.statements.empty() &&
-         !info.frame().is_observed && !info.frame().calls_returns_twice &&
+         !info.frame().is_observed && !info.frame().has_stack_maps && !info.frame().calls_returns_twice &&
          (hooks->facts.link != Reg::None || info.frame().has_calls || info.slots.empty());
 }
 

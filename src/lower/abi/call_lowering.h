@@ -25,6 +25,11 @@ class CallLowering {
 
   LoweredCall lower(NodeId callee, Nodes args, bool variadic, bool in_tail_position, Invoke* invoke = nullptr);
 
+  // Once it is lowered, and is no tail call.
+  CallSite& site() const { return lowering_.info.sites[site_]; }
+  std::span<const Parcel> arguments() const { return placer_.parcels; }
+  std::span<const Parcel> results() const { return result_.parcels; }
+
  private:
   // The bytes of a byval argument that go on the stack.
   struct Byval {
@@ -36,16 +41,18 @@ class CallLowering {
 
   UnitMask clobbers() const {
     const bool gives_address = result_address_ && convention_.returned_address != Reg::None;
-    return convention_.clobbered | result_.taken |
+    return convention_.clobbered | result_.taken | also_clobbered_ |
            (gives_address ? lowering_.target[convention_.returned_address].units : 0);
   }
 
   // calls.cpp. Those that are inline serve only `lower`.
   inline void note_byval(NodeId from, const ParamAttrs& attrs);
+  NodeId note_role(NodeId argument, const ParamAttrs& attrs, bool must);
   inline void place_arguments(Nodes args, bool variadic, bool must);
   inline NodeId pass_global_base(NodeId callee, bool must);
   inline void store_outgoing();
   inline NodeId read_result();
+  inline NodeId make_call(NodeId callee, Invoke* invoke);
   void copy(const Byval& byval, NodeId to, Access access);
   void store(const Parcel& parcel, NodeId (*address)(Lowering&, i32));
 
@@ -53,12 +60,15 @@ class CallLowering {
   bool keeps_saved_registers() const;
   bool fits_callers_frame() const;
   bool returns_for_caller() const;
+  bool is_guaranteed() const;
+  bool replaces_arguments() const;
   bool may_be_tail_call() const;
   bool is_in_place(const Parcel& parcel, size_t index) const;
+  i32 shift_arguments();
   void tail_call(NodeId callee);
 
   // exceptions.cpp
-  void append_invoke(NodeId callee, Invoke& invoke);
+  void append_invoke(NodeId callee, Invoke& invoke, NodeId stack_pointer);
 
   Lowering& lowering_;
   CallingState& state_;
@@ -69,6 +79,10 @@ class CallLowering {
   ArgumentPlacer placer_;
   Vec<Byval> byvals_{lowering_.arena};
   NodeId result_address_;
+  NodeId error_cell_;      // the swifterror argument, if a register carries what it leads to
+  NodeId argument_block_;  // the inalloca argument: the call is made with the stack pointer there
+  UnitMask also_clobbered_ = 0;
+  u32 site_ = 0;
   bool is_indirect_ = false;
 };
 

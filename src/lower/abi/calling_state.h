@@ -30,12 +30,18 @@ struct CallingState {
   bool has_wider_vectors = false;  // than the conventions describe
   u64 alloca_bytes = 0;            // of the static ones
   NodeId result_address;           // sret, or the hidden parameter for a result in memory
+  NodeId error_cell;               // what the swifterror parameter leads to, if a register carries that
   NodeId global_base;              // see AddressHooks::Facts
   NodeId thread_block;             // the latest answer to where the module's thread-locals are
   bool result_in_memory = false;
   bool has_stacked_result = false;
   bool needs_frame_pointer = false;
   UnitMask named_by_assembly = 0;
+  UnitMask result_registers = 0;
+  // Any of these may have the frame pointer's register.
+  UnitMask passed = 0;             // as a parameter or an argument
+  UnitMask lost = 0;               // in some call
+  UnitMask lost_in_unwinding = 0;  // in one that may unwind
 
   // In a variadic function.
   std::span<const Parcel> forwarded;  // the argument registers that no parameter takes

@@ -41,6 +41,18 @@ inline void CallLowering::note_byval(NodeId from, const ParamAttrs& attrs) {
                      size - skipped, Access::aligned(attrs.align != 0 ? attrs.align : 1).at_offset(skipped)});
 }
 
+// Gives what is passed for the argument.
+NodeId CallLowering::note_role(NodeId argument, const ParamAttrs& attrs, bool must) {
+  if (attrs.role == ParamAttrs::Role::InAlloca && !must) argument_block_ = argument;
+  if (attrs.role == ParamAttrs::Role::InAlloca && placer_.stack_bytes != 0)
+    unsupported("inalloca is not supported beside other stack arguments");
+  if (attrs.role != ParamAttrs::Role::SwiftError || convention_.swift.error == Reg::None) return argument;
+  error_cell_ = argument;
+  also_clobbered_ |= lowering_.target[convention_.swift.error].units;
+  const Type word = lowering_.target.pointer;
+  return lowering_.load(word, argument, Access::aligned(word.store_bytes()));
+}
+
 inline void CallLowering::place_arguments(Nodes args, bool variadic, bool must) {
   const Module& module = lowering_.module;
   placer_.parcels.reserve(args.size() + 1);
@@ -53,10 +65,17 @@ inline void CallLowering::place_arguments(Nodes args, bool variadic, bool must) 
   for (size_t i = 0; i < args.size(); ++i) {
     const ParamAttrs& attrs = call_.params[i];
     placer_.is_past_named = variadic && i + 1 >= module.composite(call_.signature).members.size();
-    placer_.add(lowering_.type_of(args[i]), args[i], attrs);
-    if (attrs.sret) result_address_ = args[i];
-    if (attrs.byval && placer_.parcels.back().is_byval) note_byval(args[i], attrs);
+    if (argument_block_) unsupported("inalloca is not supported but on the last argument");
+    const NodeId value = attrs.role == ParamAttrs::Role::None ? args[i] : note_role(args[i], attrs, must);
+    placer_.add(lowering_.type_of(value), value, attrs);
+    if (attrs.sret) result_address_ = value;
+    if (attrs.role == ParamAttrs::Role::InAlloca || (attrs.byval && placer_.parcels.back().is_byval))
+      note_byval(value, attrs);
   }
+  placer_.close();
+  state_.passed |= placer_.taken;
+  if (!convention_.keeps_arguments) also_clobbered_ |= placer_.taken;
+  if (call_.keeps_no_registers) also_clobbered_ |= convention_.callee_saved;
   placer_.parcels.append(placer_.extras);
   if (variadic && must) {
     placer_.parcels.append(state_.forwarded);
@@ -119,6 +138,43 @@ inline NodeId CallLowering::pass_global_base(NodeId callee, bool must) {
   return callee;
 }
 
+// Where the callee may leave the stack pointer anywhere as it unwinds, this frame is found by its frame pointer, and a
+// landing pad sets the stack pointer again.
+inline NodeId CallLowering::make_call(NodeId callee, Invoke* invoke) {
+  const Type word = lowering_.target.pointer;
+  const bool is_padded = convention_.popped == Popped::PaddedArguments;
+  const NodeId stack = argument_block_ || (is_padded && invoke != nullptr) ? stack_pointer(lowering_) : NodeId();
+  if (is_padded) state_.needs_frame_pointer = state_.frame.calls_move_pointers = state_.frame.is_observed = true;
+  if (call_.returns_twice) state_.frame.calls_returns_twice = true;
+  state_.lost |= clobbers();
+  if (!call_.no_unwind || invoke != nullptr) state_.lost_in_unwinding |= clobbers();
+  if (argument_block_) {
+    set_stack_pointer(lowering_, argument_block_);
+  } else if (placer_.stack_bytes != 0) {
+    store_outgoing();
+  }
+  if (result_.parcels.size() == 1) read_without_extension(convention_, result_.parcels[0], result_type_, call_.result);
+  if (error_cell_) result_.parcels.push_back({.type = word, .reg = convention_.swift.error});
+  site_ = lowering_.info.sites.size();
+  if (invoke != nullptr) {
+    append_invoke(callee, *invoke, stack);
+  } else {
+    append_call(lowering_, callee, placer_.parcels, result_.parcels, clobbers());
+  }
+  CallSite& made = site();
+  made.returns_twice = call_.returns_twice;
+  made.is_non_secure = call_.convention == CallingConv::NonSecure;
+  made.stays_apart = call_.hints.no_merge;
+  made.type_id = call_.type_id;
+  made.half_kept = call_.keeps_no_registers ? 0 : convention_.half_kept;
+  made.popped_bytes = stack ? 0 : placer_.popped_bytes();
+  const NodeId error = error_cell_ ? result_.parcels.pop_back().value : NodeId();
+  const NodeId result = read_result();
+  if (stack) set_stack_pointer(lowering_, stack);
+  if (error) lowering_.store(error, error_cell_, Access::aligned(word.store_bytes()));
+  return result;
+}
+
 LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool in_tail_position, Invoke* invoke) {
   const bool must = call_.tail == CallInfo::Tail::Must;
   place_arguments(args, variadic, must);
@@ -131,25 +187,9 @@ LoweredCall CallLowering::lower(NodeId callee, Nodes args, bool variadic, bool i
     tail_call(callee);
     return {.is_tail_call = true};
   }
-  if (call_.returns_twice) state_.frame.calls_returns_twice = true;
-  if (placer_.stack_bytes != 0) store_outgoing();
-  if (result_.parcels.size() == 1) read_without_extension(convention_, result_.parcels[0], result_type_, call_.result);
-  const u32 site = lowering_.info.sites.size();
-  if (invoke != nullptr) {
-    append_invoke(callee, *invoke);
-  } else {
-    append_call(lowering_, callee, placer_.parcels, result_.parcels, clobbers());
-  }
-  CallSite& made = lowering_.info.sites[site];
-  made.returns_twice = call_.returns_twice;
-  made.is_non_secure = call_.convention == CallingConv::NonSecure;
-  if (made.is_non_secure && (placer_.stack_bytes != 0 || result_.in_memory))
+  if (call_.convention == CallingConv::NonSecure && (placer_.stack_bytes != 0 || result_.in_memory))
     unsupported("a non-secure call with arguments or results on the stack is not supported");
-  made.stays_apart = call_.hints.no_merge;
-  made.type_id = call_.type_id;
-  made.half_kept = convention_.half_kept;
-  made.popped_bytes = placer_.popped_bytes();
-  return {read_result()};
+  return {make_call(callee, invoke)};
 }
 
 bool calls_library(const Lowering& lowering, const CallOperands& call, std::string_view name,

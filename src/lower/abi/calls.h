@@ -10,6 +10,8 @@ namespace tessera {
 Nodes lower_parameters(Lowering& lowering, bool has_allocas);
 // After the last block: decides on the frame pointer, and reserves the registers that the frame needs.
 void settle_frame(Lowering& lowering);
+// After that, since some conventions have other uses for its register.
+void protect_frame_pointer(Lowering& lowering);
 
 // A call that may go to a landing pad. It leaves the lowering in a block on its normal way.
 struct Invoke {

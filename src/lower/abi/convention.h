@@ -24,6 +24,8 @@ struct RegisterRule {
 using PlaceArgument = void(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs);
 // Each parcel takes the first free register of its rule, or else a naturally aligned place on the stack.
 PlaceArgument place_in_order;
+// For a convention that has no stack arguments: what finds no register is refused.
+PlaceArgument place_in_registers;
 
 // The same for a byval argument, from its address.
 using PlaceByval = void(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs);
@@ -47,7 +49,29 @@ struct VariadicList {
 };
 
 // What the callee takes off the stack.
-enum class Popped : u8 { Nothing, ResultAddress, Arguments };
+enum class Popped : u8 {
+  Nothing,
+  ResultAddress,
+  Arguments,
+  // With padding, so that a tail call can put more or fewer in their place and leave the stack aligned. The stack
+  // pointer at which such a callee unwinds is therefore unknown to its caller.
+  PaddedArguments,
+};
+
+// Where there is none, the attribute changes nothing.
+struct SwiftRegisters {
+  Reg operator[](ParamAttrs::Role role) const {
+    using Role = ParamAttrs::Role;
+    return role == Role::SwiftSelf    ? self
+           : role == Role::SwiftError ? error
+           : role == Role::SwiftAsync ? async
+                                      : Reg::None;
+  }
+
+  Reg self = Reg::None;
+  Reg error = Reg::None;  // carries what the pointer leads to, in and out
+  Reg async = Reg::None;
+};
 
 struct Convention {
   // The register type of a pointer or an integer that needs no cutting or extending; void for any other type.
@@ -78,9 +102,13 @@ struct Convention {
   Reg result_address = Reg::None;    // takes the address of a result in memory, if the first argument does not
   Reg returned_address = Reg::None;  // gives back the address of a result in memory
   Reg variadic_count = Reg::None;    // tells a variadic callee how many vector registers hold arguments
-  UnitMask callee_saved = 0;         // but for those that hold results
+  SwiftRegisters swift = {};
+  UnitMask callee_saved = 0;  // but for those that hold results
   UnitMask clobbered = 0;
-  UnitMask half_kept = 0;  // see CallSite
+  UnitMask half_kept = 0;       // see CallSite
+  UnitMask reserved = 0;        // its functions leave these alone throughout
+  bool has_functions = true;    // else only calls may have it
+  bool keeps_arguments = true;  // those that come in callee-saved registers
 
   // The stack.
   u8 slot_bytes = 8;  // the least size and alignment of a stack argument
@@ -88,11 +116,18 @@ struct Convention {
   Popped popped = Popped::Nothing;
 
   // Tail calls.
-  bool makes_tail_calls = true;  // its epilogue leaves every register that a call needs alone
-  UnitMask jump_registers = 0;   // if not zero, an indirect one needs one of these to be free
+  bool makes_tail_calls = true;        // its epilogue leaves every register that a call needs alone
+  bool guarantees_tail_calls = false;  // among its own functions, `tail` is no mere hint
+  UnitMask jump_registers = 0;         // if not zero, an indirect one needs one of these to be free
   // Whether the target's other tables of `results` return this type, in this many parcels, as this one does.
   bool (*all_return_alike)(Type type, size_t parcels) = nullptr;
 };
+
+constexpr Convention with_guaranteed_tail_calls(Convention convention) {
+  convention.popped = Popped::PaddedArguments;
+  convention.guarantees_tail_calls = true;
+  return convention;
+}
 
 // What most tables of results agree on: nothing, a pointer or a scalar integer.
 constexpr bool is_returned_in_words(Type type) {

@@ -190,7 +190,8 @@ void Cutter::cut_vector(Type type, NodeId value, Vec<Parcel>& out) {
           value ? lowering_.make(Op::ExtractLane, type.element(), {value, lowering_.constant(kI32, i)}) : value;
       cut(carrier, lane ? lowering_.convert(Op::Bitcast, carrier, lane) : lane, kNoAttrs, out);
     }
-    if (type.lanes() > 1 && out[first].type == lowering_.target.pointer) out[first].starts_split = true;
+    for (u32 i = first; type.lanes() > 1 && i < out.size(); ++i)
+      out[i].starts_split = i == first && out[i].type == lowering_.target.pointer;
     return;
   }
   const Type legal = carrier.is_short_float() ? carrier.as_integer() : carrier;
@@ -230,7 +231,7 @@ NodeId Cutter::join(Type type, const ParamAttrs& attrs, std::span<const Parcel>&
 
 NodeId Cutter::join_float(Type type, std::span<const Parcel>& parcels) {
   if (goes_as_bits(type)) return join_bits(type, parcels);
-  if (!type.is_short_float()) return take_as(type, parcels);
+  if (!type.is_short_float()) return lowering_.convert(Op::Bitcast, type, take_as(type, parcels));
   const bool is_high = cutting_.half == Carriage::HighBits && parcels.front().reg != Reg::None;
   NodeId bits = take(parcels);
   if (lowering_.type_of(bits) == kF32) bits = lowering_.convert(Op::Bitcast, kI32, bits);

@@ -3,8 +3,8 @@
 // Invariants:
 //   - The parcels' number, types and kinds depend on the value's type, its attributes and the Cutting alone. So caller
 //     and callee agree, and a type can be cut with no value at hand.
-//   - `join` takes exactly the parcels that `cut` gives, in the same order. A placing function may narrow a half to
-//     its bits or a short vector to its first half, and `join` accepts those too.
+//   - `join` takes exactly the parcels that `cut` gives, in the same order. A placing function may turn a float into
+//     its bits or a short vector into its first half, and `join` accepts those too.
 //   - Cutting comes before legalising, and makes illegal operations freely. Only the parcels have legal types.
 #pragma once
 

@@ -23,7 +23,8 @@ void check_personality(const Lowering& lowering) {
 }  // namespace
 
 // The exception's registers are results too. A result that comes in one of them is a part of the same value.
-void CallLowering::append_invoke(NodeId callee, Invoke& invoke) {
+// `stack_pointer`, unless it is none, is put back before the landing pad.
+void CallLowering::append_invoke(NodeId callee, Invoke& invoke, NodeId stack_pointer) {
   check_personality(lowering_);
   const Type word = lowering_.target.pointer;
   const std::array<Reg, 2> registers = lowering_.target.lowering->facts.exception_registers;
@@ -44,6 +45,7 @@ void CallLowering::append_invoke(NodeId callee, Invoke& invoke) {
   };
   lowering_.enter(exits[1].to);
   invoke.exception = {receive(parcels[0]), receive(parcels[1])};
+  if (stack_pointer) set_stack_pointer(lowering_, stack_pointer);
   lowering_.enter(exits[0].to);
   for (Parcel& parcel : parcels)
     if (parcel.reg != Reg::None) parcel.value = receive(parcel);

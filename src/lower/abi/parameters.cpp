@@ -57,6 +57,16 @@ void read_parameter_parcels(Lowering& lowering, ArgumentPlacer& placer, bool var
   }
 }
 
+// The function gets the error itself, and works on a cell of its own that holds it.
+NodeId receive_error(Lowering& lowering, NodeId error) {
+  CallingState& state = lowering.calling;
+  const u32 bytes = lowering.target.pointer.store_bytes();
+  state.error_cell = lowering.temporary(bytes, bytes);
+  state.result_registers |= lowering.target[state.convention->swift.error].units;
+  lowering.store(error, state.error_cell, Access::aligned(bytes));
+  return state.error_cell;
+}
+
 }  // namespace
 
 Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
@@ -70,6 +80,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
       convention_for(lowering, is_non_secure ? CallingConv::NonSecure : function.convention, signature.variadic);
   CallingState& state = lowering.calling;
   state.convention = &convention;
+  if (!convention.has_functions) refuse_convention(function.convention);
   state.has_wider_vectors = lowering.target.lowering->passes_differently(kI8.with_lanes(kMaxLanes), info.features);
   if (state.has_wider_vectors && !is_module_local(function)) check_foreign_signature(lowering, function.type);
 
@@ -84,6 +95,8 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
     if (types[i].is_integer())
       read_without_extension(convention, placer.parcels.back(), types[i], function.param_attrs[i]);
   }
+  placer.close();
+  state.passed = placer.taken;
   if (is_non_secure && (placer.stack_bytes != 0 || result.in_memory))
     unsupported("cmse_nonsecure_entry with arguments or results on the stack is not supported");
   const bool variadic = signature.variadic && !function.attrs->naked;
@@ -96,11 +109,20 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   for (size_t i = 0; i < types.size(); ++i) {
     values[i] = cutter.join(types[i], function.param_attrs[i], parcels);
     if (function.param_attrs[i].sret) state.result_address = values[i];
+    if (function.param_attrs[i].role == ParamAttrs::Role::SwiftError && convention.swift.error != Reg::None)
+      values[i] = receive_error(lowering, values[i]);
   }
 
-  state.registers.callee_saved = convention.callee_saved & ~result.taken;
+  state.result_registers |= result.taken;
   if (state.result_address && convention.returned_address != Reg::None)
-    state.registers.callee_saved &= ~lowering.target[convention.returned_address].units;
+    state.result_registers |= lowering.target[convention.returned_address].units;
+  state.registers.callee_saved =
+      convention.callee_saved & ~state.result_registers & ~(convention.keeps_arguments ? 0 : placer.taken);
+  state.registers.reserved |= convention.reserved;
+  // Every way out then moves the stack pointer.
+  if (convention.popped == Popped::PaddedArguments &&
+      placer.stack_bytes > lowering.target.lowering->facts.return_address_bytes)
+    state.frame.is_observed = true;
   if (variadic) convention.list->save_registers(lowering, placer);
   const FunctionAttrs& attrs = *function.attrs;
   if (attrs.stack_protector && (has_allocas || attrs.always_protected) && !attrs.naked) store_stack_guard(lowering);

@@ -76,10 +76,22 @@ void ArgumentPlacer::add_any(Type type, NodeId value, const ParamAttrs& attrs) {
   check_attributes(convention_, type, attrs);
   has_result_address_ |= attrs.sret && parcels.empty();
   if (attrs.byval) return convention_.place_byval(*this, value, attrs);
-  const Reg reserved = attrs.nest ? convention_.nest : attrs.sret ? convention_.result_address : Reg::None;
-  if (reserved == Reg::None) return convention_.place(*this, type, value, attrs);
+  if (attrs.role == ParamAttrs::Role::InAlloca) return place_bytes_on_stack(*this, value, attrs);
+  const Reg reserved = attrs.nest   ? convention_.nest
+                       : attrs.sret ? convention_.result_address
+                                    : convention_.swift[attrs.role];
+  const bool is_word = lowering_.lowered_type(type) == lowering_.target.pointer;
+  if (reserved == Reg::None || (attrs.role != ParamAttrs::Role::None && !is_word))
+    return convention_.place(*this, type, value, attrs);
+  if ((taken & lowering_.target[reserved].units) != 0)
+    unsupported("two arguments need the register {}", lowering_.target[reserved].name);
   taken |= lowering_.target[reserved].units;
   parcels.push_back({.type = lowering_.target.pointer, .reg = reserved, .value = value});
+}
+
+void ArgumentPlacer::pad() {
+  const LoweringHooks::Facts& facts = lowering_.target.lowering->facts;
+  stack_bytes = align_up(stack_bytes + facts.return_address_bytes, facts.stack_align) - facts.return_address_bytes;
 }
 
 unsigned ArgumentPlacer::registers_taken(ParcelKind kind) const {
@@ -91,6 +103,15 @@ unsigned ArgumentPlacer::registers_taken(ParcelKind kind) const {
 
 void place_in_order(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
   for (Parcel& parcel : placer.cut(type, value, attrs)) placer.place_next(parcel);
+}
+
+void place_in_registers(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    parcel.reg = placer.take_register(parcel.kind);
+    if (parcel.reg == Reg::None)
+      unsupported("an argument of type {} is not supported where this calling convention has no register left for it",
+                  placer.lowering().module.type_name(type));
+  }
 }
 
 void place_bytes_on_stack(ArgumentPlacer& placer, NodeId address, const ParamAttrs& attrs) {

@@ -26,16 +26,20 @@ class ArgumentPlacer {
     const std::span<const Reg> registers = convention_.arguments[0].registers;
     const Type word = convention_.plain_word(lowering_, type);
     if (word.is_void() || parcels.size() != plain_ || plain_ >= registers.size() || attrs.byval || attrs.nest ||
-        attrs.refused != 0 || attrs.sret)
+        attrs.refused != 0 || attrs.sret || attrs.role != ParamAttrs::Role::None)
       return add_any(type, value, attrs);
     const Reg reg = registers[plain_++];
     taken |= lowering_.target[reg].units;
     parcels.push_back({.type = word, .reg = reg, .value = value});
   }
+  // After the last argument.
+  void close() {
+    if (convention_.popped == Popped::PaddedArguments) pad();
+  }
   // By the callee.
   u32 popped_bytes() const {
     if (convention_.popped == Popped::Nothing) return 0;
-    if (convention_.popped == Popped::Arguments) return stack_bytes;
+    if (convention_.popped != Popped::ResultAddress) return stack_bytes;
     return has_result_address_ && parcels[0].reg == Reg::None ? convention_.slot_bytes : 0;
   }
   // How many registers of the first rule for `kind` are taken.
@@ -63,6 +67,7 @@ class ArgumentPlacer {
 
  private:
   void add_any(Type type, NodeId value, const ParamAttrs& attrs);
+  void pad();
 
   Lowering& lowering_;
   const Convention& convention_;

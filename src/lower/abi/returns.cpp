@@ -23,7 +23,12 @@ void lower_return(Lowering& lowering, NodeId value) {
   if (result.stacked != 0) convention.result_stack->push(lowering, result.parcels);
   if (state.result_address && type.is_void() && convention.returned_address != Reg::None)
     result.parcels.push_back({.reg = convention.returned_address, .value = state.result_address});
-  append_site(lowering, Op::Return, {}, result.parcels, {});
+  if (state.error_cell) {
+    const Type word = lowering.target.pointer;
+    const NodeId error = lowering.load(word, state.error_cell, Access::aligned(word.store_bytes()));
+    result.parcels.push_back({.reg = convention.swift.error, .value = error});
+  }
+  append_site(lowering, Op::Return, {}, result.parcels, {.stack_shift = static_cast<i32>(state.frame.popped_bytes)});
 }
 
 }  // namespace tessera

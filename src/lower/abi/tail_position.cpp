@@ -38,14 +38,14 @@ NodeId uncast(const Module& module, const Graph& source, NodeId id) {
 
 }  // namespace
 
-bool is_in_tail_position(const Module& module, const Graph& source, NodeId call, Nodes rest) {
+bool is_in_tail_position(const Module& module, const Graph& source, NodeId call, Nodes rest, bool or_never_returns) {
   const Node* end = bare_terminator(module, source, rest);
   const Edge* edge = nullptr;
   if (end != nullptr && end->op == Op::Jump) {
     edge = source[source[call].block].edges.data();
     end = bare_terminator(module, source, source.body(edge->to));
   }
-  if (end == nullptr || end->op != Op::Return) return false;
+  if (end == nullptr || end->op != Op::Return) return end != nullptr && end->op == Op::Unreachable && or_never_returns;
   if (end->count == 0) return true;
 
   NodeId result = uncast(module, source, end->arg[0]);

@@ -46,6 +46,7 @@ class Lifetimes {
       const Node& node = source_[id];
       if (node.op != Op::Alloca || size_of(node.imm) < (is_for_size ? 1 : kLeastBytes)) continue;
       if (const Node& count = source_[node.arg[0]]; count.op != Op::Const || count.imm != 1) continue;
+      if (source_.allocas[node.imm].holds_arguments) continue;
       followed.push_back(node.imm);
       total += size_of(node.imm);
     }

@@ -25,6 +25,7 @@ class ElfTextWriter final : public AssemblyWriter {
     constexpr std::string_view kTypes[] = {"", "function", "object", "tls_object", "gnu_indirect_function"};
     if (symbol.visibility == Symbol::Visibility::Hidden) line(".hidden\t{}", name);
     if (symbol.visibility == Symbol::Visibility::Protected) line(".protected\t{}", name);
+    if (symbol.keeps_vectors) line(".variant_pcs\t{}", name);
     if (symbol.atom && symbol.kind != Symbol::Kind::Unknown)
       line(".type\t{}, %{}", name, kTypes[static_cast<u8>(symbol.kind)]);
   }

@@ -193,7 +193,8 @@ class ElfWriter : Image {
       if (symbol_numbers_[i] != kWanted && (!is_defined || symbol.binding == Symbol::Binding::Temporary)) continue;
       uses_gnu_extensions_ |= symbol.kind == Symbol::Kind::Ifunc;
       Elf64_Sym entry{.st_info = symbol_info(symbol),
-                      .st_other = kVisibilities[static_cast<u8>(symbol.visibility)],
+                      .st_other = static_cast<u8>(kVisibilities[static_cast<u8>(symbol.visibility)] |
+                                                  (symbol.keeps_vectors ? STO_AARCH64_VARIANT_PCS : 0)),
                       .st_shndx = static_cast<u16>(symbol.common_align != 0 ? SHN_COMMON : SHN_UNDEF),
                       .st_value = symbol.atom ? static_cast<u64>(value_of(symbol)) : symbol.common_align,
                       .st_size = symbol.size};

@@ -1,6 +1,7 @@
-// AArch64 frames. From the top: the saved registers, with the frame record lowest among them, padding for realignment,
-// the locals, and the outgoing arguments. Where the locals are few and nothing lies below them, they go above the saved
-// registers instead, so that the first store makes the whole frame.
+// AArch64 frames. From the top: room for arguments, the saved registers, with the frame record lowest among them,
+// any vector registers that are saved whole, padding for realignment, the locals, and the outgoing arguments. Where the
+// locals are few and nothing lies below them, they go above the saved registers instead, so that the first store makes
+// the whole frame.
 //
 // Frame::pushed is how far that store moves the stack pointer.
 #include "finish/frame/frame_hooks.h"
@@ -24,6 +25,18 @@ constexpr u64 kMostPushed = 240, kMostPushedByPair = 496;
 constexpr u64 kLongestProbeStep = 4080;
 constexpr u64 kMostUnprobed = 1024;  // what the ABI lets a caller leave untouched above its stack pointer
 
+u64 home_bytes(const FunctionInfo& info) { return align_up(info.frame().home_bytes, kStackAlign); }
+
+// By their numbers. Most conventions keep only the lower halves of some, and those count as doubles.
+u32 saved_vectors(const FunctionInfo& info, const Frame& frame) {
+  if ((info.registers().callee_saved & unit(reg::upper15)) == 0) return 0;
+  const UnitMask uppers = frame.saved >> index_of(reg::upper8) & 0xff;
+  return static_cast<u32>(frame.saved >> index_of(reg::d0) | uppers << number_of(reg::q8));
+}
+u64 vector_bytes(const FunctionInfo& info, const Frame& frame) {
+  return 2 * kWord * std::popcount(saved_vectors(info, frame));
+}
+
 // The registers that a frame saves, from its lowest address up, in pairs where they are of one kind.
 class Saves {
  public:
@@ -35,6 +48,7 @@ class Saves {
 
   Saves(const FunctionInfo& info, const Frame& frame) {
     u64 rest = frame.saved | (info.registers().base_pointer == Reg::None ? 0 : unit(info.registers().base_pointer));
+    rest &= ~(u64{saved_vectors(info, frame)} << index_of(reg::d0));
     if (info.frame().has_frame_pointer) {
       add(kFramePointer);
       add(kLink);
@@ -89,7 +103,11 @@ class FrameCode final : StackDescent {
   void prologue() {
     sign(PACIASP, PACIBSP);
     push_shadow();
-    depth_ = static_cast<i64>(frame_.pushed);
+    if (home_ != 0) {
+      add_offset(function_, sp, sp, -home_, out_);
+      out_.push_back(unwind::cfa_offset(function_, home_));
+    }
+    depth_ = home_ + static_cast<i64>(frame_.pushed);
     for (const Saves::Group& group : saves_.groups()) {
       store(group);
       if (group.offset == 0) out_.push_back(unwind::cfa_offset(function_, depth_));
@@ -100,28 +118,27 @@ class FrameCode final : StackDescent {
       add_offset(function_, kFramePointer, sp, 0, out_);
       out_.push_back(unwind::cfa_register(function_, kFramePointer));
     }
+    push_vectors();
     if (info_.frame().stack_align != 0) realign();
-    descend(info_.frame().stack_align != 0 ? frame_.size : frame_.size - frame_.pushed);
+    descend(info_.frame().stack_align != 0 ? frame_.size : frame_.size - depth_);
     if (info_.registers().base_pointer != Reg::None) add_offset(function_, info_.registers().base_pointer, sp, 0, out_);
   }
 
-  void epilogue() {
-    if (info_.frame().stack_align != 0 || info_.frame().has_dynamic_stack) {
-      add_offset(function_, sp, kFramePointer, 0, out_);
-    } else {
-      depth_ = static_cast<i64>(frame_.size);
-      move_stack(static_cast<i64>(frame_.size - frame_.pushed));
-    }
-    const std::span<const Saves::Group> groups = saves_.groups();
-    if (groups.empty()) return sign(AUTIASP, AUTIBSP);
-    for (size_t i = groups.size(); i-- > 0;) load(groups[i]);
-    out_.push_back(unwind::cfa(function_, sp, 0));
-    // A signal handler may overwrite what lies below the stack pointer.
-    for (const Saves::Group& group : groups)
-      for (const Reg reg : {group.first, group.second})
-        if (reg != Reg::None) out_.push_back(unwind::restored(function_, reg));
-    pop_shadow();
+  // A signature holds only for the stack pointer that the function had on entry.
+  void epilogue(i64 shift) {
+    restore();
+    const i64 unsigned_part = signs() ? shift : 0;
+    if (unsigned_part < 0) unsupported("a signed return address is not supported where a tail call needs more stack");
+    if (home_ + shift - unsigned_part != 0) add_offset(function_, sp, sp, home_ + shift - unsigned_part, out_);
+    if (home_ != 0) out_.push_back(unwind::cfa_offset(function_, 0));
     sign(AUTIASP, AUTIBSP);
+    if (unsigned_part != 0) add_offset(function_, sp, sp, unsigned_part, out_);
+  }
+
+  void after_call(const CallSite& site) {
+    if (site.popped_bytes != 0) add_offset(function_, sp, sp, -i64{site.popped_bytes}, out_);
+    if (info_.frame().has_frame_pointer && (site.clobbers & unit(kFramePointer)) != 0)
+      add_offset(function_, kFramePointer, sp, static_cast<i64>(frame_.size - frame_.pushed) - home_, out_);
   }
 
   void align_down(i64 align) {
@@ -130,6 +147,48 @@ class FrameCode final : StackDescent {
   }
 
  private:
+  void restore() {
+    const auto vectors = static_cast<i64>(vector_bytes(info_, frame_));
+    if (info_.frame().stack_align != 0 || info_.frame().has_dynamic_stack) {
+      add_offset(function_, sp, kFramePointer, -vectors, out_);
+    } else {
+      depth_ = static_cast<i64>(frame_.size);
+      move_stack(static_cast<i64>(frame_.size - frame_.pushed) - home_ - vectors);
+    }
+    pop_vectors();
+    const std::span<const Saves::Group> groups = saves_.groups();
+    if (groups.empty()) return;
+    for (size_t i = groups.size(); i-- > 0;) load(groups[i]);
+    out_.push_back(unwind::cfa(function_, sp, home_));
+    // A signal handler may overwrite what lies below the stack pointer.
+    for (const Saves::Group& group : groups)
+      for (const Reg reg : {group.first, group.second})
+        if (reg != Reg::None) out_.push_back(unwind::restored(function_, reg));
+    pop_shadow();
+  }
+
+  void note_step(i64 by) {
+    depth_ -= by;
+    if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, depth_));
+  }
+
+  void push_vectors() {
+    for (u32 rest = saved_vectors(info_, frame_); rest != 0; rest &= rest - 1) {
+      const Reg vector = register_after(reg::q0, std::countr_zero(rest));
+      emit(STR_STEP_f128, {use(vector), def(sp), use(sp), number(-16), number(1)});
+      note_step(-16);
+      out_.push_back(unwind::saved(function_, vector, -depth_));
+    }
+  }
+  void pop_vectors() {
+    for (u32 rest = saved_vectors(info_, frame_); rest != 0; rest ^= std::bit_floor(rest)) {
+      const Reg vector = register_after(reg::q0, std::bit_width(rest) - 1);
+      emit(LDR_STEP_f128, {def(vector), def(sp), use(sp), number(16), number(0)});
+      note_step(16);
+      out_.push_back(unwind::restored(function_, vector));
+    }
+  }
+
   void emit(Opcode opcode, std::initializer_list<Operand> operands) {
     out_.push_back(function_.build(opcode, operands));
   }
@@ -137,9 +196,13 @@ class FrameCode final : StackDescent {
   // A leaf's return address may never be in memory.
   bool saves_link() const { return info_.frame().has_frame_pointer || (frame_.saved & unit(kLink)) != 0; }
 
+  bool signs() const {
+    return info_.policy.signing == ReturnSigning::All ||
+           (info_.policy.signing == ReturnSigning::NonLeaf && saves_link());
+  }
+
   void sign(Opcode by_first_key, Opcode by_second_key) {
-    const ReturnSigning signing = info_.policy.signing;
-    if (signing == ReturnSigning::None || (signing == ReturnSigning::NonLeaf && !saves_link())) return;
+    if (!signs()) return;
     emit(info_.policy.hardening.signs_with_second_key ? by_second_key : by_first_key, {});
     out_.push_back(unwind::make(function_, UnwindStep::Kind::ToggleSigning));
   }
@@ -190,13 +253,13 @@ class FrameCode final : StackDescent {
     for (const i64 part : {by - low, low}) {
       if (part == 0) continue;
       add_offset(function_, sp, sp, part, out_);
-      depth_ -= part;
-      if (!info_.frame().has_frame_pointer) out_.push_back(unwind::cfa_offset(function_, depth_));
+      note_step(part);
     }
   }
 
   void realign() {
-    if (probe_alignment_gap()) add_offset(function_, sp, kFramePointer, 0, out_);
+    if (probe_alignment_gap())
+      add_offset(function_, sp, kFramePointer, -static_cast<i64>(vector_bytes(info_, frame_)), out_);
     align_down(info_.frame().stack_align);
     if (info_.policy.probe_stack) touch();
   }
@@ -224,6 +287,7 @@ class FrameCode final : StackDescent {
   const Frame& frame_;
   Vec<Inst>& out_;
   const Saves saves_;
+  const i64 home_ = static_cast<i64>(home_bytes(info_));
   i64 depth_ = 0;  // of the stack pointer, below its value before the call
 };
 
@@ -246,14 +310,15 @@ class Frames final : public FrameHooks {
     const u64 align = std::max<u64>(kStackAlign, info.frame().stack_align), locals = align_up(frame.locals_size, align);
     const bool is_fixed =
         info.frame().stack_align == 0 && !info.frame().has_dynamic_stack && info.frame().outgoing_bytes == 0;
-    if (is_fixed && saves.bytes() != 0 &&
+    const u64 others = home_bytes(info) + vector_bytes(info, frame);
+    if (is_fixed && others == 0 && saves.bytes() != 0 &&
         saves.bytes() + locals <= (saves.groups()[0].second == Reg::None ? kMostPushed : kMostPushedByPair)) {
       frame.size = frame.pushed = saves.bytes() + locals;
       frame.locals_depth = locals;
       return;
     }
     frame.pushed = saves.bytes();
-    frame.locals_depth = locals + (info.frame().stack_align != 0 ? 0 : frame.pushed);
+    frame.locals_depth = locals + (info.frame().stack_align != 0 ? 0 : frame.pushed + others);
     frame.size = frame.locals_depth + align_up(info.frame().outgoing_bytes, align);
   }
 
@@ -265,7 +330,7 @@ class Frames final : public FrameHooks {
       if (!is_incoming) offset -= static_cast<i64>(frame.locals_depth);
       if (is_incoming ? info.frame().has_frame_pointer : locals_use_frame_pointer(info)) {
         base = kFramePointer;
-        offset += static_cast<i64>(frame.pushed);
+        offset += static_cast<i64>(frame.pushed + home_bytes(info));
       } else {
         if (info.registers().base_pointer != Reg::None) base = info.registers().base_pointer;
         offset += static_cast<i64>(frame.size);
@@ -299,9 +364,12 @@ class Frames final : public FrameHooks {
   void prologue(const MachineFunction& function, const Frame& frame, Vec<Inst>& out) const override {
     FrameCode(function, frame, out).prologue();
   }
-  void epilogue(const MachineFunction& function, const Frame& frame, const Inst& /*exit*/,
-                Vec<Inst>& out) const override {
-    FrameCode(function, frame, out).epilogue();
+  void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit, Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).epilogue(stack_shift(function.info, exit));
+  }
+  void after_call(const MachineFunction& function, const Frame& frame, const CallSite& site,
+                  Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).after_call(site);
   }
   Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, sp, 0); }
   void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {

@@ -1,9 +1,12 @@
-// The AAPCS calling convention: its base form, which has floats in general registers, and its VFP form.
+// The AAPCS calling convention: its base form, which has floats in general registers, and its VFP form; and
+// the variations on it of the older APCS and of languages' runtimes.
 #include <algorithm>
+#include <array>
 
 #include "families/neon_vectors.h"
 #include "lower/abi/calling_state.h"
 #include "lower/abi/placer.h"
+#include "support/error.h"
 #include "targets/arm/lowering_hooks.h"
 
 namespace tessera::arm {
@@ -20,6 +23,14 @@ constexpr RegisterRule kRules[] = {{kWordKinds, kWordRegisters},
                                    {kVectorParcel, kQuads},
                                    {kDoubleParcel, kDoubles},
                                    {kFloatParcel | kHalfParcel, kSingles}};
+// The registers of the STG machine, from Base, Sp and Hp on.
+constexpr Reg kHaskellWords[] = {r4, r5, r6, r7, r8, r9, r10, r11};
+constexpr Reg kHaskellQuads[] = {q4, q5}, kHaskellDoubles[] = {d8, d9, d10, d11};
+constexpr Reg kHaskellSingles[] = {s16, s17, s18, s19, s20, s21, s22, s23};
+constexpr RegisterRule kHaskellRules[] = {{kWordKinds, kHaskellWords},
+                                          {kVectorParcel, kHaskellQuads},
+                                          {kDoubleParcel, kHaskellDoubles},
+                                          {kFloatParcel, kHaskellSingles}};
 constexpr u32 kSlotBytes = 4, kDoubleWord = 8;
 
 bool is_word(const Parcel& parcel) { return (parcel.kind & kWordKinds) != 0; }
@@ -166,6 +177,7 @@ constexpr Convention make_convention(bool is_base, bool has_vectors) {
           .place_byval = split_byval,
           .list = &kList,
           .nest = r12,
+          .swift = {.self = r10, .error = r8},
           .callee_saved = units(r4, r11) | unit(lr) | units(s16, s31),
           .clobbered = units(r0, r3) | unit(r12) | units(s0, s15) | kUpperDoubles,
           .slot_bytes = kSlotBytes,
@@ -174,6 +186,46 @@ constexpr Convention make_convention(bool is_base, bool has_vectors) {
 
 constexpr Convention kConventions[2][2] = {{make_convention(false, false), make_convention(false, true)},
                                            {make_convention(true, false), make_convention(true, true)}};
+
+using Variants = std::array<std::array<Convention, 2>, 2>;  // as kConventions
+
+template <class Change>
+constexpr Variants changed(Change change) {
+  return {{{change(kConventions[0][0]), change(kConventions[0][1])},
+           {change(kConventions[1][0]), change(kConventions[1][1])}}};
+}
+
+constexpr Variants kTail = changed(with_guaranteed_tail_calls);
+constexpr Variants kSwiftTail = changed([](Convention made) {
+  made.callee_saved &= ~unit(r10);
+  made.clobbered |= unit(r10);
+  return with_guaranteed_tail_calls(made);
+});
+
+// Nothing is aligned to more than a word.
+constexpr Variants kOlder = changed([](Convention made) {
+  made.place = [](ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+    place_each(placer, placer.cut(type, value, attrs), false);
+  };
+  made.nest = Reg::None;
+  return made;
+});
+
+constexpr Variants kHaskell = changed([](Convention made) {
+  made.arguments = std::span(kHaskellRules).first(made.arguments.size());
+  made.cutting.returns_in_memory = [](const Module& module, Type type) {
+    if (!is_returned_in_words(type))
+      unsupported("ghccc is not supported with a result of type {}", module.type_name(type));
+    return false;
+  };
+  made.place = place_in_registers;
+  made.nest = Reg::None;
+  made.swift = {};
+  made.clobbered |= made.callee_saved & ~unit(lr);
+  made.callee_saved = unit(lr);
+  made.guarantees_tail_calls = true;
+  return made;
+});
 
 // The other side may not have extended its values, and the way out must pass the code that clears the registers.
 constexpr Convention untrusting(Convention convention) {
@@ -216,19 +268,28 @@ void Aapcs::enter(Lowering& lowering) const {
 }
 
 const Convention* Aapcs::convention(CallingConv which, Features features, bool variadic) const {
-  bool uses_unit = false;
+  const bool is_hard = (features & feature::hard_float) != 0, has_unit = (features & feature::fpregs) != 0;
+  const auto form = [&](const auto& forms, bool uses_unit) {
+    return &forms[uses_unit && !variadic ? 0 : 1][(features & feature::neon) != 0 ? 1 : 0];
+  };
+  const bool can_jump = !variadic && (features & feature::thumb1) == 0;
   switch (which) {
     case CallingConv::C:
-    case CallingConv::Cold: uses_unit = (features & feature::hard_float) != 0; break;
+    case CallingConv::Cold: return form(kConventions, is_hard);
     case CallingConv::Fast:
-    case CallingConv::AapcsVfp: uses_unit = (features & feature::fpregs) != 0; break;
-    case CallingConv::Aapcs: break;
+    case CallingConv::FastTls:
+    case CallingConv::Swift:
+    case CallingConv::AapcsVfp: return form(kConventions, has_unit);
+    case CallingConv::PreserveMost:
+    case CallingConv::Aapcs: return form(kConventions, false);
+    case CallingConv::Apcs: return form(kOlder, false);
+    case CallingConv::Tail: return can_jump ? form(kTail, is_hard) : nullptr;
+    case CallingConv::SwiftTail: return can_jump ? form(kSwiftTail, has_unit) : nullptr;
+    case CallingConv::Ghc: return can_jump ? form(kHaskell, has_unit) : nullptr;
     case CallingConv::NonSecure:
-      if ((features & feature::security) == 0 || variadic) return nullptr;
-      return &kNonSecure[(features & feature::hard_float) != 0 ? 0 : 1];
+      return (features & feature::security) == 0 || variadic ? nullptr : &kNonSecure[is_hard ? 0 : 1];
     default: return nullptr;
   }
-  return &kConventions[uses_unit && !variadic ? 0 : 1][(features & feature::neon) != 0 ? 1 : 0];
 }
 
 }  // namespace tessera::arm

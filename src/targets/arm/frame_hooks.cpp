@@ -99,7 +99,7 @@ class FrameCode final : StackDescent {
     if (is_thumb1(info_)) return pop_narrowly(exit, filling);
     for (const u32 mask : {saves_.second, saves_.first | filling})
       if (mask != 0) emit(POP, {number(mask)});
-    move_stack(info_.frame().home_bytes);
+    move_stack(info_.frame().home_bytes + stack_shift(info_, exit));
   }
 
   void find_base() {
@@ -280,7 +280,8 @@ class Frames final : public FrameHooks {
     const bool must_align =
         !is_bare || info.frame().has_calls || info.frame().has_dynamic_stack || info.frame().is_observed;
     // Saving one more register aligns the stack at no cost.
-    const UnitMask spare = units(reg::r4, reg::r11) & ~frame.saved & ~info.registers().reserved;
+    const UnitMask spare =
+        units(reg::r4, reg::r11) & info.registers().callee_saved & ~frame.saved & ~info.registers().reserved;
     if (is_bare && must_align && (info.frame().home_bytes + Saves(info, frame).bytes()) % kStackAlign != 0)
       frame.saved |= spare & -spare;
 
@@ -340,6 +341,12 @@ class Frames final : public FrameHooks {
   }
   void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit, Vec<Inst>& out) const override {
     FrameCode(function, frame, out).epilogue(exit);
+  }
+  void after_call(const MachineFunction& function, const Frame& /*frame*/, const CallSite& site,
+                  Vec<Inst>& out) const override {
+    if ((site.clobbers & unit(frame_pointer_for(function.info.features))) != 0)
+      unsupported("a call that loses the frame pointer is not supported on this target");
+    add_offset(function, sp, sp, -i64{site.popped_bytes}, out);
   }
   Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, sp, 0); }
 

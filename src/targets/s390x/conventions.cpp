@@ -1,4 +1,4 @@
-// The calling convention of the ELF ABI.
+// The calling convention of the ELF ABI, and those of languages' runtimes.
 #include <algorithm>
 
 #include "lower/abi/placer.h"
@@ -56,6 +56,7 @@ constexpr Convention kStandard{.arguments = std::span(kArguments).first(2),
                                            .returns_in_memory = has_wide_integer<false>},
                                .place_byval = place_address_of_copy,
                                .list = &kList,
+                               .swift = {.self = r10, .error = r9},
                                .callee_saved = units(r6, r14) | units(f8, f15),
                                .clobbered = units(r0, r5) | units(f0, f7) | kVectorUnits};
 
@@ -89,6 +90,53 @@ constexpr Convention kWithVectors = [] {
   return convention;
 }();
 
+// The registers of the STG machine, from Base, Sp and Hp on.
+constexpr Reg kHaskellIntegers[] = {r7, r8, r10, r11, r12, r13, r6, r2, r3, r4, r5, r9};
+constexpr Reg kHaskellDoubles[] = {f12, f13, f14, f15, f2, f3}, kHaskellFloats[] = {f8, f9, f10, f11, f0, f1};
+constexpr Reg kHaskellVectors[] = {v16, v17, v18, v19, v20, v21};
+constexpr RegisterRule kHaskellArguments[] = {{kInGpr, kHaskellIntegers},
+                                              {kDoubleParcel, kHaskellDoubles},
+                                              {kFloatParcel, kHaskellFloats},
+                                              {kVectorParcel, kHaskellVectors}};
+
+constexpr Reg kAnyIntegers[] = {r2, r3, r4, r5, r6, r7, r8, r9, r10, r12, r13};
+constexpr RegisterRule kAnyArguments[] = {{kInGpr, kAnyIntegers}, kArguments[1], kArguments[2]};
+
+constexpr Convention in_registers(Convention made, std::span<const RegisterRule> arguments, UnitMask callee_saved) {
+  made.arguments = arguments;
+  made.place = place_in_registers;
+  made.swift = {};
+  made.clobbered = (made.clobbered | made.callee_saved) & ~callee_saved;
+  made.callee_saved = callee_saved;
+  return made;
+}
+
+constexpr Convention for_haskell(const Convention& base) {
+  Convention made = in_registers(base, kHaskellArguments, unit(r14));
+  made.guarantees_tail_calls = true;
+  return made;
+}
+constexpr Convention kHaskell[] = {for_haskell(kStandard), for_haskell(kWithVectors)};
+
+// Only for patch points: a frame saves no vector register, nor any general one below r6.
+constexpr Convention for_patch_points(const Convention& base) {
+  Convention made = in_registers(base, kAnyArguments, units(r2, r14) | units(f0, f15) | kVectorUnits);
+  made.has_functions = false;
+  return made;
+}
+constexpr Convention kAnyRegister[] = {for_patch_points(kStandard), for_patch_points(kWithVectors)};
+
+// llilf %r1, low; iihf %r1, high, if there is any; basr %r14, %r1.
+void call_address(u64 address, Vec<u8>& code) {
+  const auto add = [&](u64 bits, unsigned bytes) {
+    while (bytes-- > 0) code.push_back(static_cast<u8>(bits >> 8 * bytes));
+  };
+  add(u64{0xC01F} << 32 | (address & 0xffffffff), 6);
+  if (address >> 32 != 0) add(u64{0xC018} << 32 | address >> 32, 6);
+  add(0x0DE1, 2);
+}
+constexpr Patching kPatching{.scratch = units(r0, r1), .granule = 2, .call = call_address};
+
 constexpr Reg kBasePointers[] = {r13, r10, r9, r8, r7};
 
 }  // namespace
@@ -100,12 +148,24 @@ Elf::Elf()
                      .current_address = op::current_address,
                      .set_stack_pointer = op::set_stack_pointer,
                      .exception_registers = {r6, r7},
+                     .patching = &kPatching,
                      .loops = {.displaces_index = true, .compares_in_branch = true, .most_variables = 7}},
                     address_hooks(), asm_hooks()) {}
 
-const Convention* Elf::convention(CallingConv which, Features features, bool /*variadic*/) const {
-  if (which != CallingConv::C && which != CallingConv::Fast && which != CallingConv::Cold) return nullptr;
-  return (features & feature::vector_unit) != 0 ? &kWithVectors : &kStandard;
+const Convention* Elf::convention(CallingConv which, Features features, bool variadic) const {
+  const size_t unit = (features & feature::vector_unit) != 0 ? 1 : 0;
+  switch (which) {
+    case CallingConv::C:
+    case CallingConv::Fast:
+    case CallingConv::Cold:
+    case CallingConv::Swift:
+    // As in llc, callees pop nothing, so a tail call is only made where C's would be.
+    case CallingConv::Tail:
+    case CallingConv::SwiftTail: return unit != 0 ? &kWithVectors : &kStandard;
+    case CallingConv::Ghc: return variadic ? nullptr : &kHaskell[unit];
+    case CallingConv::AnyRegister: return variadic ? nullptr : &kAnyRegister[unit];
+    default: return nullptr;
+  }
 }
 
 }  // namespace tessera::s390x

@@ -111,6 +111,10 @@ class FrameCode final : Code, StackDescent {
       out_.push_back(unwind::cfa(function_, base, top + kSaveAreaBytes));
     }
     move_floats(false, base, top);
+    // A result may lie among the registers that are loaded together.
+    for (unsigned i = index_of(first_); i < index_of(r11); ++i)
+      if (const auto reg = static_cast<Reg>(i); (info_.registers().callee_saved & unit(reg)) == 0)
+        store(ST_i64, reg, base, top + kWord * i);
     if (first_ == Reg::None)
       add(r15, top);
     else
@@ -298,6 +302,11 @@ class Frames final : public FrameHooks {
   void epilogue(const MachineFunction& function, const Frame& frame, const Inst& /*exit*/,
                 Vec<Inst>& out) const override {
     FrameCode(function, frame, out).epilogue();
+  }
+  // No callee pops anything.
+  void after_call(const MachineFunction& /*function*/, const Frame& /*frame*/, const CallSite& /*site*/,
+                  Vec<Inst>& /*out*/) const override {
+    unsupported("a call that loses the frame pointer is not supported on this target");
   }
   Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, r15, kSaveAreaBytes); }
   void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {

@@ -1,5 +1,5 @@
-// x86 frames. From the top: the return address, the frame pointer if there is one, pushed registers, saved xmm
-// registers, padding for realignment, the locals, and the outgoing arguments.
+// x86 frames. From the top: the return address, room for a tail call's arguments, the frame pointer if there is one,
+// pushed registers, saved xmm registers, padding for realignment, the locals, and the outgoing arguments.
 //
 // Windows undoes a prologue from the frame pointer on, so there that points below the saved registers.
 #include "targets/x86/frame.h"
@@ -17,7 +17,7 @@ namespace {
 
 using reg::rax, reg::rbp, reg::rsp;
 
-constexpr u64 kStackAlign = 16, kRedZone = 128;
+constexpr u64 kStackAlign = 16, kRedZone = 128, kMostPopped = 0xffff, kMostSavedBytes = 1024;
 
 Operand use(Reg reg) { return Operand::physical(reg); }
 Operand def(Reg reg) { return Operand::physical(reg, Operand::kDef); }
@@ -42,12 +42,15 @@ u64 saves_depth(const FunctionInfo& info, const Frame& frame) {
 }
 
 i64 frame_pointer_depth(const FunctionInfo& info, const Frame& frame) {
-  return is_windows(info) ? static_cast<i64>(align_up(saves_depth(info, frame), kStackAlign)) : 2 * kWord;
+  return is_windows(info) ? static_cast<i64>(align_up(saves_depth(info, frame), kStackAlign))
+                          : 2 * kWord + info.frame().home_bytes;
 }
+
+bool is_handler(const FunctionInfo& info) { return info.global.convention == CallingConv::X86Interrupt; }
 
 bool has_red_zone(const FunctionInfo& info) {
   return kLongMode && !info.global.attrs->no_red_zone && !is_windows(info) &&
-         info.global.convention != CallingConv::Win64;
+         info.global.convention != CallingConv::Win64 && !is_handler(info);
 }
 
 bool locals_use_frame_pointer(const FunctionInfo& info) {
@@ -68,6 +71,10 @@ class FrameCode final : StackDescent {
   void prologue() {
     depth_ = kWord;
     in_windows_prologue_ = is_windows_;
+    if (const u32 room = info_.frame().home_bytes) {
+      update(word::kSubtract, rsp, room);
+      note(unwind::cfa_offset(function_, static_cast<i64>(depth_ += room)));
+    }
     if (info_.frame().has_frame_pointer) push(rbp, true);
     if (info_.frame().has_frame_pointer && !is_windows_) set_frame_pointer();
     for (u32 rest = pushed_registers(info_, frame_); rest != 0;) {
@@ -89,6 +96,7 @@ class FrameCode final : StackDescent {
     }
     if (!info_.frame().has_frame_pointer || !is_windows_) finish_saving();
     if (info_.registers().base_pointer != Reg::None) emit(word::kMove, {def(info_.registers().base_pointer), use(rsp)});
+    if (is_handler(info_)) emit(FORWARDS, {});
   }
 
   void epilogue(const Inst& exit) {
@@ -100,7 +108,7 @@ class FrameCode final : StackDescent {
         emit(LEAVE, {});
       else
         emit(POP, {def(rbp)});
-      note(unwind::cfa(function_, rsp, kWord));
+      note(unwind::cfa(function_, rsp, kWord + info_.frame().home_bytes));
       return note_popped(rbp);
     }
     depth_ = frame_.pushed;
@@ -117,8 +125,23 @@ class FrameCode final : StackDescent {
     }
     if (!info_.frame().has_frame_pointer) return;
     emit(POP, {def(rbp)});
-    note(unwind::cfa(function_, rsp, kWord));
+    note(unwind::cfa(function_, rsp, kWord + info_.frame().home_bytes));
     note_popped(rbp);
+  }
+
+  // After the epilogue. A plain return pops for itself.
+  void release_arguments(const Inst& exit) {
+    const bool is_own = exit.opcode != RET || is_handler(info_);
+    const i64 bytes = info_.frame().home_bytes + (is_own ? stack_shift(info_, exit) : 0);
+    if (bytes != 0) update(word::kAdd, rsp, bytes);
+    if (info_.frame().home_bytes != 0) note(unwind::cfa_offset(function_, kWord));
+  }
+
+  // In 32-bit mode, stack_steps.cpp takes back what any callee pops.
+  void after_call(const CallSite& site) {
+    if (kLongMode && site.popped_bytes != 0) update(word::kSubtract, rsp, site.popped_bytes);
+    if (info_.frame().has_frame_pointer && (site.clobbers & unit(rbp)) != 0)
+      load_address(rbp, rsp, static_cast<i64>(frame_.size) - pointer_depth_);
   }
 
   void repair(const Inst& inst) {
@@ -275,8 +298,15 @@ class Hooks final : public FrameHooks {
   bool addresses_downwards(const FunctionInfo& info) const override { return locals_use_frame_pointer(info); }
 
   void plan(const FunctionInfo& info, Frame& frame) const override {
-    frame.pushed =
-        kWord * (1 + (info.frame().has_frame_pointer ? 1 : 0) + std::popcount(pushed_registers(info, frame)));
+    const bool keeps_all = is_handler(info) || info.global.attrs->keeps_all_registers;
+    if (keeps_all && saved_vectors(frame) != 0 && (info.features & feature::avx512f) != 0)
+      unsupported("keeping every vector register is not supported with AVX-512");
+    // The probes' own register.
+    if (info.policy.probe_stack &&
+        frame.locals_size + info.frame().outgoing_bytes + kMostSavedBytes >= info.policy.probe_interval)
+      frame.saved |= info.registers().callee_saved & unit(kProbeLimit);
+    frame.pushed = info.frame().home_bytes + kWord * (1 + (info.frame().has_frame_pointer ? 1 : 0) +
+                                                      std::popcount(pushed_registers(info, frame)));
     const u64 above = info.frame().stack_align != 0 ? 0 : saves_depth(info, frame);
     frame.locals_depth = align_up(above + frame.locals_size, std::max<u64>(frame.locals_align, kWord));
     frame.size = frame.locals_depth + info.frame().outgoing_bytes;
@@ -314,7 +344,34 @@ class Hooks final : public FrameHooks {
     FrameCode(function, frame, out).prologue();
   }
   void epilogue(const MachineFunction& function, const Frame& frame, const Inst& exit, Vec<Inst>& out) const override {
-    FrameCode(function, frame, out).epilogue(exit);
+    FrameCode code(function, frame, out);
+    code.epilogue(exit);
+    code.release_arguments(exit);
+  }
+
+  Inst way_out(const MachineFunction& function, const Inst& exit) const override {
+    const FunctionInfo& info = function.info;
+    const u32 popped = info.frame().popped_bytes;
+    if (exit.opcode != RET || (popped == 0 && !is_handler(info))) return exit;
+    Inst made = exit;
+    if (is_handler(info)) {
+      // As in llc: outside a kernel, the interrupts of a CPU that has them for users are those.
+      const bool is_users = kLongMode && false /*UINTR*/;
+      made.opcode = is_users && info.options.code_model != CodeModel::Kernel ? UIRET : IRET;
+      return made;
+    }
+    if (popped > kMostPopped) unsupported("a function cannot pop more than {} bytes of arguments", kMostPopped);
+    Vec<Operand> operands(info.arena, {number(popped)});
+    operands.append(exit.operands());
+    made.opcode = RET_POP;
+    made.data = operands.data();
+    made.count = operands.size();
+    return made;
+  }
+
+  void after_call(const MachineFunction& function, const Frame& frame, const CallSite& site,
+                  Vec<Inst>& out) const override {
+    FrameCode(function, frame, out).after_call(site);
   }
   Inst entry_step(const MachineFunction& function) const override { return unwind::cfa(function, rsp, kWord); }
   void repair(const MachineFunction& function, const Frame& frame, const Inst& inst, Vec<Inst>& out) const override {

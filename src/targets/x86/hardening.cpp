@@ -82,6 +82,8 @@ class Hardener {
       Vec<Operand> operands(info_.arena, {routine("__x86_return_thunk")});
       operands.append(inst.operands());
       replace(inst, TAIL, operands);
+    } else if (opcode == RET_POP && asked_.returns_by_thunk) {
+      unsupported("a return thunk is not supported where a function pops its arguments");
     } else {
       TESSERA_CHECK(!asked_.guards_calls ||
                     (opcode != CALLI_r && opcode != CALLI_m && opcode != TAILI && opcode != TAILM));

@@ -94,6 +94,7 @@ class X87Stack final : public RegisterStack {
 }  // namespace
 
 const ResultStack kX87Results{kFloatParcel | kExtendedParcel, 2, push_results, pop_results};
+extern const ResultStack kX87FloatResults{kFloatParcel, 2, push_results, pop_results};
 
 const RegisterStack& x87_stack() {
   static constexpr X87Stack kStack;

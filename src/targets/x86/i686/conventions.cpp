@@ -1,6 +1,7 @@
 // The calling conventions of 32-bit Linux: cdecl with regparm, stdcall, fastcall, thiscall, and LLVM's fastcc.
 #include "lower/abi/placer.h"
 #include "support/error.h"
+#include "targets/x86/handlers.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {
@@ -90,6 +91,8 @@ constexpr auto kCdecl = variants<CallingConv::C>(), kVariadic = variants<Calling
                kFast = variants<CallingConv::Fast>(), kStdcall = variants<CallingConv::X86Stdcall>(),
                kFastcall = variants<CallingConv::X86Fastcall>(), kThiscall = variants<CallingConv::X86Thiscall>();
 
+constexpr Convention kInterrupt = for_interrupts(kCdecl[0]);
+
 constexpr Reg kBasePointers[] = {rsi, rdi, rbx};
 
 constexpr LoweringHooks::Facts own_facts() {
@@ -103,6 +106,7 @@ class Linux final : public X86Lowering {
   Linux() : X86Lowering(own_facts(), address_hooks(), asm_hooks(), &float_hooks()) {}
 
   const Convention* convention(CallingConv which, Features features, bool variadic) const override;
+  void enter(Lowering& lowering) const override { choose_kept_registers(lowering); }
 };
 
 }  // namespace
@@ -120,6 +124,7 @@ const Convention* Linux::convention(CallingConv which, Features features, bool v
     case CallingConv::X86Stdcall: return unless_variadic(kStdcall);
     case CallingConv::X86Fastcall: return unless_variadic(kFastcall);
     case CallingConv::X86Thiscall: return unless_variadic(kThiscall);
+    case CallingConv::X86Interrupt: return variadic ? nullptr : &kInterrupt;
     default: return nullptr;
   }
 }

@@ -1,13 +1,10 @@
 // A callee that pops its arguments, and the call that finds the global offset table, move the stack pointer. It is put
 // back at once. The unwind steps follow that, and the pushes of arguments.
 #include "finish/frame/unwind.h"
-#include "support/error.h"
 #include "targets/x86/i686/hooks.h"
 
 namespace tessera::i686 {
 namespace {
-
-constexpr u32 kMostPopped = 0xffff;
 
 class StackFollower {
  public:
@@ -22,13 +19,6 @@ class StackFollower {
       out_.push_back(inst);
       if (inst.opcode == kUnwind) note(unwind::step_of(inst));
       if (inst.opcode == FIND_TABLE && counts_from_esp_) find_table(out_.pop_back());
-      if (inst.opcode == RET && info.frame().popped_bytes != 0) {
-        if (info.frame().popped_bytes > kMostPopped)
-          unsupported("a function cannot pop more than {} bytes of arguments", kMostPopped);
-        out_.back().opcode = RET_POP;
-        out_.back().data = function_.make(RET_POP, {Operand::immediate(info.frame().popped_bytes)}).data;
-        out_.back().count = 1;
-      }
       if (inst.site == 0 || inst.opcode == kInlineAsm) continue;
       if (!info.target[inst].is(InstInfo::kLeaves))
         if (const std::optional<u32> raised = push_arguments(function_, block, out_)) follow_pushes(*raised);

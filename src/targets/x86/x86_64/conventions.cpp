@@ -1,5 +1,8 @@
-// The calling conventions of x86-64: System V's, LLVM's variations on it, and Windows's.
+// The calling conventions of x86-64: System V's, Windows's, and those of LLVM and of languages' runtimes.
+#include "lower/abi/calling_state.h"
 #include "lower/abi/placer.h"
+#include "support/error.h"
+#include "targets/x86/handlers.h"
 #include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {
@@ -30,6 +33,26 @@ constexpr Reg kPreserveNoneIntegers[] = {r12, r13, r14, r15, rdi, rsi, rdx, rcx,
 constexpr RegisterRule kPreserveNoneArguments[] = {
     {kIntegerParcel, kPreserveNoneIntegers}, {kNarrowParcel, kIntegerArguments}, {kInXmm, kXmm}};
 
+constexpr Reg kSwiftIntegerResults[] = {rax, rdx, rcx, r8};
+constexpr RegisterRule kSwiftResults[] = {
+    {kInGpr, kSwiftIntegerResults}, {kInXmm & ~kHalfParcel, std::span(kXmm).first(4)}, kResults[2]};
+constexpr RegisterRule kOpenClArguments[] = {{kInGpr, std::span(kIntegerArguments).first(4)}, kArguments[1]};
+constexpr RegisterRule kOpenClResults[] = {
+    kResults[0], {kFloatParcel, std::span(kXmm).first(4)}, kResults[1], kResults[2], kResults[3]};
+
+// The registers of the STG machine, from Base, Sp and Hp on.
+constexpr Reg kHaskellIntegers[] = {r13, rbp, r12, rbx, r14, rsi, rdi, r8, r9, r15};
+constexpr RegisterRule kHaskellArguments[] = {{kInGpr, kHaskellIntegers},
+                                              {kFloatParcel | kVectorParcel, std::span(kXmm).subspan(1, 6)}};
+
+constexpr Reg kAllXmm[] = {xmm0, xmm1, xmm2,  xmm3,  xmm4,  xmm5,  xmm6,  xmm7,
+                           xmm8, xmm9, xmm10, xmm11, xmm12, xmm13, xmm14, xmm15};
+constexpr Reg kRegcallIntegers[] = {rax, rcx, rdx, rdi, rsi, r8, r9, r12, r13, r14, r15};
+constexpr RegisterRule kRegcallRules[] = {{kInGpr, kRegcallIntegers}, {kInXmm, kAllXmm}};
+constexpr Reg kAnyIntegers[] = {rax, rcx, rdx, rsi, rdi, r8, r9, r10, rbx, r14, r15, r12, r13};
+constexpr RegisterRule kAnyArguments[] = {{kInGpr, kAnyIntegers}, {kInXmm, kAllXmm}};
+
+constexpr UnitMask kUpperVectors = kVectors & -unit(xmm8);
 constexpr UnitMask kCalleeSaved = units({rbx, rbp, r12, r13, r14, r15});
 
 // All in registers, or all on the stack and aligned.
@@ -62,6 +85,32 @@ void place_without_ymm(ArgumentPlacer& placer, Type type, NodeId value, const Pa
   }
 }
 
+void place_for_open_cl(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    placer.place_next(parcel);
+    if ((parcel.kind & kInGpr) != 0 && parcel.reg == Reg::None)
+      unsupported("intel_ocl_bicc is not supported with more than four words of integer arguments");
+  }
+}
+
+// llc leaves these to C's rules, which know only the first few registers. Gives false, for any other type.
+bool refuse_short_floats(const Module& module, Type type) {
+  if (type.is_composite()) {
+    for (const Type member : module.composite(type).members) refuse_short_floats(module, member);
+  } else if (type.is_short_float()) {
+    unsupported("x86_regcallcc is not supported with a value of type {}", to_string(type));
+  }
+  return false;
+}
+
+void place_for_regcall(ArgumentPlacer& placer, Type type, NodeId value, const ParamAttrs& attrs) {
+  refuse_short_floats(placer.lowering().module, type);
+  for (Parcel& parcel : placer.cut(type, value, attrs)) {
+    if (parcel.kind == kExtendedParcel) unsupported("x86_regcallcc is not supported with an argument of type x86_fp80");
+    placer.place_next(parcel);
+  }
+}
+
 // The tables differ only from the third register on.
 bool all_return_alike(Type /*type*/, size_t parcels) { return parcels <= 2; }
 
@@ -76,6 +125,7 @@ constexpr Convention preserving(UnitMask callee_saved, std::span<const RegisterR
           .nest = r10,
           .returned_address = rax,
           .variadic_count = rax,
+          .swift = {r13, r12, r14},
           .callee_saved = callee_saved,
           .clobbered = (kIntegers | kVectors) & ~callee_saved,
           .makes_tail_calls = (callee_saved & ~kCalleeSaved) == 0,
@@ -117,7 +167,60 @@ constexpr Variants kCold(preserving((kIntegers | kVectors) & ~unit(rax)));
 constexpr Variants kPreserveMost(preserving(kIntegers & ~unit(r11)));
 constexpr Variants kPreserveAll(preserving((kIntegers | kVectors) & ~unit(r11)));
 constexpr Variants kPreserveNone(preserving(unit(rbp), kPreserveNoneArguments));
-constexpr auto kPreserveNoneNumber = static_cast<CallingConv>(21);
+constexpr Variants kFastTls(preserving(kCalleeSaved | units({rcx, rdx, rsi, r8, r9, r10, r11})));
+constexpr Variants kOpenCl([] {
+  Convention made = preserving(kCalleeSaved | kUpperVectors, kOpenClArguments, kOpenClResults);
+  made.place = place_for_open_cl;
+  return made;
+}());
+constexpr Variants kTail(with_guaranteed_tail_calls(kFast.plain));
+constexpr Variants kInterrupt(for_interrupts(kStandard.plain));
+
+constexpr Convention for_swift(UnitMask callee_saved) {
+  Convention made = preserving(callee_saved, kArguments, kSwiftResults);
+  made.result_address = rax;
+  made.returned_address = Reg::None;
+  return made;
+}
+constexpr Variants kSwift(for_swift(kCalleeSaved));
+constexpr Variants kSwiftTail(with_guaranteed_tail_calls(for_swift(kCalleeSaved & ~units({r13, r14}))));
+
+constexpr Variants kGraal([] {
+  Convention made = kStandard.plain;
+  made.reserved = units({r14, r15});
+  return made;
+}());
+
+constexpr Variants kHaskell([] {
+  Convention made = preserving(0, kHaskellArguments);
+  made.cutting.extended_bits = 64;
+  made.place = place_in_registers;
+  made.swift = {};
+  made.guarantees_tail_calls = true;
+  return made;
+}());
+
+constexpr Variants kRegcall([] {
+  Convention made = preserving(kCalleeSaved | kUpperVectors, kRegcallRules, kRegcallRules);
+  made.place = place_for_regcall;
+  made.cutting.returns_in_memory = refuse_short_floats;
+  made.nest = Reg::None;
+  made.swift = {};
+  made.keeps_arguments = false;
+  made.all_return_alike = [](Type /*type*/, size_t parcels) { return parcels <= 1; };
+  return made;
+}());
+
+// Whatever is patched in keeps whole vector registers.
+constexpr Variants kAnyRegister = [] {
+  Convention made = preserving(kIntegers | kVectors, kAnyArguments);
+  made.place = place_in_registers;
+  made.nest = Reg::None;
+  made.swift = {};
+  Variants all(made);
+  all.with_avx.clobbered = 0;
+  return all;
+}();
 
 // The first four arguments each have a register of either kind. A variadic callee looks only in the general one.
 constexpr Reg kWindowsIntegers[] = {rcx, rdx, r8, r9};
@@ -138,51 +241,144 @@ void place_by_position(ArgumentPlacer& placer, Type type, NodeId value, const Pa
   }
 }
 
-constexpr Convention kWindows = [] {
-  Convention made = preserving(kCalleeSaved | units({rsi, rdi}) | (kVectors & -unit(xmm6)), kWindowsArguments);
+constexpr UnitMask kWindowsVectors = kVectors & -unit(xmm6);
+
+constexpr Convention for_windows(UnitMask callee_saved) {
+  Convention made = preserving(callee_saved, kWindowsArguments);
   made.cutting.largest_argument = kWord;
   made.place = place_by_position;
   made.place_byval = place_address_of_copy;
   made.list = &kPointerList;
-  made.result_stack = nullptr;
+  made.result_stack = &kX87FloatResults;
   made.variadic_count = Reg::None;
+  return made;
+}
+
+struct WindowsVariants {
+  explicit constexpr WindowsVariants(const Convention& given)
+      : plain(given), soft(without_sse(given)), with_avx(using_avx(given)) {
+    with_avx.half_kept = given.callee_saved & kWindowsVectors;
+  }
+
+  const Convention* choose(Features features) const {
+    return (features & feature::sse2) == 0 ? &soft : (features & feature::avx) == 0 ? &plain : &with_avx;
+  }
+
+  Convention plain, soft, with_avx;
+};
+
+constexpr WindowsVariants kWindows([] {
+  Convention made = for_windows(kCalleeSaved | units({rsi, rdi}) | kWindowsVectors);
   made.home_bytes = 4 * kWord;
   made.makes_tail_calls = true;
   return made;
-}();
+}());
 
-constexpr Convention kWindowsWithAvx = [] {
-  Convention made = using_avx(kWindows);
-  made.half_kept = made.callee_saved & kVectors;
+constexpr WindowsVariants kWindowsFast([] {
+  Convention made = kWindows.plain;
+  made.results = kFastResults;
   return made;
+}());
+
+constexpr WindowsVariants kWindowsSwift([] {
+  Convention made = kWindows.plain;
+  made.results = kSwiftResults;
+  made.returned_address = Reg::None;
+  return made;
+}());
+
+// As in llc, the callers of these leave no homes for the arguments.
+constexpr WindowsVariants kWindowsPreserveMost(for_windows((kIntegers & ~unit(r11)) | kWindowsVectors));
+constexpr WindowsVariants kWindowsPreserveAll = [] {
+  WindowsVariants all(for_windows((kIntegers & ~unit(r11)) | kVectors));
+  all.with_avx.half_kept = 0;
+  return all;
 }();
 
-constexpr Convention kWindowsWithoutSse = without_sse(kWindows);
+// Those of 32-bit mode stand for the system's own.
+bool is_plain(CallingConv which) {
+  return which == CallingConv::C || which == CallingConv::X86Stdcall || which == CallingConv::X86Fastcall ||
+         which == CallingConv::X86Thiscall;
+}
+
+// Those that no variadic function may have, and that are the same on both systems.
+const Variants* fixed_variants(CallingConv which) {
+  switch (which) {
+    case CallingConv::Ghc: return &kHaskell;
+    case CallingConv::AnyRegister: return &kAnyRegister;
+    case CallingConv::X86Interrupt: return &kInterrupt;
+    default: return nullptr;
+  }
+}
+
+const Variants* system_v_variants(CallingConv which, bool variadic) {
+  if (is_plain(which) || which == CallingConv::X86_64SysV) return &kStandard;
+  switch (which) {
+    case CallingConv::Fast: return &kFast;
+    case CallingConv::Cold: return &kCold;
+    case CallingConv::PreserveMost: return &kPreserveMost;
+    case CallingConv::PreserveAll: return &kPreserveAll;
+    case CallingConv::PreserveNone: return &kPreserveNone;
+    case CallingConv::FastTls: return &kFastTls;
+    case CallingConv::OpenCl: return variadic ? nullptr : &kOpenCl;
+    case CallingConv::Graal: return &kGraal;
+    case CallingConv::Tail: return variadic ? &kFast : &kTail;
+    case CallingConv::Swift: return variadic ? nullptr : &kSwift;
+    case CallingConv::SwiftTail: return variadic ? nullptr : &kSwiftTail;
+    case CallingConv::X86Regcall: return variadic ? nullptr : &kRegcall;
+    default: return variadic ? nullptr : fixed_variants(which);
+  }
+}
+
+// movabsq $address, %r11; callq *%r11
+void call_address(u64 address, Vec<u8>& code) {
+  for (const u8 byte : {0x49, 0xBB}) code.push_back(byte);
+  for (unsigned at = 0; at < 64; at += 8) code.push_back(static_cast<u8>(address >> at));
+  for (const u8 byte : {0x41, 0xFF, 0xD3}) code.push_back(byte);
+}
+constexpr Patching kPatching{.scratch = unit(r11), .granule = 1, .call = call_address};
 
 class SystemV final : public X86Lowering {
  public:
-  SystemV() : X86Lowering(common_facts(kBasePointers), system_v_addresses(), asm_hooks()) {}
+  SystemV() : X86Lowering(long_mode_facts(), system_v_addresses(), asm_hooks()) {}
 
   const Convention* convention(CallingConv which, Features features, bool variadic) const override;
+  void enter(Lowering& lowering) const override { choose_kept_registers(lowering); }
+
+  // The room for a tail call's arguments may lie between it and the return address.
+  NodeId frame_pointer_value(Lowering& lowering) const override {
+    if (lowering.calling.convention->popped == Popped::Nothing) return X86Lowering::frame_pointer_value(lowering);
+    return lowering.make(op::frame_pointer, kI64, {});
+  }
 };
 
 }  // namespace
 
+LoweringHooks::Facts long_mode_facts() {
+  LoweringHooks::Facts facts = common_facts(kBasePointers);
+  facts.return_address_bytes = kWord;
+  facts.patching = &kPatching;
+  return facts;
+}
+
 const Convention* system_v_convention(Features features, bool variadic) { return kStandard.choose(features, variadic); }
 
-const Convention* windows_convention(Features features) {
-  if ((features & feature::sse2) == 0) return &kWindowsWithoutSse;
-  return (features & feature::avx) != 0 ? &kWindowsWithAvx : &kWindows;
+const Convention* windows_convention(CallingConv which, Features features, bool variadic) {
+  if (is_plain(which) || which == CallingConv::Cold || which == CallingConv::Win64) return kWindows.choose(features);
+  if (which == CallingConv::Fast) return kWindowsFast.choose(features);
+  if (which == CallingConv::X86_64SysV) return kStandard.choose(features, variadic);
+  if (which == CallingConv::Swift) return kWindowsSwift.choose(features);
+  if (variadic) return nullptr;
+  if (which == CallingConv::PreserveMost) return kWindowsPreserveMost.choose(features);
+  if (which == CallingConv::PreserveAll) return kWindowsPreserveAll.choose(features);
+  const Variants* variants = which == CallingConv::PreserveNone ? &kPreserveNone : fixed_variants(which);
+  return variants != nullptr ? variants->choose(features, false) : nullptr;
 }
 
 const Convention* SystemV::convention(CallingConv which, Features features, bool variadic) const {
-  if (which == CallingConv::C || which == CallingConv::X86_64SysV) return kStandard.choose(features, variadic);
-  if (which == CallingConv::Win64) return windows_convention(features);
-  if (which == CallingConv::Fast) return kFast.choose(features, variadic);
-  if (which == CallingConv::Cold) return kCold.choose(features, variadic);
-  if (which == CallingConv::PreserveMost) return kPreserveMost.choose(features, variadic);
-  if (which == CallingConv::PreserveAll) return kPreserveAll.choose(features, variadic);
-  return which == kPreserveNoneNumber ? kPreserveNone.choose(features, variadic) : nullptr;
+  if (which == CallingConv::Win64) return kWindows.choose(features);
+  const Variants* variants = system_v_variants(which, variadic);
+  return variants != nullptr ? variants->choose(features, variadic) : nullptr;
 }
 
 const LoweringHooks& system_v_lowering() {

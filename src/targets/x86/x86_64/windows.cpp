@@ -4,6 +4,7 @@
 #include "lower/abi/addresses.h"
 #include "lower/abi/calling_state.h"
 #include "targets/x86/encoder.h"
+#include "targets/x86/handlers.h"
 #include "targets/x86/x86_64/abis.h"
 
 namespace tessera::x86 {
@@ -64,8 +65,8 @@ class WindowsAddresses final : public X86Addresses {
   }
 };
 
-constexpr LoweringHooks::Facts own_facts() {
-  LoweringHooks::Facts facts = common_facts(kBasePointers);
+LoweringHooks::Facts own_facts() {
+  LoweringHooks::Facts facts = long_mode_facts();
   facts.foreign_personalities = "_v0";
   facts.long_bits = 32;
   return facts;
@@ -76,10 +77,7 @@ class Windows final : public X86Lowering {
   explicit Windows(const AddressHooks& for_addresses) : X86Lowering(own_facts(), for_addresses, asm_hooks()) {}
 
   const Convention* convention(CallingConv which, Features features, bool variadic) const override {
-    if (which == CallingConv::X86_64SysV) return system_v_convention(features, variadic);
-    const bool is_plain = which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ||
-                          which == CallingConv::Win64;
-    return is_plain ? windows_convention(features) : nullptr;
+    return windows_convention(which, features, variadic);
   }
 
   // As GCC compiles libgcc: a 128-bit integer goes by its address and comes back in xmm0, and an fp128 comes back in
@@ -105,6 +103,7 @@ class Windows final : public X86Lowering {
 
   // It runs the constructors.
   void enter(Lowering& lowering) const override {
+    choose_kept_registers(lowering);
     const Global& function = lowering.info.global;
     if (function.name == "main" && function.linkage == Linkage::External) call_library(lowering, "__main", kVoid, {});
   }
