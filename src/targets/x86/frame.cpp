@@ -5,6 +5,7 @@
 #include "targets/x86/frame.h"
 
 #include <algorithm>
+#include <string>
 
 #include "finish/frame/probes.h"
 #include "finish/frame/unwind.h"
@@ -47,6 +48,15 @@ i64 frame_pointer_depth(const FunctionInfo& info, const Frame& frame) {
 }
 
 bool is_handler(const FunctionInfo& info) { return info.global.convention == CallingConv::X86Interrupt; }
+
+// As in llc, that is any handler with the feature, outside a kernel. The last mention of a feature counts.
+bool serves_user_interrupts(const FunctionInfo& info) {
+  const std::string features =
+      fmt::format("{},{}", info.global.attrs->find("target-features").value_or(""), info.options.features);
+  const size_t mention = features.rfind("uintr");
+  return kLongMode && info.options.code_model != CodeModel::Kernel && mention != std::string::npos &&
+         (mention == 0 || features[mention - 1] != '-');
+}
 
 bool has_red_zone(const FunctionInfo& info) {
   return kLongMode && !info.global.attrs->no_red_zone && !is_windows(info) &&
@@ -355,9 +365,7 @@ class Hooks final : public FrameHooks {
     if (exit.opcode != RET || (popped == 0 && !is_handler(info))) return exit;
     Inst made = exit;
     if (is_handler(info)) {
-      // As in llc: outside a kernel, the interrupts of a CPU that has them for users are those.
-      const bool is_users = kLongMode && false /*UINTR*/;
-      made.opcode = is_users && info.options.code_model != CodeModel::Kernel ? UIRET : IRET;
+      made.opcode = serves_user_interrupts(info) ? UIRET : IRET;
       return made;
     }
     if (popped > kMostPopped) unsupported("a function cannot pop more than {} bytes of arguments", kMostPopped);
