@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "launch.h"
+#include "llvm/fallback.h"
+#include "support/error.h"
 
 namespace tessera::adapter {
 namespace {
@@ -30,6 +32,22 @@ bool may_link(const Words& words) {
                               [](const std::string& word) { return word == "-c" || word == "-S" || word == "-E"; });
 }
 
+// Clang asks these of each function, and so of nothing in the empty file on which a build tries its options.
+void refuse_as_for_code(const Words& words) {
+  constexpr std::pair<std::string_view, std::string_view> kRefused[] = {
+      {"-mspeculative-load-hardening", "-mno-speculative-load-hardening"},
+      {"-fsplit-stack", "-fno-split-stack"},
+      {"-fsanitize=safe-stack", "-fno-sanitize=safe-stack"},
+      {"-fsanitize=memtag-stack", "-fno-sanitize=memtag-stack"},
+      {"-mpacked-stack", "-mno-packed-stack"},
+      {"-mno-tls-direct-seg-refs", "-mtls-direct-seg-refs"}};
+  const auto has = [&](std::string_view word) { return std::ranges::count(words, word) != 0; };
+  if (chosen_fallback() != Fallback::Never || may_link(words) || has("-E") || has("-emit-llvm")) return;
+  for (const auto& [on, off] : kRefused)
+    if (std::find(words.rbegin(), words.rend(), on) < std::find(words.rbegin(), words.rend(), off))
+      unsupported("{} is not supported", on);
+}
+
 bool has_bitcode_input(const Words& words) {
   for (size_t i = 0; i < words.size(); ++i) {
     const bool is_object = words[i].ends_with(".o") && (i == 0 || words[i - 1] != "-o");
@@ -42,6 +60,7 @@ bool has_bitcode_input(const Words& words) {
 
 void launch(std::string_view name, Words arguments) {
   const Words words = all_words(arguments);
+  refuse_as_for_code(words);
   Words added = {"-fpass-plugin=" + private_file(TESSERA_PLUGIN)};
   preload_plugin();
   choose_optimiser(std::erase(arguments, kKeepLlvmsOptimiser) == 0 && !needs_llvms_optimiser(words));

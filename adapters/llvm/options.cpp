@@ -62,11 +62,9 @@ void check_abi(const Job& job) {
       {relocation == llvm::Reloc::ROPI || relocation == llvm::Reloc::ROPI_RWPI, "-fropi"},
       {relocation == llvm::Reloc::RWPI, "-frwpi"},
       {asked.MCOptions.FDPIC, "FDPIC"},
-      {job.machine.getCodeModel() == llvm::CodeModel::Tiny, "the tiny code model"},
       {!has_usual_exceptions(job.machine), "this model of exceptions"},
       {!has_usual_eabi(job.machine), "-meabi that differs from the triple's"},
       {asked.EmulatedTLS != 0, "-femulated-tls"},
-      {asked.EnableTLSDESC && !triple.isAArch64(), "-mtls-dialect with descriptors"},
       {asked.TLSSize > 24, "-mtls-size above 24"},
       {asked.ThreadModel == llvm::ThreadModel::Single, "-mthread-model single"},
       {!asked.UseInitArray && triple.isOSBinFormatELF() && lists_constructors, "-fno-use-init-array"},
@@ -163,6 +161,7 @@ Compression compression(llvm::DebugCompressionType type) {
 
 CodeModel code_model(llvm::CodeModel::Model model) {
   switch (model) {
+    case llvm::CodeModel::Tiny: return CodeModel::Tiny;
     case llvm::CodeModel::Kernel: return CodeModel::Kernel;
     case llvm::CodeModel::Medium: return CodeModel::Medium;
     case llvm::CodeModel::Large: return CodeModel::Large;
@@ -214,6 +213,7 @@ Options translate_options(const Job& job) {
   options.code.data_sections = asked.DataSections;
   options.code.zeros_in_bss = !asked.NoZerosInBSS;
   options.code.lists_significant_addresses = asked.EmitAddrsig;
+  options.code.tls_descriptors = asked.EnableTLSDESC;
   options.code.loop_align = asked.LoopAlignment;
   return options;
 }

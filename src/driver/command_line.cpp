@@ -96,7 +96,8 @@ constexpr Flag kFlags[] = {
      }},
     {"code-model", "small|kernel|medium|large", "Default: the module's, else small",
      [](CommandLine& line, Value value) {
-       line.options.code_model = value.choose<CodeModel>({{"small", CodeModel::Small},
+       line.options.code_model = value.choose<CodeModel>({{"tiny", CodeModel::Tiny},
+                                                          {"small", CodeModel::Small},
                                                           {"kernel", CodeModel::Kernel},
                                                           {"medium", CodeModel::Medium},
                                                           {"large", CodeModel::Large}});

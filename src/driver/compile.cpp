@@ -38,7 +38,8 @@ Relocation choose_relocation(const Options& options, const Module& module) {
 }
 
 CodeModel marked_code_model(const Module& module) {
-  switch (module.flag("Code Model")) {
+  switch (module.find_flag("Code Model").value_or(1)) {
+    case 0: return CodeModel::Tiny;
     case 2: return CodeModel::Kernel;
     case 3: return CodeModel::Medium;
     case 4: return CodeModel::Large;

@@ -9,8 +9,11 @@
 namespace tessera {
 
 enum class Relocation : u8 { Static, Pie, Pic };
-enum class CodeModel : u8 { Small, Kernel, Medium, Large };
+enum class CodeModel : u8 { Tiny, Small, Kernel, Medium, Large };
 enum class FramePointer : u8 { None, Reserved, NonLeaf, All };
+
+// Whether the model has a way of its own to reach all that is in the image, constants too.
+constexpr bool has_own_addresses(CodeModel model) { return model == CodeModel::Tiny || model == CodeModel::Large; }
 
 // The options that decide the code, with the module's defaults already applied.
 struct CodeOptions {

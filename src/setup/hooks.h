@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "machine/policy.h"
@@ -31,6 +32,8 @@ class SetupHooks {
     std::span<const GuardSlot> guard_slots = {};  // the first that fits counts; with none, the guard is a variable
     // Those attributes, features and flags that it honours, of all that protection.cpp reads. The others are refused.
     std::span<const std::string_view> protections = {};
+    // If its ABI has a routine for profiling that is called before the prologue: its name in the IR, and its own.
+    std::pair<std::string_view, std::string_view> first_routine = {};
     std::string_view default_probe = {};   // if every frame's pages must be touched: the routine that does it
     u16 aligning_traits = 0;               // a system without these may not keep the stack aligned
     u16 refused_traits = 0;                // of a system

@@ -57,7 +57,7 @@ class ProtectionReader {
         policy_.refusal = fmt::format("the feature {} is not supported", name);
       hardening_.has_external_thunks |= name == "retpoline-external-thunk";
       hardening_.avoids_jumps |= name == "retpoline" || name == "retpoline-indirect-branches";
-      hardening_.guards_calls |=
+      hardening_.thunks_calls |=
           name == "harden-sls-blr" || (name.starts_with("retpoline") && !name.ends_with("branches"));
       hardening_.fences_returns |= name == "harden-sls-ret" || name == "harden-sls-retbr";
       hardening_.fences_jumps |= name == "harden-sls-ijmp" || name == "harden-sls-retbr";
@@ -93,21 +93,27 @@ class ProtectionReader {
       hardening_.zeroing = {true, which.starts_with("used"), which.find("-gpr") != std::string_view::npos};
     }
     policy_.frame_at_entry = policy_.signing != ReturnSigning::None || hardening_.has_shadow_call_stack;
-    hardening_.is_on = hardening_.guards_calls || hardening_.returns_by_thunk || hardening_.fences_returns ||
+    hardening_.is_on = hardening_.thunks_calls || hardening_.returns_by_thunk || hardening_.fences_returns ||
                        hardening_.fences_jumps || hardening_.checks_types || hardening_.zeroing.is_on;
   }
 
   void read_tracing() {
-    policy_.tracing = {.nops_before = nops("patchable-function-prefix"),
-                       .nops_after = nops("patchable-function-entry"),
-                       .calls_first = asks("fentry-call"),
-                       .lists_call = attrs_.find("mrecord-mcount").has_value(),
-                       .only_room_for_call = attrs_.find("mnop-mcount").has_value(),
-                       .entry_routine = routine("instrument-function-entry-inlined"),
-                       .exit_routine = routine("instrument-function-exit-inlined")};
-    if ((policy_.tracing.lists_call || policy_.tracing.only_room_for_call) && !policy_.tracing.calls_first)
+    Tracing& tracing = policy_.tracing = {.nops_before = nops("patchable-function-prefix"),
+                                          .nops_after = nops("patchable-function-entry"),
+                                          .first_routine = asks("fentry-call") ? "__fentry__" : "",
+                                          .lists_call = attrs_.find("mrecord-mcount").has_value(),
+                                          .only_room_for_call = attrs_.find("mnop-mcount").has_value(),
+                                          .entry_routine = routine("instrument-function-entry-inlined"),
+                                          .exit_routine = routine("instrument-function-exit-inlined"),
+                                          .sleds = sleds()};
+    if ((tracing.lists_call || tracing.only_room_for_call) && tracing.first_routine.empty())
       policy_.refusal =
           "the attributes \"mrecord-mcount\" and \"mnop-mcount\" are not supported without \"fentry-call\"";
+    if (!tracing.entry_routine.empty() && tracing.entry_routine == facts_.first_routine.first) {
+      tracing.first_routine = facts_.first_routine.second;
+      tracing.entry_routine = {};
+    }
+    hardening_.guards_calls = hardening_.thunks_calls || tracing.sleds.is_on;
   }
 
  private:
@@ -128,13 +134,23 @@ class ProtectionReader {
     return count != 0 && require("patchable-function-entry") ? std::min(count, kMostNops) : 0;
   }
 
-  // Some ABIs have a convention of their own for mcount.
-  std::string_view routine(std::string_view attribute) {
-    std::string_view name = attrs_.naked ? "" : attrs_.find(attribute).value_or("");
-    if (name.starts_with('\1')) name.remove_prefix(1);
-    if (name.ends_with("mcount") && !honours("mcount"))
-      policy_.refusal = fmt::format("a call to {} on entry is not supported on this target", name);
-    return name;
+  std::string_view routine(std::string_view attribute) const {
+    const std::string_view name = attrs_.naked ? "" : attrs_.find(attribute).value_or("");
+    return name.substr(name.starts_with('\1') ? 1 : 0);
+  }
+
+  Sleds sleds() {
+    const std::optional<std::string_view> wish = attrs_.find("function-instrument");
+    const std::optional<u64> threshold = number_in(attrs_.find("xray-instruction-threshold"));
+    const bool is_always = wish == "xray-always";
+    if (!is_always && (wish == "xray-never" || !threshold)) return {};
+    return {.is_on = require("function-instrument"),
+            .is_always = is_always,
+            .counts_loops = !attrs_.find("xray-ignore-loops"),
+            .at_entry = !attrs_.find("xray-skip-entry"),
+            .at_exits = !attrs_.find("xray-skip-exit"),
+            .logs_argument = attrs_.find("xray-log-args").has_value(),
+            .least_instructions = static_cast<u32>(std::min<u64>(threshold.value_or(0), ~u32{0}))};
   }
 
   const Module& module_;

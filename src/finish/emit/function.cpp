@@ -277,6 +277,7 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Exce
       points.pass(sink);
     } else if (inst.opcode == kListed) {
       listed.push_back({static_cast<CodeList>(inst[0].imm), context.out.new_label()});
+      if (is_sled(listed.back().list)) sink.align(1);  // its first two bytes are patched at once
       sink.label(listed.back().label);
     } else {
       TESSERA_CHECK(inst.opcode != kCopy);

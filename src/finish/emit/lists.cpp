@@ -1,60 +1,105 @@
 #include "finish/emit/lists.h"
 
-#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "object/byte_writer.h"
-#include "support/error.h"
 
 namespace tessera {
 namespace {
 
 constexpr u8 kDistanceBytes = 4;
 
-// One function's entries in one list: addresses, or for failed checks their distances from the entries.
+struct Place {
+  object::SymbolId symbol;
+  i64 offset = 0;
+};
+
+// One function's entries in the lists. The linker keeps each part as long as the function.
 class ListWriter {
  public:
-  ListWriter(const EmittedModule& emitted, CodeList list, object::ObjectFile& file)
-      : emitted_(emitted),
-        list_(list),
+  ListWriter(const EmittedModule& emitted, const EmittedFunction& function, ListedSymbols symbols,
+             SectionChooser& sections, object::ObjectFile& file)
+      : attrs_(*emitted.module[function.symbol].attrs),
+        function_(function),
+        symbols_(symbols),
+        sections_(sections),
         file_(file),
-        entry_bytes_(list == CodeList::FailedChecks ? kDistanceBytes : file.architecture.facts.pointer_bytes),
-        relocs_(file.arena) {}
+        word_(file.architecture.facts.pointer_bytes) {}
 
-  void add(object::SymbolId symbol, i64 offset) {
-    const i64 at = relocs_.size() * i64{entry_bytes_};
-    if (list_ == CodeList::FailedChecks && !start_) start_ = file_.add(object::Symbol{});
-    relocs_.push_back({static_cast<u64>(at), start_ ? offset - at : offset, symbol, start_, 0, entry_bytes_});
-  }
-  void add_text(SymbolId function, Label label) {
-    SymbolNames::print_block(function, label.index, text_.append(entry_bytes_ == 8 ? "\t.quad\t" : "\t.long\t"));
-    text_ += list_ == CodeList::FailedChecks ? "-.\n" : "\n";
-  }
-
-  void finish(SymbolId function, SectionChooser& sections) {
-    if (relocs_.empty() && text_.empty()) return;
-    const FunctionAttrs& attrs = *emitted_.module[function].attrs;
-    const std::string_view name =
-        list_ == CodeList::FailedChecks ? ".kcfi_traps"
-        : list_ == CodeList::FirstCalls
-            ? "__mcount_loc"
-            : attrs.find("patchable-function-entry-section").value_or("__patchable_function_entries");
-    file_.add(object::Atom{.section = sections.for_list(name, list_ == CodeList::Patches, function),
-                           .align = entry_bytes_,
-                           .symbol = start_,
-                           .size = u64{relocs_.size()} * entry_bytes_,
-                           .relocs = relocs_,
-                           .text = file_.arena.copy(text_)});
+  void write() {
+    if (symbols_.patch_room) add_address({symbols_.patch_room});
+    for_each(CodeList::Patches, [&](Place place) { add_address(place); });
+    finish(attrs_.find("patchable-function-entry-section").value_or("__patchable_function_entries"), word_, true);
+    for_each(CodeList::FirstCalls, [&](Place place) { add_address(place); });
+    finish("__mcount_loc", word_);
+    for_each(CodeList::FailedChecks, [&](Place place) { add_distance(place, kDistanceBytes); });
+    finish(".kcfi_traps", kDistanceBytes);
+    write_sleds();
   }
 
  private:
-  const EmittedModule& emitted_;
-  CodeList list_;
+  Place place_of(Label label) {
+    if (symbols_.code_start) return {symbols_.code_start, function_.code.labels[label.index]};
+    std::string name;
+    SymbolNames::print_block(function_.symbol, label.index, name);
+    return {file_.add(object::Symbol{file_.arena.copy(name)})};
+  }
+  template <class Visit>
+  void for_each(CodeList list, Visit visit) {
+    for (const ListedPlace& each : function_.listed)
+      if (each.list == list) visit(place_of(each.label));
+  }
+
+  // Each entry is four words: the sled, the function, and then its kind, whether it was demanded, and a version.
+  void write_sleds() {
+    constexpr char kRelativeVersion = 2;
+    const char is_demanded = attrs_.find("function-instrument") == "xray-always" ? 1 : 0;
+    const Place entry = place_of(Label(0));
+    u64 count = 0;
+    for (const ListedPlace& each : function_.listed) {
+      if (!is_sled(each.list)) continue;
+      add_distance(place_of(each.label), word_);
+      add_distance(entry, word_);
+      bytes_ += {static_cast<char>(each.list), is_demanded, kRelativeVersion};
+      bytes_.resize(++count * 4 * word_);
+    }
+    if (count == 0) return;
+    add_distance({finish("xray_instr_map", word_)}, word_);
+    object::ByteWriter(bytes_, file_.architecture.facts.big_endian).integer(count, word_);
+    finish("xray_fn_idx", word_);
+  }
+
+  void add_address(Place place) {
+    relocs_.push_back({bytes_.size(), place.offset, place.symbol, {}, 0, word_});
+    bytes_.append(word_, '\0');
+  }
+  void add_distance(Place place, u8 size) {
+    if (!start_) start_ = file_.add(object::Symbol{file_.arena.copy(SymbolNames::beside(function_.symbol, ++parts_))});
+    relocs_.push_back({bytes_.size(), place.offset - std::ssize(bytes_), place.symbol, start_, 0, size});
+    bytes_.append(size, '\0');
+  }
+
+  object::SymbolId finish(std::string_view section, u32 align, bool is_written = false) {
+    if (bytes_.empty()) return {};
+    file_.add(object::Atom{sections_.for_list(section, is_written, function_.symbol), align, start_, bytes_.size(),
+                           file_.arena.copy(object::as_bytes(bytes_)), file_.arena.copy<object::Reloc>(relocs_)});
+    bytes_.clear();
+    relocs_.clear();
+    return std::exchange(start_, {});
+  }
+
+  const FunctionAttrs& attrs_;
+  const EmittedFunction& function_;
+  ListedSymbols symbols_;
+  SectionChooser& sections_;
   object::ObjectFile& file_;
-  u8 entry_bytes_;
+  u8 word_;
+  u32 parts_ = 0;
+  // Of the part being written.
   object::SymbolId start_;
-  Vec<object::Reloc> relocs_;
-  std::string text_;
+  std::string bytes_;
+  std::vector<object::Reloc> relocs_;
 };
 
 }  // namespace
@@ -92,8 +137,7 @@ object::SymbolId add_preface(const EmittedModule& emitted, const EmittedFunction
     type = file.add(
         object::Symbol{file.arena.copy(fmt::format("{}{}", start, own.name)), own.binding, own.kind, own.visibility});
   }
-  if (preface.has_patch_room)
-    room = file.add(object::Symbol{file.arena.copy(SymbolNames::patch_room(function.symbol))});
+  if (preface.has_patch_room) room = file.add(object::Symbol{file.arena.copy(SymbolNames::beside(function.symbol, 0))});
   add(preface.bytes.first(preface.type_bytes), type);
   add(preface.bytes.subspan(preface.type_bytes), room);
   return room;
@@ -102,18 +146,7 @@ object::SymbolId add_preface(const EmittedModule& emitted, const EmittedFunction
 void add_to_lists(const EmittedModule& emitted, const EmittedFunction& function, ListedSymbols symbols,
                   SectionChooser& sections, object::ObjectFile& file) {
   if (function.listed.empty() && !symbols.patch_room) return;
-  for (const CodeList list : {CodeList::Patches, CodeList::FirstCalls, CodeList::FailedChecks}) {
-    ListWriter writer(emitted, list, file);
-    if (list == CodeList::Patches && symbols.patch_room) writer.add(symbols.patch_room, 0);
-    for (const ListedPlace& place : function.listed) {
-      if (place.list != list) continue;
-      if (symbols.code_start)
-        writer.add(symbols.code_start, function.code.labels[place.label.index]);
-      else
-        writer.add_text(function.symbol, place.label);
-    }
-    writer.finish(function.symbol, sections);
-  }
+  ListWriter(emitted, function, symbols, sections, file).write();
 }
 
 }  // namespace tessera

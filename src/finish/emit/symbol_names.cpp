@@ -94,7 +94,9 @@ std::string SymbolNames::local_name(SymbolId function, u32 number) {
 std::string SymbolNames::local_alias(SymbolId id) { return fmt::format("{}{}", kAliasPrefix, id.index); }
 
 std::string SymbolNames::stub(SymbolId id) { return fmt::format("{}{}_0", kAliasPrefix, id.index); }
-std::string SymbolNames::patch_room(SymbolId function) { return fmt::format("{}{}_2", kAliasPrefix, function.index); }
+std::string SymbolNames::beside(SymbolId function, u32 number) {
+  return fmt::format("{}{}_{}", kAliasPrefix, function.index, 2 + number);
+}
 std::string SymbolNames::exception_table(SymbolId function) {
   return fmt::format("{}{}_1", kAliasPrefix, function.index);
 }

@@ -33,7 +33,7 @@ class SymbolNames {
   static std::string local_alias(SymbolId id);
   static std::string stub(SymbolId id);  // of a word that holds the global's address
   static std::string exception_table(SymbolId function);
-  static std::string patch_room(SymbolId function);  // before its entry
+  static std::string beside(SymbolId function, u32 number);  // of its preface, and its parts of lists
   // Whether the name could be one of those that are made up here.
   static bool is_reserved(std::string_view name);
 

@@ -9,14 +9,17 @@ inline Inst listed(const MachineFunction& function, CodeList list) {
   return function.make(kListed, {Operand::immediate(static_cast<i64>(list))});
 }
 
-// Puts the room for a patch, and then the call to __fentry__, before all else. That call changes no register.
-struct EntryOpcodes {
-  Opcode nop;  // as many as the policy counts
-  Opcode call = kNop;
+// The instructions of tracing, as far as a target has them.
+struct TracingOpcodes {
+  Opcode nop = kNop;            // as many as the policy counts
+  Opcode call = kNop;           // of Tracing::first_routine
   u8 variant = 0;               // of its symbol
   Opcode room_for_call = kNop;  // a no-op of the same size
+  Opcode sled = kNop;           // it jumps over itself
+  Opcode after_return = kNop;   // if a return's sled is the return itself, and then this
 };
-void trace_entry(MachineFunction& function, const EntryOpcodes& opcodes);
+// Puts the room for a patch and the first call before all else, and adds the sleds.
+void add_tracing(MachineFunction& function, const TracingOpcodes& opcodes);
 
 // The units that the policy would have cleared before any exit, of these that are not callee-saved.
 UnitMask units_to_clear(const MachineFunction& function, UnitMask general, UnitMask others);

@@ -29,9 +29,10 @@ class Threader {
       for (MachineEdge& edge : function_.blocks[id].edges) edge.to = destination(edge.to);
       drop_needless_branches(id);
     }
-    const auto is_bypassed = [&](BlockId id) { return leads_to_[id] && leads_to_[id] != id; };
+    // Merging may have left a block that no edge leads to.
+    const auto is_bypassed = [&](BlockId id) { return leads_to_[id] != id && !function_.blocks[id].address_taken; };
     Vec<BlockId>& order = function_.order;
-    order.resize(std::remove_if(order.begin(), order.end(), is_bypassed) - order.begin());
+    order.resize(std::remove_if(order.begin() + 1, order.end(), is_bypassed) - order.begin());
   }
 
  private:

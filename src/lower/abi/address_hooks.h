@@ -13,8 +13,8 @@ class AddressHooks {
   struct Facts {
     Op got;  // (symbol): its address, from the global offset table
     Op thread_pointer;
-    std::optional<Op> absolute = {};  // (symbol): its address as a constant, for static code
-    std::optional<Op> distant = {};   // (symbol): likewise, at any distance
+    std::optional<Op> absolute = {};    // (symbol): its address as a constant, for static code
+    std::span<const Op> by_model = {};  // (symbol): its address, under the other code models
     // If position-independent code needs a base in a register: the floating operation, which is selected only once.
     std::optional<Op> global_base = {};
     bool reaches_pool_as_global = false;  // by `near_address`, since no instruction takes a bare Address node

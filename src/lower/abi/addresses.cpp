@@ -101,8 +101,8 @@ NodeId bare_symbol_in(const Lowering& lowering, NodeId node) {
   const Node& outer = lowering[node];
   const bool is_based =
       outer.op >= Op::FirstTarget && outer.count == 2 && lowering[outer.arg[1]].op == facts.global_base;
-  return outer.op == facts.got || outer.op == facts.absolute || outer.op == facts.distant || is_based ? outer.arg[0]
-                                                                                                      : node;
+  const bool is_by_model = std::ranges::count(facts.by_model, outer.op) != 0;
+  return outer.op == facts.got || outer.op == facts.absolute || is_by_model || is_based ? outer.arg[0] : node;
 }
 
 }  // namespace tessera

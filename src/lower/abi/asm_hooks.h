@@ -11,7 +11,8 @@ namespace tessera {
 struct AsmRegisters {
   RegClassId reg_class = RegClassId::None;
   Reg fixed = Reg::None;
-  Type carrier;  // the legal type in which the value sits there
+  Type carrier;           // the legal type in which the value sits there
+  Reg upper = Reg::None;  // if the value has two words, and `fixed` holds only the lower
 };
 
 struct StackedOperand {

@@ -31,6 +31,9 @@ struct Constraint {
   // What was chosen, beside the AsmOperand.
   bool is_tied_to = false;
   std::optional<unsigned> depth;  // on the register stack
+  Reg upper = Reg::None;          // see AsmRegisters
+  u32 upper_word = 0;             // then the constraint that is added for it
+  bool is_upper_word = false;
   NodeId result;
 };
 
@@ -117,6 +120,7 @@ class AsmLowering {
     parse(args);
     choose_alternative();
     arrange_register_stack();
+    add_upper_words();
     for (u32 i = 0; i < constraints_.size(); ++i) pass(constraints_[i], operands_[i]);
     add_clobbers();
     FunctionInfo& info = lowering_.info;
@@ -199,6 +203,7 @@ class AsmLowering {
     for (u32 i = 0; i < constraints_.size(); ++i) {
       operands_[i] = {};
       constraints_[i].depth.reset();
+      constraints_[i].upper = Reg::None;
       if (constraints_[i].role == Constraint::Role::Label)
         operands_[i] = {.kind = AsmOperand::Kind::Label, .constant = Operand::edge(++labels)};
       else if (!choose(i, alternative(constraints_[i].codes, number)))
@@ -234,6 +239,8 @@ class AsmLowering {
     // The register must hold the wider of the two.
     const Type type = constraints_[index].type;
     if (type.is_composite()) return false;
+    constraints_[index].upper = constraints_[output].upper;
+    if (constraints_[index].upper != Reg::None) return type.total_bits() <= 2 * operand.type.total_bits();
     if (type.total_bits() <= operand.type.total_bits()) return true;
     operand.type = type;
     return type.is_integer() && !type.is_vector() && lowering_.is_legal(type) && operands_[output].type.is_integer();
@@ -289,12 +296,39 @@ class AsmLowering {
         hooks_.registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
     if (allowed.reg_class == RegClassId::None) return false;
     text_ += condition;
+    constraint.upper = allowed.upper;
     operands_[index] = {.kind = is_output ? AsmOperand::Kind::Output : AsmOperand::Kind::Input,
                         .type = allowed.carrier,
                         .reg_class = allowed.reg_class,
                         .fixed = allowed.fixed,
                         .early_clobber = constraint.early};
     return true;
+  }
+
+  void add_upper_words() {
+    const Type word = lowering_.target.pointer;
+    for (u32 i = 0, stated = constraints_.size(); i < stated; ++i) {
+      if (constraints_[i].upper == Reg::None) continue;
+      Constraint added{.role = constraints_[i].role, .type = word, .is_upper_word = true};
+      if (added.role == Constraint::Role::Input) {
+        const NodeId whole = reinterpret(lowering_, input_value(constraints_[i]), Type::integer(2 * word.bits()));
+        added.value = lowering_.convert(Op::Trunc, word, lowering_.binary(Op::LShr, whole, word.bits()));
+      }
+      AsmOperand operand = operands_[i];
+      operand.fixed = constraints_[i].upper;
+      if (operand.tied_to != AsmOperand::kUntied) operand.tied_to = constraints_[operand.tied_to].upper_word;
+      constraints_[i].upper_word = constraints_.size();
+      constraints_.push_back(added);
+      operands_.push_back(operand);
+    }
+  }
+
+  NodeId whole_result(const Constraint& output) {
+    if (output.upper == Reg::None) return out_of_register(lowering_, output.result);
+    const unsigned bits = lowering_.target.pointer.bits();
+    const auto widened = [&](NodeId word) { return lowering_.convert(Op::ZExt, Type::integer(2 * bits), word); };
+    const NodeId upper = lowering_.binary(Op::Shl, widened(constraints_[output.upper_word].result), bits);
+    return lowering_.binary(Op::Or, upper, widened(output.result));
   }
 
   // Gives every operand on the register stack its depth, and writes its name into the text.
@@ -413,15 +447,15 @@ class AsmLowering {
     Vec<NodeId> values(lowering_.arena);
     for (const Constraint& output : constraints_) {
       if (has_labels && output.depth) refuse();
-      if (output.role != Constraint::Role::Output || (output.indirect && !output.result)) continue;
+      if (output.role != Constraint::Role::Output || output.is_upper_word || (output.indirect && !output.result))
+        continue;
       // Nothing can run between a statement with labels and its successors.
       if (has_labels && (output.indirect || !output.result || lowering_.type_of(output.result) != output.type ||
                          !lowering_.is_legal(output.type)))
         refuse();
       const NodeId value = !output.result ? lowering_.load(output.type, output.value, output.access)
-                           : output.depth
-                               ? lowering_.convert(Op::FpTrunc, output.type, output.result)
-                               : reinterpret(lowering_, out_of_register(lowering_, output.result), output.type);
+                           : output.depth ? lowering_.convert(Op::FpTrunc, output.type, output.result)
+                                          : reinterpret(lowering_, whole_result(output), output.type);
       if (output.indirect)
         lowering_.store(value, output.value, output.access);
       else

@@ -65,7 +65,7 @@ NodeId Lowering::pool_address(std::span<const u8> bytes, u32 align) {
   info.local(symbol).align = std::max(info.local(symbol).align, align);
   const NodeId address = make(Op::Address, target.pointer, {}, SymbolRef{symbol}.imm());
   const AddressHooks& hooks = target.lowering->addresses;
-  const bool is_like_global = hooks.facts.reaches_pool_as_global || info.options.code_model == CodeModel::Large;
+  const bool is_like_global = hooks.facts.reaches_pool_as_global || has_own_addresses(info.options.code_model);
   return is_like_global ? hooks.near_address(*this, address) : address;
 }
 

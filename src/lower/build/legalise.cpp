@@ -96,6 +96,7 @@ NodeId count_ones_as_vector(Lowering& lowering, const Node& node) {
   const std::optional<Op> op = lowering.target.op_for(Service::CountOnes);
   if (!op || lowering.info.global.attrs->no_implicit_float || is_wide(lowering, node.type)) return {};
   const Type type = Type::integer(std::max(node.type.bits(), kArithmeticBits));
+  if (!lowering.supports(*op, type, type)) return {};
   const NodeId count = lowering.unary(*op, lowering.convert(Op::ZExt, type, node.arg[0]));
   lowering.assume_bits(count, {.zeros = low_bits(type.bits()) & ~low_bits(std::bit_width(node.type.bits()))});
   return lowering.convert(Op::Trunc, node.type, count);

@@ -17,13 +17,16 @@ NodeId ask_descriptor(Lowering& lowering, NodeId symbol) {
   return result.value;
 }
 
+constexpr Op kByModel[] = {op::distant, op::nearby, op::nearby_got};
+
 class Addresses final : public AddressHooks {
  public:
-  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer, .distant = op::distant}) {}
+  Addresses() : AddressHooks({.got = op::got, .thread_pointer = op::thread_pointer, .by_model = kByModel}) {}
 
   bool can_address(const Module& module, const Global& global) const override;
   NodeId thread_local_address(Lowering& lowering, NodeId symbol, TlsModel model) const override;
   NodeId near_address(Lowering& lowering, NodeId symbol) const override;
+  NodeId far_address(Lowering& lowering, SymbolId symbol) const override;
   NodeId load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const override;
 };
 
@@ -45,8 +48,14 @@ NodeId Addresses::thread_local_address(Lowering& lowering, NodeId symbol, TlsMod
 // The ABI has the large code model only for code at a fixed address.
 NodeId Addresses::near_address(Lowering& lowering, NodeId symbol) const {
   const CodeOptions& options = lowering.info.options;
+  if (options.code_model == CodeModel::Tiny) return lowering.unary(op::nearby, symbol);
   const bool is_distant = options.code_model == CodeModel::Large && options.relocation == Relocation::Static;
   return is_distant ? lowering.unary(op::distant, symbol) : symbol;
+}
+
+NodeId Addresses::far_address(Lowering& lowering, SymbolId symbol) const {
+  const bool is_tiny = lowering.info.options.code_model == CodeModel::Tiny;
+  return lowering.unary(is_tiny ? op::nearby_got : op::got, bare_symbol(lowering, symbol));
 }
 
 NodeId Addresses::load_from_thread(Lowering& lowering, std::string_view reg, NodeId offset, Access access) const {

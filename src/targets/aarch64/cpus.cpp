@@ -122,11 +122,10 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
 constexpr std::string_view kDataLayout =
     "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
 constexpr GuardSlot kGuardSlots[] = {{System::kFuchsia, -16}, {System::kAndroid, 40}};
-constexpr std::string_view kProtections[] = {"branch-target-enforcement", "guarded-control-stack",
-                                             "sign-return-address",       "shadowcallstack",
-                                             "harden-sls-retbr",          "harden-sls-blr",
-                                             "harden-sls-nocomdat",       "zero-call-used-regs",
-                                             "patchable-function-entry",  "mcount"};
+constexpr std::string_view kProtections[] = {
+    "branch-target-enforcement", "guarded-control-stack", "sign-return-address", "shadowcallstack",
+    "harden-sls-retbr",          "harden-sls-blr",        "harden-sls-nocomdat", "zero-call-used-regs",
+    "patchable-function-entry",  "function-instrument"};
 
 class Setup final : public SetupHooks {
  public:

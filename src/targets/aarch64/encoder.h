@@ -48,6 +48,8 @@ class Encoder {
 
   void got(Field to, const Operand& symbol);
   void initial_exec(Field to, const Operand& symbol);
+  void nearby(const Operand& symbol) { relocate(R_AARCH64_ADR_PREL_LO21, symbol); }
+  void nearby_got(const Operand& symbol) { relocate(R_AARCH64_GOT_LD_PREL19, symbol); }
   void whole_address(Field to, const Operand& symbol);
   void local_exec(Field to, const Operand& symbol);
   void descriptor(const Operand& symbol);

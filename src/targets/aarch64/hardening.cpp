@@ -32,7 +32,7 @@ class Hardener {
   void add(Inst inst) {
     if (info_.target[inst].is(InstInfo::kLeaves)) clear_registers(inst);
     if (inst.site != 0 && info_.sites[inst.site - 1].type_id) check_type(inst[0], *info_.sites[inst.site - 1].type_id);
-    if (inst.opcode == CALL_GUARDED && asked_.guards_calls) inst.opcode = CALL_FENCED;
+    if (inst.opcode == CALL_GUARDED && asked_.thunks_calls) inst.opcode = CALL_FENCED;
     out_.push_back(inst);
     const Opcode opcode = inst.opcode;
     const bool jumps = opcode == BR || opcode == TAILR || opcode == TAIL_GUARDED || opcode == TAIL_TO_MARK;

@@ -12,7 +12,7 @@ namespace {
 
 // A marked callee may be reached by a jump only through x16 or x17.
 void mark_targets(MachineFunction& function) {
-  trace_entry(function, {NOP});
+  add_tracing(function, {.nop = NOP, .sled = SLED});
   if (!function.info.policy.marks_targets) return;
   mark_indirect_targets(function, BTI_CALLS, BTI_JUMPS);
   for (const BlockId id : function.order)

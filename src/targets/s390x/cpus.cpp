@@ -38,11 +38,15 @@ constexpr CpuTable kCpuTable{
 
 constexpr GuardSlot kGuardSlots[] = {{0, 40}};
 
+constexpr std::string_view kProtections[] = {"fentry-call"};
+
 class Setup final : public SetupHooks {
  public:
   Setup()
       : SetupHooks({.data_layout = "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
-                    .guard_slots = kGuardSlots}) {}
+                    .guard_slots = kGuardSlots,
+                    .protections = kProtections,
+                    .first_routine = {"mcount", "mcount"}}) {}
 
   Features resolve_features(std::string_view cpu, std::string_view features,
                             std::vector<std::string>& warnings) const override;
@@ -61,7 +65,8 @@ Features Setup::resolve_features(std::string_view cpu, std::string_view features
 }
 
 std::string_view Setup::refusal(Features /*features*/, const CodeOptions& options) const {
-  return options.code_model == CodeModel::Kernel ? "the kernel code model is for x86-64" : "";
+  const bool is_foreign = options.code_model == CodeModel::Kernel || options.code_model == CodeModel::Tiny;
+  return is_foreign ? "s390x has no kernel or tiny code model" : "";
 }
 
 const SetupHooks& setup_hooks() {

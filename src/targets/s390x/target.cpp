@@ -1,10 +1,21 @@
 #include "targets/s390x/target.h"
 
+#include "finish/late/hardening.h"
 #include "machine/permutes.h"
 #include "targets/s390x/description.h"
 #include "targets/s390x/lowering_hooks.h"
 
 namespace tessera::s390x {
+namespace {
+
+void trace(MachineFunction& function) {
+  const Opcode call = function.info.policy.tracing.first_routine == "mcount" ? CALL_MCOUNT : CALL_FIRST;
+  add_tracing(function, {.call = call, .variant = variant::plt, .room_for_call = ROOM_FOR_CALL});
+}
+
+constexpr TargetPass kPasses[] = {{"trace", Progress::Final, trace}};
+
+}  // namespace
 
 const Target& target() {
   static const Elf lowering;
@@ -17,6 +28,7 @@ const Target& target() {
     described.lowering = &lowering;
     described.frame = &frame_hooks();
     described.emit = &emit_hooks();
+    described.passes = kPasses;
     described.shuffles = permutes.forms().data();
     described.shuffle_count = permutes.forms().size();
     described.widest_spill_align = 8;

@@ -30,8 +30,17 @@ AsmRegisters in_pair(Reg fixed, Type type) {
   return type.total_bits() <= 64 ? AsmRegisters{target().pair_class, fixed, kI64} : AsmRegisters();
 }
 
+// The upper word is in the next of these.
+AsmRegisters in_two_registers(Reg low, Type type) {
+  static constexpr Reg kOrder[] = {reg::rax, reg::rdx, reg::rcx, reg::rbx, reg::rsi, reg::rdi, reg::rbp};
+  const Reg* found = std::ranges::find(kOrder, low);
+  if (type.total_bits() > 2 * kPointer.bits() || std::end(kOrder) - found < 2) return {};
+  return {reg_class::gpr, low, kPointer, found[1]};
+}
+
 AsmRegisters in_integer_register(RegClassId reg_class, Reg fixed, Type type) {
-  if (type.total_bits() > kPointer.bits()) return fixed == Reg::None ? in_pair(Reg::None, type) : AsmRegisters();
+  if (type.total_bits() > kPointer.bits())
+    return fixed == Reg::None ? in_pair(Reg::None, type) : in_two_registers(fixed, type);
   if (!kLongMode && type.total_bits() <= 8 && fixed == Reg::None) reg_class = reg_class::abcd;
   return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
 }
@@ -72,8 +81,6 @@ AsmRegisters Constraints::registers(std::string_view code, Type type, Features f
   if (code == "Yz") return in_vector_register(reg::xmm0, type, features);
   if (code == "x" || code == "v" || code == "Y2" || code == "Yi" || code == "Yt")
     return in_vector_register(Reg::None, type, features);
-  if (code == "A" && type.total_bits() > kPointer.bits() && !kLongMode)
-    return in_pair(target()[target().pair_class].registers[0], type);
   if (code == "r" || (code == "q" && kLongMode) || code == "l")
     return in_integer_register(reg_class::gpr, Reg::None, type);
   if (code == "Q" || code == "q") return in_integer_register(reg_class::abcd, Reg::None, type);

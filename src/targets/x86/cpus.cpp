@@ -155,7 +155,7 @@ Features X86Setup::resolve_features(std::string_view cpu, std::string_view featu
   if (kLongMode) set.add("cmov");
   if (set.has("x87") && !set.has("sse2")) set.add("x87_floats");
   if (!set.has("cmov")) set.add("no_cmov");
-  const bool suffices = kLongMode || (set.has("x87") ? set.has("cmov") : !set.has("sse"));
+  const bool suffices = kLongMode || set.has("x87") || !set.has("sse");
   return set.bits(target().feature_names) | (suffices ? 0 : kBelowBaseline) | (set.has("sse") ? kHasSse : 0) |
          (set.has("vzeroupper") ? 0 : kKeepsUpperHalves);
 }
@@ -167,6 +167,7 @@ std::string_view X86Setup::refusal(Features features, const CodeOptions& options
     return "CPUs before the i686, and SSE without the x87, are not supported";
   if (is_real && (kLongMode || options.relocation != Relocation::Static))
     return "16-bit code is not supported if it is position-independent, or for x86-64";
+  if (options.code_model == CodeModel::Tiny) return "the tiny code model is for AArch64";
   if (options.code_model == CodeModel::Kernel && !kLongMode) return "the kernel code model is for x86-64";
   if (options.code_model >= CodeModel::Medium && options.system.has(System::kWindows))
     return "the medium and large code models are not supported on Windows";

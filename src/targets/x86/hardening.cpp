@@ -85,7 +85,7 @@ class Hardener {
     } else if (opcode == RET_POP && asked_.returns_by_thunk) {
       unsupported("a return thunk is not supported where a function pops its arguments");
     } else {
-      TESSERA_CHECK(!asked_.guards_calls ||
+      TESSERA_CHECK(!asked_.thunks_calls ||
                     (opcode != CALLI_r && opcode != CALLI_m && opcode != TAILI && opcode != TAILM));
       out_.push_back(inst);
     }
@@ -113,13 +113,13 @@ class Hardener {
     const std::span<Operand> operands = info_.arena.copy<Operand>(call.operands());
     Operand& callee = operands[0];
     // Some programs supply a thunk for this register alone.
-    const bool is_external = asked_.guards_calls && asked_.has_external_thunks;
+    const bool is_external = asked_.thunks_calls && asked_.has_external_thunks;
     if (kLongMode && is_external && is_free_at_call(info_, call, reg::r11)) {
       emit(word::kMove, {Operand::physical(reg::r11), callee});
       callee = Operand::physical(reg::r11);
     }
     if (const std::optional<u32> type_id = info_.sites[call.site - 1].type_id) check_type(call, callee, *type_id);
-    if (!asked_.guards_calls) return out_.push_back(call);
+    if (!asked_.thunks_calls) return out_.push_back(call);
     if (!is_external) return replace(call, is_tail ? TAIL_RETPOLINE : CALL_RETPOLINE, operands);
     if (asked_.pads_thunk_calls && callee.reg >= reg::r8) emit(CODE_SEGMENT, {});
     std::string name = "__x86_indirect_thunk_";

@@ -95,7 +95,7 @@ inline constexpr std::string_view kProtections[] = {"cf-protection-branch",
                                                     "zero-call-used-regs",
                                                     "patchable-function-entry",
                                                     "fentry-call",
-                                                    "mcount"};
+                                                    "function-instrument"};
 
 // What the ABIs have in common.
 inline constexpr AddressHooks::Facts kCommonAddressFacts{

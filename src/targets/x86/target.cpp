@@ -3,13 +3,15 @@
 #include "finish/late/hardening.h"
 #include "finish/late/target_marks.h"
 #include "mode.h"
+#include "support/error.h"
 #include "targets/x86/frame.h"
 #include "targets/x86/shuffle_forms.h"
 
 namespace tessera::TESSERA_MODE {
 
 void mark_targets(MachineFunction& function) {
-  trace_entry(function, {NOP, CALL, kCallVariant, NOP5});
+  if (!kLongMode && function.info.policy.tracing.sleds.is_on) unsupported("XRay is not supported on this target");
+  add_tracing(function, {NOP, CALL, kCallVariant, NOP5, SLED, NOP10});
   mark_indirect_targets(function, ENDBR, ENDBR, true);
 }
 

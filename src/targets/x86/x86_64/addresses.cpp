@@ -26,9 +26,11 @@ NodeId ask_descriptor(Lowering& lowering, NodeId symbol) {
 bool is_large_model(const Lowering& lowering) { return lowering.info.options.code_model == CodeModel::Large; }
 bool is_fixed(const Lowering& lowering) { return lowering.info.options.relocation == Relocation::Static; }
 
+constexpr Op kByModel[] = {op::distant, op::distant_near};
+
 constexpr AddressHooks::Facts address_facts() {
   AddressHooks::Facts facts = kCommonAddressFacts;
-  facts.distant = op::distant;
+  facts.by_model = kByModel;
   return facts;
 }
 
