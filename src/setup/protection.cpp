@@ -113,6 +113,7 @@ class ProtectionReader {
       tracing.first_routine = facts_.first_routine.second;
       tracing.entry_routine = {};
     }
+    policy_.tail_calls &= tracing.exit_routine.empty();
     hardening_.guards_calls = hardening_.thunks_calls || tracing.sleds.is_on;
   }
 

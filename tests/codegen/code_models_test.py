@@ -47,7 +47,7 @@ class CodeModelsTest(ProgramTest):
                                        (X86, '-DCODE="far_code" -fPIE', "-pie"),
                                        (AARCH64, '-DCODE=".text" -fno-pic -fdirect-access-external-data', "-no-pie"),
                                        (S390X, '-DCODE=".text" -fPIE', "-pie")):
-            for code in self.objects(target, SCATTERED, f"-mcmodel=large -fno-asynchronous-unwind-tables {flags}"):
+            for code in self.objects(target, SCATTERED, f"-fno-asynchronous-unwind-tables {flags}", "-code-model=large"):
                 with self.subTest(target.name, flags=flags):
                     self.link_and_run(target, code, other, far, linking, "-Wl,--no-relax")
 
@@ -71,12 +71,13 @@ class CodeModelsTest(ProgramTest):
         source = """
             __thread long shown = 5;
             static __thread long hidden = 7;
-            double step(long a, long b, double c) { return (shown += a) + (hidden += b) * c; }"""
+            double advance(long a, long b, double c) { return (shown += a) + (hidden += b) * c; }"""
         caller = self.write("caller.c", """
             #include <dlfcn.h>
-            double step(long, long, double) __attribute__((weak));
+            double advance(long, long, double) __attribute__((weak));
             int main(void) {
-              double (*found)(long, long, double) = step ? step : dlsym(dlopen("./library.so", RTLD_NOW), "step");
+              double (*found)(long, long, double) = advance;
+              if (!found) found = dlsym(dlopen("./library.so", RTLD_NOW), "advance");
               return found(1, 2, 0.5) != 10.5 || found(1, 1, 2) != 27;
             }""")
         for code in self.objects(X86, source, "-fPIC", "-enable-tlsdesc"):

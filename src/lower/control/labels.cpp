@@ -22,8 +22,8 @@ Labels::Labels(Lowering& lowering, const Graph& source, const DepthFirstSearch& 
 Labels::Label& Labels::label(BlockId block) {
   labels_.resize(source_.blocks.size());
   Label& found = labels_[block];
-  if (!found.landing)
-    found.landing = found.jumps == 0 || search_[block].predecessors.size() == 1 ? block : lowering_.new_block();
+  const bool is_own = found.jumps == 0 || (found.jumps == 1 && search_[block].predecessors.size() == 1);
+  if (!found.landing) found.landing = is_own ? block : lowering_.new_block();
   return found;
 }
 
