@@ -5,8 +5,6 @@ list(TRANSFORM layers REPLACE ".+" "$<FILTER:$<TARGET_OBJECTS:\\0>,EXCLUDE,cmake
 add_library(tessera_shared SHARED ${objects})
 set_target_properties(tessera_shared PROPERTIES EXPORT_NAME tessera VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(tessera_shared PRIVATE LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
-# A thread that has used the JIT's thread-local variables calls the library when it ends.
-target_link_options(tessera_shared PRIVATE LINKER:-z,nodelete)
 
 # As one object, it has each template once, and only the header's names can clash with a program's.
 set(whole ${PROJECT_BINARY_DIR}/tessera.o)

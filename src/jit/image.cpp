@@ -284,6 +284,8 @@ std::string Loader::with_addresses() const {
 }
 
 void Loader::tell(unsigned tools) {
+  // perf's map has no way to say that a name has gone, and gdb takes a breakpoint in removed code to be still there.
+  if (tools != 0) image_.memory.keep_addresses();
   if ((tools & kGdb) != 0) image_.debugged = std::make_unique<DebuggedObject>(with_addresses());
   if ((tools & kPerf) == 0) return;
   const Address code = image_.memory[kCode].start;
@@ -295,7 +297,6 @@ void Loader::tell(unsigned tools) {
     else if (links_[i].stub && symbol.st_shndx == SHN_UNDEF)
       map.add({code + *links_[i].stub, kStubBytes}, fmt::format("{}@plt", name_of(symbol)));
   }
-  image_.memory.keep_addresses();  // the map has no way to say that a name has gone
   map.write();
 }
 

@@ -57,7 +57,7 @@ EmptyLibrary empty_library(size_t bytes, size_t table_offset, size_t table_bytes
                      .e_shnum = 3,
                      .e_shstrndx = 2},
           .segments = {segment(PT_LOAD, PF_R | PF_W, 0, sizeof(EmptyLibrary), sizeof(EmptyLibrary), page),
-                       segment(PT_LOAD, PF_R, page, 0, bytes, page),
+                       segment(PT_LOAD, 0, page, 0, bytes, page),
                        segment(PT_DYNAMIC, PF_R | PF_W, kDynamic, sizeof EmptyLibrary::dynamic,
                                sizeof EmptyLibrary::dynamic, sizeof(Address)),
                        segment(kTableType, PF_R, page + table_offset, 0, table_bytes, sizeof(u32)),

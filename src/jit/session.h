@@ -28,7 +28,7 @@ class Session {
   ~Session();
 
   // Later modules are shown to these too.
-  void add_tools(unsigned tools) { tools_ |= tools; }
+  void add_tools(unsigned tools) { tools_ |= tools & (kGdb | kPerf); }
 
   Module* add(std::string_view object) { return add({&object, 1}); }
   // The objects may use each other's symbols.

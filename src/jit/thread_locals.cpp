@@ -44,6 +44,9 @@ AllCopies& all_copies() {
   static AllCopies* const all = [] {
     auto* const made = new AllCopies;
     if (pthread_key_create(&made->key, free_own_copies) != 0) throw std::bad_alloc();
+    // Threads will call this file as they end, even if the host has closed it.
+    if (Dl_info own; dladdr(reinterpret_cast<void*>(free_own_copies), &own) != 0)
+      dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     const auto unlock = [] { all_copies().mutex.unlock(); };
     pthread_atfork([] { all_copies().mutex.lock(); }, unlock, unlock);
     return made;

@@ -90,6 +90,11 @@ class RunTest(FileTest):
     def test_threads(self) -> None:
         self.assertEqual(run(TESSERA, "--run", self.bitcode(self.write("threads.cc", THREADS))), "23 44 ")
 
+    def test_clones_for_each_cpu(self) -> None:
+        source = """__attribute__((target_clones("avx2", "sse4.2", "default"))) int twice(int x) { return 2 * x; }
+                    int main(int argc, char** argv) { return twice(argc + 20); }"""
+        self.assertEqual(attempt(TESSERA, "--run", self.bitcode(self.write("clones.c", source))).returncode, 42)
+
     def test_a_module_with_no_main_is_an_error(self) -> None:
         result = attempt(TESSERA, "--run", self.write("empty.ll", ""))
         self.assertEqual(result.returncode, 1)
@@ -118,3 +123,11 @@ class LoaderTest(FileTest):
                         *(["-std=c++14"] if source.suffix == ".cc" else []))
                     run(BUILD / "tests/compile_for_jit", module, loaded)
                     self.assertEqual(run(*target.runner(), self.loader(target), loaded), expected)
+            with self.subTest(target.name, source="jit_runtime.cc"):
+                parts = [self.directory / f"part{number}.o" for number in range(7)]
+                for number, part in enumerate(parts):
+                    run(*target.clang, "-O2", "-w", "-fPIC", f"-DPART={number}", "-c", "-emit-llvm",
+                        *(["-march=z13"] if target.name == "s390x" else []),  # for its vector arguments
+                        ROOT / "tests/inputs/jit_runtime.cc", "-o", module)
+                    run(BUILD / "tests/compile_for_jit", module, part)
+                self.assertEqual(run(*target.runner(), self.loader(target), *parts), "done\n")

@@ -7,14 +7,9 @@
 #include <memory>
 #include <thread>
 
+#include "jit_fixture.h"
+
 namespace {
-
-using Words = std::vector<const char*>;
-
-std::string take(char* message) {
-  const std::unique_ptr<char, void (*)(void*)> owner(message, tessera_free);
-  return message != nullptr ? message : "";
-}
 
 // The output and the message.
 std::pair<std::string, std::string> compile(std::string_view ir, Words options = {}) {
@@ -24,14 +19,6 @@ std::pair<std::string, std::string> compile(std::string_view ir, Words options =
   void* output = tessera_compile(ir.data(), ir.size(), options.data(), &size, &message);
   const std::unique_ptr<void, void (*)(void*)> owner(output, tessera_free);
   return {output != nullptr ? std::string(static_cast<char*>(output), size) : "", take(message)};
-}
-
-std::string returning(std::string_view name, int value) {
-  return fmt::format("define i32 @{}() {{ ret i32 {} }}\n", name, value);
-}
-
-std::string calling(std::string_view name, std::string_view callee) {
-  return fmt::format("declare i32 @{1}()\ndefine i32 @{0}() {{ %r = call i32 @{1}()\n ret i32 %r }}\n", name, callee);
 }
 
 TEST(Compile, TakesTheCommandLinesOptions) {
@@ -51,36 +38,6 @@ TEST(Compile, GivesErrorsAsValues) {
     EXPECT_NE(compile("", {option}).second.find("only for the program"), std::string::npos);
   EXPECT_EQ(tessera_compile("define", 6, nullptr, nullptr, nullptr), nullptr);
 }
-
-class Jit : public testing::Test {
- protected:
-  ~Jit() override { tessera_jit_free(jit); }
-
-  tessera_module* add(const std::string& ir) { return tessera_jit_add(jit, ir.data(), ir.size(), nullptr, nullptr); }
-  int call(const std::string& name) { return reinterpret_cast<int (*)()>(tessera_jit_lookup(jit, name.c_str()))(); }
-
-  std::string refusal(const std::string& ir) {
-    char* message = nullptr;
-    EXPECT_EQ(tessera_jit_add(jit, ir.data(), ir.size(), nullptr, &message), nullptr);
-    return take(message);
-  }
-
-  static void note(int event) { events.push_back(event); }
-  static int throws() { throw 5; }
-
-  static void* resolve(void* test, const char* c_name) {
-    const std::string_view name = c_name;
-    if (name == "late") static_cast<Jit*>(test)->add(returning("late", 9));
-    if (name == "variable") return &variable;
-    return name == "note"     ? reinterpret_cast<void*>(note)
-           : name == "throws" ? reinterpret_cast<void*>(throws)
-                              : nullptr;
-  }
-
-  static inline std::vector<int> events;
-  static inline int variable = 40;
-  tessera_jit* jit = tessera_jit_new(resolve, this, nullptr);
-};
 
 TEST_F(Jit, OptimisesWhenAsked) {
   const std::string ir = R"(define internal i32 @twice(i32 %x) { %r = add i32 %x, %x
