@@ -269,29 +269,29 @@ jit_gate_trampoline:
   .cfi_offset %r13, -56
   .cfi_offset %r14, -48
   .cfi_offset %r15, -40
-  aghi %r15, -352
-  .cfi_def_cfa_offset 512
+  aghi %r15, -480
+  .cfi_def_cfa_offset 640
   lgr %r13, %r0
-  .irp n, 0, 2, 4, 6
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   std %f\n, 160+8*\n(%r15)
   .endr
   ltg %r1, 32(%r13)
   je 1f
-  vstm %v24, %v31, 224(%r15)
+  vstm %v16, %v31, 224(%r15)
 1:
   lgr %r2, %r13
   lg %r1, 24(%r13)
   basr %r14, %r1
   ltg %r1, 32(%r13)
   je 2f
-  vlm %v24, %v31, 224(%r15)
+  vlm %v16, %v31, 224(%r15)
 2:
   lgr %r1, %r2
-  .irp n, 0, 2, 4, 6
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   ld %f\n, 160+8*\n(%r15)
   .endr
-  lmg %r2, %r5, 368(%r15)
-  lmg %r13, %r15, 456(%r15)
+  lmg %r2, %r5, 496(%r15)
+  lmg %r13, %r15, 584(%r15)
   .cfi_def_cfa_offset 160
   .cfi_restore %r13
   .cfi_restore %r14
