@@ -73,7 +73,7 @@ void set_reach_for_jit(const Options& options, Module& module) {
     const bool is_shared_code = global.defined && global.kind != Global::Kind::Variable &&
                                 (global.linkage == Linkage::External || global.is_odr);
     if (is_shared_code && options.is_replaceable && options.is_replaceable(global.name)) {
-      if (global.linkage != Linkage::AvailableExternally) global.linkage = Linkage::Weak;
+      global.linkage = Linkage::Weak;
       global.is_odr = false;
     }
     global.dso_local = global.defined && (global.linkage == Linkage::External || global.linkage == Linkage::Internal ||

@@ -9,7 +9,6 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 #include <string>
 #include <system_error>
 
@@ -79,9 +78,8 @@ EmptyLibrary empty_library(size_t bytes, size_t table_offset, size_t table_bytes
 // has seen for the same library, and a host may have closed an earlier file, so no two are spelled alike.
 std::string path_of_open_file(int file) {
   static std::atomic<size_t> earlier;
-  std::error_code error;
-  const std::string process = std::filesystem::read_symlink("/proc/self", error);
-  if (error) fail_to_reserve("/proc is not mounted");
+  char process[16] = {};
+  if (readlink("/proc/self", process, sizeof process - 1) < 0) fail_to_reserve("/proc is not mounted");
   return fmt::format("/proc/{}/fd/{}{}", process, std::string(earlier++, '/'), file);
 }
 
