@@ -28,8 +28,26 @@ extern int cleanups;
 double mixed(int a, long b, int c, long d, int e, long f, int g, long h, int i, float j, double k, float l, double m,
              double n, double o, double p, double q, double r, Lanes lanes) {
   double sum = 0;
-  for (const double each : {double(a), double(b), double(c), double(d), double(e), double(f), double(g), double(h),
-                            double(i), double(j), k, double(l), m, n, o, p, q, r, double(lanes[0]), double(lanes[3])})
+  for (const double each : {double(a),
+                            double(b),
+                            double(c),
+                            double(d),
+                            double(e),
+                            double(f),
+                            double(g),
+                            double(h),
+                            double(i),
+                            double(j),
+                            k,
+                            double(l),
+                            m,
+                            n,
+                            o,
+                            p,
+                            q,
+                            r,
+                            double(lanes[0]),
+                            double(lanes[3])})
     sum = 2 * sum + each;
   return sum;
 }

@@ -5,10 +5,13 @@
 
 #include <atomic>
 #include <cerrno>
-#include <cstring>
+#include <csignal>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <thread>
+#include <tuple>
+#include <utility>
 
 #include "jit_fixture.h"
 
@@ -269,6 +272,38 @@ TEST_F(Linking, GivesEachFunctionsCodeAndSize) {
   EXPECT_TRUE(functions["hidden"].second > 100 && functions["hidden"].second < 116);
   EXPECT_EQ(tessera_jit_size(jit, "v"), 40U);
   EXPECT_EQ(tessera_jit_size(jit, "hidden"), 0U);
+}
+
+// The section of one function with one record.
+struct StackMaps {
+  uint8_t version;
+  uint32_t functions, constants, records;
+  char* function;
+  uint64_t frame_bytes, own_records, id;
+  uint32_t offset;
+};
+
+TEST_F(Linking, StackMapsLeadToThePatchpointsOfABody) {
+  const std::string ir = R"(declare i64 @llvm.experimental.patchpoint.i64(i64, i32, ptr, i32, ...)
+    define i64 @f() {
+      %r = call i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64(i64 77, i32 16, ptr null, i32 0)
+      ret i64 %r })";
+  ASSERT_TRUE(declare("f"));
+  tessera_module* module = add_group({returning("g", 1), ir});
+  ASSERT_TRUE(module) << message;
+  size_t size = 1;
+  for (const size_t source : {0, 2}) EXPECT_TRUE(!tessera_module_stack_maps(module, source, &size) && size == 0);
+  const auto* maps = static_cast<const StackMaps*>(tessera_module_stack_maps(module, 1, &size));
+  ASSERT_GE(size, sizeof(StackMaps));
+  EXPECT_EQ(std::tuple(maps->version, maps->functions, maps->records, maps->id), std::tuple(3, 1U, 1U, 77U));
+  void* body = nullptr;
+  EXPECT_STREQ(tessera_module_function(module, 1, &body, nullptr), "f");
+  EXPECT_EQ(maps->function, body);
+#ifdef __x86_64__
+  // mov $42, %eax; jmp .+11
+  EXPECT_TRUE(tessera_module_patch(module, maps->function + maps->offset, "\xB8\x2A\0\0\0\xEB\x09", 7, nullptr));
+  EXPECT_EQ(find<int64_t()>("f")(), 42);
+#endif
 }
 
 TEST_F(Linking, PatchesOnlyAModulesOwnCode) {
