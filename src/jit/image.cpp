@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "jit/process.h"
@@ -254,8 +255,8 @@ std::vector<Address> Loader::functions_in(u32 section_type) {
   std::ranges::sort(lists);
   std::vector<Address> functions;
   for (const auto& [priority, section] : lists) {
-    const auto* first = reinterpret_cast<const Address*>(section->sh_addr);
-    functions.insert(functions.end(), first, first + section->sh_size / sizeof(Address));
+    const std::span list(reinterpret_cast<const Address*>(section->sh_addr), section->sh_size / sizeof(Address));
+    functions.insert(functions.end(), list.begin(), list.end());
   }
   return functions;
 }
