@@ -9,6 +9,7 @@
 
 #include "ir/dominators.h"
 #include "lower/abi/addresses.h"
+#include "lower/abi/async_context.h"
 #include "lower/abi/calling_state.h"
 #include "lower/abi/calls.h"
 #include "lower/abi/shared_bases.h"
@@ -77,6 +78,7 @@ class Walk {
     if (debug_ != nullptr) debug_->origins.reserve(source_.nodes.size() * 3 / 2);
     make_blocks();
     parameters_ = lower_parameters(lowering_, !source_.allocas.empty());
+    if (calling_.async_context) async_cell_ = keep_async_context(lowering_, source_);
     bases_.make(source_, uses_);
     labels_.anchor();
     note_origin(0);
@@ -85,6 +87,7 @@ class Walk {
     // A stack argument cannot be read again once a tail call has replaced it. Nor can a part of one, which has a load
     // of its own by now.
     if (calling_.overwrites_parameters) lowering_.forget_invariance();
+    if (stack_maps_) stack_maps_->finish();
     settle_frame(lowering_);
     protect_frame_pointer(lowering_);
     hand_over();
@@ -368,6 +371,7 @@ class Walk {
     const Nodes args = source_.args(node);
     if (args.size() > 1 && source_[args[1]].type == kToken) return stack_maps().projection(id);
     const std::string_view name = lowering_.module[source_[args[0]].symbol().id].name;
+    if (async_cell_ && name == kAsyncContextIntrinsic && type == lowering_.target.pointer) return async_cell_;
     if (name.starts_with("llvm.eh.typeid.for") && args.size() == 2 && type == kI32)
       return type_number(source_[args[1]]);
     return lower_intrinsic(lowering_, {.name = name,
@@ -523,6 +527,7 @@ class Walk {
   std::span<const LandingPad> landing_pads_ = keep_landing_pads(source_, lowering_.arena);
   Invoke invoke_;  // the latest call
   std::optional<StackMaps> stack_maps_;
+  NodeId async_cell_;
   Vec<NodeId> operands_;
   Vec<Type> types_{arena_};
   DebugTrail* debug_;

@@ -28,7 +28,10 @@ void summarise_call(const Function& function, const Node& call, Summary& summary
   const bool is_bound = info.returns_twice || info.tail == CallInfo::Tail::Must || info.hints.no_duplicate ||
                         function.known(call) == Known::NeedsFrame;
   summary.only_if_required |= function.known(call) == Known::AsksOfFrame;
-  summary.may_be_inlined &= !is_bound;
+  // In another function, a guaranteed tail call might be none.
+  const bool is_guaranteed = info.convention == CallingConv::Tail || info.convention == CallingConv::SwiftTail ||
+                             info.convention == CallingConv::Ghc;
+  summary.may_be_inlined &= !is_bound && !(is_guaranteed && info.tail == CallInfo::Tail::May);
   summary.depends_on_features |= call.op != Op::Intrinsic;
   summary.unwinds |= call.op == Op::Call && !info.no_unwind;
 }

@@ -24,6 +24,7 @@ constexpr std::pair<std::string_view, Known> kIntrinsics[] = {
     {"stackprotector", Known::NeedsFrame},
     {"va_start", Known::NeedsFrame},
     {"local", Known::NeedsFrame},
+    {"swift.async", Known::NeedsFrame},
     {"eh.sjlj", Known::NeedsFrame},
     {"eh.dwarf", Known::NeedsFrame},
     {"eh.return", Known::NeedsFrame},

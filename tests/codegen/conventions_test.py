@@ -71,6 +71,20 @@ define i32 @main() {{
 }}
 """
 
+ASYNC_CONTEXT = """
+@zero = global i32 0
+define swifttailcc i32 @resumed(ptr swiftasync %context) noinline {
+  %cell = call ptr @llvm.swift.async.context.addr()
+  %found = load volatile ptr, ptr %cell
+  %status = load i32, ptr %found
+  ret i32 %status
+}
+define i32 @main() {
+  %status = call swifttailcc i32 @resumed(ptr swiftasync @zero)
+  ret i32 %status
+}
+"""
+
 VARIADIC_WINDOWS = ("""
 declare win64cc i64 @sum(double, i32, ...)
 define i32 @main() {
@@ -214,6 +228,11 @@ class ConventionsTest(FileTest):
                     self.check(target, ring(convention, "i32", [3, 11, 2, 19, 7, 15], "tail"), extra=extra)
                     self.check(target, ring(convention, "i32", [5, 12, 2, 8], "musttail"), ("both",), extra)
 
+    def test_the_optimiser_keeps_tail_calls(self) -> None:
+        first, second = ring("tailcc", "i64", [2, 13, 6, 9], "tail")
+        whole = run("llvm-link", "-S", self.write("first.ll", first), self.write("second.ll", second))
+        self.check(X86, (whole, ""), ("both",), ("-optimize",))
+
     def test_exceptions_pass_tail_calls(self) -> None:
         module = (ROOT / "tests" / "inputs" / "unwinding_tail_calls.ll").read_text()
         for target in (X86, AARCH64, ARM, THUMB):
@@ -231,6 +250,17 @@ class ConventionsTest(FileTest):
                 modules = (SWIFT_CALLERS.format(cc=convention), callees)
                 # Where llc restores r7 on s390x, it overwrites the error in r9.
                 self.check(target, modules, ("second", "both") if target == S390X else ("first", "second"))
+
+    def test_an_asynchronous_function_finds_its_context(self) -> None:
+        for target in (X86, AARCH64):
+            self.check(target, (ASYNC_CONTEXT, ""), ("both",))
+
+    def test_vector_callees_are_marked_for_the_dynamic_linker(self) -> None:
+        module = b"declare aarch64_vector_pcs void @g()\ndefine void @f() { call aarch64_vector_pcs void @g() ret void }"
+        made = self.directory / "made.o"
+        run(TESSERA, "-mtriple=aarch64-linux", "-filetype=obj", "-o", made, stdin=module)
+        self.assertRegex(run("llvm-readelf", "-s", made), r"VARIANT_PCS\] +UND g")
+        self.assertIn(".variant_pcs\tg", run(TESSERA, "-mtriple=aarch64-linux", "-o", "-", stdin=module))
 
     def test_callers_and_callees_agree_on_what_is_kept(self) -> None:
         for target, conventions in KEEPING.items():

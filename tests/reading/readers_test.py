@@ -32,7 +32,7 @@ UNVERIFIED = {
     "leads to a cycle": "@a = alias i8, ptr @b\n@b = alias i8, ptr @a\n",
     "is not a constant": function("%r = call i32 @llvm.ctlz.i32(i32 %x, i1 %c)\nret i32 %r",
                                   "declare i32 @llvm.ctlz.i32(i32, i1)"),
-    "the operand bundle \"deopt\" is not supported": function('call void %p() ["deopt"()]\nret i32 0'),
+    "the operand bundle \"other\" is not supported": function('call void %p() ["other"()]\nret i32 0'),
     "values of type ppc_fp128 are not supported": function("%v = load ppc_fp128, ptr %p\nret i32 0"),
     "values of type <vscale": function("%v = load <vscale x 4 x i32>, ptr %p\nret i32 0"),
     "wider than the limit of 4096 bits": function("%v = zext i32 %x to i4097\nret i32 0"),

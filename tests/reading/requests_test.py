@@ -10,13 +10,15 @@ COUNT = "define i32 @f(i32 %x) {attributes} {{\n %n = call i32 @llvm.ctpop.i32(i
         "declare i32 @llvm.ctpop.i32(i32)\n"
 
 REFUSED = {
-    "ghccc": "define ghccc void @f() { ret void }",
+    "swifttailcc": "define swifttailcc void @f(...) { ret void }",
+    "no register left": "define ghccc void @f([11 x i64] %a) { ret void }",
+    "passes a value in its register": 'define ghccc void @f(i64 %a, i64 %b) "frame-pointer"="all" { ret void }',
     "cc 999": "define void @f(ptr %g) { call cc 999 void %g()\n ret void }",
-    "swiftself": "define void @f(ptr swiftself %p) { ret void }",
-    "x86_thiscallcc": "define x86_thiscallcc void @f() { ret void }",
+    "preallocated": "define void @f(ptr preallocated(i8) %p) { ret void }",
+    "x86_vectorcallcc": "define x86_vectorcallcc void @f() { ret void }",
     "fn_ret_thunk_extern": "define void @f() fn_ret_thunk_extern { ret void }",
-    "no_callee_saved_registers": 'declare void @g() "no_callee_saved_registers"\n'
-                                 'define void @f() { call void @g()\n ret void }',
+    "loses the frame pointer": 'declare void @g() "no_callee_saved_registers"\n'
+                               'define void @f() "frame-pointer"="all" { call void @g()\n ret void }',
     "cmse_nonsecure_call": 'define void @f(ptr %g) { call void %g() "cmse_nonsecure_call"\n ret void }',
     "indirect-tls-seg-refs": 'define void @f() "indirect-tls-seg-refs" { ret void }',
     "16bit-mode": 'define void @f() "target-features"="+16bit-mode" { ret void }',

@@ -5,8 +5,10 @@
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
 #include "finish/emit/lists.h"
+#include "finish/emit/stack_maps.h"
 #include "finish/frame/unwind.h"
 #include "finish/unwind/format.h"
+#include "lower/hooks.h"
 #include "machine/inline_asm.h"
 #include "support/error.h"
 
@@ -58,6 +60,7 @@ class ByteSink {
   void debug_label(Label label) { context_.out.bind(label); }
   void unwind(const UnwindStep& step) { context_.out.unwind(step); }
   void instruction(const Inst& inst) { hooks_.encode(context_, inst); }
+  void code(std::span<const u8> bytes) { context_.out.bytes(bytes); }
   Fragments::Position position() const { return context_.out.position(); }
 
   void assembly(const Inst& inst, std::string_view text) {
@@ -128,6 +131,13 @@ class TextSink {
     text_ += '\t';
     context_.info.target.emit->print(context_, inst, text_);
     text_ += '\n';
+  }
+
+  void code(std::span<const u8> bytes) {
+    constexpr size_t kInLine = 16;
+    for (size_t i = 0; i < bytes.size(); ++i)
+      fmt::format_to(std::back_inserter(text_), "{}{:#x}{}", i % kInLine == 0 ? "\t.byte\t" : ",", bytes[i],
+                     (i + 1) % kInLine == 0 || i + 1 == bytes.size() ? "\n" : "");
   }
 
   void assembly(const Inst& inst, std::string_view text) {
@@ -218,6 +228,38 @@ class DebugLabels {
   u32 next_ = 0;
 };
 
+const StackMap* map_of(const FunctionInfo& info, const Inst& inst) {
+  return inst.site != 0 ? info.sites[inst.site - 1].map : nullptr;
+}
+
+// What is noted of places in the code.
+struct Places {
+  Arena& kept;
+  Vec<ListedPlace> listed{kept};
+  Vec<MappedPlace> mapped{kept};
+};
+
+template <class Sink>
+[[gnu::noinline]] void emit_mapped(EmitContext& context, const Inst& call, Places& places, Sink& sink) {
+  const StackMap& map = *map_of(context.info, call);
+  const Label label = context.out.new_label();
+  places.mapped.push_back(keep_map(context.info, map, label, places.kept));
+  if (!map.is_statepoint) sink.label(label);
+  EmitContext measured(context.function);
+  if (map.keeps_call) {
+    sink.instruction(call);
+    context.info.target.emit->encode(measured, call);
+  }
+  sink.code(patch_area(context.info, map, measured.out.data().size()));
+  if (map.is_statepoint) sink.label(label);
+}
+
+u64 mapped_frame_bytes(const MachineFunction& function) {
+  const FunctionInfo& info = function.info;
+  if (info.frame().has_dynamic_stack || info.frame().stack_align != 0) return ~u64{0};
+  return function.frame_bytes - info.target.lowering->facts.return_address_bytes;
+}
+
 // No fewer than the function takes with near branches. Inline assembly with a directive may make any number.
 u64 most_bytes(EmitContext& context) {
   constexpr u64 kMostPerCharacter = 4;
@@ -227,6 +269,7 @@ u64 most_bytes(EmitContext& context) {
     bytes += low_bits(context.function.blocks[id].align_log2);
     for (const Inst& inst : context.function.blocks[id].insts) {
       if (inst.opcode >= kFirstOpcode || inst.opcode == kJump) context.info.target.emit->encode(context, inst);
+      if (const StackMap* map = map_of(context.info, inst)) bytes += map->bytes;
       if (inst.opcode != kInlineAsm) continue;
       const std::string_view text = statement_of(context.info, inst).text;
       bytes += text.find('.') == std::string_view::npos ? kMostPerCharacter * text.size() : kMaxFunctionBytes;
@@ -257,7 +300,7 @@ void note_call(EmitContext& context, const LandingPad* pad, ExceptionTableBuilde
 
 template <class Sink>
 void emit_instructions(EmitContext& context, bool unwinds, u32& statements, ExceptionTableBuilder* exceptions,
-                       DebugLabels& points, Vec<ListedPlace>& listed, Sink& sink) {
+                       DebugLabels& points, Places& places, Sink& sink) {
   const FunctionInfo& info = context.info;
   const std::span<const InstInfo> insts = info.target.insts;
   const Features missing = ~info.features;
@@ -267,7 +310,11 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Exce
       if (inst.site != 0 && exceptions != nullptr && !insts[inst.opcode].is(InstInfo::kLeaves))
         note_call(context, info.sites[inst.site - 1].landing_pad, *exceptions, sink);
       points.pass(sink);
-      sink.instruction(inst);
+      if (map_of(info, inst) == nullptr) [[likely]] {
+        sink.instruction(inst);
+      } else {
+        emit_mapped(context, inst, places, sink);
+      }
       points.pass(sink);
     } else if (inst.opcode == kUnwind) {
       if (unwinds) sink.unwind(unwind::step_of(inst));
@@ -276,9 +323,9 @@ void emit_instructions(EmitContext& context, bool unwinds, u32& statements, Exce
       sink.assembly(inst, expand_statement(context, inst, statements++));
       points.pass(sink);
     } else if (inst.opcode == kListed) {
-      listed.push_back({static_cast<CodeList>(inst[0].imm), context.out.new_label()});
-      if (is_sled(listed.back().list)) sink.align(1);  // its first two bytes are patched at once
-      sink.label(listed.back().label);
+      places.listed.push_back({static_cast<CodeList>(inst[0].imm), context.out.new_label()});
+      if (is_sled(places.listed.back().list)) sink.align(1);  // its first two bytes are patched at once
+      sink.label(places.listed.back().label);
     } else {
       TESSERA_CHECK(inst.opcode != kCopy);
     }
@@ -304,7 +351,7 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
   const UnwindFormat& unwinding = context.info.target.emit->unwinding();
   const bool unwinds = unwinding.wants_steps(context.info);
   DebugLabels points(result.debug);
-  Vec<ListedPlace> listed(kept);
+  Places places{kept};
   const bool changes_state = unwinds && !function.steps_out_of_frame.empty();
   bool is_frameless = true;
   std::optional<ExceptionTableBuilder> exceptions;
@@ -322,12 +369,14 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
     const bool brackets = unwinds && unwinding.facts.follows_epilogues && id != function.order.back() &&
                           has_own_epilogue(context.info.target, block);
     if (brackets) sink.unwind({UnwindStep::Kind::RememberState});
-    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, listed, sink);
+    emit_instructions(context, unwinds, statements, exceptions ? &*exceptions : nullptr, points, places, sink);
     if (brackets) sink.unwind({UnwindStep::Kind::RestoreState});
     if (changes_state && !brackets && has_unwind_steps(block)) is_frameless = false;
   }
   points.pass(sink);
-  result.listed = listed;
+  result.listed = places.listed;
+  result.mapped = places.mapped;
+  if (!places.mapped.empty()) result.mapped_frame_bytes = mapped_frame_bytes(function);
   label_unreachable_blocks(result, is_placed, sink);
   if (exceptions) {
     result.exceptions = exceptions->finish(context.out.new_label(), kept);
@@ -408,7 +457,8 @@ void relax_function(const Fragments& stream, const Module& module, const EmitHoo
   function.align = std::max(function.align, function.code.align);
   const auto is_table = [](const LocalSymbol& local) { return local.kind == LocalSymbol::Kind::JumpTable; };
   const bool needs_labels = function.debug != nullptr || !function.labels.empty() || !function.listed.empty() ||
-                            !function.exceptions.is_empty() || std::ranges::any_of(function.locals, is_table);
+                            !function.mapped.empty() || !function.exceptions.is_empty() ||
+                            std::ranges::any_of(function.locals, is_table);
   function.code.labels = kept.copy(needs_labels ? function.code.labels : std::span<const u32>());
 }
 

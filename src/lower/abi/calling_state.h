@@ -31,6 +31,7 @@ struct CallingState {
   u64 alloca_bytes = 0;            // of the static ones
   NodeId result_address;           // sret, or the hidden parameter for a result in memory
   NodeId error_cell;               // what the swifterror parameter leads to, if a register carries that
+  NodeId async_context;            // the swiftasync parameter, or null under swifttailcc
   NodeId global_base;              // see AddressHooks::Facts
   NodeId thread_block;             // the latest answer to where the module's thread-locals are
   bool result_in_memory = false;

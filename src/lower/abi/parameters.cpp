@@ -111,7 +111,11 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
     if (function.param_attrs[i].sret) state.result_address = values[i];
     if (function.param_attrs[i].role == ParamAttrs::Role::SwiftError && convention.swift.error != Reg::None)
       values[i] = receive_error(lowering, values[i]);
+    if (function.param_attrs[i].role == ParamAttrs::Role::SwiftAsync && types[i] == Type::pointer())
+      state.async_context = values[i];
   }
+  if (function.convention == CallingConv::SwiftTail && !state.async_context)
+    state.async_context = lowering.constant(lowering.target.pointer, 0);
 
   state.result_registers |= result.taken;
   if (state.result_address && convention.returned_address != Reg::None)

@@ -41,7 +41,7 @@ std::span<const StackMap::Survivor> survivors_among(const Lowering& lowering, Un
 
 StackMaps::StackMaps(Lowering& lowering, const Graph& source, std::function<NodeId(NodeId)> value)
     : lowering_(lowering), source_(source), value_(std::move(value)) {
-  if (lowering.target.lowering->facts.patching == nullptr || true)
+  if (lowering.target.lowering->facts.patching == nullptr)
     unsupported("stack maps, patch points and statepoints are not supported on this target");
   survey();
 }
@@ -202,6 +202,13 @@ void StackMaps::enter_pad(NodeId pad) { project(pad, {}); }
 
 NodeId StackMaps::projection(NodeId intrinsic) const { return projected_.at(intrinsic.index); }
 
+void StackMaps::finish() {
+  CallingState& state = lowering_.calling;
+  const UnitMask units = lowering_.target[lowering_.info.policy.frame_register].units;
+  if (has_patches_ && ((state.named_by_assembly | state.passed | state.lost) & units) == 0)
+    state.needs_frame_pointer = true;
+}
+
 void StackMaps::attach(StackMap& map, CallSite& site) {
   const Patching& patching = *lowering_.target.lowering->facts.patching;
   if (map.bytes % patching.granule != 0) fail("{} bytes are no whole number of instructions", map.bytes);
@@ -308,7 +315,7 @@ NodeId StackMaps::lower_call(NodeId call, Invoke* invoke) {
   map.bytes = bytes;
   if (kind != Kind::Map && kind != Kind::PatchPoint) return lower_statepoint(map, call, parts, invoke);
 
-  lowering_.calling.needs_frame_pointer = true;
+  has_patches_ = true;
   if (kind == Kind::PatchPoint) return lower_patch_point(map, parts, invoke);
   for (const NodeId id : parts.arguments.subspan(kMapHead)) add_location(id);
   append_call(lowering_, bare_symbol(lowering_, lowering_.info.symbol), {}, {}, 0);

@@ -30,6 +30,8 @@ class StackMaps {
   NodeId lower_call(NodeId call, Invoke* invoke);
   void enter_pad(NodeId pad);
   NodeId projection(NodeId intrinsic) const;
+  // Before the frame is settled. Stack maps and patch points get a frame pointer, as from llc, if its register is free.
+  void finish();
 
  private:
   using Location = StackMap::Location;
@@ -77,6 +79,7 @@ class StackMaps {
   tsl::robin_map<u32, std::vector<Projection>> projections_;  // by token
   tsl::robin_map<u32, NodeId> projected_;                     // by gc.result or gc.relocate
   tsl::robin_map<u32, Cells> cells_;                          // by size
+  bool has_patches_ = false;
   // Of the call at hand.
   std::vector<Location> locations_;
   tsl::robin_map<u32, Location> located_;  // by node of the source

@@ -25,7 +25,8 @@ class Arm64Architecture final : public Architecture {
                       .big_endian = false,
                       .unwind = {4, -8, number_of(kLink), kEntryState},
                       .markers = {"$x", "", "$d"},
-                      .stub_distance = {kStubDistance, "R_AARCH64_PLT32"}}) {}
+                      .stub_distance = {kStubDistance, "R_AARCH64_PLT32"},
+                      .marks_conventions = true}) {}
 
   // Padding ends at a whole instruction, though after data it may not start at one.
   void fill_with_nops(std::span<u8> bytes) const override {
