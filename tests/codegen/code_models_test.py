@@ -1,5 +1,7 @@
 """Code and data that lie far apart, and descriptors for thread-local variables."""
 
+import re
+
 from harness.programs import ProgramTest, instructions
 from harness.targets import AARCH64, S390X, X86
 from harness.tools import run
@@ -45,11 +47,16 @@ class CodeModelsTest(ProgramTest):
         far = "-Wl,--section-start=far_data=0x400000000,--section-start=far_code=0x200000000"
         for target, flags, linking in ((X86, '-DCODE="far_code" -fno-pic', "-no-pie"),
                                        (X86, '-DCODE="far_code" -fPIE', "-pie"),
-                                       (AARCH64, '-DCODE=".text" -fno-pic -fdirect-access-external-data', "-no-pie"),
-                                       (S390X, '-DCODE=".text" -fPIE', "-pie")):
+                                       (AARCH64, '-DCODE=".text" -fno-pic -fdirect-access-external-data', "-no-pie")):
             for code in self.objects(target, SCATTERED, f"-fno-asynchronous-unwind-tables {flags}", "-code-model=large"):
                 with self.subTest(target.name, flags=flags):
                     self.link_and_run(target, code, other, far, linking, "-Wl,--no-relax")
+
+    def test_s390x_reaches_data_through_the_table(self) -> None:
+        """GNU ld undoes that, however far the data are."""
+        for code in self.objects(S390X, SCATTERED, '-DCODE=".text" -fPIE', "-code-model=medium"):
+            self.assertEqual(set(re.findall(r"R_390_(\w+) +\w+ distant", run("llvm-readelf", "-r", code))), {"GOTENT"})
+            self.link_and_run(S390X, code, self.write("other.c", ELSEWHERE))
 
     def test_the_tiny_model_counts_no_pages(self) -> None:
         for code in self.objects(AARCH64, SCATTERED, '-mcmodel=tiny -fPIC -DCODE=".text"'):
@@ -71,13 +78,13 @@ class CodeModelsTest(ProgramTest):
         source = """
             __thread long shown = 5;
             static __thread long hidden = 7;
-            double advance(long a, long b, double c) { return (shown += a) + (hidden += b) * c; }"""
+            double accumulate(long a, long b, double c) { return (shown += a) + (hidden += b) * c; }"""
         caller = self.write("caller.c", """
             #include <dlfcn.h>
-            double advance(long, long, double) __attribute__((weak));
+            double accumulate(long, long, double) __attribute__((weak));
             int main(void) {
-              double (*found)(long, long, double) = advance;
-              if (!found) found = dlsym(dlopen("./library.so", RTLD_NOW), "advance");
+              double (*found)(long, long, double) = accumulate;
+              if (!found) found = dlsym(dlopen("./library.so", RTLD_NOW), "accumulate");
               return found(1, 2, 0.5) != 10.5 || found(1, 1, 2) != 27;
             }""")
         for code in self.objects(X86, source, "-fPIC", "-enable-tlsdesc"):

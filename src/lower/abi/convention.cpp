@@ -31,9 +31,9 @@ void protect_frame_pointer(Lowering& lowering) {
 void check_foreign_signature(const Lowering& lowering, Type type) {
   if (type.is_composite()) {
     for (const Type member : lowering.module.composite(type).members) check_foreign_signature(lowering, member);
-  } else if (type.is_vector() &&
+  } else if ((type.is_vector() || type.is_float()) &&
              lowering.target.lowering->passes_differently(lowering.lowered_type(type), lowering.info.features)) {
-    unsupported("passing {} in this CPU's vector registers is not supported", to_string(type));
+    unsupported("passing {} in this CPU's registers is not supported", to_string(type));
   }
 }
 

@@ -13,6 +13,8 @@ inline constexpr Features kHasSse = Features{1} << 62;
 // And that vzeroupper is switched off.
 inline constexpr Features kKeepsUpperHalves = Features{1} << 61;
 
+constexpr bool has_only_x87(Features features) { return (features & (feature::x87 | feature::sse2)) == feature::x87; }
+
 // cpus.cpp
 class X86Setup final : public SetupHooks {
  public:

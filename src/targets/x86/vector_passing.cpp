@@ -22,6 +22,8 @@ VectorPlan plan_for_avx(Type vector) {
 
 // With AVX-512, llc uses zmm registers for whatever needs more than a ymm register. With only SSE, it uses xmm.
 bool X86Lowering::passes_differently(Type type, Features features) const {
+  if (kLongMode && has_only_x87(features)) return true;
+  if (!type.is_vector()) return false;
   if ((features & (kHasSse | feature::sse2)) == kHasSse) return true;
   const unsigned lane_bits = type.bits() <= 8 ? 8 : std::bit_ceil(type.bits());
   return (features & feature::avx512f) != 0 && lane_bits <= 64 && lane_bits * std::bit_ceil(type.lanes()) > 256;

@@ -1,5 +1,7 @@
 // The calling conventions of x86-64: System V's, Windows's, and those of LLVM and of languages' runtimes.
+#include <algorithm>
 #include "lower/abi/calling_state.h"
+
 #include "lower/abi/placer.h"
 #include "support/error.h"
 #include "targets/x86/handlers.h"
@@ -342,6 +344,7 @@ class SystemV final : public X86Lowering {
  public:
   SystemV() : X86Lowering(long_mode_facts(), system_v_addresses(), asm_hooks()) {}
 
+  NodeId call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const override;
   const Convention* convention(CallingConv which, Features features, bool variadic) const override;
   void enter(Lowering& lowering) const override { choose_kept_registers(lowering); }
 
@@ -379,6 +382,14 @@ const Convention* SystemV::convention(CallingConv which, Features features, bool
   if (which == CallingConv::Win64) return kWindows.choose(features);
   const Variants* variants = system_v_variants(which, variadic);
   return variants != nullptr ? variants->choose(features, variadic) : nullptr;
+}
+
+// Such code runs beside a library that has no routines for soft floats, and takes others in xmm registers.
+NodeId SystemV::call_routine(Lowering& lowering, std::string_view /*name*/, Type result, Nodes args) const {
+  const auto is_float = [&](NodeId arg) { return lowering.type_of(arg).is_float(); };
+  if (has_only_x87(lowering.info.features) && (result.is_float() || std::ranges::any_of(args, is_float)))
+    unsupported("floats are not supported on x86-64 with the x87 but without SSE2");
+  return {};
 }
 
 const LoweringHooks& system_v_lowering() {
