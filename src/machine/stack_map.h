@@ -30,6 +30,7 @@ struct StackMap {
   };
 
   u64 id = 0;
+  u8 pushed_bytes = 0;  // of the function's return address, which the stated size of its frame leaves out
   std::span<Location> locations;
   std::span<const Survivor> survivors;
 

@@ -47,6 +47,8 @@ struct MappedPlace {
     i64 number;
   };
   u64 id;
+  bool has_fixed_frame;
+  u8 pushed_bytes;
   Label label;
   std::span<const Location> locations;
   std::span<const StackMap::Survivor> survivors;
@@ -80,7 +82,6 @@ struct EmittedFunction {
   Preface preface;
   std::span<const ListedPlace> listed;
   std::span<const MappedPlace> mapped;
-  u64 mapped_frame_bytes = 0;  // as a stack map states them
   ExceptionTable exceptions;
   // For diagnostics.
   std::span<const ForbiddenCall> forbidden_calls;

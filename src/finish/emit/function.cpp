@@ -8,7 +8,6 @@
 #include "finish/emit/stack_maps.h"
 #include "finish/frame/unwind.h"
 #include "finish/unwind/format.h"
-#include "lower/hooks.h"
 #include "machine/inline_asm.h"
 #include "support/error.h"
 
@@ -254,12 +253,6 @@ template <class Sink>
   if (map.is_statepoint) sink.label(label);
 }
 
-u64 mapped_frame_bytes(const MachineFunction& function) {
-  const FunctionInfo& info = function.info;
-  if (info.frame().has_dynamic_stack || info.frame().stack_align != 0) return ~u64{0};
-  return function.frame_bytes - info.target.lowering->facts.return_address_bytes;
-}
-
 // No fewer than the function takes with near branches. Inline assembly with a directive may make any number.
 u64 most_bytes(EmitContext& context) {
   constexpr u64 kMostPerCharacter = 4;
@@ -376,7 +369,6 @@ void emit_blocks(EmitContext& context, Sink sink, Arena& kept, EmittedFunction& 
   points.pass(sink);
   result.listed = places.listed;
   result.mapped = places.mapped;
-  if (!places.mapped.empty()) result.mapped_frame_bytes = mapped_frame_bytes(function);
   label_unreachable_blocks(result, is_placed, sink);
   if (exceptions) {
     result.exceptions = exceptions->finish(context.out.new_label(), kept);

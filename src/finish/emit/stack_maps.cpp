@@ -19,6 +19,10 @@ bool is_pooled(const MappedPlace::Location& location) {
   return location.kind == StackMap::Location::Kind::Constant && !fits_signed(location.number, 32);
 }
 
+u64 stated_frame_bytes(const EmittedFunction& function) {
+  return function.mapped[0].has_fixed_frame ? function.frame_bytes - function.mapped[0].pushed_bytes : ~u64{0};
+}
+
 class StackMapWriter {
  public:
   StackMapWriter(const EmittedModule& emitted, object::ObjectFile& file)
@@ -60,7 +64,8 @@ class StackMapWriter {
     for (const size_t count : {functions_.size(), constants.size(), records}) out_.integer(count, 4);
     for (const EmittedFunction* function : functions_) {
       relocs_.push_back({.offset = out_.size(), .symbol = symbol_of(*function), .bytes = 8});
-      for (const u64 word : {u64{0}, function->mapped_frame_bytes, u64{function->mapped.size()}}) out_.integer(word, 8);
+      for (const u64 word : {u64{0}, stated_frame_bytes(*function), u64{function->mapped.size()}})
+        out_.integer(word, 8);
     }
     for (const i64 constant : constants) out_.integer(constant, 8);
   }
@@ -124,7 +129,8 @@ MappedPlace keep_map(const FunctionInfo& info, const StackMap& map, Label label,
     const u16 dwarf = each.reg == Reg::None ? 0 : info.target[each.reg].dwarf;
     return MappedPlace::Location{each.kind, each.bytes, dwarf, each.number};
   });
-  return {map.id, label, locations, kept.copy(map.survivors)};
+  const bool is_fixed = !info.frame().has_dynamic_stack && info.frame().stack_align == 0;
+  return {map.id, is_fixed, map.pushed_bytes, label, locations, kept.copy(map.survivors)};
 }
 
 void add_stack_maps(const EmittedModule& emitted, object::ObjectFile& file) { StackMapWriter(emitted, file).run(); }

@@ -215,6 +215,7 @@ void StackMaps::attach(StackMap& map, CallSite& site) {
   if (locations_.size() > kMostLocations)
     unsupported("a stack map of more than {} locations is not supported", kMostLocations);
   map.locations = lowering_.info.arena.copy<Location>(locations_);
+  map.pushed_bytes = lowering_.target.lowering->facts.return_address_bytes;
   site.map = &map;
   site.stays_apart = true;
   lowering_.calling.frame.has_stack_maps = true;
