@@ -37,4 +37,4 @@ install(TARGETS tessera_shared tessera_static EXPORT TesseraConfig INCLUDES DEST
 install(EXPORT TesseraConfig NAMESPACE Tessera:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/Tessera)
 install(FILES ${PROJECT_BINARY_DIR}/TesseraConfigVersion.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/Tessera)
 install(FILES ${PROJECT_BINARY_DIR}/tessera.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES include/tessera.h DESTINATION include)
+install(FILES include/tessera.h include/tessera_builder.h adapters/orc/tessera_orc.h DESTINATION include)

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/c_builder.h"
 #include "driver/command_line.h"
 #include "jit/session.h"
 #include "support/error.h"
@@ -50,8 +51,17 @@ auto guarded(char** message, Work work) -> decltype(work(std::declval<std::strin
   return nullptr;
 }
 
+// Text or bitcode, or a module that was built.
+using Input = std::function<std::unique_ptr<Reader>(std::string_view name, const LayoutChooser& choose_layout)>;
+
+Input input_of(const void* ir, size_t size) {
+  return std::bind_front(open_module, std::string_view(static_cast<const char*>(ir), size));
+}
+
+Input input_of(const tessera_builder* b) { return std::bind_front(open_built, b); }
+
 // `jit` is null for output that is not to be loaded.
-std::string compile_with(const void* ir, size_t size, const char* const* options, tessera_jit* jit, std::string& text) {
+std::string compile_with(const Input& input, const char* const* options, tessera_jit* jit, std::string& text) {
   size_t count = 0;
   while (options != nullptr && options[count] != nullptr) ++count;
   CommandLine line = parse_command_line({options, count});
@@ -62,22 +72,31 @@ std::string compile_with(const void* ir, size_t size, const char* const* options
     line.options.is_replaceable = [jit](std::string_view name) { return jit->is_declared(name); };
   line.options.log = [&text](std::string_view more) { text += more; };
   const std::string name = line.input == "-" ? "<memory>" : line.input;
-  Compiled result = compile({static_cast<const char*>(ir), size}, name, line.options);
+  Compiled result = compile([&](const LayoutChooser& choose) { return input(name, choose); }, name, line.options);
   for (const std::string& warning : result.warnings) text += fmt::format("{}: warning: {}\n", name, warning);
   return std::move(result.output);
 }
 
 const jit::Module& loaded(const tessera_module* module) { return *reinterpret_cast<const jit::Module*>(module); }
 
+void* output_for_caller(const std::string& output, size_t* size) {
+  char* copy = for_caller(output);
+  if (copy == nullptr) throw std::bad_alloc();
+  if (size != nullptr) *size = output.size();
+  return copy;
+}
+
 }  // namespace
 
 void* tessera_compile(const void* ir, size_t ir_size, const char* const* options, size_t* size, char** message) {
-  return guarded(message, [&](std::string& text) -> void* {
-    const std::string output = compile_with(ir, ir_size, options, nullptr, text);
-    char* copy = for_caller(output);
-    if (copy == nullptr) throw std::bad_alloc();
-    if (size != nullptr) *size = output.size();
-    return copy;
+  return guarded(message, [&](std::string& text) {
+    return output_for_caller(compile_with(input_of(ir, ir_size), options, nullptr, text), size);
+  });
+}
+
+void* tessera_compile_built(const tessera_builder* b, const char* const* options, size_t* size, char** message) {
+  return guarded(message, [&](std::string& text) {
+    return output_for_caller(compile_with(input_of(b), options, nullptr, text), size);
   });
 }
 
@@ -95,7 +114,15 @@ tessera_jit* tessera_jit_new(tessera_resolver resolver, void* context, char** me
 tessera_module* tessera_jit_add(tessera_jit* jit, const void* ir, size_t ir_size, const char* const* options,
                                 char** message) {
   return guarded(message, [&](std::string& text) {
-    return reinterpret_cast<tessera_module*>(jit->add(compile_with(ir, ir_size, options, jit, text)));
+    return reinterpret_cast<tessera_module*>(jit->add(compile_with(input_of(ir, ir_size), options, jit, text)));
+  });
+}
+
+tessera_module* tessera_jit_add_built(tessera_jit* jit, const tessera_builder* b, const char* const* options,
+                                      char** message) {
+  return guarded(message, [&](std::string& text) {
+    if (jit == nullptr) fail("there is no JIT");
+    return reinterpret_cast<tessera_module*>(jit->add(compile_with(input_of(b), options, jit, text)));
   });
 }
 
@@ -103,7 +130,7 @@ tessera_module* tessera_jit_add_group(tessera_jit* jit, const tessera_source* so
   return guarded(message, [&](std::string& text) {
     std::vector<std::string> objects;
     for (const tessera_source& source : std::span(sources, count))
-      objects.push_back(compile_with(source.ir, source.ir_size, source.options, jit, text));
+      objects.push_back(compile_with(input_of(source.ir, source.ir_size), source.options, jit, text));
     return reinterpret_cast<tessera_module*>(jit->add(std::vector<std::string_view>(objects.begin(), objects.end())));
   });
 }
