@@ -1,4 +1,4 @@
-# The ways into clang, flang, linkers and rustc. They use LLVM's headers, and at run time their host's copy of LLVM.
+# The ways into clang, flang, linkers, rustc and PostgreSQL. They use LLVM's headers, and their host's copy of LLVM.
 find_program(TESSERA_LLVM_CONFIG llvm-config-22 DOC "llvm-config of LLVM 22, whose headers the adapters need")
 if(TESSERA_LLVM_CONFIG)
   execute_process(COMMAND ${TESSERA_LLVM_CONFIG} --prefix OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -20,6 +20,8 @@ add_compile_definitions(TESSERA_VERSION="${PROJECT_VERSION}" TESSERA_LLVM_VERSIO
 add_compile_options($<$<CONFIG:Release>:-O1>) # no time is spent here, and LLVM's headers are large
 # rustc has no shared C++ library, and loading one would take longer than all else that a driver does.
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
+
+add_subdirectory(postgres)
 
 add_library(tessera-generator MODULE llvm/flags.cpp llvm/generate.cpp llvm/intercept.cpp llvm/level_one.cpp
                                      llvm/object_sizes.cpp llvm/options.cpp llvm/prepare.cpp)
