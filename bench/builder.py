@@ -1,0 +1,34 @@
+#!/usr/bin/env python3
+"""Times Tessera's builder and JIT beside LLVM's IRBuilder and ORC, and prints a Markdown table."""
+
+import argparse
+from pathlib import Path
+from statistics import median
+
+from measure import print_row
+from programs import HERE, run
+
+TURNS = 7
+ROUNDS = {"orc": 40, "tessera": 2000}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="an optimised build")
+    build = parser.parse_args().build.resolve()
+    program = build / "bench/builder"
+    program.parent.mkdir(exist_ok=True)
+    llvm = run(["llvm-config-22", "--cflags", "--ldflags", "--libs"]).decode().split()
+    run(["c++", "-std=c++20", "-O1", HERE / "builder.cpp", f"-I{HERE.parent}/include", f"-L{build}/lib", "-ltessera",
+         f"-Wl,-rpath,{build}/lib", *llvm, "-o", program])
+    print_row("IR optimiser", "ORC, ms", "Tessera, ms", "Speed-up, wall", "Speed-up, CPU")
+    print_row("---", *["---:"] * 4)
+    for mode, title in (("plain", "None"), ("optimised", "`default<O2>` and `-optimize`")):
+        turns = [[float(time) for side, rounds in ROUNDS.items() for time in run([program, side, mode, str(rounds)]).split()]
+                 for _ in range(TURNS)]
+        orc, orc_cpu, ours, our_cpu = map(median, zip(*turns))
+        print_row(title, f"{orc / 1000:.3f}", f"{ours / 1000:.3f}", f"{orc / ours:.1f}", f"{orc_cpu / our_cpu:.1f}")
+
+
+if __name__ == "__main__":
+    main()
