@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from measure import print_row
-from programs import HERE, run
+from programs import HERE, Command, run
 
 TURNS = 7
 ROUNDS = {"orc": 40, "tessera": 2000}
@@ -24,8 +24,8 @@ def main() -> None:
     print_row("IR optimiser", "ORC, ms", "Tessera, ms", "Speed-up, wall", "Speed-up, CPU")
     print_row("---", *["---:"] * 4)
     for mode, title in (("plain", "None"), ("optimised", "`default<O2>` and `-optimize`")):
-        turns = [[float(time) for side, rounds in ROUNDS.items() for time in run([program, side, mode, str(rounds)]).split()]
-                 for _ in range(TURNS)]
+        commands: list[Command] = [[program, side, mode, str(rounds)] for side, rounds in ROUNDS.items()]
+        turns = [[float(time) for command in commands for time in run(command).split()] for _ in range(TURNS)]
         orc, orc_cpu, ours, our_cpu = map(median, zip(*turns))
         print_row(title, f"{orc / 1000:.3f}", f"{ours / 1000:.3f}", f"{orc / ours:.1f}", f"{orc_cpu / our_cpu:.1f}")
 

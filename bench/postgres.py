@@ -2,7 +2,6 @@
 """Runs a query like TPC-H's first in PostgreSQL, with each JIT provider, and prints a Markdown table."""
 
 import argparse
-import json
 import re
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from programs import HERE
 sys.path.append(str(HERE.parent / "tests"))
 from harness.postgres import Server, server_with  # noqa: E402
 
-# The columns and ranges of TPC-H's lineitem. The planner may not use parallel workers, each of which would compile.
+# The columns and ranges of TPC-H's lineitem.
 TABLE = """
 select setseed(0.5);
 create table lineitem as
@@ -27,33 +26,32 @@ select (i / 4)::int8 as orderkey, part as partkey, part % 10000 as suppkey, i % 
        'RAIL'::char(10) as shipmode, left(md5(i::text), 10 + i % 22)::varchar(44) as remark
 from (select i, (random() * 200000)::int as part, 1 + floor(random() * 50) as quantity,
              date '1992-01-02' + (random() * 2525)::int as day from generate_series(1, {rows}) i) drawn;
-vacuum (freeze, analyze) lineitem;
+create table few as select * from lineitem limit 200;
+vacuum (freeze, analyze) lineitem, few;
 """
 QUERY = """
 select returnflag, linestatus, sum(quantity), sum(extendedprice), sum(extendedprice * (1 - discount)),
        sum(extendedprice * (1 - discount) * (1 + tax)), avg(quantity), avg(extendedprice), avg(discount), count(*)
-from lineitem where shipdate <= date '1998-12-01' - interval '90 days' group by 1, 2 order by 1, 2;
+from {table} where shipdate <= date '1998-12-01' - interval '90 days' group by 1, 2 order by 1, 2;
 """
+# Parallel workers would each compile the query, and their time would not be counted.
 SETTINGS = """
 set max_parallel_workers_per_gather = 0; set jit_above_cost = 0; set jit_optimize_above_cost = 0;
-set jit_inline_above_cost = 0; set log_executor_stats = on; set client_min_messages = log;
+set jit_inline_above_cost = 0; set log_statement_stats = on; set client_min_messages = log;
 """
 SIDES = {"No JIT": "-c jit=off", "LLVM": "-c jit_provider=llvmjit", "Tessera": ""}
-COLUMNS = ("JIT, first, ms", "JIT, later, ms", "Execution, ms")
+COLUMNS = ("JIT, CPU ms", "JIT in a session's first query, CPU ms", "Execution, CPU ms")
 
 
 def session(server: Server) -> tuple[list[float], str]:
-    """The columns, and the query's rows. EXPLAIN times the JIT by the clock, so each time is scaled by the share of the
-    query's clock time for which the process ran."""
-    explain = f"explain (analyze, timing off, format json) {QUERY}"
-    done = server.session(f"{SETTINGS} {explain} \\echo ====\n{explain} \\echo ====\n{QUERY}")
-    *plans, rows = done.stdout.split("====\n")
-    usages = re.findall(r"([\d.]+) s user, ([\d.]+) s system, ([\d.]+) s elapsed", done.stderr)
-    if len(usages) < 2 or not rows:
+    """The columns, and the rows. What the JIT costs is what it adds to the query's time on a few rows."""
+    few, whole = QUERY.format(table="few"), QUERY.format(table="lineitem")
+    done = server.session(f"{SETTINGS} set jit = off; {few} {few} reset jit; {few} {few} {few} {whole}")
+    usages = re.findall(r"([\d.]+) s user, ([\d.]+) s system", done.stderr)
+    if done.returncode != 0 or "ERROR" in done.stderr:
         raise RuntimeError(done.stderr)
-    cpu = [1000 * (float(user) + float(system)) for user, system, _ in usages]
-    jit = [json.loads(plan)[0].get("JIT", {}).get("Timing", {}).get("Total", 0) for plan in plans]
-    return [jit[0], jit[1], cpu[1] - jit[1]], rows
+    interpreted, _, first, _, later, full = (1000 * (float(user) + float(system)) for user, system in usages[-6:])
+    return [later - interpreted, first - interpreted, full - later], done.stdout
 
 
 def main() -> None:

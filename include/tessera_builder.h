@@ -85,16 +85,17 @@ enum {
   TESSERA_NO_INLINE = 1 << 2,
   TESSERA_NO_RETURN = 1 << 3,
   TESSERA_COLD = 1 << 4,
+  TESSERA_RETURNS_TWICE = 1 << 5, /* as setjmp does */
   /* Of a global variable */
-  TESSERA_IMPORTED = 1 << 5,
-  TESSERA_READ_ONLY = 1 << 6,
-  TESSERA_THREAD_LOCAL = 1 << 7,
+  TESSERA_IMPORTED = 1 << 6,
+  TESSERA_READ_ONLY = 1 << 7,
+  TESSERA_THREAD_LOCAL = 1 << 8,
   /* Of a load or a store */
-  TESSERA_VOLATILE = 1 << 8,
-  TESSERA_UNALIGNED = 1 << 9,
-  TESSERA_ATOMIC = 1 << 10
+  TESSERA_VOLATILE = 1 << 9,
+  TESSERA_UNALIGNED = 1 << 10,
+  TESSERA_ATOMIC = 1 << 11
 };
-/* It is imported unless it gets a body. It may be declared again in the same way, and may be one of LLVM's intrinsics. */
+/* It is imported unless it gets a body, and may be an intrinsic of LLVM's. It may be declared again in the same way. */
 tessera_value tessera_function(tessera_builder* b, const char* name, tessera_type signature, unsigned flags);
 /* It starts as zeros, but for what the next two put in it, from its start towards its end. */
 tessera_value tessera_global(tessera_builder* b, const char* name, tessera_type type, unsigned flags);

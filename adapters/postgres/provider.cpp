@@ -220,6 +220,8 @@ void _PG_jit_provider_init(JitProviderCallbacks* callbacks) {
   char* message = nullptr;
   jit = tessera_jit_new(resolve, nullptr, &message);
   if (jit == nullptr) ereport(ERROR, errmsg("tessera: %s", take_reason(message)));
+  if (jit_debugging_support) tessera_jit_show_to(jit, TESSERA_GDB);
+  if (jit_profiling_support) tessera_jit_show_to(jit, TESSERA_PERF);
   host.callbacks = *callbacks;
   callbacks->release_context = release_context;
 }

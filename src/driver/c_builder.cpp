@@ -38,6 +38,7 @@ const FunctionAttrs* attributes_for(tessera_builder& b, unsigned flags) {
   attrs.hints.always_inline = (flags & TESSERA_ALWAYS_INLINE) != 0;
   attrs.hints.no_inline = (flags & TESSERA_NO_INLINE) != 0;
   attrs.no_return = (flags & TESSERA_NO_RETURN) != 0;
+  attrs.returns_twice = (flags & TESSERA_RETURNS_TWICE) != 0;
   attrs.cold = (flags & TESSERA_COLD) != 0;
   return b.attribute_sets.emplace_back(flags, b.draft->keep(attrs)).second;
 }
@@ -72,9 +73,10 @@ void tessera_builder::keep_error(const char* call, const std::exception& cause) 
   is_refusal = own->is_refusal();
   try {
     const std::string place =
-        draft && draft->has_body() ? fmt::format("in function '{}', block {}: ",
-                                                 draft->module()[draft->body().function].name, draft->block().index)
-                                   : "";
+        draft && draft->has_body()
+            ? fmt::format("in function '{}', block {}: ", draft->module()[draft->body().function].name,
+                          draft->block().index)
+            : "";
     error_text = fmt::format("{}{}: {}", place, call, cause.what());
     error = error_text.c_str();
   } catch (const std::bad_alloc&) {
@@ -248,7 +250,8 @@ tessera_value tessera_string(tessera_builder* b, const char* text) {
 
 tessera_value tessera_function(tessera_builder* b, const char* name, tessera_type signature, unsigned flags) {
   return attempt(b, __func__, [&](Draft& draft) -> tessera_value {
-    check_flags(flags, TESSERA_INTERNAL | TESSERA_ALWAYS_INLINE | TESSERA_NO_INLINE | TESSERA_NO_RETURN | TESSERA_COLD);
+    check_flags(flags, TESSERA_INTERNAL | TESSERA_ALWAYS_INLINE | TESSERA_NO_INLINE | TESSERA_NO_RETURN | TESSERA_COLD |
+                           TESSERA_RETURNS_TWICE);
     const read::Signature& given = b->signature(signature);
     Global function{.name = name != nullptr ? name : "",
                     .kind = Global::Kind::Function,

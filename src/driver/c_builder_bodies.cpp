@@ -271,7 +271,8 @@ void tessera_switch(tessera_builder* b, tessera_value value, const tessera_case*
     Vec<BlockRef> targets(draft.arena(), {b->block(otherwise)});
     for (const tessera_case& each : given_array(cases, count)) {
       operands.push_back(draft.add({.kind = Step::Kind::Integer, .type = type, .imm = static_cast<u64>(each.value)}));
-      if (type.is_integer() && !is_case_of(type, each.value)) fail("{} does not fit in {}", each.value, to_string(type));
+      if (type.is_integer() && !is_case_of(type, each.value))
+        fail("{} does not fit in {}", each.value, to_string(type));
       targets.push_back(b->block(each.block));
     }
     b->add({.kind = Step::Kind::Switch, .operands = operands, .targets = targets});

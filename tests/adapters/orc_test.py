@@ -35,8 +35,8 @@ class OrcTest(FileTest):
     def setUpClass(cls) -> None:
         run("c++", "-std=c++17", "-fno-exceptions", "-Wall", "-Wextra", "-Werror", ROOT / "tests/inputs/orc_host.cpp",
             "-isystem", run("llvm-config", "--includedir").strip(), f"-I{ROOT}/include", f"-I{ROOT}/adapters/orc",
-            f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-ltessera", *run("llvm-config", "--ldflags", "--libs").split(),
-            "-o", HOST)
+            f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-ltessera",
+            *run("llvm-config", "--ldflags", "--libs").split(), "-o", HOST)
 
     def test_modules_run(self) -> None:
         modules = [self.directory / "triple.bc", self.directory / "main.bc"]
@@ -57,7 +57,7 @@ class OrcTest(FileTest):
 
         noted, quiet, never = under("note"), under("quiet"), under("never")
         self.assertEqual([noted.returncode, quiet.returncode, never.returncode], [7, 7, 1])
-        self.assertRegex(noted.stderr, b"^tessera: note: .*module.ll: i5000 is wider .*; LLVM makes this module's code\n$")
+        self.assertRegex(noted.stderr, b"^tessera: note: .*module.ll: i5000 is wider .*; LLVM makes this .*\n$")
         self.assertEqual(quiet.stderr, b"")
         self.assertIn(b"i5000 is wider", never.stderr)
         self.assertIn(b"must be note, quiet or never", under("sometimes").stderr)

@@ -17,7 +17,8 @@ int main(int count, char** arguments) {
   const StringRef mode = arguments[1];
   LLJITBuilder builder;
   builder.setCompileFunctionCreator(tessera::orc_compiler());
-  if (mode == "optimize") builder.setCompileFunctionCreator(tessera::orc_compiler({"-optimize", "-print-after=optimize"}));
+  if (mode == "optimize")
+    builder.setCompileFunctionCreator(tessera::orc_compiler({"-optimize", "-print-after=optimize"}));
   if (mode == "threads") builder.setNumCompileThreads(2);
   if (mode == "rtdyld") {
     builder.setObjectLinkingLayerCreator([](ExecutionSession& session) {

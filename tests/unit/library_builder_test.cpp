@@ -95,9 +95,9 @@ TEST_P(Builder, EachBinaryOperationIsThatOfC) {
   for (const int64_t x : {-77, 5, 90}) {
     const int64_t y = 5;
     const uint64_t u = x, v = y;
-    const int64_t expected[] = {x + y,  x - y,  x * y, x / y,  x % y,  int64_t(u / v),  int64_t(u % v), x & y,
-                                x | y,  x ^ y,  x << y, x >> y, int64_t(u >> v), x == y, x != y, x < y,
-                                x <= y, y < x, x >= y, u < v,  u <= v, v < u, u >= v};
+    const int64_t expected[] = {x + y,  x - y, x * y,  x / y,  x % y,           int64_t(u / v), int64_t(u % v), x & y,
+                                x | y,  x ^ y, x << y, x >> y, int64_t(u >> v), x == y,         x != y,         x < y,
+                                x <= y, y < x, x >= y, u < v,  u <= v,          v < u,          u >= v};
     for (int op = TESSERA_ADD; op <= kLast; ++op)
       EXPECT_EQ(find<int64_t(int64_t, int64_t)>(name("integer", op))(x, y), expected[op - TESSERA_ADD]) << op;
   }
@@ -171,7 +171,8 @@ TEST_P(Builder, LaysOutMemoryAsCDoes) {
                            tessera_extract(b, tessera_extract(b, whole, 2), 0)));
   const tessera_type quad = tessera_vector_type(b, TESSERA_I32, 4);
   begin("lanes", TESSERA_I32, {TESSERA_POINTER});
-  const Value tripled = binary(TESSERA_MUL, tessera_load(b, quad, in(0), TESSERA_UNALIGNED), tessera_integer(b, quad, 3));
+  const Value tripled =
+      binary(TESSERA_MUL, tessera_load(b, quad, in(0), TESSERA_UNALIGNED), tessera_integer(b, quad, 3));
   tessera_store(b, in(0), tessera_insert(b, tripled, 1, tessera_zero(b, TESSERA_I32)), TESSERA_UNALIGNED);
   tessera_return(b, tessera_extract(b, tripled, 1));
   load(GetParam());
@@ -205,7 +206,8 @@ TEST_P(Builder, FillsGlobalsAndCallsThroughThem) {
   tessera_return(b, call(tessera_function(b, "sprintf", tessera_signature(b, TESSERA_I32, fixed, 2, 1), 0),
                          {in(0), tessera_string(b, "%lld %g %s"), result, root, tessera_member(b, type, table, 2)}));
   begin("output", TESSERA_POINTER);
-  tessera_return(b, tessera_load(b, TESSERA_POINTER, tessera_global(b, "stdout", TESSERA_POINTER, TESSERA_IMPORTED), 0));
+  tessera_return(b,
+                 tessera_load(b, TESSERA_POINTER, tessera_global(b, "stdout", TESSERA_POINTER, TESSERA_IMPORTED), 0));
   load(GetParam());
   char text[32];
   EXPECT_EQ(find<int(char*)>("print")(text), 10);
@@ -331,7 +333,8 @@ TEST_P(Builder, VariablesHoldWhatAnInterpreterGivesThem) {
   load(GetParam());
   for (unsigned seed = 0; seed < kPrograms; ++seed)
     for (const uint64_t input : {1, 2, 12345})
-      EXPECT_EQ(find<uint64_t(uint64_t)>("f" + std::to_string(seed))(input), RandomProgram(seed).interpret(input)) << seed;
+      EXPECT_EQ(find<uint64_t(uint64_t)>("f" + std::to_string(seed))(input), RandomProgram(seed).interpret(input))
+          << seed;
 }
 
 TEST(Built, CompilesAlikeEachTimeAndOnManyThreads) {
@@ -360,6 +363,21 @@ TEST(Built, HasTheLayoutAndConventionOfItsTriple) {
   EXPECT_NE(take(message).find("'pdp11' is not supported"), text.npos);
 }
 
+TEST(Built, FlagsDecideWhatIsInlined) {
+  const auto keeps_call = [](unsigned own_flags, unsigned callee_flags) {
+    Built built;
+    const Value callee = tessera_function(built.b, "outside", built.signature(TESSERA_I64), callee_flags);
+    const Value inner = built.begin("inner", TESSERA_I64, {}, TESSERA_INTERNAL | own_flags);
+    tessera_return(built.b, built.call(callee, {}));
+    built.begin("outer", TESSERA_I64);
+    tessera_return(built.b, built.call(inner, {}));
+    return built.compile({"-optimize"}).find("inner") != std::string::npos;
+  };
+  EXPECT_FALSE(keeps_call(0, 0));
+  EXPECT_TRUE(keeps_call(TESSERA_NO_INLINE, 0));
+  EXPECT_TRUE(keeps_call(0, TESSERA_RETURNS_TWICE));
+}
+
 TEST(Misuse, HasAMessageThatSaysWhere) {
   Built built;
   built.begin("f", TESSERA_I64, {TESSERA_I32});
@@ -383,7 +401,8 @@ TEST(Misuse, IsAnErrorOfEachKind) {
     EXPECT_NE(said.find(message), said.npos) << said;
   };
   expect("block 1 has no terminator", [](Built&, auto*) {});
-  expect("has already ended", [](Built& m, auto* b) { tessera_unreachable(b), m.binary(TESSERA_OR, m.in(0), m.in(0)); });
+  expect("has already ended",
+         [](Built& m, auto* b) { tessera_unreachable(b), m.binary(TESSERA_OR, m.in(0), m.in(0)); });
   expect("must return i64", [](Built&, auto* b) { tessera_return_void(b); });
   expect("no parameter 1", [](Built& m, auto*) { m.in(1); });
   expect("not one that this builder gave", [](Built&, auto* b) { tessera_return(b, Built().number(1)); });
@@ -396,8 +415,9 @@ TEST(Misuse, IsAnErrorOfEachKind) {
   expect("defined twice", [](Built& m, auto*) { m.begin("f", TESSERA_I64, {TESSERA_I64}); });
   expect("cannot have 0 arguments",
          [](Built& m, auto* b) { m.call(tessera_function(b, "g", m.signature(TESSERA_I8, {TESSERA_I8}), 0), {}); });
-  expect("has no result",
-         [](Built& m, auto* b) { tessera_return(b, m.call(tessera_function(b, "g", m.signature(TESSERA_VOID), 0), {})); });
+  expect("has no result", [](Built& m, auto* b) {
+    tessera_return(b, m.call(tessera_function(b, "g", m.signature(TESSERA_VOID), 0), {}));
+  });
   expect("no room for 8 at offset 1",
          [](Built& m, auto* b) { tessera_put_constant(b, tessera_global(b, "g", TESSERA_I64, 0), 1, m.number(1)); });
   expect("two cases for one value", [](Built& m, auto* b) {
@@ -431,14 +451,18 @@ class RandomCalls {
     const tessera_type t[] = {any(types_), any(types_), any(types_)};
     const tessera_block block = any(blocks_), other = any(blocks_);
     const tessera_variable variable = any(variables_);
-    const unsigned small = random_() % 3, op = random_() % 26, flags = random_() % 2 == 0 ? 0 : 1 << random_() % 11;
+    const unsigned small = random_() % 3, op = random_() % 26, flags = random_() % 2 == 0 ? 0 : 1 << random_() % 12;
     const tessera_case cases[] = {{small, block}, {op, other}};
     const size_t block_count = blocks_.size();
     const auto fresh = [&] { return blocks_.emplace_back(tessera_new_block(b)); };
     switch (random_() % 32) {
       case 0: types_.push_back(tessera_struct_type(b, t, small)); break;
-      case 1: types_.push_back(op < 13 ? tessera_array_type(b, t[0], small) : tessera_vector_type(b, t[0], small)); break;
-      case 2: values_.push_back(tessera_function(b, "g", to.signature(t[0], {t + 1, t + 1 + small}), flags & ~1U)); break;
+      case 1:
+        types_.push_back(op < 13 ? tessera_array_type(b, t[0], small) : tessera_vector_type(b, t[0], small));
+        break;
+      case 2:
+        values_.push_back(tessera_function(b, "g", to.signature(t[0], {t + 1, t + 1 + small}), flags & ~1U));
+        break;
       case 3: values_.push_back(tessera_global(b, nullptr, t[0], flags | TESSERA_INTERNAL)); break;
       case 4: tessera_put_constant(b, v[0], small, v[1]); break;
       case 5: values_.push_back(tessera_integer(b, t[0], op)); break;

@@ -153,7 +153,8 @@ Flow::Mark* Flow::nearest_mark(u32 variable, BlockId block) {
 Flow::Source Flow::phi_at(u32 variable, Mark& mark) {
   if (!mark.phi) {
     const BlockRef join(mark.block.index);
-    mark.phi = phis.add({variable, join, arena_.array<Source>(blocks[join].predecessors.size()), blocks[join].first_phi});
+    mark.phi =
+        phis.add({variable, join, arena_.array<Source>(blocks[join].predecessors.size()), blocks[join].first_phi});
     blocks[join].first_phi = mark.phi;
   }
   return {.phi = mark.phi};

@@ -1,4 +1,4 @@
-"""The little language in examples/, which builds its IR by calls."""
+"""The programs that show the builder: the little language in examples/, and the manual's."""
 
 from pathlib import Path
 
@@ -6,13 +6,14 @@ from harness.tools import BUILD, ROOT, FileTest, attempt, run, scratch_directory
 
 EXAMPLE = ROOT / "examples/tiny"
 TINY = scratch_directory(Path(__file__)) / "tiny"
+FLAGS = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib",
+         "-ltessera"]
 
 
-class TinyTest(FileTest):
+class BuilderExamplesTest(FileTest):
     @classmethod
     def setUpClass(cls) -> None:
-        run("cc", "-std=c11", "-Wall", "-Wextra", "-Werror", EXAMPLE / "tiny.c", f"-I{ROOT}/include", f"-L{BUILD}/lib",
-            f"-Wl,-rpath,{BUILD}/lib", "-ltessera", "-o", TINY)
+        run("cc", EXAMPLE / "tiny.c", *FLAGS, "-o", TINY)
 
     def test_primes(self) -> None:
         self.assertEqual(run(TINY, EXAMPLE / "primes.tiny").split(), ["78498", "875681", "431"])
@@ -41,3 +42,11 @@ class TinyTest(FileTest):
             done = attempt(TINY, self.write("wrong.tiny", source))
             self.assertEqual(done.returncode, 1)
             self.assertIn(message, done.stderr)
+
+    def test_the_manuals_example(self) -> None:
+        example = (ROOT / "docs/builder.md").read_text().split("```c\n")[1].split("```")[0]
+        source = self.write("sum.c", "#include <stdio.h>\n#include <tessera_builder.h>\nint main(void) {\n"
+                            f"tessera_jit* jit = tessera_jit_new(NULL, NULL, NULL);\n{example}"
+                            'printf("%d", (int)sum(100));\n}\n')
+        run("cc", source, *FLAGS, "-o", self.directory / "sum")
+        self.assertEqual(run(self.directory / "sum"), "5050")
