@@ -26,7 +26,7 @@ def main() -> None:
     for mode, title in (("plain", "None"), ("optimised", "`default<O2>` and `-optimize`")):
         commands: list[Command] = [[program, side, mode, str(rounds)] for side, rounds in ROUNDS.items()]
         turns = [[float(time) for command in commands for time in run(command).split()] for _ in range(TURNS)]
-        orc, orc_cpu, ours, our_cpu = map(median, zip(*turns))
+        orc, orc_cpu, ours, our_cpu = (float(median(column)) for column in zip(*turns))
         print_row(title, f"{orc / 1000:.3f}", f"{ours / 1000:.3f}", f"{orc / ours:.1f}", f"{orc_cpu / our_cpu:.1f}")
 
 
