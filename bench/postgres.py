@@ -47,7 +47,7 @@ def session(server: Server) -> tuple[list[float], str]:
     """The columns, and the rows. What the JIT costs is what it adds to the query's time on a few rows."""
     few, whole = QUERY.format(table="few"), QUERY.format(table="lineitem")
     done = server.session(f"{SETTINGS} set jit = off; {few} {few} reset jit; {few} {few} {few} {whole}")
-    usages = re.findall(r"([\d.]+) s user, ([\d.]+) s system", done.stderr)
+    usages = re.findall(r"([\d.]+) s user, ([\d.]+) s system, ", done.stderr)
     if done.returncode != 0 or "ERROR" in done.stderr:
         raise RuntimeError(done.stderr)
     interpreted, _, first, _, later, full = (1000 * (float(user) + float(system)) for user, system in usages[-6:])

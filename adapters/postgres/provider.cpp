@@ -25,6 +25,7 @@ extern "C" {
 #include <utils/memutils.h>
 
 PG_MODULE_MAGIC;
+void _PG_init();
 }
 #pragma GCC visibility pop
 
@@ -54,6 +55,7 @@ struct Loaded {
 
 // A server's process has one thread, and one provider.
 Host host;
+bool came_second;  // llvmjit.so is then bound to its own llvm_get_function
 tessera_jit* jit;  // null if LLVM makes all code
 List* loaded;
 ErrorData* resolver_error;
@@ -167,6 +169,9 @@ void release_context(JitContext* context) {
   }
 }
 
+const char* host_path() { return psprintf("%s/llvmjit" DLSUFFIX, pkglib_path); }
+void* host_if_loaded() { return dlopen(host_path(), RTLD_NOW | RTLD_NOLOAD); }
+
 template <class Function>
 bool find(void* library, const char* name, Function*& function) {
   function = reinterpret_cast<Function*>(dlsym(library, name));
@@ -190,6 +195,8 @@ bool find_host_functions(void* library) {
 }  // namespace
 
 void* llvm_get_function(LLVMJitContext* context, const char* funcname) {
+  // This library may have been loaded though it is not the provider.
+  if (host.get_function == nullptr) find(host_if_loaded(), "llvm_get_function", host.get_function);
   if (jit == nullptr) return host.get_function(context, funcname);
   if (context->compiled || compile_pending(*context)) {
     if (void* function = tessera_jit_lookup(jit, funcname)) return function;
@@ -205,15 +212,17 @@ void* llvm_get_function(LLVMJitContext* context, const char* funcname) {
   return function;
 }
 
+// A parallel worker loads all its leader's libraries, in their order, before it asks for a provider.
+void _PG_init() { came_second = host_if_loaded() != nullptr; }
+
 void _PG_jit_provider_init(JitProviderCallbacks* callbacks) {
   if (chosen_fallback() == Fallback::Misspelt) ereport(ERROR, errmsg("TESSERA_FALLBACK must be note, quiet or never"));
-  const char* path = psprintf("%s/llvmjit" DLSUFFIX, pkglib_path);
-  const bool is_bound = dlopen(path, RTLD_NOW | RTLD_NOLOAD) != nullptr;
   void* library = nullptr;
-  reinterpret_cast<JitProviderInit>(load_external_function(path, "_PG_jit_provider_init", true, &library))(callbacks);
-  if (!find_host_functions(library) || is_bound) {
-    report_refusal(is_bound ? "an llvmjit.so that was loaded earlier is not supported"
-                            : "this version of llvmjit.so is not supported",
+  void* const initialise = load_external_function(host_path(), "_PG_jit_provider_init", true, &library);
+  reinterpret_cast<JitProviderInit>(initialise)(callbacks);
+  if (!find_host_functions(library) || came_second) {
+    report_refusal(came_second ? "an llvmjit.so that was loaded earlier is not supported"
+                               : "this version of llvmjit.so is not supported",
                    "LLVM makes the code");
     return;
   }

@@ -66,3 +66,9 @@ class PostgresTest(unittest.TestCase):
         self.server.start("note")
         self.assertEqual(self.server.query(f"load 'llvmjit'; {PLAIN} select sum(id) from things;"), "81003\n")
         self.assertIn("loaded earlier is not supported; LLVM makes the code", self.server.log.read_text())
+
+    def test_it_does_nothing_if_it_is_loaded_but_not_chosen(self) -> None:
+        self.server.start(options="-c jit_provider=llvmjit")
+        done = self.server.session(f"load 'tessera'; set client_min_messages = debug1; {REFUSED}")
+        self.assertEqual(done.stdout, "81405\n")
+        self.assertNotIn("tessera", done.stderr)

@@ -36,7 +36,7 @@ NodeId take_step(Builder& builder, const Step& step, Nodes in) {
     case Parameter:
     case Get: return builder.undefined(step.type);
     case Set: builder.expect_type(in[0], step.type); break;
-    case Slot: return builder.allocate(step.type, builder.scalar(kI32, 1), 0);
+    case Slot: return builder.allocate(step.type, builder.scalar(kI32, 1), 0, false);
     case Binary: return builder.binary(static_cast<Op>(step.imm), in[0], in[1], 0);
     case Compare: return builder.compare(step.imm, in[0], in[1], 0);
     case Negate: return builder.negate(in[0], 0);
