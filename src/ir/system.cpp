@@ -13,9 +13,10 @@ constexpr unsigned kFirstAndroidWithTls = 29;
 
 // The row with the longest name that the part starts with. A version may follow.
 const Request* row_for(std::string_view part) {
+  if (part.empty()) return nullptr;
   const Request* found = nullptr;
   for (const Request& row : requests_of(Request::Kind::System))  // by rising length
-    if (part.starts_with(row.name)) found = &row;
+    if (part[0] == row.name[0] && part.starts_with(row.name)) found = &row;
   return found;
 }
 

@@ -11,7 +11,10 @@ Shape::Shape(Function& function) : order(function.arena), arrivals_(function.are
   };
   const auto frame_of = [&](BlockId id) { return Frame{id, static_cast<u32>(function[id].edges.size())}; };
   Table<BlockId, u32> counts(function.arena, function.graph.blocks.size());
-  Vec<Frame> stack(function.arena, {frame_of(BlockId(0))});
+  Vec<Frame> stack(function.arena);
+  stack.reserve(counts.size());
+  order.reserve(counts.size());
+  stack.push_back(frame_of(BlockId(0)));
   size_t total = 0;
   while (!stack.empty()) {
     Frame& top = stack.back();

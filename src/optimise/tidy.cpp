@@ -138,8 +138,12 @@ bool join_blocks(Function& function, const Shape& shape) {
 
 // Joining comes first, since it keeps the debug records of an empty block.
 void tidy_blocks(Function& function) {
-  if (join_blocks(function, Shape(function))) sweep(function);
-  if (!Bypasser(function, Shape(function)).run()) return;
+  Shape shape(function);
+  if (join_blocks(function, shape)) {
+    sweep(function);
+    shape = Shape(function);
+  }
+  if (!Bypasser(function, shape).run()) return;
   join_blocks(function, Shape(function));
   sweep(function);
 }

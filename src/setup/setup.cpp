@@ -127,7 +127,7 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
   FeatureResolver resolver(*target.setup, options, warnings_);
   const Request* flag = refused_flag(module);
   if (flag != nullptr && flag->treatment == Request::Treatment::Refused) unsupported("{}", flag->refusal());
-  const Features stated = resolver.resolve(options.cpu, options.features);
+  if (!options.cpu.empty()) resolver.resolve(options.cpu, options.features);  // to warn, though each function has a CPU
   for (size_t i = 0; i < module.globals.size(); ++i) {
     const Global& global = module.globals[i];
     if (global.kind != Global::Kind::Function || !global.defined) continue;
@@ -139,7 +139,7 @@ ModuleSetup::ModuleSetup(const Module& module, const Target& target, const CodeO
     policy_of_[i] = policy;
     features_ |= policy->features;
   }
-  if (policies_.empty()) features_ = stated;
+  if (policies_.empty()) features_ = resolver.resolve(options.cpu, options.features);
   // Builds try their options on an empty file, and must get the answer that their code will.
   if (module.globals.empty() && module.assembly.empty()) {
     const std::string refusal =
