@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -26,12 +27,12 @@ struct Entry {
 using Find = Entry*(Entry* table, unsigned mask, const char* key, unsigned length);
 
 // In SSA form, which leaves LLVM the least to do.
-void build_with_llvm(llvm::Module& module) {
+void build_with_llvm(llvm::Module& module, const char* name) {
   llvm::IRBuilder<> b(module.getContext());
   llvm::Type *ptr = b.getPtrTy(), *i32 = b.getInt32Ty(), *i64 = b.getInt64Ty(), *i8 = b.getInt8Ty();
   llvm::Type* record = llvm::StructType::get(ptr, i32, i32);
   auto* find = llvm::Function::Create(llvm::FunctionType::get(ptr, {ptr, i32, ptr, i32}, false),
-                                      llvm::Function::ExternalLinkage, "find", module);
+                                      llvm::Function::ExternalLinkage, name, module);
   llvm::Value *table = find->getArg(0), *mask = find->getArg(1), *key = find->getArg(2), *length = find->getArg(3);
   const auto block = [&] { return llvm::BasicBlock::Create(module.getContext(), "", find); };
   llvm::BasicBlock *start = block(), *test = block(), *body = block(), *mix = block(), *probe = block();
@@ -85,11 +86,11 @@ void build_with_llvm(llvm::Module& module) {
 }
 
 // The same, with variables.
-void build_with_tessera(tessera_builder* b) {
+void build_with_tessera(tessera_builder* b, const char* name) {
   constexpr tessera_type ptr = TESSERA_POINTER, i32 = TESSERA_I32, i64 = TESSERA_I64, i8 = TESSERA_I8;
   const tessera_type fields[] = {ptr, i32, i32}, parameters[] = {ptr, i32, ptr, i32}, compared[] = {ptr, ptr, i64};
   const tessera_type record = tessera_struct_type(b, fields, 3);
-  tessera_begin(b, tessera_function(b, "find", tessera_signature(b, ptr, parameters, 4, 0), 0));
+  tessera_begin(b, tessera_function(b, name, tessera_signature(b, ptr, parameters, 4, 0), 0));
   const tessera_value table = tessera_parameter(b, 0), mask = tessera_parameter(b, 1), key = tessera_parameter(b, 2),
                       length = tessera_parameter(b, 3);
   const auto block = [&] { return tessera_new_block(b); };
@@ -166,13 +167,14 @@ double microseconds(clockid_t clock) {
   return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
 }
 
-// Making the JIT, and trying and removing the function, are not timed on either side.
+// Each round adds a function, which stays. Making the JIT and trying the function are not timed, on either side.
 class Rounds {
  public:
   template <class Make>
   void time(Make make) {
+    const std::string name = "find" + std::to_string(cpu_.size());
     const double wall = microseconds(CLOCK_MONOTONIC), cpu = microseconds(CLOCK_PROCESS_CPUTIME_ID);
-    Find* find = make();
+    Find* find = make(name.c_str());
     cpu_.push_back(microseconds(CLOCK_PROCESS_CPUTIME_ID) - cpu);
     wall_.push_back(microseconds(CLOCK_MONOTONIC) - wall);
     Entry table[4] = {};
@@ -201,18 +203,16 @@ void time_orc(bool optimises, int count, Rounds& rounds) {
   const auto machine = check(host.createTargetMachine());
   const auto jit = check(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(host).create());
   for (; count != 0; --count) {
-    const llvm::orc::ResourceTrackerSP tracker = jit->getMainJITDylib().createResourceTracker();
-    rounds.time([&] {
+    rounds.time([&](const char* name) {
       auto context = std::make_unique<llvm::LLVMContext>();
       auto module = std::make_unique<llvm::Module>("", *context);
       module->setDataLayout(jit->getDataLayout());
       module->setTargetTriple(jit->getTargetTriple());
-      build_with_llvm(*module);
+      build_with_llvm(*module, name);
       if (optimises) optimise(*module, *machine);
-      check(jit->addIRModule(tracker, {std::move(module), std::move(context)}));
-      return check(jit->lookup("find")).toPtr<Find>();
+      check(jit->addIRModule({std::move(module), std::move(context)}));
+      return check(jit->lookup(name)).toPtr<Find>();
     });
-    check(tracker->remove());
   }
 }
 
@@ -220,17 +220,14 @@ void time_tessera(bool optimises, int count, Rounds& rounds) {
   tessera_jit* jit = tessera_jit_new(nullptr, nullptr, nullptr);
   const char* const options[] = {optimises ? "-optimize" : nullptr, nullptr};
   for (; count != 0; --count) {
-    tessera_module* module = nullptr;
-    rounds.time([&] {
+    rounds.time([&](const char* name) {
       tessera_builder* b = tessera_builder_new(nullptr);
-      build_with_tessera(b);
+      build_with_tessera(b, name);
       char* message = nullptr;
-      module = tessera_jit_add_built(jit, b, options, &message);
-      if (module == nullptr) throw std::runtime_error(message);
+      if (tessera_jit_add_built(jit, b, options, &message) == nullptr) throw std::runtime_error(message);
       tessera_builder_free(b);
-      return reinterpret_cast<Find*>(tessera_jit_lookup(jit, "find"));
+      return reinterpret_cast<Find*>(tessera_jit_lookup(jit, name));
     });
-    tessera_jit_remove(jit, module);
   }
   tessera_jit_free(jit);
 }
