@@ -94,7 +94,7 @@ constexpr Flag kFlags[] = {
        line.options.relocation = value.choose<Relocation>(
            {{"static", Relocation::Static}, {"pic", Relocation::Pic}, {"dynamic-no-pic", Relocation::Pic}});
      }},
-    {"code-model", "small|kernel|medium|large", "Default: the module's, else small",
+    {"code-model", "tiny|small|kernel|medium|large", "Default: the module's, else small",
      [](CommandLine& line, Value value) {
        line.options.code_model = value.choose<CodeModel>({{"tiny", CodeModel::Tiny},
                                                           {"small", CodeModel::Small},

@@ -7,14 +7,14 @@ from harness.drivers import CC, BuildTest
 SOURCE = "int zero; int g(int); int f(int n) { while (g(n)) ++n; return n + zero; }\n"
 ARM, AARCH64 = "--target=thumbv7em-none-eabi", "--target=aarch64-linux-gnu"
 REFUSED = [
-    "-femulated-tls", "-fPIC -mtls-dialect=gnu2", "-g -gdwarf64",
+    "-femulated-tls", "-m32 -fPIC -mtls-dialect=gnu2", "-g -gdwarf64",
     "-g -gstrict-dwarf", "-g -gdwarf-aranges", "-g -fdebug-types-section", "-fforce-dwarf-frame",
     "-fstack-size-section", "-fbasic-block-sections=all", "-fbasic-block-address-map", "-fsplit-machine-functions",
     "-ffunction-sections -fno-unique-section-names", "-fseparate-named-sections", "-mbranches-within-32B-boundaries",
     "-Wa,-mrelax-relocations=no", "-Wa,--crel,--allow-experimental-crel", "-masm=intel -S",
-    "-fsjlj-exceptions", "-mllvm -align-all-functions=6", "-mcmodel=large", "--target=riscv64-linux-gnu",
+    "-fsjlj-exceptions", "-mllvm -align-all-functions=6", "-fsplit-stack", "-mlvi-cfi", "--target=riscv64-linux-gnu",
     f"{ARM} -fropi", f"{ARM} -frwpi", f"{ARM} -meabi gnu", f"{ARM} -fdwarf-exceptions", f"{ARM} -mabi=apcs-gnu",
-    f"{ARM} -mthread-model single", f"{ARM} -mrestrict-it", f"{AARCH64} -mcmodel=tiny", f"{AARCH64} -mtls-size=32",
+    f"{ARM} -mthread-model single", f"{ARM} -mrestrict-it", f"{AARCH64} -mtls-size=32",
 ]
 HARMLESS = [
     "-ffast-math", "-g -glldb", "-mllvm -inline-threshold=500", "-fglobal-isel", "-Wa,--noexecstack", "-mrelax-all",
@@ -47,9 +47,11 @@ class OptionTest(BuildTest):
         self.write("unit.c", SOURCE)
 
     def test_refuses_what_it_would_drop(self) -> None:
+        self.write("empty.c", "")  # on which a build tries its flags
         for flags in REFUSED:
-            with self.subTest(flags):
-                self.assertIn("not supported", self.errors(CC, "-O2", "-c", *flags.split(), "unit.c"))
+            for source in ("unit.c", "empty.c"):
+                with self.subTest(flags, source=source):
+                    self.assertIn("not supported", self.errors(CC, "-O2", "-c", *flags.split(), source))
         self.write("early.c", "void g(void); __attribute__((constructor)) void f(void) { g(); }")
         self.assertIn("-fno-use-init-array is not supported", self.errors(CC, "-fno-use-init-array", "-c", "early.c"))
 

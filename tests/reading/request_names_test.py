@@ -2,6 +2,7 @@
 
 import re
 import unittest
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness.tools import LLVM_TOOLS, ROOT, TESSERA, attempt, run
@@ -112,6 +113,19 @@ class RequestNamesTest(unittest.TestCase):
                  for word in enumerators(text, name)]
         self.assertGreater(len(found), 90)
         self.assertEqual({spelled.get(word, word) for word in found} - listed("System"), set())
+
+    def test_the_manual_lists_just_what_is_refused(self) -> None:
+        kinds = {"Attributes": ("Keyword", "String"), "Conventions": ("Convention",), "Module": ("Flag",),
+                 "Metadata": ("Attachment", "Named"), "Systems": ("System",)}
+        table = (ROOT / "docs/unsupported.md").read_text().split("### By name")[1]
+        stated = [(kinds[word], pattern) for word, names in re.findall(r"^\| (\w+)[^|]*\| (`.*)", table, re.M)
+                  for pattern in re.findall("`([^`]*)`", names)]
+        requests = [(kind, name, treatment) for kind, treatment, names, _ in ROWS for name in names.split("|")]
+        covered = {(kind, name) for kind, name, _ in requests
+                   if any(kind in its_kinds and fnmatchcase(name, pattern) for its_kinds, pattern in stated)}
+        self.assertEqual(covered, {(kind, name) for kind, name, treatment in requests if "Refused" in treatment})
+        self.assertEqual([pattern for its_kinds, pattern in stated
+                          if not any(kind in its_kinds and fnmatchcase(name, pattern) for kind, name in covered)], [])
 
     def test_what_clang_writes(self) -> None:
         found: dict[str, set[str]] = {"String": set(), "Flag": set(), "Attachment": set(), "Named": set()}

@@ -16,7 +16,8 @@ REFUSED = {
     "cc 999": "define void @f(ptr %g) { call cc 999 void %g()\n ret void }",
     "preallocated": "define void @f(ptr preallocated(i8) %p) { ret void }",
     "x86_vectorcallcc": "define x86_vectorcallcc void @f() { ret void }",
-    "fn_ret_thunk_extern": "define void @f() fn_ret_thunk_extern { ret void }",
+    "shadowcallstack": "define void @f() shadowcallstack { ret void }",
+    "lvi-cfi": 'define void @f() "target-features"="+lvi-cfi" { ret void }',
     "loses the frame pointer": 'declare void @g() "no_callee_saved_registers"\n'
                                'define void @f() "frame-pointer"="all" { call void @g()\n ret void }',
     "cmse_nonsecure_call": 'define void @f(ptr %g) { call void %g() "cmse_nonsecure_call"\n ret void }',
@@ -26,12 +27,11 @@ REFUSED = {
     "'rxa'": 'define void @f() { call void asm "", "~{rxa}"()\n ret void }',
     "partition": 'define void @f() partition "p" { ret void }',
     "erlang": 'define void @f() gc "erlang" { ret void }',
-    "large code model": '@f = global i8 0, code_model "large"',
     "sanitize_memtag": "@f = global i8 0, sanitize_memtag",
     "safestack": "define void @f() safestack { ret void }",
-    "retpoline": 'define void @f() "target-features"="+retpoline-indirect-calls" { ret void }',
-    "zero-call-used-regs": 'define void @f() "zero-call-used-regs"="all" { ret void }',
-    "SSE2": 'define void @f() "target-features"="-sse" { ret void }',
+    "passing float": 'define void @f(float %x) "target-features"="-sse" { ret void }',
+    "without SSE2": 'define void @f(ptr %p) "target-features"="-sse" { %x = atomicrmw fadd ptr %p, float 1.0 monotonic'
+                    ' ret void }',
     "<16 x float>": 'define void @f(<16 x float> %v) "target-features"="+avx512f" { ret void }',
     "llvm.x86.avx512.rcp14.ps.512": 'define void @f(ptr %p) "target-features"="+avx512f" {'
                                     ' %v = load <16 x float>, ptr %p'
@@ -39,14 +39,17 @@ REFUSED = {
                                     ' <16 x float> %v, i16 -1) store <16 x float> %r, ptr %p ret void }',
     "llvm.x86.aesni.aesimc": 'define <2 x i64> @f(<2 x i64> %v) {'
                              ' %r = call <2 x i64> @llvm.x86.aesni.aesimc(<2 x i64> %v) ret <2 x i64> %r }',
-    "kcfi": 'define void @f() { ret void }\n!llvm.module.flags = !{!0}\n'
-            '!0 = !{i32 8, !"kcfi", i32 1}',
+    "kcfi-arity": 'define void @f() { ret void }\n!llvm.module.flags = !{!0}\n!0 = !{i32 8, !"kcfi-arity", i32 1}',
     '"=y"': 'define i64 @f() { %r = call i64 asm "", "=y"()\n ret i64 %r }',
     '"I"': 'define void @f() { call void asm "", "I"(i32 32)\n ret void }',
     "frame pointer": 'define void @f() "frame-pointer"="all" { call void asm sideeffect "", "~{rbp}"()\n ret void }',
 }
 REFUSED_ELSEWHERE = [
-    ("aarch64", "B key", 'define void @f() "sign-return-address"="all" "sign-return-address-key"="b_key" { ret void }'),
+    ("aarch64", "fn_ret_thunk_extern", "define void @f() fn_ret_thunk_extern { ret void }"),
+    ("armv7", "zero-call-used-regs", 'define void @f() "zero-call-used-regs"="all" { ret void }'),
+    ("s390x", "kcfi", 'define void @f(ptr %g) { call void %g() ["kcfi"(i32 1)]\n ret void }\n'
+                      '!llvm.module.flags = !{!0}\n!0 = !{i32 4, !"kcfi", i32 1}'),
+    ("i686", "before the i686", 'define void @f() "target-cpu"="i386" { ret void }'),
     ("armv7", "sign-return-address", 'define void @f() "sign-return-address"="all" { ret void }'),
     ("armv7", "branch-target-enforcement", 'define void @f() "branch-target-enforcement" { ret void }'),
     ("aarch64", "NEON", 'define void @f() "target-features"="-neon" { ret void }'),
@@ -67,9 +70,9 @@ REFUSED_ELSEWHERE = [
     ("aarch64", "execute-only", 'define void @f() "target-features"="+execute-only" { ret void }'),
     ("aarch64", "aarch64_pstate_sm_enabled", 'define void @f(ptr %g) { call void %g() "aarch64_pstate_sm_enabled"\n'
                                              ' ret void }'),
-    ("aarch64", "sp_el0", 'define void @f() sspreq { ret void }\n!llvm.module.flags = !{!0, !1}\n'
+    ("aarch64", "far_el1", 'define void @f() sspreq { ret void }\n!llvm.module.flags = !{!0, !1}\n'
                           '!0 = !{i32 1, !"stack-protector-guard", !"sysreg"}\n'
-                          '!1 = !{i32 1, !"stack-protector-guard-reg", !"sp_el0"}'),
+                          '!1 = !{i32 1, !"stack-protector-guard-reg", !"far_el1"}'),
     ("armv8", "fix-cortex-a57", 'define <16 x i8> @f(<16 x i8> %v) "target-features"="+fix-cortex-a57-aes-1742098" {'
                                 " %r = call <16 x i8> @llvm.arm.neon.aesmc(<16 x i8> %v)\n ret <16 x i8> %r }"),
     ("i686", "inreg", 'define inreg double @f() "target-features"="+sse2" { ret double 1.0 }'),
@@ -81,12 +84,11 @@ REFUSED_MODULES = [
     ("x86_64-linux", "DWARF64", '!llvm.module.flags = !{!0}\n!0 = !{i32 7, !"DWARF64", i32 1}'),
     ("x86_64-w64-mingw32", "cfguard", '!llvm.module.flags = !{!0}\n!0 = !{i32 2, !"cfguard", i32 2}'),
     ("x86_64-linux", "llvm.pseudo_probe_desc", "!llvm.pseudo_probe_desc = !{!0}\n!0 = !{}"),
-    ("x86_64-linux", "kcfi_type", "define void @f() !kcfi_type !0 { ret void }\n!0 = !{i32 1}"),
     ("aarch64-linux-android28", "emulated", "@v = thread_local global i8 0"),
     ("x86_64-unknown-openbsd", "emulated", "@v = external thread_local global i8\ndefine ptr @f() { ret ptr @v }"),
     ("x86_64-unknown-openbsd", "stack protector", "define void @f() sspreq { ret void }"),
     ("armv7-unknown-netbsd-eabihf", "netbsd", "define void @f() { ret void }"),
-    *((triple, triple, "") for triple in ("i386-unknown-linux-code16", "i586-intel-elfiamcu", "x86_64-pc-windows",
+    *((triple, triple, "") for triple in ("x86_64-linux-gnux32", "i586-intel-elfiamcu", "x86_64-pc-windows",
                                           "aarch64-linux-pauthtest", "aarch64-w64-mingw32", "x86_64-pc-solaris2.11")),
 ]
 HARMLESS = [

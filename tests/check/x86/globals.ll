@@ -1,7 +1,5 @@
 ; RUN: %tessera -relocation-model=static %s -o - | FileCheck %s --check-prefixes=CHECK,STATIC,PROGRAM
 ; RUN: %tessera -relocation-model=pic %s -o - | FileCheck %s --check-prefixes=CHECK,PIC
-; RUN: not %tessera -code-model=large %s -o - 2>&1 | FileCheck %s --check-prefix=LARGE
-; LARGE: the large code model is not supported
 
 target triple = "x86_64-linux-gnu"
 
