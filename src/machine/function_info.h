@@ -72,6 +72,8 @@ void check_thread_local(const CodeOptions& options, const Global& variable);
 // Whether a variable may lie further from the code than the small code model allows.
 bool is_large_data(const Module& module, const CodeOptions& options, const Global& variable);
 
+constexpr i64 label_number(BlockId block) { return i64{block.index} + 1; }
+
 // The types that the function's landing pads catch. Lowering numbers those that the code asks about, and the exception
 // table the rest.
 class CaughtTypes {
@@ -109,6 +111,7 @@ class FunctionInfo {
         locals(memory),
         sites(memory),
         labels(memory),
+        numbered_labels(memory),
         statements(memory),
         caught_types(memory) {}
 
@@ -152,7 +155,8 @@ class FunctionInfo {
   Table<SlotId, FrameSlot> slots;
   Vec<LocalSymbol> locals;
   Vec<CallSite> sites;
-  Vec<BlockLabel> labels;  // module-level labels in this function. Blocks keep their numbers from lowering on.
+  Vec<BlockLabel> labels;           // module-level labels in this function. Blocks keep their numbers from lowering on.
+  Vec<BlockLabel> numbered_labels;  // those that stand for the `label_number` of their block
   Vec<AsmStatement*> statements;
   CaughtTypes caught_types;
 

@@ -154,8 +154,8 @@ class LevelOneTest(BuildTest):
             self.assertEqual("paddd" in self.here("objdump", "-d", "loop.o"), is_vector)
 
     def test_a_fallback_is_optimised(self) -> None:
-        self.write("unit.c", CALLER + "__attribute__((swiftcall)) void swift(void) {}")
-        self.assertIn("in function 'swift'", self.messages("TESSERA_FALLBACK=note", CC, "-O1", "-c", "unit.c"))
+        self.write("unit.c", CALLER + "__attribute__((speculative_load_hardening)) void hard(void) {}")
+        self.assertIn("in function 'hard'", self.messages("TESSERA_FALLBACK=note", CC, "-O1", "-c", "unit.c"))
         self.assert_made_by_llvm("unit.o")
         self.assertIn("$0x2a,%eax", self.here("objdump", "-d", "unit.o"))
 

@@ -105,12 +105,13 @@ class LtoTest(BuildTest):
                     self.here("./a.out")
 
     def test_falls_back_in_the_linker(self) -> None:
-        self.write("swift.c", "__attribute__((swiftcall, used)) void swift(void) {} int main(void) { return 0; }")
+        self.write("hard.c", "__attribute__((speculative_load_hardening, used)) void hard(void) {}"
+                             "int main(void) { return 0; }")
         for kind, linker in itertools.product(("-flto", "-flto=thin"), ("bfd", "lld")):
             with self.subTest(kind=kind, linker=linker):
-                link = [str(CC), "-O2", kind, f"-fuse-ld={linker}", "swift.c"]
+                link = [str(CC), "-O2", kind, f"-fuse-ld={linker}", "hard.c"]
                 self.assertIn("not supported", self.errors(*link))
-                self.assertIn("in function 'swift'", self.messages("TESSERA_FALLBACK=note", *link))
+                self.assertIn("in function 'hard'", self.messages("TESSERA_FALLBACK=note", *link))
                 self.here("./a.out")
 
     def test_steps_aside_in_another_llvm(self) -> None:

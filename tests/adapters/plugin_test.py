@@ -159,7 +159,7 @@ class FallbackTest(BuildTest):
         self.assertIn("note, quiet or never", self.errors("TESSERA_FALLBACK=yes", CC, "-c", "wide.c"))
 
     def test_gives_llvms_own_bytes(self) -> None:
-        self.write("unit.c", SOURCE + "__attribute__((swiftcall)) void swift(void) {}")
+        self.write("unit.c", SOURCE + "__attribute__((speculative_load_hardening)) void hard(void) {}")
         for flags in ("-fPIC", "-gsplit-dwarf", "--target=riscv64-linux-gnu"):
             self.here("clang", "-O2", "-g", flags, "-c", "unit.c")
             expected = (self.directory / "unit.o").read_bytes()

@@ -30,8 +30,9 @@ KEPT int choose(int n) {
 }
 KEPT int interpret(const char* code) {
   static const void* const steps[] = {&&stop, &&add, &&shift};
+  static const int distances[] = {(int)((char*)&&stop - (char*)&&add), 0, (int)((char*)&&shift - (char*)&&add)};
   int x = 0;
-  goto *steps[(int)*code++];
+  goto *((char*)&&add + distances[(int)*code++]);
 add: x += 3; goto *steps[(int)*code++];
 shift: x <<= 1; goto *steps[(int)*code++];
 stop: return x;

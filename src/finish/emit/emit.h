@@ -79,6 +79,7 @@ struct EmittedFunction {
   bool needs_text = false;              // its inline assembly works only if the whole module goes through the assembler
   std::span<const LocalSymbol> locals;  // a jump table's entries are blocks here
   std::span<const BlockLabel> labels;
+  std::span<const BlockLabel> numbered_labels;
   Preface preface;
   std::span<const ListedPlace> listed;
   std::span<const MappedPlace> mapped;

@@ -408,6 +408,7 @@ EmittedFunction emit_function(const MachineFunction& function, const SymbolNames
                          .signs_with_second_key = info.policy.hardening.signs_with_second_key,
                          .locals = keep_locals(function, kept),
                          .labels = kept.copy<BlockLabel>(info.labels),
+                         .numbered_labels = kept.copy<BlockLabel>(info.numbered_labels),
                          .forbidden_calls = kept.copy<ForbiddenCall>(info.notes().forbidden_calls),
                          .frame_bytes = function.frame_bytes,
                          .has_dynamic_stack = info.frame().has_dynamic_stack,

@@ -6,6 +6,7 @@
 #include "debug/module_debug.h"
 #include "finish/asm/statement.h"
 #include "finish/emit/emit.h"
+#include "finish/emit/label_numbers.h"
 #include "finish/emit/lists.h"
 #include "finish/emit/stack_maps.h"
 #include "finish/format/format.h"
@@ -85,7 +86,8 @@ class ModuleEmitter {
         format_(emitted.hooks.format()),
         unwinding_(emitted.hooks.unwinding()),
         sections_(format_.sections(emitted, file)),
-        tables_(emitted, *sections_, file) {}
+        tables_(emitted, *sections_, file),
+        numbers_(emitted, file.arena) {}
 
   void run() {
     const std::string_view path = std::string_view(module_.source_name).substr(0, module_.source_name.find('\0'));
@@ -159,7 +161,7 @@ class ModuleEmitter {
     if (file_[atom.section].kind == Section::Kind::Zeros)
       fail("function '{}' is in section '{}', which holds only zeros", names_[function.symbol],
            file_[atom.section].name);
-    if (const Initializer& prefix = module_[function.symbol].initializer; !prefix.bytes.empty())
+    if (const Contents prefix = numbers_.put_into(module_[function.symbol].initializer); !prefix.bytes.empty())
       file_.add(
           Atom{atom.section, std::exchange(atom.align, 1), {}, prefix.bytes.size(), prefix.bytes, relocs_of(prefix)});
     const object::SymbolId patch_room = add_preface(emitted_, function, atom, file_);
@@ -218,6 +220,7 @@ class ModuleEmitter {
 
   // A function's own symbols come into being when its code first refers to them.
   object::SymbolId resolve(const EmittedFunction& function, SymbolId id) {
+    numbers_.check_unnumbered(id);
     if (module_.is_global(id)) return code_symbols_[names_.canonical(id).index];
     const u32 number = id.index - module_.globals.size();
     object::SymbolId& symbol = local_symbols_[number];
@@ -307,9 +310,9 @@ class ModuleEmitter {
             reloc.may_use_stub && !module_[reloc.symbol].dso_local};
   }
 
-  std::span<const Reloc> relocs_of(const Initializer& initializer) {
-    const std::span<Reloc> relocs = file_.arena.array<Reloc>(initializer.relocs.size());
-    std::ranges::transform(initializer.relocs, relocs.begin(), [this](const auto& reloc) { return convert(reloc); });
+  std::span<const Reloc> relocs_of(Contents contents) {
+    const std::span<Reloc> relocs = file_.arena.array<Reloc>(contents.relocs.size());
+    std::ranges::transform(contents.relocs, relocs.begin(), [this](const auto& reloc) { return convert(reloc); });
     return relocs;
   }
 
@@ -340,7 +343,8 @@ class ModuleEmitter {
     if (file_[section].kind == Section::Kind::Zeros && !global.initializer.is_all_zeros())
       fail("'{}' is not zero, but its section '{}' holds only zeros", global.name, global.section);
     TESSERA_CHECK(global.initializer.bytes.size() <= size);
-    file_.add(Atom{section, align, symbol_of(id), size, global.initializer.bytes, relocs_of(global.initializer)});
+    const Contents value = numbers_.put_into(global.initializer);
+    file_.add(Atom{section, align, symbol_of(id), size, value.bytes, relocs_of(value)});
   }
 
   // They all come with their anchor.
@@ -348,9 +352,9 @@ class ModuleEmitter {
     if (emitted_.neighbours[id.index].anchor != id) return;
     const object::SectionId section = sections_->for_variable(id, emitted_.neighbours[id.index].align);
     for (; id; id = emitted_.neighbours[id.index].next) {
-      const Global& global = module_[id];
-      file_.add(Atom{section, emitted_.neighbours[id.index].align, symbol_of(id), module_.alloc_size(global.type),
-                     global.initializer.bytes, relocs_of(global.initializer)});
+      const Contents value = numbers_.put_into(module_[id].initializer);
+      file_.add(Atom{section, emitted_.neighbours[id.index].align, symbol_of(id), module_.alloc_size(module_[id].type),
+                     value.bytes, relocs_of(value)});
     }
   }
 
@@ -446,6 +450,7 @@ class ModuleEmitter {
   const UnwindFormat& unwinding_;
   std::unique_ptr<SectionChooser> sections_;
   UnwindTables tables_;
+  LabelNumbers numbers_;
   std::vector<object::SymbolId> code_symbols_;  // by global: the symbol through which code reaches it
   std::vector<object::UnwoundFunction> debug_frames_;
   std::vector<debug::PlacedFunction> described_;

@@ -48,6 +48,8 @@ class Labels {
   };
 
   Label& label(BlockId block);
+  bool is_numbered(BlockId block) const;
+  void lower_as_switch(NodeId target, std::span<const Edge> edges);
 
   Lowering& lowering_;
   const Graph& source_;

@@ -2,7 +2,11 @@
 // has the address, no parameters and no other predecessor.
 //
 // A destination that several jumps share can have no such block. Its address is that of a trap, which only serves to
-// be distinct, and the jumps compare their operand with it. Where no jump may be indirect, each counts as several.
+// be distinct, and the jumps compare their operand with it.
+//
+// Where no jump may be indirect, a destination has a number in the place of its address, and the jump is a switch.
+#include <utility>
+
 #include "lower/abi/addresses.h"
 #include "lower/abi/calls.h"
 #include "lower/control/control.h"
@@ -14,8 +18,7 @@ Labels::Labels(Lowering& lowering, const Graph& source, const DepthFirstSearch& 
   for (const BlockId block : search.reverse_postorder) {
     if (source[source.terminator(block)].op != Op::IndirectJump) continue;
     labels_.resize(source.blocks.size());
-    for (const Edge& edge : source[block].edges)
-      labels_[edge.to].jumps += lowering.info.policy.hardening.avoids_jumps ? 2 : 1;
+    for (const Edge& edge : source[block].edges) ++labels_[edge.to].jumps;
   }
 }
 
@@ -27,9 +30,19 @@ Labels::Label& Labels::label(BlockId block) {
   return found;
 }
 
+bool Labels::is_numbered(BlockId block) const {
+  return lowering_.info.policy.hardening.avoids_jumps && block.index < labels_.size() && labels_[block].jumps != 0;
+}
+
 void Labels::anchor() {
-  for (const BlockLabel& named : source_.labels)
-    lowering_.info.labels.push_back({named.symbol, label(named.block).landing});
+  FunctionInfo& info = lowering_.info;
+  for (const BlockLabel& named : source_.labels) {
+    if (is_numbered(named.block))
+      info.numbered_labels.push_back(named);
+    else
+      info.labels.push_back({named.symbol, label(named.block).landing});
+  }
+  if (info.policy.hardening.avoids_jumps) return;
 
   // Edges that are never taken keep the traps in the function.
   Vec<Edge> edges(lowering_.arena, 1);
@@ -47,13 +60,23 @@ void Labels::anchor() {
 }
 
 NodeId Labels::address(BlockId block) {
+  if (is_numbered(block)) return lowering_.constant(lowering_.target.pointer, label_number(block));
   Label& found = label(block);
   if (!found.symbol)
     found.symbol = lowering_.info.add_local({.kind = LocalSymbol::Kind::Label, .block = found.landing});
   return lower_address(lowering_, {found.symbol});
 }
 
+void Labels::lower_as_switch(NodeId target, std::span<const Edge> edges) {
+  Vec<SwitchCase> cases(lowering_.arena);
+  const std::span<bool> is_seen = lowering_.arena.array<bool>(labels_.size());
+  for (u32 i = 0; i < edges.size(); ++i)
+    if (!std::exchange(is_seen[edges[i].to.index], true)) cases.push_back({address(edges[i].to), i, edges[i].weight});
+  lower_switch(lowering_, {target, cases, edges});
+}
+
 void Labels::lower_jump(NodeId target, std::span<const Edge> edges) {
+  if (!edges.empty() && is_numbered(edges[0].to)) return lower_as_switch(target, edges);
   Arena& arena = lowering_.arena;
   Vec<Edge> landings(arena);
   for (const Edge& edge : edges) {
