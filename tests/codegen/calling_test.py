@@ -24,7 +24,7 @@ CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_a
 RARER = {"x86_64": "tailcc swiftcc swifttailcc x86_regcallcc intel_ocl_bicc x86_fastcallcc".split(),
          "aarch64": "tailcc swiftcc preserve_allcc preserve_nonecc aarch64_vector_pcs win64cc".split(),
          "s390x": ["swiftcc", "tailcc"], "arm": "swiftcc arm_apcscc preserve_mostcc cxx_fast_tlscc".split()}
-# The types of arguments to leave out. llc's own callers and callees disagree on how much is popped after an aligned one.
+# The types of arguments to leave out. llc's callers and callees disagree on what is popped after an aligned one.
 ALIGNED = "<|fp128|i128|x86_fp80"
 LEFT_OUT_ON_X86 = {"x86_regcallcc": "half|bfloat|x86_fp80", "intel_ocl_bicc": r"i\d|ptr",
                    "tailcc": ALIGNED, "swifttailcc": ALIGNED}

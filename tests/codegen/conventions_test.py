@@ -23,7 +23,8 @@ RUIN = {X86: lambda name: f"pcmpeqd %{name}, %{name}" if name[0] == "x" else f"m
         ARM: lambda name: f"mvn {name}, #0"}
 
 SWIFT_CALLEES = """
-define {cc} void @throws(ptr sret(i32) %out, i32 %x, ptr swiftself %self, ptr swiftasync %task, ptr swifterror %error) {{
+define {cc} void @throws(ptr sret(i32) %out, i32 %x, ptr swiftself %self, ptr swiftasync %task,
+    ptr swifterror %error) {{
   %a = load i32, ptr %self
   %b = load i32, ptr %task
   call void @busy()
@@ -37,7 +38,8 @@ throw:
 done:
   ret void
 }}
-define {cc} void @passes(ptr sret(i32) %out, i32 %x, ptr swiftself %self, ptr swiftasync %task, ptr swifterror %error) {{
+define {cc} void @passes(ptr sret(i32) %out, i32 %x, ptr swiftself %self, ptr swiftasync %task,
+    ptr swifterror %error) {{
   call {cc} void @throws(ptr sret(i32) %out, i32 %x, ptr swiftself %task, ptr swiftasync %self, ptr swifterror %error)
   ret void
 }}
@@ -124,11 +126,14 @@ def ring(convention: str, word: str, counts: list[int], marker: str) -> tuple[st
     for number, count in enumerate(counts):
         following = (number + 1) % len(counts)
         picks.append([(rng.randrange(count), rng.randrange(count)) for _ in range(counts[following])])
-        text = f"define {convention} void @f{number}({word} %left{''.join(f', {word} %a{i}' for i in range(count))}) {{\n"
+        parameters = "".join(f", {word} %a{i}" for i in range(count))
+        text = f"define {convention} void @f{number}({word} %left{parameters}) {{\n"
         if number % 3 == 1:  # a frame, and a call
-            text += f"  %cell = alloca [128 x {word}]\n  store volatile {word} %a0, ptr %cell\n  call i32 @toupper(i32 0) nobuiltin\n"
+            text += f"  %cell = alloca [128 x {word}]\n  store volatile {word} %a0, ptr %cell\n"
+            text += "  call i32 @toupper(i32 0) nobuiltin\n"
         text += f"  %end = icmp eq {word} %left, 0\n  br i1 %end, label %done, label %on\n"
-        text += f"done:\n  store {word} %a{count - 1}, ptr @result\n  tail call {convention} void @finish()\n  ret void\n"
+        text += f"done:\n  store {word} %a{count - 1}, ptr @result\n"
+        text += f"  tail call {convention} void @finish()\n  ret void\n"
         text += f"on:\n  %less = sub {word} %left, 1\n"
         for i, (first, second) in enumerate(picks[-1]):
             text += f"  %t{i} = mul {word} %a{first}, 3\n  %b{i} = add {word} %t{i}, %a{second}\n"
@@ -256,7 +261,8 @@ class ConventionsTest(FileTest):
             self.check(target, (ASYNC_CONTEXT, ""), ("both",))
 
     def test_vector_callees_are_marked_for_the_dynamic_linker(self) -> None:
-        module = b"declare aarch64_vector_pcs void @g()\ndefine void @f() { call aarch64_vector_pcs void @g() ret void }"
+        module = b"declare aarch64_vector_pcs void @g()\n" \
+                 b"define void @f() { call aarch64_vector_pcs void @g() ret void }"
         made = self.directory / "made.o"
         run(TESSERA, "-mtriple=aarch64-linux", "-filetype=obj", "-o", made, stdin=module)
         self.assertRegex(run("llvm-readelf", "-s", made), r"VARIANT_PCS\] +UND g")
@@ -269,6 +275,12 @@ class ConventionsTest(FileTest):
                     self.check(target, keeping(target, convention), ("first", "second"))
         self.check(X86, keeping(X86, "", '"no_callee_saved_registers"'), extra=("-frame-pointer=all",))
         self.check(X86, keeping(X86, "", '"no_caller_saved_registers"'))
+
+    def test_whole_vectors_are_saved_in_any_frame(self) -> None:
+        caller, callee = keeping(AARCH64, "preserve_allcc", '"sign-return-address"="all"')
+        for frame in ("alloca i8, i32 %0", "alloca [5000 x i8], align 64"):
+            framed = callee.replace("  call", f"  %room = {frame}\n  store volatile i8 0, ptr %room\n  call")
+            self.check(AARCH64, (caller, framed), ("second",))
 
     def test_variadic_calls_as_on_windows(self) -> None:
         self.check(AARCH64, VARIADIC_WINDOWS)

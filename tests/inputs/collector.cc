@@ -96,8 +96,8 @@ T read(_Unwind_Context* frame, const Location& at) {
 
 template <class Visit>
 void each_frame(Visit visit) {
-  _Unwind_Backtrace([](_Unwind_Context* frame, void* each) { return (*static_cast<Visit*>(each))(frame), _URC_NO_REASON; },
-                    &visit);
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* each) { return (*static_cast<Visit*>(each))(frame), _URC_NO_REASON; }, &visit);
 }
 
 constexpr int kObjects = 128;
@@ -149,7 +149,8 @@ void collect() {
     expected = 0;
     const Site site = find_site([&](Site each) { return each.address() == _Unwind_GetIP(frame); });
     if (site.record == nullptr) return;
-    if (site.function->frame_bytes != UINT64_MAX) expected = stack_pointer(frame) + site.function->frame_bytes + kPushed;
+    if (site.function->frame_bytes != UINT64_MAX)
+      expected = stack_pointer(frame) + site.function->frame_bytes + kPushed;
     move_roots(frame, *site.record);
     if (site.record->id == 77) check_state(frame, *site.record);
   });
@@ -165,8 +166,8 @@ void patch(Site site) {
   unsigned to = at[0].reg, from = at[2].reg;
 #if defined(__x86_64__)
   for (unsigned* number : {&to, &from}) *number = *number < 8 ? "\0\2\1\3\6\7\5\4"[*number] : *number;
-  const uint8_t code[] = {uint8_t(0x48 | from >> 3 << 2 | to >> 3), 0x89, uint8_t(0xC0 | from % 8 << 3 | to % 8),
-                          0xEB, 11};
+  const uint8_t code[] = {uint8_t(0x48 | from >> 3 << 2 | to >> 3), 0x89, uint8_t(0xC0 | from % 8 << 3 | to % 8), 0xEB,
+                          11};
 #elif defined(__aarch64__)
   const uint32_t code[] = {0xAA0003E0 | from << 16 | to};
 #else
@@ -202,7 +203,8 @@ extern "C" int64_t look_back(int64_t a) {
   each_frame([&](_Unwind_Context* frame) {
     if (_Unwind_GetIP(frame) - site.address() > 20) return;
     CHECK(site.record->at[1].kind == kAddress);
-    found = a + read<int64_t>(frame, site.record->at[0]) + *reinterpret_cast<int64_t*>(address_of(frame, site.record->at[1]));
+    found = a + read<int64_t>(frame, site.record->at[0]) +
+            *reinterpret_cast<int64_t*>(address_of(frame, site.record->at[1]));
   });
   return found;
 }

@@ -50,7 +50,8 @@ main = do
   try (evaluate (1 `div` (head random - 1))) >>= \outcome -> print (outcome :: Either ArithException Int)
   count <- newIORef (0 :: Int)
   done <- replicateM 8 newEmptyMVar
-  forM_ done $ \flag -> forkIO $ replicateM_ 10000 (atomicModifyIORef' count (\n -> (n + 1, ())) >> yield) >> putMVar flag ()
+  forM_ done $ \flag -> forkIO $
+    replicateM_ 10000 (atomicModifyIORef' count (\n -> (n + 1, ())) >> yield) >> putMVar flag ()
   mapM_ takeMVar done >> readIORef count >>= print
   order <- wrap (\a b -> (-) <$> peek a <*> peek b)
   withArrayLen (map (fromIntegral . (`mod` 100)) (take 10 random)) $ \n p ->

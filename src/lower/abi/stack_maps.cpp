@@ -34,7 +34,7 @@ std::span<const StackMap::Survivor> survivors_among(const Lowering& lowering, Un
     }
   }
   std::ranges::sort(all, {}, &StackMap::Survivor::dwarf);
-  return all;
+  return all.slice(0, all.size());
 }
 
 }  // namespace

@@ -2,7 +2,8 @@
 ; RUN: %tessera -mtriple=x86_64-linux -filetype=obj %s -o %t.o && llvm-objdump -d %t.o | FileCheck %s --check-prefix=X86
 ; RUN: llvm-readobj --stackmap %t.o | FileCheck %s
 ; RUN: %tessera -mtriple=x86_64-w64-mingw32 -filetype=obj %s -o %t.o && llvm-readobj --stackmap %t.o | FileCheck %s
-; RUN: %tessera -mtriple=aarch64-linux %s -o - | aarch64-linux-gnu-as -o %t.o && llvm-readobj --stackmap %t.o | FileCheck %s
+; RUN: %tessera -mtriple=aarch64-linux %s -o - | aarch64-linux-gnu-as -o %t.o
+; RUN: llvm-readobj --stackmap %t.o | FileCheck %s
 ; RUN: %tessera -mtriple=aarch64-linux -filetype=obj %s -o - | llvm-objdump -d - | FileCheck %s --check-prefix=A64
 ; RUN: %tessera -mtriple=s390x-linux -filetype=obj %s -o - | llvm-objdump -d - | FileCheck %s --check-prefix=Z
 ; RUN: not %tessera -mtriple=armv7-linux-gnueabihf %s -o - 2>&1 | FileCheck %s --check-prefix=ARM

@@ -8,7 +8,10 @@ static volatile unsigned seen;
 
 __attribute__((noinline, no_caller_saved_registers)) void ruin(unsigned code) {
   _Alignas(16) char aligned[16];
-  __asm__ volatile("lea %2, %1; and $15, %1; add %1, %0; mov $-1, %%edx" : "+a"(code), "=&c"(seen) : "m"(aligned) : "edx");
+  __asm__ volatile("lea %2, %1; and $15, %1; add %1, %0; mov $-1, %%edx"
+                   : "+a"(code), "=&c"(seen)
+                   : "m"(aligned)
+                   : "edx");
   seen = code;
 }
 
