@@ -8,8 +8,8 @@ from statistics import median
 from measure import print_row
 from programs import HERE, Command, run
 
-TURNS = 7
-ROUNDS = {"orc": 40, "tessera": 2000}
+TURNS = 21
+ROUNDS = {"orc": 20, "tessera": 1000}
 
 
 def main() -> None:

@@ -139,11 +139,10 @@ read::BlockRef tessera_builder::block(tessera_block handle) const {
   return read::BlockRef(own(blocks[index(handle.id, blocks.size(), "block")], "block"));
 }
 
-tessera_value tessera_builder::add(Step made, std::initializer_list<tessera_value> operands) {
+tessera_value tessera_builder::add(const Step& made, std::initializer_list<tessera_value> operands) {
   StepId few[Node::kInline];
   std::ranges::transform(operands, few, [this](tessera_value value) { return step(value); });
-  if (made.operands.empty()) made.operands = {few, operands.size()};
-  return {handle(draft->add(made).index)};
+  return {handle(draft->add(made, {few, operands.size()}).index)};
 }
 
 tessera_builder* tessera_builder_new(const char* triple) {

@@ -43,7 +43,7 @@ struct tessera_builder {
   tessera::u32 own(Local local, std::string_view what) const;  // which must be the current function's
   tessera::read::BlockRef block(tessera_block handle) const;
 
-  tessera_value add(tessera::read::Step step, std::initializer_list<tessera_value> operands = {});
+  tessera_value add(const tessera::read::Step& step, std::initializer_list<tessera_value> operands = {});
 
   const tessera::u64 tag;
   std::optional<Draft> draft;

@@ -87,8 +87,8 @@ tessera_value add_call(tessera_builder& b, const read::Signature& signature, tes
                        std::span<const tessera_value> arguments) {
   Vec<read::StepId> operands(b.draft->arena(), {b.step(callee)});
   for (const tessera_value argument : arguments) operands.push_back(b.step(argument));
-  return b.add(
-      {.kind = Step::Kind::Call, .type = signature.type, .operands = operands, .attributes = &signature.of_call});
+  const Step call{.kind = Step::Kind::Call, .type = signature.type, .attributes = &signature.of_call};
+  return {b.handle(b.draft->add(call, operands).index)};
 }
 
 SymbolId function_of(const tessera_builder& b, tessera_value value) {
@@ -275,7 +275,7 @@ void tessera_switch(tessera_builder* b, tessera_value value, const tessera_case*
         fail("{} does not fit in {}", each.value, to_string(type));
       targets.push_back(b->block(each.block));
     }
-    b->add({.kind = Step::Kind::Switch, .operands = operands, .targets = targets});
+    draft.add({.kind = Step::Kind::Switch, .targets = targets}, operands);
   });
 }
 

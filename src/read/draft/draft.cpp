@@ -3,11 +3,13 @@
 namespace tessera::read {
 
 Draft::Draft(std::string_view triple, std::string_view layout) : layout_(arena_.copy(layout)) {
-  constexpr size_t kUsualSteps = 128;
+  constexpr size_t kUsualSteps = 128, kUsualBlocks = 16;
   context_.module.triple = triple;
   context_.module.layout = DataLayout::parse(layout);
   steps_.reserve(kUsualSteps);
   checked_.nodes.reserve(kUsualSteps);
+  checked_.schedule.reserve(kUsualSteps);
+  checker_.reserve_blocks(kUsualBlocks);
 }
 
 SymbolId Draft::find(std::string_view name) const {
@@ -100,14 +102,14 @@ void Draft::append(StepId id) {
   block.last = id;
 }
 
-StepId Draft::add(Step step) {
-  step.operands = arena_.copy(step.operands);
-  step.targets = arena_.copy(step.targets);
+StepId Draft::add(const Step& step, std::span<const StepId> operands) {
   const StepId id = steps_.add(step);
-  if (!step.is_constant()) append(id);
   Step& added = steps_[id];
+  if (!operands.empty()) added.operands = arena_.copy(operands);
+  if (!step.targets.empty()) added.targets = arena_.copy(step.targets);
+  if (!step.is_constant()) append(id);
   operands_.clear();
-  for (const StepId operand : step.operands) {
+  for (const StepId operand : operands) {
     const Step& source = steps_[operand];
     if (source.function && source.function != added.function)
       fail("an operand belongs to the function '{}'", module()[source.function].name);

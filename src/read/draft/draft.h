@@ -71,8 +71,8 @@ class Draft {
   BlockRef block() const { return block_; }
   u32 add_variable(Type type);
 
-  // The step's operands and targets are copied.
-  StepId add(Step step);
+  // The operands and the step's targets are copied.
+  StepId add(const Step& step, std::span<const StepId> operands = {});
 
  private:
   InitializerWriter& writer_for(SymbolId variable, u64 offset, u64 size);

@@ -49,11 +49,11 @@ struct Step {
   bool is_unaligned = false;
   Type type;  // that the instruction names, if it names one
   u64 imm = 0;
-  std::span<const StepId> operands;
   std::span<const BlockRef> targets;
   const AttributeList* attributes = nullptr;  // of a call
 
   // The draft fills these in.
+  std::span<const StepId> operands;
   Type result;
   NodeId checked;  // its node in the draft's own graph
   SymbolId function;

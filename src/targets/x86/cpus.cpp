@@ -141,7 +141,8 @@ void add_host_features([[maybe_unused]] FeatureSet& set) {
 
 Features X86Setup::resolve_features(std::string_view cpu, std::string_view features,
                                     std::vector<std::string>& warnings) const {
-  FeatureSet set(kTable);
+  static const FeatureSet baseline(kTable);
+  FeatureSet set = baseline;
   const bool is_old = std::ranges::count(kOldCpus, cpu) != 0;
   if (cpu == "native") {
     add_host_features(set);
