@@ -1,6 +1,7 @@
 // Times the way from a builder's first call to a function that can be called: Tessera's builder and JIT, and LLVM's
 // IRBuilder and ORC at -O2. The function, of 50 instructions, finds a key in a hash table, or a free place for it.
-// Usage: builder orc|tessera plain|optimised ROUNDS. Prints the median by the clock and in CPU time, in microseconds.
+// Usage: builder orc|tessera plain|optimised removed|kept ROUNDS
+// It prints the median by the clock and in CPU time, in microseconds.
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -167,7 +168,7 @@ double microseconds(clockid_t clock) {
   return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
 }
 
-// Each round adds a function, which stays. Making the JIT and trying the function are not timed, on either side.
+// Each round adds a function. Making the JIT, and trying and removing the function, are not timed on either side.
 class Rounds {
  public:
   template <class Make>
@@ -194,7 +195,7 @@ class Rounds {
   std::vector<double> wall_, cpu_;
 };
 
-void time_orc(bool optimises, int count, Rounds& rounds) {
+void time_orc(bool optimises, bool removes, int count, Rounds& rounds) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   const llvm::ExitOnError check;
@@ -203,6 +204,7 @@ void time_orc(bool optimises, int count, Rounds& rounds) {
   const auto machine = check(host.createTargetMachine());
   const auto jit = check(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(host).create());
   for (; count != 0; --count) {
+    const llvm::orc::ResourceTrackerSP tracker = jit->getMainJITDylib().createResourceTracker();
     rounds.time([&](const char* name) {
       auto context = std::make_unique<llvm::LLVMContext>();
       auto module = std::make_unique<llvm::Module>("", *context);
@@ -210,24 +212,28 @@ void time_orc(bool optimises, int count, Rounds& rounds) {
       module->setTargetTriple(jit->getTargetTriple());
       build_with_llvm(*module, name);
       if (optimises) optimise(*module, *machine);
-      check(jit->addIRModule({std::move(module), std::move(context)}));
+      check(jit->addIRModule(tracker, {std::move(module), std::move(context)}));
       return check(jit->lookup(name)).toPtr<Find>();
     });
+    if (removes) check(tracker->remove());
   }
 }
 
-void time_tessera(bool optimises, int count, Rounds& rounds) {
+void time_tessera(bool optimises, bool removes, int count, Rounds& rounds) {
   tessera_jit* jit = tessera_jit_new(nullptr, nullptr, nullptr);
   const char* const options[] = {optimises ? "-optimize" : nullptr, nullptr};
   for (; count != 0; --count) {
+    tessera_module* module = nullptr;
     rounds.time([&](const char* name) {
       tessera_builder* b = tessera_builder_new(nullptr);
       build_with_tessera(b, name);
       char* message = nullptr;
-      if (tessera_jit_add_built(jit, b, options, &message) == nullptr) throw std::runtime_error(message);
+      module = tessera_jit_add_built(jit, b, options, &message);
+      if (module == nullptr) throw std::runtime_error(message);
       tessera_builder_free(b);
       return reinterpret_cast<Find*>(tessera_jit_lookup(jit, name));
     });
+    if (removes) tessera_jit_remove(jit, module);
   }
   tessera_jit_free(jit);
 }
@@ -237,6 +243,6 @@ void time_tessera(bool optimises, int count, Rounds& rounds) {
 int main(int, char** argv) {
   Rounds rounds;
   const auto time = argv[1] == std::string_view("orc") ? time_orc : time_tessera;
-  time(argv[2] == std::string_view("optimised"), std::atoi(argv[3]), rounds);
+  time(argv[2] == std::string_view("optimised"), argv[3] == std::string_view("removed"), std::atoi(argv[4]), rounds);
   rounds.print();
 }

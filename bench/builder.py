@@ -2,6 +2,7 @@
 """Times Tessera's builder and JIT beside LLVM's IRBuilder and ORC, and prints a Markdown table."""
 
 import argparse
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -9,6 +10,7 @@ from measure import print_row
 from programs import HERE, Command, run
 
 TURNS = 21
+MODES = {"plain": "None", "optimised": "`default<O2>` and `-optimize`"}
 ROUNDS = {"orc": 20, "tessera": 1000}
 
 
@@ -21,13 +23,13 @@ def main() -> None:
     llvm = run(["llvm-config-22", "--cflags", "--ldflags", "--libs"]).decode().split()
     run(["c++", "-std=c++20", "-O1", HERE / "builder.cpp", f"-I{HERE.parent}/include", f"-L{build}/lib", "-ltessera",
          f"-Wl,-rpath,{build}/lib", *llvm, "-o", program])
-    print_row("IR optimiser", "ORC, ms", "Tessera, ms", "Speed-up, wall", "Speed-up, CPU")
-    print_row("---", *["---:"] * 4)
-    for mode, title in (("plain", "None"), ("optimised", "`default<O2>` and `-optimize`")):
-        commands: list[Command] = [[program, side, mode, str(rounds)] for side, rounds in ROUNDS.items()]
+    print_row("IR optimisers", "Earlier functions", "ORC, CPU ms", "Tessera, CPU ms", "Speed-up, CPU", "Speed-up, wall")
+    print_row("---", "---", *["---:"] * 4)
+    for (mode, title), earlier in product(MODES.items(), ("removed", "kept")):
+        commands: list[Command] = [[program, side, mode, earlier, str(rounds)] for side, rounds in ROUNDS.items()]
         turns = [[float(time) for command in commands for time in run(command).split()] for _ in range(TURNS)]
-        orc, orc_cpu, ours, our_cpu = (float(median(column)) for column in zip(*turns))
-        print_row(title, f"{orc / 1000:.3f}", f"{ours / 1000:.3f}", f"{orc / ours:.1f}", f"{orc_cpu / our_cpu:.1f}")
+        orc, orc_cpu, ours, our_cpu = (float(median(column)) / 1000 for column in zip(*turns))
+        print_row(title, earlier, f"{orc_cpu:.2f}", f"{our_cpu:.3f}", f"{orc_cpu / our_cpu:.1f}", f"{orc / ours:.1f}")
 
 
 if __name__ == "__main__":

@@ -150,6 +150,10 @@ tessera_builder* tessera_builder_new(const char* triple) {
   if (b == nullptr) return nullptr;
   try {
     const std::string_view chosen = triple != nullptr && *triple != 0 ? triple : jit::host().triple;
+    constexpr size_t kUsualCount = 16;
+    b->types.reserve(kUsualCount);
+    b->blocks.reserve(kUsualCount);
+    b->variables.reserve(kUsualCount);
     b->draft.emplace(chosen, find_target(chosen, "").setup->facts.data_layout);
   } catch (const std::exception& error) {
     b->keep_error(__func__, error);

@@ -1,7 +1,9 @@
 #include "ir/system.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <vector>
 
 #include "ir/requests.h"
 #include "support/error.h"
@@ -13,10 +15,15 @@ constexpr unsigned kFirstAndroidWithTls = 29;
 
 // The row with the longest name that the part starts with. A version may follow.
 const Request* row_for(std::string_view part) {
+  static const auto by_letter = [] {
+    std::array<std::vector<const Request*>, 256> rows;
+    for (const Request& row : requests_of(Request::Kind::System)) rows[static_cast<u8>(row.name[0])].push_back(&row);
+    return rows;
+  }();
   if (part.empty()) return nullptr;
   const Request* found = nullptr;
-  for (const Request& row : requests_of(Request::Kind::System))  // by rising length
-    if (part[0] == row.name[0] && part.starts_with(row.name)) found = &row;
+  for (const Request* row : by_letter[static_cast<u8>(part[0])])  // by rising length
+    if (part.starts_with(row->name)) found = row;
   return found;
 }
 
