@@ -51,6 +51,11 @@ class InstallTest(BuildTest):
         self.assertEqual(run(*found, self.directory / "jit"), SUM)
         self.assertEqual(run(*found, sys.executable, examples / "jit.py"), "hypotenuse(3, 4) = 5.0\n")
 
+        run("cc", examples / "tiny/tiny.c", *flags, "-o", self.directory / "tiny")
+        self.assertEqual(run(*found, self.directory / "tiny", examples / "tiny/primes.tiny").split()[0], "78498")
+        for file in ("include/tessera_orc.h", "lib/postgresql/15/lib/tessera.so"):
+            self.assertTrue((prefix / file).exists(), file)
+
         host = self.directory / "host"
         run("cmake", "-S", self.write("CMakeLists.txt", PROJECT).parent, "-B", host, f"-DCMAKE_PREFIX_PATH={prefix}",
             f"-DEXAMPLE={examples}/jit.c")
