@@ -36,7 +36,11 @@ def symbols(form: Form, operand: Operand) -> list[Symbol]:
         return [Symbol("abs"), Symbol("abs", -100)]
     if form.name.startswith("MOVABS"):
         return [Symbol("none"), Symbol("none", 1 << 40)]
-    return [Symbol({("TLS_GENERAL", "s"): "tlsgd", ("TLS_LOCAL", "s"): "tlsld"}.get((form.name, operand.name), "plt"))]
+    if form.name == "MOVSYM64":
+        return [Symbol("abs64"), Symbol("abs64", -100), Symbol("got64")]
+    thread_local = {("TLS_GENERAL", "s"): "tlsgd", ("TLS_LOCAL", "s"): "tlsld", ("TLS_DESCRIPTOR", "s"): "tlsdesc",
+                    ("TLS_DESCRIPTOR", "mark"): "tlscall"}
+    return [Symbol(thread_local.get((form.name, operand.name), "plt"))]
 
 
 def numbers(_: Form, operand: Operand) -> list[int]:

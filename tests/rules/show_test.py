@@ -45,7 +45,7 @@ class FindingTest(unittest.TestCase):
     def test_a_mnemonic_may_have_parts_that_the_printer_adds(self) -> None:
         self.assertEqual(found("x86/setne")[0], "x86/SETCC")
         self.assertEqual(found("x86/vpaddw"), ["x86/PADDW"])
-        self.assertIn("aarch64/CAS_LOOP", found("aarch64/ldaxrb"))
+        self.assertIn("aarch64/SWP", found("aarch64/swpalb"))
 
     def test_a_name_without_a_target_is_looked_for_in_all(self) -> None:
         self.assertEqual(found("REV16"), ["aarch64/REV16", "arm/REV16"])
