@@ -62,6 +62,33 @@ class Pool:
         return f"{{{self.name}.data() + {self.start(items)}, size_t{{{len(items)}}}}}" if items else "{}"
 
 
+class Packed:
+    """Rows in one object with the lists that they refer to, each by its distance: see support/near_span.h."""
+
+    def __init__(self, row_type: str, name: str, *list_types: str) -> None:
+        self.row_type, self.name = row_type, name
+        self.pools = {of: Pool(of, f"{of}s") for of in list_types}
+        self.rows: list[str] = []
+
+    def span(self, member: str, of: str, items: list[str]) -> str:
+        """For that member of the row that is added next."""
+        if not items:
+            return "{}"
+        return f"{{{self.name}_{of}({self.pools[of].start(items)}, {len(self.rows)}, offsetof({self.row_type}, " \
+               f"{member})), {len(items)}}}"
+
+    def source(self) -> list[str]:
+        whole, pools = f"{self.name}Table", self.pools.values()
+        return [f"struct {whole} {{", *(f"{each.of} {each.name}[{max(len(each.items), 1)}];" for each in pools),
+                f"{self.row_type} rows[{max(len(self.rows), 1)}];", "};",
+                *(f"[[maybe_unused]] constexpr i64 {self.name}_{each.of}(size_t item, size_t row, size_t member) {{ "
+                  f"return static_cast<i64>(offsetof({whole}, {each.name}) + item * sizeof({each.of}) - "
+                  f"offsetof({whole}, rows) - row * sizeof({self.row_type}) - member); }}" for each in pools),
+                f"constexpr {whole} k{whole} = {{", *(f"{{{', '.join(each.items)}}}," for each in pools),
+                "{", *(f"{row}," for row in self.rows), "}};",
+                f"constexpr std::span<const {self.row_type}> k{self.name}(k{whole}.rows, {len(self.rows)});"]
+
+
 def identifier(name: str) -> str:
     return f"{name}_" if name in CPP_KEYWORDS else name
 

@@ -4,7 +4,7 @@ from ..language.description import Description, Form, Operand
 from ..language.services import providers
 from ..language.syntax import DescriptionError, Str
 from ..language.values import Type
-from .common import Expressions, Pool, array, identifier
+from .common import Expressions, Packed, array, identifier
 
 
 def names_of(description: Description, form: Form) -> list[str]:
@@ -14,7 +14,7 @@ def names_of(description: Description, form: Form) -> list[str]:
 class IntrinsicTable(Expressions):
     def __init__(self, description: Description) -> None:
         super().__init__(description)
-        self.operands = Pool("IntrinsicOperand", "kIntrinsicOperands")
+        self.table = Packed("IntrinsicForm", "Intrinsics", "char", "IntrinsicOperand")
         self.holders = {of: set(each.registers) for each in self.declared.classes.values() if each.holds
                         for of in description.type_set(each.holds, {})}
 
@@ -35,12 +35,15 @@ class IntrinsicTable(Expressions):
         return (f"{{IntrinsicOperand::Kind::{kind}, {operand.first}, {self.number(operand.type)}, "
                 f"{self.number(carrier)}, {low}, {high}}}")
 
-    def row(self, name: str, form: Form) -> str:
+    def add_row(self, name: str, form: Form) -> None:
         inputs = [self.operand(each) for each in form.operands if each.is_input]
         results = [self.operand(each) for each in form.operands if each.is_result]
         records = [each.record for other in self.description.siblings(form) for each in other.operands if each.record]
         address = f"{len(self.declared.records[records[0]].params)}, match_{records[0]}" if records else "0, nullptr"
-        return f'{{"{name}", {self.operands.span(inputs)}, {self.operands.span(results)}, {form.name}, {address}}}'
+        spans = [self.table.span("letters", "char", [str(ord(letter)) for letter in name]),
+                 self.table.span("inputs", "IntrinsicOperand", inputs),
+                 self.table.span("results", "IntrinsicOperand", results)]
+        self.table.rows.append(f"{{{', '.join(spans)}, {form.name}, {address}}}")
 
     def op_serving(self, service: str) -> str:
         names = [name for name in self.description.target_ops
@@ -55,13 +58,13 @@ class IntrinsicTable(Expressions):
         The rows are sorted by name. Those of the services have none, so they come first.
         """
         forms = [form for form in self.description.forms if form is self.description.siblings(form)[0]]
-        rows: list[str] = []
         offers = []
         for service in providers():
             serving = [form for form in forms if service in form.inst.words.get("serves", [])]
-            offers.append(f"{{{self.op_serving(service)}, {len(rows)}, {len(serving)}}}")
-            rows += [self.row("", form) for form in serving]
+            offers.append(f"{{{self.op_serving(service)}, {len(self.table.rows)}, {len(serving)}}}")
+            for form in serving:
+                self.add_row("", form)
         named = [(name, form) for form in forms for name in names_of(self.description, form)]
-        rows += [self.row(*each) for each in sorted(named, key=lambda each: each[0])]
-        return [*array(self.operands.of, self.operands.name, self.operands.items),
-                *array("IntrinsicForm", "kIntrinsics", rows), *array("Provider", "kProviders", offers)]
+        for name, form in sorted(named, key=lambda each: each[0]):
+            self.add_row(name, form)
+        return [*self.table.source(), *array("Provider", "kProviders", offers)]

@@ -3,7 +3,7 @@
 from ..language.description import Description, Form, Operand
 from ..language.syntax import Expr, Str
 from ..language.values import VOID, Type
-from .common import GENERIC_INSTS, Expressions, Pool, array, identifier, in_namespace, switch, text_by_opcode
+from .common import GENERIC_INSTS, Expressions, Packed, Pool, array, identifier, in_namespace, switch, text_by_opcode
 from .dispatch import matcher_signature
 from .encoding import form_texts, text_parts
 from .intrinsics import IntrinsicTable
@@ -13,7 +13,8 @@ from .rewrite import rewrite_function
 class Tables(Expressions):
     def __init__(self, description: Description) -> None:
         super().__init__(description)
-        self.pools = {of: Pool(of, f"k{of}Pool") for of in ("Reg", "RegClassId", "OperandInfo", "MemoryForm", "Type")}
+        self.pools = {of: Pool(of, f"k{of}Pool") for of in ("Reg", "RegClassId", "Type")}
+        self.insts = Packed("InstInfo", "Insts", "MemoryForm", "OperandInfo")
         self.units: dict[str, int] = {}
         for register in self.declared.registers.values():
             self.units[register.name] = (sum(self.units[part] for part in register.parts)
@@ -84,9 +85,9 @@ class Tables(Expressions):
         commutes = [each.first + (each.role == "inout") for each in pair if each.sort == "reg"]
         length = 1 + sum(part.count("; ") for part in text_parts(self.description, form) if isinstance(part, str))
         return (f'{{{self.mask(form.inst.words.get("clobbers", []))}, {self.features(form.features)}, '
-                f"{self.pools['MemoryForm'].span(self.memory_forms(form))}, {traits}, {len(infos)}, "
+                f"{self.insts.span('memory_forms', 'MemoryForm', self.memory_forms(form))}, {traits}, {len(infos)}, "
                 f"{{{', '.join(map(str, commutes if len(commutes) == 2 else (0, 0)))}}}, {length}, "
-                f"{self.pools['OperandInfo'].span(infos)}}}")
+                f"{self.insts.span('operands', 'OperandInfo', infos)}}}")
 
     def target_op(self, name: str) -> str:
         op = self.declared.ops[name]
@@ -105,11 +106,13 @@ class Tables(Expressions):
                 "return RegClassId::None;", "}"]
 
     def source(self) -> list[str]:
-        generic = [f'{{0, 0, {{}}, {f"InstInfo::{traits}" if traits else 0}, 0, {{0, 0}}}}'
-                   for _, traits in GENERIC_INSTS]
+        self.insts.rows += [f'{{0, 0, {{}}, {f"InstInfo::{traits}" if traits else 0}, 0, {{0, 0}}}}'
+                            for _, traits in GENERIC_INSTS]
+        for form in self.description.forms:
+            self.insts.rows.append(self.inst(form))
         names = [name for name, _ in GENERIC_INSTS] + [form.name for form in self.description.forms]
         tables = [*array("RegInfo", "kRegisters", self.registers()), *array("RegClass", "kClasses", self.classes()),
-                  *array("InstInfo", "kInsts", generic + [self.inst(form) for form in self.description.forms]),
+                  *self.insts.source(),
                   *array("TargetOp", "kOps", [self.target_op(name) for name in self.description.target_ops]),
                   *array("std::string_view", "kFeatureNames", [f'"{n}"' for n in self.declared.features.values()])]
         pairs = "".join(f"reg_class::{name}" for name in self.description.listed("pair_class")) or "RegClassId::None"

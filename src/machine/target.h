@@ -4,6 +4,7 @@
 #include "machine/machine.h"
 #include "machine/pass.h"
 #include "machine/service.h"
+#include "support/near_span.h"
 
 namespace tessera {
 
@@ -65,12 +66,12 @@ struct InstInfo {
 
   UnitMask clobbers;
   Features features;  // all of these are needed
-  std::span<const MemoryForm> memory_forms;
+  NearSpan<MemoryForm> memory_forms;
   u32 traits;
   u8 operand_count;  // a call's registers follow these
   u8 commutes[2];    // two uses that may change places; equal if there are none
   u8 length = 1;     // how many instructions it is in assembly text
-  std::span<const OperandInfo> operands = {};
+  NearSpan<OperandInfo> operands = {};
 
   bool is(unsigned trait) const { return (traits & trait) != 0; }
 };
@@ -96,9 +97,12 @@ struct IntrinsicOperand {
 
 // An instruction that an intrinsic or a service stands for. Their arguments are its inputs, in order.
 struct IntrinsicForm {
-  std::string_view name;  // with no Target::intrinsic_prefix and no type suffixes; empty for a service
-  std::span<const IntrinsicOperand> inputs;
-  std::span<const IntrinsicOperand> results;
+  // With no Target::intrinsic_prefix and no type suffixes; empty for a service.
+  std::string_view name() const { return {letters.data(), letters.size()}; }
+
+  NearSpan<char> letters;
+  NearSpan<IntrinsicOperand> inputs;
+  NearSpan<IntrinsicOperand> results;
   Opcode opcode;
   u8 address_parts;  // of its address, or of that in its memory forms
   bool (*match_address)(Selector& selector, NodeId address, i64 space, Operand* parts);

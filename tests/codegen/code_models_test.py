@@ -48,7 +48,7 @@ class CodeModelsTest(ProgramTest):
         for target, flags, linking in ((X86, '-DCODE="far_code" -fno-pic', "-no-pie"),
                                        (X86, '-DCODE="far_code" -fPIE', "-pie"),
                                        (AARCH64, '-DCODE=".text" -fno-pic -fdirect-access-external-data', "-no-pie")):
-            for code in self.objects(target, SCATTERED, f"-fno-asynchronous-unwind-tables {flags}", "-code-model=large"):
+            for code in self.objects(target, SCATTERED, f"-mcmodel=large -fno-asynchronous-unwind-tables {flags}"):
                 with self.subTest(target.name, flags=flags):
                     self.link_and_run(target, code, other, far, linking, "-Wl,--no-relax")
 

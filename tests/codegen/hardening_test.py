@@ -180,7 +180,7 @@ class HardeningTest(ProgramTest):
                                 '!2 = !{i32 1, !"stack-protector-guard-offset", i32 1144}')
             for code in self.objects(AARCH64, module.read_text(), "-Wno-override-module", language="ir"):
                 lines = instructions(code)
-                self.assertEqual((len(matching(f"mrs .*{name.upper()}", lines)), len(matching("#0x478", lines))), (2, 2))
+                self.assertEqual([len(matching(each, lines)) for each in (f"mrs .*{name.upper()}", "#0x478")], [2, 2])
 
     def test_code_can_do_without_float_and_vector_registers(self) -> None:
         for target, flags, forbidden in ((X86, "-mgeneral-regs-only", r"^f|%[xy]?mm"), (X86, "-mno-sse", r"%[xy]?mm"),

@@ -47,7 +47,7 @@ class TracingTest(ProgramTest):
         for target, flags, expected in ((X86, "=5,2", "-2 9090909090"), (X86, "=2 -fcf-protection", "4 9090"),
                                         (I686, "=3", "0 909090"), (AARCH64, "=2,1", "-4 1f2003d51f2003d5"),
                                         (AARCH64, "=1 -mbranch-protection=standard", "4 1f2003d5")):
-            for code in self.objects(target, "int patched(int x) { return x + 1; }", f"-fpatchable-function-entry{flags}"):
+            for code in self.objects(target, "int patched(int x) { return ++x; }", f"-fpatchable-function-entry{flags}"):
                 self.assertEqual(self.link_and_run(target, code, caller, f"-DBYTES={len(expected.split()[1]) // 2}"),
                                  expected)
 

@@ -31,7 +31,7 @@ def records(_: Form, record: str) -> list[Filling]:
 def symbols(form: Form, operand: Operand) -> list[Symbol]:
     if form.name == "LITERAL":
         return [Symbol(variant) for variant in ("ntpoff", "tlsgd", "tlsldm", "dtpoff")]
-    if form.name in ("CALL", "TAIL") or operand.name == "resolver":
+    if form.name in ("CALL", "TAIL", "CALL_FIRST", "CALL_MCOUNT") or operand.name == "resolver":
         return [Symbol("plt")]
     if form.name.startswith("TLS"):
         return [Symbol("none")]

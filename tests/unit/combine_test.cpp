@@ -9,6 +9,7 @@
 #include "lower/abi/calling_state.h"
 #include "lower/build/builder.h"
 #include "lower/vector/caches.h"
+#include "setup/hooks.h"
 
 namespace tessera {
 namespace {
@@ -142,13 +143,15 @@ TEST(Combine, KeepsValuesAndKnowsOnlyTrueBits) {
   Module module;
   module.globals.push_back({.kind = Global::Kind::Function, .attrs = &attrs});
   const CodeOptions options;
-  const Policy policy;
+  const Target& target = find_target("x86_64", "");
+  std::vector<std::string> warnings;
+  const Policy policy{.features = target.setup->resolve_features("", "", warnings)};
   Arena arena;
   for (u64 seed = 0; seed < 300; ++seed) {
     std::mt19937_64 random(seed);
     for (unsigned round = 0; round < 2000; ++round) {
       arena.reset();
-      FunctionInfo info(arena, module, SymbolId(0), find_target("x86_64", ""), options, policy);
+      FunctionInfo info(arena, module, SymbolId(0), target, options, policy);
       Graph graph(arena);
       CallingState calling(info);
       vectors::Caches caches(arena);

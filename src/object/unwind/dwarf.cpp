@@ -1,6 +1,6 @@
 #include "object/unwind/dwarf.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <array>
 #include <iterator>
@@ -183,7 +183,7 @@ void print_unwind_step(const UnwindStep& step, std::string& text) {
     case UnwindStep::Kind::RestoreState: text += "\t.cfi_restore_state\n"; break;
     case UnwindStep::Kind::ToggleSigning: text += "\t.cfi_negate_ra_state\n"; break;
     case UnwindStep::Kind::ShadowPushed:
-      fmt::format_to(out, "\t.cfi_escape {}\n", fmt::join(shadow_push(step.reg), ", "));
+      for (const u8 byte : shadow_push(step.reg)) fmt::format_to(out, "\t.cfi_escape {}\n", byte);
       break;
     default: fail("internal error: DWARF has no such unwind step");
   }

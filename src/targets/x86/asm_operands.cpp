@@ -80,8 +80,11 @@ bool print_memory_operand(const EmitContext& context, const AsmReference& refere
   if (!is_plain(modifier) && !is_one_of(modifier, "HPa")) return false;
   TESSERA_CHECK(reference.operands.size() == kAddressParts);
   const auto address = moved(reference.operands.data(), modifier == 'H' ? 8 : 0);  // the upper half of 16 bytes
-  if (modifier == 'P' && address[kDisplacement].kind == Operand::Kind::Symbol && !has_segment(address.data()) &&
-      address[kBase].kind == Operand::Kind::None && address[kIndex].kind == Operand::Kind::None) {
+  // A kernel puts a segment before such an address.
+  const bool is_bare = reference.intel_dialect || context.info.options.relocation == Relocation::Static;
+  if (modifier == 'P' && is_bare && address[kDisplacement].kind == Operand::Kind::Symbol &&
+      !has_segment(address.data()) && address[kBase].kind == Operand::Kind::None &&
+      address[kIndex].kind == Operand::Kind::None) {
     print_constant(context, address[kDisplacement], text);
   } else if (reference.intel_dialect) {
     print_intel_address(context, address.data(), text);

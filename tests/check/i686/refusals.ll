@@ -6,7 +6,7 @@
 ; OLD: in function 'same': CPUs before the i686
 ; FOREIGN: is not supported: on Windows, Tessera writes for MinGW on x86-64
 ; MSVC: the target 'x86_64-pc-windows-msvc' is not supported, for its 'msvc'
-; SSE: in function 'same': passing <4 x float> in this CPU's vector registers is not supported
+; SSE: in function 'same': passing <4 x float> in this CPU's registers is not supported
 define <4 x float> @same(<4 x float> %a) {
   ret <4 x float> %a
 }
