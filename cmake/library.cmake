@@ -7,12 +7,12 @@ set_target_properties(tessera_shared PROPERTIES EXPORT_NAME tessera VERSION ${PR
 target_link_options(tessera_shared PRIVATE LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
 # As one object, it has each template once, and only the header's names can clash with a program's.
+# To collect unused sections in this step would drop the unwind tables, which every error needs.
 set(whole ${PROJECT_BINARY_DIR}/tessera.o)
 find_program(gnu_ld NAMES ${CMAKE_LIBRARY_ARCHITECTURE}-ld.bfd ld.bfd REQUIRED) # with clang, CMAKE_LINKER may be lld
 add_custom_command(
   OUTPUT ${whole}
-  COMMAND ${gnu_ld} -r --force-group-allocation --gc-sections --gc-keep-exported ${objects} -o ${whole}
-          -T ${CMAKE_CURRENT_LIST_DIR}/one_object.ld
+  COMMAND ${gnu_ld} -r --force-group-allocation ${objects} -o ${whole} -T ${CMAKE_CURRENT_LIST_DIR}/one_object.ld
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=tessera_* --keep-global-symbol=__jit_debug_* ${whole}
   DEPENDS ${objects} ${layers}
   COMMAND_EXPAND_LISTS VERBATIM)

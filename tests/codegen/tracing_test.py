@@ -34,6 +34,7 @@ class TracingTest(ProgramTest):
                 self.assertEqual(self.link_and_run(target, code, caller), "(2(11)2)")
 
     def test_the_room_for_a_patch_is_listed(self) -> None:
+        callee = "int patched(int x) { return x + 1; }"
         caller = self.write("caller.c", """
             #include <stdio.h>
             extern const unsigned char* const __start___patchable_function_entries[];
@@ -47,7 +48,7 @@ class TracingTest(ProgramTest):
         for target, flags, expected in ((X86, "=5,2", "-2 9090909090"), (X86, "=2 -fcf-protection", "4 9090"),
                                         (I686, "=3", "0 909090"), (AARCH64, "=2,1", "-4 1f2003d51f2003d5"),
                                         (AARCH64, "=1 -mbranch-protection=standard", "4 1f2003d5")):
-            for code in self.objects(target, "int patched(int x) { return ++x; }", f"-fpatchable-function-entry{flags}"):
+            for code in self.objects(target, callee, f"-fpatchable-function-entry{flags}"):
                 self.assertEqual(self.link_and_run(target, code, caller, f"-DBYTES={len(expected.split()[1]) // 2}"),
                                  expected)
 

@@ -70,9 +70,10 @@ REFUSED_ELSEWHERE = [
     ("aarch64", "execute-only", 'define void @f() "target-features"="+execute-only" { ret void }'),
     ("aarch64", "aarch64_pstate_sm_enabled", 'define void @f(ptr %g) { call void %g() "aarch64_pstate_sm_enabled"\n'
                                              ' ret void }'),
-    ("aarch64", "far_el1", 'define void @f() sspreq { ret void }\n!llvm.module.flags = !{!0, !1}\n'
-                      '!0 = !{i32 1, !"stack-protector-guard", !"sysreg"}\n'
-                          '!1 = !{i32 1, !"stack-protector-guard-reg", !"far_el1"}'),
+    ("aarch64", "far_el1",
+     'define void @f() sspreq { ret void }\n!llvm.module.flags = !{!0, !1}\n'
+     '!0 = !{i32 1, !"stack-protector-guard", !"sysreg"}\n'
+     '!1 = !{i32 1, !"stack-protector-guard-reg", !"far_el1"}'),
     ("armv8", "fix-cortex-a57", 'define <16 x i8> @f(<16 x i8> %v) "target-features"="+fix-cortex-a57-aes-1742098" {'
                                 " %r = call <16 x i8> @llvm.arm.neon.aesmc(<16 x i8> %v)\n ret <16 x i8> %r }"),
     ("i686", "inreg", 'define inreg double @f() "target-features"="+sse2" { ret double 1.0 }'),
