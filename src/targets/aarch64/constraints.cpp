@@ -42,7 +42,8 @@ class Constraints final : public AsmHooks {
  public:
   Constraints()
       : AsmHooks({.other_clobbers =
-                      "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn# v# q# d# s# h# b#"}) {}
+                      "nzcv fpcr fpmr ffr vg za zt0 sp wsp xzr wzr x17 w17 r17 x31 w31 r31 p# pn# v# q# d# s# h# b#"}) {
+  }
 
   AsmRegisters registers(std::string_view code, Type type, Features features) const override;
   bool accepts(std::string_view code, i64 value, unsigned bits, Features features) const override;
