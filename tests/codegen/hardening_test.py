@@ -209,7 +209,7 @@ class HardeningTest(ProgramTest):
               ret i32 %status
             }""")
         for target, features in ((X86, "+soft-float"), (I686, "+soft-float"), (AARCH64, "-fp-armv8")):
-            for tools in ((TESSERA, "llc"), ("llc", TESSERA)):
+            for tools in ((str(TESSERA), "llc"), ("llc", str(TESSERA))):
                 for tool, module in zip(tools, (callee, caller)):
                     run(tool, f"-mtriple={target.triple}", f"-mattr={features}", "-relocation-model=pic",
                         "-filetype=obj", module, "-o", module.with_suffix(".o"))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.tools import BUILD, ROOT, TESSERA, FileTest, attempt, run
+from harness.tools import BUILD, ROOT, TESSERA, Argument, FileTest, attempt, run
 
 HOST = r"""
 #include <stdio.h>
@@ -59,7 +59,8 @@ class ToolsTest(FileTest):
     def test_gdb_shows_names_lines_and_variables(self) -> None:
         first, second = self.module("first", "-g"), self.module("second", "-g")
         commands = ["break first.c:4", "break second.c:4", "run", "bt", "p doubled", "p total", "continue", "bt"]
-        for program in ([TESSERA, "--run", first], [self.host, "1", first, second]):
+        programs: list[list[Argument]] = [[TESSERA, "--run", first], [self.host, "1", first, second]]
+        for program in programs:
             shown = self.gdb(commands, *program)
             self.assertRegex(shown, r'#0  inner \(count=21, word=.* "apple"\) at \S*first.c:4\n'
                                     r"#1 .* in outer \(seed=20\) at \S*first.c:7\n#2 .* in main ")
@@ -74,8 +75,8 @@ class ToolsTest(FileTest):
 
     def test_perf_gets_each_name_at_an_address_of_its_own(self) -> None:
         module = self.module("plain")
-        for command, is_asked in (([self.host, "2"], True), ([self.host, "0"], False),
-                                  (["env", "TESSERA_JIT_TOOLS=gdb,perf", self.host, "0"], True)):
+        for command, is_asked in (([str(self.host), "2"], True), ([str(self.host), "0"], False),
+                                  (["env", "TESSERA_JIT_TOOLS=gdb,perf", str(self.host), "0"], True)):
             process, *functions = run(*command, module, module).splitlines()
             path = Path(f"/tmp/perf-{process}.map")
             self.assertEqual(path.exists(), is_asked)
