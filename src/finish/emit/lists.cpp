@@ -1,5 +1,7 @@
 #include "finish/emit/lists.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 #include <vector>
 

@@ -5,6 +5,7 @@
 #include "mode.h"
 #include "support/error.h"
 #include "targets/x86/frame.h"
+#include "targets/x86/lowering_hooks.h"
 #include "targets/x86/shuffle_forms.h"
 
 namespace tessera::TESSERA_MODE {
