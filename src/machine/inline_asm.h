@@ -35,6 +35,7 @@ struct AsmOperand {
   // Where it is among the instruction's operands. Selection sets these.
   u8 first = 0;
   u8 count = 0;
+  bool starts_pair = false;  // the text means this register and another, which is a later operand
 };
 
 struct AsmStatement {

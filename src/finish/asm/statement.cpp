@@ -125,7 +125,7 @@ class Expander {
                                          : operand.kind == AsmOperand::Kind::Memory ? AsmReference::Kind::Memory
                                                                                     : AsmReference::Kind::Constant,
                                  .operands = inst_.operands().subspan(operand.first, operand.count),
-                                 .type = operand.type,
+                                 .type = operand.starts_pair ? Type::integer(2 * operand.type.bits()) : operand.type,
                                  .modifier = modifier.empty() ? '\0' : modifier[0],
                                  .intel_dialect = statement_.intel_dialect};
     if (operand.count == 0) refuse(fmt::format("operand {} cannot be named", digits));

@@ -11,8 +11,10 @@ namespace tessera {
 struct AsmRegisters {
   RegClassId reg_class = RegClassId::None;
   Reg fixed = Reg::None;
-  Type carrier;           // the legal type in which the value sits there
-  Reg upper = Reg::None;  // if the value has two words, and `fixed` holds only the lower
+  Type carrier;  // the legal type in which the value sits there
+  // For a value of two words, each in a register of the class: the choices, two by two. The text names the first of
+  // each two, which holds the word that comes first in memory.
+  std::span<const Reg> pairs = {};
 };
 
 struct StackedOperand {

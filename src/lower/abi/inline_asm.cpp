@@ -11,6 +11,7 @@
 #include "lower/abi/calls.h"
 #include "lower/abi/register_pairs.h"
 #include "lower/hooks.h"
+#include "lower/integer/integers.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -31,9 +32,9 @@ struct Constraint {
   // What was chosen, beside the AsmOperand.
   bool is_tied_to = false;
   std::optional<unsigned> depth;  // on the register stack
-  Reg upper = Reg::None;          // see AsmRegisters
-  u32 upper_word = 0;             // then the constraint that is added for it
-  bool is_upper_word = false;
+  std::span<const Reg> pairs;     // see AsmRegisters
+  u32 second_word = 0;            // then the constraint that is added for it
+  bool is_second_word = false;
   NodeId result;
 };
 
@@ -106,21 +107,31 @@ NodeId reinterpret(Lowering& lowering, NodeId value, Type to) {
   return lowering.convert(Op::Bitcast, to, lowering.resize(Op::ZExt, Type::integer(to.total_bits()), bits));
 }
 
+// It takes code to part the halves of a pair register, and none can follow a statement that has labels.
+AsmRegisters by_words(Lowering& lowering, const AsmRegisters& whole) {
+  const Target& target = lowering.target;
+  Vec<Reg> halves(lowering.arena);
+  for (const Reg pair : target[whole.reg_class].registers)
+    if (whole.fixed == Reg::None || whole.fixed == pair) halves.append(target[pair].parts);
+  return {target.class_of(target.pointer, lowering.info.features), Reg::None, target.pointer, halves};
+}
+
 class AsmLowering {
  public:
-  AsmLowering(Lowering& lowering, const CallInfo& call)
+  AsmLowering(Lowering& lowering, const CallInfo& call, bool has_labels)
       : lowering_(lowering),
         hooks_(lowering.target.lowering->assembly),
         stack_(hooks_.facts.stack),
         call_(call),
+        has_labels_(has_labels),
         result_type_(lowering.lowered_type(lowering.module.composite(call.signature).members[0])),
         text_(call.assembly.text) {}
 
-  NodeId lower(Nodes args, bool has_labels) {
+  NodeId lower(Nodes args) {
     parse(args);
     choose_alternative();
     arrange_register_stack();
-    add_upper_words();
+    add_second_words();
     for (u32 i = 0; i < constraints_.size(); ++i) pass(constraints_[i], operands_[i]);
     add_clobbers();
     FunctionInfo& info = lowering_.info;
@@ -128,13 +139,13 @@ class AsmLowering {
     if (call_.assembly.align_stack) lowering_.calling.frame.has_calls = true;
     const AsmStatement statement{.text = lowering_.arena.copy(text_),
                                  .intel_dialect = call_.assembly.intel_dialect,
-                                 .has_labels = has_labels,
+                                 .has_labels = has_labels_,
                                  .notes = {call_.notes->position, lowering_.arena.copy(call_.notes->sources)},
                                  .operands = operands_};
     info.statements.push_back(lowering_.arena.array(1, statement).data());
     push_inputs();
     read_outputs(lowering_.append(Op::InlineAsm, kVoid, arguments_, info.statements.size() - 1));
-    return deliver_outputs(has_labels);
+    return deliver_outputs();
   }
 
  private:
@@ -203,7 +214,7 @@ class AsmLowering {
     for (u32 i = 0; i < constraints_.size(); ++i) {
       operands_[i] = {};
       constraints_[i].depth.reset();
-      constraints_[i].upper = Reg::None;
+      constraints_[i].pairs = {};
       if (constraints_[i].role == Constraint::Role::Label)
         operands_[i] = {.kind = AsmOperand::Kind::Label, .constant = Operand::edge(++labels)};
       else if (!choose(i, alternative(constraints_[i].codes, number)))
@@ -239,8 +250,8 @@ class AsmLowering {
     // The register must hold the wider of the two.
     const Type type = constraints_[index].type;
     if (type.is_composite()) return false;
-    constraints_[index].upper = constraints_[output].upper;
-    if (constraints_[index].upper != Reg::None) return type.total_bits() <= 2 * operand.type.total_bits();
+    constraints_[index].pairs = constraints_[output].pairs;
+    if (!constraints_[index].pairs.empty()) return type.total_bits() <= 2 * operand.type.total_bits();
     if (type.total_bits() <= operand.type.total_bits()) return true;
     operand.type = type;
     return type.is_integer() && !type.is_vector() && lowering_.is_legal(type) && operands_[output].type.is_integer();
@@ -292,11 +303,12 @@ class AsmLowering {
     }
     const std::string condition = hooks_.condition_text(code, index);
     const bool any = is_one_of(code, "gXp") || !condition.empty();
-    const AsmRegisters allowed =
-        hooks_.registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
+    AsmRegisters allowed = hooks_.registers(any ? "r" : code, condition.empty() ? type : kI8, lowering_.info.features);
     if (allowed.reg_class == RegClassId::None) return false;
+    if (has_labels_ && is_output && allowed.reg_class == lowering_.target.pair_class)
+      allowed = by_words(lowering_, allowed);
     text_ += condition;
-    constraint.upper = allowed.upper;
+    constraint.pairs = allowed.pairs;
     operands_[index] = {.kind = is_output ? AsmOperand::Kind::Output : AsmOperand::Kind::Input,
                         .type = allowed.carrier,
                         .reg_class = allowed.reg_class,
@@ -305,30 +317,59 @@ class AsmLowering {
     return true;
   }
 
-  void add_upper_words() {
+  Type two_words() const { return Type::integer(2 * lowering_.target.pointer.bits()); }
+
+  std::span<const Reg> free_pair(std::span<const Reg> pairs) const {
+    if (pairs.size() == 2) return pairs;
+    const FunctionInfo& info = lowering_.info;
+    const auto units = [&](Reg reg) { return reg == Reg::None ? 0 : info.target[reg].units; };
+    UnitMask taken = info.policy.reserved | units(info.policy.frame_register);
+    for (const AsmOperand& operand : operands_) taken |= units(operand.fixed);
+    for (const Constraint& other : constraints_)
+      if (other.pairs.size() == 2) taken |= units(other.pairs[0]) | units(other.pairs[1]);
+    for (const std::string_view code : clobbers_)
+      taken |= units(hooks_.registers(code, info.target.pointer, info.features).fixed);
+    for (; !pairs.empty(); pairs = pairs.subspan(2))
+      if (((units(pairs[0]) | units(pairs[1])) & taken) == 0) return pairs.first(2);
+    unsupported("inline assembly needs more registers than there are");
+  }
+
+  void add_second_words() {
     const Type word = lowering_.target.pointer;
     for (u32 i = 0, stated = constraints_.size(); i < stated; ++i) {
-      if (constraints_[i].upper == Reg::None) continue;
-      Constraint added{.role = constraints_[i].role, .type = word, .is_upper_word = true};
-      if (added.role == Constraint::Role::Input) {
-        const NodeId whole = reinterpret(lowering_, input_value(constraints_[i]), Type::integer(2 * word.bits()));
-        added.value = lowering_.convert(Op::Trunc, word, lowering_.binary(Op::LShr, whole, word.bits()));
+      Constraint& first = constraints_[i];
+      if (first.pairs.empty()) continue;
+      const bool is_tied = operands_[i].tied_to != AsmOperand::kUntied;
+      first.pairs = is_tied ? constraints_[operands_[i].tied_to].pairs : free_pair(first.pairs);
+      Constraint second{.role = first.role, .type = word, .is_second_word = true};
+      if (first.role == Constraint::Role::Input) {
+        const Limbs words = limbs_of(lowering_, reinterpret(lowering_, input_value(first), two_words()));
+        first.value = words[lowering_.target.big_endian ? 1 : 0];
+        second.value = words[lowering_.target.big_endian ? 0 : 1];
+        first.indirect = false;
       }
       AsmOperand operand = operands_[i];
-      operand.fixed = constraints_[i].upper;
-      if (operand.tied_to != AsmOperand::kUntied) operand.tied_to = constraints_[operand.tied_to].upper_word;
-      constraints_[i].upper_word = constraints_.size();
-      constraints_.push_back(added);
+      operands_[i].fixed = first.pairs[0];
+      operands_[i].starts_pair = true;
+      operand.fixed = first.pairs[1];
+      if (is_tied) operand.tied_to = constraints_[operand.tied_to].second_word;
+      first.second_word = constraints_.size();
+      constraints_.push_back(second);
       operands_.push_back(operand);
     }
   }
 
   NodeId whole_result(const Constraint& output) {
-    if (output.upper == Reg::None) return out_of_register(lowering_, output.result);
-    const unsigned bits = lowering_.target.pointer.bits();
-    const auto widened = [&](NodeId word) { return lowering_.convert(Op::ZExt, Type::integer(2 * bits), word); };
-    const NodeId upper = lowering_.binary(Op::Shl, widened(constraints_[output.upper_word].result), bits);
-    return lowering_.binary(Op::Or, upper, widened(output.result));
+    if (output.pairs.empty()) return out_of_register(lowering_, output.result);
+    NodeId words[] = {output.result, constraints_[output.second_word].result};
+    if (lowering_.target.big_endian) std::swap(words[0], words[1]);
+    return join_limbs(lowering_, two_words(), words);
+  }
+
+  bool needs_no_code(const Constraint& output) const {
+    if (output.indirect || !output.result) return false;
+    if (!output.pairs.empty()) return output.type == two_words();
+    return lowering_.type_of(output.result) == output.type && lowering_.is_legal(output.type);
   }
 
   // Gives every operand on the register stack its depth, and writes its name into the text.
@@ -443,16 +484,14 @@ class AsmLowering {
       if (!each.is_input) constraints_[each.number].result = each.value;
   }
 
-  NodeId deliver_outputs(bool has_labels) {
+  NodeId deliver_outputs() {
     Vec<NodeId> values(lowering_.arena);
     for (const Constraint& output : constraints_) {
-      if (has_labels && output.depth) refuse();
-      if (output.role != Constraint::Role::Output || output.is_upper_word || (output.indirect && !output.result))
+      if (has_labels_ && output.depth) refuse();
+      if (output.role != Constraint::Role::Output || output.is_second_word || (output.indirect && !output.result))
         continue;
       // Nothing can run between a statement with labels and its successors.
-      if (has_labels && (output.indirect || !output.result || lowering_.type_of(output.result) != output.type ||
-                         !lowering_.is_legal(output.type)))
-        refuse();
+      if (has_labels_ && !needs_no_code(output)) refuse();
       const NodeId value = !output.result ? lowering_.load(output.type, output.value, output.access)
                            : output.depth ? lowering_.convert(Op::FpTrunc, output.type, output.result)
                                           : reinterpret(lowering_, whole_result(output), output.type);
@@ -469,6 +508,7 @@ class AsmLowering {
   const AsmHooks& hooks_;
   const RegisterStack* stack_;
   const CallInfo& call_;
+  bool has_labels_;
   Type result_type_;
   std::string text_;
   Vec<Constraint> constraints_{lowering_.arena};
@@ -481,7 +521,7 @@ class AsmLowering {
 }  // namespace
 
 NodeId lower_inline_asm(Lowering& lowering, const CallInfo& call, Nodes args, bool has_labels) {
-  return AsmLowering(lowering, call).lower(args, has_labels);
+  return AsmLowering(lowering, call, has_labels).lower(args);
 }
 
 }  // namespace tessera

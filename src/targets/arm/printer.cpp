@@ -260,7 +260,11 @@ void print(EmitContext& context, const Inst& inst, std::string& text) {
 bool print_asm_operand(const EmitContext& context, const AsmReference& reference, std::string& text) {
   const Operand& operand = reference.operands[0];
   const char modifier = reference.modifier;
-  if (reference.kind == AsmReference::Kind::Register) return print_asm_register(operand.reg, modifier, text);
+  if (reference.kind == AsmReference::Kind::Register) {
+    const bool starts_pair = reference.type == kI64 && operand.reg < reg::r12;
+    return print_asm_register(starts_pair ? register_after(reg::r0_r1, number_of(operand.reg) / 2) : operand.reg,
+                              modifier, text);
+  }
   if (reference.kind == AsmReference::Kind::Memory)
     return (modifier == '\0' || modifier == 'm' || modifier == 'A') &&
            print_asm_register(operand.reg, modifier == 'm' ? '\0' : 'a', text);

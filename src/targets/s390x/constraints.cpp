@@ -10,6 +10,12 @@ namespace tessera::s390x {
 namespace {
 
 AsmRegisters in_general_register(RegClassId reg_class, Reg fixed, Type type) {
+  using namespace reg;
+  static constexpr Reg kPairs[] = {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, r12, r13};
+  if (type.total_bits() == 128 && fixed == Reg::None)
+    return {reg_class, fixed, kI64, std::span(kPairs).subspan(reg_class == reg_class::base_gpr ? 2 : 0)};
+  if (type.total_bits() == 128 && fixed < r14 && index_of(fixed) % 2 == 0)
+    return {reg_class, Reg::None, kI64, std::span(kPairs).subspan(index_of(fixed), 2)};
   if (type.total_bits() > 64) return {};
   return {reg_class, fixed, Type::integer(std::max(std::bit_ceil(type.total_bits()), 8U))};
 }

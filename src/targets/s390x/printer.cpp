@@ -118,11 +118,14 @@ bool print_asm_operand(EmitContext& context, const AsmReference& reference, std:
   Operand operand = reference.operands[0];
   const char modifier = reference.modifier;
   switch (reference.kind) {
-    case AsmReference::Kind::Register:
+    case AsmReference::Kind::Register: {
+      const bool is_general = operand.reg < reg::f0;
+      const bool is_pair = is_general ? reference.type == kI128 : operand.reg >= reg::q0 && operand.reg < reg::v0;
       if (modifier == 'a') text += "0(";
-      print_register(operand.reg, modifier == 'N' ? 2 : 0, text);
+      print_register(operand.reg, modifier != 'N' ? 0 : is_general ? 1 : 2, text);
       if (modifier == 'a') text += ')';
-      return modifier == 0 || modifier == 'a' || (modifier == 'N' && operand.reg >= reg::q0 && operand.reg < reg::v0);
+      return modifier == 0 || modifier == 'a' || (modifier == 'N' && is_pair);
+    }
     case AsmReference::Kind::Memory:
       if (modifier == 'O')
         text += '0';

@@ -35,7 +35,7 @@ AsmRegisters in_two_registers(Reg low, Type type) {
   static constexpr Reg kOrder[] = {reg::rax, reg::rdx, reg::rcx, reg::rbx, reg::rsi, reg::rdi, reg::rbp};
   const Reg* found = std::ranges::find(kOrder, low);
   if (type.total_bits() > 2 * kPointer.bits() || std::end(kOrder) - found < 2) return {};
-  return {reg_class::gpr, low, kPointer, found[1]};
+  return {reg_class::gpr, Reg::None, kPointer, {found, 2}};
 }
 
 AsmRegisters in_integer_register(RegClassId reg_class, Reg fixed, Type type) {
