@@ -4,6 +4,7 @@
 #include <set>
 
 #include "explain/page_parts.h"
+#include "machine/rule_texts.h"
 #include "machine/target.h"
 #include "support/error.h"
 #include "support/process.h"
@@ -45,7 +46,8 @@ class PageWriter {
     out_ += "</select><nav></nav></header>\n";
     for (const Account& account : accounts) write_function(account);
     out_ += "<footer></footer>\n";
-    const char* text = target.rule_texts;
+    const std::string texts = unpack_rule_texts(target.rule_texts);
+    const char* text = texts.c_str();
     for (u16 number = 1; const auto& [rule, opcode] : causes_) {
       for (; number < rule; ++number) text += std::string_view(text).size() + 1;
       out_ += fmt::format("<pre hidden id=r{}-{}><b>{}</b> {}</pre>\n", rule, opcode, target.inst_name(opcode),

@@ -137,9 +137,7 @@ struct Target {
   const Provider* providers;                  // by Service
   std::string_view intrinsic_prefix;
   std::span<const std::string_view> feature_names;  // by bit
-  // For each selection rule, from number 1: lines for its place, its proof's name and status, and its text; then a
-  // zero.
-  const char* rule_texts;
+  const char* rule_texts;                           // packed: see machine/rule_texts.h
 
   const char* (*inst_name)(Opcode opcode);
   // Where values of a type live; None if the type is illegal.
