@@ -14,7 +14,9 @@ add_custom_command(
   OUTPUT ${whole}
   COMMAND ${gnu_ld} -r --force-group-allocation ${objects} -o ${whole} -T ${CMAKE_CURRENT_LIST_DIR}/one_object.ld
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=tessera_* --keep-global-symbol=__jit_debug_* ${whole}
-  DEPENDS ${objects} ${layers}
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_LIST_DIR}/resolve_calls.py ${whole}
+  COMMAND ${CMAKE_OBJCOPY} ${whole}
+  DEPENDS ${objects} ${layers} ${CMAKE_CURRENT_LIST_DIR}/resolve_calls.py ${CMAKE_CURRENT_LIST_DIR}/one_object.ld
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(tessera_static STATIC ${whole})
 set_target_properties(tessera_static PROPERTIES EXPORT_NAME static)

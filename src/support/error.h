@@ -25,18 +25,18 @@ class InputError : public Error {
   using Error::Error;
 };
 
-[[noreturn]] void fail_with(fmt::string_view format, fmt::format_args args);
-[[noreturn]] void unsupported_with(fmt::string_view format, fmt::format_args args);
-[[noreturn]] void fail_check(const char* condition, const char* file, int line);
+[[noreturn, gnu::cold]] void fail_with(fmt::string_view format, fmt::format_args args);
+[[noreturn, gnu::cold]] void unsupported_with(fmt::string_view format, fmt::format_args args);
+[[noreturn, gnu::cold]] void fail_check(const char* condition, const char* file, int line);
 
 template <class... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn, gnu::cold]] void fail(fmt::format_string<Args...> format, Args&&... args) {
   fail_with(format, fmt::make_format_args(args...));
 }
 
 // Throws a refusal.
 template <class... Args>
-[[noreturn]] void unsupported(fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn, gnu::cold]] void unsupported(fmt::format_string<Args...> format, Args&&... args) {
   unsupported_with(format, fmt::make_format_args(args...));
 }
 

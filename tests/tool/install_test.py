@@ -66,9 +66,7 @@ class InstallTest(BuildTest):
             names = run("nm", table, "--defined-only", "--just-symbols", library).split()
             self.assertEqual([name for name in names if not name.startswith("tessera_")],
                              ["__jit_debug_descriptor", "__jit_debug_register_code"])  # which gdb looks for
-        # An archive also holds its relocations, so it is measured by a program that has all of it.
-        for whole in (shared, host / "with_static"):
-            run("strip", "--strip-unneeded", whole, "-o", self.directory / "stripped")
+            run("strip", "--strip-unneeded", library, "-o", self.directory / "stripped")
             self.assertLess((self.directory / "stripped").stat().st_size, 10_000_000)
 
         failing = self.write("failing.c", '#include <stdio.h>\n#include <tessera.h>\nint main(void) { size_t size; '
