@@ -31,6 +31,8 @@ struct Offsets {
 // Copies all but the source map. The copy shares only what no stage changes.
 Offsets append_graph(Graph& into, const Graph& from);
 
+struct KnownFlow;
+
 class Function {
  public:
   // `source` becomes its own, and `map` describes that. Debug metadata that steps make goes in `kept`.
@@ -122,7 +124,8 @@ class Function {
   Graph& graph;
   Arena& arena;
   Arena& kept;
-  u32 inlining_depth = 0;  // see Summary::depth
+  u32 inlining_depth = 0;           // see Summary::depth
+  KnownFlow* known_flow = nullptr;  // only for shape.cpp, which checks that it still holds
 
  private:
   struct NodeState {

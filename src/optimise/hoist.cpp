@@ -163,7 +163,7 @@ class Hoister {
 
 // Says whether it has added blocks instead, and so must be called again.
 bool hoist_or_prepare(Function& function, const Shape& shape, bool may_prepare) {
-  const Dominators dominators(function.graph);
+  const Dominators dominators = dominators_of(function);
   const Loops loops(function, shape, dominators);
   if (may_prepare && add_preheaders(function, shape, loops)) return true;
   Hoister(function, shape, dominators, loops).run();

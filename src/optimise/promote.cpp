@@ -13,7 +13,7 @@ class Promoter {
       : function_(function),
         shape_(shape),
         cells_(cells),
-        dominators_(function.graph),
+        dominators_(dominators_of(function)),
         variables_(function, shape, dominators_),
         descriptions_(function.arena),
         out_(function.arena) {}

@@ -12,7 +12,7 @@ constexpr u32 kMostTurns = 16;
 
 struct Nest {
   explicit Nest(Function& function, const Shape& known)
-      : shape(known), dominators(function.graph), loops(function, shape, dominators) {}
+      : shape(known), dominators(dominators_of(function)), loops(function, shape, dominators) {}
 
   const Shape& shape;
   const Dominators dominators;

@@ -1,10 +1,49 @@
 #include "optimise/shape.h"
 
+#include <optional>
 #include <utility>
 
 namespace tessera::optimise {
 
-Shape::Shape(Function& function) : order(function.arena), arrivals_(function.arena, function.graph.blocks.size()) {
+// What was last worked out, with all that it depends on: so no step need say that it has changed an edge.
+struct KnownFlow {
+  KnownFlow(Function& function, const Shape& found, size_t edges)
+      : shape(found),
+        block_count(function.graph.blocks.size()),
+        lists(function.arena.uninitialised<std::span<Edge>>(shape.order.size())),
+        targets(function.arena.uninitialised<BlockId>(edges)) {
+    BlockId* target = targets;
+    for (std::span<Edge>* list = lists; const BlockId id : shape.order)
+      for (const Edge& edge : *new (list++) std::span<Edge>(function[id].edges)) new (target++) BlockId(edge.to);
+  }
+
+  bool holds_for(const Function& function) const {
+    if (function.graph.blocks.size() != block_count) return false;
+    const BlockId* target = targets;
+    for (const std::span<Edge>* list = lists; const BlockId id : shape.order) {
+      if (function[id].edges.data() != list->data() || function[id].edges.size() != list->size()) return false;
+      for (const Edge& edge : *list++)
+        if (edge.to != *target++) return false;
+    }
+    return true;
+  }
+
+  const Shape shape;
+  const size_t block_count;
+  std::span<Edge>* const lists;  // of the blocks in the shape's order
+  BlockId* const targets;        // of all their edges
+  std::optional<Dominators> dominators;
+};
+
+Shape::Shape(Function& function) : order(function.arena), arrivals_(function.arena) {
+  if (function.known_flow != nullptr && function.known_flow->holds_for(function))
+    *this = function.known_flow->shape;
+  else
+    find(function);
+}
+
+void Shape::find(Function& function) {
+  arrivals_.resize(function.graph.blocks.size());
   struct Frame {
     BlockId block;
     u32 left;  // of its edges; the last go first, so that the first lead the order
@@ -37,6 +76,13 @@ Shape::Shape(Function& function) : order(function.arena), arrivals_(function.are
       list.back() = {id, &edge};
     }
   }
+  function.known_flow = new (function.arena.uninitialised<KnownFlow>(1)) KnownFlow(function, *this, total);
+}
+
+Dominators dominators_of(Function& function) {
+  const Shape up_to_date(function);
+  std::optional<Dominators>& known = function.known_flow->dominators;
+  return known ? *known : known.emplace(function.graph);
 }
 
 u32 edge_for_case(const Function& function, const Node& choice, i64 value) {

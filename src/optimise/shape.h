@@ -14,6 +14,7 @@ struct Arrival {
 
 class Shape {
  public:
+  // Most steps change no edge, and then the last shape serves again.
   explicit Shape(Function& function);
 
   // From the blocks that can be reached, in their order.
@@ -22,8 +23,13 @@ class Shape {
   Vec<BlockId> order;  // the blocks that can be reached, in reverse postorder
 
  private:
+  void find(Function& function);
+
   Table<BlockId, std::span<Arrival>> arrivals_;
 };
+
+// As Dominators(function.graph), and as seldom worked out as a shape.
+Dominators dominators_of(Function& function);
 
 // The number of the edge that a switch on a value of at most 64 bits takes.
 u32 edge_for_case(const Function& function, const Node& choice, i64 value);

@@ -21,7 +21,7 @@ class Simplifier {
       : function_(function),
         settles_(settles),
         shape_(function),
-        dominators_(function.graph),
+        dominators_(dominators_of(function)),
         builder_(function, dominators_),
         memory_(function, shape_, dominators_),
         is_visited_(function.arena, function.graph.blocks.size()),
