@@ -69,8 +69,11 @@ u32 total_bits(Type type, const DataLayout& layout) { return element_bits(type, 
 
 DataLayout DataLayout::parse(std::string_view text) {
   DataLayout layout;
+  constexpr size_t kUsualRows = 8;
+  layout.integer_aligns.reserve(kUsualRows);
   layout.integer_aligns = {{1, 1}, {8, 1}, {16, 2}, {32, 4}, {64, 4}};
   std::vector<std::pair<u32, u32>> pointer_widths;
+  pointer_widths.reserve(kUsualRows);
   while (!text.empty()) {
     const std::string_view specification = text.substr(0, text.find('-'));
     text.remove_prefix(std::min(specification.size() + 1, text.size()));

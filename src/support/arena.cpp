@@ -1,5 +1,7 @@
 #include "support/arena.h"
 
+#include <array>
+#include <atomic>
 #include <utility>
 
 namespace tessera {
@@ -8,12 +10,33 @@ namespace {
 constexpr size_t kUsualChunk = size_t{63} << 10;
 constexpr size_t kLargestInUsualChunk = kUsualChunk / 4;
 constexpr unsigned kMostSpareChunks = 4;
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kMostLeftChunks = 0;  // so that any use of a dead arena shows
+#else
+constexpr size_t kMostLeftChunks = 8;
+#endif
+
+// Usual chunks that dead arenas have left for the next. A JIT makes several arenas for each small module, and malloc
+// may give their memory back to the system each time.
+std::array<std::atomic<void*>, kMostLeftChunks> left_chunks;
+
+void leave_chunk(void* chunk) {
+  for (std::atomic<void*>& slot : left_chunks)
+    if (void* empty = nullptr; slot == nullptr && slot.compare_exchange_strong(empty, chunk)) return;
+  ::operator delete(chunk);
+}
+
+void* take_left_chunk() {
+  for (std::atomic<void*>& slot : left_chunks)
+    if (void* chunk = slot != nullptr ? slot.exchange(nullptr) : nullptr) return chunk;
+  return nullptr;
+}
 
 }  // namespace
 
 Arena::~Arena() {
   reset();
-  while (spare_ != nullptr) ::operator delete(std::exchange(spare_, spare_->next));
+  while (spare_ != nullptr) leave_chunk(std::exchange(spare_, spare_->next));
 }
 
 void Arena::reset() {
@@ -33,8 +56,9 @@ void Arena::reset() {
 void* Arena::take_from_new_chunk(size_t bytes) {
   const bool is_large = bytes > kLargestInUsualChunk;
   const size_t size = is_large ? bytes : kUsualChunk;
-  Chunk* chunk = !is_large && spare_ != nullptr ? std::exchange(spare_, spare_->next)
-                                                : new (::operator new(sizeof(Chunk) + size)) Chunk{nullptr, size};
+  void* memory = is_large ? nullptr : spare_ != nullptr ? std::exchange(spare_, spare_->next) : take_left_chunk();
+  if (memory == nullptr) memory = ::operator new(sizeof(Chunk) + size);
+  auto* const chunk = new (memory) Chunk{nullptr, size};
   chunk->next = std::exchange(used_, chunk);
   auto* start = reinterpret_cast<std::byte*>(chunk + 1);
   if (!is_large) {

@@ -24,7 +24,7 @@ class StableVector {
   }
 
  private:
-  static constexpr size_t kFirstSize = 32;  // each later segment is twice the one before
+  static constexpr size_t kFirstSize = 4;  // each later segment is twice the one before
   static size_t segment_of(size_t place) { return std::bit_width(place / kFirstSize / 2); }
 
   std::unique_ptr<T[]> segments_[32];
