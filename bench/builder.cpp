@@ -1,12 +1,14 @@
 // Times the way from a builder's first call to a function that can be called: Tessera's builder and JIT, and LLVM's
 // IRBuilder and ORC at -O2. The function, of 50 instructions, finds a key in a hash table, or a free place for it.
-// Usage: builder orc|tessera plain|optimised removed|kept ROUNDS
+// Usage: builder orc|tessera plain|optimised removed|kept ROUNDS [THREADS]
+// All threads but the first only sleep.
 // It prints the median by the clock and in CPU time, in microseconds.
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 #include <tessera_builder.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -15,6 +17,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -240,7 +243,8 @@ void time_tessera(bool optimises, bool removes, int count, Rounds& rounds) {
 
 }  // namespace
 
-int main(int, char** argv) {
+int main(int argc, char** argv) {
+  for (int threads = argc > 5 ? std::atoi(argv[5]) : 1; threads > 1; --threads) std::thread(pause).detach();
   Rounds rounds;
   const auto time = argv[1] == std::string_view("orc") ? time_orc : time_tessera;
   time(argv[2] == std::string_view("optimised"), argv[3] == std::string_view("removed"), std::atoi(argv[4]), rounds);

@@ -1,5 +1,6 @@
 // A region is one reservation: code, its search table, constants and data, in that order. There are few, since each is
-// larger than the last, and they stay for good. A page goes back to the system as soon as nothing is on it.
+// larger than the last, and they stay for good. A page goes back to the system as soon as nothing is on it, except
+// that each part keeps the last that was freed alone: the next module would only fault it in again.
 // Free data is all zeros.
 #include "jit/memory.h"
 
@@ -11,6 +12,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "jit/code_pages.h"
@@ -68,6 +70,7 @@ class Region {
     for (size_t part = 0; part < kParts; ++part) {
       const auto start = needs[part].bytes != 0 ? free_[part].take(needs[part].bytes, needs[part].align) : Address{0};
       starts[part] = start.value_or(0);
+      if (start && page_start(*start) <= spare_[part] && spare_[part] < *start + needs[part].bytes) spare_[part] = 0;
       if (start) continue;
       while (part-- > 0)
         if (starts[part] != 0) free_[part].give_back(Extent(starts[part], needs[part].bytes));
@@ -85,8 +88,7 @@ class Region {
       if (first < end) code.release({first, end - first});
       return;
     }
-    // It fails in a process whose memory is locked.
-    const bool is_released = first < end && madvise(pointer(first), end - first, MADV_DONTNEED) == 0;
+    const bool is_released = first < end && release(part, {first, end - first});
     if (part == kConstants) return;
     const auto clear = [](Address from, Address to) { std::memset(pointer(from), 0, from < to ? to - from : 0); };
     clear(extent.start, is_released ? first : extent.end());
@@ -97,7 +99,16 @@ class Region {
   SearchTable table;
 
  private:
+  // Says whether they are now zeros. The call fails in a process whose memory is locked.
+  bool release(Part part, Extent pages) {
+    if (pages.bytes != page_bytes()) return madvise(pointer(pages.start), pages.bytes, MADV_DONTNEED) == 0;
+    if (const Address earlier = std::exchange(spare_[part], pages.start))
+      madvise(pointer(earlier), page_bytes(), MADV_DONTNEED);
+    return false;
+  }
+
   std::array<Extents, kParts> free_;
+  Address spare_[kParts] = {};  // a page of constants and one of data, on which nothing is; or zero
 };
 
 namespace {

@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <malloc.h>
+#include <sys/single_threaded.h>
 #include <sys/wait.h>
 #include <tessera.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <fstream>
 #include <list>
 #include <random>
@@ -37,6 +39,65 @@ size_t count_mappings(std::string_view rights) {
 long heap_bytes() {
   const auto info = mallinfo2();
   return info.uordblks + info.hblkhd;
+}
+
+void expect_bytes_kept_in_few_mappings() {
+  struct Filled {
+    Memory memory;
+    std::string bytes;
+  };
+  std::mt19937 random(1);
+  std::list<Filled> all;
+  const size_t before = count_mappings("");
+  for (int round = 0; round < 3; ++round) {
+    for (int i = 0; i < 3000; ++i) {
+      Filled& made = all.emplace_back();
+      made.bytes.assign(1 + random() % (2 * page_bytes()), static_cast<char>(1 + i % 200));
+      const Memory::Need need{made.bytes.size(), tessera::u64{1} << random() % 10};
+      made.memory.allocate({need, need, need});
+      for (const Part part : {kCode, kConstants, kData}) ASSERT_EQ(made.memory[part].start % need.align, 0U);
+      char* const data = pointer(made.memory[kData].start);
+      ASSERT_EQ(std::string_view(data, made.bytes.size()), std::string(made.bytes.size(), 0));
+      made.bytes.copy(data, made.bytes.size());
+      made.memory.write_constants(made.bytes);
+      made.memory.write_code(made.bytes, {});
+    }
+    all.remove_if([&](const Filled&) { return random() % 2 == 0; });
+    for (const Filled& each : all)
+      for (const Part part : {kCode, kConstants, kData})
+        ASSERT_EQ(std::string_view(pointer(each.memory[part].start), each.bytes.size()), each.bytes);
+  }
+  EXPECT_LT(count_mappings(" r-xp") + count_mappings(" r--p"), before + 1500);
+}
+
+// These come first, since pages are written in place only until a second thread starts.
+class OneThread : public Jit {
+  void SetUp() override {
+    if (__libc_single_threaded == 0) GTEST_SKIP() << "the process has had other threads";
+  }
+};
+
+TEST_F(OneThread, MemoryKeepsItsBytesInFewMappings) { expect_bytes_kept_in_few_mappings(); }
+
+TEST_F(OneThread, ASignalHandlerRunsCodeOnThePageThatIsWritten) {
+  ASSERT_TRUE(add(returning("g", 3)));
+  static const auto g = reinterpret_cast<int (*)()>(tessera_jit_lookup(jit, "g"));
+  static std::atomic<int> sum;
+  std::signal(SIGALRM, [](int) { sum += g(); });
+  ualarm(200, 200);
+  while (sum < 3000) tessera_jit_remove(jit, add(returning("f", 1)));
+  ualarm(0, 0);
+  EXPECT_EQ(sum % 3, 0);
+}
+
+TEST_F(OneThread, AFreedPageDoesNotRunAndServesAgain) {
+  for (int round = 0; round < 3; ++round) {
+    tessera_module* module = add(returning("f", round));
+    const auto f = reinterpret_cast<int (*)()>(tessera_jit_lookup(jit, "f"));
+    EXPECT_EQ(f(), round);
+    tessera_jit_remove(jit, module);
+    EXPECT_DEATH(f(), "");
+  }
 }
 
 TEST_F(Scale, SmallModulesSharePagesAndTakeLittleHeap) {
@@ -137,34 +198,7 @@ TEST_F(Scale, AForkedProcessHasItsOwnCode) {
   EXPECT_EQ(call("f"), 1);
 }
 
-TEST(Memory, KeepsItsBytesInFewMappings) {
-  struct Filled {
-    Memory memory;
-    std::string bytes;
-  };
-  std::mt19937 random(1);
-  std::list<Filled> all;
-  const size_t before = count_mappings("");
-  for (int round = 0; round < 3; ++round) {
-    for (int i = 0; i < 3000; ++i) {
-      Filled& made = all.emplace_back();
-      made.bytes.assign(1 + random() % (2 * page_bytes()), static_cast<char>(1 + i % 200));
-      const Memory::Need need{made.bytes.size(), tessera::u64{1} << random() % 10};
-      made.memory.allocate({need, need, need});
-      for (const Part part : {kCode, kConstants, kData}) ASSERT_EQ(made.memory[part].start % need.align, 0U);
-      char* const data = pointer(made.memory[kData].start);
-      ASSERT_EQ(std::string_view(data, made.bytes.size()), std::string(made.bytes.size(), 0));
-      made.bytes.copy(data, made.bytes.size());
-      made.memory.write_constants(made.bytes);
-      made.memory.write_code(made.bytes, {});
-    }
-    all.remove_if([&](const Filled&) { return random() % 2 == 0; });
-    for (const Filled& each : all)
-      for (const Part part : {kCode, kConstants, kData})
-        ASSERT_EQ(std::string_view(pointer(each.memory[part].start), each.bytes.size()), each.bytes);
-  }
-  EXPECT_LT(count_mappings(" r-xp") + count_mappings(" r--p"), before + 1500);
-}
+TEST(Memory, KeepsItsBytesInFewMappings) { expect_bytes_kept_in_few_mappings(); }
 
 TEST(Module, ALongChainIsFreedWithNoRecursion) {
   auto last = std::make_shared<Module>();
