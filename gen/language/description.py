@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
                    "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed", "loads", "stores",
                    "writes_flags", "keeps_flags", "predicated", "saves_carry", "restores_carry",
-                   "sets_number", "gives_bit")
+                   "sets_number", "gives_bit", "sign_extends", "gives_word", "keeps_extension", "shifts_down")
 BRACES = str.maketrans("<>", "{}")
 UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that no rule may use
 

@@ -16,7 +16,7 @@ from ..semantics.machine import (NONE, Instruction, Part, free_inputs, in_limits
 from ..semantics.meaning import Interpreter, is_well_typed, signature
 from ..semantics.primitives import I64, NUMBER, Value, number, plain
 from ..semantics.state import Run, World
-from ..semantics.terms import FALSE, Term, any_of, binary, constant, equal, resize
+from ..semantics.terms import FALSE, Term, all_of, any_of, binary, constant, equal, resize, sign_resize
 from .claims import Claim, Goal, effect_goals, flag_goals, make_claim, refinement
 
 WHOLE_REGISTER = Type("i", 512)
@@ -40,16 +40,17 @@ def commutes(description: Description, form: Form) -> Iterator[Claim]:
 
 
 def copies(description: Description, form: Form) -> Iterator[Claim]:
-    """`moves` and `zero_extends`."""
+    """`moves`, `zero_extends` and `sign_extends`."""
     world, run, _ = start(description)
     inputs, (to, source) = free_inputs(world, form), form.operands[:2]
     instruction = Instruction(run, form, inputs)
     results = instruction.execute()
     given = run.writes[0].value if to.is_memory else results[to.name]
     wanted = instruction.value(source.ref).bits
-    if "zero_extends" in form.traits:
+    if {"zero_extends", "sign_extends"} & form.traits:
         given = with_upper_bits(form, to, given)
-        wanted = resize(wanted, max(given.type.size, description.type(Name("ptr"), {}).bits))
+        extend = resize if "zero_extends" in form.traits else sign_resize
+        wanted = extend(wanted, max(given.type.size, description.type(Name("ptr"), {}).bits))
     holds = equal(given.bits, wanted) if given.type.size == wanted.width and not run.changed else FALSE
     yield replace(make_claim(form.name, world, run, [Goal("it is no plain copy", holds)], results), choices=set())
 
@@ -79,6 +80,32 @@ def masks(description: Description, form: Form) -> Iterator[Claim]:
         given = results[form.operands[0].name].bits
         a, b = (resize(instruction.value(each.ref).bits, given.width) for each in form.operands if each.is_input)
         yield make_claim(form.name, world, run, [Goal("it is no and", equal(given, binary("and", a, b)))], results)
+
+
+def upper_bits(description: Description, form: Form) -> Iterator[Claim]:
+    """`gives_word`, `shifts_down` and `keeps_extension`. The last must hold for each number of low bits."""
+    world, run, _ = start(description)
+    instruction = Instruction(run, form, free_inputs(world, form))
+    results = instruction.execute()
+    width = description.type(Name("ptr"), {}).bits
+    given = with_upper_bits(form, form.operands[0], results[form.operands[0].name]).bits
+    sources = [instruction.value(each.ref).bits for each in machine_operands(form)[1:3]]
+    if given.width != width:
+        holds = FALSE
+    elif "gives_word" in form.traits:
+        holds = equal(given, sign_resize(resize(given, 32), width))
+    elif "shifts_down" in form.traits:
+        world.facts.append(in_limits(form.operands[2], sources[1]))
+        holds = equal(given, binary("lshr", resize(sources[0], width), resize(sources[1], width)))
+    else:
+        spare = world.input("spare bits", Type("i", width)).bits
+
+        def is_extended(value: Term, shift: str) -> Term:
+            return equal(value, binary(shift, binary("shl", value, spare), spare)) if value.width == width else FALSE
+
+        holds = all_of([~(is_extended(sources[0], shift) & is_extended(sources[1], shift)) | is_extended(given, shift)
+                        for shift in ("lshr", "ashr")] + [constant(each.width == width, 1) for each in sources])
+    yield make_claim(form.name, world, run, [Goal("its upper bits are others", holds)], results)
 
 
 def sets_zero_flag(description: Description, form: Form) -> Iterator[Claim]:
@@ -195,7 +222,8 @@ def operation_commutes(description: Description, op: str, types: list[Type]) -> 
 TRAITS: dict[str, Callable[[Description, Form], Iterator[Claim]]] = {
     "commutes": commutes, "moves": copies, "zero_extends": copies, "sets_zero_flag": sets_zero_flag,
     "may_untie": may_untie, "restores_carry": restores_carry,
-    "sets_number": small_result, "gives_bit": small_result, "masks": masks}
+    "sets_number": small_result, "gives_bit": small_result, "masks": masks, "sign_extends": copies,
+    "gives_word": upper_bits, "shifts_down": upper_bits, "keeps_extension": upper_bits}
 
 
 def trait_claims(description: Description, inst: str, trait: str) -> list[Claim]:

@@ -43,7 +43,7 @@ constexpr LlcOption kLlcOptions[] = {
     {"aarch64-neon-syntax", kValue, "generic"},
     {"exception-model meabi emit-dwarf-unwind", kValue, "default"},
     {"thread-model", kValue, "posix"},
-    {"target-abi", kValue, "aapcs aapcs-linux"},
+    {"target-abi", kValue, "aapcs aapcs-linux lp64d"},
     {"tls-size", kValue, "0 24"},
     {"arm-implicit-it", kValue, "arm"},
     {"basic-block-sections", kValue, "none"},

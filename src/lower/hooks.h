@@ -51,6 +51,7 @@ class LoweringHooks {
     // The C library.
     u8 long_bits = 0;                    // of its long, if that is shorter than a pointer
     std::string_view quad_suffix = "l";  // of its functions on fp128
+    bool signs_every_int = false;        // even an unsigned one is passed with its top bit extended
 
     // The machine.
     PairOps pairs = {};

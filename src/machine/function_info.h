@@ -66,6 +66,14 @@ struct CallSite {
   bool restores_base_pointer = false;  // the frame's code computes it afresh after this call
 };
 
+// An argument or a result whose whole register the calling convention fills from its low `bits`.
+struct ExtendedValue {
+  NodeId node;
+  u8 bits;
+  bool is_signed;
+  VReg value = {};  // from selection on, if anything uses it
+};
+
 // Refuses it where the system has only emulated thread-local storage.
 void check_thread_local(const CodeOptions& options, const Global& variable);
 
@@ -113,6 +121,7 @@ class FunctionInfo {
         labels(memory),
         numbered_labels(memory),
         statements(memory),
+        extended(memory),
         caught_types(memory) {}
 
   SymbolId add_local(const LocalSymbol& local) {
@@ -158,6 +167,7 @@ class FunctionInfo {
   Vec<BlockLabel> labels;           // module-level labels in this function. Blocks keep their numbers from lowering on.
   Vec<BlockLabel> numbered_labels;  // those that stand for the `label_number` of their block
   Vec<AsmStatement*> statements;
+  Vec<ExtendedValue> extended;  // only with Target::keeps_whole_registers
   CaughtTypes caught_types;
 
  private:

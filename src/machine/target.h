@@ -62,6 +62,11 @@ struct InstInfo {
     kGivesBit = 4194304,       // all of operand 0's register is 0 or 1
     kSavesCarry = 524288,      // as operand 0
     kRestoresCarry = 1048576,  // from its last operand: straight after a kSavesCarry of that, it does nothing
+    // These count only with Target::keeps_whole_registers.
+    kSignExtends = 1 << 23,     // as kZeroExtends, with copies of the sign bit; operand 1 may be a number
+    kGivesWord = 1 << 24,       // all of operand 0's register is the sign extension of its low 32 bits
+    kKeepsExtension = 1 << 25,  // operand 0 is extended as far as operands 1 and 2 both are, by zeros or by signs
+    kShiftsDown = 1 << 26,      // operand 0 is operand 1, shifted right by the number that follows, with zeros above
   };
 
   UnitMask clobbers;
@@ -166,6 +171,9 @@ struct Target {
   const ShuffleForm* shuffles = nullptr;    // in the order to try them
   u32 shuffle_count = 0;
   u8 widest_spill_align = 16;  // no more than the stack has
+  // Its instructions compare only whole registers. Copies and spills then keep those, so that what is known of the bits
+  // above a value lasts: see select/upper_bits.cpp.
+  bool keeps_whole_registers = false;
   // Searches its tables of lower/intrinsic/composed.h, if it has any.
   std::optional<NodeId> (*compose_intrinsic)(Lowering& lowering, const IntrinsicCall& call) = nullptr;
 

@@ -33,7 +33,10 @@ class Architecture {
     std::pair<RelocType, std::string_view> tls_offset = {};
     // Likewise for 32 bits that lead to a function's entry in a linkage table, and its name.
     std::pair<RelocType, std::string_view> stub_distance = {};
-    bool marks_conventions = false;  // see Symbol::keeps_vectors
+    bool marks_conventions = false;        // see Symbol::keeps_vectors
+    bool has_odd_compact_symbols = false;  // a function's address says that it is Content::CompactCode
+    // The relocations that name the place of another, whose value they complete. A symbol must stand at that place.
+    std::span<const RelocType> second_halves = {};
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}
@@ -49,6 +52,8 @@ class Architecture {
   virtual void apply(RelocType type, u8* field, i64 distance) const = 0;
   // Whether the relocation may name a local symbol by its section and an offset.
   virtual bool may_use_section(RelocType type) const = 0;
+  // Of a branch that `has_longer`: makes its far form the near one, and gives it the next as its far one.
+  virtual void lengthen(Branch& /*forms*/) const {}
 
   const Facts facts;
 

@@ -38,6 +38,7 @@ struct Branch {
   BranchForm far;
   i32 lowest;  // the reach of the near form, counted from its first byte
   i32 highest;
+  bool has_longer = false;  // the far form has a limit too: see Architecture::lengthen
 };
 
 // What a stretch of an executable section holds. Compact code is a second instruction set, such as Thumb.

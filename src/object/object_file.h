@@ -173,6 +173,7 @@ class ObjectFile {
   std::string_view source_name;
   std::string_view preamble;  // directives that come first in assembly text
   std::string_view assembly;  // free text, which only the assembly writer can take
+  u32 elf_flags = 0;          // besides the architecture's
   bool lists_significant_addresses = false;
   Compression debug_compression;
   SplitDebug split_debug;

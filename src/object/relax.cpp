@@ -38,6 +38,7 @@ class Relaxer {
     u32 size;
     bool settled;  // padding, or a branch that is far already
     Content content = Content::Code;
+    const Branch* forms = nullptr;
   };
   // Where a label is, in terms that hold whatever the gaps' sizes.
   struct Place {
@@ -50,7 +51,7 @@ class Relaxer {
     for (const Mark& mark : stream_.marks()) {
       switch (mark.kind) {
         case Mark::Kind::Label: places_[mark.index] = {mark.at, gaps_.size()}; break;
-        case Mark::Kind::Branch: gaps_.push_back({&mark, mark.forms->near.size, false}); break;
+        case Mark::Kind::Branch: gaps_.push_back({&mark, mark.forms->near.size, false, content, mark.forms}); break;
         case Mark::Kind::Align:
           gaps_.push_back({&mark, 0, true, content});
           align_ = std::max(align_, u32{1} << mark.detail);
@@ -96,7 +97,8 @@ class Relaxer {
 
   void measure_worst_case() {
     add_up([](const Gap& gap, u64) -> u64 {
-      return gap.mark->kind == Mark::Kind::Align ? low_bits(gap.mark->detail) : gap.mark->forms->far.size;
+      if (gap.mark->kind == Mark::Kind::Align) return low_bits(gap.mark->detail);
+      return gap.forms->has_longer ? sizeof gap.forms->far.bytes : gap.forms->far.size;
     });
   }
 
@@ -106,23 +108,32 @@ class Relaxer {
     return place.at + shifts_[place.gaps_before];
   }
 
+  void grow(Gap& gap) {
+    gap.size = gap.forms->far.size;
+    gap.settled = !gap.forms->has_longer;
+    if (gap.settled) return;
+    Branch& longer = scratch_.array(1, *gap.forms)[0];
+    architecture_.lengthen(longer);
+    gap.forms = &longer;
+  }
+
   bool grow_branches() {
     bool grew = false;
     for (u32 i = 0; i < gaps_.size(); ++i) {
       Gap& gap = gaps_[i];
       if (gap.settled) continue;
-      const Branch& forms = *gap.mark->forms;
       const i64 distance = i64{offset_of(gap.mark->index)} - (gap.mark->at + shifts_[i]);
-      if (distance >= forms.lowest && distance <= forms.highest) continue;
-      gap.size = forms.far.size;
-      gap.settled = grew = true;
+      while (!gap.settled && (distance < gap.forms->lowest || distance > gap.forms->highest)) {
+        grow(gap);
+        grew = true;
+      }
     }
     return grew;
   }
 
   void fill_gap(const Gap& gap, u8* code, u32 offset) const {
     if (gap.mark->kind == Mark::Kind::Align) return pad(architecture_, gap.content, {code + offset, gap.size});
-    const BranchForm& form = gap.settled ? gap.mark->forms->far : gap.mark->forms->near;
+    const BranchForm& form = gap.settled ? gap.forms->far : gap.forms->near;
     std::copy_n(form.bytes, form.size, code + offset);
     const u32 field = offset + form.field;
     architecture_.apply(form.type, code + field, i64{offset_of(gap.mark->index)} + form.addend - field);

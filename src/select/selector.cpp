@@ -7,9 +7,6 @@
 
 namespace tessera {
 
-// Narrower copies and spills would gain nothing.
-constexpr unsigned kLeastValueBytes = 4;
-
 Selector::Selector(const Graph& nodes, const Placement& placement, MachineFunction& out)
     : Matcher(nodes, out.info),
       function(out),
@@ -91,7 +88,7 @@ u64 Selector::symbol_align(SymbolRef symbol) const {
 }
 
 VReg Selector::new_value(RegClassId reg_class, unsigned bytes) {
-  return function.vregs.add({reg_class, static_cast<u8>(std::max(bytes, kLeastValueBytes))});
+  return function.vregs.add({reg_class, static_cast<u8>(std::max(bytes, least_value_bytes_))});
 }
 
 VReg Selector::value(NodeId id, bool may_hoist) {

@@ -139,6 +139,8 @@ class Selector : public rule::Matcher {
   bool may_overwrite_phis(const Edge& back) const;
 
   const Target& target_;
+  // Narrower copies and spills would gain nothing.
+  const unsigned least_value_bytes_ = target_.keeps_whole_registers ? target_.pointer.store_bytes() : 4;
   const bool gives_reasons_ = function.gives_reasons();
   const Placement& placement_;
   Table<NodeId, NodeState> states_;

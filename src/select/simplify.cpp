@@ -29,6 +29,7 @@
 #include "select/branches.h"
 #include "select/parameters.h"
 #include "select/select.h"
+#include "select/upper_bits.h"
 #include "support/error.h"
 
 namespace tessera {
@@ -58,7 +59,7 @@ class Simplifier {
 
   void run() {
     for (const BlockId id : function_.order) simplify_block(function_.blocks[id]);
-    if (!extensions_.empty())
+    if (!extensions_.empty() && !target_.keeps_whole_registers)
       drop_extensions_of_parameters(function_, extensions_, [&](VReg id) { return values_[id].significant_bits; });
     for (const Carry& carry : carries_) keep_in_flags(carry);
     for (const Update& update : updates_) update_in_memory(update);
@@ -426,6 +427,7 @@ class Simplifier {
 }  // namespace
 
 void simplify_machine_code(MachineFunction& function) {
+  if (function.info.optimise && function.info.target.keeps_whole_registers) drop_needless_extensions(function);
   if (function.info.optimise) return Simplifier(function).run();
   for (const BlockId id : function.order) mark_used_flags(function.info.target, function.blocks[id]);
 }

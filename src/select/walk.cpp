@@ -26,6 +26,7 @@ void Selector::run() {
     for (BlockId added = blocks_[id].first_added; added < blocks_[id].end_added; ++added.index)
       function.order.push_back(added);
   }
+  for (ExtendedValue& each : info.extended) each.value = VReg(states_[each.node].place);
   if (info.debug != nullptr && (info.debug->follows_values || gives_reasons_)) leave_trail(*info.debug);
 }
 

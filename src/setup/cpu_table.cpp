@@ -26,6 +26,12 @@ bool has_word(std::string_view list, std::string_view word) {
   return false;
 }
 
+bool is_known(const CpuTable& table, std::string_view name) {
+  bool has_prefix = false;
+  for_each_word(table.known_prefixes, ' ', [&](std::string_view prefix) { has_prefix |= name.starts_with(prefix); });
+  return has_prefix || has_word(table.known_features, name);
+}
+
 }  // namespace
 
 FeatureSet::FeatureSet(const CpuTable& table) : table_(table) { add_row(table.cpus[0]); }
@@ -71,7 +77,7 @@ void FeatureSet::apply(std::string_view list, std::vector<std::string>& warnings
     const std::string_view name = word.substr(word[0] == '+' || word[0] == '-' ? 1 : 0);
     if (word[0] == '-')
       remove(name);
-    else if (name.empty() || !has_word(table_.known_features, name))
+    else if (name.empty() || !is_known(table_, name))
       warnings.push_back(fmt::format("'{}' is not a known {} feature, and is ignored", word, table_.architecture));
     else
       add(name);

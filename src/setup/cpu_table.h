@@ -26,7 +26,8 @@ struct CpuTable {
   std::span<const Cpu> cpus;      // the first is the baseline, which every set starts from
   std::span<const Implication> implications;
   std::string_view known_features;
-  std::string_view in_order = {};  // the CPUs that get the feature "in-order"
+  std::string_view in_order = {};        // the CPUs that get the feature "in-order"
+  std::string_view known_prefixes = {};  // of whole families of features
 };
 
 class FeatureSet {

@@ -34,6 +34,7 @@ class SetupHooks {
     std::span<const std::string_view> protections = {};
     // If its ABI has a routine for profiling that is called before the prologue: its name in the IR, and its own.
     std::pair<std::string_view, std::string_view> first_routine = {};
+    std::string_view abi = {};             // if the module flag "target-abi" chooses among several: the one it has
     std::string_view default_probe = {};   // if every frame's pages must be touched: the routine that does it
     u16 aligning_traits = 0;               // a system without these may not keep the stack aligned
     u16 refused_traits = 0;                // of a system

@@ -111,6 +111,9 @@ Policy make_policy(const Module& module, const Target& target, const CodeOptions
   if (attrs.refused_in_body != nullptr) policy.refusal = attrs.refused_in_body->refusal();
   if ((options.system.traits & hooks.facts.refused_traits) != 0)
     policy.refusal = fmt::format("the target '{}' is not supported", options.triple);
+  if (const auto named = module.string_flag("target-abi");
+      !hooks.facts.abi.empty() && !named.empty() && named != hooks.facts.abi)
+    policy.refusal = fmt::format("the ABI '{}' is not supported", named);
   read_probing(module, attrs, hooks.facts, policy.stack_align, policy);
   read_protection(module, attrs, features, options.system, hooks.facts, policy);
   policy.frame_at_entry |= hooks.facts.frame_at_entry || traits.habits.frame_at_entry;

@@ -72,8 +72,8 @@ class StatementBatch {
       if (contents_.sections[i].name.starts_with(kSectionPrefix)) sections_.push_back(i);
     const Architecture::Facts& facts = emitted_.hooks.architecture().facts;
     return sections_.size() == numbers_.size() && std::ranges::none_of(contents_.symbols, [&](const auto& symbol) {
-             const bool is_marker =
-                 !symbol.name.empty() && (symbol.name == facts.markers[0] || symbol.name == facts.markers[1]);
+             const bool is_marker = !facts.markers[0].empty() &&
+                                    (symbol.name.starts_with(facts.markers[0]) || symbol.name == facts.markers[1]);
              return symbol.kind == ElfContents::Symbol::Kind::Defined && !is_marker;
            });
   }

@@ -70,7 +70,7 @@ class EmitHooks {
     u32 text_branch_reach = 0;       // in bytes, of the shortest branch that the assembler does not lengthen by itself
     std::string_view preamble = {};  // a directive that lets the assembler take every CPU's instructions
     // If there is compact code: the feature that asks for it, and the directives for the two kinds. Its functions are
-    // aligned to two bytes, and their addresses are odd.
+    // aligned to two bytes.
     Features compact = 0;
     std::string_view modes[2] = {};
     Features execute_only = 0;          // the feature that promises code which is never read

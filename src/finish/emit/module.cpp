@@ -150,7 +150,7 @@ class ModuleEmitter {
       file_[code_symbols_[i]].atom = file_.symbols[i].atom;
       file_[code_symbols_[i]].offset = file_.symbols[i].offset;
       // A linker changes the mode in a call only if the callee is a function.
-      if (emitted_.hooks.facts.compact != 0) file_[code_symbols_[i]].kind = file_.symbols[i].kind;
+      if (file_.architecture.facts.has_odd_compact_symbols) file_[code_symbols_[i]].kind = file_.symbols[i].kind;
     }
   }
 
@@ -194,7 +194,7 @@ class ModuleEmitter {
     local_symbols_.assign(function.locals.size(), {});
     code_start_ = is_text_ ? object::SymbolId() : file_.add(Symbol{.atom = atom});
     if (function.debug != nullptr) note_described(function, atom);
-    if (!is_text_ && function.is_compact) file_[own].offset = 1;
+    if (!is_text_ && function.is_compact && file_.architecture.facts.has_odd_compact_symbols) file_[own].offset = 1;
     if (!is_text_) return link_code(function, atom);
     if (!function.exceptions.is_empty()) unwinding_.add_handler_text(tables_, function);
     for (const SymbolId mentioned : function.mentioned)

@@ -153,7 +153,8 @@ inline NodeId CallLowering::make_call(NodeId callee, Invoke* invoke) {
   } else if (placer_.stack_bytes != 0) {
     store_outgoing();
   }
-  if (result_.parcels.size() == 1) read_without_extension(convention_, result_.parcels[0], result_type_, call_.result);
+  if (result_.parcels.size() == 1)
+    read_without_extension(lowering_, convention_, result_.parcels[0], result_type_, call_.result);
   if (error_cell_) result_.parcels.push_back({.type = word, .reg = convention_.swift.error});
   site_ = lowering_.info.sites.size();
   if (invoke != nullptr) {

@@ -88,7 +88,9 @@ bool Cutter::goes_by_reference(Type type) const {
 }
 
 Type Cutter::referenced_lane(Type type) const {
-  return type.is_integer() ? integer_carrier(type.element(), kNoAttrs) : type.element();
+  if (!type.is_integer()) return type.element();
+  return type.bits() < lowering_.target.pointer.bits() ? lowering_.target.pointer
+                                                       : integer_carrier(type.element(), kNoAttrs);
 }
 
 void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
@@ -171,6 +173,7 @@ void Cutter::cut_float(Type type, NodeId value, Vec<Parcel>& out) {
       bits = lowering_.convert(is_high ? Op::ZExt : Op::AnyExt, kI32, bits);
       // Its place is not known yet, so it fills both halves.
       if (is_high) bits = lowering_.binary(Op::Or, bits, lowering_.binary(Op::Shl, bits, 16));
+      if (cutting_.half == Carriage::Boxed) bits = lowering_.binary(Op::Or, bits, ~i64{0xffff});
       value = lowering_.convert(Op::Bitcast, kF32, bits);
     }
     return out.push_back({.type = kF32, .kind = kHalfParcel, .value = value});
@@ -247,6 +250,8 @@ NodeId Cutter::join_integer(Type type, const ParamAttrs& attrs, std::span<const 
     if (cutting_.trusts_extension && spare != 0 && attrs.sign_ext) lowering_.assume_bits(parcel, {}, spare + 1);
     if (cutting_.trusts_extension && spare != 0 && attrs.zero_ext)
       lowering_.assume_bits(parcel, {.zeros = ~low_bits(type.bits())});
+    if (lowering_.target.keeps_whole_registers && spare != 0 && (attrs.sign_ext || attrs.zero_ext))
+      lowering_.info.extended.push_back({parcel, static_cast<u8>(type.bits()), attrs.sign_ext});
     return lowering_.convert(Op::Trunc, type, parcel);
   }
   const Type carrier = integer_carrier(type, attrs);

@@ -20,6 +20,7 @@ enum class Carriage : u8 {
   Own,       // a parcel of its own type
   Words,     // the integer of its bits
   LowBits,   // of a float; for a half
+  Boxed,     // likewise, with ones above it
   HighBits,  // likewise, in a register; the stack still has it in the low bits
 };
 

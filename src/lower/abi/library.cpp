@@ -26,8 +26,8 @@ NodeId call_by_convention(Lowering& lowering, std::string_view name, CallingConv
   i64 in_registers = lowering.info.policy.library_register_words;
   for (size_t i = 0; i < args.size(); ++i) {
     const Type type = lowering.type_of(args[i]);
-    params[i].sign_ext = is_signed;
-    params[i].zero_ext = !is_signed;
+    params[i].sign_ext = is_signed || (type == kI32 && lowering.target.lowering->facts.signs_every_int);
+    params[i].zero_ext = !params[i].sign_ext;
     params[i].in_reg = type.is_integer() && (in_registers -= (type.bits() + word - 1) / word) >= 0;
   }
   CallInfo call{.params = params};

@@ -93,7 +93,7 @@ Nodes lower_parameters(Lowering& lowering, bool has_allocas) {
   for (size_t i = 0; i < types.size(); ++i) {
     placer.add(types[i], {}, function.param_attrs[i]);
     if (types[i].is_integer())
-      read_without_extension(convention, placer.parcels.back(), types[i], function.param_attrs[i]);
+      read_without_extension(lowering, convention, placer.parcels.back(), types[i], function.param_attrs[i]);
   }
   placer.close();
   state.passed = placer.taken;

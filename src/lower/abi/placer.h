@@ -98,9 +98,11 @@ inline i32 stack_offset(const Lowering& lowering, const Convention& convention, 
 }
 
 // Whoever extends a small integer leaves the integer itself in the low bits, and a zero-extended i1 is a legal i1.
-inline void read_without_extension(const Convention& convention, Parcel& parcel, Type type, const ParamAttrs& attrs) {
+inline void read_without_extension(const Lowering& lowering, const Convention& convention, Parcel& parcel, Type type,
+                                   const ParamAttrs& attrs) {
   const bool is_small = (type == kI8 || type == kI16) && !convention.cutting.trusts_extension;
-  if (parcel.reg != Reg::None && (is_small || (type == kI1 && attrs.zero_ext))) parcel.type = type;
+  const bool is_bit = type == kI1 && attrs.zero_ext && !lowering.target.keeps_whole_registers;
+  if (parcel.reg != Reg::None && (is_small || is_bit)) parcel.type = type;
 }
 
 }  // namespace tessera

@@ -104,6 +104,11 @@ NodeId fold(Lowering& lowering, Node& node) {
   return result ? lowering.constant(node.type, *result) : NodeId();
 }
 
+// Either extension then does, and the value's register may hold one of them already.
+bool is_non_negative(Lowering& lowering, NodeId value) {
+  return lowering.info.optimise && lowering.type_of(value) == kI32 && (lowering.known_bits(value).zeros >> 31 & 1) != 0;
+}
+
 bool is_unaligned(const Lowering& lowering, const Node& node) {
   if (node.op != Op::Load && node.op != Op::Store) return false;
   const Type type = node.op == Op::Load ? node.type : lowering.type_of(node.arg[0]);
@@ -175,6 +180,8 @@ NodeId Lowering::make(Op op, Type type, Nodes args, i64 imm, u8 flags) {
     put_constant_right(graph_, node, traits);
     if (!type.is_vector())
       if (const NodeId folded = fold(*this, node)) return folded;
+    if (op == Op::ZExt && target.keeps_whole_registers && is_non_negative(*this, args[0]))
+      node.flags |= kNoUnsignedWrap;
   }
   return simplify(node, supports(node.op, type, args.empty() ? kVoid : type_of(args[0])));
 }

@@ -223,6 +223,21 @@ class ElfWriter : Image {
     }
   }
 
+  bool needs_label(const KeptReloc& reloc) const {
+    const std::span<const RelocType> types = architecture_.facts.second_halves;
+    return !reloc.symbol && std::ranges::find(types, reloc.type) != types.end();
+  }
+
+  // One for each relocation that needs it, in their order.
+  void write_labels() {
+    first_label_ = symbol_count_;
+    if (architecture_.facts.second_halves.empty()) return;
+    for (const PlacedSection& section : sections_)
+      for (const KeptReloc& reloc : section.relocs)
+        if (needs_label(reloc))
+          write_symbol(".L0", {.st_value = static_cast<u64>(reloc.addend)}, header_of(reloc.section));
+  }
+
   void write_symbols() {
     const u64 start = begin_table();
     write_symbol("", {});
@@ -237,6 +252,7 @@ class ElfWriter : Image {
       if (!group.signature) signatures_[i] = write_symbol(group.name, {}, header_of(GroupId(i)));
     }
     if (!architecture_.facts.markers[0].empty()) write_markers();
+    write_labels();
     write_symbols_that_are(true);
     const u32 first_global = symbol_count_;
     write_symbols_that_are(false);
@@ -286,6 +302,7 @@ class ElfWriter : Image {
 
   void write_relocations() {
     const u64 word = word_, entry_bytes = (has_addends() ? 3 : 2) * word;
+    u32 label = first_label_;
     for (u32 i = 0; i < sections_.size(); ++i) {
       const PlacedSection& section = sections_[i];
       if (section.relocs.empty()) continue;
@@ -293,11 +310,13 @@ class ElfWriter : Image {
       image_.resize(start + section.relocs.size() * entry_bytes);
       u64 at = start;
       for (const KeptReloc& reloc : section.relocs) {
-        const u32 symbol =
-            reloc.symbol ? symbol_numbers_[reloc.symbol.index] : sections_[reloc.section.index].symbol_number;
+        const bool has_label = needs_label(reloc);
+        const u32 symbol = has_label      ? label++
+                           : reloc.symbol ? symbol_numbers_[reloc.symbol.index]
+                                          : sections_[reloc.section.index].symbol_number;
         out_.patch(at, reloc.offset, word);
         out_.patch(at + word, word == 4 ? ELF32_R_INFO(symbol, reloc.type) : ELF64_R_INFO(symbol, reloc.type), word);
-        if (has_addends()) out_.patch(at + 2 * word, reloc.addend, word);
+        if (has_addends()) out_.patch(at + 2 * word, has_label ? 0 : reloc.addend, word);
         at += entry_bytes;
       }
       Elf64_Shdr& header = headers_[section.reloc_header];
@@ -356,7 +375,7 @@ class ElfWriter : Image {
     out.integer(0, word_);  // the entry point
     out.integer(0, word_);  // the program headers
     out.integer(headers_offset_, word_);
-    out.integer(architecture_.facts.elf_flags, 4);
+    out.integer(architecture_.facts.elf_flags | file_.elf_flags, 4);
     out.integer(size_of<Elf32_Ehdr, Elf64_Ehdr>(), 2);
     out.integer(0, 4);  // the program headers' size and count
     out.integer(size_of<Elf32_Shdr, Elf64_Shdr>(), 2);
@@ -370,6 +389,7 @@ class ElfWriter : Image {
   std::vector<u32> wide_section_numbers_;
   std::vector<Elf64_Shdr> headers_;
   u32 symbol_count_ = 0;
+  u32 first_label_ = 0;
   u32 symbol_table_header_ = 0;
   u64 headers_offset_ = 0;
   bool uses_gnu_extensions_ = false;

@@ -76,7 +76,8 @@ class ArmArchitecture final : public Architecture {
                       .unwind = {2, -4, kDwarfLink, kEntryState},
                       .markers = {"$a", "$t", "$d"},
                       .has_addends_in_place = true,
-                      .tls_offset = {R_ARM_TLS_LDO32, "(tlsldo)"}}) {}
+                      .tls_offset = {R_ARM_TLS_LDO32, "(tlsldo)"},
+                      .has_odd_compact_symbols = true}) {}
 
   void fill_with_nops(std::span<u8> bytes) const override { fill(bytes, 0xE320F000, 4); }
   void fill_with_compact_nops(std::span<u8> bytes) const override { fill(bytes, 0xBF00, 2); }
