@@ -15,7 +15,7 @@ WORKLOADS = HERE / "workloads"
 WORK = HERE.parent / "build" / "bench"
 SOURCES = WORK / "sources"
 PACKAGES = ("lua5.4", "sqlite3", "libzstd", "bzip2")
-TRIPLES = {**{name: f"{name}-linux-gnu" for name in ("x86_64", "i686", "aarch64", "s390x")},
+TRIPLES = {**{name: f"{name}-linux-gnu" for name in ("x86_64", "i686", "aarch64", "riscv64", "s390x")},
            **dict.fromkeys(("arm", "thumb"), "arm-linux-gnueabihf"), "thumb1": "arm-linux-gnueabi"}
 CLANG_FLAGS = {"arm": ["-marm"], "thumb": ["-mthumb", "-mfpu=neon"], "thumb1": ["-mthumb", "-march=armv6"]}
 MODES = {"optimised": ["-O2"], "debug": ["-O0", "-g"], "small": ["-Oz"],

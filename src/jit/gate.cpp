@@ -301,6 +301,51 @@ jit_gate_trampoline:
   .machine pop
 )");
 
+#elif defined(__riscv_float_abi_double) && __riscv_xlen == 64
+
+bool has_wide_registers() { return false; }
+
+Address write_gate(CodeWriter out, Address gate, Address trampoline) {
+  out.put<u32>(0x00000297);  // auipc t0, 0
+  out.put<u32>(0x0182B283);  // ld t0, 24(t0)
+  out.put<u32>(0x0002B303);  // ld t1, 0(t0)
+  out.put<u32>(0x0230000F);  // fence r, rw
+  out.put<u32>(0x00030067);  // jr t1
+  out.put<u32>(0);
+  out.put(gate);
+  return trampoline;
+}
+
+TESSERA_TRAMPOLINE(R"(
+  .macro jit_gate_each whole, double
+  .set .Lat, 0
+  .irp r, ra, a0, a1, a2, a3, a4, a5, a6, a7, t2, t3, t4, t5, t6
+  \whole \r, .Lat(sp)
+  .set .Lat, .Lat + 8
+  .endr
+  .irp r, a0, a1, a2, a3, a4, a5, a6, a7, t0, t1, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11
+  \double f\r, .Lat(sp)
+  .set .Lat, .Lat + 8
+  .endr
+  .endm
+jit_gate_trampoline:
+  .cfi_startproc
+  addi sp, sp, -272
+  .cfi_def_cfa_offset 272
+  jit_gate_each sd, fsd
+  .cfi_offset ra, -272
+  mv a0, t0
+  ld t1, 24(t0)
+  jalr t1
+  mv t1, a0
+  jit_gate_each ld, fld
+  addi sp, sp, 272
+  .cfi_def_cfa_offset 0
+  .cfi_restore ra
+  jr t1
+  .cfi_endproc
+)");
+
 #else  // host() refuses the machine before any gate is made
 
 bool has_wide_registers() { return false; }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <array>
 #include <cstring>
 
 #include "support/error.h"
@@ -178,12 +179,74 @@ void apply_s390x(const Fixup& fixup) {
   }
 }
 
+Address riscv_callee(const Fixup& fixup) {
+  constexpr u32 kJump[] = {0x00000317, 0xFF833303, 0x00030067};  // auipc t1, 0; ld t1, -8(t1); jr t1
+  if (!fixup.is_far) return fixup.symbol;
+  const Address code = entry(fixup) + sizeof(Address);
+  std::memcpy(fixup.stub.bytes + (code - fixup.stub.address), kJump, sizeof kJump);
+  return code;
+}
+
+// Scatters a distance over an instruction. Each three numbers are its lowest bit, how many, and where they go.
+template <class Word>
+void riscv_branch(const Fixup& fixup, unsigned bits, std::initializer_list<std::array<u8, 3>> fields) {
+  const i64 offset = within(bits, distance(fixup, fixup.type == R_RISCV_JAL ? riscv_callee(fixup) : fixup.symbol));
+  for (const auto [from, count, to] : fields) put_field<Word>(fixup.place, to, count, offset >> from);
+}
+
+// All but the first few come only from the assembler, which leaves every distance in code to the linker.
+void apply_riscv(const Fixup& fixup) {
+  const Address value = fixup.symbol + fixup.addend;
+  const auto first_half = [&](Address to) {
+    put_field<u32>(fixup.place, 12, 20, within(32, distance(fixup, to) + 0x800) >> 12);
+    return distance(fixup, to);
+  };
+  const auto second_half = [&] {
+    if (!fixup.first_halves.contains(value)) fail("it does not follow its auipc");
+    return fixup.first_halves[value];
+  };
+  const auto add = [&]<class Word>(Word amount) { put<Word>(fixup.place, get<Word>(fixup.place) + amount); };
+  switch (fixup.type) {
+    case R_RISCV_64: return put<u64>(fixup.place, value);
+    case R_RISCV_32_PCREL: return put<i32>(fixup.place, within(32, distance(fixup, fixup.symbol)));
+    case R_RISCV_CALL:
+    case R_RISCV_CALL_PLT: return put_field<u32>(fixup.place + 4, 20, 12, first_half(riscv_callee(fixup)));
+    case R_RISCV_PCREL_HI20: fixup.first_halves[fixup.place.address] = first_half(fixup.symbol); return;
+    case R_RISCV_GOT_HI20: fixup.first_halves[fixup.place.address] = first_half(entry(fixup)); return;
+    case R_RISCV_PCREL_LO12_I: return put_field<u32>(fixup.place, 20, 12, second_half());
+    case R_RISCV_PCREL_LO12_S:
+      put_field<u32>(fixup.place, 7, 5, second_half());
+      return put_field<u32>(fixup.place, 25, 7, second_half() >> 5);
+    case R_RISCV_JAL: return riscv_branch<u32>(fixup, 21, {{1, 10, 21}, {11, 1, 20}, {12, 8, 12}, {20, 1, 31}});
+    case R_RISCV_BRANCH: return riscv_branch<u32>(fixup, 13, {{1, 4, 8}, {5, 6, 25}, {11, 1, 7}, {12, 1, 31}});
+    case R_RISCV_RVC_BRANCH:
+      return riscv_branch<u16>(fixup, 9, {{1, 2, 3}, {3, 2, 10}, {5, 1, 2}, {6, 2, 5}, {8, 1, 12}});
+    case R_RISCV_RVC_JUMP:
+      return riscv_branch<u16>(
+          fixup, 12, {{1, 3, 3}, {4, 1, 11}, {5, 1, 2}, {6, 1, 7}, {7, 1, 6}, {8, 2, 9}, {10, 1, 8}, {11, 1, 12}});
+    case R_RISCV_ADD32: return add(static_cast<u32>(value));
+    case R_RISCV_ADD64: return add(u64{value});
+    case R_RISCV_SET6: return put_field<u8>(fixup.place, 0, 6, value);
+    case R_RISCV_SET8: return put<u8>(fixup.place, value);
+    case R_RISCV_SET16: return put<u16>(fixup.place, value);
+    case R_RISCV_SET32: return put<u32>(fixup.place, value);
+    case R_RISCV_SUB6: return put_field<u8>(fixup.place, 0, 6, get<u8>(fixup.place) - value);
+    case R_RISCV_SUB8: return add(static_cast<u8>(-value));
+    case R_RISCV_SUB16: return add(static_cast<u16>(-value));
+    case R_RISCV_SUB32: return add(static_cast<u32>(-value));
+    case R_RISCV_SUB64: return add(-u64{value});
+    case R_RISCV_RELAX: return;
+    default: refuse(fixup);
+  }
+}
+
 // The helpers for outline atomics are in no shared library.
 constexpr Host kHosts[] = {{"x86_64-unknown-linux-gnu", "", EM_X86_64, apply_x86_64},
                            {"i686-unknown-linux-gnu", "", EM_386, apply_i686},
                            {"aarch64-unknown-linux-gnu", "-outline-atomics", EM_AARCH64, apply_aarch64},
                            {"armv7-unknown-linux-gnueabihf", "", EM_ARM, apply_arm},
-                           {"s390x-unknown-linux-gnu", "", EM_S390, apply_s390x}};
+                           {"s390x-unknown-linux-gnu", "", EM_S390, apply_s390x},
+                           {"riscv64-unknown-linux-gnu", "", EM_RISCV, apply_riscv}};
 
 }  // namespace
 

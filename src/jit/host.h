@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string_view>
 
 #include "support/bits.h"
@@ -38,7 +39,13 @@ struct Place {
 };
 
 // Eight bytes that jump, and then the symbol's address, which is also its entry in the global offset table.
-constexpr size_t kStubBytes = 16;
+// RISC-V's jump is longer, and comes after the address.
+constexpr size_t kStubBytes = kHostMachine == EM_RISCV ? 32 : 16;
+// Whether a relocation could need one.
+constexpr bool may_use_stub(u32 type) {
+  return kHostMachine != EM_RISCV || type == R_RISCV_CALL || type == R_RISCV_CALL_PLT || type == R_RISCV_JAL ||
+         type == R_RISCV_GOT_HI20;
+}
 
 // One relocation to apply.
 struct Fixup {
@@ -47,9 +54,10 @@ struct Fixup {
   Address symbol;
   i64 addend;  // unless the machine keeps it in the place
   bool is_function;
-  bool is_far;    // outside this image
-  Address table;  // from which entries of the global offset table are counted
-  Place stub;     // room for one, unless the symbol is a section's
+  bool is_far;                           // outside this image
+  Address table;                         // from which entries of the global offset table are counted
+  Place stub;                            // room for one, unless the symbol is a section's
+  std::map<Address, i64>& first_halves;  // the distances that later relocations complete, by their places
 };
 
 struct Host {

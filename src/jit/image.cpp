@@ -118,8 +118,8 @@ void Loader::lay_out() {
     section.sh_addr = take(part_of(section), section.sh_size, section.sh_addralign);
     if (is_unwind_table(section)) unwindables += count_unwindables(object_.substr(section.sh_offset, section.sh_size));
   }
-  for_each_reloc([&](const Section&, const Reloc&, u32, size_t index) {
-    if (!links_[index].stub && type_of(symbols_[index]) != STT_SECTION)
+  for_each_reloc([&](const Section&, const Reloc&, u32 kind, size_t index) {
+    if (!links_[index].stub && may_use_stub(kind) && type_of(symbols_[index]) != STT_SECTION)
       links_[index].stub = take(kCode, kStubBytes, sizeof(u64));
   });
   for (size_t i = 0; i < symbols_.size(); ++i) {
@@ -208,6 +208,7 @@ void Loader::relocate(const Resolver& resolve) {
   const Address code = image_.memory[kCode].start;
   const Section* current = nullptr;
   Place start{};
+  std::map<Address, i64> first_halves;
   for_each_reloc([&](const Section& section, const Reloc& reloc, u32 kind, size_t index) {
     if (std::exchange(current, &section) != &section) start = place_of(part_of(section), section.sh_addr);
     const Symbol& symbol = symbols_[index];
@@ -222,7 +223,8 @@ void Loader::relocate(const Resolver& resolve) {
              .is_function = is_function(symbol),
              .is_far = !image_.memory.holds(address) || (symbol.st_shndx == SHN_UNDEF && index != 0),
              .table = code,
-             .stub = links_[index].stub ? place_of(kCode, code + *links_[index].stub) : Place{}});
+             .stub = links_[index].stub ? place_of(kCode, code + *links_[index].stub) : Place{},
+             .first_halves = first_halves});
     } catch (const Error& error) {
       fail("a reference to '{}' cannot be loaded: {}", name_of(symbol), error.what());
     }

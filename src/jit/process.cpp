@@ -63,8 +63,8 @@ std::optional<ThreadVariable> Process::find_thread_local(const std::string& name
   return std::nullopt;
 }
 
-// x86's resolvers take nothing, and ARM's and s390x's only the first of these. A bit in it tells AArch64's of the
-// second.
+// x86's resolvers take nothing, and ARM's, RISC-V's and s390x's only the first of these. A bit in it tells AArch64's of
+// the second.
 Address call_ifunc_resolver(Address resolver) {
   const unsigned long features[] = {3 * sizeof(long), getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
   const u64 has_more = kHostMachine == EM_AARCH64 ? u64{1} << 62 : 0;

@@ -37,6 +37,7 @@ class Architecture {
     bool has_odd_compact_symbols = false;  // a function's address says that it is Content::CompactCode
     // The relocations that name the place of another, whose value they complete. A symbol must stand at that place.
     std::span<const RelocType> second_halves = {};
+    bool hides_code_distances = false;  // the assembler leaves them to the linker, so none can be a LEB128
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}

@@ -153,6 +153,8 @@ void AssemblyWriter::write_data(const Atom& atom) {
 
 // `.uleb128` would have a size that only the assembler knows.
 void AssemblyWriter::write_padded_leb(const Reloc& reloc) {
+  if (file_.architecture.facts.hides_code_distances)
+    unsupported("split debug information is not supported where this target's code goes through the assembler");
   std::string value = used(reloc.symbol);
   value.append("-").append(used(reloc.minus));
   print_addend(reloc.addend, value);

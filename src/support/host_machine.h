@@ -17,6 +17,8 @@ inline constexpr u16 kHostMachine = EM_AARCH64;
 inline constexpr u16 kHostMachine = EM_ARM;
 #elif defined(__s390x__)
 inline constexpr u16 kHostMachine = EM_S390;
+#elif defined(__riscv_float_abi_double) && __riscv_xlen == 64
+inline constexpr u16 kHostMachine = EM_RISCV;
 #else
 inline constexpr u16 kHostMachine = EM_NONE;
 #endif

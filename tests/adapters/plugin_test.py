@@ -12,7 +12,7 @@ REFUSED = [
     "-fstack-size-section", "-fbasic-block-sections=all", "-fbasic-block-address-map", "-fsplit-machine-functions",
     "-ffunction-sections -fno-unique-section-names", "-fseparate-named-sections", "-mbranches-within-32B-boundaries",
     "-Wa,-mrelax-relocations=no", "-Wa,--crel,--allow-experimental-crel", "-masm=intel -S",
-    "-fsjlj-exceptions", "-mllvm -align-all-functions=6", "-fsplit-stack", "-mlvi-cfi", "--target=riscv64-linux-gnu",
+    "-fsjlj-exceptions", "-mllvm -align-all-functions=6", "-fsplit-stack", "-mlvi-cfi", "--target=powerpc64le-linux-gnu",
     f"{ARM} -fropi", f"{ARM} -frwpi", f"{ARM} -meabi gnu", f"{ARM} -fdwarf-exceptions", f"{ARM} -mabi=apcs-gnu",
     f"{ARM} -mthread-model single", f"{ARM} -mrestrict-it", f"{AARCH64} -mtls-size=32",
 ]
@@ -160,7 +160,7 @@ class FallbackTest(BuildTest):
 
     def test_gives_llvms_own_bytes(self) -> None:
         self.write("unit.c", SOURCE + "__attribute__((speculative_load_hardening)) void hard(void) {}")
-        for flags in ("-fPIC", "-gsplit-dwarf", "--target=riscv64-linux-gnu"):
+        for flags in ("-fPIC", "-gsplit-dwarf", "--target=powerpc64le-linux-gnu"):
             self.here("clang", "-O2", "-g", flags, "-c", "unit.c")
             expected = (self.directory / "unit.o").read_bytes()
             self.here("TESSERA_FALLBACK=quiet", CC, "-O2", "-g", flags, "-c", "unit.c")

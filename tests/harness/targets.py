@@ -85,6 +85,11 @@ def s390x_runners(_: str) -> list[list[str]]:
     return [["qemu-s390x", "-L", "/usr/s390x-linux-gnu", "-cpu", "max"]]
 
 
+def riscv_runners(module: str) -> list[list[str]]:
+    switches = [f"{name}={str(f'+{name}' in module or 'sifive-p' in module).lower()}" for name in ("zba", "zbb", "zbs")]
+    return [["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu", "-cpu", ",".join(["rv64", *switches])]]
+
+
 def arm_runners(module: str) -> list[list[str]]:
     neon = "off" if re.search(r"-neon\b", module) and "+neon" not in module else "on"
     cpu = "cortex-a15" if "cortex-a15" in module else f"cortex-a9,neon={neon}"
@@ -99,11 +104,13 @@ X86 = Target("x86_64", "x86_64-linux-gnu", x86_runners, "x86-64-v3")
 I686 = Target("i686", "i686-linux-gnu", i686_runners, "pentium4")
 AARCH64 = Target("aarch64", "aarch64-linux-gnu", aarch64_runners, "neoverse-n1")
 S390X = Target("s390x", "s390x-linux-gnu", s390x_runners, "z15", (Path(__file__).with_name("half.c"),))
+RISCV = Target("riscv64", "riscv64-linux-gnu", riscv_runners, "sifive-p450", (), "riscv",
+               features=("-mattr=+m,+a,+f,+d,+c", "-target-abi=lp64d"))
 ARM = Target("arm", "armv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
              ("-mattr=-neon,-d32,+vfp3d16",))
 THUMB = Target("thumb", "thumbv7-unknown-linux-gnueabihf", arm_runners, "cortex-a15", (), "arm", "arm-linux-gnueabihf",
                ("-mattr=+neon",), ("-mthumb", "-mfpu=neon"))
 THUMB1 = Target("thumb1", "thumbv6-unknown-linux-gnueabi", armv6_runners, "arm1176jz-s", (), "arm", "arm-linux-gnueabi",
                 ("-mattr=+strict-align",), ("-mthumb", "-march=armv6"))
-TARGETS = [each for each in (X86, I686, AARCH64, S390X, ARM, THUMB, THUMB1)
+TARGETS = [each for each in (X86, I686, AARCH64, S390X, RISCV, ARM, THUMB, THUMB1)
            if os.environ.get("TESSERA_TARGET", each.folder) == each.folder]

@@ -33,6 +33,7 @@ class Assembler:
     numbers: Callable[[Form, Operand], list[int]] = lambda _, operand: immediates(operand)  # that it can hold
     is_instruction: Callable[[Example], bool] = lambda _: True  # whether the operands may go together
     command: tuple[str, ...] = ()  # in the place of GNU as, for instructions that are newer than it
+    ignored_relocations: tuple[int, ...] = ()  # that it leaves for a linker which would shorten the code
 
 
 def candidates(description: Description, assembler: Assembler, form: Form, operand: Operand) -> list[Filling]:
@@ -67,10 +68,11 @@ def assemble(assembler: Assembler, lines: list[str], folder: Path) -> list[Encod
     output_of(f"{assembler.tool_prefix}objcopy", "-O", "binary", "-j", ".text", made, image)
     relocations: dict[int, list[tuple[int, ...]]] = {}
     listing = output_of(f"{assembler.tool_prefix}readelf", "-rW", made).decode()
-    for offset, info, addend in re.findall(r"^(\w+) +(\w+) R_.* symbol( [-+] \w+)?$", listing, re.MULTILINE):
+    for offset, info, addend in re.findall(r"^(\w+) +(\w+) R_.* (?:symbol|\.L\S* ?)( [-+] \w+)?$", listing, re.MULTILINE):
         index, within = divmod(int(offset, 16), STRIDE)
         kind = info[-8:] if len(info) > 8 else info[-2:]
-        relocations.setdefault(index, []).append((within, int(kind, 16), int(addend.replace(" ", "") or "0", 16)))
+        if int(kind, 16) not in assembler.ignored_relocations:
+            relocations.setdefault(index, []).append((within, int(kind, 16), int(addend.replace(" ", "") or "0", 16)))
     code = image.read_bytes()
     return [Encoded(line, code[index * STRIDE:(index + 1) * STRIDE], tuple(relocations.get(index, ())))
             for index, line in enumerate(lines)]

@@ -58,6 +58,10 @@ class Processor(ABC):
         """Where a register keeps a value, from its least significant bits up."""
         return [(register, 0, of.size)]
 
+    def unused_bits(self, register: str, of: Type) -> list[tuple[Place, int]]:
+        """What the rest of a register must hold beside a value, and does hold beside a result."""
+        return []
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -189,6 +193,7 @@ class Trial:
         outputs = {str(filling): with_upper_bits(self.form, operand, results[operand.name])
                    for operand, filling in pairs if operand.is_result}
         self.outputs = {name: processor.places(name, value.type) for name, value in outputs.items()}
+        self.unused = [each for name, value in outputs.items() for each in processor.unused_bits(name, value.type)]
         scratch = [*self.form.inst.words.get("clobbers", []),
                    *(str(filling) for operand, filling in pairs if operand.role == "temp")]
         outputs |= self.run.changed | {"edge": plain(I64, self.run.destination())}
@@ -234,6 +239,9 @@ class Trial:
             if of not in earlier or random.randrange(6) != 0:
                 earlier[of] = self.processor.sample(random, of)
             scatter(start, places, states.get(places[0][0], earlier[of]))
+        for name, (of, _) in self.inputs.items():
+            for place, value in self.processor.unused_bits(name, of):
+                scatter(start, [place], value)
         for memory in self.memories:
             reached = evaluate(subterms(memory.address), self.model(start))[memory.address]
             start[memory.base] += self.processor.memory_address + memory.offset - reached
@@ -246,6 +254,8 @@ class Trial:
         return [start for _, start in zip(range(count), defined)]
 
     def fault(self, start: Snapshot, end: Snapshot) -> str:
+        if any(gathered(end, [place]) != value for place, value in self.unused):
+            return "the rest of its result's register is wrong"
         end = end | {name: gathered(end, places) for name, places in self.outputs.items()}
         for memory in self.memories:
             scatter(end, [memory.place], gathered(start, [memory.place]))

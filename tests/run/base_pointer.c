@@ -26,6 +26,10 @@ typedef unsigned __int128 Pair;
 #define WIPE "movs r4, #0; mov r5, r4; mov r6, r4; mov r8, r4; mov r10, r4"
 #define SAVED "r4", "r5", "r6", "r8", "r10"
 typedef uint64_t Pair;
+#elif defined __riscv
+#define WIPE "li s1, 0; li s9, 0; li s10, 0; li s11, 0"
+#define SAVED "s1", "s9", "s10", "s11"
+typedef uint64_t Pair;
 #else
 #define WIPE "lghi %%r7, 0; lghi %%r8, 0; lghi %%r9, 0; lghi %%r10, 0; lghi %%r13, 0"
 #define SAVED "r7", "r8", "r9", "r10", "r13"

@@ -3,7 +3,7 @@
 
 #define APART __attribute__((noinline)) static
 
-#ifdef __aarch64__  // for which clang has no builtin forms
+#if defined __aarch64__ || defined __riscv  // for which clang has no builtin forms
 #define __builtin_setjmp(unused) setjmp(buffer)
 #define __builtin_longjmp(unused, value) longjmp(buffer, value)
 #endif

@@ -50,7 +50,7 @@ class DwarfUnwinding final : public UnwindFormat {
     for (const SymbolId type : function.exceptions.types)
       if (type) tables.mention(tables.stub_of(type));
     std::string text;
-    print(function.exceptions, function.symbol, tables.names, text);
+    print(function.exceptions, function.symbol, tables.names, text, file.architecture.facts.hides_code_distances);
     file.add(
         object::Atom{.section = tables.sections.for_exception_table(function.symbol),
                      .align = 4,

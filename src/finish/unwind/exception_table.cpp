@@ -12,7 +12,7 @@
 namespace tessera {
 namespace {
 
-constexpr u8 kOmitted = 0xff, kAsLeb = 0x01;
+constexpr u8 kOmitted = 0xff, kAsLeb = 0x01, kAsWord = 0x03;
 constexpr u32 kTypeBytes = 4;
 
 u32 leb_bytes(u64 value) { return std::max<u32>(1, (std::bit_width(value) + 6) / 7); }
@@ -23,6 +23,25 @@ u8 type_encoding(const ExceptionTable& table) {
 }
 SymbolId type_numbered(const ExceptionTable& table, u32 number) {
   return number == 0 ? SymbolId() : table.types[number - 1];
+}
+
+// To the end of the types, over a body of this size. It follows two bytes, and is padded until the types are aligned.
+std::string distance_to_types(const ExceptionTable& table, u64 body_bytes) {
+  const u64 distance = body_bytes + kTypeBytes * table.types.size();
+  const u64 count = align_up(2 + leb_bytes(distance) + body_bytes, kTypeBytes) - 2 - body_bytes;
+  std::string bytes;
+  for (u64 i = 0; i < count; ++i) bytes += static_cast<char>((distance >> 7 * i & 0x7f) | (i + 1 < count ? 0x80 : 0));
+  return bytes;
+}
+
+// With words for the places in the code, every size is known.
+void print_sizes_for_words(const ExceptionTable& table, std::string& text) {
+  u64 sites = 0;
+  for (const ExceptionTable::Region& region : table.regions) sites += 3 * sizeof(u32) + leb_bytes(region.action);
+  if (has_types(table))
+    for (const u8 byte : distance_to_types(table, 1 + leb_bytes(sites) + sites + table.actions.size()))
+      text += fmt::format("\t.byte\t{}\n", byte);
+  text += fmt::format("\t.byte\t{}\n\t.uleb128\t{}\n", kAsWord, sites);
 }
 
 }  // namespace
@@ -97,12 +116,7 @@ EncodedExceptionTable encode(const ExceptionTable& table, std::span<const u32> l
   };
   out.byte(kOmitted);
   out.byte(type_encoding(table));
-  if (has_types(table)) {
-    // The distance to the end of the types is padded until they are aligned.
-    const u64 distance = body.size() + kTypeBytes * table.types.size();
-    const u64 bytes = align_up(out.size() + leb_bytes(distance) + body.size(), kTypeBytes) - out.size() - body.size();
-    for (u64 i = 0; i < bytes; ++i) out.byte((distance >> 7 * i & 0x7f) | (i + 1 < bytes ? 0x80 : 0));
-  }
+  if (has_types(table)) out.bytes(distance_to_types(table, body.size()));
   out.bytes(body);
   std::for_each(table.types.rbegin(), table.types.rend(), add_type);
   for (const u32 number : table.filters)
@@ -110,7 +124,7 @@ EncodedExceptionTable encode(const ExceptionTable& table, std::span<const u32> l
   return encoded;
 }
 
-void print(const ExceptionTable& table, SymbolId function, const SymbolNames& names, std::string& text) {
+void print(const ExceptionTable& table, SymbolId function, const SymbolNames& names, std::string& text, bool in_words) {
   const auto out = std::back_inserter(text);
   const auto name = [&](Label label) {
     std::string made;
@@ -130,12 +144,17 @@ void print(const ExceptionTable& table, SymbolId function, const SymbolNames& na
   };
   const std::string start = name(table.regions[0].start);
   fmt::format_to(out, "\t.byte\t{}, {}\n", kOmitted, type_encoding(table));
-  if (has_types(table)) text += "\t.uleb128\t4f-1f\n1:\n";
-  fmt::format_to(out, "\t.byte\t{}\n\t.uleb128\t3f-2f\n2:\n", kAsLeb);
+  if (in_words) {
+    print_sizes_for_words(table, text);
+  } else {
+    if (has_types(table)) text += "\t.uleb128\t4f-1f\n1:\n";
+    fmt::format_to(out, "\t.byte\t{}\n\t.uleb128\t3f-2f\n2:\n", kAsLeb);
+  }
   for (const ExceptionTable::Region& region : table.regions) {
     const Label next = &region == &table.regions.back() ? table.end : (&region)[1].start;
-    fmt::format_to(out, "\t.uleb128\t{0}-{1}, {2}-{0}, {3}, {4}\n", name(region.start), start, name(next),
-                   region.landing_pad ? name(region.landing_pad) + '-' + start : "0", region.action);
+    fmt::format_to(out, "\t{5}\t{0}-{1}, {2}-{0}, {3}{6}{4}\n", name(region.start), start, name(next),
+                   region.landing_pad ? name(region.landing_pad) + '-' + start : "0", region.action,
+                   in_words ? ".4byte" : ".uleb128", in_words ? "\n\t.uleb128\t" : ", ");
   }
   text += "3:\n";
   for (const u8 byte : table.actions) fmt::format_to(out, "\t.byte\t{}\n", byte);

@@ -55,7 +55,8 @@ struct EncodedExceptionTable {
 };
 // `labels` has their offsets.
 EncodedExceptionTable encode(const ExceptionTable& table, std::span<const u32> labels);
-// Each type is named by its stub, or else as ARM's ABI has it.
-void print(const ExceptionTable& table, SymbolId function, const SymbolNames& names, std::string& text);
+// Each type is named by its stub, or else as ARM's ABI has it. Places in the code are LEB128s, unless `in_words`.
+void print(const ExceptionTable& table, SymbolId function, const SymbolNames& names, std::string& text,
+           bool in_words = false);
 
 }  // namespace tessera

@@ -22,7 +22,8 @@ class RiscvArchitecture final : public Architecture {
                       .big_endian = false,
                       .unwind = {1, -8, number_of(reg::ra), kEntryState},
                       .markers = {"$x", "$x", "$d"},
-                      .second_halves = kSecondHalves}) {}
+                      .second_halves = kSecondHalves,
+                      .hides_code_distances = true}) {}
 
   // Padding ends at a whole instruction, though after data it may not start at one.
   void fill_with_nops(std::span<u8> bytes) const override {

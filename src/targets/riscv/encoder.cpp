@@ -135,7 +135,8 @@ void Encoder::upper(Field to, const Operand& symbol) {
 
 void Encoder::lower(u32 opcode, Field value, Field base, const Operand& symbol) {
   relocate(is_store(opcode) ? R_RISCV_LO12_S : R_RISCV_LO12_I, symbol);
-  whole(with_number(opcode, value.number, base.number, 0));
+  whole(with_number(opcode, value.number, base.number,
+                    symbol.imm));  // as the assembler does, though a linker replaces it
 }
 
 void Encoder::local_exec(Field to, const Operand& symbol) {
