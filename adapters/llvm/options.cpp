@@ -57,7 +57,8 @@ void check_abi(const Job& job) {
   const bool lists_constructors = job.module.getNamedGlobal("llvm.global_ctors") != nullptr ||
                                   job.module.getNamedGlobal("llvm.global_dtors") != nullptr;
   const std::string& abi = asked.MCOptions.ABIName;
-  if (!abi.empty() && abi != "aapcs" && abi != "aapcs-linux") unsupported("the ABI '{}' is not supported", abi);
+  if (!abi.empty() && abi != "aapcs" && abi != "aapcs-linux" && abi != "lp64d")
+    unsupported("the ABI '{}' is not supported", abi);
   refuse_any({
       {relocation == llvm::Reloc::ROPI || relocation == llvm::Reloc::ROPI_RWPI, "-fropi"},
       {relocation == llvm::Reloc::RWPI, "-frwpi"},

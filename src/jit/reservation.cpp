@@ -49,6 +49,7 @@ EmptyLibrary empty_library(size_t bytes, size_t table_offset, size_t table_bytes
                      .e_version = EV_CURRENT,
                      .e_phoff = offsetof(EmptyLibrary, segments),
                      .e_shoff = offsetof(EmptyLibrary, sections),
+                     .e_flags = kHostMachine == EM_RISCV ? EF_RISCV_FLOAT_ABI_DOUBLE : 0,
                      .e_ehsize = sizeof(ElfW(Ehdr)),
                      .e_phentsize = sizeof(ElfW(Phdr)),
                      .e_phnum = 5,

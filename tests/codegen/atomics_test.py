@@ -13,6 +13,7 @@ SUBJECTS = {"x86_64": (X86, ["-cx16", "+cx16", "+cx16,+avx2"]),
             "i686": (X86, ["-sse2", "+sse2", "+avx2"]),
             "aarch64": (r"[\s{][bhsdqv]\d+\b", ["-lse", "+lse,+lse2", "+outline-atomics"]),
             "arm": (r"^\s+v[a-z]", ["+neon", "+neon,+v8"]),
+            "riscv": (r"\bf[ast]\d", ["-zbb", "+zbb"]),
             "s390x": (r"%[fv]\d", ["-vector", "+vector"])}
 UPDATES = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat".split()
 

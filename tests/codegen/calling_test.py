@@ -20,7 +20,7 @@ LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "b
 CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
                "aarch64": ["ccc", "ccc", "fastcc", "preserve_mostcc"], "s390x": ["ccc", "fastcc"],
                "i686": ["ccc", "ccc", "fastcc"],  # llc's callers and callees disagree on how much stdcall pops
-               "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"]}
+               "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"], "riscv": ["ccc", "ccc", "fastcc"]}
 RARER = {"x86_64": "tailcc swiftcc swifttailcc x86_regcallcc intel_ocl_bicc x86_fastcallcc".split(),
          "aarch64": "tailcc swiftcc preserve_allcc preserve_nonecc aarch64_vector_pcs win64cc".split(),
          "s390x": ["swiftcc", "tailcc"], "arm": "swiftcc arm_apcscc preserve_mostcc cxx_fast_tlscc".split()}
@@ -64,7 +64,7 @@ def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
         count = rng.choice([1, 2, 2, 3, 4, 4, 5, 7, 8, 9, 16, 32])
         if (count, target.folder) == (1, "arm") and name in ("half", "bfloat"):  # llc converts it to a float
             count = 2
-        if name == "bfloat" and not has_bfloat:
+        if name == "bfloat" and (not has_bfloat or target.folder == "riscv"):  # where llc makes lanes floats
             name = "half"
         if name == "half" and target == I686:  # llc takes the SSE registers that this CPU lacks
             name = "i16"
@@ -74,6 +74,8 @@ def random_value(rng: random.Random, target: Target, depth: int = 0) -> Value:
         return Value(f"<{len(lanes)} x {name}>", "<" + ", ".join(f"{name} {lane}" for lane in lanes) + ">",
                      [("", f"<{len(lanes)} x {name}>:{i}", name, lane) for i, lane in enumerate(lanes)])
     members = [random_value(rng, target, depth + 1) for _ in range(rng.randrange(5))]
+    if target.folder == "riscv":  # llc loses the members that follow one which goes by its address
+        members = [each for each in members if not re.search("<|i129|i192|i256", each.type)]
     if rng.random() < 0.4:  # runs of one type use up its result registers
         name = rng.choice(floats + ["i8", "i64"])
         texts = [random_scalar(rng, name) for _ in range(rng.randrange(2, 7))]

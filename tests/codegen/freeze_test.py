@@ -13,6 +13,7 @@ def numbered(prefix: str, *limits: int) -> list[str]:
 X86 = ["ax", "bx", "cx", "dx", "si", "di", "bp"]
 REGISTERS = {"x86_64": X86 + numbered("r", 8, 16), "i686": X86, "s390x": numbered("r", 6, 14) + numbered("f", 8, 16),
              "aarch64": numbered("x", 19, 30) + numbered("v", 8, 16),
+             "riscv": numbered("s", 0, 12) + numbered("fs", 0, 12),
              "arm": numbered("r", 4, 12) + numbered("d", 8, 16)}
 # Each type, with the integer of its size.
 TYPES = {"i1": 1, "i5": 5, "i8": 8, "i32": 32, "i64": 64, "i100": 100, "half": 16, "float": 32, "double": 64,

@@ -13,7 +13,7 @@ from codegen import ieee_oracle as ieee
 from codegen.floats_test import FORMATS, Format
 from codegen.ieee_oracle import ANY_VALUE, DIVIDE, INEXACT, INVALID, MODES, QUIET_NAN, Outcome, Outcomes, Value
 from harness.exact import Model
-from harness.targets import AARCH64, ARM, I686, S390X, TARGETS, THUMB, X86, Target
+from harness.targets import AARCH64, ARM, I686, RISCV, S390X, TARGETS, THUMB, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 
 HALF, FLOAT, DOUBLE, EXTENDED, QUAD, BFLOAT = FORMATS
@@ -290,7 +290,7 @@ class Machine:
     def is_right(self, of: Scalar, wanted: Sequence[Outcome], got: bytes) -> bool:
         flags = optional = 0
         for lane, outcome in enumerate(wanted):
-            flags |= outcome.flags | outcome.early_flags * (self.target.folder not in ("x86_64", "i686"))
+            flags |= outcome.flags | outcome.early_flags * (self.target.folder not in ("x86_64", "i686", "riscv"))
             # By z/Architecture's rules, an invalid conversion is inexact too.
             optional |= outcome.optional | INEXACT * (self.target == S390X and outcome[:2] == (ANY_VALUE, INVALID))
             data = got[lane * size_of(of):(lane + 1) * size_of(of)]
@@ -348,6 +348,7 @@ MACHINES = [
     # The C library here passes floats in registers that such code lacks.
     Machine(ARM, ("-float-abi=soft", "-mattr=+soft-float"), left_out=(WIDE, BY_LIBM, "^powi"),
             link_flags=("-Wl,--no-warn-mismatch",), has_environment=False),
+    Machine(RISCV, (), BOTH, (X87,)),
     Machine(S390X, ("-mcpu=z10",), BOTH, (X87,)),
     Machine(S390X, ("-mcpu=z15",), left_out=(X87,)),
 ]

@@ -29,6 +29,7 @@ CPUS = {
     "arm": ("generic", "cortex-a8", "cortex-a15"),
     "thumb": ("generic", "cortex-a8", "cortex-a15"),
     "thumb1": ("arm1136j-s",),
+    "riscv64": ("sifive-u74", "sifive-u74", "sifive-p550", "andes-ax45"),  # QEMU 7.2 lacks what later ones add
     "s390x": ("z10", "z196", "zEC12", "z13", "z15"),
 }
 LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
@@ -130,7 +131,7 @@ class Case:
         if self.kind == "csmith":
             run("csmith", "--seed", str(self.seed), "--max-funcs", str(self.pick(CSMITH_FUNCTIONS)), "-o", "source.c",
                 folder=self.folder)
-            cpu_flag = "-mcpu" if self.is_arm or self.target == "aarch64" else "-march"
+            cpu_flag = "-mcpu" if self.is_arm or self.target in ("aarch64", "riscv64") else "-march"
             run("clang-22", f"--target={self.triple}", f"{cpu_flag}={cpu}", *CLANG_FLAGS.get(self.target, []),
                 *(UNOPTIMISED if self.optimize else [self.pick(FRONT_END_LEVELS)]), "-w", "-I/usr/include/csmith",
                 "-fPIE", "-c", "-emit-llvm", "source.c", "-o", self.module, folder=self.folder)

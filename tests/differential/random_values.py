@@ -36,7 +36,7 @@ class Machine(NamedTuple):
         """Those that libgcc has routines for. With no SSE2, excess precision would make a float differ from llc's."""
         if self.cpu == "i686":
             return [80]
-        more = {"arm": [16], "s390x": [128], "aarch64": [16, 128], "win64": [80, 80]}
+        more = {"arm": [16], "s390x": [128], "riscv64": [128], "aarch64": [16, 128], "win64": [80, 80]}
         return [32, 64] * 2 + more.get(self.arch, [16, 80, 80, 128])
 
 

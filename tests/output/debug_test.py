@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness.targets import S390X, TARGETS, X86, Target
+from harness.targets import RISCV, S390X, TARGETS, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 
 C_PROGRAM, CXX_PROGRAM = ROOT / "tests/inputs/debuggee.c", ROOT / "tests/inputs/debuggee.cc"
@@ -111,6 +111,8 @@ class DebugTest(FileTest):
         for target in TARGETS:
             # Module-level assembly sends the code, and the skeleton, through the assembler.
             for version, is_assembled in ((5, False), (4, False), (5, True), (4, True)):
+                if (target, version, is_assembled) == (RISCV, 5, True):  # its assembler knows no lengths of code
+                    continue
                 with self.subTest(target=target.name, version=version, is_assembled=is_assembled):
                     module = self.module(target, C_PROGRAM, "-O2", "-g", "-S")
                     module.write_text(module.read_text() + 'module asm ".text"\n' * is_assembled)

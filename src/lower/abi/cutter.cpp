@@ -94,6 +94,10 @@ Type Cutter::referenced_lane(Type type) const {
 }
 
 void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec<Parcel>& out) {
+  if (type.is_short_float()) {
+    type = type.as_integer();
+    if (value) value = lowering_.convert(Op::Bitcast, type, value);
+  }
   const Type stored = referenced_lane(type);
   const u32 lanes = std::max(type.lanes(), 1U), bytes = stored.store_bytes();
   const NodeId copy = value ? lowering_.temporary(u64{lanes} * bytes, word_access().align()) : value;
@@ -109,6 +113,7 @@ void Cutter::cut_reference(Type type, NodeId value, const ParamAttrs& attrs, Vec
 }
 
 NodeId Cutter::join_reference(Type type, std::span<const Parcel>& parcels) {
+  if (type.is_short_float()) return lowering_.convert(Op::Bitcast, type, join_reference(type.as_integer(), parcels));
   const Type stored = referenced_lane(type);
   const NodeId copy = take(parcels);
   const std::span<NodeId> lanes = lowering_.arena.array<NodeId>(std::max(type.lanes(), 1U));

@@ -32,8 +32,11 @@ u64 count_parcels(const Module& module, Type type) {
 }
 bool returns_in_memory(const Module& module, Type type) { return count_parcels(module, type) > 2; }
 
+// The lanes of a vector of halves count as integers.
+VectorPlan plan_vector(Type vector) { return {vector.is_short_float() ? kI16 : vector.element()}; }
+
 bool passes_by_reference(Type type) {
-  const bool is_words = type.is_integer() || type.bits() > 64;
+  const bool is_words = type.is_integer() || type.is_short_float() || type.bits() > 64;
   return is_words && std::max(type.lanes(), 1U) * ((type.bits() + 63) / 64) > 2;
 }
 
@@ -105,6 +108,7 @@ constexpr Convention kStandard{.arguments = kArguments,
                                            .small_result_bits = 64,
                                            .trusts_extension = true,
                                            .half = Carriage::Boxed,
+                                           .plan_vector = plan_vector,
                                            .passes_by_reference = passes_by_reference,
                                            .returns_in_memory = returns_in_memory},
                                .place = place,

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "finish/format/formats.h"
+#include "finish/outline/hooks.h"
 #include "object/byte_writer.h"
 #include "targets/riscv/encoder.h"
 
@@ -79,6 +80,8 @@ void add_attributes(Features features, object::ObjectFile& file) {
                         .bytes = file.arena.copy(object::as_bytes(bytes))});
 }
 
+constexpr outline::Hooks kOutlining({CALL, TAIL, RET, reg::sp, reg::ra, unit(kScratch)});
+
 class Emission final : public EmitHooks {
  public:
   constexpr Emission()
@@ -94,6 +97,7 @@ class Emission final : public EmitHooks {
   const Architecture& architecture() const override { return kArchitecture; }
   const ObjectFormat& format() const override { return elf_format(); }
   const UnwindFormat& unwinding() const override { return dwarf_unwinding(); }
+  const outline::Hooks* outlining() const override { return &kOutlining; }
 
   std::string preamble(const Module& /*module*/, const CodeOptions& options, Features features) const override {
     return fmt::format(".attribute\tarch, \"{}\"\n\t.option\tnorelax\n\t.option\t{}", isa_name(features),
