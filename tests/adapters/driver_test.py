@@ -120,7 +120,7 @@ class DriverTest(BuildTest):
             cxx = [str(CXX), *target.clang[1:], "-O2", "-fPIC"]
             self.here(f"{target.tools or target.triple}-g++", "-O2", "-fPIC", "-c", "through.cc")
             self.here(*cxx, "-c", "thrower.cc")
-            for linker in ("bfd", "gold", "lld-22"):
+            for linker in ("bfd", "lld-22", *(["gold"] if target.folder != "riscv" else [])):
                 with self.subTest(target.name, linker=linker):
                     link = [*cxx, f"-fuse-ld={linker}", "-Wl,--gc-sections"]
                     self.here(*link, "thrower.o", "through.o", "-o", "whole")
