@@ -40,6 +40,7 @@ function(tessera_generate folder target)
     file(GLOB inputs CONFIGURE_DEPENDS ../rules/*.tess ../gen/*.py ../gen/*/*.py)
     set(stage --stage=${folder})
   endif()
+  list(FILTER inputs EXCLUDE REGEX /gen/validate/)
   add_custom_command(
     OUTPUT ${out}/generated.stamp
     BYPRODUCTS ${generated}

@@ -23,7 +23,8 @@ Compiled compile_input(CommandLine& line) {
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   const bool writes_output = line.action == CommandLine::Action::Compile && line.options.file_type != FileType::Null;
   const auto is_input = [&](const std::string& path) { return !path.empty() && input.is_at(path); };
-  if ((writes_output && is_input(line.output)) || is_input(line.page) || is_input(line.split_output))
+  if ((writes_output && is_input(line.output)) || is_input(line.page) || is_input(line.record) ||
+      is_input(line.split_output))
     fail("the output would replace the input '{}'", name);
   if (line.options.has_split_output && is_same_file(line.output, line.split_output))
     fail("-o and -split-dwarf-output both name '{}'", line.output);
@@ -31,6 +32,7 @@ Compiled compile_input(CommandLine& line) {
   Compiled result = compile(input.bytes(), name, line.options);
   for (const std::string& warning : result.warnings) report(fmt::format("{}: warning: {}\n", name, warning));
   if (!line.page.empty()) write_file(line.page, result.page);
+  if (!line.record.empty()) write_file(line.record, result.record);
   return result;
 }
 

@@ -198,6 +198,14 @@ constexpr Flag kFlags[] = {
      }},
     {"explain-function", "NAME", "Put only this function on that page",
      [](CommandLine& line, Value value) { line.options.explained_function = value.text; }},
+    {"record", "FILE", "Also write each function's IR and final code, for tessera-validate",
+     [](CommandLine& line, Value value) {
+       if (value.text.empty()) value.refuse("a file's name");
+       line.record = value.text;
+       line.options.records = true;
+     }},
+    {"record-stages", "", "Put the code after each pass in that file too",
+     [](CommandLine& line, Value value) { line.options.records_stages = value.truth(); }},
     {"print-after", "PASS,...|all", "Print each function to standard error after these passes",
      [](CommandLine& line, Value value) { value.append_to(line.options.print_after); }},
     {"time-passes", "", "Print the time that each pass takes to standard error",
@@ -263,7 +271,7 @@ CommandLine parse_command_line(std::span<const char* const> arguments) {
     arguments = arguments.subspan(1);
   }
   line.passed_on = arguments;
-  line.names_files = !line.output.empty() || !line.page.empty() || !line.split_output.empty();
+  line.names_files = !line.output.empty() || !line.page.empty() || !line.record.empty() || !line.split_output.empty();
   line.input = input.value_or("-");
   if (line.output.empty()) line.output = default_output(line.input, line.options.file_type);
   return line;

@@ -16,6 +16,7 @@ struct CommandLine {
   std::string output;
   std::string split_output;                // for split debug information, if any
   std::string page;                        // the explorer's, if any
+  std::string record;                      // for tessera-validate, if any
   bool names_files = false;                // to write
   std::span<const char* const> passed_on;  // to the program that is run
 };

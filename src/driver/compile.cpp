@@ -129,6 +129,10 @@ class Compilation {
     for (const Pipeline& pipeline : pipelines_) timer_.add(pipeline.timer());
     timer_.charge("write");
     if (options_.time_passes) options_.log(timer_.report());
+    if (options_.records) {
+      result.record = explain::record_module(module_, target_, code_, setup_.neighbours());
+      for (const Pipeline& pipeline : pipelines_) result.record += pipeline.records();
+    }
     if (options_.explains) result.page = explain::write_page(name, explain_functions(), target_);
     return result;
   }

@@ -51,6 +51,8 @@ struct Options {
   std::function<void(std::string_view)> log;  // takes the text that those two ask for
   bool explains = false;
   std::string explained_function;  // empty for all
+  bool records = false;            // for tessera-validate
+  bool records_stages = false;     // and not only the final code
 
   bool prints_after(std::string_view pass) const {
     return std::ranges::any_of(print_after, [&](std::string_view each) { return each == pass || each == "all"; });
@@ -67,6 +69,7 @@ struct Compiled {
   std::string output;
   std::string split_output;  // an object, if it was asked for beside one
   std::string page;          // the explorer's
+  std::string record;
   std::vector<std::string> warnings;
   std::vector<FrameUsage> frames;  // if they are asked for
   // The module and the compiler's tables. A process that is about to exit saves time by never freeing them.

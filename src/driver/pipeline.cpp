@@ -14,7 +14,9 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
   context_.reader.read_function(function, job.source, kept_);
   DebugTrail trail(job.source, job.lowered);
   if (account != nullptr) recorder_.emplace(info, trail, context_.reader.statements(function), *account);
-  const bool is_observed = recorder_ || context_.code.verify || options.time_passes || !options.print_after.empty();
+  if (options.records && !recorder_) record_.emplace(info, job.source);
+  const bool is_observed =
+      recorder_ || record_ || context_.code.verify || options.time_passes || !options.print_after.empty();
   if (is_observed) observe(options.optimises ? kOptimising : kReading, job);
 
   const bool is_described = debug::is_described(job.source);
@@ -22,9 +24,9 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
   if (checks) {
     trail.add(Reason{});
     info.debug = &trail;
-  } else if (!recorder_ && is_described) {
+  } else if (!recorder_ && (is_described || record_)) {
     info.debug = &trail;
-    trail.follows_values = debug::needs_values(job.source);
+    trail.follows_values = is_described && debug::needs_values(job.source);
   }
   job.aligns_by_hand = aligns_by_hand_;
 
@@ -38,6 +40,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
     if (pass.progress == Progress::Ssa && info.debug == nullptr) graphs_.reset();
   }
 
+  if (record_) records_ += record_->finish(job.machine);
   if (checks) {
     // An instruction's origin has room for its reason or for its line, so debug information takes a second run.
     checker_.reset();
@@ -56,6 +59,7 @@ EmittedFunction Pipeline::run_passes(SymbolId function, Syntax syntax, explain::
 
 void Pipeline::release() {
   recorder_.reset();
+  record_.reset();
   checker_.reset();
   graphs_.reset();
   scratch_.reset();
@@ -102,6 +106,10 @@ void Pipeline::observe(const Pass& pass, Job& job) {
   } else if (context_.options.prints_after(pass.name) && !is_repeat_) {
     context_.options.log(fmt::format("*** {} after {}\n{}\n", context_.names[job.info.symbol], pass.name,
                                      is_code ? print_machine(job.machine) : explain::print_graph_of(job.info, graph)));
+  }
+  if (record_ && context_.options.records_stages) {
+    if (is_code) record_->add(pass.name, pass.progress, job.machine);
+    if (pass.progress == Progress::Placed) record_->add(pass.name, graph);
   }
   if (is_code && context_.code.verify) verify(pass, job);
   timer_.restart();

@@ -7,6 +7,7 @@
 #include "driver/passes.h"
 #include "driver/timer.h"
 #include "explain/account.h"
+#include "explain/record.h"
 #include "finish/emit/emit.h"
 #include "read/reader.h"
 #include "setup/setup.h"
@@ -35,6 +36,7 @@ class Pipeline {
   EmittedFunction compile(SymbolId function, Syntax syntax, explain::Account* account = nullptr);
 
   const PassTimer& timer() const { return timer_; }
+  const std::string& records() const { return records_; }
 
  private:
   EmittedFunction attempt(SymbolId function, Syntax syntax, explain::Account* account);
@@ -50,6 +52,8 @@ class Pipeline {
   PassTimer timer_;
   std::optional<explain::Recorder> recorder_;
   std::optional<check::Checker> checker_;
+  std::optional<explain::FunctionRecord> record_;
+  std::string records_;
   bool is_repeat_ = false;  // the function has been checked already
   bool needs_base_pointer_ = false;
   bool aligns_by_hand_ = false;

@@ -150,6 +150,7 @@ class Walk {
     if (state.prepared != nullptr)
       for (const NodeId id : state.prepared->values) value(id);
     state.repeated = lowering_.new_block();
+    if (debug_ != nullptr) debug_->repeated_as.push_back({header, state.repeated});
     give_parameters(state.repeated, header);
     jump(*state.entered_by);
     lowering_.resume(state.repeated);

@@ -57,6 +57,7 @@ struct DebugTrail {
         renamed(read.arena),
         slots(read.arena),
         reasons(read.arena),
+        repeated_as(read.arena),
         notes_(read.arena, size_t{1}) {}
 
   std::span<const Effect> operator[](u32 note) const { return notes_[note]; }
@@ -93,14 +94,16 @@ struct DebugTrail {
 
   const Graph& source;
   const Graph& lowered;
-  bool follows_values = false;            // if not, every variable is in the frame, and there are no notes
-  Table<NodeId, NodeId> lowered_as;       // by source node
-  Table<NodeId, u32> origins;             // by lowered node
-  Table<NodeId, VReg> values;             // likewise, for those that got a register
-  Table<NodeId, SlotId> values_in_slots;  // with reasons: for those of a class that has no registers
-  Table<VReg, VReg> renamed;              // as far as any has been
-  Table<SlotId, FrameAddress> slots;      // with no base for one that the frame leaves out
-  Vec<Reason> reasons;                    // if there are any, an instruction's `origin` is an index here
+  bool follows_values = false;                   // if not, every variable is in the frame, and there are no notes
+  Table<NodeId, NodeId> lowered_as;              // by source node
+  Table<NodeId, u32> origins;                    // by lowered node
+  Table<NodeId, VReg> values;                    // likewise, for those that got a register
+  Table<NodeId, SlotId> values_in_slots;         // with reasons: for those of a class that has no registers
+  Table<VReg, VReg> renamed;                     // as far as any has been
+  Table<SlotId, FrameAddress> slots;             // with no base for one that the frame leaves out
+  Vec<Reason> reasons;                           // if there are any, an instruction's `origin` is an index here
+  Vec<std::pair<BlockId, BlockId>> repeated_as;  // a loop's header that became a preheader, and the new header
+  u64 locals_depth = 0;                          // see Frame
 
  private:
   Vec<std::span<const Effect>> notes_;

@@ -96,6 +96,7 @@ class FrameBuilder {
   // Those that the code never reads are there all the same.
   void locate_arguments(DebugTrail& trail) const {
     trail.slots.resize(info_.slots.size());
+    trail.locals_depth = frame_.locals_depth;
     for (SlotId id(0); id.index < info_.slots.size(); ++id.index)
       if (info_.slots[id].kind == FrameSlot::Kind::Incoming)
         trail.slots[id] = hooks_.locate(info_, frame_, info_.slots[id]);

@@ -47,10 +47,12 @@ enum Condition : u8 { kEqual, kUnequal, kNegative = 4, kPositive, kAlways = 14 }
 
 // What the last passes leave in an instruction's flags: whether it may change the processor's, whether its label is in
 // reach of a narrow form, and its condition.
-inline constexpr u8 kMayChangeFlags = 1, kIsNear = 2;
+inline constexpr u8 kMayChangeFlags = 1, kIsNear = 4;  // Inst::kOrdered stays too
 inline bool is_predicated(const Inst& inst) { return inst.flags >> 4 != 0; }
 inline unsigned condition_of(const Inst& inst) { return is_predicated(inst) ? (inst.flags >> 4) - 1 : kAlways; }
-inline void predicate(Inst& inst, unsigned condition) { inst.flags = (condition + 1) << 4; }
+inline void predicate(Inst& inst, unsigned condition) {
+  inst.flags = (condition + 1) << 4 | (inst.flags & Inst::kOrdered);
+}
 
 inline bool is_float_literal(const Inst& inst) {
   return inst.opcode == VLDR_LITERAL_f32 || inst.opcode == VLDR_LITERAL_f64;

@@ -53,7 +53,7 @@ class Predicator {
     Vec<Inst>& insts = block.insts;
     size_t kept = 0;
     for (Inst inst : insts) {
-      inst.flags = 0;
+      inst.flags &= Inst::kOrdered;
       if (inst.opcode == RET && kept != 0 && insts[kept - 1].opcode == POP &&
           (insts[kept - 1][0].imm & kLinkBit) != 0) {
         insts[kept - 1][0].imm ^= kLinkBit | kCounterBit;
@@ -162,7 +162,7 @@ class Predicator {
       } else if (described.is(InstInfo::kWritesFlags)) {
         is_live = false;
       } else if (!is_live) {
-        inst.flags = kMayChangeFlags;
+        inst.flags |= kMayChangeFlags;
       }
     }
     return is_any_conditional;
