@@ -85,6 +85,8 @@ class LoweringHooks {
   virtual NodeId call_for_atomic(Lowering& /*lowering*/, Op /*op*/, Nodes /*operands*/, Access /*access*/) const {
     return {};
   }
+  // Makes the code between two addresses runnable. Most runtime libraries have a routine for it.
+  virtual void clear_cache(Lowering& lowering, Nodes bounds) const;
   // Calls Policy::probe_function for `bytes` below the stack pointer.
   virtual void call_stack_probe(Lowering& lowering, NodeId bytes) const;
 

@@ -15,6 +15,14 @@ struct UnwindBasics {
   std::span<const UnwindStep> entry;  // the state at a function's first instruction
 };
 
+// A call or a jump to a function that is shorter than the usual one, and whose reach linkers do not extend.
+struct ShortCall {
+  RelocType type = 0;
+  u32 reach = 0;          // in bytes
+  std::string_view stub;  // a jump to anywhere
+  RelocType stub_type = 0;
+};
+
 class Architecture {
  public:
   struct Facts {
@@ -38,6 +46,7 @@ class Architecture {
     // The relocations that name the place of another, whose value they complete. A symbol must stand at that place.
     std::span<const RelocType> second_halves = {};
     bool hides_code_distances = false;  // the assembler leaves them to the linker, so none can be a LEB128
+    ShortCall short_call = {};          // see finish/emit/short_calls.h
   };
 
   explicit constexpr Architecture(const Facts& given) : facts(given) {}

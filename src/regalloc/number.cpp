@@ -217,8 +217,9 @@ class Numberer {
     const bool early = (operand.role & Operand::kEarly) != 0 && operand.reg == Reg::None;
     Value& value = define(operand.vreg(), Value::Origin::Plain, early ? reads_at(step) : writes_at(step), next);
     value.ends_block = ends_block;
-    if (inst.opcode == kUndefined || (state_.target[inst].is(InstInfo::kRemat) && is_plain(operand) &&
-                                      state_.clobbers(inst) == 0 && is_rematerialisable(function_, inst))) {
+    if (inst.opcode == kUndefined ||
+        (state_.target[inst].is(InstInfo::kRemat) && is_plain(operand) &&
+         (state_.clobbers(inst) & ~state_.info.policy.reserved) == 0 && is_rematerialisable(function_, inst))) {
       state_.webs[value.web].remat = &inst;
       value.end = value.def;
     }

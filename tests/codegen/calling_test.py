@@ -20,7 +20,8 @@ LANES = ["i1", "i4", "i8", "i16", "i24", "i32", "i48", "i64", "i128", "half", "b
 CONVENTIONS = {"x86_64": ["ccc", "ccc", "fastcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc"],
                "aarch64": ["ccc", "ccc", "fastcc", "preserve_mostcc"], "s390x": ["ccc", "fastcc"],
                "i686": ["ccc", "ccc", "fastcc"],  # llc's callers and callees disagree on how much stdcall pops
-               "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"], "riscv": ["ccc", "ccc", "fastcc"]}
+               "arm": ["ccc", "ccc", "fastcc", "arm_aapcscc"],
+               "riscv": ["ccc", "ccc", "fastcc"]}  # llc's preserve_mostcc restores the result's register
 RARER = {"x86_64": "tailcc swiftcc swifttailcc x86_regcallcc intel_ocl_bicc x86_fastcallcc".split(),
          "aarch64": "tailcc swiftcc preserve_allcc preserve_nonecc aarch64_vector_pcs win64cc".split(),
          "s390x": ["swiftcc", "tailcc"], "arm": "swiftcc arm_apcscc preserve_mostcc cxx_fast_tlscc".split()}

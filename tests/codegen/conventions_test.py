@@ -3,7 +3,7 @@
 import itertools
 import random
 
-from harness.targets import AARCH64, ARM, S390X, TARGETS, THUMB, X86, Target
+from harness.targets import AARCH64, ARM, RISCV, S390X, TARGETS, THUMB, X86, Target
 from harness.tools import ROOT, TESSERA, FileTest, run
 
 FLAGS = ["-relocation-model=pic", "-filetype=obj"]
@@ -14,13 +14,13 @@ TURNS = 100_000  # with the frames that the functions have, more than a stack ho
 KEEPING = {X86: "preserve_mostcc preserve_allcc preserve_nonecc cxx_fast_tlscc intel_ocl_bicc x86_regcallcc graalcc"
                 " swiftcc swifttailcc tailcc ghccc",
            AARCH64: "preserve_mostcc preserve_allcc preserve_nonecc aarch64_vector_pcs win64cc graalcc swifttailcc",
-           ARM: "swiftcc swifttailcc preserve_mostcc"}
+           ARM: "swiftcc swifttailcc preserve_mostcc", RISCV: "preserve_mostcc"}
 REGISTERS = {X86: "rax rbx rcx rdx rsi rdi r8 r9 r10 r11 r12 r13".split() + [f"xmm{i}" for i in range(16)],
              AARCH64: [f"x{i}" for i in range(27)] + [f"v{i}" for i in range(32)],
-             ARM: [f"r{i}" for i in (*range(11), 12)]}
+             ARM: [f"r{i}" for i in (*range(11), 12)], RISCV: [f"x{i}" for i in (5, 7, *range(9, 32))]}
 RUIN = {X86: lambda name: f"pcmpeqd %{name}, %{name}" if name[0] == "x" else f"movq $$-1, %{name}",
         AARCH64: lambda name: f"movi {name}.16b, #7" if name[0] == "v" else f"mov {name}, #-1",
-        ARM: lambda name: f"mvn {name}, #0"}
+        ARM: lambda name: f"mvn {name}, #0", RISCV: lambda name: f"li {name}, -1"}
 
 SWIFT_CALLEES = """
 define {cc} void @throws(ptr sret(i32) %out, i32 %x, ptr swiftself %self, ptr swiftasync %task,
@@ -244,7 +244,8 @@ class ConventionsTest(FileTest):
             self.check(target, (module, ""), ("both",))
 
     def test_haskell_goes_on_by_tail_calls(self) -> None:
-        for target, word, most in ((X86, "i64", 9), (AARCH64, "i64", 9), (ARM, "i32", 7), (S390X, "i64", 11)):
+        for target, word, most in ((X86, "i64", 9), (AARCH64, "i64", 9), (ARM, "i32", 7), (RISCV, "i64", 10),
+                                   (S390X, "i64", 11)):
             self.check(target, ring("ghccc", word, [most, 4, most, 6], "tail"))
 
     def test_swift_passes_self_and_errors_in_registers(self) -> None:

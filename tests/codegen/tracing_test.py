@@ -1,7 +1,7 @@
 """The calls and the room that profilers and tracers ask for."""
 
 from harness.programs import ProgramTest, instructions
-from harness.targets import AARCH64, ARM, I686, S390X, TARGETS, THUMB, X86
+from harness.targets import AARCH64, ARM, I686, RISCV, S390X, TARGETS, THUMB, X86
 from harness.tools import run
 
 COUNTED = """
@@ -14,7 +14,7 @@ int main(void) { for (int i = 0; i < 37; i++) counted(i, 1); return total != 703
 class TracingTest(ProgramTest):
     def test_gprof_counts_the_calls(self) -> None:
         for target, flags in ((X86, ""), (X86, "-mfentry"), (I686, "-fno-pic"), (AARCH64, ""), (S390X, ""),
-                              (ARM, "-meabi gnu"), (THUMB, "-meabi gnu")):
+                              (ARM, "-meabi gnu"), (THUMB, "-meabi gnu"), (RISCV, "")):
             for code in self.objects(target, COUNTED, f"-pg {flags}"):
                 with self.subTest(target.name, flags=flags):
                     self.link_and_run(target, code, "-pg", "-no-pie")
@@ -47,7 +47,9 @@ class TracingTest(ProgramTest):
             }""")
         for target, flags, expected in ((X86, "=5,2", "-2 9090909090"), (X86, "=2 -fcf-protection", "4 9090"),
                                         (I686, "=3", "0 909090"), (AARCH64, "=2,1", "-4 1f2003d51f2003d5"),
-                                        (AARCH64, "=1 -mbranch-protection=standard", "4 1f2003d5")):
+                                        (AARCH64, "=1 -mbranch-protection=standard", "4 1f2003d5"),
+                                        (RISCV, "=3,1", "-2 010001000100"),
+                                        (RISCV, "=2,1 -march=rv64g", "-4 1300000013000000")):
             for code in self.objects(target, callee, f"-fpatchable-function-entry{flags}"):
                 self.assertEqual(self.link_and_run(target, code, caller, f"-DBYTES={len(expected.split()[1]) // 2}"),
                                  expected)

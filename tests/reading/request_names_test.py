@@ -59,6 +59,7 @@ FLAGS = """
 --target=thumbv8.1m.main-none-eabi -mcmse -mbranch-protection=standard -fshort-enums
 --target=s390x-linux-gnu -march=z15 -mbackchain -pg -mfentry -mnop-mcount -mrecord-mcount -fno-pic
 --target=s390x-linux-gnu -mpacked-stack
+--target=riscv64-linux-gnu -march=rv64gcv_zba -msave-restore -msmall-data-limit=8
 """.strip().splitlines()
 
 

@@ -113,6 +113,15 @@ WRONG_ELSEWHERE = {
         "rule atomic_load<i32>(m: long_address) => let v = LDR(m); fenced; v": "may pass a sequential store",
         "rule atomic_store<i32>(v, m: long_address) => fenced; STR<i32>(m, v)": "may pass its store",
         "rule atomic_add<i32>(v, p) => fenced; ADD_LOOP<i32>(v, pointer(p))": "may pass its load"},
+    "riscv": {
+        "rule branch(slt<i32>(a, b)) => BRANCH(LT, a, b, edge(0))": "",  # the words are not extended
+        "rule zext<i64, i32>(add(a, b)) => ADDW(a, b)": "the results differ",
+        "rule atomic_load<i64>(m: address) => LD(m)": "may pass its load",
+        "rule fence() => FENCE(reads, both)": "lacks a barrier",
+        **{f'inst WRONG{index}(d: out whole, a: whole, b: {kind})  asm "nop"  bits code(0)  is {trait}  means d = {d}':
+           "upper bits" for index, (kind, trait, d) in enumerate((
+               ("whole", "gives_word", "a & 0xffffffff"), ("whole", "keeps_extension", "a + b"),
+               ("whole", "keeps_extension", "a | ~b"), ("imm(0, 63)", "shifts_down", "a >> b")))}},
     "s390x": {
         "rule atomic_store<i32>(v, m: address) => ST<i32>(m, v)": "may pass its store",
         "rule store_words(low, high, m: address) => STPQ(m, high, low)": "may pass its store",

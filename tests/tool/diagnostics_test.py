@@ -35,7 +35,8 @@ TRAPS = """define void @f() {
   unreachable
 }
 """
-TRIPLES = ["x86_64-linux-gnu", "i686-linux-gnu", "aarch64-linux-gnu", "armv7-linux-gnueabihf", "s390x-linux-gnu"]
+TRIPLES = ["x86_64-linux-gnu", "i686-linux-gnu", "aarch64-linux-gnu", "armv7-linux-gnueabihf", "s390x-linux-gnu",
+           "riscv64-linux-gnu"]
 
 
 class DiagnosticsTest(unittest.TestCase):

@@ -8,6 +8,7 @@
 #include "finish/emit/emit.h"
 #include "finish/emit/label_numbers.h"
 #include "finish/emit/lists.h"
+#include "finish/emit/short_calls.h"
 #include "finish/emit/stack_maps.h"
 #include "finish/format/format.h"
 #include "finish/unwind/format.h"
@@ -97,7 +98,11 @@ class ModuleEmitter {
     if (is_text_)
       file_.preamble = file_.arena.copy(emitted_.hooks.preamble(module_, emitted_.options, emitted_.features));
     declare_globals();
-    for (EmittedFunction& function : emitted_.functions) add_function(function);
+    ShortCalls short_calls(emitted_, *sections_, file_);
+    for (EmittedFunction& function : emitted_.functions) {
+      add_function(function, short_calls.section_of(function));
+      short_calls.add_stubs(function);
+    }
     for (EmittedFunction& function : emitted_.outlined) add_outlined(function);
     for_each_emitted(Global::Kind::Variable, &ModuleEmitter::add_variable);
     for_each_emitted(Global::Kind::Ifunc, &ModuleEmitter::add_alias);
@@ -156,8 +161,8 @@ class ModuleEmitter {
 
   // Functions.
 
-  void add_function(EmittedFunction& function) {
-    Atom atom = atom_of(function, sections_->for_function(function), symbol_of(function.symbol));
+  void add_function(EmittedFunction& function, object::SectionId section) {
+    Atom atom = atom_of(function, section, symbol_of(function.symbol));
     if (file_[atom.section].kind == Section::Kind::Zeros)
       fail("function '{}' is in section '{}', which holds only zeros", names_[function.symbol],
            file_[atom.section].name);

@@ -19,6 +19,10 @@ NodeId call_library(Lowering& lowering, std::string_view name, Type result, Node
   return call_by_convention(lowering, name, CallingConv::C, result, args, is_signed);
 }
 
+void LoweringHooks::clear_cache(Lowering& lowering, Nodes bounds) const {
+  call_library(lowering, "__clear_cache", kVoid, bounds);
+}
+
 NodeId call_by_convention(Lowering& lowering, std::string_view name, CallingConv convention, Type result, Nodes args,
                           bool is_signed) {
   const std::span<ParamAttrs> params = lowering.arena.array<ParamAttrs>(args.size());

@@ -5,6 +5,7 @@
 
 #include "lower/abi/register_pairs.h"
 #include "lower/float/floats.h"
+#include "lower/hooks.h"
 #include "lower/intrinsic/instructions.h"
 #include "support/error.h"
 
@@ -59,7 +60,8 @@ NodeId store_guard(Lowering& lowering, const IntrinsicCall& call, int /*detail*/
 }
 
 NodeId clear_cache(Lowering& lowering, const IntrinsicCall& call, int /*detail*/) {
-  return call_library(lowering, "__clear_cache", kVoid, call.args);
+  lowering.target.lowering->clear_cache(lowering, call.args);
+  return {};
 }
 
 NodeId call_target_op(Lowering& lowering, const IntrinsicCall& call, Op op) {

@@ -27,7 +27,8 @@ class Constraints final : public AsmHooks {
   AsmRegisters registers(std::string_view code, Type type, Features /*features*/) const override {
     const unsigned bits = type.total_bits();
     const Type integer = Type::integer(std::max(std::bit_ceil(bits), 8U)), real = bits <= 32 ? kF32 : kF64;
-    if (bits > 64) return {};
+    // Nothing here would fill the rest of a half's register with ones.
+    if (bits > 64 || (bits < 32 && type.is_float() && code != "r" && code != "cr")) return {};
     if (code == "r" || code == "cr") return {code == "r" ? reg_class::gpr : reg_class::short_gpr, Reg::None, integer};
     if (code == "f" || code == "cf") return {code == "f" ? reg_class::fpr : reg_class::short_fpr, Reg::None, real};
     const Reg named = code.starts_with('{') ? register_by_name(code.substr(1, code.size() - 2)) : Reg::None;

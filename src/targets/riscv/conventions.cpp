@@ -136,6 +136,30 @@ constexpr Convention kFast = [] {
   return fast;
 }();
 
+// A linkage table's code may change t1 to t3, and no float register is kept.
+constexpr Convention kPreserveMost = [] {
+  Convention most = kStandard;
+  most.clobbered = units(t1, t2) | unit(t3) | units(ft0, ft11);
+  most.callee_saved = (unit(ra) | units(t0, t6)) & ~most.clobbered;
+  most.makes_tail_calls = false;
+  return most;
+}();
+
+// The registers of the STG machine, from Base, Sp and Hp on.
+constexpr Reg kHaskellIntegers[] = {s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11};
+constexpr Reg kHaskellFloats[] = {fs0, fs1, fs2, fs3, fs4, fs5}, kHaskellDoubles[] = {fs6, fs7, fs8, fs9, fs10, fs11};
+constexpr RegisterRule kHaskellArguments[] = {
+    {kInGpr, kHaskellIntegers}, {kDoubleParcel, kHaskellDoubles}, {kFloatParcel, kHaskellFloats}};
+constexpr Convention kHaskell = [] {
+  Convention haskell = kStandard;
+  haskell.arguments = kHaskellArguments;
+  haskell.place = place_in_registers;
+  haskell.callee_saved = unit(ra);
+  haskell.clobbered = units(t0, ft11);
+  haskell.guarantees_tail_calls = true;
+  return haskell;
+}();
+
 constexpr Reg kBasePointers[] = {s1, s11, s10, s9};
 
 }  // namespace
@@ -152,8 +176,14 @@ Lp64d::Lp64d()
                     address_hooks(), asm_hooks()) {}
 
 const Convention* Lp64d::convention(CallingConv which, Features /*features*/, bool variadic) const {
-  if (which == CallingConv::Fast && !variadic) return &kFast;
-  return which == CallingConv::C || which == CallingConv::Fast || which == CallingConv::Cold ? &kStandard : nullptr;
+  switch (which) {
+    case CallingConv::C:
+    case CallingConv::Cold: return &kStandard;
+    case CallingConv::Fast: return variadic ? &kStandard : &kFast;
+    case CallingConv::PreserveMost: return variadic ? nullptr : &kPreserveMost;
+    case CallingConv::Ghc: return variadic ? nullptr : &kHaskell;
+    default: return nullptr;
+  }
 }
 
 }  // namespace tessera::riscv

@@ -61,6 +61,7 @@ class Setup final : public SetupHooks {
   std::string_view refusal(Features features, const CodeOptions& options) const override {
     if (options.code_model != CodeModel::Small && options.code_model != CodeModel::Medium)
       return "RISC-V has only the code models small (medlow) and medium (medany)";
+    if (options.hard_float == false) return "soft floats are not supported on RISC-V";
     if (options.tls_descriptors) return "TLS descriptors are not supported on RISC-V";
     return refusal_for(features, kRefusals, "RISC-V without the extensions M, A, F and D is not supported");
   }

@@ -13,6 +13,8 @@ constexpr UnwindStep kEntryState[] = {{UnwindStep::Kind::Cfa, number_of(reg::sp)
 constexpr RelocType kSecondHalves[] = {R_RISCV_PCREL_LO12_I, R_RISCV_PCREL_LO12_S};
 constexpr std::string_view kNopBytes("\x13\0\0\0", 4), kShortNopBytes("\x01\0", 2);
 
+constexpr std::string_view kStubBytes("\x17\x03\0\0\x67\0\x03\0", 8);  // auipc t1, 0; jr t1
+
 class RiscvArchitecture final : public Architecture {
  public:
   constexpr RiscvArchitecture()
@@ -24,7 +26,8 @@ class RiscvArchitecture final : public Architecture {
                       .unwind = {1, -8, number_of(reg::ra), kEntryState},
                       .markers = {"$x", "$x", "$d"},
                       .second_halves = kSecondHalves,
-                      .hides_code_distances = true}) {}
+                      .hides_code_distances = true,
+                      .short_call = {R_RISCV_JAL, kJumpReach, kStubBytes, R_RISCV_CALL_PLT}}) {}
 
   // Padding ends at a whole instruction, though after data it may not start at one.
   void fill_with_nops(std::span<u8> bytes) const override {
@@ -64,6 +67,10 @@ std::string isa_name(Features features) {
   return name;
 }
 
+// Those that inline assembly may use too. None changes what the assembler makes of another's instruction.
+constexpr std::string_view kForAssembly =
+    "+v,+h,+zfh,+zbc,+zknd,+zkne,+zknh,+zksed,+zksh,+zicbom,+zicbop,+zicboz,+zihintpause,+zawrs,+svinval";
+
 void add_attributes(Features features, object::ObjectFile& file) {
   constexpr std::string_view kVendor("riscv", sizeof "riscv");
   constexpr u8 kFile = 1, kStackAlign = 4, kIsa = 5;
@@ -100,8 +107,8 @@ class Emission final : public EmitHooks {
   const outline::Hooks* outlining() const override { return &kOutlining; }
 
   std::string preamble(const Module& /*module*/, const CodeOptions& options, Features features) const override {
-    return fmt::format(".attribute\tarch, \"{}\"\n\t.option\tnorelax\n\t.option\t{}", isa_name(features),
-                       options.relocation == Relocation::Static ? "nopic" : "pic");
+    return fmt::format(".attribute\tarch, \"{}\"\n\t.option\tarch, {}\n\t.option\tnorelax\n\t.option\t{}",
+                       isa_name(features), kForAssembly, options.relocation == Relocation::Static ? "nopic" : "pic");
   }
   void describe(const Module& /*module*/, const CodeOptions& /*options*/, Features features,
                 object::ObjectFile& file) const override {

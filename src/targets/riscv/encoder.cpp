@@ -95,6 +95,8 @@ void lengthen_branch(Branch& forms) {
 void encode(EmitContext& context, const Inst& inst) {
   Encoder encoder(context);
   if (inst.opcode == kJump) return encoder.jump(inst[0]);
+  if ((inst.flags & kIsNear) != 0 && (inst.opcode == CALL || inst.opcode == TAIL))
+    return encoder.near_call(inst.opcode == CALL ? number_of(reg::ra) : 0, inst[0]);
   encode_described(encoder, inst);
 }
 
@@ -150,6 +152,11 @@ void Encoder::local_exec(Field to, const Operand& symbol) {
 void Encoder::call(Field link, Field through, const Operand& symbol) {
   relocate(R_RISCV_CALL_PLT, symbol);
   out_.little_endian(far_jump(link.number, through.number), 8);
+}
+
+void Encoder::near_call(u32 link, const Operand& symbol) {
+  relocate(R_RISCV_JAL, symbol);
+  whole(kJal | link << 7);
 }
 
 void Encoder::relative(RelocType type, Field through, const Operand& symbol, u32 opcode, Field value) {

@@ -51,6 +51,7 @@ class Encoder {
   void lower(u32 opcode, Field value, Field base, const Operand& symbol);
   void local_exec(Field to, const Operand& symbol);
   void call(Field link, Field through, const Operand& symbol);
+  void near_call(u32 link, const Operand& symbol);
   void relative(RelocType type, Field through, const Operand& symbol, u32 opcode, Field value);
 
   void jump(const Operand& edge);

@@ -16,6 +16,7 @@ class Lp64d final : public LoweringHooks {
 
   // runtime.cpp
   NodeId call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const override;
+  void clear_cache(Lowering& lowering, Nodes bounds) const override;
   std::optional<NodeId> own_intrinsic(Lowering& lowering, const IntrinsicCall& call) const override;
 };
 
@@ -26,6 +27,10 @@ const FrameHooks& frame_hooks();      // frame.cpp
 const EmitHooks& emit_hooks();        // emit.cpp
 
 inline constexpr Reg kScratch = reg::t1, kFramePointer = reg::s0;
+
+// Among the flags of a call or a tail call, in the end: it is one jal. Text cannot know, and has the long form.
+inline constexpr u8 kIsNear = 128;
+inline constexpr u32 kJumpReach = 1 << 20;
 
 constexpr bool is_general(Reg reg) { return reg < reg::ft0; }
 constexpr unsigned number_of(Reg reg) { return index_of(reg) % 32; }

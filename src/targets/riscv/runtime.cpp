@@ -38,8 +38,8 @@ NodeId init_trampoline(Lowering& lowering, Nodes args) {
   const auto code = [&](u32 bits) { return lowering.constant(kI32, bits); };
   write_trampoline(lowering, args[0],
                    {code(0x00000317), code(0x01033383), code(0x01833303), code(0x00030067), args[2], args[1]});
-  const NodeId bounds[] = {args[0], lowering.offset(args[0], kBytes)};
-  return call_library(lowering, "__clear_cache", kVoid, bounds);
+  lowering.target.lowering->clear_cache(lowering, std::array{args[0], lowering.offset(args[0], kBytes)});
+  return {};
 }
 
 NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::string_view name) {
@@ -56,11 +56,12 @@ NodeId access_register(Lowering& lowering, const IntrinsicCall& call, std::strin
 
 }  // namespace
 
+// Linux has to tell every processor, and libgcc's usual routine does nothing.
+void Lp64d::clear_cache(Lowering& lowering, Nodes bounds) const {
+  call_library(lowering, "__riscv_flush_icache", kVoid, std::array{bounds[0], bounds[1], lowering.constant(kI64, 0)});
+}
+
 NodeId Lp64d::call_routine(Lowering& lowering, std::string_view name, Type result, Nodes args) const {
-  // Linux has to tell every processor.
-  if (name == "__clear_cache")
-    return call_library(lowering, "__riscv_flush_icache", kI64,
-                        std::array{args[0], args[1], lowering.constant(kI64, 0)});
   if (result != kI64 || lowering.info.opt_size) return {};
   if (name == "__ctzdi2")
     return look_up_count(lowering, lowering.binary(Op::Xor, args[0], lowering.offset(args[0], -1)), false);

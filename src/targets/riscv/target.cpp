@@ -1,5 +1,6 @@
 #include "targets/riscv/target.h"
 
+#include "finish/emit/short_calls.h"
 #include "finish/late/hardening.h"
 #include "targets/riscv/hooks.h"
 
@@ -29,7 +30,19 @@ class Machine final : public MachineHooks {
 
 void trace(MachineFunction& function) { add_tracing(function, {.nop = NOP}); }
 
-constexpr TargetPass kPasses[] = {{"trace", Progress::Final, trace}};
+// The function must be short enough for a stub after it to be in reach. No instruction is longer than 32 bytes.
+void shorten_calls(MachineFunction& function) {
+  size_t count = function.info.policy.tracing.nops_after;
+  for (const BlockId id : function.order)
+    count += function.blocks[id].insts.size() + low_bits(function.blocks[id].align_log2);
+  if (64 * count > kJumpReach || !function.info.statements.empty()) return;
+  for (const BlockId id : function.order)
+    for (Inst& inst : function.blocks[id].insts)
+      if ((inst.opcode == CALL || inst.opcode == TAIL) && is_likely_near(function.info, SymbolId(inst[0].index)))
+        inst.flags |= kIsNear;
+}
+
+constexpr TargetPass kPasses[] = {{"calls", Progress::Final, shorten_calls}, {"trace", Progress::Final, trace}};
 
 }  // namespace
 
