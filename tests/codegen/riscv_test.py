@@ -77,6 +77,11 @@ class RiscvTest(ProgramTest):
             for code in self.objects(RISCV, SPANNING.replace("BYTES", str(size)), "-fPIE"):
                 self.link_and_run(RISCV, code)
 
+    def test_assembly_may_use_extensions_that_the_compiler_does_not(self) -> None:
+        source = 'long lanes(long n) { __asm__("vsetvli %0, %0, e8, m1, ta, ma" : "+r"(n)); return n; }'
+        for code in self.objects(RISCV, source, "-march=rv64gcv"):
+            self.assertIn("vsetvli", run("llvm-objdump", "-d", "--mattr=+v", code))
+
     def test_what_it_cannot_do_is_refused(self) -> None:
         plain = "define void @f() { ret void }"
         for option, module, complaint in (

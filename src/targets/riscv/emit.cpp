@@ -5,6 +5,7 @@
 #include "finish/outline/hooks.h"
 #include "object/byte_writer.h"
 #include "targets/riscv/encoder.h"
+#include "targets/riscv/target.h"
 
 namespace tessera::riscv {
 namespace {
@@ -67,10 +68,6 @@ std::string isa_name(Features features) {
   return name;
 }
 
-// Those that inline assembly may use too. None changes what the assembler makes of another's instruction.
-constexpr std::string_view kForAssembly =
-    "+v,+h,+zfh,+zbc,+zknd,+zkne,+zknh,+zksed,+zksh,+zicbom,+zicbop,+zicboz,+zihintpause,+zawrs,+svinval";
-
 void add_attributes(Features features, object::ObjectFile& file) {
   constexpr std::string_view kVendor("riscv", sizeof "riscv");
   constexpr u8 kFile = 1, kStackAlign = 4, kIsa = 5;
@@ -107,8 +104,12 @@ class Emission final : public EmitHooks {
   const outline::Hooks* outlining() const override { return &kOutlining; }
 
   std::string preamble(const Module& /*module*/, const CodeOptions& options, Features features) const override {
-    return fmt::format(".attribute\tarch, \"{}\"\n\t.option\tarch, {}\n\t.option\tnorelax\n\t.option\t{}",
-                       isa_name(features), kForAssembly, options.relocation == Relocation::Static ? "nopic" : "pic");
+    std::string text = fmt::format(".attribute\tarch, \"{}\"\n\t.option\tnorelax\n\t.option\t{}", isa_name(features),
+                                   options.relocation == Relocation::Static ? "nopic" : "pic");
+    const std::span<const std::string_view> names = target().feature_names;
+    for (size_t bit = std::countr_zero(feature::v); bit < names.size(); ++bit)
+      if ((features >> bit & 1) != 0) text += fmt::format("\n\t.option\tarch, +{}", names[bit]);
+    return text;
   }
   void describe(const Module& /*module*/, const CodeOptions& /*options*/, Features features,
                 object::ObjectFile& file) const override {
