@@ -12,7 +12,7 @@ REFUSED = [
     "-fstack-size-section", "-fbasic-block-sections=all", "-fbasic-block-address-map", "-fsplit-machine-functions",
     "-ffunction-sections -fno-unique-section-names", "-fseparate-named-sections", "-mbranches-within-32B-boundaries",
     "-Wa,-mrelax-relocations=no", "-Wa,--crel,--allow-experimental-crel", "-masm=intel -S",
-    "-fsjlj-exceptions", "-mllvm -align-all-functions=6", "-fsplit-stack", "-mlvi-cfi", "--target=powerpc64le-linux-gnu",
+    "-fsjlj-exceptions", "-mllvm -align-all-functions=6", "-fsplit-stack", "-mlvi-cfi", "--target=powerpc-linux-gnu",
     f"{ARM} -fropi", f"{ARM} -frwpi", f"{ARM} -meabi gnu", f"{ARM} -fdwarf-exceptions", f"{ARM} -mabi=apcs-gnu",
     f"{ARM} -mthread-model single", f"{ARM} -mrestrict-it", f"{AARCH64} -mtls-size=32",
 ]

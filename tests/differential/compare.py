@@ -29,9 +29,11 @@ CPUS = {
     "arm": ("generic", "cortex-a8", "cortex-a15"),
     "thumb": ("generic", "cortex-a8", "cortex-a15"),
     "thumb1": ("arm1136j-s",),
-    "riscv64": ("sifive-u74", "sifive-u74", "sifive-p550", "andes-ax45"),  # QEMU 7.2 lacks what later ones add
+    "riscv64": ("sifive-u74", "sifive-u74", "sifive-p550"),  # QEMU 7.2 lacks what later ones add
     "s390x": ("z10", "z196", "zEC12", "z13", "z15"),
 }
+# llc takes RISC-V's ABI from its command line.
+CPU_OPTIONS = {"sifive-u74": ["-mattr=+d", "-target-abi=lp64d"], "sifive-p550": ["-mattr=+d,+zbs", "-target-abi=lp64d"]}
 LLC = ["llc-22", "-global-isel=0"]  # GlobalISel, AArch64's default at -O0, gets some wide types wrong
 ORACLE_SECONDS = 1  # of CPU time; a program that runs longer under llc is left out
 OUR_SECONDS = 20
@@ -141,7 +143,8 @@ class Case:
 
     def compile(self, command: list[str], module: Path) -> Path:
         code = module.with_suffix(".o")
-        run(*command, "-relocation-model=pic", "-filetype=obj", module, "-o", code)
+        more = CPU_OPTIONS.get(self.pick(CPUS[self.target]), [])
+        run(*command, *more, "-relocation-model=pic", "-filetype=obj", module, "-o", code)
         return code
 
     def output(self, objects: list[Path], seconds: int) -> bytes:

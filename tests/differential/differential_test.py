@@ -14,7 +14,8 @@ class DifferentialTest(FileTest):
         self.compare("--optimize")
 
     def compare(self, *options: str) -> None:
-        printed = run(sys.executable, "-B", ROOT / "tests/differential/compare.py", TESSERA, "--csmith=0", "--ir=7",
-                      f"--target={os.environ.get('TESSERA_TARGET', 'all')}", "--first-seed=7", "--jobs=1",
+        target = os.environ.get("TESSERA_TARGET", "all").replace("riscv", "riscv64")
+        printed = run(sys.executable, "-B", ROOT / "tests/differential/compare.py", TESSERA, "--csmith=0", "--ir=9",
+                      f"--target={target}", "--first-seed=7", "--jobs=1",
                       f"--work={self.directory}", *options)
-        self.assertRegex(printed, "[5-7] passed, 0 failed")
+        self.assertRegex(printed, "[7-9] passed, 0 failed")

@@ -68,7 +68,7 @@ def assemble(assembler: Assembler, lines: list[str], folder: Path) -> list[Encod
     output_of(f"{assembler.tool_prefix}objcopy", "-O", "binary", "-j", ".text", made, image)
     relocations: dict[int, list[tuple[int, ...]]] = {}
     listing = output_of(f"{assembler.tool_prefix}readelf", "-rW", made).decode()
-    for offset, info, addend in re.findall(r"^(\w+) +(\w+) R_.* (?:symbol|\.L\S* ?)( [-+] \w+)?$", listing, re.MULTILINE):
+    for offset, info, addend in re.findall(r"(?m)^(\w+) +(\w+) R_.* (?:symbol|\.L\S* ?)( [-+] \w+)?$", listing):
         index, within = divmod(int(offset, 16), STRIDE)
         kind = info[-8:] if len(info) > 8 else info[-2:]
         if int(kind, 16) not in assembler.ignored_relocations:

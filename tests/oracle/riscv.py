@@ -54,8 +54,8 @@ def is_instruction(example: Example) -> bool:
 
 
 def assembler(option: str) -> Assembler:
-    return Assembler("riscv64-linux-gnu-", records, symbols, {"gpr": ("sp",)},
-                     (0, 2, 256, 258, 4096, 4098, 65536), f'.attribute arch, "{ISA}"; .option norelax; .option {option}',
+    return Assembler("riscv64-linux-gnu-", records, symbols, {"gpr": ("sp",)}, (0, 2, 256, 258, 4096, 4098, 65536),
+                     f'.attribute arch, "{ISA}"; .option norelax; .option {option}',
                      numbers, is_instruction, ignored_relocations=BRANCH_RELOCATIONS)
 
 
@@ -128,11 +128,13 @@ class RiscvProcessor(Processor):
 
     def record(self, random: Random, form: Form, operand: Operand, free: list[str]) -> tuple[Field, ...]:
         base = random.choice([name for name in free if name in BASES])
-        return (base,) if operand.record == "pointer" else (base, random.randint(-2048, 2047))
+        if operand.record == "pointer":
+            return (base,)
+        return base, random.randint(-2048, 2047)
 
     def immediate(self, random: Random, form: Form, operand: Operand) -> int:
-        is_choice = operand.limits == (0, 7)
-        return random.choice(numbers(form, operand)) if is_choice or random.randrange(2) else random.randint(*operand.limits)
+        is_listed = operand.limits == (0, 7) or random.randrange(2)
+        return random.choice(numbers(form, operand)) if is_listed else random.randint(*operand.limits)
 
     def states(self, random: Random, form: Form) -> Snapshot:
         return {} if Name("rounding") in walk(form.meaning) else {"rounding": 0}

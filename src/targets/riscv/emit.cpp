@@ -1,4 +1,6 @@
 // What emission needs to know of RISC-V, apart from how each instruction is encoded and printed.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "finish/format/formats.h"
