@@ -131,16 +131,20 @@ std::string json_code(const MachineFunction& function) {
                        json_list(each.operands(), operand));
   };
   const auto edge = [](const MachineEdge& each) { return fmt::format("[{},{}]", each.to.index, json_ids(each.args)); };
-  return json_list(function.order, [&](BlockId id) {
+  const auto table = [&](const LocalSymbol& each) {
+    return json_list(each.entries, [&](u32 number) { return json_id(function.blocks[each.block].edges[number].to); });
+  };
+  const std::string blocks = json_list(function.order, [&](BlockId id) {
     const MachineBlock& block = function.blocks[id];
     return fmt::format("[{},{},{},{}]", id.index, json_ids(block.params), json_list(block.insts, inst),
                        json_list(block.edges, edge));
   });
+  return fmt::format("[{},{}]", blocks, json_list(function.info.locals, table));
 }
 
 std::string json_local(const LocalSymbol& local) {
-  return fmt::format("[{},{},{},{},{},{},{}]", static_cast<unsigned>(local.kind), json_text(local.name), local.align,
-                     json_bytes(local.bytes), json_id(local.block), json_numbers(local.entries), json_id(local.global));
+  return fmt::format("[{},{},{},{},{},{}]", static_cast<unsigned>(local.kind), json_text(local.name), local.align,
+                     json_bytes(local.bytes), json_id(local.block), json_id(local.global));
 }
 
 }  // namespace
