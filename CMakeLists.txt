@@ -58,6 +58,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS binutils) # GNU as, for inline assembly
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS clang-22) # for tessera-cc
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, z3") # for tessera-validate
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "flang-22, graphviz") # for tessera-flang and -explain
 if(PROJECT_IS_TOP_LEVEL)
   include(CPack)

@@ -21,7 +21,7 @@ from typing import Any, Iterable, Sequence
 from ..language.values import wrap
 from ..semantics import terms
 
-SERIALS = itertools.count()
+SERIALS = itertools.count(1)
 BITWISE = ("and", "or", "xor")
 MOST_RUNS = 5  # a mask with more stays a mask
 
@@ -31,7 +31,7 @@ class Bits:
 
     def __init__(self, op: str, width: int, args: tuple["Bits", ...], number: int, detail: Any) -> None:
         self.op, self.width, self.args, self.number, self.detail = op, width, args, number, detail
-        self.serial = next(SERIALS)
+        self.serial = 0 if op == "const" else next(SERIALS)
         self.atoms: frozenset[Any] | None = None  # these two are kept for traversal.py
         self.sample: int | None = None
 
@@ -60,7 +60,9 @@ WHOLES: dict[Bits, list[tuple[Bits, int]]] = {}  # what a bitwise operation was 
 
 
 def forget() -> None:
-    """Frees all expressions but the constants."""
+    """Frees all expressions but the constants. What follows then does not depend on what went before."""
+    global SERIALS
+    SERIALS = itertools.count(1)
     for table in (MADE, SLICES, WHOLES):
         table.clear()
 

@@ -1,5 +1,6 @@
 """The shape of a function's control flow, and what is alive where. Only `may_live_together` is trusted."""
 
+from collections import deque
 from typing import Iterable, Mapping, Sequence
 
 from .record import Graph, Module, Node
@@ -53,6 +54,18 @@ def loop_order(successors: Successors) -> dict[int, tuple[int, int]]:
 
     place(list(successors))
     return {block: (rank, ends.get(block, rank)) for rank, block in enumerate(order)}
+
+
+def distances_to(successors: Successors, goal: int, most: int = 1 << 30) -> dict[int, int]:
+    predecessors: dict[int, list[int]] = {}
+    for block, others in successors.items():
+        for each in others:
+            predecessors.setdefault(each, []).append(block)
+    found, pending = {goal: 0}, deque([goal])
+    while pending and found[block := pending.popleft()] < most:
+        pending += (new := [each for each in dict.fromkeys(predecessors.get(block, ())) if each not in found])
+        found |= dict.fromkeys(new, found[block] + 1)
+    return found
 
 
 def live_on_entry(successors: Successors, uses: Mapping[int, int], defs: Mapping[int, int]) -> dict[int, int]:

@@ -14,7 +14,7 @@ from .flow import LiveValues, is_pure, live_on_entry, loop_order, members
 from .invariants import Invariant, Recipe
 from .lockstep import Lockstep
 from .questions import assume
-from .recipes import Guesser
+from .recipes import Care, Guesser
 from .record import Kind, Unknown
 from .state import State
 from .traversal import Substitution
@@ -56,8 +56,9 @@ def used_registers(walk: Lockstep, successors: dict[int, list[int]]) -> dict[int
 
 
 class Induction:
-    def __init__(self, walk: Lockstep, is_thorough: int) -> None:
-        self.walk, self.is_thorough = walk, is_thorough
+    def __init__(self, walk: Lockstep, care: Care) -> None:
+        self.walk, self.care = walk, care
+        self.has_guessed = False
         successors = {number: [to for to, _ in block.edges if to in walk.function.code]
                       for number, block in walk.function.code.items()}
         self.order = loop_order(successors)
@@ -121,7 +122,8 @@ class Induction:
 
     def guess(self, meeting: Meeting, columns: list[State], previous: Invariant | None) -> Recipe:
         self.walk.prover.spend(len(columns) * 4)
-        return Guesser(self.walk, columns, self.live[meeting[1]], self.used[meeting[0]], previous, self.is_thorough).guess()
+        self.has_guessed = True
+        return Guesser(self.walk, columns, self.live[meeting[1]], self.used[meeting[0]], previous, self.care).guess()
 
     def visit(self, meeting: Meeting) -> None:
         entry, *others = columns = self.waiting.pop(meeting)

@@ -60,6 +60,11 @@ class Lockstep:
             return [state] if stop.kind == "call" else self.after_tail_call(state), False
         return [after for each in self.source.run(state) for after in self.observe(each, stop)], False
 
+    def suspect(self, failure: Exception) -> int | None:
+        """The block of the code where something first looked wrong."""
+        mismatch = failure if isinstance(failure, Mismatch) else self.missed
+        return self.machine.block_at(mismatch.state.at - 1) if mismatch else None
+
     def meet(self, state: State, block: int) -> list[State] | None:
         if block not in self.hints:
             return None

@@ -27,6 +27,7 @@ class Places:
         self.code = variable("code", self.bits)  # labels and jump tables are at made-up distances from it
         self.table_base = variable("global offset table", self.bits)
         self.symbols: dict[int, Bits] = {}
+        self.objects = [self.code, self.table_base]  # the variables for all addresses that the linker chooses
         self.contents: dict[Bits, bytes] = {}  # of constants
         self.sizes: dict[Bits, int] = {}  # of what is surely there
         self.pools: set[Bits] = set()  # the compiler's own constants
@@ -45,6 +46,10 @@ class Places:
             self.symbols[number] = self.new_global(number) if is_global else self.new_local(number)
         return self.symbols[number]
 
+    def new_object(self, name: str, align: int) -> Bits:
+        self.objects.append(variable(name, self.bits, max(align.bit_length() - 1, 0)))
+        return self.objects[-1]
+
     def new_global(self, number: int) -> Bits:
         known = self.module.globals[number]
         if known.is_thread_local:
@@ -54,8 +59,7 @@ class Places:
             anchor = self.symbol(known.neighbour_of)
             self.sizes[anchor] = max(self.sizes[anchor], known.distance + known.size)
             return plus(anchor, known.distance)
-        align = known.align if known.kind != FUNCTION else 1
-        address = variable(f"@{known.name or number}", self.bits, max(align.bit_length() - 1, 0))
+        address = self.new_object(f"@{known.name or number}", known.align if known.kind != FUNCTION else 1)
         self.sizes[address] = 0 if known.may_be_null else known.size
         if known.content is not None:
             self.contents[address] = known.content.encode("latin-1").ljust(known.size, b"\0")
@@ -70,7 +74,7 @@ class Places:
             return self.label(local.block)
         if local.kind == LocalKind.STUB and local.target is not None:
             return self.entry_for(self.symbol(local.target))
-        address = variable(f"@{local.name or number}", self.bits, local.align.bit_length() - 1)
+        address = self.new_object(f"@{local.name or number}", local.align)
         if local.kind == LocalKind.ROUTINE:
             self.routines[address] = local.name
         else:
@@ -83,7 +87,7 @@ class Places:
 
     def entry_for(self, address: Bits) -> Bits:
         if address not in self.entry_of:
-            self.entry_of[address] = variable("entry", self.bits, self.target.word.bit_length() - 1)
+            self.entry_of[address] = self.new_object("entry", self.target.word)
             self.entries[self.entry_of[address]] = address
         return self.entry_of[address]
 
@@ -113,8 +117,8 @@ class Places:
         return None
 
     def is_usual_address(self, address: Bits) -> Bits:
-        """Far from both ends of memory."""
-        return less("ult", plus(address, -(1 << 24)), address.like(1 << self.bits - 2))
+        """Far from both ends of memory, and from where a counterexample has the stack."""
+        return less("ult", plus(address, -(1 << 24)), address.like(0x3C000000))
 
     # The frame.
 

@@ -52,7 +52,9 @@ class Query:
             text = self.text_of(a)
             self.names[a] = text if a.op == "const" else f"e{len(lets)}"
             lets += [f"(let (({self.names[a]} {text}))\n"] * (a.op != "const")
-        self.free = {f"t{index}": each for index, each in enumerate(shown)}
+        varying = set(bound)
+        varying.update(a for a in order if not varying.isdisjoint(a.args))
+        self.free = {f"t{index}": each for index, each in enumerate(dict.fromkeys(shown)) if each not in varying}
         self.declarations += [f"(declare-const {name} (_ BitVec {a.width}))\n" for name, a in self.free.items()]
         holds = [*(f"(= {self.names[each]} #b1)" for each in claims),
                  *(f"(= {name} {self.names[a]})" for name, a in self.free.items())]

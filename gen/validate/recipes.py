@@ -5,6 +5,7 @@ same in all columns stays. A lane that differs gets a variable, and a register i
 that follow some lane through all the columns. In a loop, what is left may step evenly with the count of turns.
 """
 
+from enum import IntEnum
 from typing import Iterator, Sequence
 
 from ..language.values import wrap
@@ -14,12 +15,19 @@ from .bounds import always_adds
 from .flow import is_pure
 from .invariants import Held, Invariant, Lane, Linear, Own, Piece, Place, Recipe, Stride, content, held_bits, places_in
 from .lockstep import Lockstep
-from .state import State, Value
+from .state import State, Value, plain
 from .traversal import atoms, sample
 
 MOST_CHOICES = 6  # states that are merged exactly
 MOST_BLIND_TRIES = 12
 MOST_TIMES = 1 << 12
+
+
+class Care(IntEnum):
+    """How much a guess keeps. More makes harder questions."""
+    PLAIN = 0
+    NARROW = 1  # the bits that a lane has in all columns
+    EXACT = 2  # a choice between the columns' lanes, outside loops
 
 
 def is_uniform(row: Sequence[object]) -> bool:
@@ -30,9 +38,9 @@ class Guesser:
     """With a `previous` invariant, all columns but the first have come round a loop from that."""
 
     def __init__(self, walk: Lockstep, columns: list[State], live: set[int], used: set[str], previous: Invariant | None,
-                 is_thorough: int) -> None:
+                 care: Care) -> None:
         self.walk, self.columns, self.live, self.used, self.previous = walk, columns, live, used, previous
-        self.is_thorough = is_thorough
+        self.care = care
         self.recipe = Recipe()
         self.rows: dict[Lane, list[Value]] = {}  # those that differ
         self.strides: dict[Lane, Stride] = {}
@@ -96,7 +104,7 @@ class Guesser:
         shared: dict[tuple[Bits, ...], Own] = {}
         for node in sorted(self.live, key=lambda each: (is_pure(source.nodes[each]), each)):
             is_leaf = not is_pure(source.nodes[node])
-            if not is_leaf and not any((arg, 0) in self.rows or len(self.columns[0].values.get(arg, FALSE_VALUE).lanes) > 1
+            if not is_leaf and not any((arg, 0) in self.rows or len(self.columns[0].values.get(arg, plain()).lanes) > 1
                                        for arg in source.nodes[node].args):
                 continue
             values = [source.value(each, node) for each in self.columns]
@@ -111,7 +119,7 @@ class Guesser:
                 is_wild = TRUE in poison
                 self.recipe.lanes[node, lane] = (Own((node, lane), row[0].width) if is_wild
                                                  else shared.setdefault(row, self.narrowest((node, lane), row)))
-                if self.tests and self.is_thorough > 1 and not is_wild:
+                if self.tests and self.care == Care.EXACT and not is_wild:
                     self.recipe.lanes[node, lane] = self.merged(row)
                 stride = self.previous and self.stride(self.previous.state.values[node].lanes[lane], row)
                 if stride and stride.amount is always_adds(source, self.columns[0], node, lane):
@@ -123,7 +131,7 @@ class Guesser:
     def narrowest(self, lane: Lane, row: Sequence[Bits]) -> Own:
         """The compiler knows the bits that all of a phi's arguments have."""
         width = row[0].width
-        if not self.is_thorough or (self.previous and any(each.op == "const" for each in row[1:])):
+        if self.care == Care.PLAIN or (self.previous and any(each.op == "const" for each in row[1:])):
             return Own(lane, width)
         unsigned, signed = max(map(unsigned_width, row)), max(map(signed_width, row))
         needed = min(unsigned, signed)
@@ -247,6 +255,3 @@ class Guesser:
                     upper = self.pieces(place, [part(each, size, rest) for each in rows[place]], size, False) if rest else []
                     places[place] = [Piece(0, size, whole), *upper]
                     break
-
-
-FALSE_VALUE = Value((), ())

@@ -4,20 +4,20 @@ Whatever would be undefined is assumed not to happen, and a path that reaches `u
 choice, one is made: that only takes behaviours away from it. `undef` is taken as poison.
 """
 
-from collections import Counter, deque
+from collections import Counter
 from functools import partial
 
 from ..language.values import Type
 from .accesses import Accesses
 from .bits import (FALSE, TRUE, Bits, add, both, complemented, constant, either, equal, invert, join, less,
                    multiply, part, plus, resize, sign_resize, variable)
-from .flow import callee_name, is_pure
+from .flow import callee_name, distances_to, is_pure, source_successors
 from .operations import (I1, assembled, extracted, inserted, lane_count, lanes_of, poison_of, selected,
                          shuffled, zero)
 from .questions import assume
 from .record import Aggregate, Node, Unknown, leaves
 from .state import Mismatch, State, Value, plain
-from .traversal import Substitution
+from .traversal import Substitution, atoms
 
 MOST_BLOCKS = 64  # that it may pass while the code does nothing that shows
 NEAR = 12  # blocks
@@ -51,12 +51,11 @@ class Source:
             for arg in node.args:
                 self.users[arg].append(number)
         self.phi_args: dict[int, list[int]] = {}
-        self.predecessors: dict[int, list[int]] = {}
-        for number, block in enumerate(self.graph.blocks):
+        self.successors = source_successors(self.graph)
+        for block in self.graph.blocks:
             for to, args in block.edges:
                 for phi, arg in zip(self.graph.blocks[to].phis, args):
                     self.phi_args.setdefault(phi, []).append(arg)
-                self.predecessors.setdefault(to, []).append(number)
         self.distances: dict[int, dict[int, int]] = {}
         self.computed: dict[tuple[int | Value, ...], tuple[Value, list[Bits]]] = {}
 
@@ -93,7 +92,7 @@ class Source:
             found += (less("ult", plus(sign_resize(each, 64), SMALL_INDEX), constant(2 * SMALL_INDEX, 64))
                       for each in args[1].lanes)
         if node.op in ("index", "offset") and node.flags & IN_BOUNDS:
-            found += map(self.places.is_usual_address, args[0].lanes)
+            found += (self.places.is_usual_address(each) for each in args[0].lanes if self.places.stack not in atoms(each))
         return tuple(found)
 
     def compute(self, number: int, node: Node, args: list[Value]) -> tuple[Value, list[Bits]]:
@@ -176,8 +175,10 @@ class Source:
         if node.imm >> 48:
             raise Unknown("address spaces are not modelled")
         address = self.defined(state, node.args[-1])
-        if (align := node.imm & 0xFF) and (state.needs or align >= 4):
+        if (align := node.imm & 0xFF) and (state.needs or align >= 4 or self.is_exact):
             assume(state.facts, equal(part(address, 0, align), constant(0, align)))
+        if self.is_exact and self.places.stack not in atoms(address):
+            state.restrictions += (self.places.is_usual_address(address),)
         operands = [self.value(state, arg) for arg in node.args[:-1]]
         if node.op == "store":
             first = 0
@@ -244,11 +245,7 @@ class Source:
         if goal is None:
             return {}
         if goal not in self.distances:
-            found, pending = {goal: 0}, deque([goal])
-            while pending and found[block := pending.popleft()] < NEAR:
-                pending += (new := [each for each in dict.fromkeys(self.predecessors.get(block, ())) if each not in found])
-                found |= dict.fromkeys(new, found[block] + 1)
-            self.distances[goal] = found
+            self.distances[goal] = distances_to(self.successors, goal, NEAR)
         return self.distances[goal]
 
     def possible(self, state: State, ways: list[tuple[Bits, int]], goal: int | None) -> list[tuple[Bits, int]]:

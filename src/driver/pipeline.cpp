@@ -107,10 +107,7 @@ void Pipeline::observe(const Pass& pass, Job& job) {
     context_.options.log(fmt::format("*** {} after {}\n{}\n", context_.names[job.info.symbol], pass.name,
                                      is_code ? print_machine(job.machine) : explain::print_graph_of(job.info, graph)));
   }
-  if (record_ && context_.options.records_stages) {
-    if (is_code) record_->add(pass.name, pass.progress, job.machine);
-    if (pass.progress == Progress::Placed) record_->add(pass.name, graph);
-  }
+  if (is_code && record_ && context_.options.records_stages) record_->add(pass.name, pass.progress, job.machine);
   if (is_code && context_.code.verify) verify(pass, job);
   timer_.restart();
 }

@@ -1,5 +1,5 @@
 // The page's style and script. An item has a class for each of its links: v for a value, t for a tile, r for a rule and
-// n for a note. The last two are the ids of their texts.
+// n for a note. The last two are the ids of their texts. tessera-validate appends the verdicts, after the script.
 #pragma once
 
 #include <string_view>
@@ -42,9 +42,12 @@ const unlight = () => all(".lit").forEach(each => each.classList.remove("lit"));
 chooser.onchange = () => {
   functions.forEach((main, index) => main.hidden = index != chooser.selectedIndex);
   unlight();
-  footer.textContent = "Click a line or a node.";
+  const verdict = all(".verdict").find(each => each.title == chooser.selectedOptions[0].textContent);
+  footer.replaceChildren(make("div", {textContent: "Click a line or a node."}));
+  if (verdict) footer.prepend(make("div", {textContent: verdict.textContent}));
 };
 chooser.onchange();
+window.onload = chooser.onchange;
 
 functions.slice(0, 1).flatMap(main => all("h2", main)).forEach(({textContent: title}, index) => {
   const box = make("input", {type: "checkbox"});

@@ -162,11 +162,6 @@ std::string record_module(const Module& module, const Target& target, const Code
 FunctionRecord::FunctionRecord(const FunctionInfo& info, const Graph& source)
     : info_(info), source_nodes_(source.nodes.size()), source_(json_graph(info, source)) {}
 
-void FunctionRecord::add(std::string_view pass, const Graph& lowered) {
-  stages_ += fmt::format("{}[\"{}\",{},{}]", stages_.empty() ? "" : ",", pass, static_cast<unsigned>(Progress::Placed),
-                         json_graph(info_, lowered));
-}
-
 void FunctionRecord::add(std::string_view pass, Progress progress, const MachineFunction& function) {
   stages_ += fmt::format("{}[\"{}\",{},{}]", stages_.empty() ? "" : ",", pass, static_cast<unsigned>(progress),
                          json_code(function));

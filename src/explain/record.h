@@ -17,7 +17,6 @@ class FunctionRecord {
   // Lowering may change the source graph, so this comes first.
   FunctionRecord(const FunctionInfo& info, const Graph& source);
 
-  void add(std::string_view pass, const Graph& lowered);
   void add(std::string_view pass, Progress progress, const MachineFunction& function);
   // With the hints of `info.debug`.
   std::string finish(const MachineFunction& function) const;
