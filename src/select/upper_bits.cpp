@@ -3,8 +3,9 @@
 //
 // A fact is about a whole register, and holds for poison too. It lasts because copies and spills keep whole registers.
 //
-// Every fact starts as the strongest, and only weakens, so a value that goes round a loop stays extended if nothing in
-// the loop spoils it. The walk has definitions before uses, and repeats while an edge weakens a parameter behind it.
+// A parameter's fact starts as the strongest, and only weakens, so a value that goes round a loop stays extended if
+// nothing in the loop spoils it. The walk has definitions before uses, and repeats while an edge weakens a parameter
+// behind it.
 #include "select/upper_bits.h"
 
 #include <algorithm>
@@ -41,15 +42,17 @@ class UpperBits {
         target_(function.info.target),
         values_(function.info.arena, function.vregs.size()),
         extensions_(function.info.arena) {
-    for (const ExtendedValue& each : function.info.extended)
-      if (each.value)
-        values_[each.value].promised = each.is_signed ? Extent::of_signed(each.bits) : Extent::of_unsigned(each.bits);
+    for (const BlockId id : function.order)
+      for (const VReg parameter : function.blocks[id].params) values_[parameter].extent = {};
+    for (const ExtendedValue& each : function.info.extended) {
+      const Extent promised = each.is_signed ? Extent::of_signed(each.bits) : Extent::of_unsigned(each.bits);
+      if (each.value) values_[each.value] = {promised, promised};
+    }
   }
 
   void run() {
-    unsigned walks = 1;
-    for (; walk() && walks < kMostWalks; ++walks) continue;
-    if (walks == kMostWalks) give_up_on_loops();
+    for (unsigned walks = 1; walk(walks) && !extensions_.empty(); ++walks)
+      if (walks == kMostWalks) give_up_on_loops();
     for (Inst* inst : extensions_) {
       if (!is_needless(*inst, target_[*inst])) continue;
       inst->opcode = kCopy;
@@ -64,49 +67,45 @@ class UpperBits {
       kExtends | InstInfo::kGivesBit | InstInfo::kGivesWord | InstInfo::kKeepsExtension | InstInfo::kShiftsDown;
 
   struct Value {
-    Extent extent;
+    Extent extent = kAnything;
     Extent promised = kAnything;
-    bool is_behind = false;  // a parameter of a block that the walk has entered
+    u8 entered_in = 0;  // of a parameter: the latest walk that has come to its block
     bool comes_round = false;
   };
 
   // Whether another is needed.
-  bool walk() {
+  bool walk(unsigned number) {
     bool has_weakened = false;
     extensions_.clear();
     for (const BlockId id : function_.order) {
       MachineBlock& block = function_.blocks[id];
-      for (const VReg parameter : block.params) values_[parameter].is_behind = true;
-      for (Inst& inst : block.insts) visit(inst);
+      for (const VReg parameter : block.params) values_[parameter].entered_in = number;
+      for (Inst& inst : block.insts)
+        if (target_[inst].is(kTelling) || inst.opcode == kCopy || inst.opcode == kFreeze) visit(inst);
       for (const MachineEdge& edge : block.edges) {
         for (size_t i = 0; i < edge.args.size(); ++i) {
           Value& parameter = values_[function_.blocks[edge.to].params[i]];
           const Extent met = parameter.extent.either(edge.args[i] ? values_[edge.args[i]].extent : kAnything);
-          has_weakened |= parameter.is_behind && met != parameter.extent;
-          parameter.comes_round |= parameter.is_behind;
+          parameter.comes_round |= parameter.entered_in == number;
+          has_weakened |= parameter.entered_in == number && met != parameter.extent;
           parameter.extent = met;
         }
       }
     }
-    for (const BlockId id : function_.order)
-      for (const VReg parameter : function_.blocks[id].params) values_[parameter].is_behind = false;
     return has_weakened;
   }
 
+  // The next walk is then the last.
   void give_up_on_loops() {
     for (Value& value : values_)
       if (value.comes_round) value.extent = kAnything;
-    walk();
   }
 
   void visit(Inst& inst) {
+    if (!inst[0].is_virtual()) return;
     const InstInfo& described = target_[inst];
-    const bool tells = described.is(kTelling) || inst.opcode == kCopy || inst.opcode == kFreeze;
-    for (const Operand& operand : inst.operands()) {
-      if (!operand.is_def() || !operand.is_virtual()) continue;
-      Value& value = values_[operand.vreg()];
-      value.extent = tells && &operand == inst.data ? value.promised.both(result_of(inst, described)) : value.promised;
-    }
+    Value& value = values_[inst[0].vreg()];
+    value.extent = value.promised.both(result_of(inst, described));
     if (described.is(kExtends) && inst.count == 2 && inst[1].is_virtual()) extensions_.push_back(&inst);
   }
 
