@@ -134,6 +134,7 @@ struct Target {
   std::string_view name;
   Type pointer;
   bool big_endian;
+  bool has_flags;
   std::span<const RegInfo> registers;
   std::span<const RegClass> classes;
   std::span<const InstInfo> insts;            // by opcode, the generic ones too

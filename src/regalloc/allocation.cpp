@@ -62,15 +62,24 @@ RegClassId Allocation::common_class(RegClassId first, RegClassId second) const {
 }
 
 RangeId Allocation::add_range(WebId web, std::span<const Segment> segments, std::span<const Use> uses, unsigned depth) {
-  Range range{.segments = segments, .uses = uses, .web = web, .depth = static_cast<u8>(depth)};
-  for (const Segment& segment : segments) range.size += segment.to - segment.from;
+  u32 size = 0;
+  for (const Segment& segment : segments) size += segment.to - segment.from;
+  float benefit = 0;
+  bool hinted = false;
   for (const Use& use : uses) {
-    range.benefit += benefit_of(use);
-    range.hinted |= use.partner || use.hint != Reg::None;
+    benefit += benefit_of(use);
+    hinted |= use.partner || use.hint != Reg::None;
   }
-  if (webs[web].remat != nullptr) range.benefit *= kRematBenefit;
-  range.weight = range.benefit / (static_cast<float>(range.size) + kSizeBias);
-  return ranges.add(range);
+  if (webs[web].remat != nullptr) benefit *= kRematBenefit;
+  new (ranges.grow_by_one()) Range{.segments = segments,
+                                   .uses = uses,
+                                   .web = web,
+                                   .benefit = benefit,
+                                   .weight = benefit / (static_cast<float>(size) + kSizeBias),
+                                   .size = size,
+                                   .depth = static_cast<u8>(depth),
+                                   .hinted = hinted};
+  return RangeId(ranges.size() - 1);
 }
 
 bool Allocation::is_free(const Range& range, UnitMask units) const {

@@ -59,11 +59,9 @@ class LivenessFinder {
     u32* top = reached_;
     u32 last = value.block;
     const auto reach = [&](u32 block, Position end) {
-      if (ends_[block] == 0) {
-        last = std::max(last, block);
-        *top++ = block;
-      }
-      ends_[block] = end;
+      last = std::max(last, block);
+      *top = block;
+      top += std::exchange(ends_[block], end) == 0 ? 1 : 0;
     };
     ends_[value.block] = blocks[value.block].end;
     for (u32 use = value.far_uses; use != kNone; use = state_.far_uses[use].next)

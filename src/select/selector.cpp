@@ -138,7 +138,9 @@ void Selector::apply_rules(NodeId id, VReg into) {
   const bool is_access = node.op >= Op::Load && node.op <= Op::AtomicStore;
   const Root outer = root_;
   const bool is_invariant = node.has(kIsFloating) || (node.op == Op::Load && node.access().invariant);
-  root_ = {id, into, is_invariant ? u8{Inst::kInvariant} : u8{0}};
+  root_.node = id;
+  root_.value = into;
+  root_.inst_flags = is_invariant ? Inst::kInvariant : 0;
   if (is_access && !node.access().is_simple()) root_.inst_flags = Inst::kOrdered;
   if (is_access && node.access().align() >= target_.pointer.store_bytes()) root_.inst_flags |= Inst::kAligned;
   if (!target_.select(*this, id)) {

@@ -5,6 +5,8 @@
 // node is selected afresh for each use, or once before the loop that needs it.
 #pragma once
 
+#include <algorithm>
+
 #include "machine/rule_functions.h"
 #include "machine/target.h"
 #include "place/place.h"
@@ -39,10 +41,11 @@ class Selector : public rule::Matcher {
   // Emits an instruction, given its inputs, and returns all its operands. The rule's number is above the opcode's bits.
   template <class... Inputs>
   [[gnu::noinline]] Operand* emit(u32 opcode, Inputs... inputs) {
-    Operand all[kMostInputs];
+    alignas(Operand) std::byte room[kMostInputs * sizeof(Operand)];  // an array of operands would be cleared
+    auto* const all = reinterpret_cast<Operand*>(room);
     [[maybe_unused]] Operand* next = all;
     (put(next, inputs), ...);
-    return emit_with(opcode, all);
+    return emit_with(opcode, sizeof...(inputs) != 0 ? all : nullptr);
   }
   // The node being selected is what this def of the last instruction gives, or is the same as another register.
   void define(Operand& def);
@@ -131,7 +134,7 @@ class Selector : public rule::Matcher {
     const RegClassId legal = target_.class_of(graph[id].type, info.features);
     return legal != RegClassId::None ? legal : target_.pair_class;
   }
-  bool lives_in_slot(NodeId id) const { return target_[class_of(id)].registers.empty(); }
+  bool lives_in_slot(NodeId id) const { return has_slot_class_ && target_[class_of(id)].registers.empty(); }
   VReg new_value_for(NodeId id) { return new_value(class_of(id), graph[id].type.store_bytes()); }
   SlotId new_slot_for(NodeId id);
   SlotId slot_of(NodeId id);
@@ -141,6 +144,8 @@ class Selector : public rule::Matcher {
   const Target& target_;
   // Narrower copies and spills would gain nothing.
   const unsigned least_value_bytes_ = target_.keeps_whole_registers ? target_.pointer.store_bytes() : 4;
+  const bool has_slot_class_ =
+      std::ranges::any_of(target_.classes, [](const RegClass& each) { return each.registers.empty(); });
   const bool gives_reasons_ = function.gives_reasons();
   const Placement& placement_;
   Table<NodeId, NodeState> states_;

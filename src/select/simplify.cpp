@@ -43,6 +43,7 @@ bool same_inputs(const Inst& a, const Inst& b) {
 }
 
 void mark_used_flags(const Target& target, MachineBlock& block) {
+  if (!target.has_flags) return;
   bool live = false;
   for (size_t i = block.insts.size(); i-- > 0;) {
     const InstInfo& described = target[block.insts[i]];

@@ -4,8 +4,8 @@
 // A fact is about a whole register, and holds for poison too. It lasts because copies and spills keep whole registers.
 //
 // A parameter's fact starts as the strongest, and only weakens, so a value that goes round a loop stays extended if
-// nothing in the loop spoils it. The walk has definitions before uses, and repeats while an edge weakens a parameter
-// behind it.
+// nothing in the loop spoils it. The walk has definitions before uses. It lists the steps that depend on a parameter,
+// and those are repeated while an edge weakens one behind it.
 #include "select/upper_bits.h"
 
 #include <algorithm>
@@ -37,22 +37,23 @@ constexpr Extent kAnything{Extent::kAll, Extent::kAll};
 
 class UpperBits {
  public:
-  explicit UpperBits(MachineFunction& function)
-      : function_(function),
-        target_(function.info.target),
-        values_(function.info.arena, function.vregs.size()),
-        extensions_(function.info.arena) {
+  explicit UpperBits(MachineFunction& function) : function_(function), target_(function.info.target) {
     for (const BlockId id : function.order)
-      for (const VReg parameter : function.blocks[id].params) values_[parameter].extent = {};
+      for (const VReg parameter : function.blocks[id].params) values_[parameter] = {.extent = {}, .varies = true};
     for (const ExtendedValue& each : function.info.extended) {
-      const Extent promised = each.is_signed ? Extent::of_signed(each.bits) : Extent::of_unsigned(each.bits);
-      if (each.value) values_[each.value] = {promised, promised};
+      if (!each.value) continue;
+      Value& value = values_[each.value];
+      value.extent = value.promised = each.is_signed ? Extent::of_signed(each.bits) : Extent::of_unsigned(each.bits);
     }
   }
 
   void run() {
-    for (unsigned walks = 1; walk(walks) && !extensions_.empty(); ++walks)
+    walk();
+    for (unsigned walks = 1; has_weakened_ && !extensions_.empty(); ++walks) {
       if (walks == kMostWalks) give_up_on_loops();
+      has_weakened_ = false;
+      for (const Step& step : steps_) take(step);
+    }
     for (Inst* inst : extensions_) {
       if (!is_needless(*inst, target_[*inst])) continue;
       inst->opcode = kCopy;
@@ -63,50 +64,68 @@ class UpperBits {
 
  private:
   static constexpr unsigned kExtends = InstInfo::kZeroExtends | InstInfo::kSignExtends;
-  static constexpr unsigned kTelling =
-      kExtends | InstInfo::kGivesBit | InstInfo::kGivesWord | InstInfo::kKeepsExtension | InstInfo::kShiftsDown;
+  static constexpr unsigned kFixed = InstInfo::kGivesBit | InstInfo::kGivesWord | InstInfo::kShiftsDown;
+  static constexpr unsigned kTelling = kExtends | kFixed | InstInfo::kKeepsExtension;
 
   struct Value {
     Extent extent = kAnything;
     Extent promised = kAnything;
-    u8 entered_in = 0;  // of a parameter: the latest walk that has come to its block
+    bool varies = false;     // it is a parameter, or its extent follows from one's
+    bool is_behind = false;  // a parameter of a block that the walk has entered
+  };
+  // An instruction, or else what an edge gives to one parameter.
+  struct Step {
+    const Inst* inst = nullptr;
+    VReg parameter;
+    VReg argument;
     bool comes_round = false;
   };
 
-  // Whether another is needed.
-  bool walk(unsigned number) {
-    bool has_weakened = false;
-    extensions_.clear();
+  void walk() {
     for (const BlockId id : function_.order) {
       MachineBlock& block = function_.blocks[id];
-      for (const VReg parameter : block.params) values_[parameter].entered_in = number;
+      for (const VReg parameter : block.params) values_[parameter].is_behind = true;
       for (Inst& inst : block.insts)
         if (target_[inst].is(kTelling) || inst.opcode == kCopy || inst.opcode == kFreeze) visit(inst);
       for (const MachineEdge& edge : block.edges) {
         for (size_t i = 0; i < edge.args.size(); ++i) {
-          Value& parameter = values_[function_.blocks[edge.to].params[i]];
-          const Extent met = parameter.extent.either(edge.args[i] ? values_[edge.args[i]].extent : kAnything);
-          parameter.comes_round |= parameter.entered_in == number;
-          has_weakened |= parameter.entered_in == number && met != parameter.extent;
-          parameter.extent = met;
+          const VReg parameter = function_.blocks[edge.to].params[i], argument = edge.args[i];
+          const Step step{nullptr, parameter, argument, values_[parameter].is_behind};
+          take(step);
+          if (argument && values_[argument].varies) steps_.push_back(step);
         }
       }
     }
-    return has_weakened;
-  }
-
-  // The next walk is then the last.
-  void give_up_on_loops() {
-    for (Value& value : values_)
-      if (value.comes_round) value.extent = kAnything;
   }
 
   void visit(Inst& inst) {
     if (!inst[0].is_virtual()) return;
+    take({&inst});
     const InstInfo& described = target_[inst];
-    Value& value = values_[inst[0].vreg()];
-    value.extent = value.promised.both(result_of(inst, described));
+    if (described.is(kFixed | InstInfo::kLoads)) return;
     if (described.is(kExtends) && inst.count == 2 && inst[1].is_virtual()) extensions_.push_back(&inst);
+    const auto varies = [&](const Operand& each) { return each.is_virtual() && values_[each.vreg()].varies; };
+    if (!varies(inst[1]) && !(described.is(InstInfo::kKeepsExtension) && varies(inst[2]))) return;
+    values_[inst[0].vreg()].varies = true;
+    steps_.push_back({&inst});
+  }
+
+  void take(const Step& step) {
+    if (step.inst != nullptr) {
+      Value& value = values_[(*step.inst)[0].vreg()];
+      value.extent = value.promised.both(result_of(*step.inst, target_[*step.inst]));
+      return;
+    }
+    Extent& extent = values_[step.parameter].extent;
+    const Extent met = extent.either(step.argument ? values_[step.argument].extent : kAnything);
+    has_weakened_ |= step.comes_round && met != extent;
+    extent = met;
+  }
+
+  // The next round of steps is then the last.
+  void give_up_on_loops() {
+    for (const Step& step : steps_)
+      if (step.comes_round) values_[step.parameter].extent = kAnything;
   }
 
   Extent extent_of(const Operand& operand) const {
@@ -137,8 +156,10 @@ class UpperBits {
 
   MachineFunction& function_;
   const Target& target_;
-  Table<VReg, Value> values_;
-  Vec<Inst*> extensions_;
+  Table<VReg, Value> values_{function_.info.arena, function_.vregs.size()};
+  Vec<Step> steps_{function_.info.arena};
+  Vec<Inst*> extensions_{function_.info.arena};
+  bool has_weakened_ = false;  // a parameter that the steps since have relied on
 };
 
 }  // namespace

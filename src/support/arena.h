@@ -13,6 +13,14 @@
 
 namespace tessera {
 
+// A wide item is copied from the first. GCC would otherwise assemble each one on the stack, and wait to load it.
+template <class T>
+void construct_all(T* items, size_t count, const T& fill) {
+  if (count == 0) return;
+  const T& first = *new (items) T(fill);
+  for (size_t i = 1; i < count; ++i) new (items + i) T(sizeof(T) > 16 ? first : fill);
+}
+
 class Arena {
  public:
   Arena() = default;
@@ -37,7 +45,7 @@ class Arena {
   template <class T>
   std::span<T> array(size_t count, const T& fill = T()) {
     T* items = uninitialised<T>(count);
-    for (size_t i = 0; i < count; ++i) new (items + i) T(fill);
+    construct_all(items, count, fill);
     return {items, count};
   }
 
@@ -93,11 +101,13 @@ class Vec {
     if (count > capacity_) [[unlikely]]
       grow(count);
   }
-  void push_back(const T& item) {
+  // The place of a new last element, which the caller must construct.
+  T* grow_by_one() {
     if (size_ == capacity_) [[unlikely]]
       grow(size_t{size_} + 1);
-    new (data_ + size_++) T(item);
+    return data_ + size_++;
   }
+  void push_back(const T& item) { new (grow_by_one()) T(item); }
   void append(std::span<const T> items) {
     reserve(size_ + items.size());
     T* next = end();
@@ -114,8 +124,7 @@ class Vec {
   void clear() { size_ = 0; }
   void resize(size_t count, const T& fill = T()) {
     reserve(count);
-    T* const items = data_;
-    for (size_t i = size_; i < count; ++i) new (items + i) T(fill);
+    if (count > size_) construct_all(end(), count - size_, fill);
     size_ = count;
   }
 

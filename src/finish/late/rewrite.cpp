@@ -36,7 +36,8 @@ void rewrite_instructions(MachineFunction& function) {
   const Target& target = function.info.target;
   for (const BlockId id : function.order) {
     Vec<Inst>& insts = function.blocks[id].insts;
-    if (function.info.optimise && function.blocks[id].edges.size() == 2) sink_comparison(target, insts);
+    if (target.has_flags && function.info.optimise && function.blocks[id].edges.size() == 2)
+      sink_comparison(target, insts);
     bool flags_live = false;
     for (size_t i = insts.size(); i-- > 0;) {
       const InstInfo& described = target[insts[i]];

@@ -101,8 +101,8 @@ void encode(EmitContext& context, const Inst& inst) {
 }
 
 void Encoder::code(u32 word) {
-  const std::optional<u16> half = compress(word, context_.info.features);
-  out_.little_endian(half ? *half : word, half ? 2 : 4);
+  const u32 chosen = shortest(word, context_.info.features);
+  out_.little_endian(chosen, length_of(chosen));
 }
 
 void Encoder::constant(Field to, i64 value) {
@@ -176,20 +176,20 @@ void Encoder::jump(const Operand& edge) {
 
 void Encoder::branch(u32 opcode, const Operand& edge) {
   const BranchForm plain = plain_form(opcode, R_RISCV_BRANCH);
-  const std::optional<u16> half = compress(opcode, context_.info.features);
-  out_.own_branch(half ? between(plain_form(*half, R_RISCV_RVC_BRANCH), plain)
-                       : between(plain, jump_form(opcode ^ kOpposite, 4, R_RISCV_JAL)),
+  const u32 chosen = shortest(opcode, context_.info.features);
+  out_.own_branch(chosen != opcode ? between(plain_form(chosen, R_RISCV_RVC_BRANCH), plain)
+                                   : between(plain, jump_form(opcode ^ kOpposite, 4, R_RISCV_JAL)),
                   context_.label(edge));
 }
 
 void Encoder::short_branch(u32 opcode, i64 distance) {
-  if (const std::optional<u16> half = compress(opcode, context_.info.features))
-    return out_.little_endian(*half | distance_bits(R_RISCV_RVC_BRANCH, distance), 2);
-  whole(opcode | distance_bits(R_RISCV_BRANCH, distance));
+  const u32 chosen = shortest(opcode, context_.info.features);
+  const RelocType type = chosen != opcode ? R_RISCV_RVC_BRANCH : R_RISCV_BRANCH;
+  out_.little_endian(chosen | distance_bits(type, distance), length_of(chosen));
 }
 
 void Encoder::skip(u32 branch, u32 skipped) {
-  const auto size_of = [&](u32 word) { return compress(word, context_.info.features) ? 2 : 4; };
+  const auto size_of = [&](u32 word) { return length_of(shortest(word, context_.info.features)); };
   short_branch(branch, size_of(branch) + size_of(skipped));
   code(skipped);
 }

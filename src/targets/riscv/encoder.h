@@ -3,8 +3,6 @@
 
 #include <elf.h>
 
-#include <optional>
-
 #include "finish/emit/emit_hooks.h"
 #include "targets/riscv/hooks.h"
 
@@ -15,8 +13,9 @@ constexpr u32 place_bits(i64 value, unsigned high, unsigned low, unsigned to) {
   return static_cast<u32>(value >> low & low_bits(high - low + 1)) << to;
 }
 
-// Of a branch, with no offset yet.
-std::optional<u16> compress(u32 word, Features features);
+// An instruction's compressed form, or else itself. A branch must have no offset yet.
+u32 shortest(u32 word, Features features);
+constexpr unsigned length_of(u32 instruction) { return instruction % 4 == 3 ? 4 : 2; }
 // Gives the branch, the jump or the call at `field` its distance.
 void set_distance(RelocType type, u8* field, i64 distance);
 void lengthen_branch(Branch& forms);
