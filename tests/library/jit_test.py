@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.targets import TARGETS, THUMB1, Target
+from harness.targets import RISCV, TARGETS, THUMB1, Target
 from harness.tools import BUILD, ROOT, TESSERA, FileTest, attempt, run
 
 PROGRAM = r"""
@@ -116,8 +116,10 @@ class LoaderTest(FileTest):
         module, loaded = self.directory / "module.bc", self.directory / "module.o"
         cases = [(self.write("references.c", REFERENCES), "14 8 5 6 3.75\n"),
                  (self.write("threads.cc", THREADS), "23 44 "), (ROOT / "tests/run/exceptions.cc", "")]
+        # RISC-V's assembler leaves every distance in the code to the loader.
+        assembled = self.write("assembled.cc", f'asm(".text");\n#include "{ROOT}/tests/run/exceptions.cc"')
         for target in (each for each in TARGETS if each != THUMB1):  # a host needs ARMv7
-            for source, expected in cases:
+            for source, expected in cases + [(assembled, "")] * (target == RISCV):
                 with self.subTest(target.name, source=source.name):
                     run(*target.clang, "-O2", "-w", "-fPIC", "-fcommon", "-c", "-emit-llvm", source, "-o", module,
                         *(["-std=c++14"] if source.suffix == ".cc" else []))
