@@ -1,10 +1,12 @@
-"""RISC-V's code models, how far its branches and calls reach, and what it refuses."""
+"""RISC-V's code models and linkers, how far its branches and calls reach, and what it refuses."""
 
+import itertools
 import re
 
 from harness.programs import ProgramTest, instructions
 from harness.targets import RISCV
 from harness.tools import TESSERA, attempt, run
+from output.linking_test import LIBRARY, PROGRAM
 
 GLOBALS = """
 extern int absent __attribute__((weak));
@@ -63,6 +65,21 @@ class RiscvTest(ProgramTest):
                 self.assertNotIn(unused, mnemonics)
                 run("riscv64-linux-gnu-ld", "-e", "main", f"-Ttext={start:#x}", code, "-o", self.directory / "placed")
                 self.link_and_run(RISCV, code, "-no-pie")
+
+    def test_both_linkers_relax_gcc_s_code_around_ours(self) -> None:
+        """Between them, the three ways to compile use each model of thread-local storage."""
+        theirs, program = self.directory / "gcc.o", self.directory / "program"
+        for (flags, link), (own, other) in itertools.product(
+                (("-fno-pic", "-no-pie"), ("-fPIE", "-pie"), ("-fPIC", "-pie")),
+                ((PROGRAM, LIBRARY), (LIBRARY, PROGRAM))):
+            run(f"{RISCV.triple}-gcc", "-O2", "-falign-functions=32", flags, "-c", self.write("gcc.c", other),
+                "-o", theirs)
+            relocations = set(re.findall(r"R_RISCV_(\w+)", run("llvm-readelf", "-r", theirs)))
+            self.assertLessEqual({"RELAX", "ALIGN"}, relocations)
+            for code, linker in itertools.product(self.objects(RISCV, own, flags), ("bfd", "lld")):
+                with self.subTest(linker, flags=flags, code=code.name, is_main=own == PROGRAM):
+                    run(*RISCV.clang, f"-fuse-ld={linker}", link, theirs, code, "-o", program)
+                    run(*RISCV.runner(), program)
 
     def test_a_short_call_that_falls_short_gets_a_stub(self) -> None:
         code = self.directory / "code.o"
