@@ -15,7 +15,8 @@ ROOT = Path(__file__).resolve().parents[2]
 DECLARED_TRAITS = ("effect", "terminator", "conditional", "leaves", "may_untie", "zero_extends", "keeps_upper",
                    "moves", "sets_zero_flag", "tests_zero", "shared", "masks", "placed", "loads", "stores",
                    "writes_flags", "keeps_flags", "predicated", "saves_carry", "restores_carry",
-                   "sets_number", "gives_bit", "sign_extends", "gives_word", "keeps_extension", "shifts_down")
+                   "sets_number", "gives_bit", "sign_extends", "gives_word", "keeps_extension", "shifts_down",
+                   "extends_words")
 BRACES = str.maketrans("<>", "{}")
 UNDESCRIBED = Name("undescribed")  # the meaning of an instruction that no rule may use
 
@@ -319,4 +320,6 @@ class Description(Evaluator):
                 traits.add("clears_upper")
         if any(operand.sort == "record" or 0 < operand.type.size < 32 for operand in form.operands):
             traits.discard("may_untie")
-        return traits - {"keeps_upper", "keeps_flags", "placed"}
+        if "extends_words" in traits and form.types.get("T") == Type("i", 32):
+            traits.add("gives_word")
+        return traits - {"keeps_upper", "keeps_flags", "placed", "extends_words"}

@@ -116,7 +116,8 @@ def trait_theorems(description: Description, target: str) -> Iterator[Theorem]:
         return list(operation_commutes(description, op, members(description, Name("anytype"), {})))
 
     for inst in description.declared.insts.values():
-        stated = (*inst.words, *inst.words.get("is", []))
+        stated = {*inst.words, *inst.words.get("is", [])}
+        stated |= {"gives_word"} if "extends_words" in stated else set()
         for trait in TRAITS:
             if trait in stated and description.forms_of[inst.name]:
                 yield Theorem(f"{target}/traits/{inst.name}.{trait}", inst.place,

@@ -175,6 +175,7 @@ class AtomicAccess {
     plain.ordering = Ordering::NotAtomic;
     plain.update = AtomicUpdate::None;
     plain.is_volatile = true;
+    if (is_within_word()) plain.align_log2 = 2;
     return lowering_.load(type, address, plain);
   }
 

@@ -41,6 +41,52 @@ done:
   ret void
 }
 
+; CHECK-LABEL: {{^}}born_extended:
+; CHECK-NOT: sext.w
+; CHECK: ret
+define void @born_extended(ptr %p, i32 signext %x, float %real) {
+  %updated = atomicrmw add ptr %p, i32 %x monotonic
+  %pair = cmpxchg ptr %p, i32 %updated, i32 0 monotonic monotonic
+  %found = extractvalue { i32, i1 } %pair, 0
+  %rounded = fptoui float %real to i32
+  %bits = bitcast float %real to i32
+  call void @take(i32 signext %found, i32 signext %rounded, i32 signext %bits)
+  ret void
+}
+declare void @take(i32 signext, i32 signext, i32 signext)
+
+; The same instructions on 64 bits promise nothing about the low word.
+; CHECK-LABEL: {{^}}born_wide:
+; CHECK-COUNT-3: sext.w
+define void @born_wide(ptr %p, double %real) {
+  %updated = atomicrmw add ptr %p, i64 1 monotonic
+  %rounded = fptosi double %real to i64
+  %bits = bitcast double %real to i64
+  %a = trunc i64 %updated to i32
+  %b = trunc i64 %rounded to i32
+  %c = trunc i64 %bits to i32
+  call void @take(i32 signext %a, i32 signext %b, i32 signext %c)
+  ret void
+}
+
+; CHECK-LABEL: {{^}}byte_in_word:
+; CHECK-NOT: lbu
+; CHECK: lw
+; CHECK: lr.w
+define void @byte_in_word(ptr %p) {
+  %old = atomicrmw add ptr %p, i8 1 monotonic
+  ret void
+}
+
+; BYTES-LABEL: <intrinsics>:
+; BYTES: 0100000f
+; BYTES: 28755513
+define i32 @intrinsics(i32 %x) "target-features"="+zbb,+zihintpause" {
+  call void @llvm.riscv.pause()
+  %r = call i32 @llvm.riscv.orc.b.i32(i32 %x)
+  ret i32 %r
+}
+
 ; CHECK-LABEL: {{^}}nothing_promised:
 ; CHECK: sext.w a0, a0
 define signext i32 @nothing_promised(i32 %x) {
