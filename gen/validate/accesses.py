@@ -105,6 +105,9 @@ class Accesses:
         value = settle(state, value, written[-1]) if written else value
         lanes = [self.adopted(state, value, lane, [each[lane] for each in written]) for lane in range(len(value.lanes))]
         whole = resize(self.operations.packed(lanes), 8 * of.bytes)
+        if written and of.size < whole.width:
+            theirs = self.memories.read(state.memory, base, offset, of.bytes)
+            whole = theirs if self.prover.proves(state.facts, equal(whole, theirs)) else whole
         state.source_memory = self.memories.write(state.source_memory, base, offset, whole)
         return None
 
@@ -113,11 +116,10 @@ class Accesses:
         if own in written and value.poison[lane] is not TRUE:
             return own
         likely = sorted(dict.fromkeys(reversed(written)), key=lambda each: sample(each) != sample(own))[:MOST_GUESSES]
-        for proves in (self.prover.proves, self.prover.proves_at_length):
-            for each in likely:
+        for proves in (self.prover.proves_for_each_count, self.prover.proves, self.prover.proves_at_length):
+            for each in likely if proves == self.prover.proves else likely[:1]:
                 if proves(state.facts, allows(value, lane, each)):
                     return each
-            likely = likely[:1]
         state.restrictions += (invert(allows(value, lane, likely[0]) if likely else value.poison[lane]),)
         return own
 

@@ -11,8 +11,8 @@ from .flow import callee_name
 from .machine import ALLOCATED, UNTOUCHED, Stop
 from .memory import unknown_memory
 from .operations import assembled, lanes_of
-from .record import Aggregate, AnyType, Attributes, Node, Progress, Signature, Unknown, leaves
-from .routines import Routine
+from .record import Aggregate, Attributes, Node, Progress, Signature, Unknown, leaves
+from .routines import I32, Routine
 from .source import Source
 from .state import Access, Mismatch, State, Value, plain
 
@@ -245,16 +245,22 @@ class Calls:
         routine = self.routines.get(name)
         if not routine and name not in MOVES:
             raise Unknown(f"the routine {name} has no meaning")
-        parameters = routine.parameters if routine else (self.word, Type("i", 32) if name == "memset" else self.word,
-                                                         self.word)
-        types = routine.results if routine else (self.word,)
-        result: AnyType = Aggregate(0, 1, len(types), tuple((0, each) for each in types))
-        attributes = [Attributes(sign_extends=self.target.extends_routine_words and each == Type("i", 32))
-                      for each in (types[0], *parameters)]
+        word, target = self.word, self.target
+        inputs = routine.parameters if routine else (word, I32 if name == "memset" else word, word)
+        outputs = routine.results if routine else (word,)
+        is_hidden, is_last = target.is_indirect(outputs[0], True), bool(routine and routine.stores_last)
+        types = outputs[is_hidden:len(outputs) - is_last]
+        parameters = (*[word] * is_hidden, *(word if target.is_indirect(each, False) else each for each in inputs),
+                      *[word] * is_last)
+        attributes = [Attributes(sign_extends=target.extends_routine_words and each == I32) for each in (outputs[0], *parameters)]
+        attributes[1] = attributes[1]._replace(is_result=is_hidden)
+        result = Aggregate(0, 1, len(types), tuple((0, each) for each in types))
         signature = Signature(C, False, result, parameters, len(parameters), attributes[0], tuple(attributes[1:]))
         (plan, placer), results = self.plan(signature, False, name), self.plan(signature, True, name)[0]
         stack = self.outgoing(state, stop)
-        args = [part(self.fetch(state, parcels, stack), 0, leaf.type.size) for _, leaf, parcels in plan]
+        given = [part(self.fetch(state, parcels, stack), 0, leaf.type.size) for _, leaf, parcels in plan]
+        args = [self.taken(state, each, of) if target.is_indirect(of, False) else each
+                for each, of in zip(given[is_hidden:], inputs)]
         if routine:
             values = routine.compute(self.operations, args, state.needs)
         else:
@@ -263,6 +269,14 @@ class Calls:
             state.accesses.append(Access(*displaced(args[0]), 0, True, state.memory))
         self.start(state, stop, signature, placer, stack)
         self.clobber(state, signature, placer, stack, results)
-        for (_, leaf, parcels), value in zip(results, values):
+        for (_, leaf, parcels), value in zip(results, values[is_hidden:]):
             self.deliver(state, leaf, parcels, value)
+        for end in [0] * is_hidden + [-1] * is_last:
+            self.machine.write(state, given[end], values[end])
         self.machine.receive(state, stop.inst)
+
+    def taken(self, state: State, address: Bits, of: Type) -> Bits:
+        """A routine may change the copy that it is given."""
+        value = self.machine.read(state, address, of.bytes)
+        self.machine.write(state, address, variable("junk", value.width))
+        return part(value, 0, of.size)

@@ -5,20 +5,20 @@ Code from before allocation or before the frame can be run too, to find the firs
 """
 
 import bisect
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, Sequence
-
 
 from ..language.description import Form, Operand as Declared
 from . import templates
-from .bits import (FALSE, TRUE, Bits, both, constant, displaced, either, equal, invert, join, less, made, part, plus, resize,
-                   subtract, variable)
+from .bits import (FALSE, TRUE, Bits, both, choose, constant, displaced, either, equal, invert, join, less, low_zeros,
+                   made, part, plus, resize, subtract, variable)
 from .memory import Memories, gathered, overwrite
 from .operations import uninterpreted
 from .places import Places
 from .record import Function, Inst, Kind, Operand, Progress, Unknown
 from .state import Access, Mismatch, Ordered, State
 from .target import Target, View
+from .traversal import likely_most
 
 BLOCK = "block"  # the name of a mark at the start of each
 NO_CODE = frozenset(("nop", "unwind", "listed"))
@@ -26,6 +26,7 @@ VIRTUAL_BITS = 256
 # Two made-up registers, which hold TRUE while nothing can have used the allocas, and until they are given back.
 UNTOUCHED, ALLOCATED = "allocas untouched", "allocas kept"
 MOST_KNOWN_VALUES = 128  # an immediate with no more has a template for each
+MOST_FRAME_INDEX = 256
 
 
 class Stop(NamedTuple):
@@ -143,6 +144,9 @@ class Machine:
     def read(self, state: State, address: Bits, size: int) -> Bits:
         base, offset = displaced(address)
         if base is not self.places.stack:
+            if choices := self.private_choices(state, base, offset, size):
+                found = [self.read_frame(state, at, size) for _, at in choices]
+                return reduce(lambda rest, each: choose(each[0][0], each[1], rest), zip(choices[1:], found[1:]), found[0])
             if known := self.places.known_content(base, offset, size):
                 return known
             state.accesses.append(Access(base, offset, size, False, state.memory))
@@ -156,6 +160,18 @@ class Machine:
             found.append(self.read_frame(state, start, count) if is_private
                          else self.memories.read(state.memory, base, start, count))
         return join(found[::-1] if self.target.is_big_endian else found)
+
+    def private_choices(self, state: State, base: Bits, offset: int, size: int) -> list[tuple[Bits, int]]:
+        """If the address is a small index into the private frame: the test for each offset that it may have."""
+        if base.op != "sum" or self.places.stack not in base.args:
+            return []
+        index = subtract(base, self.places.stack)
+        most = likely_most(index)
+        if most > MOST_FRAME_INDEX or not all(each[2] for each in self.places.segments(offset, most + size)):
+            return []
+        state.needs.append(less("ult", index, index.like(most + 1)))
+        self.frame_offsets.append(offset)
+        return [(equal(index, index.like(at)), offset + at) for at in range(0, most + 1, 1 << low_zeros(index))]
 
     def read_frame(self, state: State, offset: int, size: int) -> Bits:
         position = self.memories.position(offset, size)
@@ -171,6 +187,10 @@ class Machine:
     def write(self, state: State, address: Bits, value: Bits) -> None:
         base, offset = displaced(address)
         size = value.width // 8
+        if (choices := self.private_choices(state, base, offset, size)) and choices[-1][1] + size <= self.incoming_end:
+            for test, at in choices:
+                self.write_frame(state, at, choose(test, value, self.read_frame(state, at, size)))
+            return
         is_frame = base is self.places.stack
         self.frame_offsets += [offset] * is_frame
         for start, count, is_private in self.places.segments(offset, size) if is_frame else [(offset, size, False)]:
@@ -409,9 +429,8 @@ class Machine:
             if self.target.link:
                 return Stop(name, inst, self.whole(state, self.target.link))
             address = self.pop(state, self.target.word)
-            if inst.name == "RET_POP":
-                state.registers[self.target.stack_pointer] = plus(state.registers[self.target.stack_pointer],
-                                                                  inst.operands[0].imm)
+            pointer = self.target.stack_pointer
+            state.registers[pointer] = plus(state.registers[pointer], self.target.popped_by(inst))
             return Stop(name, inst, address)
         if name == "trap":
             return Stop(name, inst)

@@ -1,6 +1,5 @@
-"""The IR's operations that have no effect. Most have their meanings in rules/operations.tess; the rest are here."""
+"""The IR's operations that have no effect. Most have their meanings in rules/operations.tess."""
 
-from functools import reduce
 from typing import Sequence
 
 from ..language.description import Description
@@ -8,18 +7,15 @@ from ..language.values import Type
 from ..semantics import ieee
 from . import bits, templates
 from .bits import FALSE, TRUE, Bits, both, choose, constant, either, equal, invert, join, made, part, resize
-from .record import AnyType, Unknown, leaves
+from .record import AnyType, leaves
 from .state import Value, plain
 
 I1 = Type("i", 1)
 Typed = tuple[Type, Value]
 # The C library computes these, so all that is known is that equal operands give equal results.
-LIBRARY = frozenset("pow atan2 sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 frem".split())
+LIBRARY = frozenset("pow atan2 sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 frem powi ldexp".split())
 KEEP_NANS = frozenset(("fneg", "fabs", "copysign", "select"))
-REDUCTIONS = {"add": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor", "smin": "smin", "smax": "smax",
-              "umin": "umin", "umax": "umax", "fadd": "fadd", "fmul": "fmul", "fmin": "minnum", "fmax": "maxnum",
-              "fminimum": "minimum", "fmaximum": "maximum"}
-EXACT, REASSOCIATES = 1, 4
+EXACT = 1
 
 
 def lane_count(of: AnyType) -> int:
@@ -49,6 +45,10 @@ def is_nan(a: Bits) -> Bits:
     return bits.less("ult", magnitude.like(ieee.infinity(magnitude.width + 1)), magnitude)
 
 
+def with_one_nan(a: Bits) -> Bits:
+    return choose(is_nan(a), a.like(0x7FFFC << 60 if a.width == 80 else ieee.nan(a.width)), a)
+
+
 def uninterpreted(name: str, width: int, args: Sequence[Bits]) -> Bits:
     return made("apply", width, tuple(args), 0, name)
 
@@ -70,8 +70,7 @@ class Operations:
     def apply(self, op: str, of: Type, args: Sequence[Typed], flags: int = 0) -> tuple[Value, list[Bits]]:
         """An operation on each lane, and what has to hold for it to be defined."""
         if op in LIBRARY:
-            lanes = tuple(uninterpreted(op, of.bits, each) for each in zip(*(value.lanes for _, value in args)))
-            return Value(lanes, tuple(either(*each) for each in zip(*(value.poison for _, value in args)))), []
+            return self.from_library(op, of, args), []
         template = templates.operation(self.description, op, element(of), tuple(element(each) for each, _ in args),
                                        flags & 3)
         results, poison, needs, others, has_choices = [], [], [], [], False
@@ -95,6 +94,29 @@ class Operations:
         is_any_nan = of.kind == "f" and op not in KEEP_NANS
         return Value(tuple(results), tuple(poison), is_any_nan, (tuple(others),) * (others != results)), needs
 
+    def from_library(self, op: str, of: Type, args: Sequence[Typed], part_name: str = "") -> Value:
+        """It has nothing for halves, which go through floats."""
+        first = args[0][0]
+        if first.bits == 16:
+            wide = Type("f", 32, first.lanes)
+            widened = [(wide, self.simple("fpext", first, value, result=wide)) if kind.kind == "f" else (kind, value)
+                       for kind, value in args]
+            value = self.from_library(op, wide if of.kind == "f" else of, widened, part_name)
+            return self.simple("fptrunc", wide, value, result=of) if of.kind == "f" else value
+        count = max(of.lanes, 1)
+        columns = [[with_one_nan(lane) if kind.kind == "f" else lane for lane in value.lanes] * (count // len(value.lanes))
+                   for kind, value in args]
+        poison = (value.poison * (count // len(value.lanes)) for _, value in args)
+        return Value(tuple(uninterpreted(op + part_name, of.bits, each) for each in zip(*columns)),
+                     tuple(either(*each) for each in zip(*poison)), of.kind == "f")
+
+    def folded(self, op: str, of: Type, vector: Value) -> Value:
+        """By an operation whose order does not matter. Halves are taken, as the code is likely to do."""
+        lanes = [lanes_of(vector, lane) for lane in range(len(vector.lanes))]
+        while (half := len(lanes) // 2) > 0:
+            lanes = [self.simple(op, of, a, b) for a, b in zip(lanes[:half], lanes[half:])] + lanes[2 * half:]
+        return lanes[0]
+
     def likely(self, op: str, flags: int, args: list[Bits]) -> Bits | None:
         """Bits that are right unless the result is poison, and that the code is then likely to have too."""
         if op in ("shl", "lshr", "ashr") and args[0].width in (32, 64) and args[1].op != "const":
@@ -115,39 +137,6 @@ class Operations:
         spread = [either(*poison[low // old.bits:(low + new.bits - 1) // old.bits + 1])
                   for low in range(0, new.size, new.bits)]
         return Value(self.unpacked(self.packed(value.lanes), new), tuple(spread[order]))
-
-    def intrinsic(self, name: str, of: AnyType, args: Sequence[Typed], flags: int) -> Value:
-        """`name` still has its types at its end."""
-        words = name.removeprefix("experimental.").split(".")
-        first = args[0][0] if args else I1
-        values = [value for _, value in args]
-        if words[0] in ("expect", "ssa", "launder", "strip", "arithmetic", "annotation"):
-            return values[0]
-        if words[0] in LIBRARY and isinstance(of, Type):
-            return self.apply(words[0], of, args)[0]
-        if words[1:3] == ["with", "overflow"]:
-            test = "ult" if words[0] == "usub" else f"{words[0]}_overflow"
-            return assembled([self.simple(words[0][1:], first, *values),
-                              self.simple(test, first, *values, result=Type("i", 1, first.lanes))])
-        if words[:2] == ["vector", "reduce"] and isinstance(of, Type):
-            if flags & REASSOCIATES:
-                raise Unknown("a sum of floats may be regrouped")
-            lanes = [lanes_of(values[-1], lane) for lane in range(len(values[-1].lanes))]
-            return reduce(lambda a, b: self.simple(REDUCTIONS[words[2]], of, a, b), values[:-1] + lanes)
-        if words[:2] == ["vector", "reverse"]:
-            return Value(values[0].lanes[::-1], values[0].poison[::-1])
-        if words[0] == "ptrmask":
-            return self.simple("and", first, *values)
-        if words[:2] == ["is", "fpclass"]:
-            return Value(tuple(is_in_classes(lane, values[1].lanes[0].number) for lane in values[0].lanes),
-                         values[0].poison)
-        if words[1:2] == ["fix"] and words[0][1:] == "mul":
-            pairs = zip(values[0].lanes, values[1].lanes)
-            found = [fixed_product(a, b, values[2].lanes[0].number, words[0][0] == "s") for a, b in pairs]
-            poison = (either(a, b, FALSE if "sat" in words else overflows)
-                      for a, b, (_, overflows) in zip(values[0].poison, values[1].poison, found))
-            return Value(tuple(lane for lane, _ in found), tuple(poison))
-        raise Unknown(f"the intrinsic llvm.{name} has no meaning")
 
 
 def extracted(vector: Value, index: Value) -> Value:
@@ -186,28 +175,3 @@ def zero(of: AnyType) -> Value:
 def poison_of(of: AnyType) -> Value:
     lanes = zero(of).lanes
     return Value(lanes, (TRUE,) * len(lanes))
-
-
-def is_in_classes(a: Bits, classes: int) -> Bits:
-    if a.width == 80:
-        raise Unknown("the classes of x87's floats have no meaning")
-    size = ieee.fraction_bits(a.width)
-    fraction, exponent, is_negative = part(a, 0, size), part(a, size, a.width - 1 - size), bits.sign(a)
-    is_whole, is_least, is_most = (equal(fraction, fraction.like(0)), equal(exponent, exponent.like(0)),
-                                   equal(exponent, exponent.like(-1)))
-    kinds = [both(is_most, is_whole), both(invert(is_most), invert(is_least)), both(is_least, invert(is_whole)),
-             both(is_least, is_whole)]
-    tests = [both(is_nan(a), invert(bits.sign(fraction))), both(is_nan(a), bits.sign(fraction)),
-             *(both(is_negative, each) for each in kinds), *(both(invert(is_negative), each) for each in kinds[::-1])]
-    return either(*(test for bit, test in enumerate(tests) if classes >> bit & 1))
-
-
-def fixed_product(a: Bits, b: Bits, scale: int, is_signed: bool) -> tuple[Bits, Bits]:
-    """Rounded down and saturated, and whether it had to be."""
-    extend = bits.sign_resize if is_signed else resize
-    exact = bits.shifted("ashr" if is_signed else "lshr", bits.multiply(extend(a, 2 * a.width), extend(b, 2 * a.width)),
-                         scale)
-    low = part(exact, 0, a.width)
-    fits = equal(extend(low, exact.width), exact)
-    least = a.like(1 << a.width - 1)
-    return choose(fits, low, choose(bits.sign(exact), least, invert(least)) if is_signed else a.like(-1)), invert(fits)

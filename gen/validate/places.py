@@ -74,6 +74,10 @@ class Places:
             return self.label(local.block)
         if local.kind == LocalKind.STUB and local.target is not None:
             return self.entry_for(self.symbol(local.target))
+        if self.target.import_prefix and local.name.startswith(self.target.import_prefix):
+            for other, known in enumerate(self.module.globals):
+                if self.target.import_prefix + known.name == local.name:
+                    return self.entry_for(self.symbol(other))
         address = self.new_object(f"@{local.name or number}", local.align)
         if local.kind == LocalKind.ROUTINE:
             self.routines[address] = local.name

@@ -10,14 +10,15 @@ from typing import Any, Iterable, Sequence
 
 from ..prove.solver import FLOAT_TACTIC, Answer, Solver, float_text, literal
 from ..semantics import terms
-from .bits import FALSE, TRUE, Bits, both, complemented, invert
+from .bits import FALSE, TRUE, Bits, both, complemented, constant, invert
 from .memory import Memories
 from .record import Unknown
-from .traversal import atoms, in_order, is_load, loaded_bytes
+from .traversal import Fixing, atoms, in_order, is_load, loaded_bytes
 
 STEPS, HARD_STEPS = 1_000_000, 4_000_000
 HARD_OPS = frozenset(("mul", "udiv", "sdiv", *terms.FLOAT_OPS))
 MOST_TERMS = 20_000
+LEAST_HARD_SHIFTS, COUNT_BITS = 3, 7
 Facts = dict[Bits, None]  # a set that keeps its order
 
 
@@ -170,7 +171,7 @@ class Prover:
 
     def proves_at_length(self, facts: Facts, goal: Bits) -> bool:
         """With the meanings of all operations, and then those of loads too."""
-        if self.proves(facts, goal):
+        if self.proves_for_each_count(facts, goal) or self.proves(facts, goal):
             return True
         claims = [*related(facts, goal)[-1], invert(goal)]
         if any(a.op in HARD_OPS for a in in_order([goal])) and self.cannot_hold(claims, is_exact=True):
@@ -179,6 +180,19 @@ class Prover:
             return True
         expanded = [self.memories.expanded(each, is_alone=False) for each in claims]
         return expanded != claims and both(*expanded) is not TRUE and self.cannot_hold(expanded)
+
+    def proves_for_each_count(self, facts: Facts, goal: Bits) -> bool:
+        """Wide shifts are hard for the solver, but not once the low bits of their count are known."""
+        shifts = [a for a in in_order([goal]) if a.op in ("shl", "lshr", "ashr")]
+        leaves = [a for a in in_order(each.args[1] for each in shifts) if a.op == "var" or is_load(a)]
+        wholes = {a.args[0] if a.args else a for a in leaves}
+        if len(shifts) < LEAST_HARD_SHIFTS or len(wholes) != 1:
+            return False
+        low = min(a.number if a.args else 0 for a in leaves)
+        width = min(COUNT_BITS, max((a.number if a.args else 0) + a.width for a in leaves) - low)
+        self.spend(len(shifts) << width >> 2)
+        cases = (Fixing(*wholes, low, constant(count, width))(goal) for count in range(1 << width))
+        return all(self.proves(facts, each) for each in cases)
 
     def is_impossible(self, facts: Facts) -> bool:
         return FALSE in facts or self.cannot_hold(list(facts))

@@ -11,8 +11,9 @@ I32, I64, I128 = (Type("i", bits) for bits in (32, 64, 128))
 F16, F32, F64, F80, F128 = (Type("f", bits) for bits in (16, 32, 64, 80, 128))
 INTEGERS = {"si": I32, "di": I64, "ti": I128}
 FLOATS = {"hf": F16, "sf": F32, "df": F64, "xf": F80, "tf": F128}
-LIBM = {"fmod": "frem", "fmin": "minnum", "fmax": "maxnum", "trunc": "ftrunc",
-        **{name: name for name in ("floor", "ceil", "round", "roundeven", "rint", "nearbyint", "sqrt", "fma", *LIBRARY)}}
+LIBM = {"fmod": "frem", "fminimum": "minimum", "fmaximum": "maximum", "fmin": "minnum", "fmax": "maxnum", "trunc": "ftrunc",
+        **{name: name for name in ("floor", "ceil", "round", "roundeven", "rint", "nearbyint", "sqrt", "fma",
+                                   *sorted(LIBRARY - {"powi", "frem"}))}}
 Compute = Callable[[Operations, Sequence[Bits], list[Bits]], list[Bits]]  # it adds what it needs to the list
 
 
@@ -20,6 +21,7 @@ class Routine(NamedTuple):
     results: tuple[Type, ...]
     parameters: tuple[Type, ...]
     compute: Compute
+    stores_last: bool = False  # its last result goes where one more parameter points
 
 
 def computed(operations: Operations, op: str, result: Type, parameters: Sequence[Type], args: Sequence[Bits],
@@ -47,6 +49,16 @@ def dividing(letter: str, of: Type) -> Routine:
         computed(operations, letter + op, of, (of, of), args, needs) for op in ("div", "rem")])
 
 
+def counting(op: str, of: Type) -> Routine:
+    return Routine((I32,), (of,), lambda operations, args, needs: [
+        resize(computed(operations, op, of, (of,), args, needs), 32)])
+
+
+def splitting(of: Type) -> Routine:
+    return Routine((of, I32), (of,), lambda operations, args, needs: [
+        operations.from_library("frexp", each, [(of, plain(args[0]))], each.kind).lanes[0] for each in (of, I32)], True)
+
+
 def testing(op: str, of: Type) -> Routine:
     return Routine((I32,), (of, of), lambda operations, args, needs: [
         resize(computed(operations, op, I1, (of, of), args, needs), 32)])
@@ -67,7 +79,10 @@ def gcc_routines() -> dict[str, Routine]:
         found |= {f"__{name}{mode}3": doing(op, of, of, of) for name, op in
                   (("mul", "mul"), ("div", "sdiv"), ("udiv", "udiv"), ("mod", "srem"), ("umod", "urem"))}
         found |= {f"__{name}{mode}3": shift(op, of) for name, op in (("ashl", "shl"), ("ashr", "ashr"), ("lshr", "lshr"))}
+        found |= {f"__{name}{mode}2": counting(op, of) for name, op in
+                  (("clz", "ctlz_nonzero"), ("ctz", "cttz_nonzero"), ("popcount", "ctpop"))}
     for mode, of in FLOATS.items():
+        found[f"__powi{mode}2"] = doing("powi", of, of, I32)
         found |= {f"__{name}{mode}3": doing(f"f{name}", of, of, of) for name in ("add", "sub", "mul", "div")}
         found |= {f"__{name}{mode}2": comparing(of, "fult" if name[0] == "g" else "folt")
                   for name in ("eq", "ne", "lt", "le", "gt", "ge")}
@@ -89,6 +104,7 @@ def c_routines(long: Type, long_double: Type) -> dict[str, Routine]:
         for name, op in LIBM.items():
             count = 3 if op == "fma" else 2 if op in ("frem", "minnum", "maxnum", "pow", "atan2") else 1
             found[name + suffix] = doing(op, of, *[of] * count)
+        found |= {f"ldexp{suffix}": doing("ldexp", of, of, I32), f"frexp{suffix}": splitting(of)}
         for op in ("lrint", "lround"):
             found |= {op + suffix: doing(op, long, of), f"l{op}{suffix}": doing(op, I64, of)}
     return found

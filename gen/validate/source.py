@@ -12,6 +12,7 @@ from .accesses import Accesses
 from .bits import (FALSE, TRUE, Bits, add, both, complemented, constant, either, equal, invert, join, less,
                    multiply, part, plus, resize, sign_resize, variable)
 from .flow import callee_name, distances_to, is_pure, source_successors
+from .intrinsics import intrinsic
 from .operations import (I1, assembled, extracted, inserted, lane_count, lanes_of, poison_of, selected,
                          shuffled, zero)
 from .questions import assume
@@ -217,7 +218,7 @@ class Source:
             return plain(add(table, sign_resize(entry.lanes[0], table.width)))
         else:
             typed = [(scalar(self.nodes[arg]), self.value(state, arg)) for arg in args]
-            return self.operations.intrinsic(name, node.type, typed, node.flags)
+            return intrinsic(self.operations, name, node.type, typed, node.flags)
         return None
 
     # Control.

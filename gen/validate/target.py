@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Sequence
 
 from ..language.description import Description, Form
+from ..language.values import Type
 from .bits import TRUE, Bits
 from .conventions import Leaf, Parcel, Placer
 from .record import Inst, Signature
@@ -30,6 +31,7 @@ class Target:
     saved: Sequence[View] = ()
     extends_routine_words = False  # whether a routine's 32-bit integers are all `signext`
     long, long_double = I64, F64
+    import_prefix = ""  # of the name of the word that holds an imported symbol's address
 
     def __init__(self, description: Description, features: Sequence[str], is_final: bool) -> None:
         self.description, self.features, self.is_final = description, features, is_final
@@ -98,6 +100,14 @@ class Target:
 
     def popped_bytes(self, signature: Signature) -> int:
         return 0
+
+    def popped_by(self, inst: Inst) -> int:
+        """The bytes that a return takes from the stack, besides its address."""
+        return 0
+
+    def is_indirect(self, of: Type, is_result: bool) -> bool:
+        """Whether a routine is given the address of such a value."""
+        return False
 
     def returned_address(self) -> str:
         """The register that gives back an `sret` argument, if any does."""

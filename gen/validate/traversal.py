@@ -1,8 +1,9 @@
 """Walks over expressions: what they depend on, their value in one sample world, and substitution."""
 
+from itertools import accumulate
 from typing import Any, Callable, Iterable, Mapping
 
-from .bits import Bits, constant, rebuilt
+from .bits import Bits, constant, join, part, rebuilt, resize
 
 SAMPLE_BITS = 13
 
@@ -50,6 +51,21 @@ def sample(a: Bits) -> int:
     return a.sample
 
 
+def likely_most(a: Bits) -> int:
+    """A guess at the greatest value that it can have."""
+    if a.op == "const":
+        return a.number
+    if a.op == "sum":
+        return a.number + sum(likely_most(arg) * factor for arg, factor in zip(a.args, a.detail))
+    if a.op == "join":
+        return sum(likely_most(arg) << low for arg, low in zip(a.args, accumulate((0, *(x.width for x in a.args)))))
+    if a.op == "ite":
+        test, chosen, other = a.args
+        is_limited = test.op == "ult" and test.args[0] is resize(chosen, test.args[0].width)
+        return max(likely_most(test.args[1]) - 1 if is_limited else likely_most(chosen), likely_most(other))
+    return (1 << a.width) - 1
+
+
 def in_order(roots: Iterable[Bits], is_leaf: Callable[[Bits], bool] = is_load) -> list[Bits]:
     """Each subexpression once, after its operands."""
     order: dict[Bits, None] = {}
@@ -79,3 +95,22 @@ class Substitution:
             args = tuple(map(self, a.args))
             self.known[a] = a if args == a.args else rebuilt(a, args)
         return self.known[a]
+
+
+class Fixing(Substitution):
+    """Gives some bits of a variable, or of memory, a value."""
+
+    def __init__(self, whole: Bits, low: int, value: Bits) -> None:
+        super().__init__({})
+        self.whole, self.low, self.value, self.oldest = whole, low, value, whole.serial
+
+    def __call__(self, a: Bits) -> Bits:
+        whole, start = (a.args[0], a.number) if a.op == "slice" else (a, 0)
+        if whole is not self.whole:
+            return a if is_load(a) else super().__call__(a)
+        first, end = max(start, self.low), min(start + a.width, self.low + self.value.width)
+        if first >= end:
+            return a
+        return join([*([part(whole, start, first - start)] if start < first else []),
+                     part(self.value, first - self.low, end - first),
+                     *([part(whole, end, start + a.width - end)] if end < start + a.width else [])])

@@ -3,13 +3,16 @@
 from typing import Sequence
 
 from ...language.description import Form
-from ..bits import Bits
+from ..bits import Bits, resize
 from ..conventions import Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
+from ..operations import Operations, element
 from ..record import Inst, Signature
 from ..routines import F128
-from ..state import State
+from ..state import State, plain
 from ..target import Target, View
+
+ACROSS_LANES = {"ADDV": "add", "ADD_BOTH": "add", "SMAXV": "smax", "SMINV": "smin", "UMAXV": "umax", "UMINV": "umin"}
 
 
 class AArch64(Target):
@@ -24,7 +27,11 @@ class AArch64(Target):
         return [(f"v{register[1:]}" if register[0] in "dq" else register, 0, width)]
 
     def execute(self, machine: Machine, state: State, inst: Inst, form: Form) -> bool:
-        return form.inst.name in ("BTI_CALLS", "BTI_JUMPS")
+        if op := ACROSS_LANES.get(form.inst.name):
+            of, operations = form.operand("a").type, Operations(self.description, False, False, 0)
+            vector = plain(*operations.unpacked(machine.operand(state, inst.operands[1], of.size), of))
+            machine.assign(state, inst.operands[0], resize(operations.folded(op, element(of), vector).lanes[0], 128))
+        return form.inst.name in ("BTI_CALLS", "BTI_JUMPS", *ACROSS_LANES)
 
     def relocated(self, machine: Machine, name: str, args: Sequence[Bits]) -> Bits | None:
         return machine.places.entry_for(args[0]) if name == "entry in the global offset table" else None

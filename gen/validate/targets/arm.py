@@ -1,12 +1,13 @@
 """32-bit ARM, in all three instruction sets."""
 
+from itertools import takewhile
 from typing import Sequence
 
 from ...language.description import Form
-from ..bits import TRUE, Bits, plus
+from ..bits import TRUE, Bits, either, equal, plus
 from ..conventions import FAST, Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
-from ..record import Inst, Signature
+from ..record import Inst, Kind, Signature
 from ..routines import F16, F32, F64, I32, I64, Routine, dividing, doing, shift, testing
 from ..state import State
 from ..target import Target, View
@@ -18,6 +19,24 @@ MAY_CHANGE_FLAGS = 1
 
 def listed(mask: int) -> list[str]:
     return [name for number, name in enumerate(GENERAL) if mask >> number & 1]
+
+
+def labelled(machine: Machine, label: int) -> int:
+    if label in machine.starts:
+        return machine.starts[label]
+    return next(at for at, each in enumerate(machine.insts) if each.name == "LABEL" and each.operands[0].imm == label)
+
+
+def jump_by_cases(machine: Machine, state: State, inst: Inst) -> None:
+    """The table follows the jump, after two marks."""
+    index, tests = machine.operand(state, inst.operands[0], 32), dict[int, list[Bits]]()
+    for number, case in enumerate(takewhile(lambda each: each.name.startswith("CASE"), machine.insts[state.at + 2:])):
+        tests.setdefault(case.operands[0].imm, []).append(equal(index, index.like(number)))
+    for label, found in tests.items():
+        machine.branch_to(either(*found), labelled(machine, label))
+    if inst.name == "SHORT_TABLE_JUMP":
+        state.registers.pop("r3")
+        state.flags.clear()
 
 
 def helpers() -> dict[str, Routine]:
@@ -66,6 +85,8 @@ class Arm(Target):
         return self.is_final and inst.flags >> 4 != 0
 
     def hidden_uses(self, inst: Inst) -> Sequence[str]:
+        if inst.name == "POP" and "pc" in listed(inst.operands[0].imm):
+            return ("r0", "r1", "s0", "s1")
         return listed(inst.operands[inst.name == "STM"].imm) if inst.name in ("STM", "PUSH") else ()
 
     def execute(self, machine: Machine, state: State, inst: Inst, form: Form) -> bool:
@@ -88,9 +109,9 @@ class Arm(Target):
             if numbers[2]:
                 machine.assign(state, inst.operands[0], plus(base, 4 * len(names)))
         elif name == "SKIP":
-            label = next(at for at, each in enumerate(machine.insts)
-                         if each.name == "LABEL" and each.operands[0].imm == numbers[1])
-            machine.branch_to(self.satisfied(machine, state, numbers[0]), label)
+            machine.branch_to(self.satisfied(machine, state, numbers[0]), labelled(machine, numbers[1]))
+        elif name.endswith("TABLE_JUMP") and inst.operands[1].kind == Kind.NONE:
+            jump_by_cases(machine, state, inst)
         elif name in ("WIDE_JUMP", "FAR_JUMP"):
             machine.take_edge(state, TRUE, inst.operands[0])
             if name == "FAR_JUMP":
@@ -126,7 +147,7 @@ class Arm(Target):
         is_float = is_scalar(leaf, "f", (16, 32, 64)) or ("neon" in self.features and is_vector(leaf, 64, 128))
         if is_float and placer.floats:
             return [self.place_float(placer, leaf)]
-        if not is_float and not is_integer(leaf, 64):
+        if not is_float and not is_integer(leaf, 64) and not is_scalar(leaf, "f", [128]):
             raise refuse(leaf)
         if leaf.width > 32:
             placer.skip_to_even(4)

@@ -3,6 +3,7 @@
 from typing import Sequence
 
 from ...language.description import Form
+from ...language.values import Type
 from ..bits import Bits, constant, plus
 from ..conventions import Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
@@ -52,6 +53,9 @@ class S390x(Target):
 
     def relocated(self, machine: Machine, name: str, args: Sequence[Bits]) -> Bits | None:
         return machine.places.entry_for(args[0]) if name == "gotent" else None
+
+    def is_indirect(self, of: Type, is_result: bool) -> bool:
+        return of.size == 128
 
     def placer(self, signature: Signature, is_result: bool, routine: str) -> Placer:
         vectors = [f"v{number}" for number in (24, 26, 28, 30, 25, 27, 29, 31)]

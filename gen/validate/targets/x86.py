@@ -1,8 +1,10 @@
 """x86-64 on Linux and Windows, and i686."""
 
+from functools import cached_property
 from typing import Sequence
 
 from ...language.description import Form
+from ...language.values import Type
 from ..bits import Bits, constant, equal, invert, less, part, plus, subtract
 from ..conventions import FAST, Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
@@ -131,15 +133,19 @@ class X86_64(X86):
 
 class Windows(X86):
     callee_area = 32
+    import_prefix = "__imp_"
     long = I32
     saved = [*((name, 0, 64) for name in ("rbx", "rbp", "rsi", "rdi", "r12", "r13", "r14", "r15")),
              *((name, 0, 128) for name in xmm(16)[6:])]
+
+    def is_indirect(self, of: Type, is_result: bool) -> bool:
+        return of.size > 64 and not (is_result and of.kind == "i")
 
     def placer(self, signature: Signature, is_result: bool, routine: str) -> Placer:
         return Placer(["rax", "rdx"], xmm(2), 8) if is_result else Placer(["rcx", "rdx", "r8", "r9"], xmm(4), 8, 32)
 
     def place(self, placer: Placer, leaf: Leaf, signature: Signature, is_result: bool) -> list[Parcel]:
-        is_float = is_scalar(leaf, "f", (32, 64)) or (is_result and is_vector(leaf, 128))
+        is_float = is_scalar(leaf, "f", (16, 32, 64)) or (is_result and (is_vector(leaf, 128) or is_scalar(leaf, "i", [128])))
         if not is_float and not is_integer(leaf, 64):
             raise refuse(leaf)
         if is_result or not placer.integers:
@@ -153,6 +159,22 @@ class I686(X86):
     long = I32
     saved = [(name, 0, 32) for name in ("rbx", "rbp", "rsi", "rdi")]
 
+    @cached_property
+    def integers(self) -> dict[Bits, Bits]:
+        """What each float was converted from. The x87 moves 64 bits so, since its floats hold any such number."""
+        return {}
+
+    def execute(self, machine: Machine, state: State, inst: Inst, form: Form) -> bool:
+        if inst.name not in ("FILD_i64", "FISTP_i64"):
+            return super().execute(machine, state, inst, form)
+        address, moved = machine.address(state, inst, form.operands[0]), self.integers.get(machine.whole(state, "st0"))
+        machine.described(state, inst, form)
+        if inst.name == "FILD_i64":
+            self.integers[state.registers["st0"]] = machine.read(state, address, 8)
+        elif moved:
+            machine.write(state, address, moved)
+        return True
+
     def is_exact(self, names: set[str]) -> bool:
         """Without SSE2, floats keep the x87's precision between operations, as they do with llc."""
         return "sse2" in self.features or not any(name.startswith(X87_ARITHMETIC) for name in names)
@@ -165,6 +187,8 @@ class I686(X86):
     def place(self, placer: Placer, leaf: Leaf, signature: Signature, is_result: bool) -> list[Parcel]:
         if is_integer(leaf, 64):
             return placer.words(leaf.width)
+        if is_scalar(leaf, "f", [128]) and not is_result:
+            return [placer.on_stack(128, 16)]
         if not is_scalar(leaf, "f", (32, 64, 80)) or leaf.group > 1:
             raise refuse(leaf)
         if placer.floats and leaf.width < 80:
@@ -179,6 +203,12 @@ class I686(X86):
         if machine.variant(inst.operands[0]) == "plt":
             needs.append(equal(machine.get(state, "rbx", 32), machine.places.table_base))
         return needs
+
+    def is_indirect(self, of: Type, is_result: bool) -> bool:
+        return is_result and of.size == 128
+
+    def popped_by(self, inst: Inst) -> int:
+        return inst.operands[0].imm if inst.name == "RET_POP" else 0
 
     def popped_bytes(self, signature: Signature) -> int:
         return 4 * (signature.convention != FAST and any(each.is_result for each in signature.attributes))
