@@ -20,6 +20,7 @@ from ..semantics import ieee
 from ..semantics.terms import COMPARISONS, FLOAT_OPS, Term, subterms
 
 FLOAT_FUNCTIONS = {"fadd": "fp.add", "fmul": "fp.mul", "fdiv": "fp.div", "fma": "fp.fma", "fsqrt": "fp.sqrt"}
+OUT_OF_MEMORY = 101  # Z3's exit status
 BIT_TACTIC = "(then simplify propagate-values solve-eqs qfbv)"
 FLOAT_TACTIC = "(then simplify propagate-values solve-eqs qffpbv)"
 
@@ -93,7 +94,9 @@ class Answer:
 class Solver:
     """One Z3 process for many queries. Its effort is bounded in steps, not time, so answers do not depend on load."""
 
-    def __init__(self, cache: Path | None = None) -> None:
+    def __init__(self, cache: Path | None = None, megabytes: int = 0) -> None:
+        """A query that needs more memory than `megabytes` is unknown."""
+        self.options = ["-in", *[f"-memory:{megabytes}"] * bool(megabytes)]
         self.process: subprocess.Popen[str] | None = None
         self.cache = cache
         lines = cache.read_text().splitlines() if cache and cache.exists() else []
@@ -101,7 +104,7 @@ class Solver:
 
     def exchange(self, text: str) -> str:
         if not self.process:
-            command = [*shlex.split(os.environ.get("TESSERA_Z3", "z3")), "-in"]
+            command = [*shlex.split(os.environ.get("TESSERA_Z3", "z3")), *self.options]
             try:
                 self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             except OSError as error:
@@ -111,6 +114,9 @@ class Solver:
         self.process.stdin.flush()
         lines = []
         while (line := self.process.stdout.readline()) != "done\n":
+            if not line and self.process.wait() == OUT_OF_MEMORY:
+                self.process = None
+                return "unknown"
             if not line:
                 raise SolverError(f"the solver stopped, with status {self.process.wait()}")
             lines.append(line)
@@ -121,14 +127,19 @@ class Solver:
         if verdict in ("unsat", "unknown") or (verdict == "sat" and not wants_model):
             return Answer(verdict)
         reply = self.exchange(f"(push)(set-option :rlimit {steps})\n{query.text}(set-option :rlimit 0)")
-        if reply not in ("sat", "unsat", "unknown") and not re.search("resource limit|canceled", reply):
+        if reply not in ("sat", "unsat", "unknown") and not re.search("resource limit|canceled|memory", reply):
             raise SolverError(f"the solver said: {reply}")
         answer = Answer(reply if reply in ("sat", "unsat") else "unknown")
         wanted = f"(get-value ({' '.join(query.free)}))" if reply == "sat" and wants_model and query.free else ""
-        for name, base, digits in re.findall(r"\((t\d+)\s+#([xb])(\w+)\)", self.exchange(f"{wanted}(pop)")):
+        values = self.exchange(f"{wanted}(pop)") if self.process else ""
+        for name, base, digits in re.findall(r"\((t\d+)\s+#([xb])(\w+)\)", values):
             answer.model[query.free[name]] = int(digits, 16 if base == "x" else 2)
         self.remember(f"{query.hash}/{steps}" if answer.verdict == "unknown" else query.hash, answer.verdict)
         return answer
+
+    def steps_taken(self) -> int:
+        """Since it was started."""
+        return int(self.exchange("(get-info :rlimit)").strip("()").split()[-1])
 
     def remember(self, key: str, verdict: str) -> None:
         self.known[key] = verdict

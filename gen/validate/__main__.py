@@ -23,6 +23,7 @@ from .record import Unknown
 from .verdicts import EFFORT, REFUTED, UNKNOWN, VALIDATED, Judge, Verdict
 
 FAILED = 2  # the exit status when nothing could be checked
+SOLVER_MEGABYTES = 1500
 DEEPEST = 20_000  # Python's limit on recursion
 
 
@@ -80,7 +81,8 @@ def decide(options: argparse.Namespace, command: list[str], folder: Path) -> Ite
     chosen = [each for each in compilation.lines if not options.function or compilation.name(each) in options.function]
     for name in set(options.function) - set(map(compilation.name, chosen)):
         raise Unknown(f"the module defines no function named '{name}'")
-    judge = Judge(compilation.module, Description.load(compilation.module.target), Solver(), options.effort)
+    judge = Judge(compilation.module, Description.load(compilation.module.target), Solver(megabytes=SOLVER_MEGABYTES),
+                  options.effort)
     SESSIONS[:] = [Session(compilation, judge)]
     cache = Cache(options.cache, compilation, options.effort)
     cached = {each: verdict for each in chosen if (verdict := cache.known.get(compilation.digest(each)))}

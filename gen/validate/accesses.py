@@ -116,10 +116,11 @@ class Accesses:
         if own in written and value.poison[lane] is not TRUE:
             return own
         likely = sorted(dict.fromkeys(reversed(written)), key=lambda each: sample(each) != sample(own))[:MOST_GUESSES]
-        for proves in (self.prover.proves_for_each_count, self.prover.proves, self.prover.proves_at_length):
-            for each in likely if proves == self.prover.proves else likely[:1]:
+        for proves in (self.prover.proves, self.prover.proves_at_length):
+            for each in likely:
                 if proves(state.facts, allows(value, lane, each)):
                     return each
+            likely = likely[:1]
         state.restrictions += (invert(allows(value, lane, likely[0]) if likely else value.poison[lane]),)
         return own
 

@@ -44,6 +44,7 @@ class Lockstep:
         starts = {block: block for block in range(1, len(function.source.blocks))} | dict(function.headers)
         self.hints = {} if function.is_optimised else {block: source for source, block in starts.items()}
         self.missed: Mismatch | None = None  # why the latest hint was ignored
+        self.mismatches: list[Mismatch] = []  # on the paths that a search has yet to look at
 
     def advance(self, state: State) -> tuple[list[State], bool]:
         """As far as the code's next stop. It says whether the paths are then at a meeting."""
@@ -58,7 +59,15 @@ class Lockstep:
         if stop.kind != "return" and stop.to in self.places.routines:
             self.calls.routine(state, stop)
             return [state] if stop.kind == "call" else self.after_tail_call(state), False
-        return [after for each in self.source.run(state) for after in self.observe(each, stop)], False
+        found = []
+        for each in self.source.run(state):
+            try:
+                found += self.observe(each, stop)
+            except Mismatch as mismatch:
+                if not self.is_exact:
+                    raise
+                self.mismatches.append(mismatch)
+        return found, False
 
     def suspect(self, failure: Exception) -> int | None:
         """The block of the code where something first looked wrong."""

@@ -9,6 +9,7 @@ from functools import partial, reduce
 from typing import NamedTuple, Sequence
 
 from ..language.description import Form, Operand as Declared
+from ..language.values import wrap
 from . import templates
 from .bits import (FALSE, TRUE, Bits, both, choose, constant, displaced, either, equal, invert, join, less, low_zeros,
                    made, part, plus, resize, subtract, variable)
@@ -165,8 +166,10 @@ class Machine:
         """If the address is a small index into the private frame: the test for each offset that it may have."""
         if base.op != "sum" or self.places.stack not in base.args:
             return []
-        index = subtract(base, self.places.stack)
-        most = likely_most(index)
+        spans = [wrap(factor, base.width) * likely_most(arg) for arg, factor in zip(base.args, base.detail)
+                 if arg is not self.places.stack]
+        least, most = sum(min(each, 0) for each in spans), sum(map(abs, spans))
+        index, offset = plus(subtract(base, self.places.stack), -least), offset + least
         if most > MOST_FRAME_INDEX or not all(each[2] for each in self.places.segments(offset, most + size)):
             return []
         state.needs.append(less("ult", index, index.like(most + 1)))

@@ -96,7 +96,10 @@ class Places:
         return self.entry_of[address]
 
     def table_labels(self, table: Bits) -> list[Bits]:
-        return [self.label(block) for block in self.function.tables[displaced(table)[1] // TABLE_STEP - 1]]
+        blocks = self.function.tables[max(displaced(table)[1] // TABLE_STEP - 1, 0):][:1]
+        if not any(blocks) or displaced(table)[1] % TABLE_STEP:
+            raise Unknown("the code reads its own instructions")
+        return [self.label(block) for block in blocks[0]]
 
     def table_label(self, table: Bits, index: Bits) -> Bits:
         return add(self.code, picked(index, [subtract(each, self.code) for each in self.table_labels(table)], 1))

@@ -10,15 +10,17 @@ from typing import Any, Iterable, Sequence
 
 from ..prove.solver import FLOAT_TACTIC, Answer, Solver, float_text, literal
 from ..semantics import terms
-from .bits import FALSE, TRUE, Bits, both, complemented, constant, invert
+from .bits import FALSE, TRUE, Bits, both, complemented, constant, either, equal, invert, part, resize
 from .memory import Memories
 from .record import Unknown
 from .traversal import Fixing, atoms, in_order, is_load, loaded_bytes
 
 STEPS, HARD_STEPS = 1_000_000, 4_000_000
+STEPS_FOR_EFFORT = 2000
 HARD_OPS = frozenset(("mul", "udiv", "sdiv", *terms.FLOAT_OPS))
 MOST_TERMS = 20_000
-LEAST_HARD_SHIFTS, COUNT_BITS = 3, 7
+COUNT_BITS = 7
+MOST_ADDERS = 3 * 64 * 64  # in all products and quotients of a question that gives them their meanings
 Facts = dict[Bits, None]  # a set that keeps its order
 
 
@@ -48,6 +50,7 @@ class Query:
         order = in_order([*claims, *shown])
         if len(order) > MOST_TERMS:
             raise Unknown("a question is too large")
+        self.adders = sum(a.width ** 2 for a in order if a.op in ("mul", "udiv", "sdiv") and is_exact)
         lets = []
         for a in order:
             text = self.text_of(a)
@@ -153,8 +156,13 @@ class Prover:
             raise Unknown("it takes too much work")
 
     def ask(self, query: Query, steps: int) -> Answer:
+        if query.adders > MOST_ADDERS and not query.free:
+            return Answer("unknown")
+        self.solver.known.clear()  # an answer costs the same, whichever function asked first
+        before = self.solver.steps_taken()
         answer = self.solver.ask(query, steps, wants_model=bool(query.free))
-        self.spend(20 + len(query.text) // 200 + (steps // 500 if answer.verdict == "unknown" else 0))
+        taken = steps if answer.verdict == "unknown" else self.solver.steps_taken() - before
+        self.spend(10 + len(query.text) // 200 + taken // STEPS_FOR_EFFORT)
         return answer
 
     def cannot_hold(self, claims: Sequence[Bits], is_exact: bool = False) -> bool:
@@ -171,7 +179,7 @@ class Prover:
 
     def proves_at_length(self, facts: Facts, goal: Bits) -> bool:
         """With the meanings of all operations, and then those of loads too."""
-        if self.proves_for_each_count(facts, goal) or self.proves(facts, goal):
+        if self.proves(facts, goal) or self.proves_for_each_count(facts, goal):
             return True
         claims = [*related(facts, goal)[-1], invert(goal)]
         if any(a.op in HARD_OPS for a in in_order([goal])) and self.cannot_hold(claims, is_exact=True):
@@ -183,16 +191,18 @@ class Prover:
 
     def proves_for_each_count(self, facts: Facts, goal: Bits) -> bool:
         """Wide shifts are hard for the solver, but not once the low bits of their count are known."""
-        shifts = [a for a in in_order([goal]) if a.op in ("shl", "lshr", "ashr")]
-        leaves = [a for a in in_order(each.args[1] for each in shifts) if a.op == "var" or is_load(a)]
+        counts = (a.args[1] for a in in_order([goal]) if a.op in ("shl", "lshr", "ashr"))
+        leaves = [a for a in in_order(counts) if a.op == "var" or is_load(a)]
         wholes = {a.args[0] if a.args else a for a in leaves}
-        if len(shifts) < LEAST_HARD_SHIFTS or len(wholes) != 1:
+        if len(wholes) != 1:
             return False
-        low = min(a.number if a.args else 0 for a in leaves)
-        width = min(COUNT_BITS, max((a.number if a.args else 0) + a.width for a in leaves) - low)
-        self.spend(len(shifts) << width >> 2)
-        cases = (Fixing(*wholes, low, constant(count, width))(goal) for count in range(1 << width))
-        return all(self.proves(facts, each) for each in cases)
+        whole, low = wholes.pop(), min(a.number if a.args else 0 for a in leaves)
+        count = part(whole, low, max((a.number if a.args else 0) + a.width for a in leaves) - low)
+        width = min(COUNT_BITS, count.width)
+        is_small = equal(resize(part(count, 0, width), count.width), count)
+        fixed = count.width if self.proves(facts, either(is_small, goal)) else width
+        self.spend(1 << width)
+        return all(self.proves(facts, Fixing(whole, low, constant(each, fixed))(goal)) for each in range(1 << width))
 
     def is_impossible(self, facts: Facts) -> bool:
         return FALSE in facts or self.cannot_hold(list(facts))

@@ -119,6 +119,9 @@ class Guesser:
                 is_wild = TRUE in poison
                 self.recipe.lanes[node, lane] = (Own((node, lane), row[0].width) if is_wild
                                                  else shared.setdefault(row, self.narrowest((node, lane), row)))
+                given = [each for each, bad in zip(row, poison) if bad is not TRUE]
+                if is_wild and given and is_uniform(given) and self.care == Care.NARROW and not self.previous:
+                    self.recipe.lanes[node, lane] = given[0]
                 if self.tests and self.care == Care.EXACT and not is_wild:
                     self.recipe.lanes[node, lane] = self.merged(row)
                 stride = self.previous and self.stride(self.previous.state.values[node].lanes[lane], row)

@@ -11,7 +11,7 @@ from collections import Counter
 from typing import Iterator, Mapping
 
 from ..language.values import wrap
-from .bits import FALSE, Bits, equal, invert
+from .bits import FALSE, Bits, displaced, equal, invert
 from .flow import distances_to
 from .lockstep import Lockstep
 from .questions import HARD_STEPS, Query
@@ -21,7 +21,7 @@ from .traversal import in_order
 
 MOST_SHOWN_BYTES = 96
 FAR = 1000  # the distance of a block from which the suspect cannot be reached
-STACK, FIRST_SYMBOL, SYMBOL_GAP = 0x3FF00000, 0x20000000, 1 << 22
+STACK, FIRST_POINTER, FIRST_SYMBOL, SYMBOL_GAP = 0x3FF00000, 0x10000000, 0x20000000, 1 << 22
 
 
 def number_text(number: int, width: int) -> str:
@@ -73,10 +73,12 @@ class Search:
                 for each in self.to_fork(state):
                     self.push(each, has_passed)
             except Mismatch as mismatch:
-                if found := self.counterexample(mismatch):
-                    return found
+                self.walk.mismatches.append(mismatch)
             except Unknown:
                 self.walk.prover.spend(0)
+            while self.walk.mismatches:
+                if found := self.counterexample(self.walk.mismatches.pop(0)):
+                    return found
         return None
 
     def to_fork(self, state: State) -> list[State]:
@@ -108,10 +110,13 @@ class Search:
             return None
         named = [*state.inputs, *((each.detail, each) for each in used if each.op == "var" and each.detail[0] == "@")]
         shown = [*(each for _, each in (*named, *results)), *loads, *(each.args[0] for each in loads)]
+        bases = {displaced(each.args[0])[0] for each in loads} | {each.base for each in (*state.touched, *state.accesses)}
+        pointers = [each for _, each in state.inputs if each in bases]  # it is easier if they point to different objects
         chosen = [each for each in state.open if each in used]
-        query = Query([*claims, *self.layout()], True, shown, chosen)
-        answer = self.walk.prover.ask(query, HARD_STEPS)
-        if answer.verdict != "sat":
+        apart = [equal(each, each.like(FIRST_POINTER + SYMBOL_GAP * index)) for index, each in enumerate(pointers)]
+        queries = (Query([*claims, *self.layout(), *more], True, shown, chosen) for more in [apart] * bool(apart) + [[]])
+        answer = next((each for query in queries if (each := self.walk.prover.ask(query, HARD_STEPS)).verdict == "sat"), None)
+        if not answer:
             return None
         model = answer.model
         inputs, outputs = ([f"{name}: {number_text(model[each], each.width)}" for name, each in group if each in model]

@@ -21,6 +21,7 @@ from .state import Mismatch, State, Value, plain
 from .traversal import Substitution, atoms
 
 MOST_BLOCKS = 64  # that it may pass while the code does nothing that shows
+MOST_SOUGHT_PATHS = 4  # at once, when a counterexample is sought
 NEAR = 12  # blocks
 ENDS = frozenset(("call", "return", "trap"))
 CONSTANTS = frozenset(("const", "wide_const", "zero", "undef", "address", "alloca"))
@@ -275,8 +276,8 @@ class Source:
     def run(self, first: State, goal: int | None = None) -> list[State]:
         """Each path stops at a call, a return or a trap. With a `goal`, each must instead enter that block first."""
         stopped, pending = [], [(first, 0)]
-        while pending:
-            state, passed = pending.pop()
+        while pending and not (self.is_exact and len(stopped) == MOST_SOUGHT_PATHS):
+            state, passed = pending.pop(0 if self.is_exact else -1)
             body = self.graph.blocks[state.block].body
             self.prover.spend(1 + (len(body) - state.step) // 4)
             while state.step + 1 < len(body) and self.node_at(state).op not in ENDS:
@@ -287,7 +288,7 @@ class Source:
                 continue
             is_lost = goal is not None and (node.op in ENDS or state.block not in self.distances_to(goal))
             if is_lost or passed > MOST_BLOCKS:
-                if self.prover.is_impossible(state.facts):
+                if self.is_exact or self.prover.is_impossible(state.facts):
                     continue
                 raise Mismatch("the IR takes a way that the code does not", state)
             if node.op in ENDS:

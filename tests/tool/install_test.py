@@ -26,6 +26,8 @@ class InstallTest(BuildTest):
         self.assertEqual(run(self.directory / "primes"), "Primes below 50: 2 3 5 7 11 13 17 19 23 29 31 37 41 43 47\n")
         self.assertNotRegex(run("readelf", "-d", prefix / "bin/tessera"), r"RUNPATH|RPATH|LLVM|libstdc\+\+")
         self.assertIn(".TH TESSERA", (prefix / "share/man/man1/tessera.1").read_text())
+        self.assertRegex(run(prefix / "bin/tessera-validate", "--no-cache", example, cwd=self.directory),
+                         r"\A[1-9] validated, 0 refuted, 0 unknown\n\Z")
         self.assert_library_works(prefix, example.parent)
         self.assert_drivers_work(prefix, example.parent)
 

@@ -250,6 +250,7 @@ Aapcs::Aapcs()
            .set_stack_pointer = op::set_stack_pointer,
            .exception_registers = {r0, r1},
            .cleanup_end = CleanupEnd{"__gxx_personality_v0", "__cxa_end_cleanup"},
+           .quad_suffix = "f128",
            .pairs = {op::join, op::first, op::second},
            .loops = {.scales_by_size = true, .indexes_floats = false, .steps_base = true, .most_variables = 6},
            .vectors_flush_subnormals = true},
