@@ -14,7 +14,7 @@ import shlex
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Collection
+from typing import Any, Collection, Mapping, Protocol
 
 from ..semantics import ieee
 from ..semantics.terms import COMPARISONS, FLOAT_OPS, Term, subterms
@@ -85,10 +85,19 @@ class Query:
         self.hash = hashlib.sha256(self.text.encode()).hexdigest()[:24]
 
 
+class Question(Protocol):
+    text: str
+    hash: str
+
+    @property
+    def free(self) -> Mapping[str, object]:
+        """What a model gives values for, by their names in the text."""
+
+
 @dataclass
 class Answer:
     verdict: str  # sat, unsat or unknown
-    model: dict[Term, int] = field(default_factory=dict)
+    model: dict[Any, int] = field(default_factory=dict)
 
 
 class Solver:
@@ -122,7 +131,7 @@ class Solver:
             lines.append(line)
         return "".join(lines).strip()
 
-    def ask(self, query: Query, steps: int, wants_model: bool = False) -> Answer:
+    def ask(self, query: Question, steps: int, wants_model: bool = False) -> Answer:
         verdict = self.known.get(query.hash) or self.known.get(f"{query.hash}/{steps}")
         if verdict in ("unsat", "unknown") or (verdict == "sat" and not wants_model):
             return Answer(verdict)

@@ -50,7 +50,8 @@ class Bits:
             addends = (f"{wrap(factor, self.width)} * {arg.text(depth - 1)}" for arg, factor in zip(self.args, self.detail))
             return f"({' + '.join(addends)} + {wrap(self.number, self.width)})"
         operands = ", ".join(arg.text(depth - 1) for arg in self.args) if depth > 0 else "..."
-        return f"{self.op}{self.width if self.op != 'region' else ''}({operands}{f'; {self.number}' * bool(self.number)}{f'; {self.detail}' * bool(self.detail)})"
+        more = "".join(f"; {each}" for each in (self.number, self.detail) if each)
+        return f"{self.op}{self.width if self.op != 'region' else ''}({operands}{more})"
 
 
 MADE: dict[tuple[Any, ...], Bits] = {}

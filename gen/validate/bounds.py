@@ -61,13 +61,13 @@ def guess_bounds(walk: Lockstep, state: State, strides: Mapping[tuple[int, int],
                 wide = add(extend(at_start(now), 64), multiply(turns, sign_resize(stride, 64)))
                 yield (name, node, lane), equal(extend(now, 64), wide)
     for number in comparisons(walk, scratch, strides):
-        node = walk.source.nodes[number]
+        test = walk.source.nodes[number]
         holds = walk.source.value(scratch, number).lanes[0]
-        if node.op in ORDERS:
+        if test.op in ORDERS:
             for opposite, each in enumerate((holds, invert(holds)) if turns in atoms(holds) else ()):
                 yield ("has held", number, opposite), either(equal(turns, turns.like(0)), before(each))
             continue
-        distance = subtract(*(walk.source.value(scratch, arg).lanes[0] for arg in node.args))
+        distance = subtract(*(walk.source.value(scratch, arg).lanes[0] for arg in test.args))
         step = subtract(distance, before(distance))
         size = abs(wrap(step.number, step.width))
         if step.op == "const" and size.bit_count() == 1:

@@ -6,7 +6,7 @@ from ..language.description import Description
 from ..language.values import Type
 from ..semantics import ieee
 from . import bits, templates
-from .bits import FALSE, TRUE, Bits, both, choose, constant, either, equal, invert, join, made, part, resize
+from .bits import TRUE, Bits, choose, constant, either, equal, invert, join, made, part, resize
 from .record import AnyType, leaves
 from .state import Value, plain
 

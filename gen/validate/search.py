@@ -110,13 +110,16 @@ class Search:
             return None
         named = [*state.inputs, *((each.detail, each) for each in used if each.op == "var" and each.detail[0] == "@")]
         shown = [*(each for _, each in (*named, *results)), *loads, *(each.args[0] for each in loads)]
-        bases = {displaced(each.args[0])[0] for each in loads} | {each.base for each in (*state.touched, *state.accesses)}
-        pointers = [each for _, each in state.inputs if each in bases]  # it is easier if they point to different objects
+        bases = {*(displaced(each.args[0])[0] for each in loads), *(each.base for each in state.touched)}
+        pointers = [each for _, each in state.inputs if each in bases]
         chosen = [each for each in state.open if each in used]
+        # It is easier to find one, and to read it, if the pointers are to different objects.
         apart = [equal(each, each.like(FIRST_POINTER + SYMBOL_GAP * index)) for index, each in enumerate(pointers)]
-        queries = (Query([*claims, *self.layout(), *more], True, shown, chosen) for more in [apart] * bool(apart) + [[]])
-        answer = next((each for query in queries if (each := self.walk.prover.ask(query, HARD_STEPS)).verdict == "sat"), None)
-        if not answer:
+        for more in [apart] * bool(apart) + [[]]:
+            answer = self.walk.prover.ask(Query([*claims, *self.layout(), *more], True, shown, chosen), HARD_STEPS)
+            if answer.verdict == "sat":
+                break
+        else:
             return None
         model = answer.model
         inputs, outputs = ([f"{name}: {number_text(model[each], each.width)}" for name, each in group if each in model]

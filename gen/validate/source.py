@@ -59,7 +59,7 @@ class Source:
                 for phi, arg in zip(self.graph.blocks[to].phis, args):
                     self.phi_args.setdefault(phi, []).append(arg)
         self.distances: dict[int, dict[int, int]] = {}
-        self.computed: dict[tuple[int | Value, ...], tuple[Value, list[Bits]]] = {}
+        self.computed: dict[tuple[object, ...], tuple[Value, list[Bits]]] = {}
 
     # Values.
 
@@ -275,7 +275,8 @@ class Source:
 
     def run(self, first: State, goal: int | None = None) -> list[State]:
         """Each path stops at a call, a return or a trap. With a `goal`, each must instead enter that block first."""
-        stopped, pending = [], [(first, 0)]
+        stopped: list[State] = []
+        pending = [(first, 0)]
         while pending and not (self.is_exact and len(stopped) == MOST_SOUGHT_PATHS):
             state, passed = pending.pop(0 if self.is_exact else -1)
             body = self.graph.blocks[state.block].body

@@ -15,8 +15,8 @@ from .state import Mismatch
 
 VALIDATED, REFUTED, UNKNOWN = "validated", "refuted", "unknown"
 EFFORT = 100  # about a millisecond of work for each instruction, times this
-LEAST_INSTRUCTIONS, MOST_INSTRUCTIONS = 100, 4000  # for which effort is given
-SEARCH_SHARE = 2  # the search gets the effort divided by this
+LEAST_INSTRUCTIONS, MOST_INSTRUCTIONS = 100, 800  # for which effort is given
+SEARCHED_INSTRUCTIONS = 100  # the search gets the effort for so many
 
 
 class Verdict(NamedTuple):
@@ -37,7 +37,7 @@ class Judge:
 
     def verdict(self, function: Function) -> Verdict:
         size = sum(len(block.insts) for block in function.code.values())
-        effort = left = self.effort * min(max(size, LEAST_INSTRUCTIONS), MOST_INSTRUCTIONS)
+        left = self.effort * min(max(size, LEAST_INSTRUCTIONS), MOST_INSTRUCTIONS)
         reason, suspect = "", None
         for care in Care:
             walk = None
@@ -52,7 +52,7 @@ class Judge:
                     suspect = walk.suspect(failure) if walk else None
                 if not walk or not induction.has_guessed or (left := walk.prover.effort) < 0:
                     break
-        found = self.counterexample(function, effort // SEARCH_SHARE, suspect) if walk else None
+        found = self.counterexample(function, self.effort * SEARCHED_INSTRUCTIONS, suspect) if walk else None
         return Verdict(REFUTED, found) if found else Verdict(UNKNOWN, reason)
 
     def counterexample(self, function: Function, effort: int, suspect: int | None) -> str | None:
@@ -75,7 +75,7 @@ class Judge:
 
     def first_wrong_stage(self, function: Function) -> str:
         """Of a refuted function whose stages have been recorded. The graph before selection cannot be run."""
-        names = []
+        names: list[str] = []
         for name, progress, (blocks, tables) in reversed(function.stages):
             stage = dataclasses.replace(function, code=code(blocks), tables=tables, progress=Progress(progress))
             status = self.verdict(stage).status

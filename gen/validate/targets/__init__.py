@@ -4,8 +4,8 @@ from ..target import Target
 from . import aarch64, arm, riscv, s390x, x86
 
 TARGETS: dict[str, type[Target]] = {"x86": x86.X86_64, "i686": x86.I686, "aarch64": aarch64.AArch64, "arm": arm.Arm,
-                                    "s390x": s390x.S390x, "riscv": riscv.RiscV}
+                                    "s390x": s390x.S390x, "riscv": riscv.RiscV, "windows": x86.Windows}
 
 
 def target_class(name: str, triple: str) -> type[Target]:
-    return x86.Windows if "windows" in triple or "mingw" in triple else TARGETS[name]
+    return TARGETS["windows" if "windows" in triple or "mingw" in triple else name]
