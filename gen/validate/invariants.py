@@ -63,6 +63,7 @@ class Recipe:
     places: dict[Place, list[Piece]] = field(default_factory=dict)
     changes_memory: bool = False
     lost_facts: set[Bits] = field(default_factory=set)
+    new_facts: list[Bits] = field(default_factory=list)
     lost_accesses: frozenset[Touch] = frozenset()
     refuted_bounds: set[Name] | None = None  # none if no bounds are to be guessed
 
@@ -103,6 +104,7 @@ class Invariant:
             state.memory = state.source_memory = unknown_memory()
         for fact in recipe.lost_facts:
             state.facts.pop(fact, None)
+        state.facts |= dict.fromkeys(recipe.new_facts)
         state.readable -= recipe.lost_accesses
         guessed = guess_bounds(walk, state, recipe.strides(), self.turns) if recipe.refuted_bounds is not None else ()
         self.bounds = {name: fact for name, fact in guessed if name not in (recipe.refuted_bounds or ())}

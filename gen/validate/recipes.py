@@ -26,7 +26,7 @@ MOST_TIMES = 1 << 12
 class Care(IntEnum):
     """How much a guess keeps. More makes harder questions."""
     PLAIN = 0
-    NARROW = 1  # the bits that a lane has in all columns
+    NARROW = 1  # the bits that a lane has in all columns, and the last test of one if it holds in all
     EXACT = 2  # a choice between the columns' lanes, outside loops
 
 
@@ -71,6 +71,9 @@ class Guesser:
         recipe, first = self.recipe, self.columns[0]
         recipe.changes_memory = not is_uniform([each.memory for each in self.columns])
         recipe.lost_facts = {fact for each in self.columns[1:] for fact in first.facts.keys() - each.facts.keys()}
+        if self.care > Care.PLAIN and not self.previous and len(self.columns) <= MOST_CHOICES:
+            recipe.new_facts = [fact for column in self.columns for fact in list(column.facts)[-1:]
+                                if all(self.walk.prover.proves(each.facts, fact) for each in self.columns)]
         recipe.lost_accesses = frozenset().union(*(first.readable - each.readable for each in self.columns))
         self.guess_lanes()
         rows = {place: [content(self.walk, each, place) for each in self.columns] for place in self.all_places()}

@@ -20,7 +20,7 @@ from .record import Aggregate, Node, Unknown, leaves
 from .state import Mismatch, State, Value, plain
 from .traversal import Substitution, atoms
 
-MOST_BLOCKS = 64  # that it may pass while the code does nothing that shows
+MOST_BLOCKS, MOST_TURNS = 64, 2  # that it may pass while the code does nothing that shows
 MOST_SOUGHT_PATHS = 4  # at once, when a counterexample is sought
 NEAR = 12  # blocks
 ENDS = frozenset(("call", "return", "trap"))
@@ -276,7 +276,7 @@ class Source:
     def run(self, first: State, goal: int | None = None) -> list[State]:
         """Each path stops at a call, a return or a trap. With a `goal`, each must instead enter that block first."""
         stopped: list[State] = []
-        pending = [(first, 0)]
+        pending: list[tuple[State, tuple[int, ...]]] = [(first, ())]  # with the blocks that each has passed
         while pending and not (self.is_exact and len(stopped) == MOST_SOUGHT_PATHS):
             state, passed = pending.pop(0 if self.is_exact else -1)
             body = self.graph.blocks[state.block].body
@@ -288,7 +288,7 @@ class Source:
             if node.op == "unreachable" or FALSE in state.facts:
                 continue
             is_lost = goal is not None and (node.op in ENDS or state.block not in self.distances_to(goal))
-            if is_lost or passed > MOST_BLOCKS:
+            if is_lost or len(passed) > MOST_BLOCKS or passed.count(state.block) > MOST_TURNS and not self.is_exact:
                 if self.is_exact or self.prover.is_impossible(state.facts):
                     continue
                 raise Mismatch("the IR takes a way that the code does not", state)
@@ -301,5 +301,5 @@ class Source:
                 if after.block == goal:
                     stopped.append(after)
                 else:
-                    pending.append((after, passed + 1))
+                    pending.append((after, (*passed, state.block)))
         return stopped
