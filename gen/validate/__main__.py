@@ -42,6 +42,8 @@ def work(symbol: int) -> tuple[int, Verdict]:
         return symbol, SESSIONS[0].judge.verdict(SESSIONS[0].compilation.function(symbol))
     except Unknown as reason:
         return symbol, Verdict(UNKNOWN, str(reason))
+    except (AssertionError, AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
+        return symbol, Verdict(UNKNOWN, f"the validator has failed, with {error!r}")
 
 
 def find_stage(symbol: int) -> tuple[int, str]:
@@ -125,7 +127,8 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
                                      usage="%(prog)s [OPTION]... [tessera's options]... MODULE")
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser.add_argument("--function", action="append", default=[], metavar="NAME", help="only this; may be repeated")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N", help="default: all cores")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N",
+                        help="default: all cores")
     parser.add_argument("--effort", type=int, default=EFFORT, metavar="N",
                         help=f"the work for each instruction before giving up; default: {EFFORT}")
     parser.add_argument("--cache", type=Path, default=caches / "tessera" / "validate", metavar="FOLDER",
@@ -134,7 +137,8 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--verbose", action="store_true", help="also list what is validated")
     parser.add_argument("--compiler", default="tessera", metavar="FILE", help="default: the tessera beside this")
     parser.add_argument("--help", action="help", help="print this text")
-    options, arguments = parser.parse_known_args(["--help" if each in ("-h", "-help") else each for each in sys.argv[1:]])
+    options, arguments = parser.parse_known_args(["--help" if each in ("-h", "-help") else each
+                                                  for each in sys.argv[1:]])
     if options.jobs < 1 or options.effort < 1:
         parser.error("--jobs and --effort need at least 1")
     if all(each.startswith("-") and each != "-" for each in arguments):

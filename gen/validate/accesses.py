@@ -48,7 +48,8 @@ def overlaps(access: Access, base: Bits, offset: int, size: int) -> bool:
 
 def is_covered(touched: Iterable[Touch], access: Access) -> bool:
     end = access.offset
-    for start, size in sorted(each[1:3] for each in touched if each.base is access.base and each.is_write >= access.is_write):
+    alike = (each for each in touched if each.base is access.base and each.is_write >= access.is_write)
+    for start, size in sorted((each.offset, each.size) for each in alike):
         end = max(end, start + size) if start <= end else end
     return end >= access.offset + access.size
 
@@ -98,7 +99,8 @@ class Accesses:
         if self.is_hidden(base, offset):
             state.restrictions += tuple(map(invert, value.poison))
             return self.machine.write_frame(state, offset, resize(self.operations.packed(value.lanes), 8 * of.bytes))
-        written = [self.operations.unpacked(part(self.memories.read(each.after, base, offset, of.bytes), 0, of.size), of)
+        written = [self.operations.unpacked(part(self.memories.read(each.after, base, offset, of.bytes), 0, of.size),
+                                            of)
                    for each in state.accesses if each.is_write and overlaps(each, base, offset, of.bytes)]
         if not written and set(value.poison) == {TRUE}:
             return None
@@ -141,7 +143,8 @@ class Accesses:
             self.copy(state, to, origin, count.number)
         elif count.number:
             of = Type("i", 8, count.number)
-            self.store(state, to, of, plain(*[origin] * count.number) if op == "memset" else self.load(state, origin, of))
+            self.store(state, to, of,
+                       plain(*[origin] * count.number) if op == "memset" else self.load(state, origin, of))
 
     def copy(self, state: State, to: Bits, origin: Bits, size: int) -> None:
         """The two are the same or apart, so each byte may be read before or after any that are written."""
@@ -159,7 +162,8 @@ class Accesses:
                 continue
             first, end = max(each.offset - offset, 0), min(each.offset + each.size - offset, size)
             theirs = self.memories.read(each.after, base, offset + first, end - first)
-            if any(self.memories.read(version, origin_base, start + first, end - first) is theirs for version in versions):
+            if any(self.memories.read(version, origin_base, start + first, end - first) is theirs
+                   for version in versions):
                 versions.append(self.memories.write(versions[-1], base, offset + first, theirs))
                 left -= set(range(first, end))
         content = self.read(state, origin_base, start, size)
@@ -220,7 +224,8 @@ class Accesses:
         address = variable("address", self.places.bits)
         own, theirs = (self.memories.byte(each, address, is_exact) for each in (state.source_memory, state.memory))
         depth = subtract(self.places.stack, address)
-        is_local = both(less("ult", depth.like(0), depth), less("ult", depth, depth.like(1 - self.places.lowest_alloca)))
+        is_local = both(less("ult", depth.like(0), depth),
+                        less("ult", depth, depth.like(1 - self.places.lowest_alloca)))
         differ = both(invert(equal(own, theirs)), invert(is_local) if is_leaving else TRUE)
         if is_exact or not self.prover.proves_at_length(state.facts, invert(differ)):
             raise Mismatch("memory differs", state, differ,

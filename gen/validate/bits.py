@@ -47,7 +47,8 @@ class Bits:
         if self.op == "slice" and self.args[0].op == "region":
             return f"load{self.width}({self.args[0].args[1].text(depth - 1)}; {wrap(self.number, 68) / 8})"
         if self.op == "sum" and depth > 0:
-            addends = (f"{wrap(factor, self.width)} * {arg.text(depth - 1)}" for arg, factor in zip(self.args, self.detail))
+            addends = (f"{wrap(factor, self.width)} * {arg.text(depth - 1)}"
+                       for arg, factor in zip(self.args, self.detail))
             return f"({' + '.join(addends)} + {wrap(self.number, self.width)})"
         operands = ", ".join(arg.text(depth - 1) for arg in self.args) if depth > 0 else "..."
         more = "".join(f"; {each}" for each in (self.number, self.detail) if each)
@@ -64,8 +65,9 @@ def forget() -> None:
     """Frees all expressions but the constants. What follows then does not depend on what went before."""
     global SERIALS
     SERIALS = itertools.count(1)
-    for table in (MADE, SLICES, WHOLES):
-        table.clear()
+    MADE.clear()
+    SLICES.clear()
+    WHOLES.clear()
 
 
 def made(op: str, width: int, args: tuple[Bits, ...], number: int = 0, detail: Any = None) -> Bits:
@@ -185,7 +187,7 @@ def merged(lower: Bits, upper: Bits) -> Bits | None:
     bit = upper.args[0] if upper.op == "fill" else upper
     if bit is (lower.args[0] if lower.op == "fill" else lower) and bit.width == 1:
         return fill(bit, width)
-    for whole, low in [(upper.args[0], upper.number)] if upper.op == "slice" else WHOLES.get(upper, ()):
+    for whole, low in [(upper.args[0], upper.number)] if upper.op == "slice" else WHOLES.get(upper, []):
         if low >= lower.width and part(whole, low - lower.width, lower.width) is lower:
             both = part(whole, low - lower.width, width)
             if both.op != "join":

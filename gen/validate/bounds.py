@@ -47,7 +47,8 @@ def comparisons(walk: Lockstep, state: State, lanes: Mapping[tuple[int, int], Bi
     reached = {node for node, _ in lanes}
     for _ in range(MOST_STEPS):
         reached |= {user for each in reached for user in walk.source.users[each] if is_pure(nodes[user])}
-    return (each for each in sorted(reached) if nodes[each].op in ("eq", "ne", *ORDERS) and is_known(walk.source, state, each))
+    return (each for each in sorted(reached) if nodes[each].op in ("eq", "ne", *ORDERS)
+            and is_known(walk.source, state, each))
 
 
 def guess_bounds(walk: Lockstep, state: State, strides: Mapping[tuple[int, int], Bits],
@@ -71,7 +72,8 @@ def guess_bounds(walk: Lockstep, state: State, strides: Mapping[tuple[int, int],
         step = subtract(distance, before(distance))
         size = abs(wrap(step.number, step.width))
         if step.op == "const" and size.bit_count() == 1:
-            left = at_start(distance) if wrap(step.number, step.width) < 0 else subtract(step.like(0), at_start(distance))
+            left = (at_start(distance) if wrap(step.number, step.width) < 0
+                    else subtract(step.like(0), at_start(distance)))
             yield ("count", number, 0), invert(less("ult", resize(shifted("lshr", left, lowest_one(size)), 64), turns))
         elif step.op == at_start(distance).op == "const" and size:
             count = constant(abs(wrap(at_start(distance).number, step.width)) // size, 64)

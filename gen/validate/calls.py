@@ -111,7 +111,8 @@ class Calls:
                 if leaf.width > leaf.type.size:
                     value = Value((self.extended(leaf, value.lanes[0]),), value.poison)
                 for lane, given in enumerate(lanes):
-                    self.require(state, allows(value, lane, given), what.replace("#", str(index + 1), 1), value.lanes[lane], given)
+                    self.require(state, allows(value, lane, given), what.replace("#", str(index + 1), 1),
+                                 value.lanes[lane], given)
 
     # The function itself.
 
@@ -252,7 +253,8 @@ class Calls:
         types = outputs[is_hidden:len(outputs) - is_last]
         parameters = (*[word] * is_hidden, *(word if target.is_indirect(each, False) else each for each in inputs),
                       *[word] * is_last)
-        attributes = [Attributes(sign_extends=target.extends_routine_words and each == I32) for each in (outputs[0], *parameters)]
+        attributes = [Attributes(sign_extends=target.extends_routine_words and each == I32)
+                      for each in (outputs[0], *parameters)]
         attributes[1] = attributes[1]._replace(is_result=is_hidden)
         result = Aggregate(0, 1, len(types), tuple((0, each) for each in types))
         signature = Signature(C, False, result, parameters, len(parameters), attributes[0], tuple(attributes[1:]))

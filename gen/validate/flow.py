@@ -21,7 +21,8 @@ def components(blocks: Sequence[int], successors: Successors) -> list[list[int]]
     numbers: dict[int, float] = {}
 
     def visit(block: int) -> float:
-        least = numbers[block] = len(numbers)
+        least: float = len(numbers)
+        numbers[block] = least
         stack.append(block)
         for each in reversed(successors[block]):
             if each in inside:
@@ -130,7 +131,8 @@ def may_live_together(graph: Graph, module: Module, pairs: Sequence[tuple[int, i
     for number, block in enumerate(graph.blocks):
         calls = ((node, callee_name(graph, module, node)) for each in block.body
                  if (node := graph.nodes[each]).op == "intrinsic")
-        markers[number] = [(node.args[-1], ".start" in name) for node, name in calls if name.startswith("llvm.lifetime")]
+        markers[number] = [(node.args[-1], ".start" in name)
+                           for node, name in calls if name.startswith("llvm.lifetime")]
     started = {alloca for found in markers.values() for alloca, starts in found if starts}
     if any(graph.nodes[each].op != "alloca" for each in started):
         return True

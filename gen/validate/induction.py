@@ -1,9 +1,9 @@
 """Covers all paths of a function with finitely many stretches, each from one meeting to the next.
 
-Meetings are taken in an order that keeps loops together. Paths that wait at one are joined into one state, from which the
-walk goes on. A path that comes to a meeting that has been left must be covered by the state that left it. If it is not,
-all that followed is thrown away, and the walk starts there again from a weaker state. So at the end every path from
-every such state is covered by another, or has been checked to its end: that is the induction.
+Meetings are taken in an order that keeps loops together. Paths that wait at one are joined into one state, from which
+the walk goes on. A path that comes to a meeting that has been left must be covered by the state that left it. If it is
+not, all that followed is thrown away, and the walk starts there again from a weaker state. So at the end every path
+from every such state is covered by another, or has been checked to its end: that is the induction.
 """
 
 from dataclasses import dataclass, field
@@ -52,7 +52,8 @@ def used_registers(walk: Lockstep, successors: dict[int, list[int]]) -> dict[int
             uses[number] = uses[number] & ~mask if is_def else uses[number] | mask
             defs[number] |= mask * is_def
     names = list(numbers)
-    return {block: {names[each] for each in members(live)} for block, live in live_on_entry(successors, uses, defs).items()}
+    return {block: {names[each] for each in members(live)}
+            for block, live in live_on_entry(successors, uses, defs).items()}
 
 
 class Induction:
@@ -95,7 +96,8 @@ class Induction:
     def arrive(self, state: State) -> None:
         meeting = (self.walk.machine.block_at(state.at - 1), state.block)
         live, nodes = self.live[state.block], self.walk.source.nodes
-        state.values = {node: value for node, value in state.values.items() if node in live and not is_pure(nodes[node])}
+        state.values = {node: value
+                        for node, value in state.values.items() if node in live and not is_pure(nodes[node])}
         state.flags, state.open = {}, ()
         self.count_turns(state, self.order[meeting[0]][0])
         if visit := self.visits.get(meeting):
@@ -115,7 +117,8 @@ class Induction:
                 if self.loop_ends.get(turns, rank) >= rank:
                     continue
                 rest, times = Substitution({turns: turns.like(0)})(whole), wrap(times, whole.width)
-                count = resize(binary("udiv", rest if times < 0 else subtract(rest.like(0), rest), rest.like(abs(times))), 64)
+                count = resize(binary("udiv", rest if times < 0 else subtract(rest.like(0), rest),
+                                      rest.like(abs(times))), 64)
                 if self.walk.prover.proves(state.facts, equal(turns, count)):
                     state.change(Substitution({turns: count}))
                     assume(state.facts, equal(turns, count))

@@ -6,7 +6,7 @@ from typing import Sequence
 from ..language.values import Type
 from ..semantics import ieee
 from . import bits
-from .bits import FALSE, Bits, both, choose, either, equal, invert, join, part, resize
+from .bits import Bits, both, choose, either, equal, invert, join, part, resize
 from .operations import I1, LIBRARY, Operations, Typed, assembled, is_nan, lanes_of, shuffled
 from .record import AnyType, Unknown, leaves
 from .state import Value
@@ -33,19 +33,16 @@ def intrinsic(operations: Operations, name: str, of: AnyType, args: Sequence[Typ
         test = "ult" if words[0] == "usub" else f"{words[0]}_overflow"
         return assembled([operations.simple(words[0][1:], first, *values),
                           operations.simple(test, first, *values, result=Type("i", 1, first.lanes))])
-    if words[0] == "vector" and isinstance(of, Type) and (found := on_vectors(operations, words[1:], of, values, flags)):
+    if (words[0] == "vector" and isinstance(of, Type)
+            and (found := on_vectors(operations, words[1:], of, values, flags))):
         return found
     if words[0] == "ptrmask":
         return operations.simple("and", first, *values)
     if words[:2] == ["is", "fpclass"]:
-        return Value(tuple(is_in_classes(lane, values[1].lanes[0].number) for lane in values[0].lanes), values[0].poison)
+        return Value(tuple(is_in_classes(lane, values[1].lanes[0].number) for lane in values[0].lanes),
+                     values[0].poison)
     if words[1:2] == ["fix"]:
-        compute = fixed_product if words[0][1:] == "mul" else fixed_quotient
-        exact = (compute(a, b, values[2].lanes[0].number, words[0][0] == "s") for a, b in zip(*(each.lanes for each in values[:2])))
-        results = [saturated(each, first.bits, words[0][0] == "s") for each in exact]
-        is_wild = (either(equal(b, b.like(0)) if compute is fixed_quotient else FALSE, FALSE if "sat" in words else overflows)
-                   for b, (_, overflows) in zip(values[1].lanes, results))
-        return Value(tuple(lane for lane, _ in results), tuple(map(either, values[0].poison, values[1].poison, is_wild)))
+        return fixed_point(words, values[0], values[1], values[2].lanes[0].number)
     raise Unknown(f"the intrinsic llvm.{name} has no meaning")
 
 
@@ -82,10 +79,22 @@ def is_in_classes(a: Bits, classes: int) -> Bits:
     return either(*(test for bit, test in enumerate(tests) if classes >> bit & 1))
 
 
+def fixed_point(words: list[str], a: Value, b: Value, scale: int) -> Value:
+    is_signed, divides = words[0][0] == "s", words[0][1:] == "div"
+    lanes, poison = [], []
+    for x, y, *bad in zip(a.lanes, b.lanes, a.poison, b.poison):
+        exact = (fixed_quotient if divides else fixed_product)(x, y, scale, is_signed)
+        lane, overflows = saturated(exact, x.width, is_signed)
+        lanes.append(lane)
+        poison.append(either(*bad, *[equal(y, y.like(0))] * divides, *[overflows] * ("sat" not in words)))
+    return Value(tuple(lanes), tuple(poison))
+
+
 def fixed_product(a: Bits, b: Bits, scale: int, is_signed: bool) -> Bits:
     """Twice as wide, and rounded down."""
     extend = bits.sign_resize if is_signed else resize
-    return bits.shifted("ashr" if is_signed else "lshr", bits.multiply(extend(a, 2 * a.width), extend(b, 2 * a.width)), scale)
+    return bits.shifted("ashr" if is_signed else "lshr", bits.multiply(extend(a, 2 * a.width), extend(b, 2 * a.width)),
+                        scale)
 
 
 def fixed_quotient(a: Bits, b: Bits, scale: int, is_signed: bool) -> Bits:
@@ -103,4 +112,5 @@ def saturated(exact: Bits, width: int, is_signed: bool) -> tuple[Bits, Bits]:
     low = part(exact, 0, width)
     fits = equal((bits.sign_resize if is_signed else resize)(low, exact.width), exact)
     least = low.like(1 << width - 1)
-    return choose(fits, low, choose(bits.sign(exact), least, invert(least)) if is_signed else low.like(-1)), invert(fits)
+    limit = choose(bits.sign(exact), least, invert(least)) if is_signed else low.like(-1)
+    return choose(fits, low, limit), invert(fits)

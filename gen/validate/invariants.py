@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .accesses import allows
-from .bits import FALSE, Bits, add, constant, equal, join, low_zeros, multiply, part, plus, resize, sign_resize, subtract, variable
+from .bits import (FALSE, Bits, add, constant, equal, join, low_zeros, multiply, part, plus, resize, sign_resize,
+                   subtract, variable)
 from .bounds import Name, guess_bounds
 from .flow import is_pure
 from .lockstep import Lockstep
@@ -180,7 +181,8 @@ class Invariant:
     def binding(self, other: State, is_first: bool) -> Substitution:
         values = {each: aligned(part(self.chosen_lane(other, own), 0, own.width), own.low_zeros)
                   for own, each in self.lane_variables.items() if own.lane[0] in other.values}
-        values |= {each: part(content(self.walk, other, place), low, each.width) for each, (place, low) in self.junk.items()}
+        values |= {each: part(content(self.walk, other, place), low, each.width)
+                   for each, (place, low) in self.junk.items()}
         values[self.turns] = constant(0, 64) if is_first else plus(self.turns, 1)
         if self.recipe.changes_memory:
             values[self.state.memory] = other.memory
@@ -194,7 +196,8 @@ class Invariant:
             return False
         goals = [new(fact) for fact in state.facts if fact.serial >= new.oldest or fact not in other.facts]
         for node, value in state.values.items():
-            if is_pure(walk.source.nodes[node]) or (value is other.values.get(node) and value is self.first.values[node]):
+            if (is_pure(walk.source.nodes[node])
+                    or (value is other.values.get(node) and value is self.first.values[node])):
                 continue
             if (theirs := other.values.get(node)) is None:
                 return False

@@ -1,7 +1,7 @@
 """Runs a function's code and its IR side by side, and compares them wherever either can be observed.
 
-A hint says which block of the IR a block of the code starts. The IR is then run up to there. If it arrives, with the same
-memory, the path pauses: that is a meeting. If not, the hint is ignored. The IR takes at least one edge between two
+A hint says which block of the IR a block of the code starts. The IR is then run up to there. If it arrives, with the
+same memory, the path pauses: that is a meeting. If not, the hint is ignored. The IR takes at least one edge between two
 meetings, so the code cannot loop while the IR stands still.
 """
 

@@ -5,7 +5,7 @@ Code from before allocation or before the frame can be run too, to find the firs
 """
 
 import bisect
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple, Sequence
 
 from ..language.description import Form, Operand as Declared
@@ -146,8 +146,10 @@ class Machine:
         base, offset = displaced(address)
         if base is not self.places.stack:
             if choices := self.private_choices(state, base, offset, size):
-                found = [self.read_frame(state, at, size) for _, at in choices]
-                return reduce(lambda rest, each: choose(each[0][0], each[1], rest), zip(choices[1:], found[1:]), found[0])
+                value = self.read_frame(state, choices[0][1], size)
+                for test, at in choices[1:]:
+                    value = choose(test, self.read_frame(state, at, size), value)
+                return value
             if known := self.places.known_content(base, offset, size):
                 return known
             state.accesses.append(Access(base, offset, size, False, state.memory))
@@ -168,7 +170,7 @@ class Machine:
             return []
         spans = [wrap(factor, base.width) * likely_most(arg) for arg, factor in zip(base.args, base.detail)
                  if arg is not self.places.stack]
-        least, most = sum(min(each, 0) for each in spans), sum(map(abs, spans))
+        least, most = sum(min(each, 0) for each in spans), sum(abs(each) for each in spans)
         index, offset = plus(subtract(base, self.places.stack), -least), offset + least
         if most > MOST_FRAME_INDEX or not all(each[2] for each in self.places.segments(offset, most + size)):
             return []
@@ -225,7 +227,7 @@ class Machine:
         self.write(state, to, self.read(state, origin, size))
 
     def push(self, state: State, values: Sequence[Bits]) -> None:
-        """The first goes lowest. A push may also be a short way to make room for an alloca, which starts as anything."""
+        """The first goes lowest. A push may also just make room for an alloca, which starts as anything."""
         pointer = self.target.stack_pointer
         for value in reversed(values):
             state.registers[pointer] = plus(self.whole(state, pointer), -value.width // 8)

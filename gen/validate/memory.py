@@ -39,7 +39,7 @@ def gathered(pieces: Pieces, position: int, size: int) -> list[Bits | range]:
     """These bytes in order, with the positions of each gap."""
     found: list[Bits | range] = []
     end = position + size
-    for start in sorted(start for start, value in pieces.items() if start < end and position < start + value.width // 8):
+    for start in sorted(at for at, value in pieces.items() if at < end and position < at + value.width // 8):
         if position < start:
             found.append(range(position, start))
             position = start

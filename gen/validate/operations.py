@@ -13,7 +13,8 @@ from .state import Value, plain
 I1 = Type("i", 1)
 Typed = tuple[Type, Value]
 # The C library computes these, so all that is known is that equal operands give equal results.
-LIBRARY = frozenset("pow atan2 sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 frem powi ldexp".split())
+LIBRARY = frozenset("""pow atan2 sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 frem powi
+                       ldexp""".split())
 KEEP_NANS = frozenset(("fneg", "fabs", "copysign", "select"))
 EXACT = 1
 
@@ -73,7 +74,7 @@ class Operations:
             return self.from_library(op, of, args), []
         template = templates.operation(self.description, op, element(of), tuple(element(each) for each, _ in args),
                                        flags & 3)
-        results, poison, needs, others, has_choices = [], [], [], [], False
+        results, poison, needs, others, has_choices = [], [], list[Bits](), [], False
         for lane in range(max(of.lanes, 1)):
             def given(name: str, width: int) -> Bits:
                 nonlocal has_choices
@@ -85,8 +86,8 @@ class Operations:
 
             choice = self.choice
             evaluate = templates.Evaluation(given, uninterpreted)
-            results.append(self.likely(op, flags, [value.lanes[0] for _, value in args]) if not of.lanes else None)
-            results[-1] = results[-1] or evaluate(template.lanes[0])
+            likely = None if of.lanes else self.likely(op, flags, [value.lanes[0] for _, value in args])
+            results.append(likely or evaluate(template.lanes[0]))
             poison.append(evaluate(template.poison[0]))
             needs += map(evaluate, template.needs)
             choice = ~self.choice
@@ -104,7 +105,8 @@ class Operations:
             value = self.from_library(op, wide if of.kind == "f" else of, widened, part_name)
             return self.simple("fptrunc", wide, value, result=of) if of.kind == "f" else value
         count = max(of.lanes, 1)
-        columns = [[with_one_nan(lane) if kind.kind == "f" else lane for lane in value.lanes] * (count // len(value.lanes))
+        columns = [[with_one_nan(lane) if kind.kind == "f" else lane for lane in value.lanes]
+                   * (count // len(value.lanes))
                    for kind, value in args]
         poison = (value.poison * (count // len(value.lanes)) for _, value in args)
         return Value(tuple(uninterpreted(op + part_name, of.bits, each) for each in zip(*columns)),
@@ -122,7 +124,8 @@ class Operations:
         if op in ("shl", "lshr", "ashr") and args[0].width in (32, 64) and args[1].op != "const":
             kept = max(self.count_bits, args[0].width.bit_length() - 1)
             return bits.binary(op, args[0], resize(part(args[1], 0, kept), args[0].width))
-        if op in ("udiv", "sdiv") and flags & EXACT and args[1].op == "const" and 0 < args[1].number < 1 << args[1].width - 1:
+        if (op in ("udiv", "sdiv") and flags & EXACT and args[1].op == "const"
+                and 0 < args[1].number < 1 << args[1].width - 1):
             zeros = bits.lowest_one(args[1].number)
             inverse = args[1].like(pow(args[1].number >> zeros, -1, 1 << args[1].width))
             return bits.multiply(bits.shifted("lshr" if op == "udiv" else "ashr", args[0], zeros), inverse)

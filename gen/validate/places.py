@@ -1,8 +1,8 @@
 """The addresses of symbols, labels and the frame, and what is known to be at them.
 
 The frame is at constant offsets from `stack`. The compiler's hints say where each alloca is, and are checked here: the
-IR may put its allocas wherever they are aligned and apart. Those bytes are ordinary memory. All other bytes of the frame
-are private to the code, since no pointer of the IR can reach them.
+IR may put its allocas wherever they are aligned and apart. Those bytes are ordinary memory. All other bytes of the
+frame are private to the code, since no pointer of the IR can reach them.
 """
 
 import itertools

@@ -51,7 +51,7 @@ class Query:
         if len(order) > MOST_TERMS:
             raise Unknown("a question is too large")
         self.adders = sum(a.width ** 2 for a in order if a.op in ("mul", "udiv", "sdiv") and is_exact)
-        lets = []
+        lets: list[str] = []
         for a in order:
             text = self.text_of(a)
             self.names[a] = text if a.op == "const" else f"e{len(lets)}"
@@ -65,7 +65,8 @@ class Query:
         body = f"{''.join(lets)}(and true {' '.join(holds)}){')' * len(lets)}"
         tactic = FLOAT_TACTIC if self.has_floats else "qfbv"
         if self.has_functions:
-            tactic = f"(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv qfbv (or-else {tactic} smt)))"
+            tactic = f"(if is-qfbv qfbv (or-else {tactic} smt))"
+            tactic = f"(then simplify propagate-values solve-eqs ackermannize_bv {tactic})"
         if quantified := " ".join(f"(b{index} (_ BitVec {a.width}))" for index, a in enumerate(bound)):
             body, tactic = f"(forall ({quantified}) {body})", "(then simplify smt)"
         self.text = f"{''.join(self.declarations)}(assert {body})\n(check-sat-using {tactic})\n"

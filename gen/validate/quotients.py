@@ -1,8 +1,9 @@
 """Sees a division by a constant in a product with its reciprocal, which no solver can do in useful time.
 
-This is trusted. Let x have n bits, d be 2^s / m rounded up, and e = m d - 2^s. Then m x / 2^s = x / d + e x / (d 2^s). If
-e |x| < 2^s, the last term is less than 1 / d in size, and rounding down gives the quotient of an x that is not negative.
-For a negative x it gives one less than the truncated quotient, if e is not zero, and there e |x| may even equal 2^s.
+This is trusted. Let x have n bits, d be 2^s / m rounded up, and e = m d - 2^s. Then m x / 2^s = x / d + e x / (d 2^s).
+If e |x| < 2^s, the last term is less than 1 / d in size, and rounding down gives the quotient of an x that is not
+negative. For a negative x it gives one less than the truncated quotient, if e is not zero, and there e |x| may even
+equal 2^s.
 """
 
 from typing import NamedTuple

@@ -1,8 +1,8 @@
 """Guesses what several states have in common. Nothing here is trusted: invariants.py checks the result.
 
 The states are columns of a table, with a row for each lane of the IR and for each register and slot. A row that is the
-same in all columns stays. A lane that differs gets a variable, and a register is searched, in halves if need be, for bits
-that follow some lane through all the columns. In a loop, what is left may step evenly with the count of turns.
+same in all columns stays. A lane that differs gets a variable, and a register is searched, in halves if need be, for
+bits that follow some lane through all the columns. In a loop, what is left may step evenly with the count of turns.
 """
 
 from enum import IntEnum
@@ -10,7 +10,8 @@ from typing import Iterator, Sequence
 
 from ..language.values import wrap
 from .accesses import allows
-from .bits import FALSE, TRUE, Bits, both, choose, equal, invert, low_zeros, multiply, part, signed_width, subtract, unsigned_width
+from .bits import (FALSE, TRUE, Bits, both, choose, equal, invert, low_zeros, multiply, part, signed_width, subtract,
+                   unsigned_width)
 from .bounds import always_adds
 from .flow import is_pure
 from .invariants import Held, Invariant, Lane, Linear, Own, Piece, Place, Recipe, Stride, content, held_bits, places_in
@@ -84,7 +85,8 @@ class Guesser:
             recipe.places[place] = self.pieces(place, rows[place], 0, is_used) if is_used or place in saved else []
         self.seek_unheld(rows)
         for place, pieces in recipe.places.items():
-            if pieces and pieces[0].content is False and self.tests and (place in self.used or not isinstance(place, str)):
+            if (pieces and pieces[0].content is False and self.tests
+                    and (place in self.used or not isinstance(place, str))):
                 recipe.places[place] = [Piece(0, rows[place][0].width, self.merged(rows[place]))]
         is_needed = any(isinstance(piece.content, Stride) for pieces in recipe.places.values() for piece in pieces)
         recipe.lanes |= {lane: each for lane, each in self.strides.items() if is_needed or each.amount.op == "const"}
@@ -131,7 +133,8 @@ class Guesser:
                 if stride and stride.amount is always_adds(source, self.columns[0], node, lane):
                     self.strides[node, lane] = strides[row] = stride
         for (node, lane), values in self.rows.items():  # what has kept pace so far may go on doing so
-            if (node, lane) in self.recipe.lanes and (stride := strides.get(tuple(each.lanes[lane] for each in values))):
+            if ((node, lane) in self.recipe.lanes
+                    and (stride := strides.get(tuple(each.lanes[lane] for each in values)))):
                 self.strides[node, lane] = stride
 
     def narrowest(self, lane: Lane, row: Sequence[Bits]) -> Own:
@@ -179,15 +182,18 @@ class Guesser:
     def follows(self, held: Held, row: Sequence[Bits], is_blind: bool = False) -> bool:
         values, lane, width = self.rows[held.lane], held.lane[1], row[0].width
         pairs = [(index, held_bits(value, held, width), each) for index, (value, each) in enumerate(zip(values, row))]
-        if not is_blind and any(own is not each and sample(own) != sample(each) and values[index].poison[lane] is not TRUE
+        if not is_blind and any(own is not each and sample(own) != sample(each)
+                                and values[index].poison[lane] is not TRUE
                                 for index, own, each in pairs):
             return False
         chosen, key = {}, held._replace(is_signed=False)
         for index, own, each in pairs:
             facts, value = self.columns[index].facts, values[index]
             if (key, index) in self.pinned:
-                own = held_bits(Value((self.pinned[key, index],), ()), Held((0, 0), 0, held.width, held.is_signed), width)
-            elif isinstance(self.recipe.lanes.get(held.lane), Own) and (value.poison[lane] is not FALSE or value.is_any_nan):
+                own = held_bits(Value((self.pinned[key, index],), ()), Held((0, 0), 0, held.width, held.is_signed),
+                                width)
+            elif (isinstance(self.recipe.lanes.get(held.lane), Own)
+                  and (value.poison[lane] is not FALSE or value.is_any_nan)):
                 low = chosen[key, index] = part(each, 0, held.width)
                 is_whole = held.width == value.lanes[lane].width
                 own_low = Value((part(own, 0, held.width),), (value.poison[lane],), value.is_any_nan and is_whole)
@@ -209,7 +215,8 @@ class Guesser:
             if self.follows(held, row):
                 return [Piece(low, width, held)]
         half = 1 << (width - 1).bit_length() - 1
-        halves = [([part(each, 0, half) for each in row], low), ([part(each, half, width - half) for each in row], low + half)
+        halves = [([part(each, 0, half) for each in row], low),
+                  ([part(each, half, width - half) for each in row], low + half)
                   ] if width > (8 if is_used else 32) else []
         if is_used and may_step and width in (32, 64):
             found = [piece for each in halves for piece in self.pieces(place, *each, is_used, False)]
@@ -256,8 +263,10 @@ class Guesser:
                     continue
                 self.blind_tries += 1
                 whole = Held(lane, 0, self.rows[lane][0].lanes[lane[1]].width, False)
-                if self.blind_tries <= MOST_BLIND_TRIES and self.follows(whole, [part(each, 0, size) for each in rows[place]], True):
+                if (self.blind_tries <= MOST_BLIND_TRIES
+                        and self.follows(whole, [part(each, 0, size) for each in rows[place]], True)):
                     rest = rows[place][0].width - size
-                    upper = self.pieces(place, [part(each, size, rest) for each in rows[place]], size, False) if rest else []
+                    upper = (self.pieces(place, [part(each, size, rest) for each in rows[place]], size, False) if rest
+                             else [])
                     places[place] = [Piece(0, size, whole), *upper]
                     break

@@ -239,6 +239,6 @@ class Function:
 
 def read_function(line: str, pointer_bits: int) -> Function:
     symbol, own, features, source, final, stages, symbols, labels, numbered, sites, slots, *hints = json.loads(line)
-    return Function(symbol, signature(own, pointer_bits), features, graph(source, pointer_bits), code(final[0]), final[1], stages,
-                    [Local(*each) for each in symbols], labels, numbered, sites, [Slot(*each) for each in slots],
-                    *hints)
+    return Function(symbol, signature(own, pointer_bits), features, graph(source, pointer_bits), code(final[0]),
+                    final[1], stages, [Local(*each) for each in symbols], labels, numbered, sites,
+                    [Slot(*each) for each in slots], *hints)

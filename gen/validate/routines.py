@@ -11,9 +11,9 @@ I32, I64, I128 = (Type("i", bits) for bits in (32, 64, 128))
 F16, F32, F64, F80, F128 = (Type("f", bits) for bits in (16, 32, 64, 80, 128))
 INTEGERS = {"si": I32, "di": I64, "ti": I128}
 FLOATS = {"hf": F16, "sf": F32, "df": F64, "xf": F80, "tf": F128}
-LIBM = {"fmod": "frem", "fminimum": "minimum", "fmaximum": "maximum", "fmin": "minnum", "fmax": "maxnum", "trunc": "ftrunc",
-        **{name: name for name in ("floor", "ceil", "round", "roundeven", "rint", "nearbyint", "sqrt", "fma",
-                                   *sorted(LIBRARY - {"powi", "frem"}))}}
+SAME_NAMES = ("floor", "ceil", "round", "roundeven", "rint", "nearbyint", "sqrt", "fma", *LIBRARY - {"powi", "frem"})
+LIBM = {"fmod": "frem", "fminimum": "minimum", "fmaximum": "maximum", "fmin": "minnum", "fmax": "maxnum",
+        "trunc": "ftrunc", **{name: name for name in SAME_NAMES}}
 Compute = Callable[[Operations, Sequence[Bits], list[Bits]], list[Bits]]  # it adds what it needs to the list
 
 
@@ -74,11 +74,12 @@ def comparing(of: Type, is_below: str) -> Routine:
 
 
 def gcc_routines() -> dict[str, Routine]:
-    found = {}
+    found: dict[str, Routine] = {}
     for mode, of in INTEGERS.items():
         found |= {f"__{name}{mode}3": doing(op, of, of, of) for name, op in
                   (("mul", "mul"), ("div", "sdiv"), ("udiv", "udiv"), ("mod", "srem"), ("umod", "urem"))}
-        found |= {f"__{name}{mode}3": shift(op, of) for name, op in (("ashl", "shl"), ("ashr", "ashr"), ("lshr", "lshr"))}
+        found |= {f"__{name}{mode}3": shift(op, of)
+                  for name, op in (("ashl", "shl"), ("ashr", "ashr"), ("lshr", "lshr"))}
         found |= {f"__{name}{mode}2": counting(op, of) for name, op in
                   (("clz", "ctlz_nonzero"), ("ctz", "cttz_nonzero"), ("popcount", "ctpop"))}
     for mode, of in FLOATS.items():

@@ -1,4 +1,4 @@
-"""Looks for inputs on which a function's code and its IR differ. It follows single paths from the entry, and joins none.
+"""Looks for inputs on which a function's code and its IR differ. It follows single paths from the entry.
 
 A counterexample must be one that can really happen. So it is an answer to the whole question, with the exact meaning of
 every operation and load, in a world where nothing else writes memory and all objects are far apart. It keeps clear of

@@ -94,7 +94,8 @@ class Source:
             found += (less("ult", plus(sign_resize(each, 64), SMALL_INDEX), constant(2 * SMALL_INDEX, 64))
                       for each in args[1].lanes)
         if node.op in ("index", "offset") and node.flags & IN_BOUNDS:
-            found += (self.places.is_usual_address(each) for each in args[0].lanes if self.places.stack not in atoms(each))
+            found += (self.places.is_usual_address(each)
+                      for each in args[0].lanes if self.places.stack not in atoms(each))
         return tuple(found)
 
     def compute(self, number: int, node: Node, args: list[Value]) -> tuple[Value, list[Bits]]:
@@ -133,10 +134,12 @@ class Source:
         if op in ("extract_value", "insert_value"):
             whole = self.nodes[node.args[0]].type
             assert isinstance(whole, Aggregate) and leaves(whole) is not None
-            first, count = sum(lane_count(of) for _, of in whole.members[:node.imm]), lane_count(whole.members[node.imm][1])
+            first = sum(lane_count(of) for _, of in whole.members[:node.imm])
+            count = lane_count(whole.members[node.imm][1])
             if op == "extract_value":
                 return lanes_of(args[0], first, count)._replace(others=())
-            return assembled([lanes_of(args[0], 0, first), args[1], lanes_of(args[0], first + count, len(args[0].lanes))])
+            return assembled([lanes_of(args[0], 0, first), args[1],
+                              lanes_of(args[0], first + count, len(args[0].lanes))])
         if op == "bitcast":
             return self.operations.bitcast(args[0], scalar(self.nodes[node.args[0]]), scalar(node))
         if op == "shuffle":
@@ -168,7 +171,8 @@ class Source:
             state.values[number] = result
 
     def frozen(self, state: State, value: Value) -> Value:
-        lanes = [variable("frozen", lane.width) if bad is TRUE else lane for lane, bad in zip(value.lanes, value.poison)]
+        lanes = [variable("frozen", lane.width) if bad is TRUE else lane
+                 for lane, bad in zip(value.lanes, value.poison)]
         state.open += tuple(lane for lane, bad in zip(lanes, value.poison) if bad is TRUE)
         state.restrictions += tuple(invert(bad) for bad in value.poison if bad is not TRUE and self.is_exact)
         return plain(*lanes)
@@ -194,7 +198,8 @@ class Source:
             if node.op == "cmpxchg":
                 new = selected(self.operations.simple("eq", of, old, operands[0], result=I1), operands[1], old)
             else:
-                new = self.operations.simple(UPDATES[node.op], of, old, *operands) if node.op in UPDATES else operands[0]
+                new = (self.operations.simple(UPDATES[node.op], of, old, *operands) if node.op in UPDATES
+                       else operands[0])
             self.accesses.store(state, address, of, new)
         return old
 

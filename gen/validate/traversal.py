@@ -56,7 +56,7 @@ def likely_most(a: Bits) -> int:
     if a.op == "const":
         return a.number
     if a.op == "sum":
-        return a.number + sum(likely_most(arg) * factor for arg, factor in zip(a.args, a.detail))
+        return a.number + sum(likely_most(arg) * int(factor) for arg, factor in zip(a.args, a.detail))
     if a.op == "join":
         return sum(likely_most(arg) << low for arg, low in zip(a.args, accumulate((0, *(x.width for x in a.args)))))
     if a.op == "ite":

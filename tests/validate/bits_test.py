@@ -56,7 +56,8 @@ class Expressions:
 
     def number(self, width):
         bit = 1 << self.random.randrange(width)
-        return self.random.choice((0, 1, -1, bit, bit - 1, -bit, 1 << width - 1, self.random.getrandbits(width))) % (1 << width)
+        numbers = (0, 1, -1, bit, bit - 1, -bit, 1 << width - 1, self.random.getrandbits(width))
+        return self.random.choice(numbers) % (1 << width)
 
     def variable(self, width, zeros=0):
         made = bits.variable("x", width, zeros)
@@ -118,7 +119,8 @@ class BitsTest(unittest.TestCase):
                     before = [evaluated(product, {x: each}) for each in range(64)]
                     if (quotient := recognised(product)) is not product:
                         seen += 1
-                        self.assertEqual([evaluated(quotient, {x: each}) for each in range(64)], before, (times, shift, op))
+                        self.assertEqual([evaluated(quotient, {x: each}) for each in range(64)], before,
+                                         (times, shift, op))
         self.assertGreater(seen, 50)
 
     def test_a_load_gives_what_was_last_stored(self):

@@ -65,7 +65,8 @@ class CommandTest(FileTest):
             first = lines.index("difference: refuted: the result differs")
             a, b, expected, got = (int(line.split("0x")[1].split()[0], 16) for line in lines[first + 1:first + 5])
             self.assertEqual((expected, got), ((a - b) % 2**32, (a + b) % 2**32))
-            self.assertEqual(lines[first + 5:], [f"  the first wrong stage: {stage}", "1 validated, 1 refuted, 1 unknown"])
+            self.assertEqual(lines[first + 5:],
+                             [f"  the first wrong stage: {stage}", "1 validated, 1 refuted, 1 unknown"])
 
     def test_only_what_has_changed_needs_the_solver_again(self):
         without_solver = ["env", "TESSERA_Z3=no-such-solver", *self.command, self.module]

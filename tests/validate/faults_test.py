@@ -53,7 +53,8 @@ class PastFaultsTest(FaultTest):
 
     def test_a_base_pointer_that_an_instruction_needs_is_not_validated(self):
         def in_rbx(inst):
-            return inst._replace(operands=[each._replace(register={"r15": "rbx", "rbx": "r15"}.get(each.register, each.register))
+            swap = {"r15": "rbx", "rbx": "r15"}
+            return inst._replace(operands=[each._replace(register=swap.get(each.register, each.register))
                                            for each in inst.operands])
 
         wrong = edited(self.functions["base_pointer"], 0, lambda old: list(map(in_rbx, old)))

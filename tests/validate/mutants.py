@@ -54,13 +54,13 @@ class Mutator:
         if others := [each for each in self.used if each is not form and shape(each) == shape(form)]:
             yield "opcode", inst._replace(name=self.random.choice(others).name)
         for declared in form.operands:
-            fields = self.description.declared.records[declared.record].params if declared.sort == "record" else [declared]
-            for index, field in enumerate(fields, declared.first):
+            record = self.description.declared.records.get(declared.record)
+            for index, field in enumerate([each.name for each in record.params] if record else [""], declared.first):
                 each = inst.operands[index]
                 if each.kind == Kind.PHYSICAL and not declared.fixed:
                     if names := sorted(set(self.registers.get((inst.name, index), ())) - {each.register}):
                         yield "register", with_operand(inst, index, each._replace(register=self.random.choice(names)))
-                elif each.kind in (Kind.NUMBER, Kind.SYMBOL) and (field is declared or field.name == "disp"):
+                elif each.kind in (Kind.NUMBER, Kind.SYMBOL) and field in ("", "disp"):
                     moved = each.imm + self.random.choice((-8, -4, -1, 1, 4, 8))
                     if declared.sort != "imm" or declared.limits[0] <= moved <= declared.limits[1]:
                         yield "offset", with_operand(inst, index, each._replace(imm=moved))
@@ -68,7 +68,7 @@ class Mutator:
     def mutants(self, function: Function) -> Iterator[Mutant]:
         for number, block in function.code.items():
             places = [at for at, inst in enumerate(block.insts) if inst.name in self.forms and inst.name not in NO_CODE]
-            for at, later in zip(places, [*places[1:], None]):
+            for at, later in zip(places, [*places[1:], 0]):
                 inst = block.insts[at]
                 for kind, new in self.changes(inst):
                     yield Mutant(kind, f"{text(inst)} => {text(new)}",

@@ -84,8 +84,8 @@ def float_cases(of: Type) -> Iterator[Case]:
     yield case("fneg", of, (of,), "%r = fneg {a}")
     for test in "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une".split():
         yield case(f"fcmp {test}", shaped(I1, of), (of, of), f"%r = fcmp {test} {{a}}, %b")
-    for name in """fabs sqrt floor ceil trunc round roundeven rint nearbyint canonicalize sin cos tan asin acos atan sinh
-                   cosh tanh exp exp2 exp10 log log2 log10""".split():
+    for name in """fabs sqrt floor ceil trunc round roundeven rint nearbyint canonicalize sin cos tan asin acos atan
+                   sinh cosh tanh exp exp2 exp10 log log2 log10""".split():
         yield call(name, of, of)
     for name in "copysign minnum maxnum minimum maximum minimumnum maximumnum pow atan2".split():
         yield call(name, of, of, of)

@@ -1,4 +1,4 @@
-"""Random functions of a few operations, made for the optimiser to simplify. They call nothing, so nothing is inlined."""
+"""Random functions of a few operations, for the optimiser to simplify. They call nothing, so nothing is inlined."""
 
 from random import Random
 
@@ -49,8 +49,9 @@ class Writer:
         return self.named(f"call {self.type} @llvm.{name}({self.type} {self.value()}, {self.type} {self.operand()})")
 
     def extension(self) -> str:
-        of, narrow = self.random.choice((("i1", self.test), ("i4", lambda: self.named(f"trunc {self.type} {self.value()} to i4"))))
-        return self.named(f"{self.random.choice(('zext', 'sext'))} {of} {narrow()} to {self.type}")
+        of = self.random.choice(("i1", "i4"))
+        narrow = self.test() if of == "i1" else self.named(f"trunc {self.type} {self.value()} to {of}")
+        return self.named(f"{self.random.choice(('zext', 'sext'))} {of} {narrow} to {self.type}")
 
     def through_memory(self) -> str:
         self.lines.append(f"store {self.type} {self.value()}, ptr {self.random.choice(('%cell', '%p', '%q'))}")

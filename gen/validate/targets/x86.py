@@ -34,7 +34,8 @@ class X86(Target):
     def width(self, whole: str) -> int:
         if whole.startswith("xmm"):
             return 256 if "avx" in self.features else 128
-        return 80 if whole.startswith("st") else {"x87_depth": 8, "control_word": 16, "mxcsr": 32}.get(whole, 8 * self.word)
+        return (80 if whole.startswith("st")
+                else {"x87_depth": 8, "control_word": 16, "mxcsr": 32}.get(whole, 8 * self.word))
 
     def views(self, register: str, width: int) -> list[View]:
         return [(each, 0, 32) for each in register.split("_")] if "_r" in register else [(register, 0, width)]
@@ -145,7 +146,8 @@ class Windows(X86):
         return Placer(["rax", "rdx"], xmm(2), 8) if is_result else Placer(["rcx", "rdx", "r8", "r9"], xmm(4), 8, 32)
 
     def place(self, placer: Placer, leaf: Leaf, signature: Signature, is_result: bool) -> list[Parcel]:
-        is_float = is_scalar(leaf, "f", (16, 32, 64)) or (is_result and (is_vector(leaf, 128) or is_scalar(leaf, "i", [128])))
+        is_float = (is_scalar(leaf, "f", (16, 32, 64))
+                    or (is_result and (is_vector(leaf, 128) or is_scalar(leaf, "i", [128]))))
         if not is_float and not is_integer(leaf, 64):
             raise refuse(leaf)
         if is_result or not placer.integers:
