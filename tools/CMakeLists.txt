@@ -19,4 +19,5 @@ install(DIRECTORY ../gen DESTINATION ${validator_data} FILES_MATCHING PATTERN *.
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ../src/targets DESTINATION ${validator_data}/src FILES_MATCHING PATTERN *.tess)
 install(FILES ../src/ir/ops.def DESTINATION ${validator_data}/src/ir)
+install(FILES ../src/machine/services.def DESTINATION ${validator_data}/src/machine)
 install(DIRECTORY ../rules DESTINATION ${validator_data} FILES_MATCHING PATTERN *.tess)

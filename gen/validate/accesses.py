@@ -201,6 +201,7 @@ class Accesses:
         if not is_exact and not all(self.is_allowed(state, each) for each in state.accesses):
             if not self.prover.is_impossible(state.facts):
                 raise Mismatch("the code accesses memory that the IR does not", state)
+        state.restrictions += tuple(self.places.is_in_alloca(*each[:2]) for each in state.accesses if is_exact)
         state.source_memory = state.memory
         state.readable |= {each._replace(is_write=False) for each in state.touched}
         state.accesses, state.needs, state.touched = [], [], []

@@ -80,13 +80,12 @@ def is_in_classes(a: Bits, classes: int) -> Bits:
 
 
 def fixed_point(words: list[str], a: Value, b: Value, scale: int) -> Value:
-    is_signed, divides = words[0][0] == "s", words[0][1:] == "div"
+    is_signed, compute = words[0][0] == "s", fixed_quotient if words[0][1:] == "div" else fixed_product
     lanes, poison = [], []
     for x, y, *bad in zip(a.lanes, b.lanes, a.poison, b.poison):
-        exact = (fixed_quotient if divides else fixed_product)(x, y, scale, is_signed)
-        lane, overflows = saturated(exact, x.width, is_signed)
+        lane, overflows = saturated(compute(x, y, scale, is_signed), x.width, is_signed)
         lanes.append(lane)
-        poison.append(either(*bad, *[equal(y, y.like(0))] * divides, *[overflows] * ("sat" not in words)))
+        poison.append(either(*bad, *[overflows] * ("sat" not in words)))
     return Value(tuple(lanes), tuple(poison))
 
 

@@ -8,10 +8,11 @@ frame are private to the code, since no pointer of the IR can reach them.
 import itertools
 from typing import Iterator
 
-from .bits import Bits, add, choose, constant, displaced, equal, less, plus, resize, subtract, variable
+from .bits import TRUE, Bits, add, choose, constant, displaced, either, equal, less, plus, resize, subtract, variable
 from .flow import may_live_together
 from .record import Function, LocalKind, Module, Progress, SlotKind, Unknown
 from .target import Target
+from .traversal import atoms
 
 LABEL_STEP, TABLE_STEP = 16, 1 << 20
 HIDDEN = -1 << 30  # below this offset are the allocas for which the code has no room
@@ -126,6 +127,13 @@ class Places:
     def is_usual_address(self, address: Bits) -> Bits:
         """Far from both ends of memory, and from where a counterexample has the stack."""
         return less("ult", plus(address, -(1 << 24)), address.like(0x3C000000))
+
+    def is_in_alloca(self, base: Bits, offset: int) -> Bits:
+        """Of an access by the code. At a computed address in the frame, it is followed rightly only if this holds."""
+        if base is self.stack or self.stack not in atoms(base):
+            return TRUE
+        distance = subtract(plus(base, offset), self.stack)
+        return either(*(less("ult", plus(distance, -each.start), base.like(len(each))) for each in self.shared))
 
     # The frame.
 

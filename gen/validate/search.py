@@ -101,7 +101,8 @@ class Search:
         state, memories = mismatch.state, self.walk.memories
         if mismatch.witness is FALSE:
             return None
-        claims = [memories.expanded(each, True) for each in (*state.facts, *state.restrictions, mismatch.witness)]
+        limits = [*state.restrictions, *(self.walk.places.is_in_alloca(*each[:2]) for each in state.accesses)]
+        claims = [memories.expanded(each, True) for each in (*state.facts, *limits, mismatch.witness)]
         results = [(name, memories.expanded(each, True)) for name, each in mismatch.shown]
         used = in_order([*claims, *(each for _, each in results)])
         loads = [each for each in used if each.op == "apply" and each.detail == "memory"]

@@ -224,6 +224,8 @@ class Source:
             return plain(add(table, sign_resize(entry.lanes[0], table.width)))
         else:
             typed = [(scalar(self.nodes[arg]), self.value(state, arg)) for arg in args]
+            if name[1:].startswith("div.fix"):
+                assume(state.facts, both(*(invert(equal(each, each.like(0))) for each in typed[1][1].lanes)))
             return intrinsic(self.operations, name, node.type, typed, node.flags)
         return None
 

@@ -14,7 +14,7 @@ int clamp(int value, int low, int high) { return value < low ? low : value > hig
 
 unsigned mix(unsigned a, unsigned b) { return (a << 5 | a >> 27) + (b ^ a >> 3) - (b & 0x7F0); }
 
-long long widen(int a, unsigned b, long long c) { return a + (c >> 3) - b; }
+long long widen(int a, unsigned b, long long c) { return (a + (c >> 3)) ^ b; }
 
 void swap(struct node* a, struct node* b) {
   const int key = a->key;

@@ -1,5 +1,6 @@
 """A sample of what survey.py validates, and small programs, on each target."""
 
+from harness.targets import I686
 from harness.tools import ROOT, FileTest, run
 from validate.survey import ALL_TARGETS, operations, optimised, validate
 
@@ -18,7 +19,8 @@ class SampleTest(FileTest):
     def test_programs_are_validated(self):
         def decide(target):
             module = self.directory / f"{target.name}.bc"
-            run(*target.clang, "-O1", "-c", "-emit-llvm", ROOT / "tests/validate/programs.c", "-o", module)
+            flags = ["-O1", "-c", "-emit-llvm", *["-msse2"] * (target == I686)]
+            run(*target.clang, *flags, ROOT / "tests/validate/programs.c", "-o", module)
             return validate(module, "-O2", "-relocation-model=pic")
 
         self.check(decide, 1)

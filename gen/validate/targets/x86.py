@@ -14,7 +14,7 @@ from ..state import State
 from ..target import Target, View
 
 X87_DEPTH = 8
-X87_ARITHMETIC = ("FADD", "FSUB", "FMUL", "FDIV", "FSQRT", "PARK")
+X87_INEXACT = ("FADD", "FSUB", "FMUL", "FDIV", "FSQRT", "PARK", "FLD_f32", "FLD_f64")
 
 
 def xmm(count: int) -> list[str]:
@@ -178,8 +178,8 @@ class I686(X86):
         return True
 
     def is_exact(self, names: set[str]) -> bool:
-        """Without SSE2, floats keep the x87's precision between operations, as they do with llc."""
-        return "sse2" in self.features or not any(name.startswith(X87_ARITHMETIC) for name in names)
+        """Without SSE2, floats keep the x87's precision between operations and NaNs become quiet, as with llc."""
+        return "sse2" in self.features or not any(name.startswith(X87_INEXACT) for name in names)
 
     def placer(self, signature: Signature, is_result: bool, routine: str) -> Placer:
         is_fast = signature.convention == FAST and not signature.is_variadic
