@@ -69,6 +69,15 @@ define void @born_wide(ptr %p, double %real) {
   ret void
 }
 
+; CHECK-LABEL: {{^}}rounded_in_line:
+; CHECK: fcvt.l.d {{.*}}, rdn
+; CHECK-NOT: floor
+; CHECK: ret
+define double @rounded_in_line(double %x) {
+  %r = call double @llvm.floor.f64(double %x)
+  ret double %r
+}
+
 ; CHECK-LABEL: {{^}}byte_in_word:
 ; CHECK-NOT: lbu
 ; CHECK: lw
