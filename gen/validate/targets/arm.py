@@ -7,7 +7,7 @@ from ...language.description import Form
 from ..bits import TRUE, Bits, either, equal, plus
 from ..conventions import FAST, Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
-from ..record import Inst, Kind, Signature
+from ..record import Inst, Kind, Signature, Unknown
 from ..routines import F16, F32, F64, I32, I64, Routine, dividing, doing, shift, testing
 from ..state import State
 from ..target import Target, View
@@ -15,6 +15,7 @@ from ..target import Target, View
 GENERAL = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]
 ALWAYS = 14
 MAY_CHANGE_FLAGS = 1
+FROM_ISLANDS = ("LITERAL", "NUMBER", "SYMBOL", "ENTRY", "VLDR_LITERAL")
 
 
 def listed(mask: int) -> list[str]:
@@ -25,6 +26,20 @@ def labelled(machine: Machine, label: int) -> int:
     if label in machine.starts:
         return machine.starts[label]
     return next(at for at, each in enumerate(machine.insts) if each.name == "LABEL" and each.operands[0].imm == label)
+
+
+def check_island(machine: Machine, inst: Inst) -> None:
+    """A load from an island says what it loads. The word is relative if it names the label after its own."""
+    wanted, label = inst.operands[1], inst.operands[2].imm
+    words = [each.operands for each in machine.insts[labelled(machine, label) + 1:][:1 + inst.name.endswith("f64")]
+             if each.name.startswith("WORD")]
+    if wanted.kind == Kind.SYMBOL:
+        is_right = [(word, anchor.imm) for word, anchor in words] == [(wanted, (label + 1) * (inst.name != "LITERAL"))]
+    else:
+        is_right = bool(words) and all(word.kind == Kind.NUMBER and (word.imm - (wanted.imm >> 32 * at)) % 2**32 == 0
+                                       and not anchor.imm for at, (word, anchor) in enumerate(words))
+    if not is_right or len(words) <= inst.name.endswith("f64"):
+        raise Unknown("an island does not hold what is loaded from it")
 
 
 def jump_by_cases(machine: Machine, state: State, inst: Inst) -> None:
@@ -91,6 +106,8 @@ class Arm(Target):
 
     def execute(self, machine: Machine, state: State, inst: Inst, form: Form) -> bool:
         name, numbers = form.inst.name, [operand.imm for operand in inst.operands]
+        if name in FROM_ISLANDS and self.is_final:
+            check_island(machine, inst)
         if name in ("PUSH", "POP", "VPUSH", "VPOP"):
             names = [f"s{16 + each}" for each in range(2 * numbers[0])] if name[0] == "V" else listed(numbers[0])
             if name.endswith("PUSH"):
