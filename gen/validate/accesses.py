@@ -227,7 +227,8 @@ class Accesses:
         depth = subtract(self.places.stack, address)
         is_local = both(less("ult", depth.like(0), depth),
                         less("ult", depth, depth.like(1 - self.places.lowest_alloca)))
-        differ = both(invert(equal(own, theirs)), invert(is_local) if is_leaving else TRUE)
+        is_grown = less("ult", depth, depth.like(-HIDDEN // 4)) if self.places.grows else FALSE
+        differ = both(invert(equal(own, theirs)), invert(is_local) if is_leaving else TRUE, invert(is_grown))
         if is_exact or not self.prover.proves_at_length(state.facts, invert(differ)):
             raise Mismatch("memory differs", state, differ,
                            [("the address", address), ("the IR's byte", own), ("the code's byte", theirs)])

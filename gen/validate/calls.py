@@ -11,6 +11,7 @@ from .flow import callee_name
 from .machine import ALLOCATED, UNTOUCHED, Stop
 from .memory import unknown_memory
 from .operations import assembled, lanes_of
+from .questions import assume
 from .record import Aggregate, Attributes, Node, Progress, Signature, Unknown, leaves
 from .routines import I32, Routine
 from .source import Source
@@ -52,6 +53,8 @@ class Calls:
                 plan.append((index, leaf, self.target.place(placer, leaf, signature, is_result)))
         if is_result and not all(each.register for _, _, parcels in plan for each in parcels):
             raise Unknown("a result does not fit in registers")
+        if self.places.grows and placer.stack and not is_result:
+            raise Unknown("its frame grows")
         return plan, placer
 
     def extended(self, leaf: Leaf, bits: Bits) -> Bits:
@@ -119,6 +122,7 @@ class Calls:
     def enter(self) -> State:
         memory = unknown_memory()
         state = State({}, 0, {UNTOUCHED: TRUE, ALLOCATED: TRUE}, {}, memory, source_memory=memory)
+        assume(state.facts, self.places.alignment())
         target, machine = self.target, self.machine
         plan, placer = self.plan(self.function.signature, False)
         machine.incoming_end = max(placer.stack, target.callee_area)

@@ -71,6 +71,8 @@ class Induction:
         self.recipes: dict[Meeting, Recipe] = {}  # of loops, for the next turn of the one around them
 
     def run(self) -> None:
+        if self.walk.places.grows:
+            raise Unknown("its frame grows")
         self.explore(self.walk.calls.enter())
         while True:
             meeting = min(self.waiting, key=lambda each: (self.order[each[0]], each[1]), default=None)

@@ -5,6 +5,8 @@ same memory, the path pauses: that is a meeting. If not, the hint is ignored. Th
 meetings, so the code cannot loop while the IR stands still.
 """
 
+from contextlib import suppress
+
 from ..language.description import Description
 from ..prove.solver import Solver
 from .accesses import Accesses
@@ -29,22 +31,33 @@ class Lockstep:
     """If it `is_exact`, it is looking for a counterexample, and paths never meet."""
 
     def __init__(self, module: Module, function: Function, description: Description, solver: Solver, effort: int,
-                 is_exact: bool) -> None:
+                 is_exact: bool, skew: int) -> None:
         self.function, self.is_exact = function, is_exact
         self.target = target_class(module.target, module.triple)(description, function.features,
                                                                  function.progress == Progress.FINAL)
         self.memories = Memories(self.target.is_big_endian)
-        self.places = Places(module, function, self.target)
+        self.places = Places(module, function, self.target, skew)
         self.machine = Machine(function, self.target, self.places, self.memories)
         self.prover = Prover(solver, self.memories, effort)
         operations = Operations(description, self.target.is_big_endian, self.machine.fuses(), self.target.count_bits)
         self.accesses = Accesses(self.machine, operations, self.prover)
         self.source = Source(self.accesses, is_exact)
         self.calls = Calls(self.source)
+        if self.places.top is None:
+            self.run_prologue()
+        self.places.place_allocas()
         starts = {block: block for block in range(1, len(function.source.blocks))} | dict(function.headers)
         self.hints = {} if function.is_optimised else {block: source for source, block in starts.items()}
         self.missed: Mismatch | None = None  # why the latest hint was ignored
         self.mismatches: list[Mismatch] = []  # on the paths that a search has yet to look at
+
+    def run_prologue(self) -> None:
+        state = self.calls.enter()
+        with suppress(Mismatch):  # it will be met again
+            while self.machine.run(state).kind == BLOCK and self.places.top is None:
+                continue
+        if self.places.top is None:
+            raise Unknown("its frame is not realigned at its start")
 
     def advance(self, state: State) -> tuple[list[State], bool]:
         """As far as the code's next stop. It says whether the paths are then at a meeting."""

@@ -11,15 +11,17 @@ from typing import NamedTuple, Sequence
 from ..language.description import Form, Operand as Declared
 from ..language.values import wrap
 from . import templates
-from .bits import (FALSE, TRUE, Bits, both, choose, constant, displaced, either, equal, invert, join, less, low_zeros,
+from .bits import (FALSE, TRUE, Bits, add, both, choose, constant, displaced, either, equal, invert, join, less,
+                   low_zeros,
                    made, part, plus, resize, subtract, variable)
 from .memory import Memories, gathered, overwrite
 from .operations import uninterpreted
 from .places import Places
+from .questions import assume
 from .record import Function, Inst, Kind, Operand, Progress, Unknown
 from .state import Access, Mismatch, Ordered, State
 from .target import Target, View
-from .traversal import likely_most
+from .traversal import Substitution, atoms, likely_most
 
 BLOCK = "block"  # the name of a mark at the start of each
 NO_CODE = frozenset(("nop", "unwind", "listed"))
@@ -28,6 +30,7 @@ VIRTUAL_BITS = 256
 UNTOUCHED, ALLOCATED = "allocas untouched", "allocas kept"
 MOST_KNOWN_VALUES = 128  # an immediate with no more has a template for each
 MOST_FRAME_INDEX = 256
+GROWTH = 64  # bytes
 
 
 class Stop(NamedTuple):
@@ -245,7 +248,7 @@ class Machine:
     def stack_offset(self, state: State) -> int:
         base, offset = displaced(self.whole(state, self.target.stack_pointer))
         if base is not self.places.stack:
-            raise Mismatch("the stack pointer is lost", state, TRUE)
+            raise Mismatch("the stack pointer is lost", state, FALSE if self.places.stack in atoms(base) else TRUE)
         return offset
 
     def forget_frame(self, state: State, start: int, end: int) -> None:
@@ -308,6 +311,10 @@ class Machine:
         stop = None
         if not form:
             self.generic(state, inst)
+        elif form.inst.name == self.target.stack_setter:
+            state.registers[pointer] = self.operand(state, inst.operands[0], self.bits)
+        elif form.inst.name == self.target.stack_reader:
+            self.assign(state, inst.operands[0], self.address(state, inst, form.operands[1]))
         elif not self.target.execute(self, state, inst, form):
             stop = self.described(state, inst, form)
         if token:
@@ -324,6 +331,8 @@ class Machine:
 
     def check_frame(self, state: State, before: int) -> None:
         """A signal may overwrite what is below the stack pointer."""
+        if displaced(self.whole(state, self.target.stack_pointer))[0] is not self.places.stack:
+            self.follow_pointer(state, before)
         now = self.stack_offset(state)
         if min(self.frame_offsets, default=0) < min(before, now) - self.target.red_zone:
             raise Mismatch("the code uses memory below the stack pointer", state, TRUE)
@@ -333,6 +342,21 @@ class Machine:
                 state.registers.pop(ALLOCATED, None)
         elif now < before and state.registers.get(ALLOCATED) is not TRUE:
             raise Mismatch("the code takes back a frame that it has given up", state)
+
+    def follow_pointer(self, state: State, before: int) -> None:
+        """It has been realigned, or the frame grows. Only a search comes to that, and it tries one size."""
+        places, name = self.places, self.target.stack_pointer
+        pointer, example = state.registers[name], places.stack.like((1 << 24) + places.skew)
+        distance = subtract(Substitution({places.stack: example})(pointer), example)
+        if distance.op == "const" and places.stack in atoms(pointer):
+            state.registers[name] = add(places.stack, distance)
+            state.needs.append(equal(pointer, state.registers[name]))
+            if places.top is None:
+                places.top = self.stack_offset(state) + self.target.above_realignment(self.function)
+        elif places.grows:
+            places.grown_below = max(places.grown_below, before)
+            state.registers[name] = plus(places.stack, before - GROWTH)
+            assume(state.facts, equal(pointer, state.registers[name]))
 
     def generic(self, state: State, inst: Inst) -> None:
         if inst.name == "jump":

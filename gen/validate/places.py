@@ -8,7 +8,8 @@ frame are private to the code, since no pointer of the IR can reach them.
 import itertools
 from typing import Iterator
 
-from .bits import TRUE, Bits, add, choose, constant, displaced, either, equal, less, plus, resize, subtract, variable
+from .bits import (TRUE, Bits, add, choose, constant, displaced, either, equal, less, part, plus, resize, subtract,
+                   variable)
 from .flow import may_live_together
 from .record import Function, LocalKind, Module, Progress, SlotKind, Unknown
 from .target import Target
@@ -21,8 +22,12 @@ FUNCTION = 0
 
 
 class Places:
-    def __init__(self, module: Module, function: Function, target: Target) -> None:
-        self.module, self.function, self.target = module, function, target
+    def __init__(self, module: Module, function: Function, target: Target, skew: int) -> None:
+        """The `skew` is the stack pointer modulo the frame's alignment. Each value of it needs a proof of its own."""
+        self.module, self.function, self.target, self.skew = module, function, target, skew
+        self.align = max(function.frame_align, target.stack_align)
+        self.grows = False
+        self.grown_below = HIDDEN  # the offset from which it has done so
         self.bits = 8 * target.word
         self.stack = variable("stack", self.bits, target.stack_align.bit_length() - 1)  # its pointer before the call
         self.code = variable("code", self.bits)  # labels and jump tables are at made-up distances from it
@@ -37,7 +42,9 @@ class Places:
         self.entry_of: dict[Bits, Bits] = {}
         self.allocas: dict[int, int] = {}  # the offset of each node's
         self.shared: list[range] = []
-        self.place_allocas()
+        self.lowest_alloca = 0
+        # The offset that the locals count from. In a frame that is realigned, it is found by running the prologue.
+        self.top = None if self.align > target.stack_align and function.progress >= Progress.FRAMED else -skew
 
     # Symbols.
 
@@ -139,8 +146,6 @@ class Places:
 
     def place_allocas(self) -> None:
         function, graph = self.function, self.function.source
-        if function.has_moving_frame:
-            raise Unknown("its frame is realigned or grows")
         hints = {} if function.is_optimised else {node: (slot, offset) for node, slot, offset in function.allocas}
         ranges, hidden = {}, HIDDEN
         for number, node in enumerate(graph.nodes):
@@ -148,15 +153,20 @@ class Places:
                 continue
             size, align = graph.allocas[node.imm]
             if number not in graph.blocks[0].body or graph.nodes[node.args[0]].op != "const":
-                raise Unknown("its frame is realigned or grows")
+                self.grows = True
+                continue
             size *= graph.nodes[node.args[0]].imm
             if number in hints and function.slots[hints[number][0]].is_placed:
                 self.allocas[number] = self.slot_offset(hints[number][0]) + hints[number][1]
                 ranges[number] = range(self.allocas[number], self.allocas[number] + size)
-                if self.allocas[number] % min(align, self.target.stack_align) or align > self.target.stack_align:
+                if (self.skew + self.allocas[number]) % align or align > self.align:
                     raise Unknown("an alloca is not aligned")
+            elif function.has_moving_frame:
+                raise Unknown("an alloca has no fixed place")
             else:
                 self.allocas[number] = hidden = (hidden - size - 1) // align * align
+        if function.has_moving_frame and not self.grows and self.align == self.target.stack_align:
+            raise Unknown("its frame is realigned on request")
         together = [(a, b) for a, b in itertools.combinations(ranges, 2)
                     if ranges[a].start < ranges[b].stop and ranges[b].start < ranges[a].stop]
         if together and may_live_together(graph, self.module, together):
@@ -166,6 +176,11 @@ class Places:
         if any(each.stop > self.target.callee_area - self.target.word * (not self.target.link) for each in self.shared):
             raise Unknown("an alloca is outside the frame")
 
+    def alignment(self) -> Bits:
+        """What is assumed of the stack pointer."""
+        low = part(self.stack, 0, self.align.bit_length() - 1)
+        return equal(low, low.like(self.skew))
+
     def slot_offset(self, number: int) -> int:
         slot = self.function.slots[number]
         if slot.kind == SlotKind.INCOMING:
@@ -173,7 +188,7 @@ class Places:
         if slot.kind == SlotKind.OUTGOING:
             return self.lowest_offset() + slot.offset + self.incoming_start
         if slot.is_placed:
-            return slot.offset - self.function.locals_depth
+            return (self.top or 0) + slot.offset - self.function.locals_depth
         return -self.function.locals_depth - sum(-(-each.size // 64) * 64 for each in self.function.slots[:number + 1])
 
     @property
@@ -188,7 +203,7 @@ class Places:
     def segments(self, offset: int, size: int) -> Iterator[tuple[int, int, bool]]:
         """The offset and size of each run of bytes in the frame, and whether it is private."""
         end = offset + size
-        for each in self.shared:
+        for each in (range(HIDDEN, self.grown_below), *self.shared):
             if each.start < end and offset < min(each.stop, end):
                 if offset < each.start:
                     yield offset, each.start - offset, True

@@ -236,6 +236,10 @@ class Function:
     progress: int = Progress.FINAL
     is_optimised: bool = False  # the code is not from `source` but from the optimiser's result, as are the hints
 
+    @property
+    def frame_align(self) -> int:
+        return max((each.align for each in self.slots if each.is_placed and self.has_moving_frame), default=1)
+
 
 def read_function(line: str, pointer_bits: int) -> Function:
     symbol, own, features, source, final, stages, symbols, labels, numbered, sites, slots, *hints = json.loads(line)

@@ -91,7 +91,7 @@ class Search:
 
     def layout(self) -> Iterator[Bits]:
         places = self.walk.places
-        yield equal(places.stack, places.stack.like(STACK))
+        yield equal(places.stack, places.stack.like(STACK + places.skew))
         address = FIRST_SYMBOL
         for symbol in places.objects:
             yield equal(symbol, symbol.like(address))

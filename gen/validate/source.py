@@ -110,6 +110,8 @@ class Source:
         if node.op in ("zero", "undef"):
             return zero(node.type) if node.op == "zero" else poison_of(node.type)
         if node.op == "alloca":
+            if number not in self.places.allocas:
+                raise Unknown("its frame grows")
             return plain(plus(self.places.stack, self.places.allocas[number]))
         if node.op == "address":
             return plain(plus(self.places.symbol(node.imm & 0xFFFFFFFF), node.imm >> 32))
@@ -153,7 +155,9 @@ class Source:
     def execute(self, state: State, number: int) -> None:
         node = self.nodes[number]
         result: Value | None = None
-        if is_pure(node):
+        if node.op == "alloca" and number not in self.places.allocas:
+            result = self.frozen(state, poison_of(node.type))  # it is wherever the code has it
+        elif is_pure(node):
             result, needs = self.pure(state, number)
             for need in needs:
                 assume(state.facts, need)
@@ -241,7 +245,7 @@ class Source:
         if node.op not in ("branch", "switch"):
             raise Unknown({"continue": "exceptions are not modelled"}.get(node.op, f"{node.op} is not modelled"))
         value = self.defined(state, node.args[0])
-        state.open = ()
+        state.open = state.open if self.is_exact else ()
         if node.op == "branch":
             return [(value, 0), (invert(value), 1)]
         tests: dict[int, list[Bits]] = {0: []}

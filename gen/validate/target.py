@@ -6,7 +6,7 @@ from ..language.description import Description, Form
 from ..language.values import Type
 from .bits import TRUE, Bits
 from .conventions import Leaf, Parcel, Placer
-from .record import Inst, Signature
+from .record import Function, Inst, Signature
 from .routines import F64, I64, Routine, c_routines, gcc_routines
 from .state import State
 
@@ -21,6 +21,7 @@ class Target:
     word = 8
     is_big_endian = False
     stack_pointer = "sp"
+    stack_setter, stack_reader = "SET_STACK", "LEA_STACK"  # the instructions for a frame that moves
     link = ""  # the register for a return address; none if a call pushes it
     stack_align = 16
     red_zone = 0
@@ -47,6 +48,10 @@ class Target:
 
     def enter(self, state: State, results: Sequence[Parcel]) -> None:
         """Sets what else is known on entry, and after a call with these results."""
+
+    def above_realignment(self, function: Function) -> int:
+        """How far its locals reach above the stack pointer, when that has just been realigned. It is only a hint."""
+        return 0
 
     # Instructions.
 

@@ -12,10 +12,12 @@ from .recipes import Care
 from .record import Function, Module, Progress, SlotKind, Unknown, code
 from .search import Search
 from .state import Mismatch
+from .targets import target_class
 
 VALIDATED, REFUTED, UNKNOWN = "validated", "refuted", "unknown"
 EFFORT = 100  # about a millisecond of work for each instruction, times this
 LEAST_INSTRUCTIONS, MOST_INSTRUCTIONS = 100, 800  # for which effort is given
+MOST_SKEWS = 16
 SEARCHED_INSTRUCTIONS = 100  # the search gets the effort for so many
 
 
@@ -31,18 +33,25 @@ class Judge:
     solver: Solver
     effort: int = EFFORT
 
-    def walk(self, function: Function, effort: int, is_exact: bool) -> Lockstep:
+    def walk(self, function: Function, effort: int, is_exact: bool, skew: int) -> Lockstep:
         bits.forget()
-        return Lockstep(self.module, function, self.description, self.solver, effort, is_exact)
+        return Lockstep(self.module, function, self.description, self.solver, effort, is_exact, skew)
 
     def verdict(self, function: Function) -> Verdict:
+        skews = range(0, function.frame_align, target_class(self.module.target, self.module.triple).stack_align)
+        if len(skews) > MOST_SKEWS:
+            return Verdict(UNKNOWN, "its frame is aligned too far")
+        verdicts = (self.verdict_at(function, skew) for skew in skews)
+        return next((each for each in verdicts if each.status != VALIDATED), Verdict(VALIDATED))
+
+    def verdict_at(self, function: Function, skew: int) -> Verdict:
         size = sum(len(block.insts) for block in function.code.values())
         left = self.effort * min(max(size, LEAST_INSTRUCTIONS), MOST_INSTRUCTIONS)
         reason, suspect = "", None
         for care in Care:
             walk = None
             try:
-                walk = self.walk(function, left, False)
+                walk = self.walk(function, left, False, skew)
                 induction = Induction(walk, care)
                 induction.run()
                 return Verdict(VALIDATED)
@@ -52,12 +61,12 @@ class Judge:
                     suspect = walk.suspect(failure) if walk else None
                 if not walk or not induction.has_guessed or (left := walk.prover.effort) < 0:
                     break
-        found = self.counterexample(function, self.effort * SEARCHED_INSTRUCTIONS, suspect) if walk else None
+        found = self.counterexample(function, self.effort * SEARCHED_INSTRUCTIONS, suspect, skew) if walk else None
         return Verdict(REFUTED, found) if found else Verdict(UNKNOWN, reason)
 
-    def counterexample(self, function: Function, effort: int, suspect: int | None) -> str | None:
+    def counterexample(self, function: Function, effort: int, suspect: int | None, skew: int = 0) -> str | None:
         try:
-            walk = self.walk(function, effort, True)
+            walk = self.walk(function, effort, True, skew)
             if not walk.target.is_exact({inst.name for inst in walk.machine.insts}) or not self.stands_alone(function):
                 return None
             return Search(walk, suspect).run()

@@ -51,14 +51,18 @@ class PastFaultsTest(FaultTest):
         verdict = self.judge.verdict(wrong)
         self.assertEqual((verdict.status, verdict.detail.split("\n")[0]), (REFUTED, "the result differs"))
 
-    def test_a_base_pointer_that_an_instruction_needs_is_not_validated(self):
+    def test_a_base_pointer_that_an_instruction_needs_is_refuted(self):
         def in_rbx(inst):
-            swap = {"r15": "rbx", "rbx": "r15"}
-            return inst._replace(operands=[each._replace(register=swap.get(each.register, each.register))
+            return inst._replace(operands=[each._replace(register="rbx") if each.register == "r15" else each
                                            for each in inst.operands])
 
-        wrong = edited(self.functions["base_pointer"], 0, lambda old: list(map(in_rbx, old)))
-        self.assertEqual(self.judge.verdict(wrong), (UNKNOWN, "its frame is realigned or grows"))
+        function = self.functions["base_pointer"]
+        self.assertEqual(self.judge.verdict(function), (UNKNOWN, "its frame grows"))
+        wrong = edited(function, 0,
+                       lambda old: [in_rbx(each) if each.name not in ("PUSH", "POP") else each for each in old])
+        verdict = self.judge.verdict(wrong)
+        self.assertEqual((verdict.status, verdict.detail.split("\n")[0]),
+                         (REFUTED, "argument 1 of a call to keep differs"))
 
 
 class MutantsTest(FaultTest):

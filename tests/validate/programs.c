@@ -52,6 +52,12 @@ int local(int at) {
   return items[at & 3] - items[1];
 }
 
+int aligned(int at) {
+  _Alignas(32) int items[4];
+  fill(items);
+  return items[2] + at;
+}
+
 void device(volatile int* port, int value) {
   port[0] = value;
   port[1] = port[2] + 1;

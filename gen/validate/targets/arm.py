@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import Sequence
 
 from ...language.description import Form
-from ..bits import TRUE, Bits, either, equal, plus
+from ..bits import TRUE, Bits, add, either, equal, plus
 from ..conventions import FAST, Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
 from ..record import Inst, Kind, Signature, Unknown
@@ -125,6 +125,8 @@ class Arm(Target):
                     machine.write(state, plus(base, 4 * index), machine.get(state, each, 32))
             if numbers[2]:
                 machine.assign(state, inst.operands[0], plus(base, 4 * len(names)))
+        elif name == "MOVE_STACK":
+            state.registers["sp"] = add(state.registers["sp"], machine.operand(state, inst.operands[0], 32))
         elif name == "SKIP":
             machine.branch_to(self.satisfied(machine, state, numbers[0]), labelled(machine, numbers[1]))
         elif name.endswith("TABLE_JUMP") and inst.operands[1].kind == Kind.NONE:

@@ -7,7 +7,7 @@ from ...language.values import Type
 from ..bits import Bits, constant, plus
 from ..conventions import Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
-from ..record import Inst, Signature
+from ..record import Function, Inst, Signature, SlotKind
 from ..routines import F128
 from ..state import State
 from ..target import Target, View
@@ -16,6 +16,7 @@ from ..target import Target, View
 class S390x(Target):
     is_big_endian = True
     stack_pointer = "r15"
+    stack_reader = "LA_STACK"
     link = "r14"
     stack_align = 8
     callee_area = 160
@@ -31,6 +32,11 @@ class S390x(Target):
         if register[0] == "q":
             return [(f"v{int(register[1:]) + 2}", 64, 64), (f"v{register[1:]}", 64, 64)]
         return [(f"v{register[1:]}", 128 - width, width) if register[0] == "f" else (register, 0, width)]
+
+    def above_realignment(self, function: Function) -> int:
+        outgoing = max((each.offset + each.size for each in function.slots if each.kind == SlotKind.OUTGOING),
+                       default=0)
+        return function.locals_depth - (-self.callee_area - outgoing) // function.frame_align * function.frame_align
 
     def execute(self, machine: Machine, state: State, inst: Inst, form: Form) -> bool:
         name = form.inst.name
