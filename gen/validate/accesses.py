@@ -184,7 +184,8 @@ class Accesses:
         state.accesses = others
         if set(state.touched[first:]) != {Touch(*each[:4]) for each in theirs}:
             address = plus(*state.touched[first][:2])
-            differ = both(*(invert(equal(address, plus(each.base, each.offset))) for each in theirs))
+            differ = both(*(invert(less("ult", subtract(plus(each.base, each.offset), plus(own.base, own.offset)),
+                                        address.like(own.size))) for each in theirs for own in state.touched[first:]))
             raise Mismatch("a volatile or atomic access is at another address, or of another size", state, differ,
                            [("the IR's address", address), *(("the code's", plus(*each[:2])) for each in theirs[:1])])
         return result

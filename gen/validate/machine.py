@@ -317,8 +317,10 @@ class Machine:
             self.assign(state, inst.operands[0], self.address(state, inst, form.operands[1]))
         elif not self.target.execute(self, state, inst, form):
             stop = self.described(state, inst, form)
-        if token:
+        if token and len(state.accesses) > first_access:
             state.ordered.append(Ordered(token, state.accesses[first_access:]))
+        elif token:  # it only helps one that is, as a barrier does
+            state.memory = state.memory.args[0]
         if self.frame_offsets or state.registers.get(pointer) is not before:
             self.check_frame(state, displaced(before)[1] if before else 0)
         if self.returned_to:
