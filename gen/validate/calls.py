@@ -209,6 +209,8 @@ class Calls:
         info = source.graph.calls[node.imm]
         if info.is_special:
             raise Unknown("a call returns twice or has a stack map")
+        if stop.kind == "tail call" and info.signature.is_variadic and self.function.signature.is_variadic:
+            raise Unknown("a tail call may pass on variadic arguments")
         signature = info.signature._replace(parameters=tuple(source.nodes[arg].type for arg in node.args[1:]))
         name = callee_name(source.graph, self.places.module, node)
         callee = source.defined(state, node.args[0])
