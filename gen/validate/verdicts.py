@@ -7,6 +7,7 @@ from ..language.description import Description
 from ..prove.solver import Solver
 from . import bits
 from .induction import Induction
+from .intrinsics import REASSOCIATES
 from .lockstep import Lockstep
 from .recipes import Care
 from .record import Function, Module, Progress, SlotKind, Unknown, code
@@ -65,6 +66,8 @@ class Judge:
         return Verdict(REFUTED, found) if found else Verdict(UNKNOWN, reason)
 
     def counterexample(self, function: Function, effort: int, suspect: int | None, skew: int = 0) -> str | None:
+        if any(node.op in ("fadd", "fmul", "fmuladd") and node.flags & REASSOCIATES for node in function.source.nodes):
+            return None  # the IR allows results that are not followed here
         try:
             walk = self.walk(function, effort, True, skew)
             if not walk.target.is_exact({inst.name for inst in walk.machine.insts}) or not self.stands_alone(function):

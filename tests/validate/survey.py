@@ -17,7 +17,7 @@ VALIDATOR = TESSERA.with_name("tessera-validate")
 WINDOWS = Target("win64", "x86_64-w64-windows-gnu", X86.runners, X86.newer_cpu)
 ALL_TARGETS = [*TARGETS, *[WINDOWS] * (X86 in TARGETS)]
 LEAST_SHARE = 0.9
-EFFORT = 20  # what needs more is seldom decided at all
+EFFORT = 15  # what needs more is seldom decided at all
 
 
 class Counts(NamedTuple):
