@@ -46,6 +46,11 @@ def is_nan(a: Bits) -> Bits:
     return bits.less("ult", magnitude.like(ieee.infinity(magnitude.width + 1)), magnitude)
 
 
+def is_valid_x87(a: Bits) -> Bits:
+    """Its leading bit agrees with its exponent."""
+    return equal(part(a, 63, 1), invert(equal(part(a, 64, 15), constant(0, 15))))
+
+
 def with_one_nan(a: Bits) -> Bits:
     return choose(is_nan(a), a.like(0x7FFFC << 60 if a.width == 80 else ieee.nan(a.width)), a)
 

@@ -122,8 +122,8 @@ class Places:
         if base in self.contents and 0 <= offset <= len(self.contents[base]) - size:
             return self.number_in(self.contents[base][offset:offset + size])
         for start in base.args if base.op == "sum" else (base,):
-            if start is self.code and size == 4 and offset >= TABLE_STEP:
-                table = plus(start, offset - offset % TABLE_STEP)
+            if start is self.code and size == 4 and offset > TABLE_STEP // 2:
+                table = plus(start, round(offset / TABLE_STEP) * TABLE_STEP)
                 distances = [resize(subtract(each, table), 32) for each in self.table_labels(table)]
                 return picked(subtract(plus(base, offset), table), distances, 4)
             if start in self.pools and len(content := self.contents[start]) <= MOST_TABLE_ENTRIES * size:

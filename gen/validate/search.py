@@ -17,7 +17,7 @@ from .lockstep import Lockstep
 from .questions import HARD_STEPS, Query
 from .record import Unknown
 from .state import Mismatch, State
-from .traversal import in_order
+from .traversal import atoms, in_order
 
 MOST_SHOWN_BYTES = 96
 FAR = 1000  # the distance of a block from which the suspect cannot be reached
@@ -108,6 +108,9 @@ class Search:
         loads = [each for each in used if each.op == "apply" and each.detail == "memory"]
         if FALSE in claims or any(each.op == "apply" and each.detail != "memory" and each.detail not in
                                   self.walk.machine.variants for each in used):
+            return None
+        own = {self.walk.places.code, *self.walk.places.pools}  # whose contents are not in memory, as it is modelled
+        if any(not own.isdisjoint(atoms(each.args[0])) for each in loads):
             return None
         named = [*state.inputs, *((each.detail, each) for each in used if each.op == "var" and each.detail[0] == "@")]
         shown = [*(each for _, each in (*named, *results)), *loads, *(each.args[0] for each in loads)]

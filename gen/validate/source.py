@@ -13,7 +13,7 @@ from .bits import (FALSE, TRUE, Bits, add, both, complemented, constant, either,
                    multiply, part, plus, resize, sign_resize, variable)
 from .flow import callee_name, distances_to, is_pure, source_successors
 from .intrinsics import intrinsic
-from .operations import (I1, assembled, extracted, inserted, lane_count, lanes_of, poison_of, selected,
+from .operations import (I1, assembled, extracted, inserted, is_valid_x87, lane_count, lanes_of, poison_of, selected,
                          shuffled, zero)
 from .questions import assume
 from .record import Aggregate, Node, Unknown, leaves
@@ -155,6 +155,9 @@ class Source:
     def execute(self, state: State, number: int) -> None:
         node = self.nodes[number]
         result: Value | None = None
+        if self.is_exact:
+            state.restrictions += tuple(is_valid_x87(self.value(state, arg).lanes[0]) for arg in node.args
+                                        if self.nodes[arg].type == Type("f", 80))
         if node.op == "alloca" and number not in self.places.allocas:
             result = self.frozen(state, poison_of(node.type))  # it is wherever the code has it
         elif is_pure(node):

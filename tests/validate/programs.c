@@ -66,11 +66,11 @@ void device(volatile int* port, int value) {
 
 int choose(int kind, int a, int b) {
   switch (kind) {
-    case 0: return a + b;
-    case 1: return a - b;
-    case 2: return total += a;
-    case 3: return visit(0, b);
-    case 4: return a & b;
+    case 3: return a + b;
+    case 4: return a - b;
+    case 5: return total += a;
+    case 6: return visit(0, b);
+    case 7: return a & b;
     default: return -1;
   }
 }
