@@ -8,9 +8,10 @@ floats. Only an answer to the whole question, with nothing left out, is a counte
 import hashlib
 from typing import Any, Iterable, Sequence
 
+from ..language.values import wrap
 from ..prove.solver import FLOAT_TACTIC, Answer, Solver, float_text, literal
 from ..semantics import terms
-from .bits import FALSE, TRUE, Bits, both, complemented, constant, either, equal, invert, part, resize
+from .bits import FALSE, TRUE, Bits, both, complemented, constant, either, equal, invert, part, resize, subtract
 from .memory import Memories
 from .record import Unknown
 from .traversal import Fixing, atoms, in_order, is_load, loaded_bytes
@@ -18,6 +19,7 @@ from .traversal import Fixing, atoms, in_order, is_load, loaded_bytes
 STEPS, HARD_STEPS = 1_000_000, 4_000_000
 STEPS_FOR_EFFORT = 2000
 HARD_OPS = frozenset(("mul", "udiv", "sdiv", *terms.FLOAT_OPS))
+BLASTING = "(then simplify propagate-values solve-eqs elim-uncnstr simplify bit-blast sat)"
 MOST_TERMS = 20_000
 COUNT_BITS = 7
 MOST_ADDERS = 3 * 64 * 64  # in all products and quotients of a question that gives them their meanings
@@ -63,9 +65,10 @@ class Query:
         holds = [*(f"(= {self.names[each]} #b1)" for each in claims),
                  *(f"(= {name} {self.names[a]})" for name, a in self.free.items())]
         body = f"{''.join(lets)}(and true {' '.join(holds)}){')' * len(lets)}"
-        tactic = FLOAT_TACTIC if self.has_floats else "qfbv"
+        bit_tactic = BLASTING if is_exact else "qfbv"  # each decides some that the other cannot
+        tactic = FLOAT_TACTIC if self.has_floats else bit_tactic
         if self.has_functions:
-            tactic = f"(if is-qfbv qfbv (or-else {tactic} smt))"
+            tactic = f"(if is-qfbv {bit_tactic} (or-else {tactic} smt))"
             tactic = f"(then simplify propagate-values solve-eqs ackermannize_bv {tactic})"
         if quantified := " ".join(f"(b{index} (_ BitVec {a.width}))" for index, a in enumerate(bound)):
             body, tactic = f"(forall ({quantified}) {body})", "(then simplify smt)"
@@ -92,6 +95,8 @@ class Query:
             content = nested("concat", [self.declared((a.args[0], each), 8) for each in loaded_bytes(a)][::-1])
             return f"((_ extract {a.number % 8 + width - 1} {a.number % 8}) {content})"
         args = [self.names[arg] for arg in a.args]
+        if op == "eq" and a.args[0].op == "sum" and a.args[1].op == "const":
+            return self.balanced(*a.args)
         if op == "apply" or (op in HARD_OPS and not self.is_exact):
             self.has_functions = True
             name = self.declared((op, width, a.number, a.detail, *(arg.width for arg in a.args)), width, a.args)
@@ -101,6 +106,15 @@ class Query:
             return float_text(terms.Term(op, width, tuple(terms.variable("", arg.width) for arg in a.args), 0,
                                          a.detail), args)
         return bit_text(a, args)
+
+    def balanced(self, total: Bits, number: Bits) -> str:
+        """Their equality, with no subtraction: the solver then sees when the two sides agree bit by bit."""
+        width, sides = total.width, (list[str](), list[str]())
+        for arg, factor in zip(total.args, total.detail):
+            sides[wrap(factor, width) < 0].append(times(self.names[arg], abs(wrap(factor, width)), width))
+        if rest := subtract(number, number.like(total.number)).number:
+            sides[1].append(literal(rest, width))
+        return f"(ite (= {' '.join(nested('bvadd', each or [literal(0, width)]) for each in sides)}) #b1 #b0)"
 
 
 def nested(function: str, args: list[str]) -> str:
@@ -149,7 +163,7 @@ class Prover:
 
     def __init__(self, solver: Solver, memories: Memories, effort: int) -> None:
         self.solver, self.memories, self.effort = solver, memories, effort
-        self.answers: dict[tuple[Any, ...], bool] = {}
+        self.answers: dict[tuple[Any, ...], str] = {}
 
     def spend(self, effort: int) -> None:
         self.effort -= effort
@@ -168,8 +182,8 @@ class Prover:
 
     def cannot_hold(self, claims: Sequence[Bits], is_exact: bool = False) -> bool:
         if (key := (is_exact, *claims)) not in self.answers:
-            self.answers[key] = self.ask(Query(claims, is_exact), HARD_STEPS if is_exact else STEPS).verdict == "unsat"
-        return self.answers[key]
+            self.answers[key] = self.ask(Query(claims, is_exact), HARD_STEPS if is_exact else STEPS).verdict
+        return self.answers[key] == "unsat"
 
     def proves(self, facts: Facts, goal: Bits) -> bool:
         if evident(facts, goal):
@@ -183,7 +197,8 @@ class Prover:
         if self.proves(facts, goal) or self.proves_for_each_count(facts, goal):
             return True
         claims = [*related(facts, goal)[-1], invert(goal)]
-        if any(a.op in HARD_OPS for a in in_order([goal])) and self.cannot_hold(claims, is_exact=True):
+        is_hard = self.answers.get((False, *claims)) == "unknown" or any(a.op in HARD_OPS for a in in_order([goal]))
+        if is_hard and self.cannot_hold(claims, is_exact=True):
             return True
         if self.is_impossible(facts):
             return True
