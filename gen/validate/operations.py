@@ -46,6 +46,11 @@ def is_nan(a: Bits) -> Bits:
     return bits.less("ult", magnitude.like(ieee.infinity(magnitude.width + 1)), magnitude)
 
 
+def is_zero(a: Bits) -> Bits:
+    """Of a float."""
+    return equal(part(a, 0, a.width - 1), constant(0, a.width - 1))
+
+
 def is_valid_x87(a: Bits) -> Bits:
     """Its leading bit agrees with its exponent."""
     return equal(part(a, 63, 1), invert(equal(part(a, 64, 15), constant(0, 15))))

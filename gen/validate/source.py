@@ -13,8 +13,8 @@ from .bits import (FALSE, TRUE, Bits, add, both, complemented, constant, either,
                    multiply, part, plus, resize, sign_resize, variable)
 from .flow import callee_name, distances_to, is_pure, source_successors
 from .intrinsics import intrinsic
-from .operations import (I1, assembled, extracted, inserted, is_valid_x87, lane_count, lanes_of, poison_of, selected,
-                         shuffled, zero)
+from .operations import (I1, assembled, extracted, inserted, is_nan, is_valid_x87, is_zero, lane_count, lanes_of,
+                         poison_of, selected, shuffled, zero)
 from .questions import assume
 from .record import Aggregate, Node, Unknown, leaves
 from .state import Mismatch, State, Value, plain
@@ -231,6 +231,9 @@ class Source:
             return plain(add(table, sign_resize(entry.lanes[0], table.width)))
         else:
             typed = [(scalar(self.nodes[arg]), self.value(state, arg)) for arg in args]
+            if self.is_exact and name.startswith(("vector.reduce.fmin.", "vector.reduce.fmax.")):
+                # For zeros and NaNs, each step has a choice.
+                state.restrictions += tuple(invert(either(is_nan(each), is_zero(each))) for each in typed[0][1].lanes)
             if name[1:].startswith("div.fix"):
                 assume(state.facts, both(*(invert(equal(each, each.like(0))) for each in typed[1][1].lanes)))
             return intrinsic(self.operations, name, node.type, typed, node.flags)
