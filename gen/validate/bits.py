@@ -19,7 +19,7 @@ import itertools
 from typing import Any, Iterable, Sequence
 
 from ..language.values import wrap
-from ..semantics import terms
+from ..semantics import ieee, terms
 
 SERIALS = itertools.count(1)
 BITWISE = ("and", "or", "xor")
@@ -573,6 +573,9 @@ def floating(op: str, width: int, args: Sequence[Bits], mode: str) -> Bits:
     if all(arg.op == "const" for arg in args):
         known = (terms.constant(arg.number, arg.width) for arg in args)
         return constant(terms.floating(op, width, *known, mode=mode).number, width)
+    if op == args[0].op == "fconvert" and (old := args[0].args[0]).width == width < args[0].width:
+        magnitude = part(old, 0, width - 1)  # widening is exact, so narrowing undoes it
+        return choose(less("ult", magnitude.like(ieee.infinity(width)), magnitude), old.like(ieee.nan(width)), old)
     if op in ("fadd", "fmul", "fma"):
         args = [*sorted(args[:2], key=serial), *args[2:]]
     return made(op, width, tuple(args), 0, mode)

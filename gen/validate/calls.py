@@ -249,6 +249,9 @@ class Calls:
     def routine(self, state: State, stop: Stop) -> None:
         """One that only the code calls."""
         name = self.places.routines[stop.to]
+        if name == self.target.stack_probe:
+            state.flags.clear()
+            return
         routine = self.routines.get(name)
         if not routine and name not in MOVES:
             raise Unknown(f"the routine {name} has no meaning")
@@ -259,9 +262,9 @@ class Calls:
         types = outputs[is_hidden:len(outputs) - is_last]
         parameters = (*[word] * is_hidden, *(word if target.is_indirect(each, False) else each for each in inputs),
                       *[word] * is_last)
-        attributes = [Attributes(sign_extends=target.extends_routine_words and each == I32)
+        attributes = [Attributes(sign_extends=target.signs_words and each == I32)
                       for each in (outputs[0], *parameters)]
-        attributes[1] = attributes[1]._replace(is_result=is_hidden)
+        attributes[1:2] = [each._replace(is_result=is_hidden) for each in attributes[1:2]]
         result = Aggregate(0, 1, len(types), tuple((0, each) for each in types))
         signature = Signature(C, False, result, parameters, len(parameters), attributes[0], tuple(attributes[1:]))
         (plan, placer), results = self.plan(signature, False, name), self.plan(signature, True, name)[0]

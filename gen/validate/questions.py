@@ -20,7 +20,7 @@ STEPS, HARD_STEPS = 1_000_000, 4_000_000
 STEPS_FOR_EFFORT = 2000
 HARD_OPS = frozenset(("mul", "udiv", "sdiv", *terms.FLOAT_OPS))
 BLASTING = "(then simplify propagate-values solve-eqs elim-uncnstr simplify bit-blast sat)"
-MOST_TERMS = 20_000
+FEW_TERMS, MOST_TERMS = 40, 20_000
 COUNT_BITS = 7
 MOST_ADDERS = 3 * 64 * 64  # in all products and quotients of a question that gives them their meanings
 Facts = dict[Bits, None]  # a set that keeps its order
@@ -65,7 +65,8 @@ class Query:
         holds = [*(f"(= {self.names[each]} #b1)" for each in claims),
                  *(f"(= {name} {self.names[a]})" for name, a in self.free.items())]
         body = f"{''.join(lets)}(and true {' '.join(holds)}){')' * len(lets)}"
-        bit_tactic = BLASTING if is_exact else "qfbv"  # each decides some that the other cannot
+        # Each decides some that the other cannot.
+        bit_tactic = BLASTING if is_exact or len(order) < FEW_TERMS else "qfbv"
         tactic = FLOAT_TACTIC if self.has_floats else bit_tactic
         if self.has_functions:
             tactic = f"(if is-qfbv {bit_tactic} (or-else {tactic} smt))"

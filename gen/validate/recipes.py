@@ -170,14 +170,15 @@ class Guesser:
         return Stride(steps[0]) if is_fixed and steps[0] is not before.like(0) else None
 
     def candidates(self, width: int) -> Iterator[Held]:
+        signs = (self.walk.target.signs_words, not self.walk.target.signs_words)
         for lane, values in self.rows.items():
             size = values[0].lanes[lane[1]].width
             if size >= width:
                 yield from (Held(lane, low, width, False) for low in range(0, size - width + 1, width))
             elif size * 2 >= width or width <= 64:
-                yield from (Held(lane, 0, size, is_signed) for is_signed in (False, True))
+                yield from (Held(lane, 0, size, is_signed) for is_signed in signs)
             if width == 64 and size == 64:
-                yield from (Held(lane, 0, 32, is_signed) for is_signed in (False, True))
+                yield from (Held(lane, 0, 32, is_signed) for is_signed in signs)
 
     def follows(self, held: Held, row: Sequence[Bits], is_blind: bool = False) -> bool:
         values, lane, width = self.rows[held.lane], held.lane[1], row[0].width

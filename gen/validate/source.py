@@ -7,14 +7,14 @@ choice, one is made: that only takes behaviours away from it. `undef` is taken a
 from collections import Counter
 from functools import partial
 
-from ..language.values import Type
+from ..language.values import VOID, Type
 from .accesses import Accesses
 from .bits import (FALSE, TRUE, Bits, add, both, complemented, constant, either, equal, invert, join, less,
                    multiply, part, plus, resize, sign_resize, variable)
 from .flow import callee_name, distances_to, is_pure, source_successors
 from .intrinsics import intrinsic
-from .operations import (I1, assembled, extracted, inserted, is_nan, is_valid_x87, is_zero, lane_count, lanes_of,
-                         poison_of, selected, shuffled, zero)
+from .operations import (I1, assembled, element, extracted, inserted, is_nan, is_valid_x87, is_zero, lane_count,
+                         lanes_of, poison_of, selected, shuffled, zero)
 from .questions import assume
 from .record import Aggregate, Node, Unknown, leaves
 from .state import Mismatch, State, Value, plain
@@ -225,6 +225,8 @@ class Source:
             for each in args[:2 - (word == "memset")]:
                 assume(state.facts, either(equal(count, count.like(0)), invert(self.value(state, each).poison[0])))
             self.accesses.move(state, word, to, origin, count)
+        elif name.startswith(("masked.load", "masked.store")) and len(args) == 3:
+            return self.masked(state, node)
         elif name.startswith("load.relative"):
             table, offset = (self.defined(state, arg) for arg in args)
             entry = self.accesses.load(state, add(table, sign_resize(offset, table.width)), Type("i", 32))
@@ -238,6 +240,24 @@ class Source:
                 assume(state.facts, both(*(invert(equal(each, each.like(0))) for each in typed[1][1].lanes)))
             return intrinsic(self.operations, name, node.type, typed, node.flags)
         return None
+
+    def masked(self, state: State, node: Node) -> Value | None:
+        """Only for code that has branched on each lane."""
+        is_load = node.type != VOID
+        pointer, mask, data = node.args[1:] if is_load else (*node.args[2:], node.args[1])
+        of, value = element(scalar(self.nodes[data])), self.value(state, data)
+        lanes = [lanes_of(value, lane) for lane in range(len(value.lanes))]
+        for lane, test in enumerate(self.value(state, mask).lanes):
+            if self.prover.proves(state.facts, invert(test)):
+                continue
+            if of.bits % 8 or not self.prover.proves(state.facts, test):
+                raise Unknown("a masked access is not modelled")
+            address = plus(self.defined(state, pointer), lane * of.bytes)
+            if is_load:
+                lanes[lane] = self.accesses.load(state, address, of)
+            else:
+                self.accesses.store(state, address, of, lanes[lane])
+        return assembled(lanes) if is_load else None
 
     # Control.
 

@@ -30,8 +30,9 @@ class Target:
     extension = result_extension = 32  # the width to which `signext` and `zeroext` extend
     # As views. The rest is lost in a call.
     saved: Sequence[View] = ()
-    extends_routine_words = False  # whether a routine's 32-bit integers are all `signext`
+    signs_words = False  # whether 32-bit integers are usually sign-extended, and a routine's always
     long, long_double = I64, F64
+    stack_probe = ""  # a routine that only touches the pages of the frame
     import_prefix = ""  # of the name of the word that holds an imported symbol's address
 
     def __init__(self, description: Description, features: Sequence[str], is_final: bool) -> None:

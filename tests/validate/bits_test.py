@@ -110,6 +110,14 @@ class BitsTest(unittest.TestCase):
             fixed = Fixing(whole, 2, bits.constant(world[whole] >> 2, 7))(a)
             self.assertEqual(evaluated(fixed, world | {whole: world[whole] ^ 0x1FC}), values[0], f"seed {seed}")
 
+    def test_a_float_that_is_widened_and_narrowed_is_as_if_it_had_been(self):
+        def there_and_back(half):
+            return bits.floating("fconvert", 16, [bits.floating("fconvert", 32, [half], "")], "")
+
+        x = bits.variable("x", 16)
+        for number in (*range(0, 1 << 16, 61), 0x7C00, 0x7C01, 0x8000, 0xFC00, 0xFE00):
+            self.assertEqual(evaluated(there_and_back(x), {x: number}), there_and_back(x.like(number)).number)
+
     def test_only_a_right_reciprocal_is_seen_as_a_quotient(self):
         x, seen = bits.variable("x", 6), 0
         for times in range(-40, 128):

@@ -3,7 +3,7 @@
 from typing import Sequence
 
 from ..bits import Bits, constant
-from ..conventions import Leaf, Parcel, Placer, is_integer, is_scalar, refuse
+from ..conventions import FAST, Leaf, Parcel, Placer, is_integer, is_scalar, refuse
 from ..machine import Machine
 from ..record import Signature
 from ..routines import F128
@@ -16,7 +16,7 @@ class RiscV(Target):
     extension = result_extension = 64
     long_double = F128
     saved = [(f"{letters}{number}", 0, 64) for letters in ("s", "fs") for number in range(12)]
-    extends_routine_words = True
+    signs_words = True
 
     def enter(self, state: State, results: Sequence[Parcel]) -> None:
         state.registers["zero"] = constant(0, 64)
@@ -26,12 +26,16 @@ class RiscV(Target):
 
     def placer(self, signature: Signature, is_result: bool, routine: str) -> Placer:
         count = 2 if is_result else 8
-        return Placer([f"a{number}" for number in range(count)], [f"fa{number}" for number in range(count)], 8)
+        more = ["t3", "t4", "t5", "t6"] * (signature.convention == FAST and not is_result)
+        return Placer([*(f"a{number}" for number in range(count)), *more], [f"fa{number}" for number in range(count)],
+                      8)
 
     def place(self, placer: Placer, leaf: Leaf, signature: Signature, is_result: bool) -> list[Parcel]:
         is_float = is_scalar(leaf, "f", (16, 32, 64))
         if is_float and placer.floats and not leaf.is_variadic:
             return placer.one(placer.floats, leaf.width)
+        if signature.convention == FAST and (is_float or leaf.type.size > 64 or not placer.integers):
+            raise refuse(leaf)
         if is_float or is_integer(leaf, 64):
             return placer.one(placer.integers, leaf.width)
         if leaf.type.lanes or leaf.type.bits != 128:

@@ -5,11 +5,11 @@ from typing import Sequence
 
 from ...language.description import Form
 from ...language.values import Type
-from ..bits import Bits, constant, equal, invert, less, part, plus, subtract
+from ..bits import Bits, constant, equal, invert, less, part, plus, subtract, variable
 from ..conventions import FAST, Leaf, Parcel, Placer, is_integer, is_scalar, is_vector, refuse
 from ..machine import Machine
 from ..record import Inst, Signature
-from ..routines import F80, I32
+from ..routines import F80, I32, Routine
 from ..state import State
 from ..target import Target, View
 
@@ -134,6 +134,7 @@ class X86_64(X86):
 
 class Windows(X86):
     callee_area = 32
+    stack_probe = "___chkstk_ms"
     import_prefix = "__imp_"
     long = I32
     saved = [*((name, 0, 64) for name in ("rbx", "rbp", "rsi", "rdi", "r12", "r13", "r14", "r15")),
@@ -154,6 +155,10 @@ class Windows(X86):
             return placer.one(placer.floats if is_float else placer.integers, leaf.width)
         general, floating = (placer.take(free, 0, leaf.width) for free in (placer.integers, placer.floats))
         return [general] if not is_float else [floating, general] if leaf.is_variadic else [floating]
+
+    def routines(self) -> dict[str, Routine]:
+        """`main` starts by running the constructors, before which its memory is arbitrary anyway."""
+        return super().routines() | {"__main": Routine((I32,), (), lambda *_: [variable("junk", 32)])}
 
 
 class I686(X86):
